@@ -1,0 +1,3 @@
+module latflow
+
+go 1.26
