@@ -1,0 +1,124 @@
+package params
+
+// TheoryKind is theory.kind. Like every enumeration here, its value is its
+// spelling in a job file.
+type TheoryKind string
+
+// The theories.
+const (
+	Gauge TheoryKind = "gauge"
+	Phi4  TheoryKind = "phi4"
+)
+
+// Action is theory.action.
+type Action string
+
+// The gauge actions.
+const (
+	Wilson   Action = "wilson"
+	Symanzik Action = "symanzik"
+	Iwasaki  Action = "iwasaki"
+	DBW2     Action = "dbw2"
+)
+
+// C1 returns the weight c1 of the rectangles; the plaquettes have 1 - 8 c1.
+func (a Action) C1() float64 {
+	switch a {
+	case Symanzik:
+		return -1.0 / 12
+	case Iwasaki:
+		return -0.331
+	case DBW2:
+		return -1.4067
+	default:
+		return 0
+	}
+}
+
+// FlowKind is flow.kind.
+type FlowKind string
+
+// The flows.
+const (
+	Luscher FlowKind = "luscher"
+	NoFlow  FlowKind = "none" // the Haar prior alone
+)
+
+// TimeBasis is flow.time.
+type TimeBasis string
+
+// Legendre expands each coefficient in P_k(2t - 1).
+const Legendre TimeBasis = "legendre"
+
+// Integrator is flow.integrator.
+type Integrator string
+
+// The integrators of a flow.
+const (
+	RK4 Integrator = "rk4"
+	RK3 Integrator = "rk3"
+	CG3 Integrator = "cg3"
+)
+
+// TrainMethod is train.method.
+type TrainMethod string
+
+// The ways to train.
+const (
+	TrainAuto    TrainMethod = "auto"
+	LeastSquares TrainMethod = "least-squares"
+	TrainNone    TrainMethod = "none" // Lüscher's own coefficients
+)
+
+// Method is sample.method.
+type Method string
+
+// The samplers.
+const (
+	MethodFlow Method = "flow"
+	HMC        Method = "hmc"
+	Heatbath   Method = "heatbath"
+	Metropolis Method = "metropolis"
+)
+
+// Local reports whether the method updates a configuration, not draws one.
+func (m Method) Local() bool { return m != MethodFlow }
+
+// Start is sample.start.
+type Start string
+
+// The first configuration of a chain.
+const (
+	Cold          Start = "cold"
+	Hot           Start = "hot"
+	StartFromFile Start = "file" // the job file holds the path instead
+)
+
+// MDIntegrator is sample.md_integrator.
+type MDIntegrator string
+
+// The integrators of HMC.
+const (
+	Leapfrog MDIntegrator = "leapfrog"
+	OMF2     MDIntegrator = "omf2"
+	OMF4     MDIntegrator = "omf4"
+)
+
+// Format is output.configs.
+type Format string
+
+// The formats of saved configurations.
+const (
+	NoConfigs Format = "none"
+	NERSC     Format = "nersc"
+	ILDG      Format = "ildg"
+	OpenQCD   Format = "openqcd"
+	MILC      Format = "milc"
+	NPY       Format = "npy"
+)
+
+// Device is parallel.device.
+type Device string
+
+// CPU is the only device.
+const CPU Device = "cpu"

@@ -1,0 +1,42 @@
+package params
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Error is a refusal of a job: the user has to change the file or a flag.
+type Error struct {
+	File string
+	Key  string // such as "theory.beta"; "" if the whole file is at fault
+	Msg  string
+}
+
+// Error returns one line: file, key and cause.
+func (e *Error) Error() string {
+	line := e.File + ": " + e.Msg
+	if e.Key != "" {
+		line = e.File + ": " + e.Key + ": " + e.Msg
+	}
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, line)
+}
+
+// describe shows a decoded TOML value in a message.
+func describe(value any) string {
+	switch v := value.(type) {
+	case string:
+		return fmt.Sprintf("%.60q", v)
+	case []any:
+		return fmt.Sprintf("a list of %d", len(v))
+	case map[string]any, []map[string]any:
+		return "a table"
+	default:
+		return strings.ToLower(fmt.Sprint(v))
+	}
+}

@@ -1,0 +1,40 @@
+package params
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+)
+
+// Group is SU(N) if Special, else U(N).
+type Group struct {
+	N       int
+	Special bool
+}
+
+// String returns the name, such as "SU(3)" or "U(1)".
+func (g Group) String() string {
+	if g.Special {
+		return fmt.Sprintf("SU(%d)", g.N)
+	}
+	return fmt.Sprintf("U(%d)", g.N)
+}
+
+var groupName = regexp.MustCompile(`(?i)^\s*(s?)u\s*(?:(\d+)|\(\s*(\d+)\s*\))\s*$`)
+
+// ParseGroup reads a name such as "SU(3)", "su3" or "u1".
+func ParseGroup(name string) (Group, error) {
+	m := groupName.FindStringSubmatch(name)
+	if m == nil {
+		return Group{}, fmt.Errorf("%s is not a group; write U(1), SU(N) or U(N), such as \"SU(3)\"", describe(name))
+	}
+	n, err := strconv.Atoi(m[2] + m[3])
+	if err != nil || n < 1 || n > MaxN {
+		return Group{}, fmt.Errorf("N must be from 1 to %d, not that of %s", MaxN, describe(name))
+	}
+	g := Group{N: n, Special: m[1] != ""}
+	if g.Special && n == 1 {
+		return Group{}, fmt.Errorf("SU(1) has one element; did you mean %q?", "U(1)")
+	}
+	return g, nil
+}
