@@ -1,0 +1,25 @@
+version: "2"
+
+run:
+  build-tags: [validate]
+
+linters:
+  default: standard
+  enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  settings:
+    gocritic:
+      # Physicists write U, X and N.
+      disabled-checks: [captLocal]
+    # misspell has no locale here, so it takes British and American spelling.
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
