@@ -1,0 +1,169 @@
+// Package analysis turns the tables of a run into its summary, compares summaries, and renders both as text.
+//
+// A Summary is a pure function of history.csv, wilson_flow.csv and the Facts that it stores, so
+// Analyze(history, wilsonFlow, old.Facts) reproduces it. A nil *float64 is a number that the data do not give.
+// docs/statistics.md lists the rules by which an estimate is unreliable.
+package analysis
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Format is the version of summary.json.
+const Format = 1
+
+// Facts is what the analysis cannot learn from the tables.
+type Facts struct {
+	Method string `json:"method"`
+	// Theory describes the action with all its couplings. Runs can be compared only if it is the same text.
+	Theory string `json:"theory"`
+	// Group is "SU(N)" or "U(N)" with N a number, and empty for φ⁴. It sets the reference of t0 and w0.
+	Group string `json:"group,omitempty"`
+	// Size holds the extents, time last; none for one matrix.
+	Size  []int `json:"size,omitempty"`
+	Ranks int   `json:"ranks"`
+	// Threads is the number of threads of each rank.
+	Threads        int                `json:"threads"`
+	Seconds        Seconds            `json:"seconds"`
+	Thermalization Thermalization     `json:"thermalization"`
+	Tuned          map[string]float64 `json:"tuned,omitempty"`
+	// Integration is nil unless the run integrates a continuous flow.
+	Integration *Integration `json:"integration,omitempty"`
+	// Exact holds the known values of observables, by name.
+	Exact     map[string]float64 `json:"exact_values,omitempty"`
+	ExactLogZ *float64           `json:"exact_log_z,omitempty"`
+}
+
+// Seconds is the wall-clock time of each part of a run.
+type Seconds struct {
+	Train      float64 `json:"train"`
+	Thermalize float64 `json:"thermalize"`
+	Sample     float64 `json:"sample"`
+	Measure    float64 `json:"measure"`
+	IO         float64 `json:"io"`
+}
+
+// Thermalization records the discarded start of each chain.
+type Thermalization struct {
+	Steps int `json:"steps"`
+	// Checked says that the transient was seen to end within those steps.
+	Checked bool `json:"checked"`
+}
+
+// Integration records a flow's step count and the measured error of log w at that count.
+type Integration struct {
+	Steps     int     `json:"steps"`
+	Mean      float64 `json:"mean_error"`
+	Deviation float64 `json:"deviation"`
+}
+
+// Summary is the content of summary.json.
+type Summary struct {
+	// Name labels the run in a comparison, usually with its folder. It is not stored.
+	Name   string `json:"-"`
+	Format int    `json:"format"`
+	Facts
+	Samples           int         `json:"samples"`
+	Chains            int         `json:"chains"`
+	Acceptance        *float64    `json:"acceptance,omitempty"`
+	ESS               *float64    `json:"ess,omitempty"`
+	ESSError          *float64    `json:"ess_error,omitempty"`
+	LogWeightVariance *float64    `json:"log_weight_variance,omitempty"`
+	ParetoIndex       *float64    `json:"pareto_index,omitempty"`
+	LogZ              *Result     `json:"log_z,omitempty"`
+	Observables       Observables `json:"observables"`
+	Notes             []string    `json:"notes,omitempty"`
+}
+
+// Result is an estimate. It has either an Error or the reason why it is Unreliable.
+type Result struct {
+	Mean       *float64 `json:"mean"`
+	Error      *float64 `json:"error"`
+	Unreliable string   `json:"unreliable,omitempty"`
+	Exact      *float64 `json:"exact,omitempty"`
+}
+
+// Observable is the Markov chain's estimate of one quantity.
+type Observable struct {
+	Name string `json:"-"`
+	Result
+	// TauInt counts measurements of this observable, and is 0.5 if they are independent.
+	TauInt *float64 `json:"tau_int,omitempty"`
+	// Samples is the number of measurements if it differs from the run's, else 0.
+	Samples    int     `json:"samples,omitempty"`
+	Reweighted *Result `json:"reweighted,omitempty"`
+}
+
+// Observables is a list in natural order. In JSON it is an object keyed by name.
+type Observables []Observable
+
+// Find returns the named observable, or nil.
+func (list Observables) Find(name string) *Observable {
+	for i := range list {
+		if list[i].Name == name {
+			return &list[i]
+		}
+	}
+	return nil
+}
+
+// MarshalJSON writes an object whose keys keep the order of the list.
+func (list Observables) MarshalJSON() ([]byte, error) {
+	out := []byte{'{'}
+	for i, o := range list {
+		member, err := json.Marshal(map[string]Observable{o.Name: o})
+		if err != nil {
+			return nil, err
+		}
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(out, member[1:len(member)-1]...)
+	}
+	return append(out, '}'), nil
+}
+
+// UnmarshalJSON reads an object keyed by name into natural order.
+func (list *Observables) UnmarshalJSON(data []byte) error {
+	var byName map[string]Observable
+	if err := json.Unmarshal(data, &byName); err != nil {
+		return err
+	}
+	*list = nil
+	for _, name := range slices.SortedFunc(maps.Keys(byName), compareNames) {
+		o := byName[name]
+		o.Name = name
+		*list = append(*list, o)
+	}
+	return nil
+}
+
+// UnmarshalJSON reads summary.json, and refuses a format that it does not know.
+func (s *Summary) UnmarshalJSON(data []byte) error {
+	var head struct{ Format int }
+	if err := json.Unmarshal(data, &head); err != nil {
+		return err
+	}
+	if head.Format < 1 {
+		return fmt.Errorf(`not a latflow summary: it has no "format" of 1 or more`)
+	}
+	if head.Format > Format {
+		return fmt.Errorf("the summary has format %d, and this latflow reads up to %d: use a newer latflow", head.Format, Format)
+	}
+	type plain Summary
+	return json.Unmarshal(data, (*plain)(s))
+}
+
+// number returns x for JSON, which has neither NaN nor infinity.
+func number(x float64) *float64 {
+	if !finite(x) {
+		return nil
+	}
+	return &x
+}
+
+func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
