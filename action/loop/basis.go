@@ -1,5 +1,11 @@
 package loop
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+)
+
 // An Entry is one element of a sparse row: Value times the term of index Term.
 type Entry struct {
 	Term  int
@@ -11,6 +17,8 @@ type Entry struct {
 //	Δ Terms[i] = Σ e.Value Terms[e.Term] + Constant[i] × (number of sites),
 //
 // with e running over Laplacian[i], on a lattice of extents at least MinExtent.
+// The terms are the same for every group. For small N they are linearly
+// dependent as functions of the links.
 type Basis struct {
 	Algebra
 	Terms     []Term
@@ -20,4 +28,104 @@ type Basis struct {
 	// Order[i] is the lowest order of Lüscher's expansion that has Terms[i].
 	// It is nil in a basis made by Close.
 	Order []int
+
+	// plaquetteDot[i] is ∂Terms[0]·∂Terms[i] less its constant, for the terms
+	// below the highest order.
+	plaquetteDot [][]Entry
+}
+
+// MaxOrder returns the highest order that Luscher builds in dims dimensions,
+// or -1 if it builds none.
+func MaxOrder(dims int) int {
+	switch dims {
+	case 2:
+		return 5
+	case 3:
+		return 3
+	case 4:
+		return 3
+	}
+	return -1
+}
+
+// Luscher returns the terms of Lüscher's expansion for the Wilson action, up
+// to the given order, lower orders first. Order 0 is the plaquette W0. Each
+// further order adds the terms of ∂W0·∂W, for the W before it, and their
+// closure under Δ.
+func (a Algebra) Luscher(order int) (*Basis, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	if order < 0 || order > MaxOrder(a.Dims) {
+		return nil, fmt.Errorf("order %d is out of range: in %d dimensions it must be from 0 to %d",
+			order, a.Dims, MaxOrder(a.Dims))
+	}
+	b := newBuilder(a)
+	b.admit(b.find(a.Plaquette().representative()))
+	for k := 0; k <= order; k++ {
+		for i := len(b.plaquetteDot); i < len(b.Order); i++ {
+			entries, _ := b.row(i, plaquetteDot(b.Terms[i].representative(), a.Dims))
+			b.plaquetteDot = append(b.plaquetteDot, entries)
+		}
+		if err := b.close(); err != nil {
+			return nil, err
+		}
+		for len(b.Order) < len(b.Terms) {
+			b.Order = append(b.Order, k)
+		}
+	}
+	return b.finish(), nil
+}
+
+// Close returns the basis of the given terms, in their order, followed by the
+// other terms of their closure under Δ. The terms must be distinct, and as
+// Symmetrize or ParseTerm returns them.
+func (a Algebra) Close(terms []Term) (*Basis, error) {
+	if err := a.check(); err != nil {
+		return nil, err
+	}
+	b := newBuilder(a)
+	for i, t := range terms {
+		if err := b.add(t); err != nil {
+			return nil, fmt.Errorf("term %d: %w", i+1, err)
+		}
+		if err := b.checkSize(); err != nil {
+			return nil, err
+		}
+	}
+	if err := b.close(); err != nil {
+		return nil, err
+	}
+	return b.finish(), nil
+}
+
+// add appends a caller's term to the basis.
+func (b *builder) add(t Term) error {
+	if len(t.Monomials) == 0 {
+		return errors.New("it is empty")
+	}
+	if err := b.checkLoops(t.Monomials[0].Loops); err != nil {
+		return err
+	}
+	p, _ := newProduct(t.Monomials[0].Loops)
+	k := b.find(p)
+	equal := func(m, n Monomial) bool { return m.Weight == n.Weight && slices.Equal(m.Loops, n.Loops) }
+	if !slices.EqualFunc(t.Monomials, b.orbits[k].Monomials, equal) {
+		return fmt.Errorf("%v is not summed over the symmetries of %d dimensions", t, b.Dims)
+	}
+	if b.place[k] != absent {
+		return fmt.Errorf("%v repeats term %d", t, b.place[k]+1)
+	}
+	b.admit(k)
+	return nil
+}
+
+// MinExtent returns the least lattice extent on which the Laplacian is valid:
+// on a smaller torus a term would touch itself around it.
+func (b *Basis) MinExtent() int {
+	largest := 0
+	for _, t := range b.Terms {
+		largest = max(largest, span(t.representative()))
+	}
+	return largest + 1
 }

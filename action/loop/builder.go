@@ -1,0 +1,111 @@
+package loop
+
+import (
+	"fmt"
+	"slices"
+)
+
+// These limits, which the bases up to MaxOrder keep to, bound the time and
+// memory that the closure of arbitrary terms can take.
+const (
+	maxTerms     = 200_000_000
+	maxMonomials = 100_000_000
+)
+
+// A builder grows a basis.
+type builder struct {
+	Basis
+	group     []symmetry
+	orbits    []Term         // every term met, in the basis or not
+	place     []int          // place[k] is the index in the basis of orbits[k], or absent
+	orbitOf   map[string]int // from the key of each anchored monomial to its index in orbits
+}
+
+const absent = -1
+
+func newBuilder(a Algebra) *builder {
+	return &builder{Basis: Basis{Algebra: a}, group: pointGroup(a.Dims), orbitOf: map[string]int{}}
+}
+
+// find returns the index in b.orbits of the term that has p, which it anchors.
+func (b *builder) find(p product) int {
+	if k, ok := b.orbitOf[p.anchor().key()]; ok {
+		return k
+	}
+	if k, ok := b.orbitOf[p.conjugate().anchor().key()]; ok {
+		return k
+	}
+	k, t := len(b.orbits), orbit(p, b.group)
+	for _, m := range t.Monomials {
+		b.orbitOf[product(m.Loops).key()] = k
+	}
+	b.orbits, b.place = append(b.orbits, t), append(b.place, absent)
+	return k
+}
+
+// admit returns the index in the basis of b.orbits[k], appending it if it is new.
+func (b *builder) admit(k int) int {
+	if b.place[k] == absent {
+		b.place[k] = len(b.Terms)
+		b.Terms = append(b.Terms, b.orbits[k])
+	}
+	return b.place[k]
+}
+
+// row applies a linear map that commutes with the symmetries to Terms[i],
+// given its value on the term's representative. A product in that value
+// stands for its own term, times the ratio of the two orbits' sizes. New terms
+// join the basis unless they cancel for every group.
+func (b *builder) row(i int, sum []summand) (entries []Entry, constant float64) {
+	size := b.Terms[i].orbitSize()
+	var met []int
+	total := map[int]coefficient{}
+	for _, s := range sum {
+		if len(s.product) == 0 {
+			constant += s.value(b.Algebra) * size
+			continue
+		}
+		k := b.find(s.product)
+		if _, ok := total[k]; !ok {
+			met = append(met, k)
+		}
+		total[k] = total[k].plus(s.coefficient)
+	}
+	for _, k := range met {
+		if total[k] == (coefficient{}) {
+			continue
+		}
+		j := b.admit(k)
+		if v := total[k].value(b.Algebra); v != 0 {
+			entries = append(entries, Entry{j, v * size / b.Terms[j].orbitSize()})
+		}
+	}
+	slices.SortFunc(entries, func(e, f Entry) int { return e.Term - f.Term })
+	return entries, constant
+}
+
+// close finds the Laplacian of every term that lacks it, the new ones included.
+func (b *builder) close() error {
+	for i := len(b.Laplacian); i < len(b.Terms); i++ {
+		if err := b.checkSize(); err != nil {
+			return err
+		}
+		entries, constant := b.row(i, laplacian(b.Terms[i].representative()))
+		b.Laplacian, b.Constant = append(b.Laplacian, entries), append(b.Constant, constant)
+	}
+	return nil
+}
+
+func (b *builder) checkSize() error {
+	if len(b.orbits) > maxTerms || len(b.orbitOf) > maxMonomials {
+		return fmt.Errorf("the terms and their Laplacians exceed the limit of %d terms or %d products of loops per site",
+			maxTerms, maxMonomials)
+	}
+	return nil
+}
+
+// finish returns the basis, free of the builder's tables.
+func (b *builder) finish() *Basis {
+	basis := b.Basis
+	return &basis
+}

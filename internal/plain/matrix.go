@@ -1,0 +1,185 @@
+// Package plain is a slow, direct implementation of gauge fields in
+// complex128, against which tests check the engine. Only tests import it.
+package plain
+
+import (
+	"math"
+	"math/cmplx"
+	"math/rand/v2"
+)
+
+// A Matrix is square, and indexed by row and then column. Its methods return
+// new matrices.
+type Matrix [][]complex128
+
+// NewMatrix returns the n×n matrix with the given elements.
+func NewMatrix(n int, element func(i, j int) complex128) Matrix {
+	m := Zero(n)
+	for i := range m {
+		for j := range m {
+			m[i][j] = element(i, j)
+		}
+	}
+	return m
+}
+
+// Zero returns the n×n zero matrix.
+func Zero(n int) Matrix {
+	m, elements := make(Matrix, n), make([]complex128, n*n)
+	for i := range m {
+		m[i] = elements[i*n : (i+1)*n]
+	}
+	return m
+}
+
+// Identity returns the n×n unit matrix.
+func Identity(n int) Matrix {
+	m := Zero(n)
+	for i := range m {
+		m[i][i] = 1
+	}
+	return m
+}
+
+// Add returns a + b.
+func (a Matrix) Add(b Matrix) Matrix {
+	return NewMatrix(len(a), func(i, j int) complex128 { return a[i][j] + b[i][j] })
+}
+
+// Sub returns a - b.
+func (a Matrix) Sub(b Matrix) Matrix { return a.Add(b.Scale(-1)) }
+
+// Scale returns s a.
+func (a Matrix) Scale(s complex128) Matrix {
+	return NewMatrix(len(a), func(i, j int) complex128 { return s * a[i][j] })
+}
+
+// Mul returns a b.
+func (a Matrix) Mul(b Matrix) Matrix {
+	c := Zero(len(a))
+	for i := range a {
+		for k := range a {
+			for j := range a {
+				c[i][j] += a[i][k] * b[k][j]
+			}
+		}
+	}
+	return c
+}
+
+// Dagger returns a†.
+func (a Matrix) Dagger() Matrix {
+	return NewMatrix(len(a), func(i, j int) complex128 { return cmplx.Conj(a[j][i]) })
+}
+
+// Trace returns tr a.
+func (a Matrix) Trace() complex128 {
+	var sum complex128
+	for i := range a {
+		sum += a[i][i]
+	}
+	return sum
+}
+
+// Det returns the determinant, by expansion along the first row.
+func (a Matrix) Det() complex128 {
+	if len(a) == 0 {
+		return 1
+	}
+	var sum complex128
+	sign := complex128(1)
+	for k := range a {
+		minor := NewMatrix(len(a)-1, func(i, j int) complex128 {
+			if j >= k {
+				j++
+			}
+			return a[i+1][j]
+		})
+		sum += sign * a[0][k] * minor.Det()
+		sign = -sign
+	}
+	return sum
+}
+
+// Norm returns the Frobenius norm.
+func (a Matrix) Norm() float64 { return math.Sqrt(real(a.Mul(a.Dagger()).Trace())) }
+
+// Dot returns a·b = -2 Re tr ab, the scalar product of the algebra.
+func (a Matrix) Dot(b Matrix) float64 { return -2 * real(a.Mul(b).Trace()) }
+
+// TA projects on the algebra: it returns (a - a†)/2, less its trace part if special.
+func (a Matrix) TA(special bool) Matrix {
+	x := a.Sub(a.Dagger()).Scale(0.5)
+	if special {
+		x = x.Sub(Identity(len(a)).Scale(x.Trace() / complex(float64(len(a)), 0)))
+	}
+	return x
+}
+
+// Exp returns e^a, by its Taylor series after scaling, and then squaring.
+func (a Matrix) Exp() Matrix {
+	if a.Norm() > 1 && !math.IsInf(a.Norm(), 0) {
+		root := a.Scale(0.5).Exp()
+		return root.Mul(root)
+	}
+	sum, term := Identity(len(a)), Identity(len(a))
+	for k := 1.0; term.Norm() > 1e-20 && k < 30; k++ {
+		term = term.Mul(a).Scale(complex(1/k, 0))
+		sum = sum.Add(term)
+	}
+	return sum
+}
+
+// Generators returns an anti-Hermitian basis of su(n) if special, else of
+// u(n), with tr T^a T^b = -δ/2.
+func Generators(n int, special bool) []Matrix {
+	var list []Matrix
+	add := func(t Matrix) { list = append(list, t.Scale(complex(1/math.Sqrt(t.Dot(t)), 0))) }
+	for k := 1; k < n; k++ {
+		diagonal := Zero(n)
+		for j := range k {
+			for _, z := range []complex128{1i, 1} {
+				t := Zero(n)
+				t[j][k], t[k][j] = z, -cmplx.Conj(z)
+				add(t)
+			}
+			diagonal[j][j] = 1i
+			diagonal[k][k] -= 1i
+		}
+		add(diagonal)
+	}
+	if !special {
+		add(Identity(n).Scale(1i))
+	}
+	return list
+}
+
+// HaarMatrix draws from the Haar measure of SU(n) if special, else of U(n).
+func HaarMatrix(n int, special bool, rng *rand.Rand) Matrix {
+	u := NewMatrix(n, func(_, _ int) complex128 { return complex(rng.NormFloat64(), rng.NormFloat64()) })
+	dot := func(v, w []complex128) (sum complex128) {
+		for j := range v {
+			sum += cmplx.Conj(v[j]) * w[j]
+		}
+		return sum
+	}
+	for i, row := range u { // Gram-Schmidt
+		for _, above := range u[:i] {
+			overlap := dot(above, row)
+			for j := range row {
+				row[j] -= overlap * above[j]
+			}
+		}
+		norm := cmplx.Sqrt(dot(row, row))
+		for j := range row {
+			row[j] /= norm
+		}
+	}
+	if special {
+		det := u.Det()
+		for j := range u[0] {
+			u[0][j] /= det
+		}
+	}
+	return u
+}
