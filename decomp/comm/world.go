@@ -1,6 +1,6 @@
 package comm
 
-import "runtime"
+import "os"
 
 // World is all the ranks of a run, and this rank's place on its node.
 type World struct {
@@ -12,16 +12,45 @@ type World struct {
 	// Threads is this rank's fair share of the processors, at least 1. It may
 	// differ between ranks.
 	Threads int
-	// Bound reports that the launcher confined this rank to a single core.
+	// Bound reports that a launcher confined this rank to one core of a
+	// machine that has more, as Open MPI does by default with one or two ranks.
 	Bound bool
 	// Library names the MPI of this build and its version; "" if it has none.
 	Library string
+
+	finalize func() // nil unless MPI is running
 }
 
-// Start joins the ranks that a launcher started, or else is one rank.
+// Start joins the ranks that a launcher started. A lone process is one rank
+// and leaves MPI untouched. Copies that this build cannot connect each get an
+// error, whose ExitStatus is 2.
+//
+// A process calls Start once, and uses the World from that goroutine only.
 func Start() (*World, error) {
-	return &World{Comm: Self(), NodeRanks: 1, Threads: runtime.GOMAXPROCS(0)}, nil
+	l, launched := findLaunch(os.Getenv)
+	w := &World{Comm: Self(), Library: library()}
+	node := w.Comm
+	if launched && l.copies != 1 {
+		var err error
+		if node, err = w.connect(l); err != nil {
+			return nil, err
+		}
+		defer node.Free()
+	}
+	w.NodeRanks, w.NodeRank = node.Size(), node.Rank()
+	cpus := allowedCPUs()
+	w.Threads = defaultThreads(node, cpus)
+	w.Bound = launched && confinedToCore(os.DirFS("/sys/devices/system/cpu"), cpus)
+	return w, nil
 }
 
-// Close leaves the world. Every rank calls it before it exits.
-func (w *World) Close() {}
+// Close waits for all ranks and shuts MPI down; further calls do nothing.
+// Every rank calls it before it exits. Print before Close, not after: once one
+// rank exits with a non-zero status, a launcher may kill the others.
+func (w *World) Close() {
+	if w.finalize != nil {
+		w.Barrier()
+		w.finalize()
+		w.finalize = nil
+	}
+}

@@ -1,0 +1,58 @@
+# make                     bin/latflow, with MPI if mpicc is on the PATH
+# make MPICC=mpicc.mpich   with another MPI
+# make MPICC=              without MPI
+
+GO ?= go
+GOLANGCI_LINT ?= golangci-lint
+MPICC ?= $(if $(shell command -v mpicc),mpicc)
+# The tests' launcher; by default the one named like MPICC.
+MPIRUN ?= $(if $(findstring mpicc,$(notdir $(MPICC))),$(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpirun,$(notdir $(MPICC))),mpirun)
+# What test, validate and lint cover, and further flags for go test.
+PACKAGES ?= ./...
+TESTFLAGS ?=
+
+ifneq ($(MPICC),)
+# Go's build cache knows the compiler's name, but not which MPI stands behind
+# it. A checksum of the wrapper's flags and of mpi.h makes that part of the key.
+mpi_id := $(firstword $(shell { $(MPICC) -show; $(MPICC) -E -include mpi.h -x c /dev/null; } 2>/dev/null | cksum))
+mpi_env := CGO_ENABLED=1 CC='$(MPICC)' CGO_CFLAGS='$(shell $(GO) env CGO_CFLAGS) -DLATFLOW_MPI_ID=$(mpi_id)'
+mpi_tag := mpi
+ifneq ($(shell command -v $(firstword $(MPIRUN))),)
+test_env := $(mpi_env) MPIRUN='$(MPIRUN)'
+test_tag := mpi
+endif
+endif
+
+generator := internal/kernel/_generate
+
+.PHONY: build run test bench validate generate lint clean
+
+build:
+	$(mpi_env) $(GO) build -tags '$(mpi_tag)' -o bin/latflow .
+
+run: build
+	bin/latflow run jobs/su3-luscher.toml
+
+test:
+	$(test_env) $(GO) test -tags '$(test_tag)' $(TESTFLAGS) $(PACKAGES)
+
+bench: build
+	bin/latflow bench
+
+validate:
+	$(test_env) $(GO) test -tags 'validate $(test_tag)' -p 1 -count 1 -timeout 12h -v -run '^TestValidate' $(TESTFLAGS) $(PACKAGES)
+
+generate:
+	cd $(generator) && $(GO) run .
+
+lint:
+	$(GO) vet -tags validate $(PACKAGES)
+	$(GOLANGCI_LINT) run $(PACKAGES)
+ifneq ($(MPICC),)
+	$(mpi_env) $(GO) vet -tags 'validate mpi' $(PACKAGES)
+	$(mpi_env) $(GOLANGCI_LINT) run --build-tags mpi $(PACKAGES)
+endif
+	cd $(generator) && $(GO) vet ./... && $(GOLANGCI_LINT) run ./...
+
+clean:
+	rm -rf bin

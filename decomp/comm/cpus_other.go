@@ -1,0 +1,5 @@
+//go:build !linux
+
+package comm
+
+func allowedCPUs() []int { return allCPUs() }

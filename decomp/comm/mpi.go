@@ -1,0 +1,139 @@
+//go:build mpi
+
+package comm
+
+// #include "binding.h"
+import "C"
+
+import (
+	"os"
+	"slices"
+	"unsafe"
+)
+
+// mpiComm is an MPI communicator.
+type mpiComm struct {
+	handle     C.lf_handle
+	rank, size int
+	maxCount   int           // the most items in one MPI call, whose counts are C ints
+	active     []C.lf_handle // scratch for Test and Wait
+}
+
+func newMPIComm(handle C.lf_handle) *mpiComm {
+	return &mpiComm{handle: handle, rank: int(C.lf_rank(handle)), size: int(C.lf_size(handle)), maxCount: 1 << 27}
+}
+
+func (c *mpiComm) Rank() int { return c.rank }
+func (c *mpiComm) Size() int { return c.size }
+
+func (c *mpiComm) Isend(buf []float64, to, tag int) Request {
+	checkPeer(c, to, tag)
+	h := C.lf_isend(c.handle, (*C.double)(unsafe.SliceData(buf)), C.size_t(len(buf)), C.int(c.maxCount), C.int(to), C.int(tag))
+	return Request{handle: uintptr(h)}
+}
+
+func (c *mpiComm) Irecv(buf []float64, from, tag int) Request {
+	checkPeer(c, from, tag)
+	h := C.lf_irecv(c.handle, (*C.double)(unsafe.SliceData(buf)), C.size_t(len(buf)), C.int(c.maxCount), C.int(from), C.int(tag))
+	return Request{handle: uintptr(h)}
+}
+
+// handles lists the requests that are not zero. The next call reuses the list.
+func (c *mpiComm) handles(rs []Request) []C.lf_handle {
+	c.active = c.active[:0]
+	for _, r := range rs {
+		if r.handle != 0 {
+			c.active = append(c.active, C.lf_handle(r.handle))
+		}
+	}
+	return c.active
+}
+
+func (c *mpiComm) Test(rs []Request) bool {
+	if h := c.handles(rs); len(h) > 0 && C.lf_test(&h[0], C.int(len(h))) == 0 {
+		return false
+	}
+	clear(rs)
+	return true
+}
+
+func (c *mpiComm) Wait(rs []Request) {
+	if h := c.handles(rs); len(h) > 0 {
+		C.lf_wait(&h[0], C.int(len(h)))
+	}
+	clear(rs)
+}
+
+func (c *mpiComm) Barrier() { C.lf_barrier(c.handle) }
+
+func (c *mpiComm) SumInt64(v []int64) {
+	for part := range slices.Chunk(v, c.maxCount) {
+		C.lf_sum(c.handle, (*C.int64_t)(&part[0]), C.int(len(part)))
+	}
+}
+
+func (c *mpiComm) Broadcast(b []byte, root int) []byte {
+	checkPeer(c, root, 0)
+	if c.rank != root {
+		b = nil
+	}
+	length := []int64{int64(len(b))}
+	c.SumInt64(length)
+	out := make([]byte, length[0])
+	copy(out, b)
+	c.broadcastInPlace(out, root)
+	return out
+}
+
+func (c *mpiComm) broadcastInPlace(b []byte, root int) {
+	for part := range slices.Chunk(b, c.maxCount) {
+		C.lf_broadcast(c.handle, (*C.uchar)(&part[0]), C.int(len(part)), C.int(root))
+	}
+}
+
+func (c *mpiComm) Allgather(b []byte) [][]byte {
+	lengths := make([]int64, c.size)
+	lengths[c.rank] = int64(len(b))
+	c.SumInt64(lengths)
+	offsets := make([]int64, c.size+1)
+	for rank, n := range lengths {
+		offsets[rank+1] = offsets[rank] + n
+	}
+	all := make([]byte, offsets[c.size])
+	parts := make([][]byte, c.size)
+	for rank := range parts {
+		parts[rank] = slices.Clip(all[offsets[rank]:offsets[rank+1]])
+	}
+	copy(parts[c.rank], b)
+
+	switch {
+	case len(all) > c.maxCount:
+		for rank, part := range parts {
+			c.broadcastInPlace(part, rank)
+		}
+	case len(all) > 0:
+		C.lf_allgather(c.handle, (*C.uchar)(&all[0]), &ints(lengths)[0], &ints(offsets)[0])
+	}
+	return parts
+}
+
+func ints(v []int64) []C.int {
+	out := make([]C.int, len(v))
+	for i, x := range v {
+		out[i] = C.int(x)
+	}
+	return out
+}
+
+func (c *mpiComm) Split(color, key int) Comm {
+	checkSplit(color, key)
+	c.Barrier() // early ranks wait here, where they yield, and not in MPI_Comm_split
+	return newMPIComm(C.lf_split(c.handle, C.int(color), C.int(key)))
+}
+
+func (c *mpiComm) Free() { C.lf_free(c.handle) }
+
+func (c *mpiComm) Abort(status int) {
+	C.lf_abort(C.int(status))
+	os.Exit(status) // the standard promises only a best attempt
+}

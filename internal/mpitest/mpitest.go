@@ -1,0 +1,114 @@
+// Package mpitest starts tests and programs on several MPI ranks.
+//
+// The launcher is $MPIRUN, which may include arguments, or else mpirun. Tests
+// are skipped without it, or without the build tag mpi. Give them a name that
+// contains MPI: those are repeated with a second MPI library.
+package mpitest
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// timeout ends ranks that hang.
+const timeout = 3 * time.Minute
+
+// rankVariable marks a test binary that Rerun started.
+const rankVariable = "LATFLOW_TEST_RANKS"
+
+// Launcher returns the words that precede "-np N program", or nil if this
+// build cannot run on several ranks.
+func Launcher() []string {
+	words := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("MPIRUN")), "mpirun"))
+	path, err := exec.LookPath(words[0])
+	if !builtWithMPI || err != nil {
+		return nil
+	}
+	words[0] = path
+	return words
+}
+
+// Env returns the NAME=value settings with which Open MPI runs any number of
+// ranks on a small, busy machine, as root too. Other launchers ignore them.
+// Open MPI keeps its own files in dir: launchers that start together would
+// race to create and remove a shared folder.
+func Env(dir string) []string {
+	return []string{
+		"OMPI_ALLOW_RUN_AS_ROOT=1",
+		"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
+		"OMPI_MCA_mpi_yield_when_idle=1",
+		// Open MPI 4
+		"OMPI_MCA_rmaps_base_oversubscribe=1",
+		"OMPI_MCA_hwloc_base_binding_policy=none",
+		"OMPI_MCA_orte_tmpdir_base=" + dir,
+		// Open MPI 5
+		"PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe",
+		"PRTE_MCA_hwloc_default_binding_policy=none",
+	}
+}
+
+// Command returns a command that runs program on n ranks, or skips the test.
+// The ranks are stopped if they outlast the test or three minutes.
+func Command(t testing.TB, n int, program string, args ...string) *exec.Cmd {
+	t.Helper()
+	launcher := Launcher()
+	if launcher == nil {
+		t.Skip("needs the build tag mpi and mpirun")
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
+	t.Cleanup(cancel)
+	cmd := exec.CommandContext(ctx, launcher[0], slices.Concat(launcher[1:], []string{"-np", strconv.Itoa(n), program}, args)...)
+	cmd.Env = append(os.Environ(), Env(t.TempDir())...)
+	// A launcher takes its ranks with it on SIGTERM, but cannot on SIGKILL.
+	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
+	cmd.WaitDelay = 5 * time.Second
+	return cmd
+}
+
+// IsRank reports whether this process is a rank that TestCommand started.
+func IsRank() bool { return os.Getenv(rankVariable) != "" }
+
+// TestCommand is Command for the calling test: each rank runs that test alone,
+// with IsRank true.
+func TestCommand(t *testing.T, n int) *exec.Cmd {
+	t.Helper()
+	binary, err := os.Executable()
+	if err != nil {
+		t.Fatal(err)
+	}
+	levels := strings.Split(t.Name(), "/")
+	for i, name := range levels {
+		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
+	}
+	cmd := Command(t, n, binary, "-test.v", "-test.run="+strings.Join(levels, "/"))
+	cmd.Env = append(cmd.Env, rankVariable+"="+strconv.Itoa(n))
+	return cmd
+}
+
+// Rerun runs the calling test again on n ranks, and fails unless all pass. It
+// returns true on those ranks and false in the process that started them:
+//
+//	if !mpitest.Rerun(t, 4) {
+//		return
+//	}
+//	world, err := comm.Start()
+func Rerun(t *testing.T, n int) bool {
+	t.Helper()
+	if IsRank() {
+		return true
+	}
+	out, err := TestCommand(t, n).CombinedOutput()
+	if passed := strings.Count(string(out), "--- PASS: "+t.Name()+" ("); err != nil || passed != n {
+		t.Fatalf("%d of %d ranks passed (launcher: %v):\n%s", passed, n, err, out)
+	}
+	return false
+}
