@@ -20,6 +20,8 @@ type Job struct {
 
 	File  string   // the job file, as it was named to Load or Parse
 	Notes []string // lines for the user, such as which sections are unused
+
+	defaultChains bool // the file left sample.chains out
 }
 
 // NeedsTraining reports whether the job makes its own model. That includes
@@ -96,12 +98,12 @@ type Train struct {
 type Sample struct {
 	Method     Method
 	Count      int           // steps kept, over all chains
-	Model      string        // MethodFlow: the path of a model; "" to train
+	Model      string        // MethodFlow: the absolute path of a model; "" to train
 	Chains     int           // 1 for a flow; at most Count
 	Thermalize Optional[int] // steps discarded per chain
 
 	Start     Start  // local methods
-	StartFile string // the path, with StartFromFile
+	StartFile string // the absolute path, with StartFromFile
 
 	Overrelax int // Heatbath: overrelaxation sweeps per step
 

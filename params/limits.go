@@ -2,7 +2,8 @@ package params
 
 // The limits of a job. Anything beyond them is refused.
 const (
-	MaxFileSize = 1 << 20   // bytes of a job file
+	MaxFileSize = 1 << 16   // bytes of a job file
+	MaxNesting  = 2000      // dots and opening braces in a job file
 	MaxVolume   = 1 << 32   // sites
 	MaxCount    = 1<<31 - 1 // sample.count, and other numbers of steps
 	MaxN        = 32        // of SU(N) and U(N)
@@ -15,6 +16,8 @@ const (
 	MaxChains      = 4096    // sample.chains
 	MaxOverrelax   = 1000    // sample.overrelax
 	MaxLength      = 1000    // sample.trajectory, sample.step_size and measure.flow_time
-	MaxFlowStep    = 0.1     // measure.flow_step; the integrator is unstable not far above
+	MaxDuration    = 1e8     // train.minutes and output.checkpoint_seconds, each in its own unit
+	MinFlowStep    = 1e-4    // measure.flow_step
+	MaxFlowStep    = 0.1     // the Wilson flow's integrator is unstable not far above
 	MaxWilsonLoops = 1024    // entries of measure.wilson_loops
 )

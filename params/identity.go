@@ -1,0 +1,60 @@
+package params
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// notIdentity lists the keys that may change when a run is resumed.
+var notIdentity = []string{
+	"sample.count", "train.minutes", "output.dir", "output.checkpoint_seconds",
+	"parallel.grid", "parallel.device",
+}
+
+// Diff returns nil if j is the job that a run folder stores as job.toml, and
+// otherwise an *Error for the first key that differs. The count, the folder,
+// time limits and [parallel] may differ, and a value that j leaves to the run
+// matches the stored one.
+func (j *Job) Diff(stored *Job) error {
+	resumed := *j
+	resumed.Inherit(stored)
+	ours, theirs := resumed.values(), stored.values()
+	// The method and the model decide which other keys exist, so they go first.
+	for _, key := range slices.Concat([]string{"sample.method", "sample.model"}, keys) {
+		if ours[key] != theirs[key] && !slices.Contains(notIdentity, key) {
+			return &Error{File: j.File, Key: key, Msg: fmt.Sprintf(
+				"is %s here but %s in %s: that folder holds a different job; choose another with --out",
+				cmp.Or(ours[key], "left out"), cmp.Or(theirs[key], "left out"), stored.File)}
+		}
+	}
+	return nil
+}
+
+// Inherit fills in the values that j leaves to the run with those that the
+// same job, stored, has recorded. The grid is chosen anew by each run.
+func (j *Job) Inherit(stored *Job) {
+	inherit(&j.Seed, stored.Seed)
+	inherit(&j.Flow.Steps, stored.Flow.Steps)
+	inherit(&j.Train.Batch, stored.Train.Batch)
+	inherit(&j.Train.Iterations, stored.Train.Iterations)
+	inherit(&j.Sample.Thermalize, stored.Sample.Thermalize)
+	inherit(&j.Sample.MDSteps, stored.Sample.MDSteps)
+	inherit(&j.Sample.StepSize, stored.Sample.StepSize)
+	if j.Train.Size == nil {
+		j.Train.Size = slices.Clone(stored.Train.Size)
+	}
+	if j.Train.Method == TrainAuto && stored.Train.Method == LeastSquares {
+		j.Train.Method = LeastSquares
+	}
+	// A very short run has fewer chains by default, and keeps them when extended.
+	if j.defaultChains && stored.Sample.Chains <= j.Sample.Chains {
+		j.Sample.Chains = stored.Sample.Chains
+	}
+}
+
+func inherit[T any](o *Optional[T], stored Optional[T]) {
+	if !o.Set {
+		*o = stored
+	}
+}

@@ -1,0 +1,222 @@
+package params
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/BurntSushi/toml"
+)
+
+// Load reads the job file at path and applies sets, each "key=value". Every
+// error that Load, ReadFile and Parse return is an *Error.
+func Load(path string, sets []string) (*Job, error) {
+	data, err := ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, sets)
+}
+
+// ReadFile returns a job file's bytes for Parse. It stops reading once the
+// file is known to be too large.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, readError(path, err)
+	}
+	defer func() { _ = f.Close() }()
+	data, err := io.ReadAll(io.LimitReader(f, MaxFileSize+1))
+	if err != nil {
+		return nil, readError(path, err)
+	}
+	return data, nil
+}
+
+func readError(path string, err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return &Error{File: path, Msg: "cannot read the job file: " + err.Error()}
+}
+
+// Parse is Load for a file whose bytes are at hand. It opens no file: path
+// names the job in messages, anchors its paths and gives the default folder.
+func Parse(path string, data []byte, sets []string) (*Job, error) {
+	r := &reader{file: path, given: map[string]setting{}}
+	r.addFile(data)
+	for _, set := range sets {
+		r.addSet(set)
+	}
+	r.checkNames()
+	if r.err != nil {
+		return nil, r.err
+	}
+	job := r.job()
+	if r.err == nil {
+		r.checkJob(job)
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	job.Notes = r.unusedNotes(job)
+	return job, nil
+}
+
+// setting is a key's value as the user gave it.
+type setting struct {
+	value any    // as decoded from TOML
+	text  string // as typed, if it came from --set
+	base  string // the folder that a relative path starts from
+	isSet bool   // it came from --set
+}
+
+// reader holds the settings by lower-case key, and the first error.
+type reader struct {
+	file    string
+	given   map[string]setting
+	hasFlow bool // there is a [flow] section, if only an empty one
+	err     *Error
+}
+
+func (r *reader) fail(key, format string, args ...any) {
+	if r.err != nil {
+		return
+	}
+	msg := fmt.Sprintf(format, args...)
+	if r.given[key].isSet {
+		msg += " (from --set)"
+	}
+	r.err = &Error{File: r.file, Key: fmt.Sprintf("%.80s", key), Msg: msg}
+}
+
+func (r *reader) addFile(data []byte) {
+	if tooLarge(string(data)) {
+		r.fail("", "too large for a job file: the limits are %d bytes, and %d dots and braces", MaxFileSize, MaxNesting)
+		return
+	}
+	var top map[string]any
+	if err := toml.Unmarshal(data, &top); err != nil {
+		r.failSyntax(err)
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(top)) {
+		if table, ok := top[name].(map[string]any); ok {
+			r.addSection(strings.ToLower(name), table)
+		} else {
+			r.addKey(strings.ToLower(name), top[name])
+		}
+	}
+}
+
+// tooLarge bounds the work of the TOML decoder, which is quadratic in the
+// depth of a key. Each level takes a dot or a brace.
+func tooLarge(text string) bool {
+	return len(text) > MaxFileSize || strings.Count(text, ".")+strings.Count(text, "{") > MaxNesting
+}
+
+func (r *reader) failSyntax(err error) {
+	parseErr, ok := errors.AsType[toml.ParseError](err)
+	if !ok {
+		r.fail("", "not valid TOML: %v", err)
+		return
+	}
+	hint := ""
+	if strings.HasPrefix(parseErr.Message, "expected value") {
+		hint = `; text needs straight double quotes, as in "hmc"`
+	}
+	r.fail(parseErr.LastKey, "line %d is not valid TOML: %.200s%s", parseErr.Position.Line, parseErr.Message, hint)
+}
+
+func (r *reader) addSection(section string, table map[string]any) {
+	if !slices.Contains(sections, section) {
+		r.fail("["+section+"]", "unknown section; did you mean [%s]?", nearest(section, sections))
+		return
+	}
+	r.hasFlow = r.hasFlow || section == "flow"
+	for _, name := range slices.Sorted(maps.Keys(table)) {
+		r.addKey(section+"."+strings.ToLower(name), table[name])
+	}
+}
+
+func (r *reader) addKey(key string, value any) {
+	if r.has(key) {
+		r.fail(key, "given twice; letter case does not tell keys apart")
+	}
+	r.given[key] = setting{value: value, base: filepath.Dir(r.file)}
+}
+
+// addSet applies "key=value", where value is TOML or else a bare string.
+func (r *reader) addSet(set string) {
+	key, text, ok := strings.Cut(set, "=")
+	key, text = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(text)
+	if !ok || key == "" || tooLarge(set) {
+		r.fail("", "--set takes key=value, such as theory.beta=6, not %s", describe(set))
+		return
+	}
+	s := setting{value: text, text: text, isSet: true}
+	var line map[string]any
+	if toml.Unmarshal([]byte("value = "+text), &line) == nil && len(line) == 1 {
+		s.value = line["value"]
+	}
+	r.given[key] = s
+	r.hasFlow = r.hasFlow || strings.HasPrefix(key, "flow.")
+}
+
+// checkNames refuses what this version lacks, and then unknown keys.
+func (r *reader) checkNames() {
+	for _, entry := range unsupported {
+		key, value, byValue := strings.Cut(entry, "=")
+		text, _ := r.given[key].value.(string)
+		switch {
+		case byValue && fold(text) == value:
+			r.fail(key, "%q is %s", value, notSupported)
+		case !byValue && r.has(key):
+			r.fail(key, notSupported)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.given)) {
+		switch {
+		case r.err != nil:
+			return
+		case slices.Contains(sections, key):
+			r.fail(key, "is a section: write [%s] once, on a line of its own, with its keys below it", key)
+		case slices.Contains(keys, key):
+		case nearestKey(key) == "seed":
+			r.fail(key, "unknown key; did you mean seed? It goes above the first section")
+		default:
+			r.fail(key, "unknown key; did you mean %s?", nearestKey(key))
+		}
+	}
+}
+
+// unusedNotes names the given keys that do not apply to the job. They are no
+// error, so that --set can turn a job into its baseline.
+func (r *reader) unusedNotes(job *Job) []string {
+	used := job.values()
+	var notes, unused []string
+	flowUnused := false
+	for _, key := range keys {
+		if _, ok := used[key]; ok || !r.has(key) {
+			continue
+		}
+		if section, _ := splitKey(key); job.Sample.Method.Local() && (section == "flow" || section == "train") {
+			flowUnused = true
+		} else {
+			unused = append(unused, key)
+		}
+	}
+	if flowUnused {
+		notes = append(notes, fmt.Sprintf("%s is a local method: [flow] and [train] are unused", job.Sample.Method))
+	}
+	if len(unused) > 0 {
+		notes = append(notes, "unused in this job: "+strings.Join(unused, ", "))
+	}
+	return notes
+}
