@@ -1,0 +1,167 @@
+package stats
+
+import (
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
+)
+
+// Verdict says whether a series supports the error that Mean gives it.
+type Verdict int
+
+// The verdicts of Diagnose.
+const (
+	Sound       Verdict = iota
+	NotFinite           // a sample is NaN or infinite
+	Constant            // all samples are equal
+	Drifts              // the start of the chains differs from the rest
+	Disagree            // the chains differ from each other
+	ShortRun            // under MinTimes autocorrelation times in all
+	ShortChains         // under MinChainTimes in each chain
+)
+
+const (
+	// MinTimes is the least length of a run, over all chains, in units of tau_int.
+	MinTimes = 50
+	// MinChainTimes is the least length of each chain: tau_int shows only in lags of several times itself.
+	MinChainTimes = 10
+
+	// falseAlarm is the level of each of the three tests of drift and agreement. A run has some ten observables.
+	falseAlarm = 5e-5
+)
+
+// Diagnose returns Mean(s) with the first fault that it finds.
+func Diagnose(s Series) (Estimate, Verdict) { return diagnose(s, falseAlarm) }
+
+func diagnose(s Series, level float64) (Estimate, Verdict) {
+	e := Mean(s)
+	switch {
+	case e.Samples > 0 && (math.IsNaN(e.Mean) || math.IsInf(e.Mean, 0)), math.IsNaN(e.Error) && e.Samples > 1:
+		return e, NotFinite
+	case e.Samples < MinTimes/2:
+		return e, ShortRun
+	case e.Spread == 0:
+		return e, Constant
+	case drifts(s, level):
+		return e, Drifts
+	case disagree(s, level):
+		return e, Disagree
+	}
+	return e, e.length()
+}
+
+func (e Estimate) length() Verdict {
+	tau := max(e.Tau, 0.5)
+	switch {
+	case float64(e.Samples) < MinTimes*tau:
+		return ShortRun
+	case e.ChainLength < MinChainTimes*tau:
+		return ShortChains
+	}
+	return Sound
+}
+
+func drifts(s Series, level float64) bool {
+	for _, parts := range []int{2, 8} {
+		if head, tail := s.split(parts); differ([]Series{head, tail}, level) {
+			return true
+		}
+	}
+	return startsOutside(s)
+}
+
+// startsOutside finds a transient of a few steps, which inflates the variance enough to hide from differ:
+// the median first sample lies outside the range of the second halves, by more than half that range over the
+// number of chains. One chain of Gaussian samples must start about six deviations out.
+func startsOutside(s Series) bool {
+	var first []float64
+	for _, chain := range s {
+		if len(chain) > 1 {
+			first = append(first, chain[0])
+		}
+	}
+	_, tail := s.split(2)
+	low, high := tail.bounds()
+	margin := (high - low) / float64(2*len(first))
+	slices.Sort(first)
+	if len(first) == 0 || first[(len(first)-1)/2] <= high+margin && first[len(first)/2] >= low-margin {
+		return false
+	}
+	return Mean(tail).length() == Sound // a short tail has not seen its range
+}
+
+func disagree(s Series, level float64) bool {
+	groups := make([]Series, len(s))
+	for r := range s {
+		groups[r] = s[r : r+1]
+	}
+	return differ(groups, level)
+}
+
+// differ tests whether the means of the groups are unequal, by an analysis of variance. The autocorrelation
+// time comes from the deviations within the groups, so that a difference cannot hide by inflating it. If
+// that time is itself unresolved, no test is possible and the answer is false.
+func differ(groups []Series, level float64) bool {
+	groups = slices.DeleteFunc(slices.Clone(groups), func(g Series) bool { return g.Len() == 0 })
+	if len(groups) < 2 {
+		return false
+	}
+	means := make([]float64, len(groups))
+	var deviations Series
+	for k, g := range groups {
+		means[k] = g.Average()
+		deviations = append(deviations, g.Map(func(x float64) float64 { return x - means[k] })...)
+	}
+	within := gammaMethod(deviations, len(groups))
+	if within.Spread == 0 {
+		return slices.Min(means) != slices.Max(means)
+	}
+	// Removing each chain's own mean hides part of tau_int, so chains must be twice the usual length.
+	if math.IsNaN(within.Tau) || within.length() != Sound || within.ChainLength < 2*MinChainTimes*within.Tau {
+		return false
+	}
+	// A group's own variance counts if it is larger: in a skewed quantity one excursion raises both it and the mean.
+	weights := make([]float64, len(groups))
+	var total, centre, chi2 float64
+	for k, g := range groups {
+		weights[k] = float64(g.Len()) / (2 * max(within.Tau, 0.5) * max(within.Spread*within.Spread, g.variance(means[k])))
+		total += weights[k]
+		centre += weights[k] * means[k]
+	}
+	for k, m := range means {
+		chi2 += weights[k] * (m - centre/total) * (m - centre/total)
+	}
+	// A sum over 2W + 1 lags estimates the variance with N / (2W + 1) degrees of freedom.
+	f := distuv.F{D1: float64(len(groups) - 1), D2: float64(within.Samples) / float64(2*within.Window+1)}
+	return chi2 > 0 && (math.IsInf(chi2, 1) || f.Survival(chi2/f.D1) < level)
+}
+
+// MinThermalization is the least number of steps per chain for which Thermalized can be true.
+const MinThermalization = 64
+
+// Thermalized reports whether the transient is over, given the whole history so far of a few observables.
+// It is if the second half of each history shows no drift and no disagreement at the 1% level, and is 20
+// autocorrelation times long in every chain and 50 in all: that half is the margin.
+//
+// Call it each time that the chains have grown by a quarter or so, and set a limit: chains that are stuck
+// never pass. For that reason Q is no observable to monitor. A constant one is ignored unless all are.
+func Thermalized(observables ...Series) bool {
+	const level, marginTimes = 0.01, 20
+	moved := false
+	for _, s := range observables {
+		if slices.ContainsFunc(s, func(chain []float64) bool { return len(chain) < MinThermalization }) {
+			return false
+		}
+		_, tail := s.split(2)
+		e, verdict := diagnose(tail, level)
+		if verdict == Constant {
+			continue
+		}
+		if verdict != Sound || e.ChainLength < marginTimes*e.Tau {
+			return false
+		}
+		moved = true
+	}
+	return moved
+}

@@ -1,0 +1,136 @@
+package stats
+
+import (
+	"math"
+	"math/bits"
+
+	"gonum.org/v1/gonum/dsp/fourier"
+	"gonum.org/v1/gonum/floats"
+)
+
+// Estimate is a mean with its error by the Γ-method.
+type Estimate struct {
+	Mean, Error float64
+	// Spread is the standard deviation of one sample.
+	Spread float64
+	// Tau is the integrated autocorrelation time: 0.5 for independent samples, NaN for a constant series.
+	Tau float64
+	// Window is the last lag summed.
+	Window int
+	// Samples counts all chains; ChainLength is the length of the chain that a sample lies in, on average.
+	Samples     int
+	ChainLength float64
+}
+
+// Mean applies the Γ-method (Wolff, hep-lat/0306017) to the deviations from the mean over all chains.
+func Mean(s Series) Estimate {
+	mean := s.Average()
+	e := gammaMethod(s.Map(func(x float64) float64 { return x - mean }), 1)
+	e.Mean = mean
+	return e
+}
+
+// gammaMethod analyses deviations from a number of fitted means. It leaves Mean unset.
+func gammaMethod(deviations Series, fitted int) Estimate {
+	e := Estimate{Samples: deviations.Len(), Tau: math.NaN()}
+	n := float64(e.Samples)
+	longest := 0
+	for _, chain := range deviations {
+		longest = max(longest, len(chain))
+		e.ChainLength += float64(len(chain)) * float64(len(chain)) / n
+	}
+	gamma := autocovariance{deviations: deviations, longest: longest}
+	variance := gamma.at(0)
+	if e.Samples <= fitted || math.IsNaN(variance) || math.IsInf(variance, 0) {
+		e.Error, e.Spread = math.NaN(), math.NaN()
+		return e
+	}
+	if variance == 0 {
+		return e
+	}
+	tau, window := sumWindow(&gamma, n, longest/2)
+	lags := float64(2*window + 1)
+	// Each fitted mean lowers every Γ(t) by 2 τ Γ(0) / N.
+	bias := 2 * max(tau, 0) * float64(fitted) / n
+	tau = (tau + lags*bias/2) / (1 + bias)
+	variance *= 1 + bias
+	if tau < 0.5 {
+		// Anticorrelation shrinks the error only as far as it exceeds the noise of the sum.
+		tau = min(0.5, max(tau, 0)+math.Sqrt(lags/(2*n)))
+	}
+	e.Tau, e.Window, e.Spread, e.Error = tau, window, math.Sqrt(variance), math.Sqrt(2*tau*variance/n)
+	return e
+}
+
+// sumWindow returns τ = 1/2 + Σ ρ(t) up to the first lag that meets Wolff's criterion and is followed by a pair
+// ρ(t+1) + ρ(t+2) ≤ 0. The first alone supposes one time scale, and cuts off a slow mode of small amplitude.
+func sumWindow(gamma *autocovariance, n float64, limit int) (tau float64, window int) {
+	const s = 1.5 // Wolff's ratio of the decay time to that implied by τ
+	tau = 0.5
+	for window < limit {
+		window++
+		tau += gamma.at(window) / gamma.at(0)
+		if tau > 0.5 {
+			w, decay := float64(window), s/math.Log((2*tau+1)/(2*tau-1))
+			if math.Exp(-w/decay) > decay/math.Sqrt(w*n) {
+				continue
+			}
+		}
+		// Pairs start at even lags, where those of a reversible chain are positive even if ρ alternates.
+		if window%2 == 1 && gamma.at(window+1)+gamma.at(window+2) <= 0 {
+			break
+		}
+	}
+	return tau, window
+}
+
+// autocovariance gives Γ(t), averaged over all pairs of samples that lie t apart in one chain.
+type autocovariance struct {
+	deviations Series
+	longest    int
+	sums       []float64 // Σ δ_i δ_{i+t} for the lags computed so far
+}
+
+// directLags is about as many dot products as cost one pair of Fourier transforms.
+const directLags = 256
+
+func (a *autocovariance) at(t int) float64 {
+	if t > 0 && t >= a.longest {
+		return 0
+	}
+	if t >= directLags && len(a.sums) <= t {
+		a.transform()
+	}
+	for lag := len(a.sums); lag <= t; lag++ {
+		sum := 0.0
+		for _, chain := range a.deviations {
+			if len(chain) > lag {
+				sum += floats.Dot(chain[:len(chain)-lag], chain[lag:])
+			}
+		}
+		a.sums = append(a.sums, sum)
+	}
+	pairs := 0
+	for _, chain := range a.deviations {
+		pairs += max(len(chain)-t, 0)
+	}
+	return a.sums[t] / float64(pairs)
+}
+
+// transform fills in all lags at once, from the power spectrum of each chain padded to twice its length.
+func (a *autocovariance) transform() {
+	a.sums = make([]float64, a.longest)
+	for _, chain := range a.deviations {
+		if len(chain) == 0 {
+			continue
+		}
+		padded := make([]float64, 1<<bits.Len(uint(2*len(chain)-1)))
+		copy(padded, chain)
+		fft := fourier.NewFFT(len(padded))
+		power := fft.Coefficients(nil, padded)
+		for k, c := range power {
+			power[k] = complex(real(c)*real(c)+imag(c)*imag(c), 0)
+		}
+		floats.AddScaled(a.sums[:len(chain)], 1/float64(len(padded)), fft.Sequence(padded, power)[:len(chain)])
+	}
+}
