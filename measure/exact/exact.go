@@ -1,0 +1,49 @@
+// Package exact computes the answers that are known in closed form: gauge
+// theory with the Wilson action on a 2D torus, and the free scalar field.
+package exact
+
+import (
+	"errors"
+	"fmt"
+
+	"latflow/params"
+)
+
+var (
+	// ErrUnknown means that the theory has no exact solution here.
+	ErrUnknown = errors.New("exact answers exist only for the Wilson action in 2D and for phi4 at lambda = 0")
+
+	// ErrTooCostly means that the character expansion did not converge within
+	// the work allowed, a few seconds. That takes β far above the volume.
+	ErrTooCostly = errors.New("the character expansion needs too many representations at this N, beta and volume")
+)
+
+// Answers are a theory's exact values.
+type Answers struct {
+	LogZ   float64
+	Values map[string]float64 // by observable, such as "plaquette" or "corr_0"
+}
+
+// ForJob returns the answers for a job's theory, lattice and Wilson loops, or
+// ErrUnknown.
+func ForJob(job *params.Job) (Answers, error) {
+	switch t := job.Theory; {
+	case t.Kind == params.Gauge && t.Action == params.Wilson && job.Lattice.Dim() == 2:
+		return Torus(t.Group, t.Beta, job.Lattice.Size, job.Measure.WilsonLoops)
+	case t.Kind == params.Phi4 && t.Lambda == 0:
+		return FreeField(t.M2, job.Lattice.Size)
+	}
+	return Answers{}, ErrUnknown
+}
+
+// volumeOf returns the number of sites of a valid lattice.
+func volumeOf(size []int) (int, error) {
+	volume := 1
+	for _, extent := range size {
+		if extent < 2 || extent > params.MaxVolume/volume {
+			return 0, fmt.Errorf("lattice %v needs extents from 2 up and at most 2^32 sites", size)
+		}
+		volume *= extent
+	}
+	return volume, nil
+}
