@@ -1,0 +1,217 @@
+package analysis
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"latflow/measure/stats"
+)
+
+// Analyze summarises a run. wilsonFlow may be nil. Bad values in a table make estimates unreliable;
+// an error means that the tables do not describe a run.
+func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
+	chains, err := sortIntoChains(history)
+	if err != nil {
+		return nil, err
+	}
+	s := &Summary{Format: Format, Facts: facts.cleaned(), Samples: history.Len(), Chains: len(chains)}
+	column := func(name string) stats.Series { return chains.gather(history.Column(name)) }
+	if accepted := column(colAccepted); accepted != nil {
+		s.Acceptance = number(accepted.Average())
+	}
+
+	var weights *stats.Weights
+	var poorFlow string
+	if logW := column(colLogWeight); logW != nil {
+		weights = new(stats.NewWeights(logW))
+		poorFlow = s.addWeights(weights)
+	}
+	q := quantities{}
+	for _, name := range history.Names {
+		switch {
+		case name == colIndex, name == colChain, name == colAccepted, name == colLogWeight, strings.HasPrefix(name, proposalPrefix):
+		case name == colDeltaH:
+			q[expMinusDeltaH] = &quantity{chain: column(name).Map(func(dH float64) float64 { return math.Exp(-dH) })}
+		default:
+			q[name] = &quantity{chain: column(name), proposal: column(proposalPrefix + name), weights: weights}
+		}
+	}
+	if wilsonFlow.Len() > 0 {
+		curves, err := gatherCurves(wilsonFlow, history, chains)
+		if err != nil {
+			return nil, err
+		}
+		if err := q.addWilsonFlow(curves, facts); err != nil {
+			return nil, err
+		}
+	}
+	if err := q.addDerived(facts.Size); err != nil {
+		return nil, err
+	}
+
+	names := slices.SortedFunc(maps.Keys(q), compareNames)
+	for _, name := range names {
+		q[name].estimate, q[name].verdict = stats.Diagnose(q[name].chain)
+	}
+	topology := s.checkTopology(q)
+	wholeRun := cmp.Or(poorFlow, topology, q.unequilibrated(names))
+	for _, name := range names {
+		s.Observables = append(s.Observables, s.observable(name, q[name], wholeRun))
+	}
+	s.inheritFaults(q)
+	if s.LogZ != nil {
+		s.LogZ.reject(wholeRun)
+	}
+	return s, nil
+}
+
+// cleaned returns a copy without the numbers that JSON cannot hold.
+func (f Facts) cleaned() Facts {
+	f.Size, f.Tuned, f.Exact = slices.Clone(f.Size), maps.Clone(f.Tuned), maps.Clone(f.Exact)
+	for _, m := range []map[string]float64{f.Tuned, f.Exact} {
+		maps.DeleteFunc(m, func(_ string, x float64) bool { return !finite(x) })
+	}
+	if f.ExactLogZ != nil {
+		f.ExactLogZ = number(*f.ExactLogZ)
+	}
+	if f.Integration != nil {
+		i := *f.Integration
+		if !finite(i.Mean) || !finite(i.Deviation) {
+			i.Mean, i.Deviation = math.MaxFloat64, math.MaxFloat64 // a diverged integration must fail its rule
+		}
+		f.Integration = &i
+	}
+	return f
+}
+
+// chainRows lists the rows of a table by chain, in the order of their index.
+type chainRows [][]int
+
+func sortIntoChains(history *Table) (chainRows, error) {
+	if history.Len() == 0 {
+		return nil, errors.New("history.csv has no rows")
+	}
+	if err := history.require("history.csv", colIndex, colChain); err != nil {
+		return nil, err
+	}
+	index, chain := history.Column(colIndex), history.Column(colChain)
+	rows := make([]int, len(index))
+	for row := range rows {
+		if !finite(index[row]) || !finite(chain[row]) {
+			return nil, fmt.Errorf("history.csv: row %d has index %g and chain %g", row+1, index[row], chain[row])
+		}
+		rows[row] = row
+	}
+	slices.SortFunc(rows, func(a, b int) int { return cmp.Compare(index[a], index[b]) })
+	byChain := make(map[float64][]int)
+	for i, row := range rows {
+		if i > 0 && index[row] == index[rows[i-1]] {
+			return nil, fmt.Errorf("history.csv has the index %.0f twice", index[row])
+		}
+		byChain[chain[row]] = append(byChain[chain[row]], row)
+	}
+	var chains chainRows
+	for _, id := range slices.Sorted(maps.Keys(byChain)) {
+		chains = append(chains, byChain[id])
+	}
+	return chains, nil
+}
+
+// gather arranges a column by chain. A missing column gives nil.
+func (c chainRows) gather(column []float64) stats.Series {
+	if column == nil {
+		return nil
+	}
+	s := make(stats.Series, len(c))
+	for r, rows := range c {
+		s[r] = make([]float64, len(rows))
+		for i, row := range rows {
+			s[r][i] = column[row]
+		}
+	}
+	return s
+}
+
+// addWeights fills in what the weights alone give, and returns the reason if they are too poor to use.
+func (s *Summary) addWeights(w *stats.Weights) string {
+	ess := stats.Mean(w.ESS())
+	variance, pareto := w.LogVariance(), w.ParetoIndex()
+	s.ESS, s.LogWeightVariance, s.ParetoIndex = number(ess.Mean), number(variance), number(pareto)
+	poor := weightFault(s.Samples, variance, pareto)
+	if poor == "" {
+		s.ESSError = number(ess.Error)
+	}
+	logZ, verdict := stats.Diagnose(w.LogZ())
+	if verdict == stats.Constant {
+		verdict = stats.Sound // a perfect flow
+	}
+	bias := 0.0
+	if s.Integration != nil {
+		bias = math.Abs(s.Integration.Mean)
+	}
+	s.LogZ = new(judge(logZ, s.ExactLogZ, bias, poor, seriesFault(logZ, verdict)))
+	return poor
+}
+
+// observable applies the rules to one quantity. wholeRun is a reason that holds for all of them.
+func (s *Summary) observable(name string, q *quantity, wholeRun string) Observable {
+	e, exact := q.estimate, s.exact(name)
+	o := Observable{Name: name, TauInt: number(e.Tau)}
+	if e.Samples != s.Samples {
+		o.Samples = e.Samples
+	}
+	bias := 0.0
+	if s.Integration != nil {
+		bias = s.Integration.Deviation * e.Spread
+	}
+	result := func(e stats.Estimate, verdict stats.Verdict) Result {
+		if q.rareError > 0 {
+			e.Error, verdict = max(e.Error, q.rareError), stats.Sound
+		}
+		if verdict == stats.Constant && exact != nil && agreeToRounding(e.Mean, *exact) {
+			verdict = stats.Sound
+		}
+		return judge(e, exact, bias, wholeRun, q.fault, seriesFault(e, verdict))
+	}
+	o.Result = result(e, q.verdict)
+	if series := q.reweighted(); series != nil {
+		o.Reweighted = new(result(stats.Diagnose(series)))
+		o.Reweighted.Exact = nil
+	}
+	return o
+}
+
+// exact returns the known value of an observable: one of the Facts, or one that an identity fixes.
+func (s *Summary) exact(name string) *float64 {
+	if x, ok := s.Exact[name]; ok {
+		return &x
+	}
+	switch name {
+	case expMinusDeltaH:
+		return new(1.0)
+	case "phi": // the action is even
+		return new(0.0)
+	}
+	return nil
+}
+
+// inheritFaults marks a derived observable whose input is unreliable.
+func (s *Summary) inheritFaults(q quantities) {
+	for i := range s.Observables {
+		o := &s.Observables[i]
+		for _, name := range q[o.Name].inputs {
+			input, reason := s.Observables.Find(name), name+" is unreliable"
+			if input.Unreliable != "" {
+				o.reject(reason)
+			}
+			if o.Reweighted != nil && input.Reweighted != nil && input.Reweighted.Unreliable != "" {
+				o.Reweighted.reject(reason)
+			}
+		}
+	}
+}

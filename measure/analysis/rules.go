@@ -1,0 +1,191 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"strings"
+
+	"latflow/measure/stats"
+)
+
+// The thresholds of the rules; docs/statistics.md gives their reasons.
+const (
+	minEffectiveWeight = 200
+	maxParetoIndex     = 0.7
+	maxPull            = 5
+	maxBiasPerError    = 0.5
+	minTunnellings     = 20
+)
+
+const (
+	notFinite    = "a value is not finite"
+	frozenPrefix = "Q is frozen"
+)
+
+// reject replaces the error by a reason, if there is one. The first reason given stays.
+func (r *Result) reject(reason string) {
+	if r.Unreliable == "" && reason != "" {
+		r.Error, r.Unreliable = nil, reason
+	}
+}
+
+// judge makes the Result of an estimate: the first of the faults, else the rules of integration and exact
+// value. bias bounds the shift that a flow's integration error causes.
+func judge(e stats.Estimate, exact *float64, bias float64, faults ...string) Result {
+	r := Result{Mean: number(e.Mean), Error: number(e.Error), Exact: exact}
+	r.reject(cmp.Or(faults...))
+	if r.Mean == nil || r.Error == nil {
+		r.reject(notFinite)
+	}
+	if bias > maxBiasPerError*e.Error && !agreeToRounding(e.Mean+bias, e.Mean) {
+		r.reject("integration error too large: raise flow.steps")
+	}
+	if exact != nil && !agreeToRounding(e.Mean, *exact) {
+		if pull := math.Abs(e.Mean-*exact) / e.Error; math.IsInf(pull, 0) {
+			r.reject("constant, and not the exact value")
+		} else if pull > maxPull {
+			r.reject(fmt.Sprintf("%.3g errors from the exact value", pull))
+		}
+	}
+	return r
+}
+
+func agreeToRounding(a, b float64) bool { return math.Abs(a-b) <= 1e-11*max(1, math.Abs(b)) }
+
+func seriesFault(e stats.Estimate, verdict stats.Verdict) string {
+	tau := max(e.Tau, 0.5)
+	switch verdict {
+	case stats.NotFinite:
+		return notFinite
+	case stats.Constant:
+		return "the value never changed"
+	case stats.Drifts:
+		return "the run still drifts"
+	case stats.Disagree:
+		return "the chains disagree"
+	case stats.ShortRun:
+		if 2*e.Samples < stats.MinTimes {
+			return "only " + plural(e.Samples, "sample")
+		}
+		return "only " + plural(int(float64(e.Samples)/tau), "autocorrelation time")
+	case stats.ShortChains:
+		return "only " + plural(int(e.ChainLength/tau), "autocorrelation time") + " per chain"
+	}
+	return ""
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// weightFault uses exp(-Var log w), because the sample's own ESS reads several times too high when it is small.
+func weightFault(samples int, logVariance, pareto float64) string {
+	effective := float64(samples) * math.Exp(-logVariance)
+	switch {
+	case samples == 1:
+		return "only 1 sample"
+	case math.IsNaN(effective):
+		return "a weight is not finite"
+	case effective < minEffectiveWeight:
+		return fmt.Sprintf("only %s (%d needed)", plural(int(effective), "effective sample"), minEffectiveWeight)
+	case pareto > maxParetoIndex:
+		return fmt.Sprintf("heavy-tailed weights (Pareto index %.2f)", pareto)
+	}
+	return ""
+}
+
+// unequilibrated names an observable that shows the ensemble to be out of equilibrium, which taints all others.
+// The sign of φ does not: the even observables are the same in both phases. Nor does the check of HMC.
+func (q quantities) unequilibrated(names []string) string {
+	for _, name := range names {
+		x := q[name]
+		if name == "phi" || name == expMinusDeltaH || x.inputs != nil || x.rareError > 0 {
+			continue
+		}
+		if x.verdict == stats.Drifts || x.verdict == stats.Disagree {
+			return seriesFault(x.estimate, x.verdict) + " in " + name
+		}
+	}
+	return ""
+}
+
+// checkTopology returns the reason if Q is frozen, and notes if that cannot be told.
+func (s *Summary) checkTopology(q quantities) string {
+	const minSteps = 8 // a Q that is free changes at least a quarter of the time
+	charge, square := q["q"], q["q2"]
+	changes, steps := 0, 0
+	if charge != nil {
+		changes, steps = tunnellings(charge.chain)
+	}
+	if steps < minSteps {
+		if len(s.Size) == 4 && q["plaquette"] != nil {
+			why := "set measure.flow_time to measure Q"
+			if charge != nil {
+				why = "Q was measured too few times"
+			}
+			s.Notes = append(s.Notes, "topology is unchecked: "+why)
+		}
+		return ""
+	}
+	if charge.verdict == stats.NotFinite {
+		return "Q is not finite"
+	}
+	exact, known := s.Exact["q2"]
+	if known && changes < 2*minTunnellings {
+		independent := float64(charge.estimate.Samples)
+		if p := q["plaquette"]; p != nil && p.estimate.Tau > 0.5 {
+			independent /= 2 * p.estimate.Tau
+		}
+		if rarelyCharged(square.estimate.Mean, exact, independent) {
+			// Var Q = ⟨Q²⟩, and so is Var Q² when Q is 0 or ±1. One event is the least that could be seen.
+			charge.rareError = max(math.Sqrt(exact/independent), 1/independent)
+			square.rareError = charge.rareError
+			return ""
+		}
+	}
+	if changes < minTunnellings && 4*changes < steps {
+		return fmt.Sprintf("%s: %s in %d steps", frozenPrefix, plural(changes, "change"), steps)
+	}
+	for _, x := range []*quantity{charge, square} {
+		// With a short tau_int, too few measurements of Q are a fault of Q's own estimate only.
+		short := (x.verdict == stats.ShortRun || x.verdict == stats.ShortChains) && x.estimate.Tau > 3
+		if short || x.verdict == stats.Disagree {
+			return frozenPrefix + ": " + seriesFault(x.estimate, x.verdict)
+		}
+	}
+	if e := square.estimate; known && square.verdict == stats.Sound && exact-e.Mean > maxPull*e.Error {
+		return frozenPrefix + ": q2 is far below its exact value"
+	}
+	return ""
+}
+
+// rarelyCharged says that Q ≠ 0 is rare, and that the run saw it about as often as a Poisson count allows, or
+// so nearly that the difference is far below every error.
+func rarelyCharged(measured, exact, independent float64) bool {
+	return exact < 0.05 && math.Abs(measured-exact)*math.Sqrt(independent) < max(3*math.Sqrt(exact), 0.25)
+}
+
+// tunnellings counts changes of sector, and the steps that could have made one. The clover charge is no
+// integer, so a change is a move by more than 1/2 from the value after the last change.
+func tunnellings(charge stats.Series) (changes, steps int) {
+	for _, chain := range charge {
+		if len(chain) == 0 {
+			continue
+		}
+		sector := chain[0]
+		for _, x := range chain[1:] {
+			steps++
+			if math.Abs(x-sector) > 0.5 {
+				sector = x
+				changes++
+			}
+		}
+	}
+	return changes, steps
+}
+
+func (r *Result) frozen() bool { return strings.HasPrefix(r.Unreliable, frozenPrefix) }

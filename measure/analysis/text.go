@@ -1,0 +1,237 @@
+package analysis
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+const pageWidth = 100
+
+// WriteText prints the summary as a table, with the reason in place of an unreliable error.
+func (s *Summary) WriteText(w io.Writer) error {
+	var p page
+	p.paragraph(", ", title(s.Theory, s.Size), s.Method, plural(s.Samples, "sample")+" in "+plural(s.Chains, "chain"),
+		plural(s.Ranks, "rank")+" of "+plural(s.Threads, "thread"))
+	p.paragraph(", ", s.quality()...)
+	t := s.Seconds
+	p.paragraph(", ", fmt.Sprintf("seconds: train %.1f, thermalize %.1f, sample %.1f, measure %.1f, io %.1f",
+		t.Train, t.Thermalize, t.Sample, t.Measure, t.IO))
+	p.WriteByte('\n')
+
+	rows := []row{{cells: []string{"observable", "mean", "tau_int", "reweighted", "exact", "pull"}}}
+	for _, o := range s.Observables {
+		rows = append(rows, resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), o.Reweighted))
+	}
+	if s.LogZ != nil {
+		rows = append(rows, resultRow("log_z", *s.LogZ, "", nil))
+	}
+	p.table(rows)
+	for _, note := range s.Notes {
+		p.paragraph(" ", strings.Fields("note: "+note)...)
+	}
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+// quality lists how well the sampler worked.
+func (s *Summary) quality() []string {
+	items := []string{optional("acceptance %.3f", s.Acceptance)}
+	if s.ESS != nil && s.ESSError != nil {
+		items = append(items, "ESS "+withError(*s.ESS, *s.ESSError))
+	} else {
+		items = append(items, optional("ESS %.2g (unreliable)", s.ESS))
+	}
+	items = append(items, optional("Var log w %.3g", s.LogWeightVariance), optional("Pareto index %.2f", s.ParetoIndex))
+	if i := s.Integration; i != nil {
+		items = append(items, plural(i.Steps, "flow step"), fmt.Sprintf("integration error %.1e ± %.1e", i.Mean, i.Deviation))
+	}
+	if t := s.Thermalization; t.Checked {
+		items = append(items, plural(t.Steps, "step")+" discarded (checked)")
+	} else if t.Steps > 0 {
+		items = append(items, plural(t.Steps, "step")+" discarded")
+	}
+	return items
+}
+
+func resultRow(name string, r Result, tau string, reweighted *Result) row {
+	exact := optional("%.9g", r.Exact)
+	if r.Error == nil {
+		out := row{cells: []string{name, r.text()}, remarks: []string{"unreliable: " + r.Unreliable}}
+		if reweighted != nil && reweighted.Error != nil {
+			out.remarks = append(out.remarks, "reweighted "+reweighted.text())
+		}
+		out.remarks = append(out.remarks, optional("exact %.9g", r.Exact))
+		return out
+	}
+	out := row{cells: []string{name, r.text(), tau, "", exact, ""}}
+	if r.Mean != nil && r.Exact != nil && *r.Error > 0 {
+		out.cells[5] = fmt.Sprintf("%+.1f", (*r.Mean-*r.Exact) / *r.Error)
+	}
+	if reweighted != nil {
+		out.cells[3] = reweighted.text()
+		if reweighted.Error == nil {
+			out.remarks = []string{"reweighted is unreliable: " + reweighted.Unreliable}
+		}
+	}
+	return out
+}
+
+// WriteText prints the runs, then each observable with its verdict.
+func (c *Comparison) WriteText(w io.Writer) error {
+	var p page
+	p.paragraph(", ", title(c.Theory, c.Size))
+	p.WriteByte('\n')
+	// Folder names can be long, so the tables use numbers.
+	label := make(map[string]string)
+	runs := []row{{cells: []string{"run", "method", "samples", "training", "sampling"}, remarks: []string{"(core-seconds)"}}}
+	for i, r := range c.Runs {
+		label[r.Name] = strconv.Itoa(i + 1)
+		runs = append(runs, row{
+			[]string{label[r.Name], r.Method, strconv.Itoa(r.Samples), fmt.Sprintf("%.1f", r.Train), fmt.Sprintf("%.1f", r.Sample)},
+			[]string{r.Name},
+		})
+	}
+	p.table(runs)
+	p.WriteString("\ncost: core-seconds per independent sample\n\n")
+
+	rows := []row{{cells: []string{"observable", "run", "mean", "cost"}}}
+	for _, o := range c.Observables {
+		rows = append(rows, row{[]string{o.Name}, o.verdict(label)})
+		for _, e := range o.Entries {
+			r := row{cells: []string{"", label[e.Run], e.text(), optional("%.3g", e.Cost)}}
+			if e.LowerBound && e.Cost != nil {
+				r.cells[3] = ">= " + r.cells[3]
+			}
+			switch {
+			case e.Error == nil:
+				r.remarks = []string{"unreliable: " + e.Unreliable}
+			case e.PaysOffCount != nil:
+				r.remarks = []string{optional("training pays off from %.0f samples", e.PaysOffCount)}
+			case e.run.Train > 0 && o.Cheapest != "" && o.Cheapest != e.Run:
+				r.remarks = []string{"training never pays off"}
+			}
+			rows = append(rows, r)
+		}
+	}
+	p.table(rows)
+	_, err := io.WriteString(w, p.String())
+	return err
+}
+
+func (c *Contrast) verdict(label map[string]string) []string {
+	agreement, cost := "agreement is unknown", "the cheapest is unknown"
+	if c.Agree != nil {
+		agreement = "the runs DISAGREE"
+		if *c.Agree {
+			agreement = "the runs agree"
+		}
+		agreement += optional(" (%.1f errors apart)", c.Deviation)
+	}
+	if c.Cheapest != "" {
+		cost = "run " + label[c.Cheapest] + " is cheapest"
+	}
+	return []string{agreement, cost}
+}
+
+func title(theory string, size []int) string {
+	if len(size) == 0 {
+		return theory
+	}
+	return theory + " on " + extents(size)
+}
+
+func extents(size []int) string {
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(size), "[]"), " ", "x")
+}
+
+func optional(format string, x *float64) string {
+	if x == nil {
+		return ""
+	}
+	return fmt.Sprintf(format, *x)
+}
+
+func (r *Result) text() string {
+	switch {
+	case r.Mean == nil:
+		return "-"
+	case r.Error == nil:
+		return fmt.Sprintf("%.5g", *r.Mean)
+	}
+	return withError(*r.Mean, *r.Error)
+}
+
+// withError writes 0.42241(31), 12.3(1.2) or 3.21(45)e-05: two digits of error, in units of the last digit.
+func withError(mean, err float64) string {
+	if err <= 1e-15*math.Abs(mean) {
+		return fmt.Sprintf("%.12g(0)", mean)
+	}
+	last := int(math.Floor(math.Log10(err))) - 1
+	if math.Round(err/math.Pow10(last)) >= 100 {
+		last++
+	}
+	exponent := ""
+	if lead := max(int(math.Floor(math.Log10(max(math.Abs(mean), err)))), last+1); lead < -4 || last > 0 {
+		mean, err, last = mean/math.Pow10(lead), err/math.Pow10(lead), last-lead
+		exponent = fmt.Sprintf("e%+03d", lead)
+	}
+	if last == -1 {
+		return fmt.Sprintf("%.1f(%.1f)%s", mean, err, exponent)
+	}
+	return fmt.Sprintf("%.*f(%.0f)%s", -last, mean, err/math.Pow10(last), exponent)
+}
+
+// page collects lines of at most pageWidth columns.
+type page struct{ strings.Builder }
+
+// row is a line of a table. The remarks follow its last cell, and widen no column.
+type row struct{ cells, remarks []string }
+
+// table aligns the rows under the first, and drops columns that are empty below it.
+func (p *page) table(rows []row) {
+	widths := make([]int, len(rows[0].cells))
+	for _, r := range rows[1:] {
+		for i, cell := range r.cells {
+			if cell != "" {
+				widths[i] = max(widths[i], len(cell), len(rows[0].cells[i]))
+			}
+		}
+	}
+	for _, r := range rows {
+		line := ""
+		for i, cell := range r.cells {
+			if widths[i] > 0 {
+				line += fmt.Sprintf("%-*s  ", widths[i], cell)
+			}
+		}
+		p.wrap(line, strings.Repeat(" ", widths[0]+2), "; ", r.remarks)
+	}
+}
+
+func (p *page) paragraph(separator string, items ...string) { p.wrap("", "", separator, items) }
+
+// wrap continues a line with the items that are not empty, and indents those that need a new line.
+func (p *page) wrap(line, indent, separator string, items []string) {
+	items = slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" })
+	flush := func() {
+		if line = strings.TrimRight(line, " "); line != "" {
+			p.WriteString(line + "\n")
+		}
+		line = indent
+	}
+	for i, item := range items {
+		if i < len(items)-1 {
+			item += separator
+		}
+		if utf8.RuneCountInString(strings.TrimRight(line+item, " ")) > pageWidth {
+			flush()
+		}
+		line += item
+	}
+	flush()
+}

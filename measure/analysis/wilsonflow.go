@@ -1,0 +1,154 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"latflow/measure/stats"
+)
+
+// ScaleReference is the value that t²⟨E⟩ takes at t0, and t d(t²⟨E⟩)/dt at w0², for "SU(N)" or "U(N)".
+// It is 0.3 for SU(3), and scales like the leading order of t²⟨E⟩ at fixed 't Hooft coupling: with the number
+// of generators over N.
+func ScaleReference(group string) (float64, error) {
+	kind, digits, _ := strings.Cut(strings.TrimSuffix(group, ")"), "(")
+	n, err := strconv.Atoi(digits)
+	generators := n * n
+	if kind == "SU" {
+		generators--
+	}
+	if err != nil || kind != "SU" && kind != "U" || n < 1 || generators < 1 {
+		return 0, fmt.Errorf("t0 and w0 need a group such as SU(3) or U(1), not %q", group)
+	}
+	return 0.3 * (float64(3*generators) / float64(8*n)), nil
+}
+
+// curves holds the Wilson flow of all measured configurations at the flow times that they share.
+type curves struct {
+	times  []float64
+	energy []stats.Series // at each time
+	charge stats.Series   // at the last
+}
+
+func gatherCurves(flow, history *Table, chains chainRows) (curves, error) {
+	if err := flow.require("wilson_flow.csv", colIndex, "t", "energy", "q"); err != nil {
+		return curves{}, err
+	}
+	t := flow.Column("t")
+	blocks := make(map[float64][]int)
+	for row, index := range flow.Column(colIndex) {
+		if !finite(index) || !finite(t[row]) {
+			return curves{}, fmt.Errorf("wilson_flow.csv: row %d has index %g and t %g", row+1, index, t[row])
+		}
+		blocks[index] = append(blocks[index], row)
+	}
+	shared := make(map[float64]int)
+	for _, block := range blocks {
+		slices.SortFunc(block, func(a, b int) int { return cmp.Compare(t[a], t[b]) })
+	}
+	count := len(blocks)
+	byChain := make([][][]int, len(chains))
+	index := history.Column(colIndex)
+	for r, rows := range chains {
+		for _, row := range rows {
+			block := blocks[index[row]]
+			for k, at := range block {
+				if k > 0 && t[at] == t[block[k-1]] {
+					return curves{}, fmt.Errorf("wilson_flow.csv has t = %g twice for the index %.0f", t[at], index[row])
+				}
+				shared[t[at]]++
+			}
+			if block != nil {
+				byChain[r] = append(byChain[r], block)
+				delete(blocks, index[row])
+			}
+		}
+	}
+	for _, i := range flow.Column(colIndex) {
+		if blocks[i] != nil {
+			return curves{}, fmt.Errorf("wilson_flow.csv has the index %.0f, which history.csv lacks", i)
+		}
+	}
+
+	var c curves
+	for time, n := range shared {
+		if n == count {
+			c.times = append(c.times, time)
+		}
+	}
+	if len(c.times) == 0 {
+		return curves{}, fmt.Errorf("wilson_flow.csv: the %d configurations have no flow time in common", count)
+	}
+	slices.Sort(c.times)
+	rows := make(chainRows, len(chains))
+	for _, time := range c.times {
+		for r := range rows {
+			rows[r] = rows[r][:0]
+			for _, block := range byChain[r] {
+				k, _ := slices.BinarySearchFunc(block, time, func(row int, time float64) int { return cmp.Compare(t[row], time) })
+				rows[r] = append(rows[r], block[k])
+			}
+		}
+		c.energy = append(c.energy, rows.gather(flow.Column("energy")))
+	}
+	c.charge = rows.gather(flow.Column("q"))
+	return c, nil
+}
+
+// addWilsonFlow adds the scales and, in four dimensions, the topological charge.
+func (q quantities) addWilsonFlow(c curves, facts Facts) error {
+	reference, err := ScaleReference(facts.Group)
+	if err != nil {
+		return err
+	}
+	t := c.times
+	// Each curve is a list of points (time, value); point k needs ⟨E⟩ from time k on, which e holds.
+	q["t0"] = c.crossing(reference, 1, func(t float64) float64 { return t }, func(k int, e []float64) (float64, float64) {
+		return t[k], t[k] * t[k] * e[0]
+	})
+	q["w0"] = c.crossing(reference, 2, math.Sqrt, func(k int, e []float64) (float64, float64) {
+		middle := (t[k] + t[k+1]) / 2
+		return middle, middle * (t[k+1]*t[k+1]*e[1] - t[k]*t[k]*e[0]) / (t[k+1] - t[k])
+	})
+	if len(facts.Size) == 4 {
+		v := volume(facts.Size)
+		q["q"] = &quantity{chain: c.charge}
+		q["q2"] = q["q"].squared()
+		q["chi_top"] = &quantity{chain: c.charge.Map(func(x float64) float64 { return x * x / v })}
+	}
+	return nil
+}
+
+// crossing is scale(t) at the first time t where the mean curve, linear between its points, rises through the
+// reference. A point depends on the energy at width consecutive times.
+func (c curves) crossing(reference float64, width int, scale func(float64) float64, point func(k int, e []float64) (t, y float64)) *quantity {
+	mean := make([]float64, len(c.energy))
+	for k, e := range c.energy {
+		mean[k] = e.Average()
+	}
+	fault := fmt.Sprintf("the flow time %.4g is too short", c.times[len(c.times)-1])
+	for k := 0; k+width < len(mean); k++ {
+		_, below := point(k, mean[k:])
+		_, above := point(k+1, mean[k+1:])
+		if !finite(below) || !finite(above) {
+			fault = notFinite
+			break
+		}
+		if below > reference {
+			fault = "it lies before the first flow times"
+			break
+		}
+		if above >= reference {
+			return &quantity{chain: stats.Derive(func(e []float64) float64 {
+				t1, y1 := point(k, e)
+				t2, y2 := point(k+1, e[1:])
+				return scale(t1 + (t2-t1)*(reference-y1)/(y2-y1))
+			}, c.energy[k:k+width+1]...)}
+		}
+	}
+	return &quantity{chain: c.charge.Map(func(float64) float64 { return math.NaN() }), fault: fault}
+}
