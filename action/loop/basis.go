@@ -35,15 +35,17 @@ type Basis struct {
 }
 
 // MaxOrder returns the highest order that Luscher builds in dims dimensions,
-// or -1 if it builds none.
+// or -1 if it builds none. The bases of these orders have 6473, 4296 and 169
+// terms in 2, 3 and 4 dimensions; each of the next has over 800,000 monomials
+// per site.
 func MaxOrder(dims int) int {
 	switch dims {
 	case 2:
-		return 5
+		return 4
 	case 3:
 		return 3
 	case 4:
-		return 3
+		return 2
 	}
 	return -1
 }

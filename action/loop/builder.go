@@ -8,17 +8,18 @@ import (
 // These limits, which the bases up to MaxOrder keep to, bound the time and
 // memory that the closure of arbitrary terms can take.
 const (
-	maxTerms     = 200_000_000
-	maxMonomials = 100_000_000
+	maxLookups   = 200_000
+	maxMonomials = 300_000
 )
 
 // A builder grows a basis.
 type builder struct {
 	Basis
-	group     []symmetry
-	orbits    []Term         // every term met, in the basis or not
-	place     []int          // place[k] is the index in the basis of orbits[k], or absent
-	orbitOf   map[string]int // from the key of each anchored monomial to its index in orbits
+	group   []symmetry
+	orbits  []Term         // every term met, in the basis or not
+	place   []int          // place[k] is the index in the basis of orbits[k], or absent
+	orbitOf map[string]int // from the key of each anchored monomial to its index in orbits
+	lookups int            // calls of find
 }
 
 const absent = -1
@@ -29,6 +30,7 @@ func newBuilder(a Algebra) *builder {
 
 // find returns the index in b.orbits of the term that has p, which it anchors.
 func (b *builder) find(p product) int {
+	b.lookups++
 	if k, ok := b.orbitOf[p.anchor().key()]; ok {
 		return k
 	}
@@ -97,9 +99,9 @@ func (b *builder) close() error {
 }
 
 func (b *builder) checkSize() error {
-	if len(b.orbits) > maxTerms || len(b.orbitOf) > maxMonomials {
-		return fmt.Errorf("the terms and their Laplacians exceed the limit of %d terms or %d products of loops per site",
-			maxTerms, maxMonomials)
+	if b.lookups > maxLookups || len(b.orbitOf) > maxMonomials {
+		return fmt.Errorf("the terms and their Laplacians exceed the limit of %d joins and cuts or %d products of loops per site",
+			maxLookups, maxMonomials)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package loop
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -121,7 +122,7 @@ func (p *parser) term() ([]Loop, error) {
 }
 
 // inList reports whether a list of steps or coordinates goes on.
-func (p *parser) inList() bool { return !strings.Contains("();@", p.peek()) }
+func (p *parser) inList() bool { return !slices.Contains([]string{"", ";", "@", ")"}, p.peek()) }
 
 func (p *parser) loop() (Loop, error) {
 	var l Loop

@@ -31,11 +31,11 @@ func (f *Field) Advance(s float64, x []Matrix) *Field {
 	return moved
 }
 
-// along returns fn as a function of s, with exp(s t) U in place of Links[link].
-func (f *Field) along(fn func(*Field) float64, link int, t Matrix) func(s float64) float64 {
+// along returns fn as a function of s, with exp(s t) U in place of one link U.
+func (f *Field) along(fn func(*Field) float64, site loop.Offset, mu int, t Matrix) func(s float64) float64 {
 	moved := &Field{f.Algebra, f.Extents, slices.Clone(f.Links)}
 	return func(s float64) float64 {
-		moved.Links[link] = t.Scale(complex(s, 0)).Exp().Mul(f.Links[link])
+		moved.SetLink(site, mu, t.Scale(complex(s, 0)).Exp().Mul(f.Link(site, mu)))
 		return fn(moved)
 	}
 }
@@ -45,7 +45,7 @@ func (f *Field) along(fn func(*Field) float64, link int, t Matrix) func(s float6
 func (f *Field) Gradient(fn func(*Field) float64, site loop.Offset, mu int) Matrix {
 	sum := Zero(f.N)
 	for _, t := range Generators(f.N, f.Special) {
-		sum = sum.Add(t.Scale(complex(slope(f.along(fn, f.Index(site)*f.Dims+mu, t)), 0)))
+		sum = sum.Add(t.Scale(complex(slope(f.along(fn, site, mu, t)), 0)))
 	}
 	return sum
 }
@@ -60,12 +60,21 @@ func (f *Field) Derivative(fn func(*Field) float64, x []Matrix) float64 {
 	return slope(func(s float64) float64 { return fn(f.Advance(s, x)) })
 }
 
-// Laplacian returns Σ ∂^a ∂^a fn over all links.
+// LinkLaplacian returns Σ_a ∂^a ∂^a fn at one link.
+func (f *Field) LinkLaplacian(fn func(*Field) float64, site loop.Offset, mu int) float64 {
+	sum, centre := 0.0, fn(f)
+	for _, t := range Generators(f.N, f.Special) {
+		sum += curvature(f.along(fn, site, mu, t), centre)
+	}
+	return sum
+}
+
+// Laplacian returns Σ_a ∂^a ∂^a fn, summed over all links.
 func (f *Field) Laplacian(fn func(*Field) float64) float64 {
-	sum, centre, generators := 0.0, fn(f), Generators(f.N, f.Special)
-	for link := range f.Links {
-		for _, t := range generators {
-			sum += curvature(f.along(fn, link, t), centre)
+	sum := 0.0
+	for _, site := range f.Sites() {
+		for mu := range f.Dims {
+			sum += f.LinkLaplacian(fn, site, mu)
 		}
 	}
 	return sum

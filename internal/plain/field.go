@@ -105,16 +105,16 @@ func (f *Field) GaugeTransform(g []Matrix) *Field {
 
 // Product returns the product of the links along a path from start.
 func (f *Field) Product(start loop.Offset, path loop.Path) Matrix {
-	product, site := Identity(f.N), start
+	product, spare, site := Identity(f.N), Zero(f.N), start
 	for i := range len(path) {
 		step := path.At(i)
 		next := site.Move(step)
 		if step > 0 {
-			product = product.Mul(f.Link(site, step.Axis()))
+			spare.setMul(product, f.Link(site, step.Axis()))
 		} else {
-			product = product.Mul(f.Link(next, step.Axis()).Dagger())
+			spare.setMulDagger(product, f.Link(next, step.Axis()))
 		}
-		site = next
+		product, spare, site = spare, product, next
 	}
 	return product
 }

@@ -8,8 +8,8 @@ import (
 	"math/rand/v2"
 )
 
-// A Matrix is square, and indexed by row and then column. Its methods return
-// new matrices.
+// A Matrix is square, and indexed by row and then column. Its exported methods
+// return new matrices.
 type Matrix [][]complex128
 
 // NewMatrix returns the n×n matrix with the given elements.
@@ -57,14 +57,34 @@ func (a Matrix) Scale(s complex128) Matrix {
 // Mul returns a b.
 func (a Matrix) Mul(b Matrix) Matrix {
 	c := Zero(len(a))
-	for i := range a {
-		for k := range a {
-			for j := range a {
-				c[i][j] += a[i][k] * b[k][j]
+	c.setMul(a, b)
+	return c
+}
+
+// setMul overwrites a with b c.
+func (a Matrix) setMul(b, c Matrix) {
+	for i, row := range a {
+		for j := range row {
+			var sum complex128
+			for k, x := range b[i] {
+				sum += x * c[k][j]
 			}
+			row[j] = sum
 		}
 	}
-	return c
+}
+
+// setMulDagger overwrites a with b c†.
+func (a Matrix) setMulDagger(b, c Matrix) {
+	for i, row := range a {
+		for j := range row {
+			var sum complex128
+			for k, x := range b[i] {
+				sum += x * cmplx.Conj(c[j][k])
+			}
+			row[j] = sum
+		}
+	}
 }
 
 // Dagger returns a†.
