@@ -31,7 +31,7 @@ func (e *Error) Error() string {
 func describe(value any) string {
 	switch v := value.(type) {
 	case string:
-		return fmt.Sprintf("%.60q", v)
+		return fmt.Sprintf("the text %.60q", v)
 	case []any:
 		return fmt.Sprintf("a list of %d", len(v))
 	case map[string]any, []map[string]any:

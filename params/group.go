@@ -26,11 +26,11 @@ var groupName = regexp.MustCompile(`(?i)^\s*(s?)u\s*(?:(\d+)|\(\s*(\d+)\s*\))\s*
 func ParseGroup(name string) (Group, error) {
 	m := groupName.FindStringSubmatch(name)
 	if m == nil {
-		return Group{}, fmt.Errorf("%s is not a group; write U(1), SU(N) or U(N), such as \"SU(3)\"", describe(name))
+		return Group{}, fmt.Errorf("%.60q is not a group; write U(1), SU(N) or U(N), such as \"SU(3)\"", name)
 	}
 	n, err := strconv.Atoi(m[2] + m[3])
 	if err != nil || n < 1 || n > MaxN {
-		return Group{}, fmt.Errorf("N must be from 1 to %d, not that of %s", MaxN, describe(name))
+		return Group{}, fmt.Errorf("%.60q needs an N from 1 to %d", name, MaxN)
 	}
 	g := Group{N: n, Special: m[1] != ""}
 	if g.Special && n == 1 {

@@ -157,7 +157,7 @@ func (r *reader) addSet(set string) {
 	key, text, ok := strings.Cut(set, "=")
 	key, text = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(text)
 	if !ok || key == "" || tooLarge(set) {
-		r.fail("", "--set takes key=value, such as theory.beta=6, not %s", describe(set))
+		r.fail("", "--set takes key=value, such as theory.beta=6, not %.60q", set)
 		return
 	}
 	s := setting{value: text, text: text, isSet: true}

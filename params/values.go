@@ -119,7 +119,7 @@ func choice[E ~string](r *reader, key string, values ...E) E {
 	if value := E(fold(text)); slices.Contains(values, value) {
 		return value
 	}
-	r.fail(key, "unknown value %s; did you mean %q? The choices are %q", describe(text), nearest(fold(text), values), values)
+	r.fail(key, "unknown value %.60q; did you mean %q? The choices are %q", text, nearest(fold(text), values), values)
 	return values[0]
 }
 
@@ -130,7 +130,7 @@ func (r *reader) path(key string) string {
 	case !given:
 		return ""
 	case strings.TrimSpace(text) == "" || strings.ContainsRune(text, 0):
-		r.fail(key, "must be a path, not %s", describe(text))
+		r.fail(key, "must be a path, not %.60q", text)
 		return ""
 	case filepath.IsAbs(text):
 		return filepath.Clean(text)

@@ -1,0 +1,248 @@
+package params
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+)
+
+const (
+	flowJob = "[lattice]\nsize = [16, 16]\n\n[theory]\ngroup = \"SU(3)\"\nbeta = 6.0\n\n[flow]\nkind = \"luscher\"\n"
+	phi4Job = "[lattice]\nsize = [8, 8]\n[theory]\nkind = 'phi4'\nm2 = -4\nlambda = 6\n[sample]\nmethod = 'hmc'\n"
+	job4D   = "[lattice]\nsize = [8, 8, 8, 16]\n[theory]\ngroup = 'su3'\nbeta = 6\n[sample]\nmethod = 'heatbath'\n[output]\nconfigs = 'nersc'\n"
+)
+
+// parse takes the sets as one string, separated by spaces.
+func parse(t *testing.T, text, sets string) *Job {
+	t.Helper()
+	job, err := Parse("in/a.toml", []byte(text), strings.Fields(sets))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return job
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %+v\nwant %+v", got, want)
+	}
+}
+
+func TestFlowDefaults(t *testing.T) {
+	equal(t, parse(t, flowJob, ""), &Job{
+		Lattice:  Lattice{Size: []int{16, 16}},
+		Theory:   Theory{Kind: Gauge, Group: Group{N: 3, Special: true}, Beta: 6, Action: Wilson},
+		Flow:     Flow{Kind: Luscher, Order: 2, Time: Legendre, TimeTerms: 5, Integrator: RK4},
+		Train:    Train{Method: TrainAuto, Minutes: 5},
+		Sample:   Sample{Method: MethodFlow, Count: 4096, Chains: 1},
+		Measure:  Measure{WilsonLoops: []Loop{{1, 2}, {2, 2}}},
+		Output:   Output{Dir: "runs/a", Configs: NoConfigs, CheckpointSeconds: 300},
+		Parallel: Parallel{Device: CPU},
+		File:     "in/a.toml", defaultChains: true,
+	})
+	equal(t, parse(t, flowJob, "lattice.size=[4,4,4]").Flow.Order, 1)
+	equal(t, parse(t, flowJob, "flow.kind=none").Flow, Flow{Kind: NoFlow})
+}
+
+func TestLocalDefaults(t *testing.T) {
+	equal(t, parse(t, phi4Job, "").Sample, Sample{Method: HMC, Count: 4096, Chains: 8, Start: Cold, Trajectory: 1, MDIntegrator: OMF4})
+	equal(t, parse(t, phi4Job, "sample.count=3").Sample.Chains, 3)
+	equal(t, parse(t, phi4Job, "").Measure, Measure{})
+	equal(t, parse(t, job4D, "").Sample, Sample{Method: Heatbath, Count: 1024, Chains: 1, Start: Cold, Overrelax: 4})
+	equal(t, parse(t, job4D, "lattice.size=[8,8,8,8]").Sample.Chains, 8)
+	equal(t, parse(t, job4D, "").Output, Output{Dir: "runs/a", Configs: NERSC, Precision: 64, Every: 10, CheckpointSeconds: 300})
+	equal(t, parse(t, job4D, "output.configs=milc").Output.Precision, 32)
+	equal(t, parse(t, job4D, "lattice.size=[2,4,4,4] measure.flow_time=Auto").Measure, Measure{FlowAuto: true, FlowStep: 0.02, Every: 50})
+}
+
+func TestZeroIsAValue(t *testing.T) {
+	job := parse(t, job4D, "seed=0 sample.thermalize=0 sample.overrelax=0 theory.beta=-0.0")
+	equal(t, job.Seed, Some[int64](0))
+	equal(t, job.Sample.Thermalize, Some(0))
+	equal(t, job.Sample.Overrelax, 0)
+	equal(t, literal(job.Theory.Beta), "0.0")
+	equal(t, parse(t, job4D, "seed=-9223372036854775808").Seed, Some[int64](-1<<63))
+}
+
+func TestUnusedKeysAreNoted(t *testing.T) {
+	job := parse(t, flowJob, "sample.method=heatbath sample.md_steps=3")
+	equal(t, job.Flow, Flow{})
+	equal(t, job.Train, Train{})
+	equal(t, job.Notes, []string{"heatbath is a local method: [flow] and [train] are unused", "unused in this job: sample.md_steps"})
+
+	job = parse(t, flowJob, "sample.model=m.lfm flow.steps=6")
+	equal(t, job.Flow, Flow{Integrator: RK4, Steps: Some(6)})
+	equal(t, job.Notes, []string{"unused in this job: flow.kind"})
+}
+
+func TestFilesAsPeopleTypeThem(t *testing.T) {
+	want := parse(t, flowJob, "sample.count=10000")
+	clean := flowJob + "[sample]\ncount = 10000\n"
+	variants := []string{
+		"\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n\r\n"),
+		strings.ToUpper(clean),
+		strings.TrimSpace(clean),
+		clean + "[prior]\n[train]\n",
+	}
+	for _, edit := range [][2]string{
+		{"SU(3)", "su3"}, {"SU(3)", "Su (3) "}, {"6.0", "6"}, {"10000", "1e4"}, {"10000", "10_000"}, {"[16, 16]", "[16.0, 16,]"},
+		{"luscher", "Lüscher"}, {"luscher", "Lu\u0308scher"}, {"luscher", "Luescher"}, {`kind = "luscher"`, ""},
+	} {
+		variants = append(variants, strings.Replace(clean, edit[0], edit[1], 1))
+	}
+	for _, text := range variants {
+		equal(t, parse(t, text, ""), want)
+	}
+}
+
+func TestPaths(t *testing.T) {
+	dir := t.TempDir()
+	t.Chdir(dir)
+	if err := os.Mkdir("in", 0o755); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile("in/b5.7.TOML", []byte(flowJob+"[sample]\nmodel = 'm.lfm'\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	job, err := Load("in/b5.7.TOML", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, job.Sample.Model, filepath.Join(dir, "in/m.lfm"))
+	equal(t, job.Output.Dir, "runs/b5.7")
+	equal(t, parse(t, job4D+"dir = 'out'", "").Output.Dir, "in/out")
+	equal(t, parse(t, job4D+"dir = 'out'", "OUTPUT.dir=007.50").Output.Dir, "007.50")
+	equal(t, parse(t, job4D, "sample.start=./cold").Sample.StartFile, filepath.Join(dir, "cold"))
+	equal(t, parse(t, job4D, "sample.start=100").Sample.StartFile, filepath.Join(dir, "100"))
+
+	for _, path := range []string{"absent.toml", "in"} {
+		if _, err := Load(path, nil); !errors.As(err, new(*Error)) || !strings.HasPrefix(err.Error(), path+": cannot read") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestRefusals(t *testing.T) {
+	for _, c := range []struct{ text, sets, want string }{
+		{"", "", "lattice.size: missing"},
+		{"lattice.size = [4, 4]", "", "theory.group: missing"},
+		{"lattice.size = [4, 4]", "theory.group=u1 theory.beta=1", "sample.method: missing"},
+		{flowJob + "oder = 2", "", "flow.oder: unknown key; did you mean flow.order?"},
+		{flowJob + "seed = 2", "", "flow.seed: unknown key; did you mean seed? It goes above"},
+		{flowJob + "[smaple]", "", "[smaple]: unknown section; did you mean [sample]?"},
+		{flowJob + "[[sample]]", "", "sample: is a section"},
+		{flowJob + "KIND = 'luscher'", "", "flow.kind: given twice"},
+		{flowJob + "[Theory]\nbeta = 5", "", "theory.beta: given twice"},
+		{flowJob + "integrator = rk4", "", "flow.integrator: line 10 is not valid TOML"},
+		{flowJob + "integrator = 4", "", "flow.integrator: must be text"},
+		{flowJob + "\"a\\nb\" = 4", "", "flow.a b: unknown key"},
+		{flowJob + strings.Repeat(" ", MaxFileSize), "", "too large"},
+		{strings.Repeat("a.", 3000) + "a = 1", "", "too large"},
+		{flowJob, "beta", "--set takes key=value"},
+		{flowJob, "beta=5", "beta: unknown key; did you mean theory.beta? (from --set)"},
+		{flowJob, "sample.thermalise=5", "sample.thermalise: unknown key; did you mean sample.thermalize?"},
+		{flowJob, "sample.integrator=omf2", "sample.integrator: unknown key; did you mean"},
+		{flowJob, "seed=1.5", "seed: must be a whole number"},
+		{flowJob, "seed=9223372036854775808", "seed: must be a whole number"},
+		{flowJob, "theory.beta=nan", "theory.beta: must be a number from 0 to 1e+06, not nan"},
+		{flowJob, "theory.beta=inf", "theory.beta: must be"},
+		{flowJob, "theory.beta=-1", "theory.beta: must be"},
+		{flowJob, "theory.beta='6'", `theory.beta: must be a number from 0 to 1e+06, not the text "6"`},
+		{flowJob, "theory.group=SO(3)", "theory.group: \"SO(3)\" is not a group"},
+		{flowJob, "theory.group=su33", `theory.group: "su33" needs an N from 1 to 32`},
+		{flowJob, "theory.group=su1", "theory.group: SU(1)"},
+		{flowJob, "theory.action=iwazaki", `theory.action: unknown value "iwazaki"; did you mean "iwasaki"?`},
+		{flowJob, "theory.m2=1", `theory.m2: belongs to theory.kind = "phi4"`},
+		{flowJob, "lattice.size=[16,0]", "lattice.size: each entry"},
+		{flowJob, "lattice.size=[16,1]", "lattice.size: each entry"},
+		{flowJob, "lattice.size=16,16", "lattice.size: must be a list"},
+		{flowJob, "lattice.size=[16]", "lattice.size: must have 2 to 4"},
+		{flowJob, "lattice.size=[65536,65536,65536,65536]", "lattice.size: [65536, 65536, 65536, 65536] has more than 2^32"},
+		{flowJob, "lattice.size=[4,4,4,4]", "output.configs: a 4D job must say"},
+		{flowJob, "flow.order=99", "flow.order: must be a whole number from 0 to 4"},
+		{flowJob, "flow.order=99 sample.method=hmc", "flow.order: must be"},
+		{flowJob, "flow.kind=none sample.model=m.lfm", "sample.model: a model is a flow"},
+		{flowJob, "sample.model=", "sample.model: must be a path"},
+		{flowJob, "train.size=[4,4,4]", "train.size: must have 2 extents"},
+		{flowJob, "train.minutes=0", "train.minutes: must be"},
+		{flowJob, "sample.count=0", "sample.count: must be"},
+		{flowJob, "sample.count=2147483648", "sample.count: must be"},
+		{flowJob, "sample.count=1e300", "sample.count: must be"},
+		{flowJob, "parallel.grid=[]", "parallel.grid: must have 2 entries"},
+		{flowJob, "parallel.grid=[0,1]", "parallel.grid: each entry"},
+		{flowJob, "parallel.grid=[3,1]", "parallel.grid: [3, 1] does not divide"},
+		{flowJob, "measure.wilson_loops=[[1,16]]", "measure.wilson_loops: [1, 16] does not fit"},
+		{flowJob, "measure.wilson_loops=[1,2]", "measure.wilson_loops: each entry must be a pair"},
+		{flowJob, "measure.wilson_loops=[[1,2],[1,2]]", "measure.wilson_loops: [1, 2] is given twice"},
+		{flowJob, "measure.flow_time=1", "measure.flow_time: the Wilson flow needs a 4D"},
+		{flowJob, "output.configs=nersc", "output.configs: nersc holds 4D SU(N) only, not 2D SU(3)"},
+		{flowJob, "output.compress=yes", "output.compress: must be true or false"},
+		{phi4Job, "theory.lambda=0", "theory.m2: must be above 0 when lambda = 0"},
+		{phi4Job, "theory.lambda=-1", "theory.lambda: must be"},
+		{phi4Job, "theory.beta=1", `theory.beta: belongs to theory.kind = "gauge"`},
+		{phi4Job, "measure.flow_time=1", "measure.flow_time: belongs to"},
+		{phi4Job, "sample.method=heatbath", "sample.method: there is no heatbath for phi4"},
+		{phi4Job, "sample.method=flow", "sample.method: a flow for phi4 is not supported"},
+		{phi4Job, "sample.count=4 sample.chains=5", "sample.chains: 5 chains need"},
+		{job4D, "sample.start=colt", `sample.start: unknown value "colt"; did you mean "cold"?`},
+		{job4D, "theory.group=u2", "sample.method: there is no heatbath for U(2)"},
+		{job4D, "theory.action=dbw2 lattice.size=[4,4,4,2]", "lattice.size: heatbath with the rectangles"},
+		{job4D, "theory.action=dbw2 lattice.size=[4,4,4,2] sample.method=metropolis", "lattice.size: metropolis with the rectangles"},
+		{job4D, "theory.group=u1", "output.configs: nersc holds"},
+		{job4D, "theory.group=su2 output.configs=ildg", "output.configs: ildg holds 4D SU(3) only, not 4D SU(2)"},
+		{job4D, "lattice.size=[4,4,4,5] output.configs=openqcd", "output.configs: openqcd holds even"},
+		{job4D, "output.configs=openqcd output.precision=32", "output.precision: openqcd"},
+		{job4D, "output.configs=milc output.precision=64", "output.precision: milc"},
+		{job4D, "output.precision=16", "output.precision: must be 64 or 32"},
+		{job4D, "measure.flow_time=t0", `measure.flow_time: must be a number or "auto"`},
+		{job4D, "measure.flow_time=100 measure.flow_step=1e-4", "measure.flow_step: 0.0001 takes more than"},
+	} {
+		_, err := Parse("a.toml", []byte(c.text), strings.Fields(c.sets))
+		if !errors.As(err, new(*Error)) || !strings.HasPrefix(err.Error(), "a.toml: "+c.want) {
+			t.Errorf("got  %v\nwant %s", err, c.want)
+		}
+	}
+}
+
+func TestReservedNamesAreNotTypos(t *testing.T) {
+	for _, set := range unsupported {
+		if !strings.Contains(set, "=") {
+			set += "=1"
+		}
+		if _, err := Parse("a.toml", []byte(flowJob), []string{set}); err == nil || !strings.Contains(err.Error(), notSupported) {
+			t.Errorf("%s: got %v", set, err)
+		}
+	}
+}
+
+func TestEveryKeyIsCheckedAndDocumented(t *testing.T) {
+	doc, err := os.ReadFile("../docs/job-file.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, key := range keys {
+		if !strings.Contains(string(doc), "\n| `"+key+"` |") {
+			t.Errorf("docs/job-file.md has no row for %s", key)
+		}
+		base := flowJob
+		if key == "theory.m2" || key == "theory.lambda" {
+			base = phi4Job
+		}
+		_, err := Parse("a.toml", []byte(base), []string{key + "=''"})
+		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Key != key {
+			t.Errorf("an empty %s gave %v", key, err)
+		}
+	}
+	for _, entry := range unsupported {
+		if key, value, byValue := strings.Cut(entry, "="); byValue {
+			entry = key + ` = "` + value + `"`
+		}
+		if !strings.Contains(string(doc), "`"+entry+"`") {
+			t.Errorf("docs/job-file.md does not reserve %s", entry)
+		}
+	}
+}
