@@ -3,6 +3,8 @@ package stats
 import (
 	"math"
 	"math/bits"
+	"math/cmplx"
+	"slices"
 
 	"gonum.org/v1/gonum/dsp/fourier"
 	"gonum.org/v1/gonum/floats"
@@ -91,15 +93,15 @@ type autocovariance struct {
 	sums       []float64 // Σ δ_i δ_{i+t} for the lags computed so far
 }
 
-// directLags is about as many dot products as cost one pair of Fourier transforms.
-const directLags = 256
+// directLags is about as many dot products as cost one Fourier transform.
+const directLags = 128
 
 func (a *autocovariance) at(t int) float64 {
 	if t > 0 && t >= a.longest {
 		return 0
 	}
 	if t >= directLags && len(a.sums) <= t {
-		a.transform()
+		a.transform(1 << bits.Len(uint(min(32*t, a.longest))))
 	}
 	for lag := len(a.sums); lag <= t; lag++ {
 		sum := 0.0
@@ -117,20 +119,26 @@ func (a *autocovariance) at(t int) float64 {
 	return a.sums[t] / float64(pairs)
 }
 
-// transform fills in all lags at once, from the power spectrum of each chain padded to twice its length.
-func (a *autocovariance) transform() {
-	a.sums = make([]float64, a.longest)
+// transform fills in the lags below block, a power of two, in time N log block. Such a pair lies within one
+// block of a chain or in two successive ones. With X the transform of a block padded to twice its length and
+// P that of the block before, the sums have the spectrum Σ conj(X_k + (-1)^k P_k) X_k.
+func (a *autocovariance) transform(block int) {
+	fft, padded := fourier.NewFFT(2*block), make([]float64, 2*block)
+	spectrum, current, previous := make([]complex128, block+1), make([]complex128, block+1), make([]complex128, block+1)
 	for _, chain := range a.deviations {
-		if len(chain) == 0 {
-			continue
+		clear(previous)
+		for part := range slices.Chunk(chain, block) {
+			clear(padded[copy(padded, part):])
+			for k, x := range fft.Coefficients(current, padded) {
+				p := previous[k]
+				if k%2 == 1 {
+					p = -p
+				}
+				spectrum[k] += cmplx.Conj(x+p) * x
+			}
+			current, previous = previous, current
 		}
-		padded := make([]float64, 1<<bits.Len(uint(2*len(chain)-1)))
-		copy(padded, chain)
-		fft := fourier.NewFFT(len(padded))
-		power := fft.Coefficients(nil, padded)
-		for k, c := range power {
-			power[k] = complex(real(c)*real(c)+imag(c)*imag(c), 0)
-		}
-		floats.AddScaled(a.sums[:len(chain)], 1/float64(len(padded)), fft.Sequence(padded, power)[:len(chain)])
 	}
+	a.sums = fft.Sequence(padded, spectrum)[:block]
+	floats.Scale(1/float64(2*block), a.sums)
 }

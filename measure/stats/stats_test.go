@@ -109,7 +109,7 @@ func TestTau(t *testing.T) {
 func TestTransformMatchesDotProducts(t *testing.T) {
 	s := ar1(seeded(1), 4, 512, 0, 1, 77)
 	direct, fast := autocovariance{deviations: s, longest: 512}, autocovariance{deviations: s, longest: 512}
-	fast.transform()
+	fast.transform(directLags)
 	for lag := range directLags {
 		if math.Abs(direct.at(lag)-fast.at(lag)) > 1e-12 {
 			t.Fatalf("lag %d: %g and %g", lag, direct.at(lag), fast.at(lag))
