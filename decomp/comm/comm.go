@@ -56,6 +56,6 @@ type Comm interface {
 // Request is a send or receive in flight. The zero Request is complete. Only
 // one copy of a Request may be passed to Test or Wait.
 type Request struct {
-	handle   uintptr   // the MPI_Request
+	handle   uintptr   //nolint:unused,nolintlint // the MPI_Request, used only under the tag mpi
 	transfer *transfer // in the twin
 }

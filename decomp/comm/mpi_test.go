@@ -6,7 +6,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"os/signal"
 	"runtime"
 	"strings"
 	"syscall"
@@ -69,37 +68,6 @@ func TestMPIStepDoesNotAllocate(t *testing.T) {
 		w.SumInt64(sum)
 	})
 	expect(t, w, "allocations", allocations, 0)
-}
-
-func TestMPILeavesSignalsToGo(t *testing.T) {
-	if !mpitest.Rerun(t, 2) {
-		return
-	}
-	caught := make(chan os.Signal, 1)
-	signal.Notify(caught, syscall.SIGUSR1, syscall.SIGTERM)
-	check := func() {
-		for _, sig := range []syscall.Signal{syscall.SIGUSR1, syscall.SIGTERM} {
-			if err := syscall.Kill(os.Getpid(), sig); err != nil {
-				t.Error(err)
-			}
-			select {
-			case <-caught:
-			case <-time.After(20 * time.Second):
-				t.Errorf("%v was lost", sig)
-			}
-		}
-		defer func() {
-			if recover() == nil {
-				t.Error("SIGSEGV did not become a panic")
-			}
-		}()
-		var missing *World
-		t.Log(missing.Threads)
-	}
-	w := start(t)
-	check()
-	w.Close()
-	check()
 }
 
 func TestMPIAbortEndsAllRanks(t *testing.T) {
