@@ -1,0 +1,213 @@
+// Package atomicfile writes files that appear under their name only when they
+// are complete and on disk.
+//
+// The bytes go to ".NAME.partial" beside the file. That name is fixed, so the
+// next attempt replaces what a killed run left. Of two writers of one path at
+// one time, the earlier fails.
+package atomicfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"latflow/decomp/comm"
+)
+
+const suffix = ".partial"
+
+// File is a file under construction, as one rank sees it.
+type File struct {
+	path string
+	rank int
+	file *os.File
+}
+
+// WriteFile replaces or creates the file at path with the given content.
+func WriteFile(path string, data []byte) error {
+	return Write(comm.Self(), path, true, func(f *File) error {
+		_, err := f.WriteAt(data, 0)
+		return err
+	})
+}
+
+// Write builds the file at path from what fill writes on each rank. If any
+// rank fails, all return the cause, an earlier file at path is untouched and
+// no temporary remains. Without overwrite an existing file is an error that,
+// on rank 0, wraps fs.ErrExist. Collective; fill runs on all ranks or on none,
+// so it may make collective calls.
+func Write(c comm.Comm, path string, overwrite bool, fill func(*File) error) error {
+	f := &File{path: path, rank: c.Rank()}
+	err := f.build(c, overwrite, fill)
+	if err == nil {
+		return nil
+	}
+	if f.file != nil {
+		if f.rank == 0 && f.ownsTemporary() {
+			_ = os.Remove(f.temporary()) // the first error is the one to report
+		}
+		_ = f.file.Close()
+	}
+	c.Barrier() // no rank returns while the temporary exists
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+func (f *File) build(c comm.Comm, overwrite bool, fill func(*File) error) error {
+	var err error
+	if f.rank == 0 {
+		if err = checkTarget(f.path, overwrite); err == nil {
+			f.file, err = createAfresh(f.temporary())
+		}
+	}
+	if err = comm.Agree(c, Cause(err)); err != nil {
+		return err
+	}
+	if f.rank != 0 {
+		if f.file, err = os.OpenFile(f.temporary(), os.O_WRONLY, 0); err != nil {
+			err = fmt.Errorf("rank %d cannot open what rank 0 created (is the folder shared?): %w", f.rank, Cause(err))
+		}
+	}
+	if err = comm.Agree(c, err); err != nil {
+		return err
+	}
+	if err = comm.Agree(c, Cause(fill(f))); err != nil {
+		return err
+	}
+	// On NFS a rank's data is only safe once that rank has synced and closed.
+	err = f.file.Sync()
+	if err == nil && f.rank != 0 {
+		err = f.file.Close()
+	}
+	if err = comm.Agree(c, Cause(err)); err != nil {
+		return err
+	}
+	if f.rank == 0 {
+		err = f.publish(overwrite)
+	}
+	return comm.Agree(c, Cause(err))
+}
+
+// WriteAt writes p at a byte offset. It is safe for concurrent use.
+func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	n, err := f.file.WriteAt(p, offset)
+	if err == nil && n >= 1<<18 {
+		startWriteback(f.file, offset, int64(n))
+	}
+	return n, err
+}
+
+// Scratch returns a nameless file for this rank alone, on the same file
+// system. Closing it, or dying, frees its space.
+func (f *File) Scratch() (*os.File, error) {
+	name := fmt.Sprintf("%s.%d%s", f.temporary(), f.rank, suffix)
+	s, err := createAfresh(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Remove(name); err != nil {
+		_ = s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// RemoveLeftovers removes the temporaries that killed writers left in dir.
+// Nobody may be writing there meanwhile. A missing folder has none.
+func RemoveLeftovers(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, e := range entries {
+		if IsTemporary(e.Name()) && e.Type().IsRegular() {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, e.Name())))
+		}
+	}
+	return err
+}
+
+// IsTemporary reports whether name, without a folder, is that of a temporary.
+func IsTemporary(name string) bool {
+	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, suffix)
+}
+
+func (f *File) temporary() string {
+	dir, name := filepath.Split(f.path)
+	return dir + "." + name + suffix
+}
+
+// ownsTemporary reports whether the temporary name still leads to the open file.
+func (f *File) ownsTemporary() bool {
+	open, err := f.file.Stat()
+	if err != nil {
+		return false
+	}
+	named, err := os.Lstat(f.temporary())
+	return err == nil && os.SameFile(open, named)
+}
+
+func (f *File) publish(overwrite bool) error {
+	if !f.ownsTemporary() {
+		return errors.New("another process is writing the same file")
+	}
+	err := f.file.Close()
+	if err == nil {
+		err = rename(f.temporary(), f.path, overwrite)
+	}
+	if err != nil {
+		_ = os.Remove(f.temporary())
+		return err
+	}
+	dir, err := os.Open(filepath.Dir(f.path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// EINVAL: this file system has no way to sync a folder.
+	if err := dir.Sync(); err != nil && !errors.Is(err, syscall.EINVAL) {
+		return err
+	}
+	return nil
+}
+
+func rename(from, to string, overwrite bool) error {
+	// A hard link fails rather than replace a file that has appeared meanwhile.
+	if !overwrite && os.Link(from, to) == nil {
+		return os.Remove(from)
+	}
+	if err := checkTarget(to, overwrite); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
+
+func checkTarget(path string, overwrite bool) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return errors.New("it exists and is not a regular file")
+	}
+	if _, err := os.Lstat(path); err == nil && !overwrite {
+		return fs.ErrExist
+	}
+	return nil
+}
+
+// createAfresh unlinks a leftover rather than truncate it: ranks that outlive
+// a killed launcher may still be writing to it.
+func createAfresh(path string) (*os.File, error) {
+	if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)
+}
+
+// Cause drops from an error the name of a temporary, which means nothing to a user.
+func Cause(err error) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && IsTemporary(filepath.Base(e.Path)) {
+		return e.Err
+	}
+	return err
+}

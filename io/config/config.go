@@ -1,0 +1,46 @@
+// Package config reads and writes configuration files in parallel: each rank
+// touches only its part of a file, which all ranks must be able to see.
+//
+// A collective call is made by every rank with the same arguments, apart from
+// the block and the threads, and fails on all or on none. The communicator is
+// used only from the calling goroutine.
+package config
+
+import (
+	"fmt"
+
+	"latflow/decomp/comm"
+	"latflow/io/internal/payload"
+)
+
+// Block is one rank's part of one configuration. The boxes of the ranks tile
+// the lattice. A single matrix is a lattice of no dimensions and one site.
+type Block interface {
+	// Box gives global coordinates, x first and time last.
+	Box() (origin, size []int)
+	// ReadRow copies out the sites along x from the global coordinate at, as
+	// many as fill dst and all inside the box. Per site the order is direction,
+	// row, column, real/imaginary, with full N×N matrices; a scalar field has
+	// one real. It is called concurrently, and keeps neither slice.
+	ReadRow(at []int, dst []float64)
+	// WriteRow is the reverse. It is called concurrently on different sites.
+	WriteRow(at []int, src []float64)
+}
+
+// Shape says what a configuration is made of. Its fields are N (the size of a
+// link; 0 for a scalar field), Special (SU(N) rather than U(N)) and Size (the
+// global extents, x first).
+type Shape = payload.Shape
+
+// checkBlocks refuses blocks that cannot tile the lattice. Collective.
+func checkBlocks(c comm.Comm, b Block, s Shape) error {
+	sites, err := payload.BoxVolume(b, s)
+	if err = comm.Agree(c, err); err != nil {
+		return err
+	}
+	total := []int64{sites}
+	if c.SumInt64(total); total[0] != s.Volume() {
+		return fmt.Errorf("the ranks hold %d sites, but %v has %d", total[0], s, s.Volume())
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package config_test
+
+import (
+	"encoding/binary"
+	"math"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"latflow/decomp/comm"
+	"latflow/io/config"
+	"latflow/io/internal/plainfield"
+)
+
+// fuzzReader checks that any file is refused, or gives finite numbers and a
+// field in proportion to its length.
+func fuzzReader(f *testing.F, seeds ...[]byte) {
+	for _, b := range seeds {
+		f.Add(b)
+	}
+	path := filepath.Join(f.TempDir(), "c")
+	f.Fuzz(func(t *testing.T, b []byte) {
+		must(t, os.WriteFile(path, b, 0o600))
+		file, err := config.Open(comm.Self(), path)
+		if err != nil {
+			return
+		}
+		defer file.Close()
+		if reals := file.Shape.Volume() * int64(file.Shape.SiteReals()); reals > int64(len(b)) {
+			if !file.Compressed {
+				t.Fatalf("%d bytes pass for %v", len(b), file.Shape)
+			}
+			return
+		}
+		field := plainfield.New(file.Shape)
+		if _, err := file.Read(field.Block(nil, 0), 1); err == nil && math.IsNaN(field.Distance(field)) {
+			t.Fatal("accepted a number that is not finite")
+		}
+	})
+}
+
+func tiny(f *testing.F, n int, o config.Options) []byte {
+	return encoded(f, plainfield.Random(su(n, 1, 1, 1, 2), 8), o)
+}
+
+func FuzzNERSC(f *testing.F) {
+	fuzzReader(f, tiny(f, 3, config.Options{Format: config.NERSC}), tiny(f, 2, config.Options{Format: config.NERSC, Precision: 32}),
+		tiny(f, 4, config.Options{Format: config.NERSC, Precision: 32, Rows: config.DropLastRow}),
+		nerscFile("4D_SU2_GAUGE_SMALL", make([]float64, 32*4*3)))
+}
+
+func FuzzILDG(f *testing.F) {
+	fuzzReader(f, tiny(f, 3, config.Options{Format: config.ILDG, Precision: 32}))
+}
+
+func FuzzSciDAC(f *testing.F) {
+	r := records(f, tiny(f, 3, config.Options{Format: config.ILDG, Precision: 32}))
+	fuzzReader(f, limeFile(r[0], r[2], record{"scidac-binary-data", r[6].text}, r[7]))
+}
+
+func FuzzOpenQCD(f *testing.F) {
+	fuzzReader(f, encoded(f, plainfield.Random(su(3, 2, 2, 2, 2), 8), config.Options{Format: config.OpenQCD}))
+}
+
+func FuzzMILC(f *testing.F) {
+	fuzzReader(f, tiny(f, 3, config.Options{Format: config.MILC}), milcFile(small(3), binary.LittleEndian, false, shuffled()))
+}
+
+func FuzzNPY(f *testing.F) {
+	fuzzReader(f, tiny(f, 2, config.Options{Format: config.NPY}),
+		npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2)}", make([]float64, 4)))
+}
+
+func FuzzZstd(f *testing.F) {
+	fuzzReader(f, tiny(f, 2, config.Options{Format: config.NPY, Compress: true}), pack(f, tiny(f, 2, config.Options{Format: config.NERSC})))
+}

@@ -1,0 +1,146 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"latflow/decomp/comm"
+	"latflow/io/ildg"
+	"latflow/io/internal/payload"
+	"latflow/io/internal/seekable"
+	"latflow/io/lime"
+	"latflow/io/milc"
+	"latflow/io/nersc"
+	"latflow/io/npy"
+	"latflow/io/openqcd"
+)
+
+// File is an open configuration file.
+type File struct {
+	Header
+	c      comm.Comm
+	path   string
+	file   *os.File
+	source payload.Source
+	layout payload.Layout
+}
+
+// description is what rank 0 finds out about a file.
+type description struct {
+	Format     Format
+	Layout     payload.Layout
+	Compressed bool
+	Index      seekable.Index
+}
+
+func (d description) source(f io.ReaderAt) payload.Source {
+	if d.Compressed {
+		return seekable.Source{File: f, Index: d.Index}
+	}
+	return payload.Plain{File: f}
+}
+
+// Open recognises a file by its content and reads its header. It refuses a
+// file that is shorter than the header says, so the caller may allocate for
+// the shape. To know that, rank 0 decodes a zstd file without a seek table to
+// its end. Errors name the file. Collective.
+func Open(c comm.Comm, path string) (*File, error) {
+	file, size, err := payload.OpenRegular(path)
+	var d description
+	if err = comm.Agree(c, err); err == nil {
+		d, err = payload.FromRoot(c, func() (description, error) {
+			d, err := describe(file, size)
+			if err == nil && d.Format == MILC {
+				d.Layout.Plaquette = sidecar(path, d.Layout.Sum)
+			}
+			return d, err
+		})
+	}
+	if err != nil {
+		if file != nil {
+			_ = file.Close()
+		}
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	l := d.Layout
+	return &File{
+		Header: Header{
+			Shape: l.Shape, Format: d.Format, Precision: l.Precision, Compressed: d.Compressed,
+			HasChecksum: l.HasChecksum, GroupInferred: l.GroupInferred, Plaquette: l.Plaquette, LinkTrace: l.LinkTrace,
+		},
+		c: c, path: path, file: file, source: d.source(file), layout: l,
+	}, nil
+}
+
+// Close releases the file on this rank.
+func (f *File) Close() error { return f.file.Close() }
+
+func describe(f io.ReaderAt, size int64) (d description, err error) {
+	head, err := readHead(f)
+	if d.Compressed = seekable.Recognize(head); d.Compressed {
+		d.Index, err = seekable.ReadIndex(f, size)
+	}
+	if err != nil {
+		return d, err
+	}
+	r := d.source(f).NewReader()
+	if head, err = readHead(r); err != nil {
+		return d, err
+	}
+	switch {
+	case len(head) == 0:
+		return d, errors.New("the file is empty")
+	case nersc.Recognize(head):
+		d.Format = NERSC
+		d.Layout, err = nersc.Parse(r)
+	case lime.Recognize(head):
+		var plain bool
+		d.Format = ILDG
+		if d.Layout, plain, err = ildg.Parse(r); plain {
+			d.Format = SciDAC
+		}
+	case npy.Recognize(head):
+		d.Format = NPY
+		d.Layout, err = npy.Parse(r)
+	case milc.Recognize(head):
+		d.Format = MILC
+		d.Layout, err = milc.Parse(r)
+	case openqcd.Recognize(head): // last, since it has no magic number
+		d.Format = OpenQCD
+		d.Layout, err = openqcd.Parse(r)
+	case len(head) < 16:
+		return d, fmt.Errorf("%w, or is not a configuration: it has only %d bytes", payload.ErrTruncated, len(head))
+	default:
+		return d, errors.New("unknown format: not a NERSC, ILDG, SciDAC, openQCD, MILC or npy configuration")
+	}
+	if err != nil {
+		return d, fmt.Errorf("%s format: %w", d.Format, err)
+	}
+	return d, nil
+}
+
+func readHead(r io.ReaderAt) ([]byte, error) {
+	head := make([]byte, 64)
+	n, err := r.ReadAt(head, 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return head[:n], err
+}
+
+// sidecar returns the plaquette in the optional ".info" file beside a MILC file.
+func sidecar(path string, sum payload.Sum) Stated {
+	f, _, err := payload.OpenRegular(strings.TrimSuffix(path, ".zst") + ".info")
+	if err != nil {
+		return Stated{}
+	}
+	defer f.Close()
+	text, err := io.ReadAll(io.LimitReader(f, 1<<16))
+	if err != nil {
+		return Stated{}
+	}
+	return milc.SidecarPlaquette(string(text), sum)
+}

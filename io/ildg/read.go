@@ -1,0 +1,203 @@
+// Package ildg knows ILDG files and the plain SciDAC files that they extend:
+// LIME records of XML around big-endian links in the common order.
+package ildg
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"math/bits"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"latflow/io/internal/payload"
+	"latflow/io/lime"
+)
+
+const (
+	privateFile   = "scidac-private-file-xml"
+	userFile      = "scidac-file-xml"
+	privateRecord = "scidac-private-record-xml"
+	userRecord    = "scidac-record-xml"
+	format        = "ildg-format"
+	logicalName   = "ildg-data-lfn"
+	ildgData      = "ildg-binary-data"
+	scidacData    = "scidac-binary-data"
+	checksum      = "scidac-checksum"
+
+	maxXML = 1 << 16
+	// tolerance is for the plaquette and link trace of a usqcdInfo record,
+	// which may have been measured in single precision.
+	tolerance = 1e-5
+)
+
+var gaugeField = regexp.MustCompile(`^(s?)u(\d{1,4})gauge$`)
+
+// elements maps the names in an XML record to their text.
+type elements map[string]string
+
+// Parse reads the records that describe the first field in a file, and
+// reports whether the file is plain SciDAC.
+func Parse(r io.ReaderAt) (l payload.Layout, plain bool, err error) {
+	records, data, err := readRecords(r)
+	if err != nil {
+		return l, false, err
+	}
+	if plain = records[format] == nil; plain {
+		err = parseSciDAC(&l, records[privateFile], records[privateRecord])
+	} else {
+		err = parseFormat(&l, records[format])
+	}
+	if err = cmp.Or(err, l.Validate()); err != nil {
+		return l, plain, err
+	}
+	if l.Offset = data.Offset; data.Length != l.Bytes() {
+		return l, plain, fmt.Errorf("the header's lattice, %v, needs %d bytes, but the data record has %d", l.Shape, l.Bytes(), data.Length)
+	}
+	if sums := records[checksum]; sums != nil {
+		l.HasChecksum = true
+		for i, name := range []string{"suma", "sumb"} {
+			sum, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(sums[name]), "0x"), 16, 32)
+			if err != nil {
+				return l, plain, fmt.Errorf("the checksum's %s is not a 32-bit hexadecimal number: %.40q", name, sums[name])
+			}
+			l.Sum[i] = uint32(sum)
+		}
+	}
+	if _, ok := records[userRecord]["usqcdInfo"]; ok {
+		// Writers that measured nothing leave these empty or zero.
+		if p, err := payload.ParseStated(records[userRecord]["plaq"], tolerance); err == nil && p.Value != 0 {
+			l.Plaquette = p
+		}
+		if t, err := payload.ParseStated(records[userRecord]["linktr"], tolerance); err == nil && t.Value != 0 {
+			l.LinkTrace = t
+		}
+	}
+	return l, plain, nil
+}
+
+// readRecords returns the first data record, and of each kind of XML record
+// the last before it or else the first after it.
+func readRecords(r io.ReaderAt) (map[string]elements, lime.Record, error) {
+	var (
+		data   lime.Record
+		fields int
+		texts  = map[string][]byte{}
+	)
+	err := lime.Walk(r, func(record lime.Record) (bool, error) {
+		switch record.Type {
+		case ildgData, scidacData:
+			if fields++; fields == 1 {
+				data = record
+			}
+		case privateFile, privateRecord, userRecord, format, checksum:
+			if fields > 1 || fields == 1 && texts[record.Type] != nil || record.Type == userRecord && record.Length > maxXML {
+				break
+			}
+			if record.Length > maxXML {
+				return false, fmt.Errorf("the limit is %d", maxXML)
+			}
+			texts[record.Type] = make([]byte, record.Length)
+			return true, payload.ReadFull(r, texts[record.Type], record.Offset)
+		}
+		return false, nil
+	})
+	if err == nil && fields == 0 {
+		err = fmt.Errorf("no %s or %s record: %w, or holds no configuration", ildgData, scidacData, payload.ErrTruncated)
+	}
+	records := map[string]elements{}
+	for name, text := range texts {
+		records[name] = parseXML(text)
+	}
+	return records, data, err
+}
+
+// parseXML collects the elements up to the first error. Records often end in
+// NUL, and a user's record need not be XML at all; what matters is whether
+// the elements that we need are there.
+func parseXML(text []byte) elements {
+	d := xml.NewDecoder(bytes.NewReader(text))
+	d.Strict = false
+	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil } // we need only ASCII
+	found := elements{}
+	var content []byte
+	for {
+		token, err := d.Token()
+		if err != nil {
+			return found
+		}
+		switch t := token.(type) {
+		case xml.StartElement:
+			found[t.Name.Local], content = "", content[:0]
+		case xml.CharData:
+			content = append(content, t...)
+		case xml.EndElement:
+			found[t.Name.Local], content = string(bytes.TrimSpace(content)), content[:0]
+		}
+	}
+}
+
+func parseFormat(l *payload.Layout, e elements) error {
+	m := gaugeField.FindStringSubmatch(strings.ToLower(e["field"]))
+	if m == nil || strings.Trim(m[2], "0") == "" {
+		return fmt.Errorf("%s: the field %.40q is not a gauge field", format, e["field"])
+	}
+	l.N, _ = strconv.Atoi(m[2]) // at most four digits
+	l.Special = m[1] == "s"
+	if l.Precision = map[string]int{"32": 32, "64": 64}[e["precision"]]; l.Precision == 0 {
+		return fmt.Errorf("%s: unknown precision %.40q", format, e["precision"])
+	}
+	if l.Special && e["rows"] == strconv.Itoa(l.N-1) {
+		l.Storage = payload.DropRow
+	}
+	return parseSize(l, format, []string{e["lx"], e["ly"], e["lz"], e["lt"]})
+}
+
+func parseSciDAC(l *payload.Layout, file, record elements) (err error) {
+	if file == nil || record == nil {
+		return errors.New("neither an ildg-format record nor SciDAC's private records describe the data")
+	}
+	if v := cmp.Or(file["volfmt"], "0"); v != "0" {
+		return fmt.Errorf("this is one part of a multi-file SciDAC volume (volfmt %.40q): join the parts first", v)
+	}
+	if l.Precision = map[string]int{"F": 32, "D": 64}[strings.ToUpper(record["precision"])]; l.Precision == 0 {
+		return fmt.Errorf("%s: unknown precision %.40q", privateRecord, record["precision"])
+	}
+	if l.N, err = strconv.Atoi(cmp.Or(record["colors"], "3")); err != nil || l.N < 1 {
+		return fmt.Errorf("%s: %.40q is not a number of colours", privateRecord, record["colors"])
+	}
+	l.Special = l.N > 1
+	return parseSize(l, privateFile, strings.Fields(file["dims"]))
+}
+
+func parseSize(l *payload.Layout, record string, extents []string) error {
+	if len(extents) < 2 {
+		return fmt.Errorf("%s gives no lattice", record)
+	}
+	for _, text := range extents {
+		extent, err := strconv.Atoi(text)
+		if err != nil {
+			return fmt.Errorf("%s: an extent is missing or impossible: %.40q", record, text)
+		}
+		l.Size = append(l.Size, extent)
+	}
+	return nil
+}
+
+// Checksum is SciDAC's: the exclusive or, over sites r, of the CRC-32 of the
+// site's stored bytes rotated left by r mod 29, and by r mod 31.
+func Checksum() payload.Checksum {
+	return payload.Checksum{Xor: true, Of: func(l *payload.Layout, data []byte, site int64) (sum payload.Sum) {
+		for n := l.SiteBytes(); len(data) > 0; data, site = data[n:], site+1 {
+			crc := crc32.ChecksumIEEE(data[:n])
+			sum[0] ^= bits.RotateLeft32(crc, int(site%29))
+			sum[1] ^= bits.RotateLeft32(crc, int(site%31))
+		}
+		return sum
+	}}
+}

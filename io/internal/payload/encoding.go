@@ -1,0 +1,98 @@
+package payload
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// Storage says which part of a matrix is stored.
+type Storage int
+
+// The ways to store a link. All but the first need SU(N).
+const (
+	Full       Storage = iota
+	DropRow            // the first N-1 rows
+	Parameters         // N²-1 reals, for N = 2 and 3; read only
+)
+
+// Encoding says how links become bytes.
+type Encoding struct {
+	Precision int // bits per real: 32 or 64
+	Little    bool
+	Storage   Storage
+}
+
+// Order is the byte order.
+func (e Encoding) Order() binary.ByteOrder {
+	if e.Little {
+		return binary.LittleEndian
+	}
+	return binary.BigEndian
+}
+
+func (e Encoding) linkReals(n int) int {
+	switch e.Storage {
+	case DropRow:
+		return 2 * n * (n - 1)
+	case Parameters:
+		return n*n - 1
+	}
+	return 2 * n * n
+}
+
+// Put stores the reals of src in dst.
+func (e Encoding) Put(dst []byte, src []float64) {
+	switch {
+	case e.Precision == 64 && e.Little:
+		for i, x := range src {
+			binary.LittleEndian.PutUint64(dst[8*i:8*i+8:8*i+8], math.Float64bits(x))
+		}
+	case e.Precision == 64:
+		for i, x := range src {
+			binary.BigEndian.PutUint64(dst[8*i:8*i+8:8*i+8], math.Float64bits(x))
+		}
+	case e.Little:
+		for i, x := range src {
+			binary.LittleEndian.PutUint32(dst[4*i:4*i+4:4*i+4], math.Float32bits(float32(x)))
+		}
+	default:
+		for i, x := range src {
+			binary.BigEndian.PutUint32(dst[4*i:4*i+4:4*i+4], math.Float32bits(float32(x)))
+		}
+	}
+}
+
+// Get fills dst with the reals stored in src.
+func (e Encoding) Get(dst []float64, src []byte) {
+	switch {
+	case e.Precision == 64 && e.Little:
+		for i := range dst {
+			dst[i] = math.Float64frombits(binary.LittleEndian.Uint64(src[8*i : 8*i+8 : 8*i+8]))
+		}
+	case e.Precision == 64:
+		for i := range dst {
+			dst[i] = math.Float64frombits(binary.BigEndian.Uint64(src[8*i : 8*i+8 : 8*i+8]))
+		}
+	case e.Little:
+		for i := range dst {
+			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(src[4*i : 4*i+4 : 4*i+4])))
+		}
+	default:
+		for i := range dst {
+			dst[i] = float64(math.Float32frombits(binary.BigEndian.Uint32(src[4*i : 4*i+4 : 4*i+4])))
+		}
+	}
+}
+
+// storable reports whether all of xs are finite at this precision.
+func (e Encoding) storable(xs []float64) bool {
+	limit := math.Float64bits(math.MaxFloat64)
+	if e.Precision == 32 {
+		limit = math.Float64bits(math.MaxFloat32)
+	}
+	var borrow uint64 // magnitudes order as their bits do, with NaN above all
+	for _, x := range xs {
+		borrow |= limit - math.Float64bits(x)&^(1<<63)
+	}
+	return borrow>>63 == 0
+}

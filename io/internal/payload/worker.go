@@ -1,0 +1,188 @@
+package payload
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"latflow/decomp/comm"
+)
+
+// Source is the plain content of a file.
+type Source interface {
+	// NewReader returns a reader for one goroutine.
+	NewReader() io.ReaderAt
+	// Sequential reports that reading backwards, or with several readers,
+	// repeats work.
+	Sequential() bool
+}
+
+// Transfer moves one rank's block to or from a file, without communication.
+type Transfer struct {
+	Layout
+	Checksum Checksum
+	Block    Block // must pass BoxVolume
+	Threads  int
+}
+
+// Tally is what a transfer saw.
+type Tally struct {
+	Sum         Sum
+	Unitarity   float64 // the largest modulus of an element of U U† - 1 read
+	Determinant float64 // the largest |det U - 1| read, for SU(N)
+	NotFinite   int64   // 1 + the index of the first site read with a NaN or infinity, or 0
+}
+
+func (t *Tally) merge(o Tally, c Checksum) {
+	t.Sum = c.Combine(t.Sum, o.Sum)
+	t.Unitarity = max(t.Unitarity, o.Unitarity)
+	t.Determinant = max(t.Determinant, o.Determinant)
+	if t.NotFinite == 0 || o.NotFinite != 0 && o.NotFinite < t.NotFinite {
+		t.NotFinite = o.NotFinite
+	}
+}
+
+// Total joins the tallies of all ranks. Collective.
+func (t Tally) Total(c comm.Comm, checksum Checksum) Tally {
+	// A Tally has a fixed size, so neither conversion can fail.
+	mine, _ := binary.Append(nil, binary.LittleEndian, t)
+	var total Tally
+	for _, b := range c.Allgather(mine) {
+		_, _ = binary.Decode(b, binary.LittleEndian, &t)
+		total.merge(t, checksum)
+	}
+	return total
+}
+
+// Workers is the number of goroutines to use: one more than the threads, so
+// that links are converted while a system call waits.
+func (t *Transfer) Workers() int { return max(t.Threads, 1) + 1 }
+
+// Worker is one goroutine's share of a transfer.
+type Worker struct {
+	t     *Transfer
+	m     matrices
+	tally Tally
+}
+
+// Run does tasks 0 to tasks-1 on at most the given number of goroutines, and
+// stops at the first error. Each goroutine calls start once, to make its
+// buffers and the function that does a task. A single one keeps the order.
+func (t *Transfer) Run(workers, tasks int, start func(*Worker) func(task int) error) (Tally, error) {
+	var (
+		group sync.WaitGroup
+		next  atomic.Int64
+		mu    sync.Mutex
+		total Tally
+		first error
+	)
+	for range min(workers, tasks) {
+		group.Go(func() {
+			w := &Worker{t: t, m: newMatrices(t.N)}
+			do := start(w)
+			var err error
+			for err == nil {
+				task := int(next.Add(1)) - 1
+				if task >= tasks {
+					break
+				}
+				err = do(task)
+			}
+			next.Store(int64(tasks))
+			mu.Lock()
+			defer mu.Unlock()
+			total.merge(w.tally, t.Checksum)
+			first = cmp.Or(first, err)
+		})
+	}
+	group.Wait()
+	return total, first
+}
+
+// Sum adds whole stored sites, from number `site` of the file, to the checksum.
+func (w *Worker) Sum(data []byte, site int64) {
+	if c := w.t.Checksum; c.Of != nil {
+		w.tally.Sum = c.Combine(w.tally.Sum, c.Of(&w.t.Layout, data, site))
+	}
+}
+
+// Fetch fills row from the block, and refuses numbers that no reader would accept.
+func (w *Worker) Fetch(at []int, row []float64) error {
+	w.t.Block.ReadRow(at, row)
+	if !w.t.storable(row) {
+		return NotFinite(w.firstNotFinite(at, row), w.t.Size)
+	}
+	return nil
+}
+
+// Deliver inspects a row and gives it to the block.
+func (w *Worker) Deliver(at []int, row []float64) {
+	var seen Tally
+	if !w.t.storable(row) {
+		seen.NotFinite = 1 + w.firstNotFinite(at, row)
+	} else if w.t.N > 0 {
+		unitarity, det := w.m.deviations(complexes(row), w.t.Special)
+		seen.Unitarity, seen.Determinant = math.Sqrt(unitarity), math.Sqrt(det)
+	}
+	w.tally.merge(seen, w.t.Checksum)
+	w.t.Block.WriteRow(at, row)
+}
+
+func (w *Worker) firstNotFinite(at []int, row []float64) int64 {
+	site := Index(at, w.t.Size)
+	for n := w.t.SiteReals(); w.t.storable(row[:n]); row = row[n:] {
+		site++
+	}
+	return site
+}
+
+// NotFinite is the error for a NaN or an infinity at a site.
+func NotFinite(site int64, size []int) error {
+	return fmt.Errorf("the field is not finite: NaN or infinity at site %v", Coordinates(site, size))
+}
+
+// encode stores whole sites. It refuses to drop a row that a reader could not
+// rebuild to single precision.
+func (w *Worker) encode(dst []byte, row []float64) error {
+	t := w.t
+	if t.Storage == Full {
+		t.Put(dst, row)
+		return nil
+	}
+	n, kept := t.N, t.linkReals(t.N)
+	for ; len(row) > 0; row, dst = row[2*n*n:], dst[kept*t.Precision/8:] {
+		t.Put(dst, row[:kept])
+		u := complexes(row[:2*n*n])
+		for j, z := range w.m.lastRow(u) {
+			if abs2(z-u[n*(n-1)+j]) > 1e-5*1e-5 {
+				return fmt.Errorf("a link is not in SU(%d), so its last row would be lost: write full matrices", n)
+			}
+		}
+	}
+	return nil
+}
+
+// Decode fills row with the sites stored in src.
+func (w *Worker) Decode(row []float64, src []byte) {
+	t := w.t
+	if t.Storage == Full {
+		t.Get(row, src)
+		return
+	}
+	n, kept := t.N, t.linkReals(t.N)
+	for ; len(row) > 0; row, src = row[2*n*n:], src[kept*t.Precision/8:] {
+		u := complexes(row[:2*n*n])
+		if t.Storage == Parameters {
+			var p [8]float64
+			t.Get(p[:kept], src)
+			w.m.expand(u, p[:])
+			continue
+		}
+		t.Get(row[:kept], src)
+		copy(u[n*(n-1):], w.m.lastRow(u))
+	}
+}

@@ -1,0 +1,154 @@
+package seekable
+
+import (
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"sync"
+
+	"github.com/klauspost/compress/zstd"
+
+	"latflow/decomp/comm"
+	"latflow/io/internal/payload"
+)
+
+// roundFrames is about how many frames the ranks place in one round.
+const roundFrames = 1 << 14
+
+// Writer compresses one rank's pieces of a file. A frame's place depends on
+// the sizes of all before it, so frames wait in a scratch file until Finish.
+type Writer struct {
+	encoder *zstd.Encoder
+	spool   *os.File
+	buffers sync.Pool
+
+	mu      sync.Mutex
+	frames  []frame
+	spooled int64
+}
+
+type frame struct {
+	Offset        int64 // in the plain file
+	Spool         int64
+	Packed, Plain uint32
+	Rank          int32
+}
+
+// NewWriter returns a Writer that keeps its frames in spool, and compresses
+// on at most the given number of threads at a time.
+func NewWriter(spool *os.File, threads int) *Writer {
+	// Links seldom repeat: what gain there is comes from entropy coding.
+	// The options are valid.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
+		zstd.WithEncoderConcurrency(max(threads, 1)), zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true))
+	return &Writer{encoder: encoder, spool: spool, buffers: sync.Pool{New: func() any { return new([]byte) }}}
+}
+
+// WriteAt compresses the bytes at an offset of the plain file. It is safe for
+// concurrent use. Over all ranks, each byte must be written once.
+func (w *Writer) WriteAt(p []byte, offset int64) (n int, err error) {
+	buf := w.buffers.Get().(*[]byte)
+	defer w.buffers.Put(buf)
+	for piece := range slices.Chunk(p, payload.ChunkBytes) {
+		*buf = w.encoder.EncodeAll(piece, slices.Grow((*buf)[:0], w.encoder.MaxEncodedSize(len(piece))))
+		w.mu.Lock()
+		f := frame{Offset: offset + int64(n), Spool: w.spooled, Packed: uint32(len(*buf)), Plain: uint32(len(piece))}
+		w.frames = append(w.frames, f)
+		w.spooled += int64(f.Packed)
+		w.mu.Unlock()
+		if _, err := w.spool.WriteAt(*buf, f.Spool); err != nil {
+			return n, err
+		}
+		n += len(piece)
+	}
+	return n, nil
+}
+
+func byOffset(a, b frame) int { return cmp.Compare(a.Offset, b.Offset) }
+
+// Finish copies each rank's frames to their places in dst, and adds the seek
+// table. Collective; an error may be on one rank alone.
+func (w *Writer) Finish(c comm.Comm, dst io.WriterAt) error {
+	slices.SortFunc(w.frames, byOffset)
+	totals := []int64{int64(len(w.frames)), w.spooled, 0}
+	for i, f := range w.frames {
+		w.frames[i].Rank = int32(c.Rank())
+		totals[2] += int64(f.Plain)
+	}
+	c.SumInt64(totals)
+	count, packed, plain := totals[0], totals[1], totals[2]
+	if count > maxFrames {
+		return fmt.Errorf("zstd: %d frames are too many for a seek table: split the lattice less along its first axis", count)
+	}
+
+	// Place the frames a stretch of the plain file at a time, so that no rank
+	// holds the whole table. After an error a rank still joins every round.
+	var (
+		err   error
+		at    Position
+		mine  []placed
+		table = le.AppendUint32(le.AppendUint32(nil, tableMagic), uint32(8*count+footerBytes))
+		next  = packed // where table goes
+	)
+	flush := func() {
+		if c.Rank() == 0 && err == nil {
+			_, err = dst.WriteAt(table, next)
+		}
+		next, table = next+int64(len(table)), table[:0]
+	}
+	stretch, rest := plain/(count/roundFrames+1)+1, w.frames
+	for start := int64(0); start < plain; start += stretch {
+		n, _ := slices.BinarySearchFunc(rest, frame{Offset: start + stretch}, byOffset)
+		for _, f := range gather(c, rest[:n]) {
+			if f.Offset != at.Plain && err == nil {
+				err = fmt.Errorf("zstd: byte %d was not written exactly once", min(f.Offset, at.Plain))
+			}
+			if int(f.Rank) == c.Rank() {
+				mine = append(mine, placed{f.Spool, at.Packed, int(f.Packed)})
+			}
+			table = le.AppendUint32(le.AppendUint32(table, f.Packed), f.Plain)
+			at = Position{at.Packed + int64(f.Packed), at.Plain + int64(f.Plain)}
+		}
+		rest = rest[n:]
+		flush()
+	}
+	table = le.AppendUint32(append(le.AppendUint32(table, uint32(count)), 0), footerMagic)
+	if flush(); err != nil {
+		return err
+	}
+	return w.unspool(mine, dst)
+}
+
+// gather returns the frames of all ranks, in order. Collective.
+func gather(c comm.Comm, mine []frame) []frame {
+	// A frame has a fixed size, so neither conversion can fail.
+	b, _ := binary.Append(nil, le, mine)
+	b = slices.Concat(c.Allgather(b)...)
+	all := make([]frame, len(b)/binary.Size(frame{}))
+	_, _ = binary.Decode(b, le, all)
+	slices.SortFunc(all, byOffset)
+	return all
+}
+
+// placed is a frame's way from the spool to the file.
+type placed struct {
+	from, to int64
+	size     int
+}
+
+func (w *Writer) unspool(frames []placed, dst io.WriterAt) error {
+	var buf []byte
+	for _, f := range frames {
+		buf = slices.Grow(buf[:0], f.size)[:f.size]
+		if _, err := w.spool.ReadAt(buf, f.from); err != nil {
+			return err
+		}
+		if _, err := dst.WriteAt(buf, f.to); err != nil {
+			return err
+		}
+	}
+	return nil
+}
