@@ -1,0 +1,339 @@
+package main
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mmcloughlin/avo/attr"
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/gotypes"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/pass"
+	"github.com/mmcloughlin/avo/printer"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// An isa is a vector instruction set. A tile is as wide as its registers.
+type isa struct {
+	name      string
+	lanes     int
+	registers []reg.VecPhysical
+}
+
+func instructionSets() []isa {
+	// AVX2 has no Y16 to Y31, though an AVX-512 processor would run them.
+	return []isa{{"AVX2", 4, vectorRegisters(reg.S256, 16)}, {"AVX512", 8, vectorRegisters(reg.S512, 32)}}
+}
+
+func vectorRegisters(size reg.Spec, count int) (registers []reg.VecPhysical) {
+	for i := range count {
+		registers = append(registers, reg.Vector.Lookup(reg.Index(i), size).(reg.VecPhysical))
+	}
+	return registers
+}
+
+// Byte offsets within kernel.Op.
+const (
+	offsetArg    = 0
+	offsetShift  = 8 * maxArgs
+	offsetStride = 16 * maxArgs
+	offsetK      = 24 * maxArgs
+)
+
+// An assembler writes the kernels for one instruction set.
+type assembler struct {
+	*build.Context
+	isa
+	literals []uint64
+}
+
+func assemble(set isa, l *library) ([]byte, error) {
+	as := &assembler{Context: build.NewContext(), isa: set}
+	for _, k := range l.kernels {
+		(&function{assembler: as, kernel: k}).write()
+	}
+	as.StaticGlobal("literals")
+	as.DataAttributes(attr.RODATA | attr.NOPTR)
+	for _, bits := range as.literals {
+		for range as.lanes {
+			as.AppendDatum(operand.U64(bits))
+		}
+	}
+	file, err := as.Result()
+	if err != nil {
+		return nil, err
+	}
+	if err := pass.Compile.Execute(file); err != nil {
+		return nil, err
+	}
+	return printer.NewGoAsm(printer.Config{Name: "make generate"}).Print(file)
+}
+
+func (as *assembler) literal(bits uint64) operand.Mem {
+	if !slices.Contains(as.literals, bits) {
+		as.literals = append(as.literals, bits)
+	}
+	return operand.NewDataAddr(operand.NewStaticSymbol("literals"), 8*as.lanes*slices.Index(as.literals, bits))
+}
+
+// A function is one kernel being written.
+type function struct {
+	*assembler
+	*kernel
+	vectors    allocator
+	free       []reg.GPPhysical
+	op, spills reg.GPPhysical
+	tile       map[int]reg.GPPhysical
+	stride     map[int][]reg.GPPhysical // one and three strides
+	spilled    int
+}
+
+func (f *function) take() reg.GPPhysical {
+	r := f.free[0]
+	f.free = f.free[1:]
+	return r
+}
+
+func (f *function) write() {
+	f.Function(f.kernel.name + f.isa.name)
+	signature, err := gotypes.ParseSignature("func(op *byte, n int)")
+	if err != nil {
+		panic(err)
+	}
+	f.Signature(signature)
+	f.Commentf("%s", f.doc)
+	f.free = []reg.GPPhysical{reg.RAX, reg.RBX, reg.RCX, reg.RDX, reg.RSI, reg.RDI,
+		reg.R8, reg.R9, reg.R10, reg.R11, reg.R12, reg.R13, reg.R14, reg.R15}
+	f.op = f.take()
+	index := f.take()
+	f.Load(f.Param("op"), f.op)
+
+	reach := f.reach()
+	args := slices.Sorted(maps.Keys(reach))
+	table, base := map[int]reg.GPPhysical{}, map[int]operand.Op{}
+	f.tile, f.stride = map[int]reg.GPPhysical{}, map[int][]reg.GPPhysical{}
+	for _, arg := range args {
+		f.tile[arg], table[arg] = f.take(), f.take()
+		if reach[arg] > 0 {
+			f.stride[arg] = append(f.stride[arg], f.take())
+			f.MOVQ(operand.Mem{Base: f.op, Disp: offsetStride + 8*arg}, f.stride[arg][0])
+		}
+		if reach[arg] > 2 {
+			one, three := f.stride[arg][0], f.take()
+			f.LEAQ(operand.Mem{Base: one, Index: one, Scale: 2}, three)
+			f.stride[arg] = append(f.stride[arg], three)
+		}
+	}
+	f.spills = f.take()
+	for _, arg := range args {
+		r := f.tile[arg]
+		f.MOVQ(operand.Mem{Base: f.op, Disp: offsetArg + 8*arg}, r)
+		f.MOVQ(operand.Mem{Base: r, Disp: 8}, table[arg])
+		f.MOVQ(operand.Mem{Base: r}, r)
+		f.ADDQ(operand.Mem{Base: f.op, Disp: offsetShift + 8*arg}, r)
+		if len(f.free) > 0 {
+			base[arg] = f.take()
+		} else {
+			base[arg] = f.AllocLocal(8)
+		}
+		f.MOVQ(r, base[arg])
+	}
+	f.reserveSpills()
+	f.prepareVectors()
+	f.XORQ(index, index)
+	f.Label("tile")
+	for _, arg := range args {
+		f.MOVQ(operand.Mem{Base: table[arg], Index: index, Scale: 8}, f.tile[arg])
+		f.ADDQ(base[arg], f.tile[arg])
+	}
+	f.body()
+	f.INCQ(index)
+	f.CMPQ(index, operand.NewParamAddr("n", 8))
+	f.JL(operand.LabelRef("tile"))
+	f.VZEROUPPER()
+	f.RET()
+}
+
+// reserveSpills counts the spills in a dry run, and aligns room for them on the stack.
+func (f *function) reserveSpills() {
+	dry := *f
+	dry.assembler = &assembler{Context: build.NewContext(), isa: f.isa}
+	dry.Function("dry")
+	dry.prepareVectors()
+	dry.body()
+	if dry.spilled > 0 {
+		f.LEAQ(f.AllocLocal(8*f.lanes*dry.spilled+64).Offset(63), f.spills)
+		f.ANDQ(operand.I8(-64), f.spills)
+	}
+}
+
+func (f *function) address(p place) operand.Mem {
+	m := operand.Mem{Base: f.tile[p.arg], Disp: 8 * f.lanes * p.comp}
+	switch p.hops {
+	case 1, 2:
+		m.Index, m.Scale = f.stride[p.arg][0], uint8(p.hops)
+	case 3:
+		m.Index, m.Scale = f.stride[p.arg][1], 1
+	}
+	return m
+}
+
+func (f *function) hoisted(n *node) bool { return f.hoist && n.op == opParam }
+
+func (f *function) prepareVectors() {
+	f.vectors = allocator{
+		registers: f.registers, holder: make([]*node, len(f.registers)),
+		pinned: map[*node]bool{}, uses: map[*node][]int{}, home: map[*node]operand.Mem{},
+		move: func(from, to operand.Op) { f.VMOVUPD(from, to) },
+		fetch: func(n *node, to reg.VecPhysical) {
+			f.VBROADCASTSD(operand.Mem{Base: f.op, Disp: offsetK + 8*int(n.bits)}, to)
+		},
+		spillSlot: func() operand.Mem {
+			f.spilled++
+			return operand.Mem{Base: f.spills, Disp: 8 * f.lanes * (f.spilled - 1)}
+		},
+	}
+	time := 0
+	for _, n := range f.nodes {
+		switch {
+		case n.op == opLoad:
+			f.vectors.home[n] = f.address(n.at)
+		case n.op == opLiteral:
+			f.vectors.home[n] = f.literal(n.bits)
+		case f.hoisted(n):
+			f.vectors.inRegister(n)
+		case n.op != opParam:
+			time++
+			for _, in := range n.in {
+				f.vectors.uses[in] = append(f.vectors.uses[in], time)
+			}
+		}
+	}
+}
+
+func (f *function) body() {
+	loaded := map[place]*node{}
+	for _, n := range f.nodes {
+		switch n.op {
+		case opLoad:
+			loaded[n.at] = n
+		case opLiteral, opParam:
+		case opStore:
+			f.vectors.now++
+			f.writeStore(n, loaded[n.at])
+			delete(loaded, n.at)
+		case opFMA:
+			f.vectors.now++
+			f.writeFMA(n)
+		default:
+			f.vectors.now++
+			f.writeArithmetic(n)
+		}
+	}
+}
+
+// writeStore first rescues old, the value that it overwrites, if that is still needed.
+func (f *function) writeStore(n, old *node) {
+	v := &f.vectors
+	from := v.inRegister(n.in[0])
+	if old != nil && v.nextUse(old) != never {
+		v.inRegister(old)
+		delete(v.home, old)
+		v.release([]*node{old}, f.hoisted)
+	}
+	f.VMOVUPD(from, f.address(n.at))
+	v.release(n.in, f.hoisted)
+}
+
+// writeFMA overwrites an input that is not needed again, or else a copy of the addend.
+func (f *function) writeFMA(n *node) {
+	v := &f.vectors
+	a, b, c := n.in[0], n.in[1], n.in[2]
+	sign := 0
+	if n.negProduct {
+		sign = 2
+	}
+	if n.negAddend {
+		sign++
+	}
+	dying := func(x *node) bool {
+		_, loaded := v.register(x)
+		return loaded && !f.hoisted(x) && v.nextUse(x) == never
+	}
+	for _, x := range n.in {
+		if _, loaded := v.register(x); loaded {
+			v.pinned[x] = true
+		}
+	}
+	if dying(b) && !dying(c) || v.staysInMemory(a) {
+		a, b = b, a
+	}
+	if dying(a) && !dying(c) {
+		// The 213 form: a = ±a·b ± c.
+		factor, result := v.inRegister(b), v.inRegister(a)
+		[]func(...operand.Op){f.VFMADD213PD, f.VFMSUB213PD, f.VFNMADD213PD, f.VFNMSUB213PD}[sign](v.anywhere(c), factor, result)
+		v.handOver(a, n)
+		v.release(n.in, f.hoisted)
+		return
+	}
+	first := v.inRegister(a)
+	second := v.anywhere(b)
+	var result reg.VecPhysical
+	if dying(c) {
+		result = v.inRegister(c)
+		v.handOver(c, n)
+	} else {
+		from := v.anywhere(c)
+		result = v.claim(n)
+		f.VMOVUPD(from, result)
+	}
+	[]func(...operand.Op){f.VFMADD231PD, f.VFMSUB231PD, f.VFNMADD231PD, f.VFNMSUB231PD}[sign](second, first, result)
+	v.release(n.in, f.hoisted)
+}
+
+func (f *function) writeArithmetic(n *node) {
+	v := &f.vectors
+	in := slices.Clone(n.in)
+	commutes := slices.Contains([]opcode{opAdd, opMul, opAnd, opOr, opXor, opAddInt, opMulLow}, n.op)
+	if commutes && v.staysInMemory(in[0]) {
+		slices.Reverse(in)
+	}
+	if len(in) == 2 {
+		if _, loaded := v.register(in[1]); loaded {
+			v.pinned[in[1]] = true
+		}
+	}
+	// Go's operand order is the reverse of Intel's: second input, first input, result.
+	operands := []operand.Op{v.inRegister(in[0])}
+	if len(in) == 2 {
+		operands = []operand.Op{v.anywhere(in[1]), operands[0]}
+	}
+	v.release(in, f.hoisted)
+	result := v.claim(n)
+	operands = append(operands, result)
+	switch n.op {
+	case opShiftLeft:
+		f.VPSLLQ(operand.U8(n.bits), operands[0], result)
+	case opShiftRight:
+		f.VPSRLQ(operand.U8(n.bits), operands[0], result)
+	case opLess:
+		const lessOrderedQuiet = operand.U8(0x11)
+		if f.lanes == 4 {
+			f.VCMPPD(lessOrderedQuiet, operands[0], operands[1], result)
+		} else {
+			f.VCMPPD(lessOrderedQuiet, operands[0], operands[1], reg.K1)
+			f.VPMOVM2Q(reg.K1, result)
+		}
+	default:
+		instruction, ok := map[opcode]func(...operand.Op){
+			opAdd: f.VADDPD, opSub: f.VSUBPD, opMul: f.VMULPD, opDiv: f.VDIVPD, opSqrt: f.VSQRTPD,
+			opMax: f.VMAXPD, opMin: f.VMINPD, opAnd: f.VANDPD, opOr: f.VORPD, opXor: f.VXORPD,
+			opAddInt: f.VPADDQ, opSubInt: f.VPSUBQ, opMulLow: f.VPMULUDQ, opPermute: f.VPERMPS,
+		}[n.op]
+		if !ok {
+			panic(fmt.Sprint("no instruction for opcode ", n.op))
+		}
+		instruction(operands...)
+	}
+}

@@ -1,0 +1,248 @@
+package main
+
+import "math"
+
+// Sizes of kernel.Op, which is generated from them.
+const (
+	maxArgs      = 6
+	maxConstants = 10
+)
+
+type opcode int
+
+const (
+	opLoad    opcode = iota // component of an argument's tile
+	opLiteral               // compile-time constant
+	opParam                 // Op.K[index]
+	opStore
+	opAdd
+	opSub
+	opMul
+	opDiv
+	opFMA // ±in[0]·in[1] ± in[2]
+	opSqrt
+	opMax // in[0] if in[0] > in[1], else in[1]; so a NaN in in[0] is dropped
+	opMin
+	opLess // all ones where in[0] < in[1]
+	opAnd
+	opOr
+	opXor
+	opAddInt
+	opSubInt
+	opMulLow // the 64-bit product of the low 32 bits
+	opShiftLeft
+	opShiftRight
+	opPermute // lanes of in[1], chosen by the pairs of 32-bit indices in in[0]
+)
+
+// A place is one vector in memory: component comp of the tile that lies
+// hops strides past the tile of argument arg.
+type place struct{ arg, hops, comp int }
+
+// A node is one vector instruction in static single assignment form.
+type node struct {
+	op                    opcode
+	in                    []*node
+	at                    place
+	bits                  uint64 // a literal, a parameter's index or a shift count
+	negProduct, negAddend bool
+}
+
+// A value is a node with a sign, which is free until the value is stored.
+// The zero value is the number 0, and drops out of sums and products.
+type value struct {
+	n   *node
+	neg bool
+}
+
+func (v value) negated() value { return value{v.n, !v.neg} }
+
+// A kernel is a straight-line program, applied to each tile of a run. Its
+// instructions are emitted in the order in which they are described.
+type kernel struct {
+	name, doc string
+	// hoist keeps the parameters in registers over the whole run.
+	hoist    bool
+	nodes    []*node
+	loads    map[place]*node
+	literals map[uint64]*node
+	params   map[int]*node
+}
+
+// A library collects the kernels as they are described.
+type library struct{ kernels []*kernel }
+
+func (l *library) add(name, doc string, describe func(k *kernel)) {
+	k := &kernel{name: name, doc: doc,
+		loads: map[place]*node{}, literals: map[uint64]*node{}, params: map[int]*node{}}
+	describe(k)
+	k.prune()
+	l.kernels = append(l.kernels, k)
+}
+
+// prune drops the nodes on which no store depends.
+func (k *kernel) prune() {
+	live := map[*node]bool{}
+	for i := len(k.nodes) - 1; i >= 0; i-- {
+		if n := k.nodes[i]; n.op == opStore || live[n] {
+			live[n] = true
+			for _, in := range n.in {
+				live[in] = true
+			}
+		}
+	}
+	kept := k.nodes[:0]
+	for _, n := range k.nodes {
+		if live[n] {
+			kept = append(kept, n)
+		}
+	}
+	k.nodes = kept
+}
+
+// reach gives, for each argument in use, the most strides taken from it.
+func (k *kernel) reach() map[int]int {
+	hops := map[int]int{}
+	for _, n := range k.nodes {
+		if n.op == opLoad || n.op == opStore {
+			hops[n.at.arg] = max(hops[n.at.arg], n.at.hops)
+		}
+	}
+	return hops
+}
+
+func (k *kernel) emit(n *node) value {
+	k.nodes = append(k.nodes, n)
+	return value{n: n}
+}
+
+func (k *kernel) loadAt(p place) value {
+	if k.loads[p] == nil {
+		k.loads[p] = k.emit(&node{op: opLoad, at: p}).n
+	}
+	return value{n: k.loads[p]}
+}
+
+func (k *kernel) storeAt(p place, v value) {
+	k.emit(&node{op: opStore, at: p, in: []*node{k.plain(v)}})
+	delete(k.loads, p)
+}
+
+func (k *kernel) load(arg, comp int) value     { return k.loadAt(place{arg, 0, comp}) }
+func (k *kernel) store(arg, comp int, v value) { k.storeAt(place{arg, 0, comp}, v) }
+
+func (k *kernel) word(bits uint64) value {
+	if k.literals[bits] == nil {
+		k.literals[bits] = k.emit(&node{op: opLiteral, bits: bits}).n
+	}
+	return value{n: k.literals[bits]}
+}
+
+func (k *kernel) number(x float64) value {
+	if x == 0 {
+		return value{}
+	}
+	return k.word(math.Float64bits(x))
+}
+
+func (k *kernel) param(i int) value {
+	if k.params[i] == nil {
+		k.params[i] = k.emit(&node{op: opParam, bits: uint64(i)}).n
+	}
+	return value{n: k.params[i]}
+}
+
+// plain gives a node that holds v, sign included.
+func (k *kernel) plain(v value) *node {
+	switch {
+	case v.n == nil:
+		return k.word(0).n
+	case v.neg:
+		return k.apply(opXor, v.negated(), k.word(1<<63)).n
+	}
+	return v.n
+}
+
+func (k *kernel) apply(op opcode, in ...value) value {
+	n := &node{op: op}
+	for _, v := range in {
+		n.in = append(n.in, k.plain(v))
+	}
+	return k.emit(n)
+}
+
+func (k *kernel) add(a, b value) value {
+	switch {
+	case a.n == nil:
+		return b
+	case b.n == nil:
+		return a
+	case a.neg == b.neg:
+		return value{k.apply(opAdd, value{n: a.n}, value{n: b.n}).n, a.neg}
+	case a.neg:
+		a, b = b, a
+	}
+	return k.apply(opSub, a, b.negated())
+}
+
+func (k *kernel) sub(a, b value) value { return k.add(a, b.negated()) }
+
+func (k *kernel) mul(a, b value) value {
+	if a.n == nil || b.n == nil {
+		return value{}
+	}
+	return value{k.apply(opMul, value{n: a.n}, value{n: b.n}).n, a.neg != b.neg}
+}
+
+func (k *kernel) div(a, b value) value {
+	return value{k.apply(opDiv, value{n: a.n}, value{n: b.n}).n, a.neg != b.neg}
+}
+
+// fma is a·b + c.
+func (k *kernel) fma(a, b, c value) value {
+	switch {
+	case a.n == nil || b.n == nil:
+		return c
+	case c.n == nil:
+		return k.mul(a, b)
+	}
+	return k.emit(&node{op: opFMA, in: []*node{a.n, b.n, c.n}, negProduct: a.neg != b.neg, negAddend: c.neg})
+}
+
+func (k *kernel) times(x float64, a value) value { return k.mul(k.number(x), a) }
+func (k *kernel) sqrt(a value) value             { return k.apply(opSqrt, a) }
+func (k *kernel) less(a, b value) value          { return k.apply(opLess, a, b) }
+
+func (k *kernel) shift(op opcode, a value, count uint64) value {
+	v := k.apply(op, a)
+	v.n.bits = count
+	return v
+}
+
+// choose is a where the mask is all ones, and b where it is zero.
+func (k *kernel) choose(mask, a, b value) value {
+	return k.apply(opXor, b, k.apply(opAnd, mask, k.apply(opXor, a, b)))
+}
+
+// dot is Σ a_i b_i.
+func (k *kernel) dot(a, b []value) value {
+	var sum value
+	for i := range a {
+		sum = k.fma(a[i], b[i], sum)
+	}
+	return sum
+}
+
+func (k *kernel) loadAll(arg, first, count int) []value {
+	v := make([]value, count)
+	for i := range v {
+		v[i] = k.load(arg, first+i)
+	}
+	return v
+}
+
+func (k *kernel) storeAll(arg, first int, v ...value) {
+	for i := range v {
+		k.store(arg, first+i, v[i])
+	}
+}

@@ -1,0 +1,41 @@
+// Command generate writes the tile kernels into the parent folder. Each kernel is
+// described once, as a straight line of vector operations, and comes out as AVX2
+// assembly, AVX-512 assembly and Go.
+package main
+
+import (
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+func main() {
+	l := &library{}
+	describeElementwise(l)
+	describeScalars(l)
+	describeMatrices(l)
+	describeExponential(l)
+	describeUnitarize(l)
+	describeFunctions(l)
+	describeRandom(l)
+	describeSubgroups(l)
+	describeHeatbath(l)
+
+	write := func(name string) func([]byte, error) {
+		return func(text []byte, err error) {
+			if err == nil {
+				err = os.WriteFile(filepath.Join("..", name), text, 0o644)
+			}
+			if err != nil {
+				log.Fatalf("%s: %v", name, err)
+			}
+		}
+	}
+	write("gen_op.go")(goTypes())
+	write("gen_twin.go")(goTwin(l))
+	write("gen_amd64.go")(goDeclarations(l))
+	for _, set := range instructionSets() {
+		write("gen_" + strings.ToLower(set.name) + "_amd64.s")(assemble(set, l))
+	}
+}

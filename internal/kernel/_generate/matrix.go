@@ -1,0 +1,211 @@
+package main
+
+import "math"
+
+// A cvalue is a complex value.
+type cvalue struct{ re, im value }
+
+func (z cvalue) conj() cvalue    { return cvalue{z.re, z.im.negated()} }
+func (z cvalue) negated() cvalue { return cvalue{z.re.negated(), z.im.negated()} }
+
+func (z cvalue) conjIf(yes bool) cvalue {
+	if yes {
+		return z.conj()
+	}
+	return z
+}
+
+// cfma is a·b + c.
+func (k *kernel) cfma(a, b, c cvalue) cvalue {
+	re, im := k.fma(a.re, b.re, c.re), k.fma(a.re, b.im, c.im)
+	return cvalue{k.fma(a.im.negated(), b.im, re), k.fma(a.im, b.re, im)}
+}
+
+func (k *kernel) cmul(a, b cvalue) cvalue { return k.cfma(a, b, cvalue{}) }
+
+func (k *kernel) cscale(x value, z cvalue) cvalue { return cvalue{k.mul(x, z.re), k.mul(x, z.im)} }
+
+func (k *kernel) cloadAt(p place) cvalue {
+	return cvalue{k.loadAt(p), k.loadAt(place{p.arg, p.hops, p.comp + 1})}
+}
+
+func (k *kernel) cstoreAt(p place, z cvalue) {
+	k.storeAt(p, z.re)
+	k.storeAt(place{p.arg, p.hops, p.comp + 1}, z.im)
+}
+
+func (k *kernel) cload(arg, entry int) cvalue     { return k.cloadAt(place{arg, 0, 2 * entry}) }
+func (k *kernel) cstore(arg, entry int, z cvalue) { k.cstoreAt(place{arg, 0, 2 * entry}, z) }
+
+// A shape is a way to store N×N matrices. A real multiple of an SU(2) matrix
+// is [[a, b], [-b*, a*]], and only its first row is stored.
+type shape struct {
+	name string
+	n    int
+	rows int // stored
+}
+
+var (
+	shapeU1  = shape{"1", 1, 1}
+	shapeSU2 = shape{"2", 2, 1}
+	shape3   = shape{"3", 3, 3}
+	shapes   = []shape{shapeU1, shapeSU2, shape3}
+)
+
+func (s shape) reals() int { return 2 * s.n * s.rows }
+
+// generators counts the coordinates of u(1), su(2) and su(3).
+func (s shape) generators() int { return max(1, s.n*s.n-1) }
+
+// A matrix gives its entries on demand, so that unused ones cost nothing.
+type matrix func(i, j int) cvalue
+
+func (m matrix) adjointIf(yes bool) matrix {
+	if !yes {
+		return m
+	}
+	return func(i, j int) cvalue { return m(j, i).conj() }
+}
+
+// complete supplies the row that the shape does not store.
+func (s shape) complete(m matrix) matrix {
+	return func(i, j int) cvalue {
+		switch {
+		case i < s.rows:
+			return m(i, j)
+		case j == 0:
+			return m(0, 1).conj().negated()
+		}
+		return m(0, 0).conj()
+	}
+}
+
+func (k *kernel) matrix(s shape, arg int) matrix {
+	return s.complete(func(i, j int) cvalue { return k.cload(arg, i*s.n+j) })
+}
+
+// remember evaluates each entry of m at most once.
+func remember(m matrix) matrix {
+	known := map[[2]int]cvalue{}
+	return func(i, j int) cvalue {
+		z, ok := known[[2]int{i, j}]
+		if !ok {
+			z = m(i, j)
+			known[[2]int{i, j}] = z
+		}
+		return z
+	}
+}
+
+func (k *kernel) product(s shape, a, b matrix) matrix {
+	return s.complete(remember(func(i, j int) cvalue {
+		var z cvalue
+		for l := range s.n {
+			z = k.cfma(a(i, l), b(l, j), z)
+		}
+		return z
+	}))
+}
+
+// multiplyRows sets argument dst to a·b, or adds that to it. The entries of a
+// row advance together, as independent chains of FMAs.
+func (k *kernel) multiplyRows(s shape, dst int, a, b matrix, accumulate bool) {
+	for i := range s.rows {
+		row := make([]cvalue, s.n)
+		for j := range row {
+			if accumulate {
+				row[j] = k.cload(dst, i*s.n+j)
+			}
+		}
+		for l := range s.n {
+			for j := range row {
+				row[j] = k.cfma(a(i, l), b(l, j), row[j])
+			}
+		}
+		for j, z := range row {
+			k.cstore(dst, i*s.n+j, z)
+		}
+	}
+}
+
+// multiplyInPlace sets argument dst to a·b, where b may be dst itself.
+func (k *kernel) multiplyInPlace(s shape, dst int, a, b matrix) {
+	if s.rows < s.n {
+		c := k.product(s, a, b)
+		first, second := c(0, 0), c(0, 1)
+		k.cstore(dst, 0, first)
+		k.cstore(dst, 1, second)
+		return
+	}
+	for j := range s.n {
+		column := make([]cvalue, s.n)
+		for l := range s.n {
+			for i := range column {
+				column[i] = k.cfma(a(i, l), b(l, j), column[i])
+			}
+		}
+		for i, z := range column {
+			k.cstore(dst, i*s.n+j, z)
+		}
+	}
+}
+
+// cartan is entry j of the diagonal generator c, over i. See kernel.Group.
+func (s shape) cartan(c, j int) float64 {
+	if s.n == 1 {
+		return math.Sqrt(0.5)
+	}
+	norm := 1 / math.Sqrt(float64(2*(c+1)*(c+2)))
+	switch {
+	case j <= c:
+		return norm
+	case j == c+1:
+		return -float64(c+1) * norm
+	}
+	return 0
+}
+
+// pair is the first of the two coordinates that belong to entry i < j.
+func (s shape) pair(i, j int) int { return 2 * (j*(j-1)/2 + i) }
+
+// algebra is h Σ p_a T^a, with the coordinates p in argument arg.
+func (k *kernel) algebra(s shape, arg int, h value) matrix {
+	offDiagonal := s.n * (s.n - 1)
+	half := k.times(0.5, h)
+	upper := remember(func(i, j int) cvalue {
+		if i < j {
+			return k.cscale(half, k.cload(arg, s.pair(i, j)/2))
+		}
+		var im value
+		for c := range s.generators() - offDiagonal {
+			im = k.fma(k.number(s.cartan(c, j)), k.load(arg, offDiagonal+c), im)
+		}
+		return cvalue{im: k.mul(h, im)}
+	})
+	return s.complete(func(i, j int) cvalue {
+		if i > j {
+			return upper(j, i).conj().negated()
+		}
+		return upper(i, j)
+	})
+}
+
+// coordinates calls put with f Re tr(T^a M) for each generator, as a product of two values.
+func (k *kernel) coordinates(s shape, m matrix, f value, put func(a int, factor, x value)) {
+	half := k.times(0.5, f)
+	for j := range s.n {
+		for i := range j {
+			upper, lower := m(i, j), m(j, i)
+			put(s.pair(i, j), half, k.sub(lower.re, upper.re))
+			put(s.pair(i, j)+1, half.negated(), k.add(lower.im, upper.im))
+		}
+	}
+	offDiagonal := s.n * (s.n - 1)
+	for c := range s.generators() - offDiagonal {
+		var x value
+		for j := range s.n {
+			x = k.fma(k.number(-s.cartan(c, j)), m(j, j).im, x)
+		}
+		put(offDiagonal+c, f, x)
+	}
+}

@@ -1,0 +1,95 @@
+package kernel
+
+// A linearMap is a sparse matrix between the components of two tiles.
+type linearMap [][]weighted // by component of the result
+
+type weighted struct {
+	comp   int
+	weight float64
+}
+
+// toMatrix maps the coordinates p to Σ p_a T^a.
+func (g Group) toMatrix() linearMap {
+	m := make(linearMap, 2*g.N*g.N)
+	for j := range g.N {
+		for i := range j {
+			p, upper, lower := g.pair(i, j), 2*(i*g.N+j), 2*(j*g.N+i)
+			m[upper], m[upper+1] = []weighted{{p, 0.5}}, []weighted{{p + 1, 0.5}}
+			m[lower], m[lower+1] = []weighted{{p, -0.5}}, []weighted{{p + 1, 0.5}}
+		}
+		diagonal := 2*(j*g.N+j) + 1
+		for c := max(0, j-1); c < g.Generators()-g.N*(g.N-1); c++ {
+			m[diagonal] = append(m[diagonal], weighted{g.N*(g.N-1) + c, g.cartan(c, j)})
+		}
+	}
+	return m
+}
+
+// toCoordinates maps M to Re tr T^a M. As T^a is anti-Hermitian, that is minus the transpose of toMatrix.
+func (g Group) toCoordinates() linearMap {
+	m := make(linearMap, g.Generators())
+	for comp, row := range g.toMatrix() {
+		for _, w := range row {
+			m[w.comp] = append(m[w.comp], weighted{comp, -w.weight})
+		}
+	}
+	return m
+}
+
+// linear is a0 = m·a1.
+func (u *Unit) linear(m linearMap) Kernel {
+	fill, set, add, inner := u.Fill(), u.Combine(1, 1, false), u.Combine(1, 1, true), new(Op)
+	return func(op *Op, n int) {
+		inner.set(op.Arg[0], op.Arg[1])
+		for comp, row := range m {
+			inner.Shift[0] = comp * u.vector
+			if len(row) == 0 {
+				inner.K[0] = 0
+				fill(inner, n)
+			}
+			k := set
+			for _, w := range row {
+				inner.Shift[1], inner.K[0] = w.comp*u.vector, w.weight
+				k(inner, n)
+				k = add
+			}
+		}
+	}
+}
+
+// Project is the algebra element a0_a = K0 Re tr(T^a a1·a2†), plus K1 a0_a with add.
+// If df = Re tr(a2† dU) at U = a1, that is K0 ∂^a f.
+func (u *Unit) Project(add bool) Kernel {
+	if u.specialised() {
+		return u.kernel("project", u.N, addTag(add))
+	}
+	terms := 1
+	if add {
+		terms = 2
+	}
+	mul, project, combine := u.Mul(false, true, false), u.linear(u.toCoordinates()), u.Combine(u.Generators(), terms, false)
+	m, p, inner := u.workspace("X", u.Reals()), u.workspace("p", u.Generators()), new(Op)
+	return func(op *Op, n int) {
+		inner.set(m, op.Arg[1], op.Arg[2])
+		mul(inner, n)
+		inner.set(p, m)
+		project(inner, n)
+		inner.set(op.Arg[0], p, op.Arg[0])
+		inner.K = op.K
+		combine(inner, n)
+	}
+}
+
+// Tangent is the matrix a0 = a1·a2 for an algebra element a1.
+func (u *Unit) Tangent() Kernel {
+	if u.specialised() {
+		return u.kernel("tangent", u.N)
+	}
+	embed, mul, x, inner := u.linear(u.toMatrix()), u.Mul(false, false, false), u.workspace("X", u.Reals()), new(Op)
+	return func(op *Op, n int) {
+		inner.set(x, op.Arg[1])
+		embed(inner, n)
+		inner.set(op.Arg[0], x, op.Arg[2])
+		mul(inner, n)
+	}
+}

@@ -1,0 +1,135 @@
+package kernel
+
+// Products and traces. A group without kernels of its own goes entry by entry.
+
+// walk gives the bytes from one row, and from one column, to the next, for a matrix or its adjoint.
+func (u *Unit) walk(adjoint bool) (row, column int) {
+	if adjoint {
+		return 2 * u.vector, 2 * u.N * u.vector
+	}
+	return 2 * u.N * u.vector, 2 * u.vector
+}
+
+// rowTimesColumn returns a kernel for a sum of N strided complex products.
+func (u *Unit) rowTimesColumn(conjA, conjB, add bool) Kernel {
+	var kernels []Kernel
+	for l := 0; l < u.N; l += MaxTerms {
+		kernels = append(kernels, u.kernel("entry", min(MaxTerms, u.N-l), adjointTag(conjA), adjointTag(conjB), addTag(add || l > 0)))
+	}
+	if len(kernels) == 1 {
+		return kernels[0]
+	}
+	return func(op *Op, n int) {
+		shift := op.Shift
+		for _, k := range kernels {
+			k(op, n)
+			op.Shift[1] += MaxTerms * op.Stride[1]
+			op.Shift[2] += MaxTerms * op.Stride[2]
+		}
+		op.Shift = shift
+	}
+}
+
+// entryByEntry runs k for each entry (i, j) of a0, with a1 and a2 moved by i and j times their steps.
+func (u *Unit) entryByEntry(k Kernel, i1, j1, i2, j2 int) Kernel {
+	return func(op *Op, n int) {
+		shift := op.Shift
+		for i := range u.N {
+			for j := range u.N {
+				op.Shift[0] = shift[0] + 2*(i*u.N+j)*u.vector
+				op.Shift[1], op.Shift[2] = shift[1]+i*i1+j*j1, shift[2]+i*i2+j*j2
+				k(op, n)
+			}
+		}
+		op.Shift = shift
+	}
+}
+
+// Mul is the matrix a0 = a1·a2, each factor adjoint or not.
+func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
+	if u.shaped() {
+		return u.kernel("mul", u.N, adjointTag(adjA), adjointTag(adjB), addTag(add))
+	}
+	rowA, columnA := u.walk(adjA)
+	rowB, columnB := u.walk(adjB)
+	entries := u.entryByEntry(u.rowTimesColumn(adjA, adjB, add), rowA, 0, 0, columnB)
+	return func(op *Op, n int) {
+		op.Stride[1], op.Stride[2] = columnA, rowB
+		entries(op, n)
+	}
+}
+
+// Scale is the matrix a0 = a1·a2 for a complex a1, which for SU(2) must be real.
+func (u *Unit) Scale(conj, adjoint, add bool) Kernel {
+	if u.shaped() {
+		return u.kernel("scale", u.N, adjointTag(conj), adjointTag(adjoint), addTag(add))
+	}
+	row, column := u.walk(adjoint)
+	return u.entryByEntry(u.ComplexMul(conj, adjoint, add), 0, 0, row, column)
+}
+
+// Adjoint is the matrix a0 = K0 a1†.
+func (u *Unit) Adjoint(add bool) Kernel {
+	if u.shaped() {
+		return u.kernel("adjoint", u.N, addTag(add))
+	}
+	row, column := u.walk(true)
+	return u.entryByEntry(u.kernel("adjoint1", addTag(add)), row, column, 0, 0)
+}
+
+// Trace is the complex a0 = tr a1·a2, with a2 adjoint or not.
+func (u *Unit) Trace(adjoint, add bool) Kernel {
+	if u.shaped() {
+		return u.kernel("trace", u.N, adjointTag(adjoint), addTag(add))
+	}
+	rowA, columnA := u.walk(false)
+	rowB, columnB := u.walk(adjoint)
+	first, rest := u.rowTimesColumn(false, adjoint, add), u.rowTimesColumn(false, adjoint, true)
+	return func(op *Op, n int) {
+		shift := op.Shift
+		op.Stride[1], op.Stride[2] = columnA, rowB
+		first(op, n)
+		for range u.N - 1 {
+			op.Shift[1] += rowA
+			op.Shift[2] += columnB
+			rest(op, n)
+		}
+		op.Shift = shift
+	}
+}
+
+// ReTrace is the real a0 = K0 Re tr a1·a2, with a2 adjoint or not.
+func (u *Unit) ReTrace(adjoint, add bool) Kernel {
+	if u.shaped() {
+		return u.kernel("retrace", u.N, adjointTag(adjoint), addTag(add))
+	}
+	if adjoint {
+		return u.Dot(u.Reals(), add)
+	}
+	trace, combine, z, inner := u.Trace(false, false), u.Combine(1, 1, add), u.workspace("trace", 2), new(Op)
+	return func(op *Op, n int) {
+		inner.set(z, op.Arg[1], op.Arg[2])
+		trace(inner, n)
+		inner.set(op.Arg[0], z)
+		inner.K[0] = op.K[0]
+		combine(inner, n)
+	}
+}
+
+// set points op at the given arguments, unshifted.
+func (op *Op) set(args ...*Operand) {
+	copy(op.Arg[:], args)
+	op.Shift = [len(op.Shift)]int{}
+}
+
+// Identity returns a run of unit matrices.
+func (u *Unit) Identity() *Operand {
+	one := u.Repeated(u.Reals())
+	tile := one.Tile(0, u.Reals()*u.Lanes)
+	for i := range u.Rows() {
+		for l := range u.Lanes {
+			tile[2*(i*u.N+i)*u.Lanes+l] = 1
+		}
+	}
+	return one
+}

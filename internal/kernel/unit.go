@@ -1,0 +1,118 @@
+package kernel
+
+// A Unit hands out the kernels of one group. Those that are made of several
+// generated ones share its work space, so each goroutine needs its own Unit.
+//
+// Below, a0 is op.Arg[0], the result, and K0 is op.K[0]. With add, the result is
+// added to a0.
+type Unit struct {
+	*Set
+	Group
+	vector int // bytes
+	work   map[workKey]*Operand
+}
+
+type workKey struct {
+	purpose string
+	reals   int
+}
+
+// NewUnit returns a Unit for a group.
+func (s *Set) NewUnit(g Group) *Unit {
+	return &Unit{Set: s, Group: g, vector: 8 * s.Lanes, work: map[workKey]*Operand{}}
+}
+
+func (u *Unit) workspace(purpose string, reals int) *Operand {
+	key := workKey{purpose, reals}
+	if u.work[key] == nil {
+		u.work[key] = u.Scratch(reals)
+	}
+	return u.work[key]
+}
+
+func adjointTag(adjoint bool) string {
+	if adjoint {
+		return "A"
+	}
+	return "N"
+}
+
+func addTag(add bool) string {
+	if add {
+		return "Add"
+	}
+	return "Set"
+}
+
+// inChunks covers a tile of any size with the kernels of the generated widths.
+// The arguments in moving advance from chunk to chunk.
+func (u *Unit) inChunks(reals int, moving []int, chunk func(width int, first bool) Kernel) Kernel {
+	var kernels []Kernel
+	var starts []int
+	for done := 0; done < reals; {
+		width := 1
+		for _, w := range widths {
+			if w <= reals-done {
+				width = w
+			}
+		}
+		kernels, starts = append(kernels, chunk(width, done == 0)), append(starts, done*u.vector)
+		done += width
+	}
+	if len(kernels) == 1 {
+		return kernels[0]
+	}
+	return func(op *Op, n int) {
+		shift := op.Shift
+		for i, k := range kernels {
+			for _, arg := range moving {
+				op.Shift[arg] = shift[arg] + starts[i]
+			}
+			k(op, n)
+		}
+		op.Shift = shift
+	}
+}
+
+// Copy is a0 = a1.
+func (u *Unit) Copy(reals int) Kernel {
+	return u.inChunks(reals, []int{0, 1}, func(w int, _ bool) Kernel { return u.kernel("copy", w) })
+}
+
+// Permute is a0 = a1 with its lanes reordered by the Permutation a2.
+func (u *Unit) Permute(reals int) Kernel {
+	return u.inChunks(reals, []int{0, 1}, func(w int, _ bool) Kernel { return u.kernel("permute", w) })
+}
+
+// Choose is a0 = a1 where the real a3 is positive, and a2 elsewhere. a0 may be either.
+func (u *Unit) Choose(reals int) Kernel {
+	return u.inChunks(reals, []int{0, 1, 2}, func(w int, _ bool) Kernel { return u.kernel("choose", w) })
+}
+
+// Combine is a0 = K0 a1 + K1 a2 + ..., of up to MaxTerms terms. a0 may be any of them.
+func (u *Unit) Combine(reals, terms int, add bool) Kernel {
+	return u.inChunks(reals, []int{0, 1, 2, 3, 4}, func(w int, _ bool) Kernel {
+		return u.kernel("combine", w, "x", terms, addTag(add))
+	})
+}
+
+// Dot is the real a0 = K0 Σ a1·a2.
+func (u *Unit) Dot(reals int, add bool) Kernel {
+	return u.inChunks(reals, []int{1, 2}, func(w int, first bool) Kernel { return u.kernel("dot", w, addTag(add || !first)) })
+}
+
+// Fill is the real a0 = K0.
+func (u *Unit) Fill() Kernel { return u.kernel("fill") }
+
+// Mix is the complex a0 = K0 Re a1 + i K1 Im a1 + K2 Re a2 + ..., of up to MaxTerms
+// terms. Without add, it also adds the real K[2 MaxTerms].
+func (u *Unit) Mix(terms int, add bool) Kernel { return u.kernel("mix", terms, addTag(add)) }
+
+// ComplexMul is a0 = a1·a2 for complex numbers, each conjugated or not.
+func (u *Unit) ComplexMul(conjA, conjB, add bool) Kernel {
+	return u.kernel("mul1", adjointTag(conjA), adjointTag(conjB), addTag(add))
+}
+
+// Accumulate adds the real a1 to the three limbs a0. Limb i takes whole multiples of
+// the quantum q for which K_i = 1.5·2^52 q, so that its sum is exact in any order.
+func (u *Unit) Accumulate() Kernel { return u.kernel("accumulate") }
