@@ -144,6 +144,23 @@ func TestManyFrames(t *testing.T) {
 	}
 }
 
+func TestCompressionGains(t *testing.T) {
+	random, cold := plainfield.Random(su(3, 8, 4, 4, 8), 4), plainfield.New(su(3, 8, 4, 4, 8))
+	for i := range cold.Reals {
+		if i%18%8 == 0 {
+			cold.Reals[i] = 1
+		}
+	}
+	// Without repeats, a Huffman code could not go below 1/8.
+	for f, most := range map[*plainfield.Field]float64{random: 0.96, cold: 0.05} {
+		plain, packed := encoded(t, f, config.Options{Format: config.NERSC}), encoded(t, f, config.Options{Format: config.NERSC, Compress: true})
+		if ratio := float64(len(packed)) / float64(len(plain)); ratio > most {
+			t.Errorf("compressed to %g of the size, want at most %g", ratio, most)
+		}
+		accepted(t, unpack(t, packed), f, 1e-14)
+	}
+}
+
 func TestZstdProgram(t *testing.T) {
 	if _, err := exec.LookPath("zstd"); err != nil {
 		t.Skip("no zstd program")

@@ -3,6 +3,9 @@ package payload
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
 )
 
 // Storage says which part of a matrix is stored.
@@ -40,9 +43,18 @@ func (e Encoding) linkReals(n int) int {
 	return 2 * n * n
 }
 
+// native reports whether numbers are stored just as they lie in memory.
+func (e Encoding) native() bool { return e.Precision == 64 && e.Little != cpu.IsBigEndian }
+
+func bytesOf(xs []float64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(xs))), 8*len(xs))
+}
+
 // Put stores the reals of src in dst.
 func (e Encoding) Put(dst []byte, src []float64) {
 	switch {
+	case e.native():
+		copy(dst[:8*len(src)], bytesOf(src))
 	case e.Precision == 64 && e.Little:
 		for i, x := range src {
 			binary.LittleEndian.PutUint64(dst[8*i:8*i+8:8*i+8], math.Float64bits(x))
@@ -65,6 +77,8 @@ func (e Encoding) Put(dst []byte, src []float64) {
 // Get fills dst with the reals stored in src.
 func (e Encoding) Get(dst []float64, src []byte) {
 	switch {
+	case e.native():
+		copy(bytesOf(dst), src[:8*len(dst)])
 	case e.Precision == 64 && e.Little:
 		for i := range dst {
 			dst[i] = math.Float64frombits(binary.LittleEndian.Uint64(src[8*i : 8*i+8 : 8*i+8]))

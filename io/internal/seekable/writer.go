@@ -23,7 +23,7 @@ const roundFrames = 1 << 14
 type Writer struct {
 	encoder *zstd.Encoder
 	spool   *os.File
-	buffers sync.Pool
+	packers sync.Pool
 
 	mu      sync.Mutex
 	frames  []frame
@@ -37,29 +37,28 @@ type frame struct {
 	Rank          int32
 }
 
-// NewWriter returns a Writer that keeps its frames in spool, and compresses
-// on at most the given number of threads at a time.
+// NewWriter returns a Writer that keeps its frames in spool, for about the
+// given number of goroutines.
 func NewWriter(spool *os.File, threads int) *Writer {
-	// Links seldom repeat: what gain there is comes from entropy coding.
 	// The options are valid.
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
 		zstd.WithEncoderConcurrency(max(threads, 1)), zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true))
-	return &Writer{encoder: encoder, spool: spool, buffers: sync.Pool{New: func() any { return new([]byte) }}}
+	return &Writer{encoder: encoder, spool: spool, packers: sync.Pool{New: func() any { return new(packer) }}}
 }
 
 // WriteAt compresses the bytes at an offset of the plain file. It is safe for
 // concurrent use. Over all ranks, each byte must be written once.
 func (w *Writer) WriteAt(p []byte, offset int64) (n int, err error) {
-	buf := w.buffers.Get().(*[]byte)
-	defer w.buffers.Put(buf)
+	packer := w.packers.Get().(*packer)
+	defer w.packers.Put(packer)
 	for piece := range slices.Chunk(p, payload.ChunkBytes) {
-		*buf = w.encoder.EncodeAll(piece, slices.Grow((*buf)[:0], w.encoder.MaxEncodedSize(len(piece))))
+		packed := packer.pack(w.encoder, piece)
 		w.mu.Lock()
-		f := frame{Offset: offset + int64(n), Spool: w.spooled, Packed: uint32(len(*buf)), Plain: uint32(len(piece))}
+		f := frame{Offset: offset + int64(n), Spool: w.spooled, Packed: uint32(len(packed)), Plain: uint32(len(piece))}
 		w.frames = append(w.frames, f)
 		w.spooled += int64(f.Packed)
 		w.mu.Unlock()
-		if _, err := w.spool.WriteAt(*buf, f.Spool); err != nil {
+		if _, err := w.spool.WriteAt(packed, f.Spool); err != nil {
 			return n, err
 		}
 		n += len(piece)
