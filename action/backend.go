@@ -1,0 +1,59 @@
+// Package action holds the theories, and the interface to the back end that owns their fields.
+package action
+
+import (
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/fields"
+)
+
+// A Backend owns a batch of lattices and does all arithmetic on them. When a lattice is split
+// over ranks, each has its own Backend, and calls that touch fields are collective.
+//
+// Set-up comes first: Prepare every program and make the fields. Neither takes memory yet, so
+// Bytes can still refuse a job. The first use then fixes the depth of the halo.
+type Backend interface {
+	Lattice() decomp.Lattice
+	Group() fields.Group
+	// Samples is the number of lattices in the batch.
+	Samples() int
+
+	// Prepare announces programs that will be run.
+	Prepare(programs ...*program.Program)
+	// NewField returns a field of zeros.
+	NewField(shape fields.Shape) Field
+	// Bytes estimates the memory that this rank needs for what has been announced.
+	Bytes() float64
+
+	// Run runs a program at every site. Output i of sample s, summed over the whole lattice
+	// so that the order cannot matter, is element i·Samples() + s of the result, which the
+	// next call overwrites.
+	Run(p *program.Program, call Call) []float64
+	// Polyakov returns, for each sample, the sum over space of the trace of the links around time.
+	Polyakov(links Field) []complex128
+	// SliceSums returns the sum of a real field over time slice t of sample s, as element t·Samples() + s.
+	SliceSums(scalar Field) []float64
+	// Host gives access to this rank's block of one sample, until the next call that touches the field.
+	Host(f Field, sample int) Block
+
+	// Close frees all fields.
+	Close()
+}
+
+// A Field is a handle that only its Backend understands.
+type Field any
+
+// A Call holds the arguments of a program.
+type Call struct {
+	Fields [3]Field
+	Params []float64
+	Draw   fields.Draw
+	Flags  []bool // by sample
+}
+
+// A Block is one rank's part of one lattice, site by site. See fields.Sample.
+type Block interface {
+	Box() (origin, size []int)
+	ReadRow(at []int, dst []float64)
+	WriteRow(at []int, src []float64)
+}

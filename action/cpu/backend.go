@@ -1,0 +1,244 @@
+// Package cpu is the back end that runs programs on tile kernels, over lanes, threads and ranks.
+package cpu
+
+import (
+	"fmt"
+
+	"latflow/action"
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/halo"
+	"latflow/internal/kernel"
+	"latflow/internal/memory"
+)
+
+// Config describes a Backend.
+type Config struct {
+	Lattice decomp.Lattice
+	Group   fields.Group
+	Kernels *kernel.Set
+	// Samples is the wanted size of the batch. Lanes that it leaves free hold cells,
+	// or more samples where the extents allow no cells. A batch never exceeds the lanes.
+	Samples int
+	// Threads share each lattice. 0 means 1.
+	Threads int
+	// Comm joins the ranks that share each lattice, numbered through Grid with x fastest.
+	// If it is nil, this rank has whole lattices.
+	Comm comm.Comm
+	Grid decomp.Coord
+}
+
+// A Backend implements action.Backend. One goroutine uses it.
+type Backend struct {
+	Config
+	layout  *decomp.Layout
+	halo    *halo.Exchanger
+	pool    *decomp.Pool
+	workers []*worker
+	fields  []*fields.Field
+
+	prepared []*program.Program
+	depth    int
+	started  bool
+	plans    map[*program.Program]*plan
+	patches  map[patchKey]*patch
+	turns    []float64 // a kernel.Permutation for each turn
+	masks    []float64 // a tile of zeros and ones for each set of lanes
+
+	current  job
+	task     func(worker int)
+	words    []int64
+	results  []float64
+	polyakov *polyakov
+	slices   *call
+}
+
+// New returns a Backend. It takes little memory until a field is first used.
+func New(c Config) *Backend {
+	if c.Comm == nil {
+		c.Comm, c.Grid = comm.Self(), decomp.Extents(nil)
+	}
+	c.Threads = max(c.Threads, 1)
+	lanes := c.Kernels.Lanes
+	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{}}
+	b.layout = decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), lanes, min(c.Samples, lanes))
+	b.halo = halo.New(b.layout, c.Comm)
+	b.task = func(worker int) { b.workers[worker].run(&b.current) }
+	return b
+}
+
+// Lattice is the whole lattice.
+func (b *Backend) Lattice() decomp.Lattice { return b.Config.Lattice }
+
+// Group is the gauge group.
+func (b *Backend) Group() fields.Group { return b.Config.Group }
+
+// Samples is the size of the batch.
+func (b *Backend) Samples() int { return b.layout.Samples }
+
+// Layout says how the batch lies in tiles.
+func (b *Backend) Layout() *decomp.Layout { return b.layout }
+
+// Traffic counts the halo messages that this rank has sent, and their bytes.
+func (b *Backend) Traffic() (messages, bytes int64) { return b.halo.Messages, b.halo.Bytes }
+
+// Prepare announces programs.
+func (b *Backend) Prepare(programs ...*program.Program) {
+	for _, p := range programs {
+		if p.Depth > b.depth {
+			if b.started && b.Comm.Size() > 1 {
+				panic(fmt.Sprintf("cpu: a program of depth %d came after the halo was fixed at %d", p.Depth, b.depth))
+			}
+			b.depth = p.Depth
+			b.layout.SetDepth(b.depth)
+		}
+	}
+	b.prepared = append(b.prepared, programs...)
+}
+
+// NewField returns a field of zeros.
+func (b *Backend) NewField(shape fields.Shape) action.Field {
+	f := &fields.Field{Shape: shape, Group: b.Group(), Layout: b.layout}
+	b.fields = append(b.fields, f)
+	return f
+}
+
+// Bytes estimates the memory of the fields, the halo's buffers and the workers.
+func (b *Backend) Bytes() float64 {
+	var total, largest, perWorker float64
+	for _, f := range b.fields {
+		bytes := f.Bytes(f.Group, b.layout)
+		total, largest = total+bytes, max(largest, bytes)
+	}
+	ghosts := 1 - float64(decomp.Volume(b.layout.Cell))/float64(decomp.Volume(b.layout.Padded()))
+	for _, p := range b.prepared {
+		s := b.newSweep(p)
+		share := decomp.Box{Hi: b.layout.Cell}.Share(b.Threads)[b.Threads-1]
+		perWorker = max(perWorker, s.rings(s.firstStrip(share)).bytes+float64(s.scratchBytes()))
+	}
+	return total + 2*ghosts*largest + float64(b.Threads)*perWorker
+}
+
+// use returns the field behind a handle, with its memory.
+func (b *Backend) use(handle action.Field) *fields.Field {
+	if !b.started {
+		b.start()
+	}
+	f := handle.(*fields.Field)
+	if f.Data == nil {
+		f.Allocate()
+	}
+	return f
+}
+
+func (b *Backend) start() {
+	b.started = true
+	lanes := b.layout.Lanes
+	b.turns, b.masks = kernel.Aligned(b.layout.NumCells()*lanes), kernel.Aligned(lanes<<lanes)
+	for turn := range b.layout.NumCells() {
+		copy(b.turns[turn*lanes:], kernel.Permutation(b.layout.Turn(turn)))
+	}
+	for i := range b.masks {
+		b.masks[i] = float64(i / lanes >> (i % lanes) & 1)
+	}
+	b.pool = decomp.NewPool(b.Threads)
+	for index := range b.Threads {
+		b.workers = append(b.workers, newWorker(b, index))
+	}
+}
+
+// Host gives access to one sample.
+func (b *Backend) Host(f action.Field, sample int) action.Block { return b.use(f).Sample(sample) }
+
+// A job is what the workers are doing.
+type job struct {
+	plan   *plan
+	call   action.Call
+	fields [len(action.Call{}.Fields)]*fields.Field
+	shell  bool // the boxes that need ghosts, rather than those that do not
+}
+
+// Run runs a program. The sites that need no ghosts go first, while the halo is on its way.
+func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
+	j := &b.current
+	j.call = call
+	for i, f := range call.Fields {
+		if f != nil {
+			j.fields[i] = b.use(f)
+		}
+	}
+	if b.plans[p] == nil {
+		b.Prepare(p)
+		b.plans[p] = b.newPlan(p)
+	}
+	j.plan, j.shell = b.plans[p], false
+	if b.Comm.Size() > 1 {
+		for _, read := range j.plan.ghostReads {
+			if f := j.fields[read.Index]; f.Fresh[read.Component] < p.Depth {
+				b.halo.Start(f.Data[read.Component], f.Kind.Reals(f.Group), p.Depth)
+				f.Fresh[read.Component] = p.Depth
+			}
+		}
+	}
+	b.pool.Run(b.task)
+	if j.plan.hasShell {
+		b.halo.Finish()
+		j.shell = true
+		b.pool.Run(b.task)
+	}
+	for _, write := range j.plan.writes {
+		j.fields[write.Index].Fresh[write.Component] = 0
+	}
+	return b.reduce(p.Outputs)
+}
+
+// reduce adds up, and clears, the first outputs of all workers and ranks.
+func (b *Backend) reduce(outputs int) []float64 {
+	const size = len(fields.Sum{})
+	n := outputs * b.Samples()
+	if n == 0 {
+		return nil
+	}
+	if len(b.results) < n {
+		b.words, b.results = make([]int64, n*size), make([]float64, n)
+	}
+	words := b.words[:n*size]
+	clear(words)
+	for _, w := range b.workers {
+		w.flush(outputs)
+		for i := range w.sums[:n] {
+			for k, word := range w.sums[i] {
+				words[i*size+k] += word
+			}
+		}
+		clear(w.sums[:n])
+	}
+	if b.Comm.Size() > 1 {
+		b.Comm.SumInt64(words)
+	}
+	for i := range n {
+		b.results[i] = (*fields.Sum)(words[i*size:]).Value()
+	}
+	return b.results[:n]
+}
+
+// Close frees all memory and ends the threads.
+func (b *Backend) Close() {
+	for _, f := range b.fields {
+		f.Free()
+	}
+	for _, w := range b.workers {
+		memory.Unmap(w.rings)
+		memory.Unmap(w.scratch)
+	}
+	if b.polyakov != nil {
+		memory.Unmap(b.polyakov.memory)
+	}
+	if b.started {
+		b.pool.Close()
+	}
+	b.halo.Free()
+	*b = Backend{}
+}

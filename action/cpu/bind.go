@@ -1,0 +1,210 @@
+package cpu
+
+import (
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"latflow/action/program"
+	"latflow/fields"
+	"latflow/internal/kernel"
+)
+
+// A boundPhase is the code of a phase as calls of one worker's kernels.
+type boundPhase struct {
+	// calls holds the code, and rimCalls the same without what only serves the outputs.
+	calls, rimCalls []*call
+	inputs          []input // for the plan's places
+	scratch         []scratchValue
+	spare           int // where the scratch is free for permuted copies, in bytes
+	run             int
+	random          bool
+}
+
+type call struct {
+	kernel kernel.Kernel
+	op     kernel.Op
+	// op.K[firstK+i] is k[i].
+	k      []program.Coefficient
+	firstK int
+	random bool
+	tag    int
+}
+
+// An input is a place in a field or a temporary. It is moved along the sheets.
+type input struct {
+	program.Place
+	operand   kernel.Operand
+	sheet     unsafe.Pointer
+	turn      int // of the whole sheet
+	tileBytes int
+	permute   kernel.Kernel
+	dense     *int64
+}
+
+type scratchValue struct {
+	operand kernel.Operand
+	start   int // bytes
+}
+
+func (w *worker) bind(pl *plan, index int) *boundPhase {
+	phase := &pl.Phases[index]
+	bp := &boundPhase{run: pl.runLength(phase), inputs: make([]input, len(pl.places[index])), scratch: make([]scratchValue, len(phase.Scratch))}
+	operands := map[program.Place]*kernel.Operand{}
+	for i, p := range pl.places[index] {
+		bp.inputs[i] = input{Place: p, tileBytes: pl.tileBytes(p.Kind), permute: w.permute[p.Kind], dense: w.dense[p.Kind]}
+		operands[p] = &bp.inputs[i].operand
+	}
+	for i, kind := range phase.Scratch {
+		bp.scratch[i] = scratchValue{kernel.Operand{Offsets: w.dense[kind]}, bp.spare}
+		bp.spare += bp.run * pl.tileBytes(kind)
+	}
+	operand := func(p program.Place) *kernel.Operand {
+		switch p.Space {
+		case program.InScratch:
+			return &bp.scratch[p.Index].operand
+		case program.Identity:
+			return w.identity
+		case program.Flag:
+			return w.flags
+		}
+		return operands[p]
+	}
+	needed := neededOnRim(phase.Code)
+	for i, in := range phase.Code {
+		var args []*kernel.Operand
+		for _, p := range in.Args {
+			args = append(args, operand(p))
+		}
+		var dst *kernel.Operand
+		if in.Op != program.Accumulate {
+			dst = operand(in.Dst)
+		}
+		calls := w.lower(in, dst, args)
+		bp.calls = append(bp.calls, calls...)
+		if needed[i] {
+			bp.rimCalls = append(bp.rimCalls, calls...)
+		}
+		bp.random = bp.random || in.Op.Random()
+	}
+	return bp
+}
+
+// neededOnRim marks the instructions on which a field or a temporary depends.
+func neededOnRim(code []program.Instruction) []bool {
+	needed, live := make([]bool, len(code)), map[int]bool{}
+	for i, in := range slices.Backward(code) {
+		if in.Op == program.Accumulate || in.Dst.Space == program.InScratch && !live[in.Dst.Index] {
+			continue
+		}
+		needed[i] = true
+		if in.Dst.Space == program.InScratch && !in.Add {
+			live[in.Dst.Index] = false
+		}
+		for _, arg := range in.Args {
+			if arg.Space == program.InScratch {
+				live[arg.Index] = true
+			}
+		}
+	}
+	return needed
+}
+
+// lower turns an instruction into kernel calls.
+func (w *worker) lower(in program.Instruction, dst *kernel.Operand, args []*kernel.Operand) []*call {
+	u := w.unit
+	reals := in.Dst.Kind.Reals(u.Group)
+	with := func(k kernel.Kernel, args ...*kernel.Operand) *call {
+		c := &call{kernel: k, k: in.K, random: in.Op.Random(), tag: in.Tag}
+		if c.random {
+			c.firstK = kernel.Coupling
+		}
+		c.op.Arg[0] = dst
+		copy(c.op.Arg[1:], args)
+		return c
+	}
+	one := func(k kernel.Kernel) []*call { return []*call{with(k, args...)} }
+	// inPlace is for kernels that change their result: it first makes that a copy of argument i.
+	inPlace := func(i int, c *call) []*call {
+		if args[i] == dst {
+			return []*call{c}
+		}
+		return []*call{{kernel: u.Copy(reals), op: kernel.Op{Arg: [6]*kernel.Operand{dst, args[i]}}}, c}
+	}
+	switch in.Op {
+	case program.Combine:
+		return one(u.Combine(reals, len(args), in.Add))
+	case program.Mix:
+		c := with(u.Mix(len(args), in.Add), args...)
+		if n := 2 * len(args); !in.Add {
+			c.k = slices.Concat(in.K[:n], make([]program.Coefficient, 2*kernel.MaxTerms-n), in.K[n:])
+		}
+		return []*call{c}
+	case program.Adjoint:
+		return one(u.Adjoint(in.Add))
+	case program.Mul:
+		switch {
+		case in.Dst.Kind == fields.Complex:
+			return one(u.ComplexMul(in.Adjoint[0], in.Adjoint[1], in.Add))
+		case in.Args[0].Kind == fields.Complex:
+			return one(u.Scale(in.Adjoint[0], in.Adjoint[1], in.Add))
+		}
+		return one(u.Mul(in.Adjoint[0], in.Adjoint[1], in.Add))
+	case program.Trace:
+		return one(u.Trace(in.Adjoint[1], in.Add))
+	case program.ReTrace:
+		return one(u.ReTrace(in.Adjoint[1], in.Add))
+	case program.Dot:
+		return one(u.Dot(in.Args[0].Kind.Reals(u.Group), in.Add))
+	case program.Fill:
+		return one(u.Fill())
+	case program.Tangent:
+		return one(u.Tangent())
+	case program.Project:
+		set, add := u.Project(false), u.Project(true)
+		if len(args) == 2 {
+			return one(set)
+		}
+		return inPlace(2, with(func(op *kernel.Op, n int) {
+			if op.K[1] == 0 { // so that an old NaN is forgotten
+				set(op, n)
+			} else {
+				add(op, n)
+			}
+		}, args...))
+	case program.Exp:
+		return one(u.Exp())
+	case program.Unitarize:
+		return one(u.Unitarize())
+	case program.Angle:
+		return one(u.Angle())
+	case program.Choose:
+		return one(u.Choose(reals))
+	case program.Gaussian:
+		return []*call{with(u.Gaussian(reals), w.counters)}
+	case program.Haar:
+		return []*call{with(u.Haar(), w.counters)}
+	case program.Accept:
+		return []*call{with(u.Accept(), w.counters, args[0])}
+	case program.Heatbath:
+		return inPlace(0, with(u.Heatbath(), w.counters, args[1]))
+	case program.Overrelax:
+		return inPlace(0, with(u.Overrelax(), nil, args[1]))
+	case program.Store:
+		return []*call{with(w.masked(u.Copy(reals), u.Choose(reals)), args[0], dst, &w.mask)}
+	case program.Accumulate:
+		return []*call{w.accumulator(in.Tag, args[0])}
+	}
+	panic(fmt.Sprint("cpu: unknown opcode ", in.Op))
+}
+
+// masked is the kernel whole, or partial where only some lanes have the program's colour.
+func (w *worker) masked(whole, partial kernel.Kernel) kernel.Kernel {
+	return func(op *kernel.Op, n int) {
+		if w.mask.Offsets == nil {
+			whole(op, n)
+		} else {
+			partial(op, n)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package cpu
+
+import (
+	"latflow/action/program"
+	"latflow/decomp"
+)
+
+// maxLanes is the widest tile.
+const maxLanes = 8
+
+// A patchKey selects sites of a sheet: those of a box, less a hole, and of one colour.
+type patchKey struct {
+	box, hole decomp.Box
+	sheetAxes int
+	colour    *program.Colour
+	labels    [maxLanes]int // what the sheet's position adds to the colour's label, by lane
+}
+
+// A patch is some sites of a sheet. Sheets that look alike share it.
+type patch struct {
+	sites []decomp.Coord
+	// masks is a table into Backend.masks if some lanes of a site have another colour, and else nil.
+	masks  []int64
+	tables map[tableKey]*table
+}
+
+type tableKey struct {
+	offset    [2]int
+	tileBytes int
+	frame     decomp.Box // of a temporary's plane
+	wraps     [2]bool
+}
+
+// A table gives the neighbour, at one offset, of each site of a patch.
+type table struct {
+	offsets []int64 // bytes from the start of the neighbour's sheet
+	// turns is a table into Backend.turns, and turned[i] counts the sites before i that
+	// have one. Both are nil if no neighbour lies in another lane.
+	turns  []int64
+	turned []int32
+}
+
+func (s *sweep) patchKey(box decomp.Box, z, t int) patchKey {
+	key := patchKey{box: box, sheetAxes: s.sheetAxes, colour: s.Colour}
+	for mu := s.sheetAxes; mu < decomp.MaxDims; mu++ {
+		key.box.Lo[mu], key.box.Hi[mu] = 0, 1
+	}
+	if s.Colour != nil {
+		var site decomp.Coord
+		site[s.z], site[s.t] = z, t
+		for lane := range s.layout.Lanes {
+			corner := s.layout.Corner(lane)
+			for mu := s.sheetAxes; mu < s.layout.Dims; mu++ {
+				key.labels[lane] += s.Colour.Label[mu][corner[mu]+site[mu]]
+			}
+		}
+	}
+	return key
+}
+
+func (b *Backend) patch(key patchKey) *patch {
+	if p := b.patches[key]; p != nil {
+		return p
+	}
+	p, l := &patch{tables: map[tableKey]*table{}}, b.layout
+	all, mixed := 1<<l.Lanes-1, false
+	for site := range key.box.Sites() {
+		lanes := all
+		if key.colour != nil {
+			for lane, corner := range b.workers[0].corners {
+				label := key.labels[lane]
+				for mu := range key.sheetAxes {
+					label += key.colour.Label[mu][corner[mu]+site[mu]]
+				}
+				if !key.colour.Member[label] {
+					lanes &^= 1 << lane
+				}
+			}
+		}
+		if lanes != 0 && !key.hole.Contains(site) {
+			p.sites, p.masks = append(p.sites, site), append(p.masks, int64(8*l.Lanes*lanes))
+			mixed = mixed || lanes != all
+		}
+	}
+	if !mixed {
+		p.masks = nil
+	}
+	b.patches[key] = p
+	return p
+}
+
+func (p *patch) table(s *sweep, box *boxPlan, place program.Place) *table {
+	l := s.layout
+	key := tableKey{tileBytes: s.tileBytes(place.Kind)}
+	for mu := range s.sheetAxes {
+		key.offset[mu] = place.Offset[mu]
+		key.frame.Lo[mu], key.frame.Hi[mu], key.wraps[mu] = -l.Ghost[mu], l.Cell[mu]+l.Ghost[mu], l.Grid[mu] == 1
+		if place.Space == program.InTemp {
+			key.frame.Lo[mu], key.frame.Hi[mu], key.wraps[mu] = box.plane.Lo[mu], box.plane.Hi[mu], s.closed(box.Box, mu)
+		}
+	}
+	if t := p.tables[key]; t != nil {
+		return t
+	}
+	t := &table{offsets: make([]int64, len(p.sites)), turns: make([]int64, len(p.sites)), turned: make([]int32, len(p.sites)+1)}
+	for i, site := range p.sites {
+		tile, turn := 0, 0
+		for mu := s.sheetAxes - 1; mu >= 0; mu-- {
+			x := site[mu] + key.offset[mu]
+			if key.wraps[mu] {
+				var more int
+				x, more = l.Fold(mu, x)
+				turn += more
+			}
+			tile = tile*(key.frame.Hi[mu]-key.frame.Lo[mu]) + x - key.frame.Lo[mu]
+		}
+		t.offsets[i], t.turns[i], t.turned[i+1] = int64(tile*key.tileBytes), int64(8*l.Lanes*turn), t.turned[i]
+		if turn != 0 {
+			t.turned[i+1]++
+		}
+	}
+	if t.turned[len(p.sites)] == 0 {
+		t.turns, t.turned = nil, nil
+	}
+	p.tables[key] = t
+	return t
+}

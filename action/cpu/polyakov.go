@@ -1,0 +1,134 @@
+package cpu
+
+import (
+	"latflow/action"
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/internal/kernel"
+	"latflow/internal/memory"
+)
+
+// polyakov multiplies the links around time strictly in order, so that the rounding does not depend
+// on the layout. A slice of partial products passes from cell to cell, and from rank to rank.
+type polyakov struct {
+	*Backend
+	memory   []float64
+	offsets  []int64 // of the tiles of the first time slice of a field
+	links    []float64
+	first    bool // this rank starts the products
+	last     bool // and it ends them
+	threads  []*polyakovThread
+	task     func(worker int)
+	requests [1]comm.Request
+	traces   []complex128
+}
+
+type polyakovThread struct {
+	mul, assign, trace, choose kernel.Kernel
+	work                       [2]*kernel.Operand
+	z, zero, firstCells        *kernel.Operand
+	partial, link              kernel.Operand
+	op                         kernel.Op
+	totals                     [2]*call
+}
+
+func (b *Backend) newPolyakov() *polyakov {
+	l, time, reals := b.layout, b.layout.Dims-1, b.Group().Reals()
+	p := &polyakov{Backend: b, first: l.Rank[time] == 0, last: l.Rank[time] == l.Grid[time]-1}
+	slice := decomp.Box{Hi: l.Cell}
+	slice.Hi[time] = 1
+	for site := range slice.Sites() {
+		p.offsets = append(p.offsets, int64(8*reals*l.Lanes*l.Tile(site)))
+	}
+	p.memory, p.traces, p.task = memory.Map(len(p.offsets)*reals*l.Lanes), make([]complex128, l.Samples), p.extend
+	for _, w := range b.workers {
+		u := w.unit
+		t := &polyakovThread{mul: u.Mul(false, false, false), assign: u.Copy(reals), trace: u.Trace(false, false), choose: u.Choose(2),
+			work: [2]*kernel.Operand{u.Scratch(reals), u.Scratch(reals)}, z: u.Scratch(2), zero: u.Repeated(2), firstCells: u.Repeated(1)}
+		for lane := range l.Lanes {
+			if w.corners[lane][time] == l.Origin[time] {
+				t.firstCells.Tile(0, l.Lanes)[lane] = 1
+			}
+		}
+		w.reserve(2)
+		for part := range t.totals {
+			t.totals[part] = w.accumulator(part, t.z)
+			t.totals[part].op.Shift[1] = 8 * part * l.Lanes
+		}
+		p.threads = append(p.threads, t)
+	}
+	return p
+}
+
+// Polyakov returns the sum over space of the trace of the links around time. The next call overwrites it.
+func (b *Backend) Polyakov(links action.Field) []complex128 {
+	f, l, time := b.use(links), b.layout, b.layout.Dims-1
+	if b.polyakov == nil {
+		b.polyakov = b.newPolyakov()
+	}
+	p := b.polyakov
+	p.links = f.Data[time]
+	const tag = 1
+	var hop decomp.Coord
+	if hop[time] = -1; !p.first {
+		p.requests[0] = b.Comm.Irecv(p.memory, l.Neighbour(hop), tag)
+		b.Comm.Wait(p.requests[:])
+	}
+	b.pool.Run(p.task)
+	if hop[time] = 1; !p.last {
+		p.requests[0] = b.Comm.Isend(p.memory, l.Neighbour(hop), tag)
+		b.Comm.Wait(p.requests[:])
+	}
+	sums := b.reduce(2)
+	for s := range p.traces {
+		p.traces[s] = complex(sums[s], sums[l.Samples+s])
+	}
+	return p.traces
+}
+
+// extend takes one worker's part of the slice through this rank's block. Every lane goes
+// once around the block's cells, and those that began in the first cell are the ones kept.
+func (p *polyakov) extend(worker int) {
+	const run = 16
+	w, th, l, time := p.workers[worker], p.threads[worker], p.layout, p.layout.Dims-1
+	tile := p.Group().Reals() * l.Lanes
+	var step decomp.Coord
+	step[time] = 1
+	perSlice := decomp.Index(step, l.Padded()) * tile
+	_, back := l.Fold(time, -1)
+	w.turn, w.mask.Offsets = kernel.Operand{Base: start(p.turns[back*l.Lanes:]), Offsets: w.noTurns}, nil
+	end := len(p.offsets) * (worker + 1) / len(p.workers)
+	for first := len(p.offsets) * worker / len(p.workers); first < end; first += run {
+		n := min(run, end-first)
+		th.partial = kernel.Operand{Base: start(p.memory[first*tile:]), Offsets: w.dense[fields.Matrix]}
+		product, next := &th.partial, 0
+		if p.first {
+			product = w.identity
+		}
+		apply := func(k kernel.Kernel, dst, a, b *kernel.Operand) {
+			th.op.Arg[0], th.op.Arg[1], th.op.Arg[2] = dst, a, b
+			k(&th.op, n)
+		}
+		for range l.Cells[time] {
+			for t := range l.Cell[time] {
+				th.link = kernel.Operand{Base: start(p.links[t*perSlice:]), Offsets: &p.offsets[first]}
+				apply(th.mul, th.work[next], product, &th.link)
+				product, next = th.work[next], 1-next
+			}
+			apply(w.permute[fields.Matrix], th.work[next], product, &w.turn)
+			product, next = th.work[next], 1-next
+		}
+		if !p.last {
+			apply(th.assign, &th.partial, product, nil)
+			continue
+		}
+		apply(th.trace, th.z, product, w.identity)
+		th.op.Arg[3] = th.firstCells
+		apply(th.choose, th.z, th.z, th.zero)
+		for _, c := range th.totals {
+			c.kernel(&c.op, n)
+		}
+		w.added(n, 2)
+	}
+}

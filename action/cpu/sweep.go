@@ -1,0 +1,223 @@
+package cpu
+
+import (
+	"slices"
+
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/internal/kernel"
+)
+
+// Cache sizes that the sweeps aim at, in bytes.
+const (
+	// scratchTarget bounds the scratch of one run of tiles.
+	scratchTarget = 160 << 10
+	// planeTarget bounds the links of one plane of a box, so that the next planes find them in cache.
+	planeTarget = 2 << 20
+	// ringTarget is the size of ring buffers above which a box is cut, if its rim stays thin.
+	ringTarget = 3 << 20
+	// ringLimit is the size above which it is cut in any case.
+	ringLimit = 256 << 20
+)
+
+// A sweep is the order in which a program visits the tiles of a box. Kernels run along a sheet,
+// which spans the first one or two axes. Sheets along axis z make a plane. The phases advance
+// together along axis t, each some planes behind the last, so a temporary is a ring of a few planes.
+// A lattice that lacks these axes uses those of extent 1.
+type sweep struct {
+	*program.Program
+	layout    *decomp.Layout
+	group     fields.Group
+	sheetAxes int
+	z, t      int
+}
+
+func (b *Backend) newSweep(p *program.Program) *sweep {
+	s := &sweep{Program: p, layout: b.layout, group: b.Group(), sheetAxes: 2, z: 2, t: 3}
+	switch l := b.layout; {
+	case l.Dims == 3:
+		s.z, s.t = 3, 2
+	case l.Dims == 2 && (len(p.Phases) > 1 || l.Cell[0] >= kernel.MaxRun):
+		s.sheetAxes, s.t = 1, 1
+	}
+	return s
+}
+
+func (s *sweep) tileBytes(kind fields.Kind) int { return 8 * kind.Reals(s.group) * s.layout.Lanes }
+
+// runLength is the number of tiles that a phase takes at a time. Longer runs
+// spread the cost of a call, and shorter ones keep the scratch in cache.
+func (s *sweep) runLength(phase *program.Phase) int {
+	bytes := 4 * s.tileBytes(fields.Matrix)
+	for _, kind := range phase.Scratch {
+		bytes += s.tileBytes(kind)
+	}
+	return min(max(scratchTarget/bytes, 4), kernel.MaxRun, max(16<<10/s.tileBytes(fields.Matrix), 16))
+}
+
+// places lists the distinct places of a phase that lie in fields and temporaries.
+func places(phase *program.Phase) (list []program.Place) {
+	seen := map[program.Place]bool{}
+	for _, in := range phase.Code {
+		for _, p := range append(slices.Clip(in.Args), in.Dst) {
+			if (p.Space == program.InField || p.Space == program.InTemp) && !seen[p] {
+				list, seen[p] = append(list, p), true
+			}
+		}
+	}
+	return list
+}
+
+// scratchBytes bounds a worker's scratch: a phase's own, and permuted copies of its inputs.
+func (s *sweep) scratchBytes() (most int) {
+	for i := range s.Phases {
+		phase, bytes := &s.Phases[i], 0
+		for _, kind := range phase.Scratch {
+			bytes += s.tileBytes(kind)
+		}
+		if s.layout.NumCells() > 1 {
+			for _, p := range places(phase) {
+				bytes += s.tileBytes(p.Kind)
+			}
+		}
+		most = max(most, bytes*s.runLength(phase))
+	}
+	return most
+}
+
+// closed reports whether a box goes all the way around an axis. Temporaries then wrap
+// around too. Along the other axes, earlier phases also compute a rim outside the box.
+func (s *sweep) closed(box decomp.Box, mu int) bool {
+	return s.layout.Grid[mu] == 1 && box.Size()[mu] == s.layout.Cell[mu]
+}
+
+// region is where a phase runs for a box. Along t it starts early even if the box is closed.
+func (s *sweep) region(box decomp.Box, phase *program.Phase) decomp.Box {
+	region := box
+	for mu := range s.layout.Dims {
+		switch {
+		case !s.closed(box, mu):
+			region.Lo[mu] -= phase.Lo[mu]
+			region.Hi[mu] += phase.Hi[mu]
+		case mu == s.t:
+			region.Lo[mu] -= phase.Lo[mu]
+			region.Hi[mu] -= phase.Lo[mu]
+		}
+	}
+	return region
+}
+
+// A ring holds the planes of a temporary that are still needed. If the box is closed
+// along t, the first few stay to the end, when the sweep comes round to them again.
+type ring struct {
+	start         int // bytes
+	pinned, depth int // planes
+}
+
+// rings are the temporaries of a box.
+type rings struct {
+	list  []ring
+	plane decomp.Box
+	bytes float64
+}
+
+func (s *sweep) rings(box decomp.Box) rings {
+	r := rings{list: make([]ring, len(s.Temps)), plane: box}
+	for i := range s.Phases {
+		reader := &s.Phases[i]
+		region := s.region(box, reader)
+		for mu := range region.Lo {
+			r.plane.Lo[mu], r.plane.Hi[mu] = min(r.plane.Lo[mu], region.Lo[mu]), max(r.plane.Hi[mu], region.Hi[mu])
+		}
+		for _, p := range places(reader) {
+			if p.Space == program.InTemp {
+				writer, ring := &s.Phases[s.Temps[p.Index].Phase], &r.list[p.Index]
+				ring.depth = max(ring.depth, writer.Hi[s.t]-reader.Hi[s.t]-p.Offset[s.t]+1)
+				if s.closed(box, s.t) {
+					ring.pinned = max(ring.pinned, writer.Lo[s.t]-reader.Lo[s.t]+p.Offset[s.t])
+				}
+			}
+		}
+	}
+	r.plane.Lo[s.t], r.plane.Hi[s.t] = 0, 1
+	for i := range r.list {
+		ring := &r.list[i]
+		if extent := box.Size()[s.t]; s.closed(box, s.t) && ring.pinned+ring.depth >= extent {
+			ring.pinned, ring.depth = extent, 0
+		}
+		ring.start = int(r.bytes)
+		r.bytes += float64(ring.pinned+ring.depth) * float64(decomp.Volume(r.plane.Size())) * float64(s.tileBytes(s.Temps[i].Kind))
+	}
+	return r
+}
+
+// firstStrip halves a box across t until what a sweep keeps of it fits the cache.
+func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
+	for {
+		size, longest := box.Size(), -1
+		for mu := range s.layout.Dims {
+			// Rows along x stay whole unless they are all that there is.
+			if mu != s.t && (mu > 0 || s.sheetAxes == 1) && (longest < 0 || size[mu] >= size[longest]) {
+				longest = mu
+			}
+		}
+		half := (size[longest] + 1) / 2
+		if len(s.Temps) == 0 {
+			plane := decomp.Volume(size) / max(1, size[s.t]) * s.layout.Dims * s.tileBytes(fields.Matrix)
+			if plane <= planeTarget || half < 4 {
+				return box
+			}
+		} else {
+			bytes, thin := s.rings(box).bytes, half >= 12*s.Depth
+			if half < 2 || bytes <= ringTarget || bytes <= ringLimit && !thin {
+				return box
+			}
+		}
+		box.Hi[longest] = box.Lo[longest] + half
+	}
+}
+
+// strips cuts a box into those that one worker sweeps in turn.
+func (s *sweep) strips(box decomp.Box) (strips []decomp.Box) {
+	if decomp.Volume(box.Size()) == 0 {
+		return nil
+	}
+	size, count := s.firstStrip(box).Size(), box.Size()
+	for mu := range count {
+		count[mu] = (count[mu] + size[mu] - 1) / size[mu]
+	}
+	for index := range (decomp.Box{Hi: count}).Sites() {
+		var strip decomp.Box
+		for mu, i := range index {
+			strip.Lo[mu] = box.Lo[mu] + i*size[mu]
+			strip.Hi[mu] = min(strip.Lo[mu]+size[mu], box.Hi[mu])
+		}
+		strips = append(strips, strip)
+	}
+	return strips
+}
+
+// peel splits the cell into the interior, which needs no ghosts, and a shell. A program
+// with temporaries pays for every cut with a rim, so it has an interior only in a large cell.
+func (s *sweep) peel() (interior decomp.Box, shell []decomp.Box) {
+	cell := decomp.Box{Hi: s.layout.Cell}
+	least := 2*s.Depth + 1
+	if len(s.Temps) > 0 {
+		least = 32 * s.Depth
+	}
+	interior = cell
+	for mu := s.layout.Dims - 1; mu >= 0 && s.Depth > 0; mu-- {
+		if s.layout.Grid[mu] == 1 {
+			continue
+		}
+		if s.layout.Cell[mu] < least {
+			return decomp.Box{}, []decomp.Box{cell}
+		}
+		var below, above decomp.Box
+		below, interior = interior.Cut(mu, s.Depth)
+		interior, above = interior.Cut(mu, s.layout.Cell[mu]-s.Depth)
+		shell = append(shell, below, above)
+	}
+	return interior, shell
+}

@@ -1,0 +1,67 @@
+package cpu
+
+import (
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/internal/kernel"
+)
+
+// totals are one worker's part of the outputs. Kernels add each lane's limbs in floating point,
+// which is exact for a while, and flush moves those to integers.
+type totals struct {
+	layout  *decomp.Layout
+	pending []float64 // by output, limb and lane
+	limbs   kernel.Operand
+	terms   int
+	sums    []fields.Sum // by output and sample
+}
+
+// reserve makes room for that many outputs. It is called between programs, when all are zero.
+func (t *totals) reserve(outputs int) {
+	if len(t.sums) < outputs*t.layout.Samples {
+		t.pending = kernel.Aligned(outputs * fields.Limbs * t.layout.Lanes)
+		t.limbs.Base, t.sums = start(t.pending), make([]fields.Sum, outputs*t.layout.Samples)
+	}
+}
+
+// added notes that no output has taken more than n further terms.
+func (t *totals) added(n, outputs int) {
+	if t.terms += n; t.terms > fields.MaxPending-kernel.MaxRun {
+		t.flush(outputs)
+	}
+}
+
+func (t *totals) flush(outputs int) {
+	l := t.layout
+	cells := l.NumCells()
+	for output := range outputs {
+		for limb := range fields.Limbs {
+			lanes := t.pending[(output*fields.Limbs+limb)*l.Lanes:][:l.Lanes]
+			for sample := range l.Samples {
+				sum := &t.sums[output*l.Samples+sample]
+				for _, x := range lanes[sample*cells:][:cells] {
+					sum.AddLimb(limb, x)
+				}
+			}
+			clear(lanes)
+		}
+	}
+	t.terms = 0
+}
+
+// accumulator returns the call that adds a real to an output, in the lanes of the program's colour.
+func (w *worker) accumulator(output int, x *kernel.Operand) *call {
+	add, choose, zero := w.unit.Accumulate(), w.unit.Choose(1), w.unit.Repeated(1)
+	// Nothing else reads the sum that an output takes.
+	drop := &kernel.Op{Arg: [6]*kernel.Operand{x, x, zero, &w.mask}}
+	c := &call{kernel: w.masked(add, func(op *kernel.Op, n int) {
+		choose(drop, n)
+		add(op, n)
+	})}
+	c.op.Arg[0], c.op.Arg[1] = &w.limbs, x
+	c.op.Shift[0] = 8 * output * fields.Limbs * w.unit.Lanes
+	for limb := range fields.Limbs {
+		c.op.K[limb] = 0x1.8p52 * fields.Quantum(limb)
+	}
+	return c
+}

@@ -1,0 +1,240 @@
+package cpu
+
+import (
+	"math"
+	"unsafe"
+
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/internal/kernel"
+	"latflow/internal/memory"
+)
+
+const kinds = int(fields.Algebra) + 1
+
+// A worker sweeps boxes. All that it writes, apart from fields, is its own.
+type worker struct {
+	backend *Backend
+	index   int
+	unit    *kernel.Unit
+	// The programs take turns with this memory.
+	rings, scratch []float64
+
+	permute                   [kinds]kernel.Kernel
+	dense                     [kinds]*int64
+	identity, flags, counters *kernel.Operand
+	mask, turn                kernel.Operand
+	gather                    kernel.Op
+	from, to                  kernel.Operand
+	noTurns                   *int64
+	corners                   []decomp.Coord // the first site of each lane
+	laneSites                 []int          // and its global index
+	totals
+}
+
+func newWorker(b *Backend, index int) *worker {
+	u := b.Kernels.NewUnit(b.Group())
+	w := &worker{backend: b, index: index, unit: u, noTurns: kernel.Strided(0),
+		identity: u.Identity(), flags: u.Repeated(1), counters: u.Scratch(2)}
+	for kind := range kinds {
+		reals := fields.Kind(kind).Reals(u.Group)
+		w.permute[kind], w.dense[kind] = u.Permute(reals), kernel.Strided(8*reals*u.Lanes)
+	}
+	for lane := range u.Lanes {
+		w.corners = append(w.corners, b.layout.Corner(lane))
+		w.laneSites = append(w.laneSites, decomp.Index(w.corners[lane], b.layout.Size))
+	}
+	w.mask.Base = start(b.masks)
+	w.gather.Arg[0], w.gather.Arg[1], w.gather.Arg[2] = &w.to, &w.from, &w.turn
+	w.totals = totals{layout: b.layout, limbs: kernel.Operand{Offsets: w.noTurns}}
+	return w
+}
+
+func start(data []float64) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }
+
+func grow(data *[]float64, bytes int) {
+	if 8*len(*data) < bytes {
+		memory.Unmap(*data)
+		*data = memory.Map(bytes / 8)
+	}
+}
+
+func (w *worker) run(j *job) {
+	sh := &j.plan.shares[w.index]
+	boxes := sh.shell
+	if !j.shell {
+		boxes = sh.interior
+		w.prepare(j, sh)
+	}
+	for _, box := range boxes {
+		w.sweep(j, sh, box)
+	}
+}
+
+// prepare gives the kernels the arguments of the call.
+func (w *worker) prepare(j *job, sh *share) {
+	pl, l := j.plan, j.plan.layout
+	if sh.phases == nil {
+		for i := range pl.Phases {
+			sh.phases = append(sh.phases, w.bind(pl, i))
+		}
+		grow(&w.rings, sh.ringBytes)
+		grow(&w.scratch, pl.scratchBytes())
+		w.reserve(pl.Outputs)
+	}
+	draw := j.call.Draw
+	for _, phase := range sh.phases {
+		for i := range phase.scratch {
+			phase.scratch[i].operand.Base = unsafe.Add(start(w.scratch), phase.scratch[i].start)
+		}
+		for _, c := range phase.calls {
+			for i, k := range c.k {
+				c.op.K[c.firstK+i] = k.Value(j.call.Params)
+			}
+			if c.random {
+				c.op.Seed(uint64(draw.Key), uint32(draw.Step), c.tag)
+			}
+		}
+		for i := 0; phase.random && i < phase.run; i++ {
+			chains := w.counters.Tile(i, 2*l.Lanes)[l.Lanes:]
+			for lane := range chains {
+				chains[lane] = math.Float64frombits(uint64(draw.FirstChain + lane/l.NumCells()))
+			}
+		}
+	}
+	flags := w.flags.Tile(0, l.Lanes)
+	for lane := range flags {
+		flags[lane] = 0
+		if sample := lane / l.NumCells(); sample < len(j.call.Flags) && j.call.Flags[sample] {
+			flags[lane] = 1
+		}
+	}
+}
+
+// sweep takes all phases through a box. At each step a phase is as far ahead as later ones need.
+func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
+	pl := j.plan
+	first := box.Lo[pl.t]
+	for i := range pl.Phases {
+		first = min(first, box.phases[i].region.Lo[pl.t]-pl.Phases[i].Hi[pl.t])
+	}
+	for step := first; step < box.Hi[pl.t]; step++ {
+		for i, phase := range sh.phases {
+			region, t := &box.phases[i].region, step+pl.Phases[i].Hi[pl.t]
+			if t < region.Lo[pl.t] || t >= region.Hi[pl.t] {
+				continue
+			}
+			sheets := box.phases[i].sheets[(t-region.Lo[pl.t])*(region.Hi[pl.z]-region.Lo[pl.z]):]
+			if pl.closed(box.Box, pl.t) {
+				t, _ = pl.layout.Fold(pl.t, t)
+			}
+			for z := region.Lo[pl.z]; z < region.Hi[pl.z]; z++ {
+				w.findSheets(j, box, phase, z, t)
+				for _, v := range sheets[z-region.Lo[pl.z]] {
+					w.visit(pl, phase, v, z, t)
+				}
+				if w.index == 0 && pl.hasShell && !j.shell {
+					w.backend.halo.Poll()
+				}
+			}
+		}
+	}
+}
+
+// findSheets points each input at the sheet that it is read from.
+func (w *worker) findSheets(j *job, box *boxPlan, phase *boundPhase, z0, t0 int) {
+	pl, l := j.plan, j.plan.layout
+	padded, plane := l.Padded(), box.plane.Size()
+	fieldSheet, ringSheet := padded[0], plane[0]
+	if pl.sheetAxes == 2 {
+		fieldSheet, ringSheet = padded[0]*padded[1], plane[0]*plane[1]
+	}
+	closedZ, closedT := pl.closed(box.Box, pl.z), pl.closed(box.Box, pl.t)
+	for i := range phase.inputs {
+		in := &phase.inputs[i]
+		z, t, turnZ, turnT := z0+in.Offset[pl.z], t0+in.Offset[pl.t], 0, 0
+		inField := in.Space == program.InField
+		if uint(z) >= uint(l.Cell[pl.z]) && (closedZ || inField && l.Grid[pl.z] == 1) {
+			z, turnZ = l.Fold(pl.z, z)
+		}
+		if uint(t) >= uint(l.Cell[pl.t]) && (closedT || inField && l.Grid[pl.t] == 1) {
+			t, turnT = l.Fold(pl.t, t)
+		}
+		in.turn = turnZ + turnT
+		if inField {
+			sheet := (t+l.Ghost[pl.t])*padded[pl.z] + z + l.Ghost[pl.z]
+			in.sheet = unsafe.Add(start(j.fields[in.Index].Data[in.Component]), sheet*fieldSheet*in.tileBytes)
+			continue
+		}
+		ring := &box.list[in.Index]
+		slot := t - box.phases[pl.Temps[in.Index].Phase].region.Lo[pl.t]
+		if closedT {
+			_, slot = decomp.Wrap(slot, l.Cell[pl.t])
+		}
+		if slot >= ring.pinned {
+			slot = ring.pinned + int(uint32(slot-ring.pinned)%uint32(ring.depth))
+		}
+		sheet := slot*plane[pl.z] + z - box.plane.Lo[pl.z]
+		in.sheet = unsafe.Add(start(w.rings), ring.start+sheet*ringSheet*in.tileBytes)
+	}
+}
+
+// visit runs a phase on a patch, a run of tiles at a time.
+func (w *worker) visit(pl *plan, phase *boundPhase, v *visit, z, t int) {
+	calls := phase.calls
+	if v.rim {
+		calls = phase.rimCalls
+	}
+	runs := (len(v.sites) + phase.run - 1) / phase.run
+	for first := 0; first < len(v.sites); runs-- {
+		n := (len(v.sites) - first) / runs
+		spare := phase.spare
+		for i := range phase.inputs {
+			in, table := &phase.inputs[i], v.tables[i]
+			in.operand.Base, in.operand.Offsets = in.sheet, &table.offsets[first]
+			if in.turn != 0 || table.turns != nil && table.turned[first+n] > table.turned[first] {
+				w.turnLanes(in, table, first, n, spare)
+				spare += n * in.tileBytes
+			}
+		}
+		w.mask.Offsets = nil
+		if v.masks != nil {
+			w.mask.Offsets = &v.masks[first]
+		}
+		if phase.random {
+			w.count(pl, v.sites[first:first+n], z, t)
+		}
+		for _, c := range calls {
+			c.kernel(&c.op, n)
+		}
+		w.added(n, pl.Outputs)
+		first += n
+	}
+}
+
+// turnLanes replaces an input by a copy in which each lane has its own neighbour.
+func (w *worker) turnLanes(in *input, table *table, first, n, spare int) {
+	w.from, w.to = in.operand, kernel.Operand{Base: unsafe.Add(start(w.scratch), spare), Offsets: in.dense}
+	w.turn = kernel.Operand{Base: start(w.backend.turns[in.turn*w.unit.Lanes:]), Offsets: w.noTurns}
+	if table.turns != nil {
+		w.turn.Offsets = &table.turns[first]
+	}
+	in.permute(&w.gather, n)
+	in.operand = w.to
+}
+
+// count gives the random kernels the global site of each lane.
+func (w *worker) count(pl *plan, sites []decomp.Coord, z, t int) {
+	var corner decomp.Coord
+	corner[pl.z], corner[pl.t] = z, t
+	lanes, size := len(w.laneSites), pl.layout.Size
+	sheet := decomp.Index(corner, size)
+	counters := w.counters.Tile(0, 2*lanes*len(sites))
+	for i := range sites {
+		index, tile := sheet+sites[i][0]+sites[i][1]*size[0], counters[2*i*lanes:][:lanes]
+		for lane, first := range w.laneSites {
+			tile[lane] = math.Float64frombits(uint64(first + index))
+		}
+	}
+}

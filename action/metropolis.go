@@ -1,0 +1,35 @@
+package action
+
+import (
+	"latflow/action/program"
+	"latflow/fields"
+)
+
+// hits is the number of proposals to one variable in a sweep. They share the sum over its neighbours.
+const hits = 4
+
+// accept is the proposal with probability exp(gain), and else the old value. Output 0 counts the acceptances.
+func accept(p *program.Builder, tag int, gain, proposal, old program.Value, kind fields.Kind) program.Value {
+	accepted := p.Draw(program.Accept, fields.Real, tag, nil, gain)
+	p.Output(0, program.Scaled(one, accepted))
+	return p.Apply(program.Choose, kind, nil, proposal, old, accepted)
+}
+
+// metropolis runs passes whose parameters are the width and a coupling.
+func (s *Space) metropolis(passes []*program.Program, coupling func() float64) MetropolisSweep {
+	accepted, params := make([]float64, s.Samples()), make([]float64, 2)
+	proposals := float64(hits * s.point.Components * s.Lattice().Volume())
+	return func(U Field, width float64, draw fields.Draw) []float64 {
+		clear(accepted)
+		params[0], params[1] = width, coupling()
+		for _, pass := range passes {
+			for sample, count := range s.Run(pass, Call{Fields: [3]Field{U}, Params: params, Draw: draw}) {
+				accepted[sample] += count
+			}
+		}
+		for sample := range accepted {
+			accepted[sample] /= proposals
+		}
+		return accepted
+	}
+}

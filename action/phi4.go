@@ -1,0 +1,96 @@
+package action
+
+import (
+	"latflow/action/loop"
+	"latflow/action/program"
+	"latflow/fields"
+)
+
+// Phi4 is the action S = Σ_x [-2 Σ_μ φ(x) φ(x+μ) + (2D + M2) φ² + Lambda φ⁴].
+type Phi4 struct {
+	M2, Lambda float64
+}
+
+type phi4Theory struct {
+	Phi4
+	space        *Space
+	value, force *program.Program
+	params       [2]float64
+}
+
+// Bind sets up the action on a space of scalars.
+func (a Phi4) Bind(s *Space) Theory {
+	t := &phi4Theory{Phi4: a, space: s}
+	t.value = s.Compile(func(p *program.Builder) {
+		phi := p.Field(0, fields.Real, 0)
+		// Each bond is seen from both ends.
+		p.Output(0, t.local(p, 1, phi, p.Sum(fields.Real, program.Scaled(program.Number(0.5), neighbours(p, phi))))...)
+	})
+	t.force = s.Compile(func(p *program.Builder) {
+		phi, h := p.Field(0, fields.Real, 0), program.Param(0)
+		// keep may be 0 and P a NaN, so P is chosen rather than multiplied.
+		keep := p.Sum(fields.Real, program.Constant(program.Param(1)))
+		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(1, fields.Real, 0), keep, square(p, keep))
+		p.Store(1, 0, p.Sum(fields.Real,
+			program.Scaled(program.Param(1), kept),
+			program.Scaled(h.Times(-2), neighbours(p, phi)),
+			program.Scaled(h.Times(2*t.quadratic()), phi),
+			program.Inner(h.Times(4*a.Lambda), phi, square(p, phi))))
+	})
+	return t
+}
+
+func (t *phi4Theory) quadratic() float64 { return float64(2*t.space.Lattice().Dims) + t.M2 }
+
+func square(p *program.Builder, x program.Value) program.Value {
+	return p.Sum(fields.Real, program.Inner(one, x, x))
+}
+
+func neighbours(p *program.Builder, phi program.Value) program.Value {
+	var terms []program.Term
+	for mu := range p.Dims {
+		step := program.Offset{}.Move(loop.Forward(mu))
+		terms = append(terms, program.Scaled(one, phi.Shift(step)), program.Scaled(one, phi.Shift(step.Neg())))
+	}
+	return p.Sum(fields.Real, terms...)
+}
+
+// local is sign times the part of the action that depends on one site, given the sum of its neighbours.
+func (t *phi4Theory) local(p *program.Builder, sign float64, phi, around program.Value) []program.Term {
+	phi2 := square(p, phi)
+	return []program.Term{
+		program.Inner(program.Number(-2*sign), phi, around),
+		program.Scaled(program.Number(sign*t.quadratic()), phi2),
+		program.Inner(program.Number(sign*t.Lambda), phi2, phi2),
+	}
+}
+
+func (t *phi4Theory) On() *Space { return t.space }
+
+func (t *phi4Theory) Action(phi Field) []float64 {
+	return t.space.Run(t.value, Call{Fields: [3]Field{phi}})
+}
+
+func (t *phi4Theory) Force(phi, P Field, keep, h float64) {
+	t.params = [2]float64{h, keep}
+	t.space.Run(t.force, Call{Fields: [3]Field{phi, P}, Params: t.params[:]})
+}
+
+// Metropolis proposes φ ← φ + width·η, with η normal.
+func (t *phi4Theory) Metropolis() MetropolisSweep {
+	whole := t.space.Compile(func(p *program.Builder) {
+		phi := p.Field(0, fields.Real, 0)
+		around := neighbours(p, phi)
+		for hit := range hits {
+			proposal := p.Sum(fields.Real, program.Scaled(one, phi), program.Scaled(first[0], p.Draw(program.Gaussian, fields.Real, 2*hit, nil)))
+			gain := p.Sum(fields.Real, append(t.local(p, 1, phi, around), t.local(p, -1, proposal, around)...)...)
+			phi = accept(p, 2*hit+1, gain, proposal, phi, fields.Real)
+		}
+		p.Store(0, 0, phi)
+	})
+	var passes []*program.Program
+	for _, colour := range siteColours(t.space.Lattice()) {
+		passes = append(passes, whole.On(colour))
+	}
+	return t.space.metropolis(passes, func() float64 { return 0 })
+}

@@ -1,0 +1,120 @@
+package action
+
+import (
+	"latflow/action/program"
+	"latflow/fields"
+)
+
+// A Space is the configurations of one Backend, links or a real scalar, with the operations on
+// them that act site by site. Momenta and forces are tangent to it: for links, algebra fields.
+type Space struct {
+	Backend
+	point, tangent fields.Shape
+
+	cold, hot, gaussian, norm, move, copy, choose, unitarize *program.Program
+	params                                                   [1]float64
+}
+
+// Links returns the space of gauge fields.
+func Links(b Backend) *Space {
+	dims := b.Lattice().Dims
+	s := newSpace(b, fields.Shape{Kind: fields.Matrix, Components: dims}, fields.Shape{Kind: fields.Algebra, Components: dims})
+	s.cold = s.each(func(p *program.Builder, mu int) { p.Store(0, mu, p.Identity()) })
+	s.hot = s.each(func(p *program.Builder, mu int) { p.Store(0, mu, p.Draw(program.Haar, fields.Matrix, mu, nil)) })
+	s.move = s.each(func(p *program.Builder, mu int) {
+		p.Store(0, mu, p.Apply(program.Exp, fields.Matrix, first, p.Field(1, fields.Algebra, mu), p.Field(0, fields.Matrix, mu)))
+	})
+	s.unitarize = s.each(func(p *program.Builder, mu int) {
+		p.Store(0, mu, p.Apply(program.Unitarize, fields.Matrix, nil, p.Field(0, fields.Matrix, mu)))
+	})
+	return s
+}
+
+// Scalars returns the space of real scalar fields.
+func Scalars(b Backend) *Space {
+	shape := fields.Shape{Kind: fields.Real, Components: 1}
+	s := newSpace(b, shape, shape)
+	s.cold = s.each(func(p *program.Builder, _ int) { p.Store(0, 0, p.Sum(fields.Real)) })
+	s.hot = s.gaussian
+	s.move = s.each(func(p *program.Builder, _ int) {
+		p.Store(0, 0, p.Sum(fields.Real, program.Scaled(one, p.Field(0, fields.Real, 0)), program.Scaled(first[0], p.Field(1, fields.Real, 0))))
+	})
+	return s
+}
+
+// Common coefficients, never changed.
+var (
+	one   = program.Number(1)
+	first = []program.Coefficient{program.Param(0)}
+)
+
+func newSpace(b Backend, point, tangent fields.Shape) *Space {
+	s := &Space{Backend: b, point: point, tangent: tangent}
+	s.gaussian = s.each(func(p *program.Builder, c int) { p.Store(0, c, p.Draw(program.Gaussian, tangent.Kind, c, nil)) })
+	s.norm = s.each(func(p *program.Builder, c int) {
+		p.Output(0, program.Inner(one, p.Field(0, tangent.Kind, c), p.Field(0, tangent.Kind, c)))
+	})
+	s.copy = s.each(func(p *program.Builder, c int) { p.Store(0, c, p.Field(1, point.Kind, c)) })
+	s.choose = s.each(func(p *program.Builder, c int) {
+		p.Store(0, c, p.Apply(program.Choose, point.Kind, nil, p.Field(1, point.Kind, c), p.Field(0, point.Kind, c), p.Flag()))
+	})
+	return s
+}
+
+// Compile builds a program for this space, and announces it.
+func (s *Space) Compile(describe func(p *program.Builder)) *program.Program {
+	b := program.New(s.Lattice().Dims, s.Group())
+	describe(b)
+	p := b.Compile()
+	s.Prepare(p)
+	return p
+}
+
+func (s *Space) each(describe func(p *program.Builder, component int)) *program.Program {
+	return s.Compile(func(p *program.Builder) {
+		for c := range s.point.Components {
+			describe(p, c)
+		}
+	})
+}
+
+// NewConfiguration returns a field for a configuration.
+func (s *Space) NewConfiguration() Field { return s.NewField(s.point) }
+
+// NewTangent returns a field for momenta or a force.
+func (s *Space) NewTangent() Field { return s.NewField(s.tangent) }
+
+// Cold sets all links to 1, or the scalar to 0.
+func (s *Space) Cold(U Field) { s.Run(s.cold, Call{Fields: [3]Field{U}}) }
+
+// Hot draws each link from the Haar measure, or the scalar from the normal distribution.
+func (s *Space) Hot(U Field, draw fields.Draw) { s.Run(s.hot, Call{Fields: [3]Field{U}, Draw: draw}) }
+
+// Gaussian draws P with the weight exp(-P·P/2).
+func (s *Space) Gaussian(P Field, draw fields.Draw) {
+	s.Run(s.gaussian, Call{Fields: [3]Field{P}, Draw: draw})
+}
+
+// Norm2 is P·P, for each sample. The next call to the Backend overwrites it.
+func (s *Space) Norm2(P Field) []float64 { return s.Run(s.norm, Call{Fields: [3]Field{P}}) }
+
+// Move is U ← exp(h P) U, or φ ← φ + h P.
+func (s *Space) Move(U, P Field, h float64) {
+	s.params[0] = h
+	s.Run(s.move, Call{Fields: [3]Field{U, P}, Params: s.params[:]})
+}
+
+// Copy copies a configuration.
+func (s *Space) Copy(dst, src Field) { s.Run(s.copy, Call{Fields: [3]Field{dst, src}}) }
+
+// CopyWhere copies the flagged samples of a configuration.
+func (s *Space) CopyWhere(dst, src Field, flags []bool) {
+	s.Run(s.choose, Call{Fields: [3]Field{dst, src}, Flags: flags})
+}
+
+// Unitarize removes the rounding errors that have taken links off the group.
+func (s *Space) Unitarize(U Field) {
+	if s.unitarize != nil {
+		s.Run(s.unitarize, Call{Fields: [3]Field{U}})
+	}
+}

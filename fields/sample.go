@@ -1,0 +1,79 @@
+package fields
+
+import "latflow/decomp"
+
+// A Sample is one rank's block of one lattice of a field, site by site, as files have it:
+// for each site, each component in turn; a matrix in full, by rows, as real and imaginary parts.
+// Goroutines may work on different sites at once.
+type Sample struct {
+	field *Field
+	index int
+}
+
+// Sample returns lattice i of the batch. Since that may then be written, the ghosts count as stale.
+func (f *Field) Sample(i int) Sample {
+	clear(f.Fresh)
+	return Sample{f, i}
+}
+
+// Box gives the block's first site and extents.
+func (s Sample) Box() (origin, size []int) {
+	l := s.field.Layout
+	return l.Origin[:l.Dims], l.Block[:l.Dims]
+}
+
+// Reals is the size of one site.
+func (s Sample) Reals() int {
+	f := s.field
+	if f.Kind == Matrix {
+		return f.Components * 2 * f.Group.N * f.Group.N
+	}
+	return f.Components * f.Kind.Reals(f.Group)
+}
+
+// row visits the sites along x from the global site at, for as many as values holds.
+// It passes one component's values and its tile, which starts at the site's lane.
+func (s Sample) row(at []int, values []float64, visit func(value, tile []float64)) {
+	f, l := s.field, s.field.Layout
+	var site decomp.Coord
+	for mu, x := range at {
+		site[mu] = x - l.Origin[mu]
+	}
+	perSite, length := s.Reals(), f.Kind.Reals(f.Group)*l.Lanes
+	size := perSite / f.Components
+	for len(values) > 0 {
+		tile, cell := l.Locate(site)
+		count := min(len(values)/perSite, l.Cell[0]-site[0]%l.Cell[0])
+		start := tile*length + s.index*l.NumCells() + cell
+		for c, data := range f.Data {
+			for i := range count {
+				visit(values[i*perSite+c*size:][:size], data[start+i*length:])
+			}
+		}
+		values = values[count*perSite:]
+		site[0] += count
+	}
+}
+
+// ReadRow copies consecutive sites along x, from the global site at, into dst.
+func (s Sample) ReadRow(at []int, dst []float64) {
+	stored, lanes := s.field.Kind.Reals(s.field.Group), s.field.Layout.Lanes
+	s.row(at, dst, func(value, tile []float64) {
+		for i := range value[:stored] {
+			value[i] = tile[i*lanes]
+		}
+		if stored < len(value) { // SU(2)
+			value[4], value[5], value[6], value[7] = -value[2], value[3], value[0], -value[1]
+		}
+	})
+}
+
+// WriteRow is the inverse of ReadRow.
+func (s Sample) WriteRow(at []int, src []float64) {
+	stored, lanes := s.field.Kind.Reals(s.field.Group), s.field.Layout.Lanes
+	s.row(at, src, func(value, tile []float64) {
+		for i, x := range value[:stored] {
+			tile[i*lanes] = x
+		}
+	})
+}

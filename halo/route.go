@@ -1,0 +1,121 @@
+package halo
+
+import "latflow/decomp"
+
+// A route carries the sites that lie in the block a fixed hop away. All blocks are
+// alike, so a rank sends one way just what it receives from the other.
+type route struct {
+	from, to      int // ranks
+	send, receive spans
+	sites         int // tiles times cells
+}
+
+// A span is consecutive tiles: one cell of each, or all of their lanes.
+type span struct{ tile, count, cell int }
+
+const wholeTiles = -1
+
+type spans []span
+
+func (s spans) add(tile, cell int) spans {
+	if n := len(s) - 1; n >= 0 && s[n].cell == cell && s[n].tile+s[n].count == tile {
+		s[n].count++
+		return s
+	}
+	return append(s, span{tile, 1, cell})
+}
+
+func findRoutes(l *decomp.Layout, depth int) []*route {
+	inside := decomp.Box{Hi: l.Cell}
+	around := inside
+	cells := []int{wholeTiles}
+	for mu, ranks := range l.Grid {
+		if ranks == 1 {
+			continue
+		}
+		around.Lo[mu], around.Hi[mu] = -depth, l.Cell[mu]+depth
+		if l.Cells[mu] > 1 {
+			// The lanes of a ghost tile then come from different blocks.
+			cells = make([]int, l.NumCells())
+			for cell := range cells {
+				cells[cell] = cell
+			}
+		}
+	}
+	routes, byHop := []*route{}, map[decomp.Coord]*route{}
+	for _, cell := range cells {
+		corner := l.Corner(max(cell, 0))
+		for ghost := range around.Sites() {
+			if inside.Contains(ghost) {
+				continue
+			}
+			var hop, back, source decomp.Coord
+			for mu := range hop {
+				hop[mu], source[mu] = decomp.Wrap(corner[mu]-l.Origin[mu]+ghost[mu], l.Block[mu])
+				back[mu] = -hop[mu]
+			}
+			r := byHop[hop]
+			if r == nil {
+				r = &route{from: l.Neighbour(hop), to: l.Neighbour(back)}
+				byHop[hop], routes = r, append(routes, r)
+			}
+			tile, sourceCell := l.Locate(source)
+			if cell == wholeTiles {
+				sourceCell = wholeTiles
+			}
+			r.send, r.receive = r.send.add(tile, sourceCell), r.receive.add(l.Tile(ghost), cell)
+			r.sites++
+		}
+	}
+	return routes
+}
+
+// length is the size of the route's message.
+func (r *route) length(l *decomp.Layout, reals int) int {
+	if r.send[0].cell == wholeTiles {
+		return r.sites * reals * l.Lanes
+	}
+	return r.sites * reals * l.Samples
+}
+
+// contiguous returns the part of data that s covers, if that is one piece, and else nil.
+func (s spans) contiguous(data []float64, tile int) []float64 {
+	if len(s) > 1 || s[0].cell != wholeTiles {
+		return nil
+	}
+	return data[s[0].tile*tile:][:s[0].count*tile]
+}
+
+func (s spans) gather(buffer, data []float64, l *decomp.Layout, reals int) {
+	for _, span := range s {
+		tiles := data[span.tile*reals*l.Lanes:][:span.count*reals*l.Lanes]
+		if span.cell == wholeTiles {
+			buffer = buffer[copy(buffer, tiles):]
+			continue
+		}
+		for sample := range l.Samples {
+			part, lane := buffer[:span.count*reals], sample*l.NumCells()+span.cell
+			for i := range part {
+				part[i] = tiles[i*l.Lanes+lane]
+			}
+			buffer = buffer[len(part):]
+		}
+	}
+}
+
+func (s spans) scatter(data, buffer []float64, l *decomp.Layout, reals int) {
+	for _, span := range s {
+		tiles := data[span.tile*reals*l.Lanes:][:span.count*reals*l.Lanes]
+		if span.cell == wholeTiles {
+			buffer = buffer[copy(tiles, buffer):]
+			continue
+		}
+		for sample := range l.Samples {
+			part, lane := buffer[:span.count*reals], sample*l.NumCells()+span.cell
+			for i, x := range part {
+				tiles[i*l.Lanes+lane] = x
+			}
+			buffer = buffer[len(part):]
+		}
+	}
+}

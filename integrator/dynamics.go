@@ -1,0 +1,53 @@
+package integrator
+
+import (
+	"fmt"
+
+	"latflow/action"
+)
+
+// A Splitting is a reversible, volume-preserving integrator for H = P·P/2 + S.
+// A step alternates kicks of the momenta with moves, and begins and ends with a kick.
+type Splitting struct {
+	Name         string
+	Order        int
+	kicks, moves []float64
+}
+
+// NamedSplitting returns "leapfrog", or Omelyan, Mryglod and Folk's scheme
+// of second order, "omf2", or of fourth order, "omf4".
+func NamedSplitting(name string) (Splitting, error) {
+	switch name {
+	case "leapfrog":
+		return Splitting{name, 2, []float64{0.5, 0.5}, []float64{1}}, nil
+	case "omf2":
+		const lambda = 0.1931833275037836
+		return Splitting{name, 2, []float64{lambda, 1 - 2*lambda, lambda}, []float64{0.5, 0.5}}, nil
+	case "omf4":
+		const (
+			k1, k2 = 0.08398315262876693, 0.6822365335719091
+			m1, m2 = 0.2539785108410595, -0.03230286765269967
+			k3, m3 = 0.5 - k1 - k2, 1 - 2*(m1+m2)
+		)
+		return Splitting{name, 4, []float64{k1, k2, k3, k3, k2, k1}, []float64{m1, m2, m3, m2, m1}}, nil
+	}
+	return Splitting{}, fmt.Errorf("no integrator is named %q", name)
+}
+
+// Forces is the number of forces that a step costs.
+func (s Splitting) Forces() int { return len(s.moves) }
+
+// Trajectory advances U and P by the given time, in equal steps.
+func (s Splitting) Trajectory(theory action.Theory, U, P action.Field, length float64, steps int) {
+	h, last := length/float64(steps), len(s.moves)
+	owed := 0.0 // the last kick of a step joins the first of the next
+	for range steps {
+		for i, move := range s.moves {
+			theory.Force(U, P, 1, -h*(owed+s.kicks[i]))
+			theory.On().Move(U, P, h*move)
+			owed = 0
+		}
+		owed = s.kicks[last]
+	}
+	theory.Force(U, P, 1, -h*owed)
+}

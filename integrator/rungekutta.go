@@ -1,0 +1,121 @@
+// Package integrator integrates flows on the group, and Hamilton's equations.
+package integrator
+
+import (
+	"fmt"
+
+	"latflow/action"
+)
+
+// A Velocity defines dU/dt = Z(t, U) U and, along with it, dq/dt = f(t, U) for a scalar of each
+// sample. It sets X ← keep·X + Z, and returns f, or nil if it has none. With keep = 0, X may hold anything.
+type Velocity func(t float64, U, X action.Field, keep float64) (f []float64)
+
+// A Scheme is a Runge-Kutta method on the group. The scalar and the time advance
+// by the same coefficients as the links, so that they keep the scheme's order.
+type Scheme struct {
+	Name  string
+	Order int
+	// A low-storage scheme repeats X ← a_s X + Z, U ← exp(h b_s X) U.
+	a, b []float64
+	// A Crouch-Grossman scheme has instead a Butcher tableau, with the weights as its last row.
+	tableau [][]float64
+}
+
+// RK3 is the low-storage third-order scheme that is usual for the Wilson flow.
+func RK3() Scheme {
+	return Scheme{Name: "rk3", Order: 3, a: []float64{0, -17.0 / 32, -32.0 / 27}, b: []float64{1.0 / 4, 8.0 / 9, 3.0 / 4}}
+}
+
+// RK4 is Carpenter and Kennedy's low-storage fourth-order scheme of five stages.
+func RK4() Scheme {
+	return Scheme{Name: "rk4", Order: 4,
+		a: []float64{0, -567301805773.0 / 1357537059087, -2404267990393.0 / 2016746695238,
+			-3550918686646.0 / 2091501179385, -1275806237668.0 / 842570457699},
+		b: []float64{1432997174477.0 / 9575080441755, 5161836677717.0 / 13612068292357, 1720146321549.0 / 2090206949498,
+			3134564353537.0 / 4481467310338, 2277821191437.0 / 14882151754819}}
+}
+
+// CG3 is Crouch and Grossman's third-order scheme.
+func CG3() Scheme {
+	return Scheme{Name: "cg3", Order: 3, tableau: [][]float64{{3.0 / 4}, {119.0 / 216, 17.0 / 108}, {13.0 / 51, -2.0 / 3, 24.0 / 17}}}
+}
+
+// Named returns the scheme of that name.
+func Named(name string) (Scheme, error) {
+	for _, s := range []Scheme{RK3(), RK4(), CG3()} {
+		if s.Name == name {
+			return s, nil
+		}
+	}
+	return Scheme{}, fmt.Errorf("no integrator is named %q", name)
+}
+
+// Stages is the number of velocities that a step needs.
+func (s Scheme) Stages() int { return len(s.b) + len(s.tableau) }
+
+// A RungeKutta is a scheme with its work space on one Backend.
+type RungeKutta struct {
+	Scheme
+	space *action.Space
+	x     []action.Field
+	trial action.Field
+	rate  []float64
+}
+
+// Bind sets up the scheme on a space.
+func (s Scheme) Bind(space *action.Space) *RungeKutta {
+	r := &RungeKutta{Scheme: s, space: space, rate: make([]float64, space.Samples())}
+	for range max(1, len(s.tableau)) {
+		r.x = append(r.x, space.NewTangent())
+	}
+	if s.tableau != nil {
+		r.trial = space.NewConfiguration()
+	}
+	return r
+}
+
+// Integrate takes U from one time to another in equal steps, and adds the integral of the scalar to q.
+func (r *RungeKutta) Integrate(z Velocity, U action.Field, q []float64, from, to float64, steps int) {
+	h := (to - from) / float64(steps)
+	for step := range steps {
+		if t := from + float64(step)*h; r.tableau == nil {
+			r.lowStorage(z, U, q, t, h)
+		} else {
+			r.crouchGrossman(z, U, q, t, h)
+		}
+	}
+}
+
+func (r *RungeKutta) lowStorage(z Velocity, U action.Field, q []float64, t, h float64) {
+	clear(r.rate)
+	pace := 0.0 // as X is to Z, this is to dt/dt = 1
+	for stage, a := range r.a {
+		step := h * r.b[stage]
+		for s, f := range z(t, U, r.x[0], a) {
+			r.rate[s] = a*r.rate[s] + f
+			q[s] += step * r.rate[s]
+		}
+		r.space.Move(U, r.x[0], step)
+		pace = a*pace + 1
+		t += step * pace
+	}
+}
+
+func (r *RungeKutta) crouchGrossman(z Velocity, U action.Field, q []float64, t, h float64) {
+	last := len(r.tableau) - 1
+	at, elapsed := U, 0.0
+	for stage, row := range r.tableau {
+		for s, f := range z(t+h*elapsed, at, r.x[stage], 0) {
+			q[s] += h * r.tableau[last][stage] * f
+		}
+		if at, elapsed = U, 0; stage < last {
+			at = r.trial
+			r.space.Copy(at, U)
+		}
+		for j, a := range row {
+			r.space.Move(at, r.x[j], h*a)
+			elapsed += a
+		}
+	}
+}

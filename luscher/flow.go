@@ -1,0 +1,86 @@
+package luscher
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"latflow/action"
+	"latflow/action/loop"
+	"latflow/action/program"
+	"latflow/fields"
+	"latflow/integrator"
+)
+
+// A Flow is a model with its compiled force and Laplacian. Goroutines may share it.
+// It follows changes to the model's Theta.
+type Flow struct {
+	*Model
+	// Basis holds the model's terms, and then the others that their Laplacian needs.
+	Basis   *loop.Basis
+	Program *program.Program
+}
+
+// Compile prepares a model to be run.
+func Compile(m *Model) (*Flow, error) {
+	basis, err := m.Algebra.Close(m.Terms)
+	if err != nil {
+		return nil, err
+	}
+	group := fields.Group{N: m.Algebra.N, Special: m.Algebra.Special}
+	return &Flow{m, basis, program.Gradient(m.Algebra.Dims, group, m.Terms, basis.Terms)}, nil
+}
+
+// Velocity returns Z = -∂S̃ with the scalar ΔS̃, on one space of links. Its
+// extents must be at least Basis.MinExtent(), or the Laplacian is wrong.
+func (f *Flow) Velocity(space *action.Space) integrator.Velocity {
+	space.Prepare(f.Program)
+	params, p := make([]float64, 1+len(f.Terms)+len(f.Basis.Terms)), make([]float64, f.TimeTerms())
+	force, laplacian := params[1:1+len(f.Terms)], params[1+len(f.Terms):]
+	volume := float64(space.Lattice().Volume())
+	return func(t float64, U, X action.Field, keep float64) []float64 {
+		f.TimeBasis(t, p)
+		clear(laplacian)
+		constant := 0.0
+		for i, theta := range f.Theta {
+			c := dot(theta, p)
+			force[i] = -c
+			constant += c * f.Basis.Constant[i] * volume
+			for _, e := range f.Basis.Laplacian[i] {
+				laplacian[e.Term] += c * e.Value
+			}
+		}
+		params[0] = keep
+		rates := space.Run(f.Program, action.Call{Fields: [3]action.Field{U, X}, Params: params})
+		floats.AddConst(constant, rates)
+		return rates
+	}
+}
+
+// A Map is a flow and its integrator on one Backend.
+type Map struct {
+	// Steps is the number of steps from t = 0 to 1.
+	Steps int
+
+	space    *action.Space
+	velocity integrator.Velocity
+	stepper  *integrator.RungeKutta
+	logQ     []float64
+}
+
+// Bind sets up the flow on a space of links.
+func (f *Flow) Bind(space *action.Space, scheme integrator.Scheme, steps int) *Map {
+	return &Map{steps, space, f.Velocity(space), scheme.Bind(space), make([]float64, space.Samples())}
+}
+
+// Transport takes U from one time to another, forwards or back, and returns
+// the change of log q for each sample. The next call overwrites that.
+func (m *Map) Transport(U action.Field, from, to float64, steps int) []float64 {
+	clear(m.logQ)
+	m.stepper.Integrate(m.velocity, U, m.logQ, from, to, steps)
+	return m.logQ
+}
+
+// Propose draws U from the model, and returns its log q.
+func (m *Map) Propose(U action.Field, draw fields.Draw) []float64 {
+	m.space.Hot(U, draw)
+	return m.Transport(U, 0, 1, m.Steps)
+}
