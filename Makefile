@@ -43,7 +43,7 @@ validate:
 	$(test_env) $(GO) test -tags 'validate $(test_tag)' -p 1 -count 1 -timeout 12h -v -run '^TestValidate' $(TESTFLAGS) $(PACKAGES)
 
 generate:
-	cd $(generator) && $(GO) run .
+	cd $(generator) && $(GO) run . && $(GO) run ./conv
 
 lint:
 	$(GO) vet -tags validate $(PACKAGES)

@@ -1,0 +1,42 @@
+package conv
+
+import "github.com/klauspost/cpuid/v2"
+
+func vectorSets() (sets []namedSet) {
+	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
+		sets = append(sets, namedSet{"avx512", assembly{multiplyAVX512, outerAVX512, activateAVX512, slopeAVX512}.kernels()})
+	}
+	if cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3) {
+		sets = append(sets, namedSet{"avx2", assembly{multiplyAVX2, outerAVX2, activateAVX2, slopeAVX2}.kernels()})
+	}
+	return sets
+}
+
+// assembly is the generated routines. The first two work on Width columns.
+type assembly struct {
+	multiply func(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+	outer    func(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+	activate func(x *float32, groups int)
+	slope    func(d, y *float32, groups int)
+}
+
+func (s assembly) kernels() Kernels[float32] {
+	return Kernels[float32]{
+		Multiply: func(c, a, b Matrix[float32], cRows, aRows []int32, depth int) {
+			for j := 0; j < c.Stride; j += Width {
+				s.multiply(&c.Data[j], &a.Data[0], &b.Data[j], &cRows[0], &aRows[0],
+					len(cRows)/Block, depth, 4*c.Stride, 4*a.Stride, 4*b.Stride)
+			}
+		},
+		Outer: func(c, a, b Matrix[float32], aRows []int32, depth int) {
+			for j := 0; j < c.Stride; j += Width {
+				for k := 0; k < depth; k += outerRows {
+					s.outer(&c.Data[k*c.Stride+j], &a.Data[k], &b.Data[j], &aRows[0],
+						len(aRows), 4*c.Stride, 4*a.Stride, 4*b.Stride)
+				}
+			}
+		},
+		Activate: func(x []float32) { s.activate(&x[0], len(x)/Width) },
+		Slope:    func(d, y []float32) { s.slope(&d[0], &y[0], len(y)/Width) },
+	}
+}
