@@ -1,0 +1,175 @@
+package coupling
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"latflow/coupling/nn"
+)
+
+// The names of the architectures.
+const (
+	// Stripes is the gauge flow of arXiv:2008.05456.
+	Stripes = "stripes"
+	// Sweep gives each plaquette of a 2D lattice its distribution in turn.
+	Sweep = "sweep"
+	// Affine is the φ⁴ flow of arXiv:1904.12072, made odd.
+	Affine = "affine"
+	// Fourier adds to it a first layer in momentum space, and splines.
+	Fourier = "fourier"
+	// Spectral moves the eigenvalues of one matrix by independent splines.
+	Spectral = "spectral"
+	// Nested makes each of those splines depend on the coordinates before it,
+	// and adds circle maps.
+	Nested = "nested"
+)
+
+// An Architecture is the shape of a model. Given to New, its zero fields take
+// their defaults.
+type Architecture struct {
+	Name     string
+	Layers   int   // for Sweep, the conditional kernels of each last plaquette
+	Hidden   []int // channels of the networks' hidden layers
+	Knots    int   // of a spline, both ends included
+	Polyakov bool  // Stripes: the networks also see Polyakov loops
+}
+
+// Architectures returns the names that suit a theory, the default first.
+func Architectures(t Theory) []string {
+	switch {
+	case t.Kind == Phi4:
+		return []string{Fourier, Affine}
+	case t.Kind == Matrix:
+		return []string{Nested, Spectral}
+	case t.Dims > 2:
+		return []string{Stripes}
+	case t.C1 != 0: // plaquettes are not independent
+		return []string{Stripes, Sweep}
+	}
+	return []string{Sweep, Stripes}
+}
+
+func (a Architecture) withDefaults(t Theory) Architecture {
+	if a.Name == "" && a.Polyakov && t.Kind == Gauge {
+		a.Name = Stripes
+	}
+	a.Name = cmp.Or(strings.ToLower(a.Name), Architectures(t)[0])
+	var d Architecture
+	switch a.Name {
+	case Stripes:
+		d = Architecture{Layers: 48, Hidden: []int{32, 32}, Knots: 16}
+		if t.Group.N == 2 && t.Group.Special {
+			d.Knots = 4
+		}
+	case Sweep:
+		d = Architecture{Layers: 4, Hidden: []int{16}, Knots: 24}
+		if t.Group.N == 1 {
+			d.Layers = 1
+		}
+	case Affine:
+		d = Architecture{Layers: 12, Hidden: []int{16}}
+	case Fourier:
+		d = Architecture{Layers: 6, Hidden: []int{16}, Knots: 5}
+	case Spectral:
+		d = Architecture{Layers: 1, Knots: 16}
+	case Nested:
+		d = Architecture{Layers: 1, Knots: 24}
+	}
+	a.Layers, a.Knots = cmp.Or(a.Layers, d.Layers), cmp.Or(a.Knots, d.Knots)
+	if a.Hidden = slices.Clone(a.Hidden); len(a.Hidden) == 0 {
+		a.Hidden = d.Hidden
+	}
+	return a
+}
+
+func (a Architecture) validate(t Theory) error {
+	switch names := Architectures(t); {
+	case !slices.Contains(names, a.Name):
+		return fmt.Errorf("%v has no architecture %q; it has %s", t, a.Name, strings.Join(names, ", "))
+	case a.Layers < 1 || a.Layers > MaxLayers:
+		return fmt.Errorf("layers must be from 1 to %d, not %d", MaxLayers, a.Layers)
+	case a.Name == Affine && a.Knots != 0:
+		return errors.New("affine layers take no knots")
+	case a.Name != Affine && (a.Knots < 3 || a.Knots > MaxKnots):
+		return fmt.Errorf("knots must be from 3 to %d, not %d", MaxKnots, a.Knots)
+	case a.Polyakov && a.Name != Stripes:
+		return fmt.Errorf("only %s takes Polyakov loops, and not %s", Stripes, a.Name)
+	case t.Kind == Matrix && len(a.Hidden) > 0:
+		return errors.New("the flow of one matrix has no network, and takes no hidden channels")
+	case len(a.Hidden) > MaxHiddenLayers || slices.ContainsFunc(a.Hidden, func(c int) bool { return c < 1 || c > MaxChannels }):
+		return fmt.Errorf("hidden takes up to %d layers of 1 to %d channels", MaxHiddenLayers, MaxChannels)
+	}
+	return nil
+}
+
+// A block is the parameters of one kernel: a table of its values or, if there
+// are Taps, a network that computes them.
+type block struct {
+	nn.Shape
+	stages []stageShape // of a spectral kernel
+	values int
+}
+
+func (b block) parameters() int {
+	if b.Taps == 0 {
+		return b.values
+	}
+	return b.Parameters()
+}
+
+// Sizes that the user does not choose.
+const (
+	tableBasis = 10 // B-splines by which a tabulated spline depends on its stick
+	tailKnots  = 8
+	loopInputs = 2 // channels that one loop gives a network
+)
+
+// blocks lists the model's parameters. A sweep has the plaquette's table, and
+// then the kernels for 2, 3, ... remaining plaquettes.
+func (m *Model) blocks() []block {
+	t, a := m.Theory, m.Architecture
+	spectral := func(stages ...stageShape) block {
+		b := block{stages: stages}
+		for _, s := range stages {
+			b.values += s.values(t.Group.N)
+		}
+		return b
+	}
+	plain := func(knots int) stageShape { return stageShape{circle: !t.Group.Special, knots: knots, basis: 1} }
+	networks := func(count int, b block, dims, inputs int) []block {
+		b.Shape = nn.Shape{Taps: len(nn.Stencil(dims)), Channels: slices.Concat([]int{inputs}, a.Hidden, []int{b.values})}
+		return slices.Repeat([]block{b}, count)
+	}
+	switch a.Name {
+	case Stripes:
+		return networks(a.Layers, spectral(plain(a.Knots)), t.Dims, loopInputs*m.stripeLoops())
+	case Sweep:
+		return append([]block{spectral(m.nested()...)}, networks(m.Tail*a.Layers, spectral(plain(min(a.Knots, tailKnots))), 0, loopInputs)...)
+	case Spectral:
+		return []block{spectral(slices.Repeat([]stageShape{plain(a.Knots)}, a.Layers)...)}
+	case Nested:
+		return []block{spectral(slices.Repeat(m.nested(), a.Layers)...)}
+	case Fourier:
+		return append([]block{{values: spectrumNodes + siteValues(zeroModeKnots)}}, networks(a.Layers, block{values: siteValues(a.Knots)}, t.Dims, 1)...)
+	}
+	return networks(a.Layers, block{values: siteValues(0)}, t.Dims, 1)
+}
+
+// nested is the most exact kernel for one matrix. Nested splines can make any
+// density of up to two angles. For more, circle maps move the eigenvalues'
+// density as a whole, which is all that matters at large N.
+func (m *Model) nested() []stageShape {
+	g, knots := m.Theory.Group, m.Architecture.Knots
+	circle, simplex := stageShape{circle: true, knots: knots}, stageShape{knots: knots, basis: tableBasis}
+	switch {
+	case !g.Special || g.N > 12:
+		return []stageShape{circle}
+	case g.N <= 3:
+		return []stageShape{simplex}
+	}
+	simplex.knots = min(knots, tailKnots)
+	return []stageShape{simplex, circle}
+}

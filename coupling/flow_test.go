@@ -1,0 +1,429 @@
+package coupling
+
+import (
+	"fmt"
+	"math"
+	"math/cmplx"
+	"slices"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"latflow/action/loop"
+	"latflow/internal/kernel"
+	"latflow/internal/kernel/conv"
+	"latflow/internal/plain"
+)
+
+func su(n int) kernel.Group { return kernel.Group{N: n, Special: true} }
+func u(n int) kernel.Group  { return kernel.Group{N: n} }
+
+// A trial is a model with random weights on a lattice.
+type trial struct {
+	*testing.T
+	*Model
+	size []int
+}
+
+func eachTrial(t *testing.T, test func(trial)) {
+	run := func(theory Theory, a Architecture, size ...int) {
+		theory.Dims = len(size)
+		t.Run(fmt.Sprint(theory, " ", a, size), func(t *testing.T) {
+			m, err := New(theory, a, 1)
+			if err != nil {
+				t.Fatal(err)
+			}
+			m.Tail = min(m.Tail, 6)
+			count, _ := m.count()
+			m.Parameters = m.Parameters[:count]
+			m.perturb(0.04)
+			test(trial{t, m, size})
+		})
+	}
+	for _, g := range []kernel.Group{u(1), su(2), su(3), su(4), u(2), u(3)} {
+		theory := Theory{Kind: Gauge, Group: g, Beta: 9}
+		run(theory, Architecture{Name: Sweep, Layers: 2, Hidden: []int{3}, Knots: 5}, 2, 3)
+		if g.N < 4 {
+			theory.C1 = -0.331
+			run(theory, Architecture{Name: Stripes, Layers: 3, Hidden: []int{3, 2}, Knots: 4, Polyakov: g == su(2)}, 4, 4)
+		}
+	}
+	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 5, 3)
+	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Name: Stripes, Layers: 9, Hidden: []int{2}, Knots: 4}, 8, 4)
+	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Layers: 13, Hidden: []int{2}, Knots: 3, Polyakov: true}, 4, 4, 4)
+	run(Theory{Kind: Gauge, Group: su(3), Beta: 2}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 4, 4, 4, 4)
+	for _, g := range []kernel.Group{u(1), u(4), su(2), su(3), su(4), su(7), su(8), su(13)} {
+		for _, name := range []string{Nested, Spectral} {
+			run(Theory{Kind: Matrix, Group: g, Beta: 3, Coefficients: []float64{1, -0.6, 0.3}}, Architecture{Name: name, Layers: 2, Knots: 6})
+		}
+	}
+	scalar := Theory{Kind: Phi4, M2: -4, Lambda: 6}
+	run(scalar, Architecture{Name: Affine, Layers: 3, Hidden: []int{3}}, 4, 6)
+	run(scalar, Architecture{Layers: 3, Hidden: []int{3, 2}}, 4, 6)
+	run(scalar, Architecture{Layers: 2, Hidden: []int{3}}, 2, 4, 2, 2)
+}
+
+// engine runs its networks in float64.
+func (c trial) engine(learner bool) engine {
+	e, err := newEngine(c.Model, c.size, conv.Go[float64](), learner)
+	if err != nil {
+		c.Fatal(err)
+	}
+	return e
+}
+
+func (c trial) near(what string, got, want, tolerance float64) {
+	c.Helper()
+	if !(math.Abs(got-want) <= tolerance*(1+math.Abs(want))) {
+		c.Errorf("%s is %.12g, want %.12g", what, got, want)
+	}
+}
+
+func (c trial) logQ(w *Worker, config []float64) float64 {
+	s, err := w.Evaluate(config)
+	if err != nil {
+		c.Fatal(err)
+	}
+	return s.LogQ
+}
+
+// current returns a flow's configuration. One matrix keeps the eigenvectors that it had.
+func current(f flow) []float64 {
+	config := make([]float64, f.reals())
+	if one, ok := f.(*matrixFlow); ok {
+		for i, angle := range one.theta {
+			one.spare[i] = cmplx.Rect(1, angle)
+		}
+		one.compose(one.u, one.rows, one.spare[:one.N])
+		toReals(config, one.u)
+	} else {
+		f.store(config, stream{})
+	}
+	return config
+}
+
+func image(f flow, config []float64) ([]float64, float64) {
+	f.load(config)
+	logDet := f.forward()
+	return current(f), logDet
+}
+
+func (c trial) sample() (*Worker, []float64, Sample) {
+	w := &Worker{c.engine(false)}
+	config := make([]float64, w.Reals())
+	return w, config, w.Draw(6, 7, config)
+}
+
+func (c trial) matrices(config []float64) (all []plain.Matrix) {
+	n := c.Theory.Group.N
+	for ; len(config) > 0; config = config[2*n*n:] {
+		all = append(all, plain.NewMatrix(n, func(i, j int) complex128 { return complex(config[2*(i*n+j)], config[2*(i*n+j)+1]) }))
+	}
+	return all
+}
+
+func flatten(all ...plain.Matrix) []float64 {
+	entries := slices.Concat(slices.Concat(all...)...)
+	config := make([]float64, 2*len(entries))
+	toReals(config, entries)
+	return config
+}
+
+func (c trial) field(config []float64) *plain.Field {
+	g := c.Theory.Group
+	return &plain.Field{Algebra: loop.Algebra{Dims: len(c.size), N: g.N, Special: g.Special}, Extents: c.size, Links: c.matrices(config)}
+}
+
+func distance(a, b []float64) float64 { return floats.Distance(a, b, math.Inf(1)) }
+
+func TestInverse(t *testing.T) {
+	eachTrial(t, func(c trial) {
+		w, config, drawn := c.sample()
+		back, err := w.Evaluate(config)
+		if err != nil {
+			c.Fatal(err)
+		}
+		c.near("log q", back.LogQ, drawn.LogQ, 1e-9)
+		c.near("action", back.Action, drawn.Action, 1e-11)
+		c.near("trace", back.Trace, drawn.Trace, 1e-12)
+		prior := current(w.flow)
+		again, _ := image(w.flow, prior)
+		c.near("round trip", distance(again, config), 0, 1e-9)
+		if distance(prior, config) < 1e-3 {
+			c.Error("the flow moves nothing")
+		}
+		if g := c.Theory.Group; c.Theory.Kind != Phi4 {
+			for _, link := range c.matrices(config) {
+				c.near("U U† - 1", link.Mul(link.Dagger()).Sub(plain.Identity(g.N)).Norm(), 0, 1e-13)
+				if g.Special && g.N < 8 {
+					c.near("det U - 1", cmplx.Abs(link.Det()-1), 0, 1e-13)
+				}
+			}
+		}
+	})
+}
+
+func TestAction(t *testing.T) {
+	eachTrial(t, func(c trial) {
+		_, config, drawn := c.sample()
+		theory, want := c.Theory, 0.0
+		switch l := lattice(c.size); theory.Kind {
+		case Phi4:
+			for site, x := range config {
+				want += theory.M2*x*x + theory.Lambda*math.Pow(x, 4)
+				for mu := range l {
+					want += math.Pow(config[l.shift(site, mu, 1)]-x, 2)
+				}
+			}
+		case Matrix:
+			power := plain.Identity(theory.Group.N)
+			for _, coefficient := range theory.Coefficients {
+				power = power.Mul(c.matrices(config)[0])
+				want -= theory.Beta / float64(theory.Group.N) * coefficient * real(power.Trace())
+			}
+		case Gauge:
+			links := c.matrices(config)
+			line := func(site int, directions ...int) plain.Matrix {
+				product := plain.Identity(theory.Group.N)
+				for _, mu := range directions {
+					product, site = product.Mul(links[site*len(l)+mu]), l.shift(site, mu, 1)
+				}
+				return product
+			}
+			for i := range l.volume() * len(l) * len(l) {
+				if site, mu, nu := i/len(l)/len(l), i/len(l)%len(l), i%len(l); mu != nu {
+					square := real(line(site, mu, nu).Mul(line(site, nu, mu).Dagger()).Trace())
+					rectangle := real(line(site, mu, mu, nu).Mul(line(site, nu, mu, mu).Dagger()).Trace())
+					want -= theory.Beta / float64(theory.Group.N) * ((1-8*theory.C1)*square/2 + theory.C1*rectangle)
+				}
+			}
+		}
+		c.near("action", drawn.Action, want, 1e-11)
+	})
+}
+
+func TestSymmetries(t *testing.T) {
+	eachTrial(t, func(c trial) {
+		w, config, _ := c.sample()
+		moved, logDet := image(w.flow, config)
+		check := func(name string, transform func([]float64) []float64) {
+			got, gotLogDet := image(w.flow, transform(config))
+			c.near(name, distance(got, transform(moved)), 0, 1e-10)
+			c.near(name+" log det", gotLogDet, logDet, 1e-10)
+		}
+		check("reflection", func(x []float64) []float64 {
+			x = slices.Clone(x)
+			for i := range x {
+				if c.Theory.Kind == Phi4 || i%2 == 1 {
+					x[i] = -x[i]
+				}
+			}
+			return x
+		})
+		l, g := lattice(c.size), c.Theory.Group
+		for mu := 0; mu < len(l) && c.Architecture.Name != Sweep; mu++ {
+			check("translation", func(x []float64) (y []float64) {
+				reals := len(x) / l.volume()
+				for site := range l.volume() {
+					for range c.period() {
+						site = l.shift(site, mu, 1)
+					}
+					y = append(y, x[site*reals:][:reals]...)
+				}
+				return y
+			})
+		}
+		if c.Theory.Kind == Matrix {
+			v := plain.Haar(loop.Algebra{Dims: 2, N: g.N}, []int{2, 2}, 1).Links[0]
+			check("similarity", func(x []float64) []float64 { return flatten(v.Mul(c.matrices(x)[0]).Mul(v.Dagger())) })
+		}
+		if c.Theory.Kind != Gauge {
+			return
+		}
+		gauge := c.field(config).RandomGauge(3)
+		check("gauge", func(x []float64) []float64 { return flatten(c.field(x).GaugeTransform(gauge).Links...) })
+		centre := func(x []float64) []float64 {
+			links := c.matrices(x)
+			for site := 0; site < l.volume(); site += l[0] {
+				links[site*len(l)] = links[site*len(l)].Scale(cmplx.Rect(1, 2*math.Pi/float64(max(2, g.N))))
+			}
+			return flatten(links...)
+		}
+		if !c.Architecture.Polyakov {
+			check("centre", centre)
+		} else if _, other := image(w.flow, centre(config)); math.Abs(other-logDet) < 1e-6 {
+			c.Error("the networks do not see Polyakov loops")
+		}
+	})
+}
+
+// chart returns the number of coordinates of a configuration, a move along one,
+// and the coordinates of a small difference.
+func (c trial) chart(config []float64) (count int, move func(x []float64, k int, by float64) []float64, difference func(a, b []float64) []float64) {
+	if c.Theory.Kind == Phi4 {
+		return len(config), func(x []float64, k int, by float64) []float64 {
+				x = slices.Clone(x)
+				x[k] += by
+				return x
+			}, func(a, b []float64) []float64 {
+				return floats.SubTo(make([]float64, len(a)), a, b)
+			}
+	}
+	g := c.Theory.Group
+	generators, reals := plain.Generators(g.N, g.Special), 2*g.N*g.N
+	return len(config) / reals * len(generators), func(x []float64, k int, by float64) []float64 {
+			x = slices.Clone(x)
+			link := x[k/len(generators)*reals:][:reals]
+			copy(link, flatten(generators[k%len(generators)].Scale(complex(by, 0)).Exp().Mul(c.matrices(link)[0])))
+			return x
+		}, func(a, b []float64) []float64 {
+			d := make([]float64, len(a)/reals*len(generators))
+			for i := range len(a) / reals {
+				if a, b := a[i*reals:][:reals], b[i*reals:][:reals]; !slices.Equal(a, b) {
+					x := c.matrices(a)[0].Mul(c.matrices(b)[0].Dagger()).TA(g.Special)
+					for k, generator := range generators {
+						d[i*len(generators)+k] = generator.Dot(x)
+					}
+				}
+			}
+			return d
+		}
+}
+
+func TestJacobian(t *testing.T) {
+	const h = 1e-6
+	eachTrial(t, func(c trial) {
+		w, config, _ := c.sample()
+		count, move, difference := c.chart(config)
+		var coordinates []int
+		if g, ok := w.flow.(*gaugeFlow); ok && len(c.size) == 4 {
+			// The whole matrix is too large. Two crossing loops of two layers move
+			// only their own links, so that block holds the determinant.
+			links := []int{g.layers[0].loops[0][0].link(), g.layers[1].loops[0][0].link()}
+			for i, link := range links {
+				g.layers[i].loops = g.layers[i].loops[:1]
+				for k := range g.Generators() {
+					coordinates = append(coordinates, link*g.Generators()+k)
+				}
+			}
+		} else if c.Theory.Group.N > 8 {
+			return
+		} else {
+			for k := range count {
+				coordinates = append(coordinates, k)
+			}
+		}
+		jacobian := mat.NewDense(len(coordinates), len(coordinates), nil)
+		for i, k := range coordinates {
+			plus, _ := image(w.flow, move(config, k, h))
+			minus, _ := image(w.flow, move(config, k, -h))
+			d := difference(plus, minus)
+			for j, k := range coordinates {
+				jacobian.Set(i, j, d[k]/(2*h))
+			}
+		}
+		want, _ := mat.LogDet(jacobian)
+		_, got := image(w.flow, config)
+		c.near("log det", got, want, 1e-6)
+	})
+}
+
+// The path gradient differentiates S(x) + log q(x) through x alone.
+func TestPathGradient(t *testing.T) {
+	const h, strength = 1e-7, 0.7
+	eachTrial(t, func(c trial) {
+		learner, gradient := &Learner{c.engine(true)}, make([]float64, len(c.Parameters))
+		learner.Add(9, 9, 9, 1)
+		learner.Drain(make([]float64, len(gradient)))
+		learner.Add(1, 2, 3, strength)
+		learner.Drain(gradient)
+
+		fixed, moving := &Worker{c.engine(false)}, c.engine(false)
+		config, random := make([]float64, fixed.Reals()), newStream()
+		for range 2 {
+			direction := make([]float64, len(gradient))
+			for i := range direction {
+				direction[i] = random.NormFloat64()
+			}
+			loss := func(by float64) float64 {
+				moving.load(floats.AddScaledTo(make([]float64, len(gradient)), c.Parameters, by, direction))
+				moving.random.start(1, forTraining, 2, 3)
+				action := moving.measure(moving.generate(), strength).Action
+				moving.flow.store(config, moving.random)
+				return action + c.logQ(fixed, config)
+			}
+			c.near("derivative", floats.Dot(gradient, direction), (loss(h)-loss(-h))/(2*h), 2e-5)
+		}
+	})
+}
+
+// Cold links, centre elements and phases on a spline's ends or knots all have equal eigenvalues.
+func TestDegenerateStarts(t *testing.T) {
+	eachTrial(t, func(c trial) {
+		for _, parameters := range [][]float64{c.Parameters, make([]float64, len(c.Parameters))} {
+			learner, worker := c.engine(true), &Worker{c.engine(false)}
+			learner.load(parameters)
+			worker.load(parameters)
+			n := c.Theory.Group.N
+			for _, angle := range []float64{0, math.Pi, math.Pi / 2, 2 * math.Pi / 3, 1e-9} {
+				config := slices.Repeat([]float64{siteRange * c.Theory.amplitude() * angle / math.Pi}, worker.Reals())
+				if c.Theory.Kind != Phi4 {
+					first := plain.Identity(n).Scale(cmplx.Rect(1, angle))
+					if c.Theory.Group.Special {
+						first[0][0] = cmplx.Rect(1, -float64(n-1)*angle)
+					}
+					config = slices.Repeat(flatten(plain.Identity(n)), len(config)/(2*n*n))
+					copy(config, flatten(first))
+				}
+				learner.flow.load(config)
+				learner.flow.prior()
+				values := []float64{learner.flow.forward(), learner.flow.action(1), c.logQ(worker, config)}
+				learner.flow.pull()
+				gradient := make([]float64, len(parameters))
+				(&Learner{learner}).Drain(gradient)
+				if !finite(values) || !finite(gradient) {
+					c.Errorf("angle %g: values %v, gradient's norm %g", angle, values, floats.Norm(gradient, 2))
+				}
+			}
+		}
+	})
+}
+
+func TestWorkersRepeatAndDoNotAllocate(t *testing.T) {
+	eachTrial(t, func(c trial) {
+		_, precise, want := c.sample()
+		w, err := NewWorker(c.Model, c.size, "")
+		if err != nil {
+			c.Fatal(err)
+		}
+		learner, err := NewLearner(c.Model, c.size, "")
+		if err != nil {
+			c.Fatal(err)
+		}
+		first, again := make([]float64, w.Reals()), make([]float64, w.Reals())
+		drawn := w.Draw(6, 7, first)
+		c.near("log q in float32", drawn.LogQ, want.LogQ, 1e-4)
+		c.near("sample in float32", distance(first, precise), 0, 1e-4)
+		if count := testing.AllocsPerRun(1, func() {
+			w.Draw(6, 8, again)
+			c.logQ(w, again)
+			learner.Add(5, 0, 7, 1)
+		}); count > 0 {
+			c.Errorf("%g allocations", count)
+		}
+		if slices.Equal(first, again) || w.Draw(6, 7, again) != drawn || !slices.Equal(first, again) || w.Draw(6, 7, nil) != drawn {
+			c.Error("a sample depends on something else than its key and index")
+		}
+	})
+}
+
+func BenchmarkStripes(b *testing.B) {
+	sample, gradient, err := Bench("", 4*time.Second)
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.ReportMetric(float64(sample), "ns/sample")
+	b.ReportMetric(float64(gradient), "ns/gradient")
+}

@@ -1,0 +1,123 @@
+package coupling
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"latflow/coupling/nn"
+	"latflow/internal/kernel/conv"
+)
+
+// A lattice is its extents. Sites are numbered with x fastest.
+type lattice []int
+
+func (l lattice) volume() int { return l.stride(len(l)) }
+
+func (l lattice) stride(mu int) int {
+	stride := 1
+	for _, extent := range l[:mu] {
+		stride *= extent
+	}
+	return stride
+}
+
+func (l lattice) coordinate(site, mu int) int { return site / l.stride(mu) % l[mu] }
+
+// shift moves a site by -1, 0 or 1 along mu.
+func (l lattice) shift(site, mu, by int) int {
+	x := l.coordinate(site, mu)
+	return site + ((x+by+l[mu])%l[mu]-x)*l.stride(mu)
+}
+
+// plan lays out a network that is read at the wanted sites. If doubled, it runs
+// on two copies of the lattice.
+func (l lattice) plan(shape nn.Shape, wanted []int, doubled bool) *nn.Plan {
+	stencil, volume := nn.Stencil(len(l)), l.volume()
+	sites := volume
+	if doubled {
+		sites, wanted = 2*volume, slices.Clone(wanted)
+		for _, site := range wanted {
+			wanted = append(wanted, site+volume)
+		}
+	}
+	return nn.NewPlan(sites, shape.Taps, len(shape.Channels)-1, func(site, tap int) int {
+		for mu, by := range stencil[tap] {
+			site = l.shift(site, mu, by)
+		}
+		return site
+	}, wanted)
+}
+
+// period divides each extent that the masks tile.
+func (m *Model) period() int {
+	switch {
+	case m.Architecture.Name == Stripes:
+		return stripePeriod
+	case m.Theory.Kind == Phi4:
+		return 2
+	}
+	return 1
+}
+
+// Fits reports whether the model serves a lattice, and if not which would do.
+// One matrix takes no extents.
+func (m *Model) Fits(size []int) error {
+	if len(size) != m.Theory.Dims {
+		return fmt.Errorf("a model of %v does not fit the lattice %v", m.Theory, size)
+	}
+	period, volume := m.period(), 1
+	var below, above []int
+	for _, extent := range size {
+		if extent < 2 || extent > MaxVolume/volume {
+			return fmt.Errorf("a coupling flow needs extents from 2 up and at most %d sites, not %v", MaxVolume, size)
+		}
+		volume *= extent
+		below, above = append(below, max(period, extent/period*period)), append(above, (extent+period-1)/period*period)
+	}
+	if slices.Equal(above, size) {
+		return nil
+	}
+	nearest := fmt.Sprint(above)
+	if !slices.Equal(below, above) {
+		nearest = fmt.Sprint(below, " or ", above)
+	}
+	return fmt.Errorf("the masks of the %s flow do not tile %v: each extent must be a multiple of %d, such as %s", m.Architecture.Name, size, period, nearest)
+}
+
+// TrainingSize returns the cheapest lattice on which the model learns what it
+// needs for a size that it Fits. A sweep needs only room for its tail.
+func (m *Model) TrainingSize(size []int) []int {
+	if m.Architecture.Name == Sweep {
+		if side := max(4, int(math.Sqrt(float64(m.Tail)))+2); side*side < lattice(size).volume() {
+			return []int{side, side}
+		}
+	}
+	return slices.Clone(size)
+}
+
+// Bytes estimates the memory of one Worker, or Learner, on a lattice that the model Fits.
+func (m *Model) Bytes(size []int, learner bool) int64 {
+	t, a := m.Theory, m.Architecture
+	matrix := 16 * t.Group.N * t.Group.N
+	site := (1 + t.Dims) * (3*matrix + 160*t.Dims) // fields and loops
+	if a.Name == Sweep {
+		site += 2 * matrix
+	} else if t.Dims > 0 {
+		last := m.blocks()[a.Layers-1]
+		network := 16 * last.values
+		for _, channels := range last.Channels {
+			network += 8 * (channels + conv.Width)
+		}
+		masks := min(a.Layers, m.period()*t.Dims*(t.Dims-1))
+		site += 2*network + masks*(8*last.Taps*len(last.Channels)+32*m.stripeLoops())
+		if learner {
+			site += a.Layers * (network + matrix)
+		}
+	}
+	weights := 8 * len(m.Parameters)
+	if learner {
+		weights *= 4
+	}
+	return int64(site)*int64(lattice(size).volume()) + int64(weights)
+}

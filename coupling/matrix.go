@@ -1,0 +1,224 @@
+package coupling
+
+import (
+	"math"
+	"math/cmplx"
+
+	"latflow/internal/kernel"
+)
+
+// A matrix is N×N, stored by rows.
+type matrix []complex128
+
+// An algebra does arithmetic on the matrices of one group. Results overlap no input.
+type algebra struct {
+	kernel.Group
+	work matrix
+}
+
+func newAlgebra(g kernel.Group) algebra { return algebra{g, make(matrix, g.N*g.N)} }
+
+func (g *algebra) matrix() matrix { return make(matrix, g.N*g.N) }
+
+// of returns the i-th matrix of many.
+func (g *algebra) of(many []complex128, i int) matrix { return many[i*len(g.work):][:len(g.work)] }
+
+func norm2(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
+
+func scale(s float64, z complex128) complex128 { return complex(s*real(z), s*imag(z)) }
+
+// mul sets c = a b.
+func (g *algebra) mul(c, a, b matrix) {
+	switch n := g.N; n {
+	case 2:
+		c[0], c[1], c[2], c[3] = a[0]*b[0]+a[1]*b[2], a[0]*b[1]+a[1]*b[3], a[2]*b[0]+a[3]*b[2], a[2]*b[1]+a[3]*b[3]
+	case 3:
+		c, a, b := (*[9]complex128)(c), (*[9]complex128)(a), (*[9]complex128)(b)
+		for i := 0; i <= 6; i += 3 {
+			x, y, z := a[i], a[i+1], a[i+2]
+			c[i], c[i+1], c[i+2] = x*b[0]+y*b[3]+z*b[6], x*b[1]+y*b[4]+z*b[7], x*b[2]+y*b[5]+z*b[8]
+		}
+	default:
+		clear(c)
+		for i, x := range a {
+			row := c[i/n*n:][:n]
+			for j, y := range b[i%n*n:][:n] {
+				row[j] += x * y
+			}
+		}
+	}
+}
+
+// adjoint sets c = a†.
+func (g *algebra) adjoint(c, a matrix) {
+	for i := range g.N {
+		for j, x := range a[i*g.N:][:g.N] {
+			c[j*g.N+i] = cmplx.Conj(x)
+		}
+	}
+}
+
+// mulAdjoint sets c = a b†.
+func (g *algebra) mulAdjoint(c, a, b matrix) {
+	if g.N == 3 {
+		c, a, b := (*[9]complex128)(c), (*[9]complex128)(a), (*[9]complex128)(b)
+		for j := range 3 {
+			x, y, z := cmplx.Conj(b[3*j]), cmplx.Conj(b[3*j+1]), cmplx.Conj(b[3*j+2])
+			c[j], c[3+j], c[6+j] = a[0]*x+a[1]*y+a[2]*z, a[3]*x+a[4]*y+a[5]*z, a[6]*x+a[7]*y+a[8]*z
+		}
+		return
+	}
+	for i := range g.N {
+		for j := range g.N {
+			c[i*g.N+j] = dot(a[i*g.N:][:g.N], b[j*g.N:][:g.N])
+		}
+	}
+}
+
+// dot returns Σ a b*, which for matrices is tr a b†.
+func dot(a, b []complex128) (sum complex128) {
+	for i, x := range a {
+		sum += x * cmplx.Conj(b[i])
+	}
+	return sum
+}
+
+// rotate replaces x by u x u†.
+func (g *algebra) rotate(x, u matrix) {
+	g.mul(g.work, u, x)
+	g.mulAdjoint(x, g.work, u)
+}
+
+// rotateBack replaces the anti-Hermitian x by u† x u = -(x u)† u.
+func (g *algebra) rotateBack(x, u matrix) {
+	g.mul(g.work, x, u)
+	g.adjoint(x, g.work)
+	g.mul(g.work, x, u)
+	for i, z := range g.work {
+		x[i] = -z
+	}
+}
+
+func (g *algebra) identity(a matrix) {
+	clear(a)
+	for i := 0; i < len(a); i += g.N + 1 {
+		a[i] = 1
+	}
+}
+
+func (g *algebra) trace(a matrix) (sum complex128) {
+	for i := 0; i < len(a); i += g.N + 1 {
+		sum += a[i]
+	}
+	return sum
+}
+
+// traceForce sets the algebra element f for which Re tr f†X = Re c tr(l X).
+func (g *algebra) traceForce(f, l matrix, c complex128) {
+	n := g.N
+	for i := range n {
+		for j := range n {
+			f[i*n+j] = scale(0.5, cmplx.Conj(c*l[j*n+i])-c*l[i*n+j])
+		}
+	}
+	if g.Special {
+		mean := scale(1/float64(n), g.trace(f))
+		for i := 0; i < len(f); i += n + 1 {
+			f[i] -= mean
+		}
+	}
+}
+
+// compose sets c = rows† diag(phases) rows.
+func (g *algebra) compose(c, rows matrix, phases []complex128) {
+	for k, phase := range phases {
+		for i, x := range rows[k*g.N:][:g.N] {
+			g.work[i*g.N+k] = cmplx.Conj(x) * phase
+		}
+	}
+	g.mul(c, g.work, rows)
+}
+
+func normalize(v []complex128) {
+	s := 1 / math.Sqrt(real(dot(v, v)))
+	for i := range v {
+		v[i] = scale(s, v[i])
+	}
+}
+
+// cross sets c = (a × b)*, which is orthogonal to both.
+func cross(c, a, b []complex128) {
+	c[0], c[1], c[2] = cmplx.Conj(a[1]*b[2]-a[2]*b[1]), cmplx.Conj(a[2]*b[0]-a[0]*b[2]), cmplx.Conj(a[0]*b[1]-a[1]*b[0])
+}
+
+// haar draws u by orthonormalising Gaussian rows.
+func (g *algebra) haar(u matrix, random stream) {
+	n := g.N
+	for i := range n {
+		row := u[i*n:][:n]
+		switch {
+		case g.Special && n == 2 && i == 1:
+			row[0], row[1] = -cmplx.Conj(u[1]), cmplx.Conj(u[0])
+			return
+		case g.Special && n == 3 && i == 2:
+			cross(row, u, u[3:])
+			return
+		}
+		for j := range row {
+			row[j] = complex(random.NormFloat64(), random.NormFloat64())
+		}
+		for k := range 2 * i { // twice, for nearly parallel rows
+			earlier := u[k%i*n:][:n]
+			overlap := dot(row, earlier)
+			for j := range row {
+				row[j] -= overlap * earlier[j]
+			}
+		}
+		normalize(row)
+	}
+	if g.Special {
+		phase := cmplx.Conj(g.determinant(u))
+		for j := range n {
+			u[j] *= phase
+		}
+	}
+}
+
+// determinant eliminates with partial pivoting.
+func (g *algebra) determinant(u matrix) complex128 {
+	n, a, det := g.N, g.work, complex(1, 0)
+	copy(a, u)
+	for k := range n {
+		pivot := k
+		for i := k + 1; i < n; i++ {
+			if norm2(a[i*n+k]) > norm2(a[pivot*n+k]) {
+				pivot = i
+			}
+		}
+		if pivot != k {
+			for j := k; j < n; j++ {
+				a[k*n+j], a[pivot*n+j] = a[pivot*n+j], -a[k*n+j]
+			}
+		}
+		det *= a[k*n+k]
+		for i := k + 1; i < n; i++ {
+			factor := a[i*n+k] / a[k*n+k]
+			for j := k + 1; j < n; j++ {
+				a[i*n+j] -= factor * a[k*n+j]
+			}
+		}
+	}
+	return det
+}
+
+func toReals(to []float64, from []complex128) {
+	for i, z := range from {
+		to[2*i], to[2*i+1] = real(z), imag(z)
+	}
+}
+
+func fromReals(to []complex128, from []float64) {
+	for i := range to {
+		to[i] = complex(from[2*i], from[2*i+1])
+	}
+}

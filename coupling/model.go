@@ -1,0 +1,136 @@
+package coupling
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+)
+
+// A Model is a flow and the theory that it aims at. It serves any lattice that it Fits.
+type Model struct {
+	Theory       Theory
+	Architecture Architecture
+	Tail         int     // Sweep: the last plaquettes that have kernels of their own
+	TrainedBeta  float64 // the β that the parameters suit; 0 before training
+
+	Parameters []float64 `json:"-"`
+}
+
+// New returns the identity flow. The key seeds its hidden weights.
+func New(t Theory, a Architecture, key uint64) (*Model, error) {
+	if err := t.validate(); err != nil {
+		return nil, err
+	}
+	t.Coefficients = slices.Clone(t.Coefficients)
+	m := &Model{Theory: t, Architecture: a.withDefaults(t)}
+	if m.Architecture.Name == Sweep {
+		m.Tail = t.tail()
+	}
+	count, err := m.count()
+	if err != nil {
+		return nil, err
+	}
+	m.Parameters = make([]float64, count)
+	random := newStream()
+	random.start(key, forWeights, 0, 0)
+	rest := m.Parameters
+	for _, b := range m.blocks() {
+		if b.Taps > 0 {
+			b.Initialize(rest, random.Float64)
+		}
+		rest = rest[b.parameters():]
+	}
+	return m, nil
+}
+
+// Transfer returns a copy of m as the start for other couplings. Another lattice
+// size needs no transfer.
+func (m *Model) Transfer(t Theory, key uint64) (*Model, error) {
+	if t.String() != m.Theory.String() {
+		return nil, fmt.Errorf("a model of %v cannot start one of %v", m.Theory, t)
+	}
+	next, err := New(t, m.Architecture, key)
+	if err != nil {
+		return nil, err
+	}
+	copy(next.Parameters, m.Parameters) // only the length of a sweep's tail can differ
+	next.TrainedBeta = m.TrainedBeta
+	return next, nil
+}
+
+// count checks all but the parameters, and returns their number.
+func (m *Model) count() (count int, err error) {
+	if err := m.Theory.validate(); err != nil {
+		return 0, err
+	}
+	if err := m.Architecture.validate(m.Theory); err != nil {
+		return 0, err
+	}
+	if m.Tail < 0 || m.Tail > maxTail || !(m.TrainedBeta >= 0 && m.TrainedBeta <= maxCoupling) {
+		return 0, errors.New("the model's tail or trained beta is out of range")
+	}
+	for _, b := range m.blocks() {
+		if count += b.parameters(); count > MaxParameters {
+			return 0, fmt.Errorf("the model would have over %d parameters; lower layers, hidden or knots", MaxParameters)
+		}
+	}
+	return count, nil
+}
+
+// Validate reports whether the model is whole, finite and within the limits.
+func (m *Model) Validate() error {
+	count, err := m.count()
+	switch {
+	case err != nil:
+		return err
+	case len(m.Parameters) != count:
+		return fmt.Errorf("the model has %d parameters, and its architecture needs %d", len(m.Parameters), count)
+	case !finite(m.Parameters):
+		return errors.New("the model has a parameter that is not finite")
+	}
+	return nil
+}
+
+func finite(x []float64) bool {
+	return !slices.ContainsFunc(x, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
+}
+
+// MarshalBinary writes one line of JSON, and then the parameters as little-endian float64.
+func (m *Model) MarshalBinary() ([]byte, error) {
+	if err := m.Validate(); err != nil {
+		return nil, err
+	}
+	header, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	return binary.Append(append(header, '\n'), binary.LittleEndian, m.Parameters)
+}
+
+// UnmarshalBinary reads and validates what MarshalBinary wrote. On an error it leaves m as it was.
+func (m *Model) UnmarshalBinary(data []byte) error {
+	const maxHeader = 1 << 12
+	header, body, found := bytes.Cut(data, []byte{'\n'})
+	if !found || len(header) > maxHeader || len(body)%8 != 0 || len(body) > 8*MaxParameters {
+		return errors.New("this is not a whole coupling model")
+	}
+	var read Model
+	decoder := json.NewDecoder(bytes.NewReader(header))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&read); err != nil {
+		return fmt.Errorf("the coupling model's header: %w", err)
+	}
+	read.Parameters = make([]float64, len(body)/8)
+	if _, err := binary.Decode(body, binary.LittleEndian, read.Parameters); err != nil {
+		return err
+	}
+	if err := read.Validate(); err != nil {
+		return err
+	}
+	*m = read
+	return nil
+}

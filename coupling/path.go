@@ -1,0 +1,139 @@
+package coupling
+
+import (
+	"slices"
+)
+
+// A step is twice a link's number, site·D + μ, plus 1 if it runs backwards.
+type step int32
+
+func (s step) link() int      { return int(s >> 1) }
+func (s step) backward() bool { return s&1 == 1 }
+
+// A path is a product of links.
+type path []step
+
+// walk follows directions from a site: μ forwards, and ^μ backwards.
+func (l lattice) walk(site int, directions ...int) path {
+	p := make(path, len(directions))
+	for i, mu := range directions {
+		if mu >= 0 {
+			p[i], site = step(2*(site*len(l)+mu)), l.shift(site, mu, 1)
+		} else {
+			site = l.shift(site, ^mu, -1)
+			p[i] = step(2*(site*len(l)+^mu) + 1)
+		}
+	}
+	return p
+}
+
+func (l lattice) plaquette(site, mu, nu int) path { return l.walk(site, mu, nu, ^mu, ^nu) }
+
+func (p path) reversed() path {
+	r := make(path, len(p))
+	for i, s := range p {
+		r[len(p)-1-i] = s ^ 1
+	}
+	return r
+}
+
+// from returns the loop p, or its reverse, so that it starts forwards along one of its links.
+func (p path) from(link int) path {
+	i := slices.Index(p, step(2*link))
+	if i < 0 {
+		p = p.reversed()
+		i = slices.Index(p, step(2*link))
+	}
+	return slices.Concat(p[i:], p[:i])
+}
+
+// reduced returns the loop p without the steps that it retraces.
+func (p path) reduced() (r path) {
+	for _, s := range p {
+		if len(r) > 0 && r[len(r)-1] == s^1 {
+			r = r[:len(r)-1]
+		} else {
+			r = append(r, s)
+		}
+	}
+	for len(r) > 2 && r[0] == r[len(r)-1]^1 {
+		r = r[1 : len(r)-1]
+	}
+	return r
+}
+
+// A field is the links U and, for a learner, a force F on each: the algebra
+// element by which U → exp(X) U changes some function by Re tr F†X.
+type field struct {
+	algebra
+	links, forces []complex128
+}
+
+// product sets c to the product along p.
+func (f *field) product(c matrix, p path) {
+	if f.N == 1 {
+		z := complex(1, 0)
+		for _, s := range p {
+			u := f.links[s.link()]
+			z *= complex(real(u), float64(1-2*(s&1))*imag(u))
+		}
+		c[0] = z
+		return
+	}
+	// Results alternate between two matrices, and the last lands in c.
+	to, from := c, f.work
+	if len(p)%2 == 0 {
+		to, from = from, to
+	}
+	if u := f.of(f.links, p[0].link()); p[0].backward() {
+		f.adjoint(to, u)
+	} else {
+		copy(to, u)
+	}
+	for _, s := range p[1:] {
+		to, from = from, to
+		if u := f.of(f.links, s.link()); s.backward() {
+			f.mulAdjoint(to, from, u)
+		} else {
+			f.mul(to, from, u)
+		}
+	}
+}
+
+// scatter adds to the forces on the links of p, given the force y for a change
+// M → M exp(Y) of their product. It overwrites y.
+func (f *field) scatter(p path, y matrix) {
+	if f.N == 1 {
+		for _, s := range p {
+			f.forces[s.link()] += scale(float64(1-2*(s&1)), y[0])
+		}
+		return
+	}
+	for k, s := range slices.Backward(p) {
+		u, force := f.of(f.links, s.link()), f.of(f.forces, s.link())
+		if s.backward() {
+			for i, z := range y {
+				force[i] -= z
+			}
+			if k > 0 {
+				f.rotateBack(y, u)
+			}
+		} else {
+			f.rotate(y, u)
+			for i, z := range y {
+				force[i] += z
+			}
+		}
+	}
+}
+
+// loopTrace returns the trace of the product along p, using scratch.
+func (f *field) loopTrace(p path, scratch matrix) complex128 {
+	last := p[len(p)-1]
+	if last.backward() {
+		f.product(scratch, p[:len(p)-1])
+		return dot(scratch, f.of(f.links, last.link()))
+	}
+	f.product(scratch, p)
+	return f.trace(scratch)
+}

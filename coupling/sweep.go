@@ -1,0 +1,53 @@
+package coupling
+
+import "slices"
+
+// sweepLayers follows a snake through the plaquettes of a 2D lattice. The link
+// between a plaquette and the next is still Haar-distributed, so one kernel, the
+// same everywhere, gives that plaquette the one-matrix distribution for good.
+//
+// That is exact while the loop W around the plaquettes that remain is as good as
+// Haar. In the tail it is not: there a link splits W into its plaquette P and the
+// loop Q around the rest, and further kernels, which see tr W, move Q and P in turn.
+func sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
+	blocks, group, volume := m.blocks(), m.Theory.Group, l.volume()
+	site := func(i int) int {
+		if y := i / l[0]; y%2 == 1 {
+			return (2*y+1)*l[0] - 1 - i
+		}
+		return i
+	}
+	plaquettes := make([]path, volume-1)
+	for i := range plaquettes {
+		here, next := site(i), site(i+1)
+		link := 2*max(here, next) + 1
+		if (i+1)%l[0] == 0 {
+			link = 2 * next
+		}
+		plaquettes[i] = l.plaquette(here, 0, 1).from(link)
+	}
+
+	plain := newSpectral(group, blocks[0])
+	table := b.table(blocks[0], plain.mirror)
+	tail := min(m.Tail, len(plaquettes))
+	bulk := len(plaquettes) - tail
+	steps := [][]*gaugeLayer{}
+	if tail > 0 {
+		k, plan := newSpectral(group, blocks[1]), lattice{}.plan(blocks[1].Shape, []int{0}, true)
+		rest, count := l.plaquette(site(volume-1), 0, 1), m.Architecture.Layers
+		for _, p := range slices.Backward(plaquettes[bulk:]) {
+			q := rest.from(p[0].link())
+			rest = slices.Concat(p[1:].reversed(), q[1:]).reduced()
+			layers := []*gaugeLayer{{conditioner: table, kernel: plain, loops: []path{p}}}
+			for j := range count {
+				c := b.network(blocks[1], k.mirror, plan, 1, 1, loopSigns(1))
+				moved := [2]path{q, p}[(count-j)%2]
+				layers = append(layers, &gaugeLayer{conditioner: c, kernel: k, loops: []path{moved}, probes: []probe{{rest, 0}}})
+			}
+			steps = append(steps, layers)
+		}
+	}
+	steps = append(steps, []*gaugeLayer{{conditioner: table, kernel: plain, loops: plaquettes[:bulk]}})
+	slices.Reverse(steps)
+	return slices.Concat(steps...)
+}

@@ -1,0 +1,168 @@
+package coupling
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"latflow/coupling/nn"
+	"latflow/internal/kernel/conv"
+)
+
+// A flow holds one configuration and moves it. A learner's also holds a force:
+// prior sets it to ∂ log q, forward pushes it, action adds to it, and pull turns
+// it into the parameters' gradient.
+type flow interface {
+	reals() int
+	draw(random stream)
+	load(config []float64)
+	store(config []float64, random stream)
+
+	prior() (logQ float64)
+	forward() (logDet float64)
+	inverse() (logDet float64) // of forward
+	action(strength float64) float64
+	pull()
+}
+
+// A Sample is what is known of a configuration.
+type Sample struct {
+	LogQ   float64 // against the normalised Haar measure, or Π dφ
+	Action float64
+	Trace  float64 // of one matrix: Re tr U / N
+}
+
+// LogWeight is -S - log q, whose exponential has the mean Z.
+func (s Sample) LogWeight() float64 { return -s.Action - s.LogQ }
+
+// An engine is a model laid out on a lattice.
+type engine struct {
+	flow         flow
+	conditioners []*conditioner
+	random       stream
+}
+
+func newEngine[T conv.Real](m *Model, size []int, kernels conv.Kernels[T], learner bool) (engine, error) {
+	if err := m.Validate(); err != nil {
+		return engine{}, err
+	}
+	if err := m.Fits(size); err != nil {
+		return engine{}, err
+	}
+	b := &builder{networks: nn.NewFactory(kernels, learner), learner: learner, shared: map[buffer][]float64{}}
+	e := engine{random: newStream()}
+	switch m.Theory.Kind {
+	case Gauge:
+		e.flow = newGaugeFlow(m, size, b)
+	case Phi4:
+		e.flow = newScalarFlow(m, slices.Clone(size), b)
+	case Matrix:
+		e.flow = newMatrixFlow(m, b)
+	}
+	e.conditioners = b.conditioners
+	e.load(m.Parameters)
+	return e, nil
+}
+
+func newEngine32(m *Model, size []int, kernels string, learner bool) (engine, error) {
+	set, err := conv.Choose(kernels)
+	if err != nil {
+		return engine{}, err
+	}
+	return newEngine(m, size, set, learner)
+}
+
+func (e *engine) load(parameters []float64) {
+	for _, c := range e.conditioners {
+		c.load(parameters)
+	}
+}
+
+// generate draws from the prior and flows, and returns log q.
+func (e *engine) generate() float64 {
+	e.flow.draw(e.random)
+	prior := e.flow.prior()
+	return prior - e.flow.forward()
+}
+
+func (e *engine) measure(logQ, strength float64) Sample {
+	s := Sample{LogQ: logQ, Action: e.flow.action(strength)}
+	if one, ok := e.flow.(*matrixFlow); ok {
+		s.Trace = one.meanCosine()
+	}
+	return s
+}
+
+// A Worker samples a model on one lattice. It serves one goroutine, and allocates nothing.
+type Worker struct{ engine }
+
+// NewWorker copies the model's parameters. Kernels is "avx512", "avx2", "go", or
+// empty for the fastest.
+func NewWorker(m *Model, size []int, kernels string) (*Worker, error) {
+	e, err := newEngine32(m, size, kernels, false)
+	if err != nil {
+		return nil, err
+	}
+	return &Worker{e}, nil
+}
+
+// Reals is the length of a configuration.
+func (w *Worker) Reals() int { return w.flow.reals() }
+
+// Draw makes the sample of a key and index, on which alone it depends. It fills
+// config, which is nil or Reals long; nil saves most of the work for a large matrix.
+func (w *Worker) Draw(key uint64, index uint32, config []float64) Sample {
+	w.random.start(key, forSampling, 0, index)
+	s := w.measure(w.generate(), 1)
+	if config != nil {
+		w.flow.store(config, w.random)
+	}
+	return s
+}
+
+// Evaluate finds log q of a configuration, whose matrices lie in the group, by the inverse flow.
+func (w *Worker) Evaluate(config []float64) (Sample, error) {
+	if len(config) != w.Reals() {
+		return Sample{}, fmt.Errorf("the configuration has %d numbers, and the model takes %d", len(config), w.Reals())
+	}
+	if !finite(config) {
+		return Sample{}, errors.New("the configuration holds a number that is not finite")
+	}
+	w.flow.load(config)
+	s := w.measure(0, 1)
+	logDet := w.flow.inverse()
+	s.LogQ = w.flow.prior() - logDet
+	return s, nil
+}
+
+// A Learner sums path gradients of S + log q over samples. It serves one
+// goroutine, and allocates nothing.
+type Learner struct{ engine }
+
+// NewLearner takes the arguments of NewWorker.
+func NewLearner(m *Model, size []int, kernels string) (*Learner, error) {
+	e, err := newEngine32(m, size, kernels, true)
+	if err != nil {
+		return nil, err
+	}
+	return &Learner{e}, nil
+}
+
+// Load replaces the parameters.
+func (l *Learner) Load(parameters []float64) { l.load(parameters) }
+
+// Add draws a sample, which no Worker draws, and adds its gradient to the sum.
+// Strength multiplies the action.
+func (l *Learner) Add(key uint64, iteration, index uint32, strength float64) Sample {
+	l.random.start(key, forTraining, iteration, index)
+	s := l.measure(l.generate(), strength)
+	l.flow.pull()
+	return s
+}
+
+// Drain adds the sum to gradient, and starts a new one.
+func (l *Learner) Drain(gradient []float64) {
+	for _, c := range l.conditioners {
+		c.drain(gradient)
+	}
+}
