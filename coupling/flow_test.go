@@ -330,6 +330,38 @@ func TestJacobian(t *testing.T) {
 	})
 }
 
+// heldLoops are the inputs of a sweep's fresh moves, by link.
+type heldLoops map[int]matrix
+
+// generate draws and flows, and gives each fresh move the input that it had the first time.
+func (held heldLoops) generate(e engine) {
+	g, ok := e.flow.(*gaugeFlow)
+	if !ok {
+		e.generate()
+		return
+	}
+	g.draw(e.random)
+	all := g.layers
+	for _, layer := range all {
+		if g.layers = []*gaugeLayer{layer}; !layer.fresh {
+			g.forward()
+			continue
+		}
+		for _, p := range layer.loops {
+			link, single := p[0].link(), *layer
+			if held[link] == nil {
+				held[link] = g.matrix()
+				g.product(held[link], p)
+			}
+			g.product(g.staple, p[1:])
+			g.mulAdjoint(g.of(g.links, link), held[link], g.staple)
+			single.loops, g.layers[0] = []path{p}, &single
+			g.forward()
+		}
+	}
+	g.layers = all
+}
+
 // The path gradient differentiates S(x) + log q(x) through x alone.
 func TestPathGradient(t *testing.T) {
 	const h, strength = 1e-7, 0.7
@@ -342,6 +374,9 @@ func TestPathGradient(t *testing.T) {
 
 		fixed, moving := &Worker{c.engine(false)}, c.engine(false)
 		config, random := make([]float64, fixed.Reals()), newStream()
+		held := heldLoops{}
+		moving.random.start(1, forTraining, 2, 3)
+		held.generate(moving)
 		for range 2 {
 			direction := make([]float64, len(gradient))
 			for i := range direction {
@@ -350,7 +385,8 @@ func TestPathGradient(t *testing.T) {
 			loss := func(by float64) float64 {
 				moving.load(floats.AddScaledTo(make([]float64, len(gradient)), c.Parameters, by, direction))
 				moving.random.start(1, forTraining, 2, 3)
-				action := moving.measure(moving.generate(), strength).Action
+				held.generate(moving)
+				action := moving.flow.action(strength)
 				moving.flow.store(config, moving.random)
 				return action + c.logQ(fixed, config)
 			}

@@ -15,6 +15,11 @@ type gaugeLayer struct {
 	loops  []path
 	probes []probe
 
+	// Fresh means that each loop is Haar-distributed, whatever came before. A pull
+	// then holds the loop fixed instead of its link. The gradient keeps its mean,
+	// and loses the noise that a long chain of passive changes would amplify.
+	fresh bool
+
 	// A learner keeps, for each loop, its link and eigensystem before the move.
 	links, rows []complex128
 	theta       []float64
@@ -230,12 +235,16 @@ func (g *gaugeFlow) transport(layer *gaugeLayer, move int, pull bool) {
 	} else {
 		k.push(g.bar, layer.at(move), layer.pushed(move))
 	}
+	keep := 1.0
+	if pull && layer.fresh {
+		keep = 0
+	}
 	for j := range n {
-		diagonal := complex(0, g.bar[j])
+		diagonal := complex(0, keep*g.bar[j])
 		staple[j*(n+1)], force[j*(n+1)] = diagonal-complex(0, imag(force[j*(n+1)])), diagonal
 		for i := range j {
 			a, b, old := apart(known, i, j), apart(sought, i, j), force[i*n+j]
-			now := scale(imag(a)/imag(b), old*a*cmplx.Conj(b))
+			now := scale(keep*imag(a)/imag(b), old*a*cmplx.Conj(b))
 			y := now*b*b - old*a*a
 			force[i*n+j], force[j*n+i] = now, -cmplx.Conj(now)
 			staple[i*n+j], staple[j*n+i] = y, -cmplx.Conj(y)

@@ -38,7 +38,7 @@ func sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
 		for _, p := range slices.Backward(plaquettes[bulk:]) {
 			q := rest.from(p[0].link())
 			rest = slices.Concat(p[1:].reversed(), q[1:]).reduced()
-			layers := []*gaugeLayer{{conditioner: table, kernel: plain, loops: []path{p}}}
+			layers := []*gaugeLayer{{conditioner: table, kernel: plain, loops: []path{p}, fresh: true}}
 			for j := range count {
 				c := b.network(blocks[1], k.mirror, plan, 1, 1, loopSigns(1))
 				moved := [2]path{q, p}[(count-j)%2]
@@ -47,7 +47,7 @@ func sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
 			steps = append(steps, layers)
 		}
 	}
-	steps = append(steps, []*gaugeLayer{{conditioner: table, kernel: plain, loops: plaquettes[:bulk]}})
+	steps = append(steps, []*gaugeLayer{{conditioner: table, kernel: plain, loops: plaquettes[:bulk], fresh: true}})
 	slices.Reverse(steps)
 	return slices.Concat(steps...)
 }
