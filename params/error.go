@@ -40,3 +40,6 @@ func describe(value any) string {
 		return strings.ToLower(fmt.Sprint(v))
 	}
 }
+
+// ExitStatus is that of a bad job.
+func (e *Error) ExitStatus() int { return 2 }

@@ -69,6 +69,7 @@ func kernelsAVX2() map[string]Kernel {
 		"combine18x2Add": combine18x2AddAVX2,
 		"combine18x3Add": combine18x3AddAVX2,
 		"combine18x4Add": combine18x4AddAVX2,
+		"peak":           peakAVX2,
 		"fill":           fillAVX2,
 		"accumulate":     accumulateAVX2,
 		"mix1Set":        mix1SetAVX2,
@@ -433,6 +434,9 @@ func combine18x3AddAVX2(op *Op, n int)
 
 //go:noescape
 func combine18x4AddAVX2(op *Op, n int)
+
+//go:noescape
+func peakAVX2(op *Op, n int)
 
 //go:noescape
 func fillAVX2(op *Op, n int)
@@ -1002,6 +1006,7 @@ func kernelsAVX512() map[string]Kernel {
 		"combine18x2Add": combine18x2AddAVX512,
 		"combine18x3Add": combine18x3AddAVX512,
 		"combine18x4Add": combine18x4AddAVX512,
+		"peak":           peakAVX512,
 		"fill":           fillAVX512,
 		"accumulate":     accumulateAVX512,
 		"mix1Set":        mix1SetAVX512,
@@ -1366,6 +1371,9 @@ func combine18x3AddAVX512(op *Op, n int)
 
 //go:noescape
 func combine18x4AddAVX512(op *Op, n int)
+
+//go:noescape
+func peakAVX512(op *Op, n int)
 
 //go:noescape
 func fillAVX512(op *Op, n int)

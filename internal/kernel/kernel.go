@@ -75,6 +75,9 @@ func (s *Set) kernel(parts ...any) Kernel {
 	return k
 }
 
+// Generated returns a generated kernel by its name, with its floating-point operations per lane, for timing.
+func (s *Set) Generated(name string) (k Kernel, operations int) { return s.kernel(name), flops()[name] }
+
 // Permutation returns the argument of Unit.Permute by which lane l takes lane from[l].
 func Permutation(from []int) []float64 {
 	order := make([]float64, len(from))

@@ -16,7 +16,7 @@ import (
 
 // An isa is a vector instruction set. A tile is as wide as its registers.
 type isa struct {
-	name      string
+	suffix    string
 	lanes     int
 	registers []reg.VecPhysical
 }
@@ -96,7 +96,7 @@ func (f *function) take() reg.GPPhysical {
 }
 
 func (f *function) write() {
-	f.Function(f.kernel.name + f.isa.name)
+	f.Function(f.name + f.suffix)
 	signature, err := gotypes.ParseSignature("func(op *byte, n int)")
 	if err != nil {
 		panic(err)

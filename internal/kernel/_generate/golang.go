@@ -16,7 +16,7 @@ const (
 )
 
 // goTypes declares what the kernels and the package must agree on.
-func goTypes() ([]byte, error) {
+func goTypes(l *library) ([]byte, error) {
 	var w bytes.Buffer
 	w.WriteString(goHeader)
 	fmt.Fprintf(&w, `// An Op holds the arguments of a kernel. Argument 0 is the result.
@@ -43,6 +43,15 @@ const (
 // widths are the tile sizes, in reals, that have elementwise kernels.
 var widths = %#[9]v
 `, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths)
+	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
+	for _, k := range l.kernels {
+		count := 0
+		for _, n := range k.nodes {
+			count += map[opcode]int{opAdd: 1, opSub: 1, opMul: 1, opDiv: 1, opSqrt: 1, opFMA: 2}[n.op]
+		}
+		fmt.Fprintf(&w, "%q: %d,\n", k.name, count)
+	}
+	w.WriteString("}\n}\n")
 	return format.Source(w.Bytes())
 }
 
@@ -59,9 +68,9 @@ func goDeclarations(l *library) ([]byte, error) {
 	var w bytes.Buffer
 	w.WriteString(goHeader)
 	for _, set := range instructionSets() {
-		writeTable(&w, set.name, l)
+		writeTable(&w, set.suffix, l)
 		for _, k := range l.kernels {
-			fmt.Fprintf(&w, "//go:noescape\nfunc %s%s(op *Op, n int)\n\n", k.name, set.name)
+			fmt.Fprintf(&w, "//go:noescape\nfunc %s%s(op *Op, n int)\n\n", k.name, set.suffix)
 		}
 	}
 	return format.Source(w.Bytes())

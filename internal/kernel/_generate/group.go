@@ -20,7 +20,7 @@ func (k *kernel) scaleDown(bound value) value {
 	halved := k.shift(opShiftRight, k.apply(opAddInt, r2, k.word(1<<52)), 53)
 	scale := k.shift(opShiftLeft, k.apply(opSubInt, k.word(1023+511), halved), 52)
 	step := k.mul(h, scale)
-	k.storeAll(0, workScale, scale, step)
+	k.storeAll(workScale, scale, step)
 	k.store(2, 0, k.apply(opMin, scale, k.load(2, 0)))
 	return step
 }
@@ -46,7 +46,7 @@ func describeExponential(l *library) {
 			bound := theta2(k)
 			step := k.scaleDown(bound)
 			cos, sinc := k.cosSinc(k.mul(k.mul(step, step), bound))
-			k.storeAll(0, workSeries, cos, sinc)
+			k.storeAll(workSeries, cos, sinc)
 		})
 		l.add("expSquare"+s.name, "squares the series a0 of a1", func(k *kernel) {
 			step, f0, f1 := k.load(0, workStep), k.load(0, workSeries), k.load(0, workSeries+1)
@@ -54,7 +54,7 @@ func describeExponential(l *library) {
 			k.squareWhereScaled(k.fma(k.mul(x, x).negated(), theta2(k), k.mul(f0, f0)), k.mul(k.add(f0, f0), f1))
 		})
 		l.add("expApply"+s.name, "a0 = (the series a3 of a1)·a2", func(k *kernel) {
-			x := k.algebra(s, 1, k.mul(k.load(3, workStep), k.load(3, workSeries+1)))
+			x := k.algebra(s, k.mul(k.load(3, workStep), k.load(3, workSeries+1)))
 			e := s.complete(func(i, j int) cvalue {
 				if i == j {
 					return cvalue{k.load(3, workSeries), x(i, i).im}
@@ -87,7 +87,7 @@ func (k *kernel) timesX(inv invariants, f, g quadratic) quadratic {
 
 // invariants are those of step·X, for X in argument 1.
 func (k *kernel) invariants(step, norm value) invariants {
-	x := k.algebra(shape3, 1, step)
+	x := k.algebra(shape3, step)
 	// X = iQ with Q Hermitian; a, b, c are Im X on the diagonal.
 	a, b, c := x(0, 0).im, x(1, 1).im, x(2, 2).im
 	modulus := func(z cvalue) value { return k.fma(z.re, z.re, k.mul(z.im, z.im)) }
@@ -116,7 +116,7 @@ func describeExponential3(l *library) {
 		p := k.loadAll(1, 0, 8)
 		norm := k.add(k.dot(p[:4], p[:4]), k.dot(p[4:], p[4:]))
 		inv := k.invariants(k.scaleDown(k.times(1.0/3, norm)), norm)
-		k.storeAll(0, workInvariants, inv.c.re, inv.d.im)
+		k.storeAll(workInvariants, inv.c.re, inv.d.im)
 	})
 	l.add("expSeries3", "a0 = the series of the exponential, from its invariants", func(k *kernel) {
 		inv := load(k)
@@ -124,7 +124,7 @@ func describeExponential3(l *library) {
 		for n := degree; n >= 0; n-- {
 			f = k.timesX(inv, f, quadratic{{re: k.number(inverseFactorial(n))}})
 		}
-		k.storeAll(0, workSeries, f.reals()...)
+		k.storeAll(workSeries, f.reals()...)
 	})
 	l.add("expSquare3", "squares the series a0", func(k *kernel) {
 		inv, f := load(k), k.loadQuadratic(0)
@@ -135,7 +135,7 @@ func describeExponential3(l *library) {
 		k.squareWhereScaled(square.reals()...)
 	})
 	l.add("expApply3", "a0 = (the series a3 of a1)·a2", func(k *kernel) {
-		x, f := k.algebra(shape3, 1, k.load(3, workStep)), k.loadQuadratic(3)
+		x, f := k.algebra(shape3, k.load(3, workStep)), k.loadQuadratic(3)
 		square := k.product(shape3, x, x)
 		var e [3][3]cvalue
 		for i := range 3 {

@@ -21,7 +21,7 @@ func (k *kernel) loadQuaternion(arg int) quaternion {
 }
 
 func (k *kernel) storeQuaternion(q quaternion) {
-	k.storeAll(0, hitDirection, q[0].re, q[0].im, q[1].re, q[1].im)
+	k.storeAll(hitDirection, q[0].re, q[0].im, q[1].re, q[1].im)
 }
 
 func (q quaternion) adjoint() quaternion { return quaternion{q[0].conj(), q[1].negated()} }
@@ -95,7 +95,7 @@ func describeHeatbath(l *library) {
 			w := k.loadAll(0, hitDirection, s.reals())
 			modulus := k.sqrt(k.modulus2(w))
 			inverse := k.div(k.number(1), modulus)
-			k.storeAll(0, hitPending, k.number(1), k.mul(k.param(0), modulus))
+			k.storeAll(hitPending, k.number(1), k.mul(k.param(0), modulus))
 			for i, x := range w {
 				k.store(0, hitDirection+i, k.mul(x, inverse))
 			}

@@ -241,8 +241,9 @@ func (k *kernel) loadAll(arg, first, count int) []value {
 	return v
 }
 
-func (k *kernel) storeAll(arg, first int, v ...value) {
+// storeAll writes consecutive components of the result.
+func (k *kernel) storeAll(first int, v ...value) {
 	for i := range v {
-		k.store(arg, first+i, v[i])
+		k.store(0, first+i, v[i])
 	}
 }

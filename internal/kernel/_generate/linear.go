@@ -69,6 +69,16 @@ func describeElementwise(l *library) {
 			}
 		}
 	}
+	l.add("peak", "nothing but FMAs, in independent chains, to time the processor", func(k *kernel) {
+		k.hoist = true
+		chains := k.loadAll(1, 0, 12)
+		for range 24 {
+			for i, x := range chains {
+				chains[i] = k.fma(k.param(0), k.param(1), x)
+			}
+		}
+		k.storeAll(0, chains...)
+	})
 	l.add("fill", "a0 = K0", func(k *kernel) { k.store(0, 0, k.param(0)) })
 	l.add("accumulate", "adds a1 to the three fixed-point limbs a0", func(k *kernel) {
 		// Adding and subtracting 1.5·2^52 quanta rounds to a whole number of quanta.
@@ -160,7 +170,7 @@ func describeMatrices(l *library) {
 			})
 		}
 		l.add("tangent"+s.name, "a0 = (Σ a1_a T^a)·a2", func(k *kernel) {
-			k.multiplyInPlace(s, 0, k.algebra(s, 1, k.number(1)), k.matrix(s, 2))
+			k.multiplyInPlace(s, 0, k.algebra(s, k.number(1)), k.matrix(s, 2))
 		})
 	}
 }

@@ -32,10 +32,10 @@ func main() {
 			}
 		}
 	}
-	write("gen_op.go")(goTypes())
+	write("gen_op.go")(goTypes(l))
 	write("gen_twin.go")(goTwin(l))
 	write("gen_amd64.go")(goDeclarations(l))
 	for _, set := range instructionSets() {
-		write("gen_" + strings.ToLower(set.name) + "_amd64.s")(assemble(set, l))
+		write("gen_" + strings.ToLower(set.suffix) + "_amd64.s")(assemble(set, l))
 	}
 }

@@ -168,8 +168,9 @@ func (s shape) cartan(c, j int) float64 {
 // pair is the first of the two coordinates that belong to entry i < j.
 func (s shape) pair(i, j int) int { return 2 * (j*(j-1)/2 + i) }
 
-// algebra is h Σ p_a T^a, with the coordinates p in argument arg.
-func (k *kernel) algebra(s shape, arg int, h value) matrix {
+// algebra is h Σ p_a T^a, with the coordinates p in argument 1.
+func (k *kernel) algebra(s shape, h value) matrix {
+	const arg = 1
 	offDiagonal := s.n * (s.n - 1)
 	half := k.times(0.5, h)
 	upper := remember(func(i, j int) cvalue {

@@ -43,7 +43,7 @@ func describeRandom(l *library) {
 		l.add(name, "a0 = normal numbers from the two uniform ones a1 (Box-Muller)", func(k *kernel) {
 			radius := k.sqrt(k.times(-2, k.log(k.load(1, 0))))
 			z := k.cscale(radius, k.csquare(k.halfCircle(k.load(1, 1))))
-			k.storeAll(0, 0, []value{z.re, z.im}[:count+1]...)
+			k.storeAll(0, []value{z.re, z.im}[:count+1]...)
 		})
 	}
 	l.add("accept", "a0 = 1 if log a2 < a1, else 0", func(k *kernel) {

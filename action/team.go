@@ -1,0 +1,76 @@
+package action
+
+import (
+	"slices"
+
+	"latflow/decomp"
+	"latflow/decomp/comm"
+)
+
+// A Team is the batches that work on different samples at one time: some on this rank, and as
+// many on each other group of ranks. Samples are numbered through the members, group by group.
+type Team struct {
+	// Members are this rank's batches, all of one size.
+	Members []*Space
+	// Within joins the ranks that share these lattices. Across joins this rank
+	// to those that hold the same block of the other groups' lattices.
+	Within, Across comm.Comm
+
+	pool *decomp.Pool
+}
+
+// NewTeam returns a team of which the given number of members work at once.
+// That must be 1 if ranks share the lattices.
+func NewTeam(members []*Space, concurrent int, within, across comm.Comm) *Team {
+	return &Team{members, within, across, decomp.NewPool(concurrent)}
+}
+
+// Batch is the number of samples of one member.
+func (t *Team) Batch() int { return t.Members[0].Samples() }
+
+// Size is the number of samples of the whole team.
+func (t *Team) Size() int { return t.Across.Size() * len(t.Members) * t.Batch() }
+
+// First is the number of a member's first sample.
+func (t *Team) First(member int) int { return (t.Across.Rank()*len(t.Members) + member) * t.Batch() }
+
+// Holder returns the member that holds a sample, and its place in the batch, if this rank has it.
+func (t *Team) Holder(sample int) (member, place int, here bool) {
+	sample -= t.First(0)
+	return sample / t.Batch(), sample % t.Batch(), sample >= 0 && sample < len(t.Members)*t.Batch()
+}
+
+// Each does work for every member that holds one of the first count samples.
+func (t *Team) Each(count int, work func(member int)) {
+	t.pool.Run(func(worker int) {
+		for m := worker; m < len(t.Members) && t.First(m) < count; m += t.pool.Workers() {
+			work(m)
+		}
+	})
+}
+
+// Collect has the members fill a row of the given width for each of their samples,
+// and returns the rows of the first count samples of the team. Collective.
+func (t *Team) Collect(count, width int, fill func(member int, rows [][]float64)) [][]float64 {
+	batch := t.Batch()
+	values := make([]float64, len(t.Members)*batch*width)
+	rows := slices.Collect(slices.Chunk(values, width))
+	t.Each(count, func(m int) { fill(m, rows[m*batch:][:batch]) })
+	if t.Across.Size() > 1 {
+		rows = slices.Collect(slices.Chunk(slices.Concat(comm.AllgatherFloat64(t.Across, values)...), width))
+	}
+	return rows[:min(count, len(rows))]
+}
+
+// Bytes estimates this rank's memory.
+func (t *Team) Bytes() float64 { return float64(len(t.Members)) * t.Members[0].Bytes() }
+
+// Close frees the members and the communicators. Collective.
+func (t *Team) Close() {
+	t.pool.Close()
+	for _, m := range t.Members {
+		m.Close()
+	}
+	t.Within.Free()
+	t.Across.Free()
+}

@@ -1,0 +1,192 @@
+package bench
+
+import (
+	"fmt"
+
+	"latflow/action"
+	"latflow/action/cpu"
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/internal/kernel"
+	"latflow/internal/memory"
+	"latflow/luscher"
+	"latflow/measure"
+)
+
+const beta = 6
+
+func su3(set *kernel.Set, samples int, extents ...int) cpu.Config {
+	return cpu.Config{Lattice: decomp.NewLattice(extents...), Group: fields.Group{N: 3, Special: true}, Kernels: set, Samples: samples}
+}
+
+func (s *Setup) links(c cpu.Config) *action.Space {
+	space := action.Links(cpu.New(c))
+	s.cleanups = append(s.cleanups, space.Close)
+	return space
+}
+
+// perLink is a line for work on every link of a batch. The first of its repeats also does prepare.
+func perLink(name string, space *action.Space, prepare, work func()) *Line {
+	b := space.Backend.(*cpu.Backend)
+	l := &Line{Name: fmt.Sprint(name, ", ", space.Lattice()), Kernels: b.Kernels.Name, together: b.Comm.Size() > 1,
+		items: space.Samples() * space.Lattice().Volume() * space.Lattice().Dims}
+	l.work = func() {
+		if prepare != nil {
+			prepare()
+			prepare = nil
+		}
+		messages, bytes := b.Traffic()
+		work()
+		if after, sent := b.Traffic(); after > messages {
+			l.Remark = fmt.Sprintf("; a rank sends %s in %d messages", memory.Size(float64(sent-bytes)), after-messages)
+		}
+	}
+	return l
+}
+
+// luscherFlow has Lüscher's own coefficients. The cost of a stage does not depend on them.
+func luscherFlow(order int) *luscher.Flow {
+	basis, err := action.Algebra(2, fields.Group{N: 3, Special: true}).Luscher(order)
+	if err != nil {
+		panic(err)
+	}
+	model, err := luscher.Expansion(basis, beta, 1)
+	if err != nil {
+		panic(err)
+	}
+	flow, err := luscher.Compile(model)
+	if err != nil {
+		panic(err)
+	}
+	return flow
+}
+
+// stage is one stage of a low-storage integrator: force, Laplacian and link update.
+// Steps go back and forth, so that the links stay rough.
+func (s *Setup) stage(flow *luscher.Flow, order int, c cpu.Config) *Line {
+	space := s.links(c)
+	velocity, U, X, h := flow.Velocity(space), space.NewConfiguration(), space.NewTangent(), 0.05
+	return perLink(fmt.Sprint("order ", order), space, func() { space.Hot(U, fields.Draw{}) }, func() {
+		velocity(0.5, U, X, -0.5)
+		h = -h
+		space.Move(U, X, h)
+	})
+}
+
+func flow(s *Setup) *Table {
+	var lines, small, large []*Line
+	for order := 1; order <= 2; order++ {
+		f := luscherFlow(order)
+		for _, set := range kernel.Available() {
+			lines = append(lines, s.stage(f, order, su3(set, set.Lanes, 16, 16)))
+			if set.Name == s.Kernels.Name {
+				small = append(small, lines[len(lines)-1])
+			}
+		}
+		lines = append(lines, s.stage(f, order, su3(s.Kernels, 1, 512, 512)))
+		large = append(large, lines[len(lines)-1])
+	}
+	t := s.table("One stage of an SU(3) flow (force, Laplacian and link update) on one core, per link", lines...)
+	for i, l := range large {
+		l.Remark = fmt.Sprintf("%.2f times the small lattice", l.Nanoseconds/small[i].Nanoseconds)
+	}
+	return t
+}
+
+// sweeps returns lines for the heatbath, overrelaxation, a leapfrog step and, in 4D, a step of the Wilson flow.
+func (s *Setup) sweeps(c cpu.Config) []*Line {
+	space := s.links(c)
+	theory := action.Gauge{Beta: beta}.Bind(space)
+	heatbath, overrelax := theory.Heatbath(), theory.Overrelax()
+	U, V, P := space.NewConfiguration(), space.NewConfiguration(), space.NewTangent()
+	var draw fields.Draw
+	sweep := func() {
+		draw.Step++
+		heatbath(U, draw)
+	}
+	thermalize := func() {
+		space.Cold(U)
+		for range 5 {
+			sweep()
+		}
+	}
+	restart := func() {
+		space.Copy(V, U)
+		space.Gaussian(P, draw)
+	}
+	lines := []*Line{
+		perLink("heatbath sweep", space, thermalize, sweep),
+		perLink("overrelaxation sweep", space, nil, func() { overrelax(U) }),
+		perLink("leapfrog step", space, restart, func() {
+			theory.Force(V, P, 1, -0.05)
+			space.Move(V, P, 0.05)
+		}),
+	}
+	if c.Lattice.Dims == 4 {
+		wilsonFlow := measure.NewWilsonFlow(space, measure.FlowSchedule{})
+		W := wilsonFlow.V
+		lines = append(lines, perLink("Wilson-flow step", space, func() { space.Copy(W, U) }, func() { wilsonFlow.Advance(W, 0.01) }))
+	}
+	return lines
+}
+
+func local(s *Setup) *Table {
+	lines := s.sweeps(su3(s.Kernels, 1, 8, 8, 8, 8))
+	lines = append(lines, s.sweeps(su3(s.Kernels, 1, 16, 16, 16, 16))...)
+	lines = append(lines, s.sweeps(su3(s.Kernels, 8, 16, 16))[0])
+	return s.table("Local updates of SU(3) at β = 6 on one core, per link", lines...)
+}
+
+// scaling sets all ranks, or if there is one, all threads, against one core.
+func scaling(s *Setup) *Table {
+	ranks := s.World.Size()
+	many := fmt.Sprint(", ", s.Threads, " threads")
+	if ranks > 1 {
+		many = fmt.Sprint(", ", ranks, " ranks")
+	}
+	var one, all []*Line
+	for order := 1; order <= 2; order++ {
+		f, c := luscherFlow(order), su3(s.Kernels, s.Kernels.Lanes, 16, 16)
+		one, all = append(one, s.stage(f, order, c)), append(all, s.bySample(func() *Line { return s.stage(f, order, c) }))
+	}
+	c := su3(s.Kernels, 1, 16, 16, 16, 16)
+	grid, divides := decomp.ChooseGrid(c.Lattice, ranks)
+	if divides {
+		one = append(one, s.sweeps(c)...)
+		if c.Threads = s.Threads; ranks > 1 {
+			c.Threads, c.Comm, c.Grid = 1, s.World, grid
+		}
+		all = append(all, s.sweeps(c)...)
+	}
+	var lines []*Line
+	for i, l := range all {
+		l.Name += many
+		lines = append(lines, one[i], l)
+	}
+	t := s.table("Many cores against one, per link. Small lattices are split by sample, and the large one into blocks", lines...)
+	for i, l := range all {
+		l.Remark = fmt.Sprintf("%.2f times one core%s", one[i].Nanoseconds/l.Nanoseconds, l.Remark)
+	}
+	return t
+}
+
+// bySample gives each rank, or each thread, a case of its own. They meet as often as in a run: once per flow.
+func (s *Setup) bySample(build func() *Line) *Line {
+	const stages = 25
+	copies := []*Line{build()}
+	for s.World.Size() == 1 && len(copies) < s.Threads {
+		copies = append(copies, build())
+	}
+	pool := decomp.NewPool(len(copies))
+	s.cleanups = append(s.cleanups, pool.Close)
+	l := *copies[0]
+	l.items, l.together = l.items*stages*len(copies)*s.World.Size(), true
+	l.work = func() {
+		pool.Run(func(worker int) {
+			for range stages {
+				copies[worker].work()
+			}
+		})
+	}
+	return &l
+}

@@ -1,0 +1,4 @@
+package cli
+
+// fileCommands work on configuration files.
+type fileCommands struct{}

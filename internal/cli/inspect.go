@@ -1,0 +1,4 @@
+package cli
+
+// modelCommands work on model files.
+type modelCommands struct{}

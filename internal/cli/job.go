@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"latflow/measure/exact"
+	"latflow/params"
+	"latflow/run"
+)
+
+type jobArguments struct {
+	Job string   `arg:"" name:"JOB.toml" help:"The job file."`
+	Set []string `sep:"none" placeholder:"KEY=VALUE" help:"Change a key of the job, as in --set theory.beta=5. May be repeated."`
+}
+
+type runArguments struct {
+	jobArguments
+	Out       string        `placeholder:"DIR" help:"The run folder. The default is runs/NAME, after the job file."`
+	TimeLimit time.Duration `placeholder:"TIME" help:"Save and stop, with status 75, before this much time has passed."`
+}
+
+func (r *runArguments) load(a *app) (*params.Job, error) {
+	sets := r.Set
+	if r.Out != "" {
+		sets = append(slices.Clip(sets), "output.dir="+strconv.Quote(r.Out))
+	}
+	return a.Load(r.Job, sets)
+}
+
+func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) error {
+	began := time.Now()
+	job, err := r.load(a)
+	if err != nil {
+		return err
+	}
+	if a.world.Bound && a.Threads == 1 {
+		job.Notes = append(job.Notes, "the launcher has bound each rank to one core; for threads, give mpirun --bind-to none")
+	}
+	interrupts.catchAll()
+	options.Progress = a.progress
+	options.Stop = func(notice time.Duration) bool {
+		return interrupts.requested() || r.TimeLimit > 0 && time.Since(began)+notice >= r.TimeLimit
+	}
+	summary, err := a.Machine.Run(job, options)
+	if err != nil || summary == nil {
+		return err
+	}
+	return a.print(summary)
+}
+
+type runCommand struct{ runArguments }
+
+func (c *runCommand) Run(a *app, i *interrupts) error {
+	return c.run(a, i, run.Options{Train: true, Sample: true})
+}
+
+type trainCommand struct{ runArguments }
+
+func (c *trainCommand) Run(a *app, i *interrupts) error { return c.run(a, i, run.Options{Train: true}) }
+
+type sampleCommand struct{ runArguments }
+
+func (c *sampleCommand) Run(a *app, i *interrupts) error {
+	return c.run(a, i, run.Options{Sample: true})
+}
+
+type exactCommand struct{ jobArguments }
+
+func (c *exactCommand) Run(a *app) error {
+	job, err := a.Load(c.Job, c.Set)
+	if err != nil {
+		return err
+	}
+	return a.alone(func() error {
+		answers, err := exact.ForJob(job)
+		if err != nil {
+			return fmt.Errorf("%s: %w", c.Job, err)
+		}
+		values := exactValues{"log_z": answers.LogZ}
+		maps.Copy(values, answers.Values)
+		return a.print(values)
+	})
+}
+
+type exactValues map[string]float64
+
+func (v exactValues) WriteText(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	for _, name := range slices.Sorted(maps.Keys(v)) {
+		fmt.Fprintf(table, "%s\t%.12g\n", name, v[name])
+	}
+	return table.Flush()
+}

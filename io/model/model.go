@@ -1,0 +1,129 @@
+// Package model reads and writes model.lfm, a trained flow, as plain data.
+//
+// The file is TOML. Its first two keys are the format's version and a SHA-256 checksum
+// of the lines after that. Blank lines and space around a line do not count, so the file
+// survives a change of line endings. Version 1 is the layout of File.
+package model
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/BurntSushi/toml"
+)
+
+const (
+	// Format is the version that is written, and the newest that is read.
+	Format = 1
+	// MaxSize is the largest file that is read, in bytes.
+	MaxSize = 1 << 28
+)
+
+// A File is a model.
+type File struct {
+	Theory   Theory   `toml:"theory"`
+	Training Training `toml:"training"`
+	Flow     Flow     `toml:"flow"`
+}
+
+// Theory is what the model was trained for, in the words of a job file.
+type Theory struct {
+	Kind       string  `toml:"kind"`
+	Dimensions int     `toml:"dimensions"`
+	Group      string  `toml:"group,omitempty"`
+	Beta       float64 `toml:"beta"`
+	Action     string  `toml:"action,omitempty"`
+}
+
+// Training records how the model was made.
+type Training struct {
+	Method  string  `toml:"method"`
+	Size    []int   `toml:"size,omitempty"`
+	Seconds float64 `toml:"seconds"`
+	// Cores is ranks times threads.
+	Cores int `toml:"cores"`
+}
+
+// Flow is the map itself.
+type Flow struct {
+	Kind string `toml:"kind"`
+	// Time names the functions of t that a term's coefficients multiply.
+	Time  string `toml:"time,omitempty"`
+	Terms []Term `toml:"term,omitempty"`
+}
+
+// A Term is one term of a continuous flow.
+type Term struct {
+	Loops        string    `toml:"loops"`
+	Coefficients []float64 `toml:"coefficients"`
+}
+
+const title = "# A latflow model. The checksum covers all that follows it.\n"
+
+func checksum(body []byte) string {
+	sum := sha256.New()
+	for line := range bytes.Lines(body) {
+		if line = bytes.TrimSpace(line); len(line) > 0 {
+			sum.Write(line)
+			sum.Write([]byte{'\n'})
+		}
+	}
+	return fmt.Sprintf("sha256:%x", sum.Sum(nil))
+}
+
+// Marshal returns the text of the file.
+func (f *File) Marshal() ([]byte, error) {
+	var body bytes.Buffer
+	encoder := toml.NewEncoder(&body)
+	encoder.Indent = ""
+	if err := encoder.Encode(f); err != nil {
+		return nil, err
+	}
+	return fmt.Appendf(nil, "%sformat = %d\nchecksum = %q\n\n%s", title, Format, checksum(body.Bytes()), &body), nil
+}
+
+// Unmarshal reads the text of a file. It checks that the text is whole, but not that the model makes sense.
+func Unmarshal(text []byte) (*File, error) {
+	// The header is parsed alone, so that nothing else is parsed until the checksum holds.
+	const longestHeader = 1024
+	end := bytes.Index(text[:min(len(text), longestHeader)], []byte("\n["))
+	var header struct {
+		Format   int
+		Checksum string
+	}
+	if end < 0 || toml.Unmarshal(text[:end+1], &header) != nil || header.Format < 1 {
+		return nil, errors.New("not a latflow model, or one whose start is damaged")
+	}
+	if header.Format > Format {
+		return nil, fmt.Errorf("the model has format %d, and this version reads up to %d: upgrade latflow", header.Format, Format)
+	}
+	if checksum(text[end:]) != header.Checksum {
+		return nil, errors.New("the model is damaged: its checksum does not match")
+	}
+	f := new(File)
+	meta, err := toml.Decode(string(text[end:]), f)
+	if err != nil {
+		return nil, fmt.Errorf("the model is damaged: %w", err)
+	}
+	if unknown := meta.Undecoded(); len(unknown) > 0 {
+		return nil, fmt.Errorf("the model has the key %s, which this version does not know", unknown[0])
+	}
+	return f, nil
+}
+
+// ReadFile returns the text of a file, unless it is larger than MaxSize.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxSize {
+		return nil, fmt.Errorf("%s is no model: it is larger than %d MiB", path, MaxSize>>20)
+	}
+	return io.ReadAll(io.LimitReader(file, MaxSize))
+}

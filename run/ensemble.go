@@ -1,0 +1,134 @@
+package run
+
+import (
+	"slices"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/integrator"
+	"latflow/measure"
+	"latflow/measure/analysis"
+	"latflow/params"
+	"latflow/sampler"
+)
+
+// An ensemble is a job's sampler, and what looks at its configurations. The lists go by member of the team.
+type ensemble struct {
+	team         *action.Team
+	sampler      sampler.Sampler
+	fingerprints []*measure.Fingerprint // for gauge fields
+	wilsonFlows  []*measure.WilsonFlow  // if the job asks for them
+	// startErrors are those of reading the first configurations.
+	startErrors []error
+}
+
+// newEnsemble builds the objects of a job. They take no memory to speak of until they are used. Collective.
+func (s *session) newEnsemble() (*ensemble, error) {
+	job := s.job
+	w := workload{lattice: s.lattice, samples: job.Sample.Count, grid: job.Parallel.Grid}
+	if job.Sample.Method.Local() {
+		w.samples, w.resident = job.Sample.Chains, true
+	}
+	team, err := s.newTeam(w)
+	if err != nil {
+		return nil, err
+	}
+	e := &ensemble{team: team, startErrors: make([]error, len(team.Members))}
+	schedule := measure.FlowSchedule{Step: job.Measure.FlowStep, Time: job.Measure.FlowTime}
+	if job.Measure.FlowAuto {
+		schedule.Reference, err = analysis.ScaleReference(s.group.String())
+	}
+	for _, space := range team.Members {
+		if job.Theory.Kind == params.Gauge {
+			e.fingerprints = append(e.fingerprints, measure.NewFingerprint(space))
+		}
+		if job.Measure.WilsonFlow() {
+			e.wilsonFlows = append(e.wilsonFlows, measure.NewWilsonFlow(space, schedule))
+		}
+	}
+	switch key := s.key().For(string(job.Sample.Method)); {
+	case err != nil:
+	case job.Sample.Method.Local():
+		e.sampler, err = s.newLocal(e, key)
+	default:
+		e.sampler = s.newIndependence(team, key)
+	}
+	if err != nil {
+		team.Close()
+		return nil, err
+	}
+	return e, nil
+}
+
+func (s *session) newIndependence(team *action.Team, key fields.Key) sampler.Sampler {
+	var members []sampler.FlowMember
+	for _, space := range team.Members {
+		members = append(members, sampler.FlowMember{Theory: s.bindTheory(space), Proposer: s.model.bind(space), Meter: s.bindMeter(space)})
+	}
+	// A flow that has not forgotten its start after a quarter of the run is too poor to give results anyway.
+	return sampler.NewIndependence(team, members, sampler.FlowOptions{Key: key,
+		Thermalize: s.job.Sample.Thermalize.Or(sampler.Automatic), Patience: ceilDiv(s.job.Sample.Count, 4)})
+}
+
+func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error) {
+	job := s.job.Sample
+	options := sampler.LocalOptions{Key: key, Chains: job.Chains, Settled: job.Start == params.StartFromFile,
+		Thermalize: job.Thermalize.Or(sampler.Automatic), Patience: max(2000, job.Count/job.Chains),
+		Start: func(member int, U action.Field, draw fields.Draw) {
+			switch space := e.team.Members[member]; job.Start {
+			case params.Cold:
+				space.Cold(U)
+			case params.Hot:
+				space.Hot(U, draw)
+			case params.StartFromFile:
+				e.startErrors[member] = s.readStart(e, member, U)
+			}
+		}}
+	if s.job.Measure.WilsonFlow() {
+		// Flowed observables are slower than those that are watched, and the more so on larger lattices.
+		options.Least = 10 * slices.Max(s.job.Lattice.Size)
+		options.Patience = max(options.Patience, options.Least)
+	}
+	var update func(action.Theory) sampler.Update
+	switch job.Method {
+	case params.HMC:
+		splitting, err := integrator.NamedSplitting(string(job.MDIntegrator))
+		if err != nil {
+			return nil, err
+		}
+		if options.Setting = float64(job.MDSteps.Value); !job.MDSteps.Set {
+			options.Tuner = sampler.StepTuner{Splitting: splitting, Length: job.Trajectory, Most: params.MaxSteps}
+		}
+		update = func(theory action.Theory) sampler.Update {
+			hmc := sampler.NewHMC(theory, splitting, job.Trajectory)
+			hmc.Jitter = s.job.Theory.Kind == params.Phi4
+			return hmc
+		}
+	case params.Metropolis:
+		if options.Setting, update = job.StepSize.Value, sampler.NewMetropolis; !job.StepSize.Set {
+			options.Tuner = sampler.WidthTuner{}
+		}
+	default:
+		update = func(theory action.Theory) sampler.Update {
+			return sampler.NewHeatbath(theory.(*action.GaugeTheory), job.Overrelax)
+		}
+	}
+	var members []sampler.LocalMember
+	for _, space := range e.team.Members {
+		members = append(members, sampler.LocalMember{Update: update(s.bindTheory(space)), Meter: s.bindMeter(space)})
+	}
+	return sampler.NewLocal(e.team, members, options), nil
+}
+
+// recordWarmup writes what the sampler has chosen into the job and the facts.
+func (s *session) recordWarmup(w sampler.Warmup) {
+	job, facts := &s.job.Sample, &s.saved.Facts
+	job.Thermalize = params.Some(w.Discarded)
+	facts.Thermalization = analysis.Thermalization{Steps: w.Discarded, Checked: w.Checked}
+	switch job.Method {
+	case params.HMC:
+		job.MDSteps, facts.Tuned = params.Some(int(w.Setting)), map[string]float64{"md_steps": w.Setting}
+	case params.Metropolis:
+		job.StepSize, facts.Tuned = params.Some(w.Setting), map[string]float64{"step_size": w.Setting}
+	}
+}

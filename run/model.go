@@ -1,0 +1,169 @@
+package run
+
+import (
+	"fmt"
+	"reflect"
+	"time"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/io/model"
+	"latflow/params"
+	"latflow/sampler"
+)
+
+// A flowModel is one kind of flow, as a run uses it. It is made from a job or
+// from a file, and is by then known to fit the job's lattice. Its methods are collective.
+type flowModel interface {
+	// bind sets up the proposals of one member of a team. That works before training too, to size the job.
+	bind(space *action.Space) sampler.Proposer
+	// train fits the parameters, or returns ErrStopped after a checkpoint.
+	train() (model.Training, error)
+	// contents is the flow as it is stored.
+	contents() model.Flow
+	// calibrate does what depends on the lattice and the count, such as choosing the number of steps.
+	calibrate() error
+}
+
+// prepareModel sets s.model, from the job's model file or, untrained, from its [flow].
+func (s *session) prepareModel() (err error) {
+	switch job := s.job; {
+	case job.Sample.Method.Local():
+	case job.Sample.Model != "":
+		text, err := s.fromRoot(func() ([]byte, error) { return model.ReadFile(job.Sample.Model) })
+		if err == nil {
+			_, err = s.loadModel(job.Sample.Model, text)
+		}
+		return s.blame("sample.model", err)
+	case job.Flow.Kind == params.NoFlow:
+		s.model = prior{}
+	default:
+		s.model, err = s.newLuscher()
+	}
+	return err
+}
+
+// loadModel sets s.model from the text of a file.
+func (s *session) loadModel(path string, text []byte) (*model.File, error) {
+	file, err := model.Unmarshal(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	want, have := s.modelTheory(), file.Theory
+	switch {
+	case have.Kind != want.Kind || have.Group != want.Group:
+		err = fmt.Errorf("the model is for %s, and the job for %s", describeFields(have), describeFields(want))
+	case have.Dimensions != want.Dimensions:
+		err = fmt.Errorf("the model is for %d dimensions, and the job has %d", have.Dimensions, want.Dimensions)
+	case file.Flow.Kind == string(params.Luscher):
+		s.model, err = s.loadLuscher(file.Flow)
+	default:
+		err = fmt.Errorf("this version has no flow of the kind %q", file.Flow.Kind)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
+}
+
+func describeFields(t model.Theory) string {
+	if t.Group == "" {
+		return t.Kind
+	}
+	return t.Group + " " + t.Kind + " fields"
+}
+
+func (s *session) modelTheory() model.Theory {
+	t := s.job.Theory
+	return model.Theory{Kind: string(t.Kind), Dimensions: s.lattice.Dims, Group: t.Group.String(), Beta: t.Beta, Action: string(t.Action)}
+}
+
+// obtainModel makes the folder's model.lfm, by training or by copying, unless it is there already.
+func (s *session) obtainModel() error {
+	if !s.job.NeedsTraining() && s.job.Sample.Model == "" {
+		return nil
+	}
+	text, err := s.readOptional(s.folder.dir, modelFile)
+	if err != nil {
+		return err
+	}
+	stored := text != nil
+	if source := s.job.Sample.Model; source != "" {
+		given, err := s.fromRoot(func() ([]byte, error) { return model.ReadFile(source) })
+		if err != nil {
+			return err
+		}
+		if stored && !sameModel(text, given) {
+			return s.refuse("sample.model", "%s holds a run of another model than %s: choose another folder with --out", s.folder.dir, source)
+		}
+		text = given
+	} else if !stored {
+		if text, err = s.trainModel(); err != nil {
+			return err
+		}
+	}
+	if !stored {
+		if err := s.folder.write(modelFile, text); err != nil {
+			return err
+		}
+	}
+	// All ranks take the parameters from the same text, so they have the same bits.
+	file, err := s.loadModel(s.folder.path(modelFile), text)
+	if err != nil {
+		return err
+	}
+	if file.Theory != s.modelTheory() {
+		s.Progress.Note("the model was trained for other couplings; the results stay exact, but the ESS may be low")
+	}
+	if !s.Sample {
+		s.Progress.Note("the model is %s", s.folder.path(modelFile))
+	}
+	s.saved.Facts.Seconds.Train = file.Training.Seconds * float64(file.Training.Cores) / float64(s.cores())
+	return nil
+}
+
+func sameModel(a, b []byte) bool {
+	x, errX := model.Unmarshal(a)
+	y, errY := model.Unmarshal(b)
+	return errX == nil && errY == nil && reflect.DeepEqual(x.Flow, y.Flow)
+}
+
+func (s *session) trainModel() ([]byte, error) {
+	s.control.charge(&s.saved.Facts.Seconds.Train)
+	training, err := s.model.train()
+	if err != nil {
+		return nil, err
+	}
+	s.control.charge(nil)
+	s.saved.Training = nil
+	training.Seconds, training.Cores = s.trainingTime().Round(time.Millisecond).Seconds(), s.cores()
+	file := model.File{Theory: s.modelTheory(), Training: training, Flow: s.model.contents()}
+	if err := s.folder.writeJob(s.job); err != nil {
+		return nil, err
+	}
+	return s.fromRoot(file.Marshal)
+}
+
+// trainingTime is the time that training has taken so far, over all attempts.
+func (s *session) trainingTime() time.Duration {
+	s.control.settle()
+	return time.Duration(s.saved.Facts.Seconds.Train * float64(time.Second))
+}
+
+// prior is the flow that does nothing: its proposals are Haar-distributed.
+type prior struct {
+	space *action.Space
+	logQ  []float64
+}
+
+func (prior) bind(space *action.Space) sampler.Proposer {
+	return prior{space, make([]float64, space.Samples())}
+}
+func (prior) train() (model.Training, error) { return model.Training{}, nil }
+func (prior) contents() model.Flow           { return model.Flow{} }
+func (prior) calibrate() error               { return nil }
+
+func (p prior) Propose(U action.Field, draw fields.Draw) []float64 {
+	p.space.Hot(U, draw)
+	return p.logQ
+}

@@ -1,0 +1,129 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/measure/analysis"
+	"latflow/params"
+)
+
+// Progress is told how a run is going. It is called on every rank.
+type Progress interface {
+	// Note gives the user a line.
+	Note(format string, args ...any)
+	// Stage begins a part of the run, of which done of total units are already behind it. The total may be 0 if it is unknown.
+	Stage(name string, done, total int)
+	// Advance says how many units are done.
+	Advance(done int)
+}
+
+// Options say what to do with a job.
+type Options struct {
+	Train, Sample bool
+	Progress      Progress
+	// Stop, if not nil, is asked often whether to save the state and stop. It is told
+	// how long the run may need to get to the next question and then to save.
+	Stop func(notice time.Duration) bool
+}
+
+// ErrStopped means that a run has stopped early, and that the same command resumes it.
+var ErrStopped error = stopped{}
+
+type stopped struct{}
+
+func (stopped) Error() string   { return "stopped early; run the same command again to resume" }
+func (stopped) ExitStatus() int { return 75 }
+
+// A session is one attempt at a job.
+type session struct {
+	*Machine
+	Options
+	job     *params.Job
+	lattice decomp.Lattice
+	group   fields.Group
+	folder  *folder
+	// model is nil unless the job samples with a flow.
+	model   flowModel
+	saved   checkpoint
+	control control
+}
+
+// Load reads a job file on rank 0, and parses it on every rank. Collective.
+func (m *Machine) Load(path string, sets []string) (*params.Job, error) {
+	text, err := m.fromRoot(func() ([]byte, error) { return params.ReadFile(path) })
+	if err != nil {
+		return nil, err
+	}
+	return params.Parse(path, text, sets)
+}
+
+func (m *Machine) newSession(job *params.Job, options Options) *session {
+	s := &session{Machine: m, Options: options, job: job, lattice: decomp.NewLattice(job.Lattice.Size...), group: fields.Group(job.Theory.Group)}
+	if job.Theory.Kind == params.Phi4 {
+		s.group = fields.Group{N: 1} // unused
+	}
+	return s
+}
+
+// Run trains and samples, or resumes or extends what the job's folder holds. It fills in the values
+// that the job leaves open. The summary is nil on other ranks than 0, and without Options.Sample. Collective.
+func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, error) {
+	s := m.newSession(job, options)
+	if err := s.preflight(); err != nil {
+		return nil, err
+	}
+	var err error
+	if s.folder, err = openFolder(m, job); err != nil {
+		return nil, err
+	}
+	defer s.folder.close()
+	for _, note := range job.Notes {
+		s.Progress.Note("%s", note)
+	}
+	s.Progress.Note("%s on %v, in %s; %v", theoryName(job.Theory), s.lattice, s.folder.dir, m)
+	if !job.Seed.Set {
+		seed, _ := m.fromRoot(func() ([]byte, error) { return fmt.Append(nil, rand.Int64()), nil })
+		if _, err := fmt.Sscan(string(seed), &job.Seed.Value); err != nil {
+			return nil, err
+		}
+		job.Seed.Set = true
+	}
+	if err := s.loadCheckpoint(); err != nil {
+		return nil, err
+	}
+	s.control.start()
+	if err := s.folder.writeJob(job); err != nil {
+		return nil, err
+	}
+	if err := s.obtainModel(); err != nil {
+		return nil, err
+	}
+	if !s.Sample {
+		return nil, nil
+	}
+	return s.sample()
+}
+
+// refuse blames a key of the job.
+func (s *session) refuse(key, format string, args ...any) error {
+	return &params.Error{File: s.job.File, Key: key, Msg: fmt.Sprintf(format, args...)}
+}
+
+// blame turns an error into a refusal of a key, unless it is one already.
+func (s *session) blame(key string, err error) error {
+	var refusal *params.Error
+	if err == nil || errors.As(err, &refusal) {
+		return err
+	}
+	return s.refuse(key, "%v", err)
+}
+
+// key is the root of all random numbers. Runs that differ in their theory or lattice are independent.
+func (s *session) key() fields.Key {
+	return fields.NewKey(s.job.Seed.Value).For(theoryName(s.job.Theory)).For(s.lattice.String())
+}

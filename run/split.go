@@ -1,0 +1,106 @@
+package run
+
+import (
+	"fmt"
+
+	"latflow/action"
+	"latflow/action/cpu"
+	"latflow/decomp"
+	"latflow/fields"
+)
+
+// A workload is some lattices that can be worked on at the same time.
+type workload struct {
+	lattice decomp.Lattice
+	group   fields.Group
+	scalar  bool
+	samples int
+	// resident says that all samples need a place at once, as chains do. Others come in rounds.
+	resident bool
+	// grid, if not nil, is the ranks along each axis.
+	grid []int
+	// alone keeps each lattice on one rank, even if that leaves ranks idle.
+	alone bool
+}
+
+const (
+	// Up to this many sites, lanes and threads take different samples. Above it they take parts
+	// of one lattice, if the samples need not all be held, so that memory stays that of one.
+	smallVolume = 4096
+	// Above this many bytes of links, ranks split a lattice before they take different samples.
+	largeBytes = 64 << 20
+	// A thread needs this many sites to be worth its synchronisation.
+	sitesPerThread = 512
+)
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// chooseGrid says how many ranks share a lattice. Splitting by sample needs no halo, so that comes first.
+func (w workload) chooseGrid(ranks int) (decomp.Coord, error) {
+	if w.grid != nil {
+		grid := decomp.Extents(w.grid)
+		if blocks := decomp.Volume(grid); ranks%blocks != 0 {
+			return grid, fmt.Errorf("%v takes %s, or a multiple, and the run has %d", w.grid, counted(blocks, "rank"), ranks)
+		}
+		return grid, nil
+	}
+	large := 8*w.lattice.Volume()*w.lattice.Dims*w.group.Reals() > largeBytes
+	best := decomp.Extents(nil)
+	for blocks := 1; blocks <= ranks && !w.alone; blocks++ {
+		if ranks%blocks != 0 {
+			continue
+		}
+		if grid, ok := decomp.ChooseGrid(w.lattice, blocks); ok && (blocks == 1 || w.lattice.Volume()/blocks >= sitesPerThread/8) {
+			if best = grid; !large && ranks/blocks <= w.samples {
+				break
+			}
+		}
+	}
+	return best, nil
+}
+
+// team splits a workload over ranks, threads and lanes. Collective.
+func (m *Machine) team(w workload) (*action.Team, error) {
+	grid, err := w.chooseGrid(m.World.Size())
+	if err != nil {
+		return nil, err
+	}
+	rank, blocks := m.World.Rank(), decomp.Volume(grid)
+	within, across := m.World.Split(rank/blocks, rank), m.World.Split(rank%blocks, rank)
+
+	samples := ceilDiv(w.samples, across.Size())
+	if !w.resident && w.lattice.Volume() > smallVolume {
+		samples = 1
+	}
+	concurrent := min(m.Threads, samples)
+	if blocks > 1 || w.lattice.Volume() > smallVolume {
+		concurrent = 1 // only the main thread may call MPI
+	}
+	config := cpu.Config{Lattice: w.lattice, Group: w.group, Kernels: m.Kernels, Samples: ceilDiv(samples, concurrent),
+		Threads: min(m.Threads/concurrent, ceilDiv(w.lattice.Volume()/blocks, sitesPerThread))}
+	if blocks > 1 {
+		config.Comm, config.Grid = within, grid
+	}
+	newSpace := action.Links
+	if w.scalar {
+		newSpace = action.Scalars
+	}
+	members := []*action.Space{newSpace(cpu.New(config))}
+	count := ceilDiv(samples, members[0].Samples())
+	if !w.resident {
+		count = min(count, concurrent)
+	}
+	for len(members) < count {
+		members = append(members, newSpace(cpu.New(config)))
+	}
+	return action.NewTeam(members, min(concurrent, count), within, across), nil
+}
+
+// describe says how a team has split its work.
+func describe(t *action.Team) string {
+	text := counted(t.Size(), "lattice") + " at a time"
+	if l := t.Members[0].Backend.(*cpu.Backend).Layout(); t.Within.Size() > 1 {
+		text += fmt.Sprintf(", each over the grid of ranks %v", l.Grid[:l.Dims])
+	}
+	return text
+}

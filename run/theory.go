@@ -1,0 +1,45 @@
+package run
+
+import (
+	"fmt"
+
+	"latflow/action"
+	"latflow/io/config"
+	"latflow/measure"
+	"latflow/params"
+)
+
+// theoryName describes an action with all its couplings. It seeds the random numbers, so it must not change.
+func theoryName(t params.Theory) string {
+	if t.Kind == params.Phi4 {
+		return fmt.Sprintf("phi4, m2 = %v, lambda = %v", t.M2, t.Lambda)
+	}
+	return fmt.Sprintf("%v, %s action, beta = %v", t.Group, t.Action, t.Beta)
+}
+
+func (s *session) gauge() action.Gauge {
+	return action.Gauge{Beta: s.job.Theory.Beta, C1: s.job.Theory.Action.C1()}
+}
+
+func (s *session) bindTheory(space *action.Space) action.Theory {
+	if t := s.job.Theory; t.Kind == params.Phi4 {
+		return action.Phi4{M2: t.M2, Lambda: t.Lambda}.Bind(space)
+	}
+	return s.gauge().Bind(space)
+}
+
+func (s *session) bindMeter(space *action.Space) measure.Meter {
+	if s.job.Theory.Kind == params.Phi4 {
+		return measure.Scalar(space)
+	}
+	var loops [][2]int
+	for _, l := range s.job.Measure.WilsonLoops {
+		loops = append(loops, [2]int{l.R, l.T})
+	}
+	return measure.Gauge(space, loops)
+}
+
+// shape is that of a configuration in a file.
+func (s *session) shape() config.Shape {
+	return config.Shape{N: s.job.Theory.Group.N, Special: s.job.Theory.Group.Special, Size: s.job.Lattice.Size}
+}

@@ -1,0 +1,192 @@
+package sampler
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/measure"
+)
+
+// A Proposer draws configurations whose density it knows.
+type Proposer interface {
+	// Propose fills U, and returns log q for each sample.
+	Propose(U action.Field, draw fields.Draw) []float64
+}
+
+// A FlowMember is what independence Metropolis needs on one member of a team.
+type FlowMember struct {
+	Theory   action.Theory
+	Proposer Proposer
+	Meter    measure.Meter
+}
+
+// FlowOptions are the choices of an independence sampler.
+type FlowOptions struct {
+	Key fields.Key
+	// Thermalize is the number of steps to discard, or Automatic, which discards at most Patience.
+	Thermalize, Patience int
+}
+
+// Independence is one Metropolis chain that accepts a flow's proposal with probability
+// min(1, w'/w), where log w = -S - log q. Only the proposals are made in parallel. Each
+// is fixed by its number, so the state holds no field.
+type Independence struct {
+	FlowOptions
+	team    *action.Team
+	members []FlowMember
+	U       []action.Field
+	names   []string
+	state   independenceState
+
+	// The team holds the proposals from number first on. Each row of batch
+	// has one's log w and observables, and those before state.Next are used up.
+	first int
+	batch [][]float64
+	// shown gives the proposal of each row that Next returned last, from index shownFrom on.
+	shown     []int
+	shownFrom int
+}
+
+type independenceState struct {
+	Next        int // proposal
+	Current     int
+	Values      numbers // of the current proposal
+	Discarded   int
+	Acceptances int // among the discarded
+	Warm        bool
+}
+
+// enoughAcceptances ends the transient. Each acceptance forgets much of the start,
+// and one of a proposal with a typical weight all of it.
+const enoughAcceptances = 8
+
+// NewIndependence returns the sampler of a team.
+func NewIndependence(team *action.Team, members []FlowMember, options FlowOptions) *Independence {
+	s := &Independence{FlowOptions: options, team: team, members: members, names: members[0].Meter.Names()}
+	for _, space := range team.Members {
+		s.U = append(s.U, space.NewConfiguration())
+	}
+	return s
+}
+
+// Columns adds the proposal's weight and observables to the chain's.
+func (s *Independence) Columns() []string {
+	names := append(columns(s.names), "log_weight")
+	for _, name := range s.names {
+		names = append(names, "proposal_"+name)
+	}
+	return names
+}
+
+// propose has the team draw and measure up to count proposals, from the given one on.
+func (s *Independence) propose(first, count int) {
+	key := s.Key.For("prior")
+	s.first = first
+	s.batch = s.team.Collect(count, len(s.names)+1, func(m int, rows [][]float64) {
+		member, last := s.members[m], len(s.names)
+		for i, logQ := range member.Proposer.Propose(s.U[m], fields.Draw{Key: key, FirstChain: first + s.team.First(m)}) {
+			rows[i][last] = -logQ
+		}
+		for i, S := range member.Theory.Action(s.U[m]) {
+			rows[i][last] -= S
+		}
+		member.Meter.Measure(s.U[m], rows)
+	})
+}
+
+// unused makes sure that some proposals are waiting, and returns how many.
+func (s *Independence) unused(wanted int) int {
+	if s.state.Next < s.first || s.state.Next >= s.first+len(s.batch) {
+		s.propose(s.state.Next, wanted)
+	}
+	return s.first + len(s.batch) - s.state.Next
+}
+
+// step offers the next proposal to the chain.
+func (s *Independence) step(key fields.Key) (proposal []float64, accepted bool) {
+	st, last := &s.state, len(s.names)
+	proposal = s.batch[st.Next-s.first]
+	accepted = st.Next == 0 || math.IsNaN(st.Values[last]) || math.Log(key.Uniform(st.Next, 0)) < proposal[last]-st.Values[last]
+	if accepted {
+		st.Current, st.Values = st.Next, proposal
+	}
+	st.Next++
+	return proposal, accepted
+}
+
+// Warm discards the start of the chain.
+func (s *Independence) Warm() bool {
+	st, key := &s.state, s.Key.For("accept")
+	over := func() bool {
+		if s.Thermalize == Automatic {
+			return st.Acceptances >= enoughAcceptances || st.Discarded >= s.Patience
+		}
+		return st.Discarded >= s.Thermalize
+	}
+	if !st.Warm && !over() {
+		for left := s.unused(s.team.Size()); left > 0 && !over(); left-- {
+			if _, accepted := s.step(key); accepted {
+				st.Acceptances++
+			}
+			st.Discarded++
+		}
+	}
+	st.Warm = st.Warm || over()
+	return st.Warm
+}
+
+// Warmup says how many steps were discarded.
+func (s *Independence) Warmup() Warmup {
+	return Warmup{Discarded: s.state.Discarded, Checked: s.state.Acceptances >= enoughAcceptances}
+}
+
+// Next uses up one round of the team's proposals.
+func (s *Independence) Next(limit int) (rows [][]float64) {
+	st, key, last := &s.state, s.Key.For("accept"), len(s.names)
+	s.shown, s.shownFrom = s.shown[:0], st.Next-st.Discarded
+	for range min(limit, s.unused(limit)) {
+		row := []float64{Index: float64(st.Next - st.Discarded), Chain: 0, Accepted: 0}
+		proposal, accepted := s.step(key)
+		if accepted {
+			row[Accepted] = 1
+		}
+		rows = append(rows, slices.Concat(row, st.Values[:last], proposal[last:], proposal[:last]))
+		s.shown = append(s.shown, st.Current)
+	}
+	return rows
+}
+
+// Visit shows configurations. One that the chain has kept from an earlier round is drawn again.
+func (s *Independence) Visit(indices []int, visit func(int, action.Field, []Held)) {
+	sample := func(index int) int { return s.shown[index-s.shownFrom] - s.first }
+	old := 0
+	for old < len(indices) && sample(indices[old]) < 0 {
+		old++
+	}
+	visitHeld(s.team, s.U, indices[old:], sample, visit)
+	if old > 0 {
+		s.propose(s.shown[0], 1)
+		visitHeld(s.team, s.U, indices[:old], sample, visit)
+	}
+}
+
+// VisitProposal draws the proposal of the given number again, and shows it as the row of the given index.
+func (s *Independence) VisitProposal(proposal, index int, visit func(int, action.Field, []Held)) {
+	s.propose(proposal, 1)
+	visitHeld(s.team, s.U, []int{index}, func(int) int { return 0 }, visit)
+}
+
+// Current is the number of the proposal that the chain holds. Row i offers proposal Warmup().Discarded + i.
+func (s *Independence) Current() int { return s.state.Current }
+
+// Chains returns no fields.
+func (s *Independence) Chains() (int, []action.Field) { return 0, nil }
+
+// MarshalJSON saves the state.
+func (s *Independence) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }
+
+// UnmarshalJSON restores the state.
+func (s *Independence) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.state) }

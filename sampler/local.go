@@ -1,0 +1,210 @@
+package sampler
+
+import (
+	"encoding/json"
+	"slices"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/measure"
+	"latflow/measure/stats"
+)
+
+// A LocalMember is what a local sampler needs on one member of a team.
+type LocalMember struct {
+	Update Update
+	Meter  measure.Meter
+}
+
+// LocalOptions are the choices of a local sampler.
+type LocalOptions struct {
+	Key    fields.Key
+	Chains int
+	// Start fills the first configurations of a member. Settled says that they need no lenient steps.
+	Start   func(member int, U action.Field, draw fields.Draw)
+	Settled bool
+	// Setting is that of the update. If there is a Tuner, that chooses it instead.
+	Setting float64
+	Tuner   Tuner
+	// Thermalize is the number of steps to discard. If it is Automatic, that is
+	// at least Least, and at most Patience if the transient is not seen to end.
+	Thermalize, Least, Patience int
+}
+
+// Local is independent chains of one update. Step k of chain c has the index k·Chains + c.
+type Local struct {
+	LocalOptions
+	team    *action.Team
+	members []LocalMember
+	U       []action.Field
+	// reported is the number of values that the update writes ahead of the observables.
+	reported int
+	names    []string
+	state    localState
+}
+
+type localState struct {
+	Stage  stage
+	Step   int // within the pilot run, or since the chains started
+	Tuning Tuning
+	// History holds the monitored observables of the discarded steps: by step, chain and observable.
+	History   numbers
+	NextCheck int
+	Discarded int
+	Checked   bool
+	// Pending holds the rows of the last step that Next has yet to return.
+	Pending numbers
+}
+
+type stage int
+
+const (
+	piloting stage = iota
+	thermalizing
+	sampling
+)
+
+const (
+	lenientSteps = 10
+	// leastChecked is the shortest history in which the end of a transient can be seen.
+	leastChecked = 64
+	// longestChecked bounds the history that is kept to check a thermalisation of a given length.
+	longestChecked = 1 << 22
+)
+
+// NewLocal returns the sampler of a team that has room for the chains.
+func NewLocal(team *action.Team, members []LocalMember, options LocalOptions) *Local {
+	s := &Local{LocalOptions: options, team: team, members: members, reported: 1 + len(members[0].Update.Columns()), names: members[0].Meter.Names()}
+	for _, space := range team.Members {
+		s.U = append(s.U, space.NewConfiguration())
+	}
+	s.state = localState{Stage: thermalizing, Tuning: Tuning{Setting: s.Setting}, NextCheck: max(s.Least, leastChecked)}
+	if s.Tuner != nil {
+		s.state.Stage, s.state.Tuning.Setting = piloting, s.Tuner.Guess()
+	}
+	return s
+}
+
+// Columns names the observables, and then what the update reports.
+func (s *Local) Columns() []string { return append(columns(s.names), s.members[0].Update.Columns()...) }
+
+func (s *Local) start() {
+	s.team.Each(s.LocalOptions.Chains, func(m int) {
+		s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.team.First(m)})
+	})
+}
+
+// step advances every chain, and returns what the update reports followed by the observables.
+func (s *Local) step(purpose string, lenient, measured bool) [][]float64 {
+	move := Move{fields.Draw{Key: s.Key.For(purpose), Step: s.state.Step}, s.state.Tuning.Setting, lenient && !s.Settled}
+	s.state.Step++
+	return s.team.Collect(s.LocalOptions.Chains, s.reported+len(s.names), func(m int, rows [][]float64) {
+		move := move
+		move.FirstChain = s.team.First(m)
+		s.members[m].Update.Step(s.U[m], move, rows)
+		if measured {
+			observables := make([][]float64, len(rows))
+			for i, row := range rows {
+				observables[i] = row[s.reported:]
+			}
+			s.members[m].Meter.Measure(s.U[m], observables)
+		}
+	})
+}
+
+// Warm takes one step of the pilot run or of thermalisation.
+func (s *Local) Warm() bool {
+	st := &s.state
+	if st.Stage != sampling && st.Step == 0 {
+		s.start()
+	}
+	switch st.Stage {
+	case piloting:
+		rows := s.step("pilot", st.Step < lenientSteps, false)
+		s.Tuner.Adjust(&st.Tuning, st.Step-1, rows)
+		if st.Step == pilotSteps {
+			st.Stage, st.Step = thermalizing, 0
+		}
+	case thermalizing:
+		s.thermalize()
+	}
+	return st.Stage == sampling
+}
+
+// monitored lists the observables that show the transient. Q may be stuck without one, the sign
+// of φ likewise, and a two-point function has too many entries to ask them all to look still.
+func (s *Local) monitored() (indices []int) {
+	for i, name := range s.names {
+		if slices.Contains([]string{"plaquette", "wilson_2x2", "polyakov", "phi2", "abs_phi"}, name) {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
+
+func (s *Local) thermalize() {
+	st, monitored, chains := &s.state, s.monitored(), s.LocalOptions.Chains
+	automatic := s.Thermalize == Automatic
+	if automatic || st.Step < s.Thermalize {
+		lenient := st.Step < lenientSteps && (automatic || st.Step < s.Thermalize/2)
+		kept := len(st.History) < longestChecked || automatic
+		for _, row := range s.step("update", lenient, kept) {
+			for _, i := range monitored {
+				if kept {
+					st.History = append(st.History, row[s.reported+i])
+				}
+			}
+		}
+		st.Discarded = st.Step
+	}
+	if automatic && st.Step < st.NextCheck || !automatic && st.Step < s.Thermalize {
+		return
+	}
+	series := make([]stats.Series, len(monitored))
+	for i := range series {
+		series[i] = make(stats.Series, chains)
+	}
+	for k, x := range st.History {
+		chain := &series[k%len(monitored)][k/len(monitored)%chains]
+		*chain = append(*chain, x)
+	}
+	st.Checked = st.Step >= leastChecked && stats.Thermalized(series...)
+	if st.NextCheck += st.NextCheck / 4; st.Checked || !automatic || st.Step >= s.Patience {
+		st.Stage, st.History = sampling, nil
+	}
+}
+
+// Warmup gives the steps discarded so far, and the update's setting.
+func (s *Local) Warmup() Warmup {
+	return Warmup{s.state.Discarded, s.state.Checked, s.state.Tuning.Setting}
+}
+
+// Next returns one step of the chains, or what limit leaves of it.
+func (s *Local) Next(limit int) [][]float64 {
+	st, chains := &s.state, s.LocalOptions.Chains
+	if len(st.Pending) == 0 {
+		first := (st.Step - st.Discarded) * chains
+		for chain, row := range s.step("update", false, true) {
+			st.Pending = append(st.Pending, float64(first+chain), float64(chain), row[0])
+			st.Pending = append(append(st.Pending, row[s.reported:]...), row[1:s.reported]...)
+		}
+	}
+	width := firstObservable + len(s.names) + s.reported - 1
+	taken := st.Pending[:min(limit*width, len(st.Pending))]
+	st.Pending = st.Pending[len(taken):]
+	return slices.Collect(slices.Chunk([]float64(taken), width))
+}
+
+// Visit shows the chains as they are.
+func (s *Local) Visit(indices []int, visit func(int, action.Field, []Held)) {
+	visitHeld(s.team, s.U, indices, func(index int) int { return index % s.LocalOptions.Chains }, visit)
+}
+
+// Chains returns the chains' fields.
+func (s *Local) Chains() (int, []action.Field) { return s.LocalOptions.Chains, s.U }
+
+// MarshalJSON saves the state.
+func (s *Local) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }
+
+// UnmarshalJSON restores the state.
+func (s *Local) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.state) }

@@ -1,0 +1,89 @@
+package sampler
+
+import (
+	"math"
+	"strconv"
+
+	"latflow/integrator"
+)
+
+// pilotSteps is the length of the pilot run that tunes an update. The chains then start
+// afresh with the setting frozen, so a job that states the tuned value repeats the run.
+const pilotSteps = 60
+
+// A Tuner adjusts the setting of an update during the pilot run.
+type Tuner interface {
+	// Guess is the first setting.
+	Guess() float64
+	// Adjust takes the rows that Update.Step wrote in one step of the pilot run.
+	Adjust(t *Tuning, step int, rows [][]float64)
+}
+
+// Tuning is the state of a Tuner.
+type Tuning struct {
+	Setting float64
+	// Sum and Count collect a statistic since the setting last changed.
+	Sum   float64
+	Count int
+	// Good is the last setting that met the aim, or 0.
+	Good float64
+}
+
+// StepTuner chooses the number of steps of a trajectory. ⟨ΔH²⟩ goes like the step to twice the
+// integrator's order, and the acceptance is erfc √(⟨ΔH²⟩/8). The cost is least near 80% at second
+// order, and near 90% at fourth, where the integrator also turns unstable not far beyond.
+type StepTuner struct {
+	Splitting integrator.Splitting
+	Length    float64
+	// Most is the largest number of steps.
+	Most int
+}
+
+// Guess allows ten forces per unit of time.
+func (s StepTuner) Guess() float64 { return math.Ceil(10 * s.Length / float64(s.Splitting.Forces())) }
+
+// Adjust follows each step at first, while the fields still change fast, and then three longer windows.
+func (s StepTuner) Adjust(t *Tuning, step int, rows [][]float64) {
+	const unstable = 1e3
+	for _, row := range rows {
+		t.Sum += min(row[1]*row[1], unstable)
+		t.Count++
+	}
+	done := step + 1
+	if done > pilotSteps/3 && done != pilotSteps/2 && done != 3*pilotSteps/4 && done != pilotSteps {
+		return
+	}
+	aim := map[int]float64{2: 0.26, 4: 0.063}[s.Splitting.Order]
+	excess := t.Sum / float64(t.Count) / aim
+	next := math.Ceil(t.Setting * min(max(math.Pow(excess, 0.5/float64(s.Splitting.Order)), 0.7), 2))
+	met := excess <= 1.5
+	switch {
+	case met && done == pilotSteps:
+		next = t.Setting // fewer steps would be untried
+	case met && done > pilotSteps/3:
+		t.Good, next = t.Setting, min(next, t.Setting)
+	case t.Good > t.Setting:
+		next = min(next, t.Good)
+	}
+	if met && next == t.Setting && done < pilotSteps && excess*math.Pow(next/(next-1), 2*float64(s.Splitting.Order)) < 1 {
+		next-- // rounding up must not hold a small number of steps
+	}
+	t.Setting, t.Sum, t.Count = min(next, float64(s.Most)), 0, 0
+}
+
+// WidthTuner chooses the width of Metropolis proposals, so that 40% are accepted.
+type WidthTuner struct{}
+
+// Guess is a width that suits couplings of order one.
+func (WidthTuner) Guess() float64 { return 0.5 }
+
+// Adjust moves the width by less and less. At strong coupling any width is accepted, and it stops growing.
+func (WidthTuner) Adjust(t *Tuning, step int, rows [][]float64) {
+	const aim, widest = 0.4, 20
+	mean := 0.0
+	for _, row := range rows {
+		mean += row[0] / float64(len(rows))
+	}
+	width := min(t.Setting*math.Exp(2*(mean-aim)*float64(pilotSteps-step)/pilotSteps), widest)
+	t.Setting, _ = strconv.ParseFloat(strconv.FormatFloat(width, 'g', 3, 64), 64)
+}
