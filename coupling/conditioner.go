@@ -1,6 +1,10 @@
 package coupling
 
-import "latflow/coupling/nn"
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"latflow/coupling/nn"
+)
 
 // A mirror says how a kernel's values change under the theory's reflection,
 // complex conjugation or φ → -φ: value i becomes sign times value from.
@@ -109,18 +113,16 @@ func (c *conditioner) forward() {
 
 // backward computes dIn from dValues, which it clears.
 func (c *conditioner) backward(learn bool) {
-	clear(c.out)
-	reflected := c.out[len(c.out)-len(c.values):]
-	for start := 0; start < len(reflected); start += len(c.mirror) {
-		for i, image := range c.mirror {
-			half := 0.5 * c.dValues[start+i]
-			c.out[start+i] += half
-			reflected[start+image.from] += image.sign * half
-		}
+	if direct, reflected := c.out[:len(c.values)], c.out[len(c.values):]; len(reflected) == 0 {
+		c.average(direct, c.dValues, c.dValues)
+	} else {
+		floats.ScaleTo(direct, 0.5, c.dValues)
+		clear(reflected)
+		c.average(reflected, reflected, c.dValues)
 	}
 	clear(c.dValues)
 	c.network.Backward(c.dIn, c.out, learn)
-	reflected = c.dIn[len(c.in):]
+	reflected := c.dIn[len(c.in):]
 	for start := 0; start < len(reflected); start += len(c.signs) {
 		for i, sign := range c.signs {
 			c.dIn[start+i] += sign * reflected[start+i]

@@ -17,7 +17,8 @@ func (g *algebra) eigen(theta []float64, rows, l matrix) {
 		g.jacobi(rows, l, 0, 1)
 	case 3:
 		isolate(rows, l)
-		g.rotate(l, rows)
+		g.mul(g.work, rows, l)
+		g.mulAdjoint(l, g.work, rows)
 		g.jacobi(rows, l, 1, 2)
 	default:
 		for sweep, rotated := 0, true; rotated && sweep < 50; sweep++ {

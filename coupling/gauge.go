@@ -107,8 +107,7 @@ func (g *gaugeFlow) action(strength float64) (action float64) {
 			}
 			g.product(g.loop, p)
 			action += strength * term.weight * real(g.trace(g.loop))
-			g.traceForce(g.staple, g.loop, complex(strength*term.weight, 0))
-			g.scatter(p, g.staple)
+			g.addTraceForce(p, g.loop, g.staple, complex(strength*term.weight, 0))
 		}
 	}
 	return action
@@ -149,8 +148,7 @@ func (g *gaugeFlow) probeForces(layer *gaugeLayer, pull bool) {
 		if layer.signs == nil {
 			im *= 2 * norm * imag(g.trace(g.loop))
 		}
-		g.traceForce(g.staple, g.loop, scale(sign*norm, complex(re, -im)))
-		g.scatter(p.loop, g.staple)
+		g.addTraceForce(p.loop, g.loop, g.staple, scale(sign*norm, complex(re, -im)))
 	}
 }
 

@@ -96,28 +96,35 @@ func (m *Model) TrainingSize(size []int) []int {
 	return slices.Clone(size)
 }
 
-// Bytes estimates the memory of one Worker, or Learner, on a lattice that the model Fits.
+// Bytes estimates, from above, the memory of one Worker or Learner on a lattice that the model Fits.
 func (m *Model) Bytes(size []int, learner bool) int64 {
 	t, a := m.Theory, m.Architecture
-	matrix := 16 * t.Group.N * t.Group.N
-	site := (1 + t.Dims) * (3*matrix + 160*t.Dims) // fields and loops
-	if a.Name == Sweep {
-		site += 2 * matrix
-	} else if t.Dims > 0 {
+	const loop = 64 // a short path
+	matrix, planes := 16*t.Group.N*t.Group.N, t.Dims*(t.Dims-1)/2
+	site, fixed := t.Dims*matrix+(planes+1)*loop, 8*len(m.Parameters)+8*matrix+1<<16
+	if t.C1 != 0 {
+		site += 2 * planes * loop
+	}
+	if learner {
+		site, fixed = site+(t.Dims+3)*matrix, 3*fixed
+	}
+	if a.Name != Sweep && t.Dims > 0 {
 		last := m.blocks()[a.Layers-1]
-		network := 16 * last.values
-		for _, channels := range last.Channels {
-			network += 8 * (channels + conv.Width)
+		network := 4*(last.Taps*last.Channels[0]+conv.Width) + 12*last.values/m.period()
+		for _, channels := range a.Hidden {
+			network += 4 * (channels + conv.Width)
 		}
-		masks := min(a.Layers, m.period()*t.Dims*(t.Dims-1))
-		site += 2*network + masks*(8*last.Taps*len(last.Channels)+32*m.stripeLoops())
+		masks, mask := min(a.Layers, 2), 4*last.Taps*len(last.Channels)
+		if a.Name == Stripes {
+			masks, mask = min(a.Layers, 2*stripePeriod*planes), mask+loop*m.stripeLoops()
+		}
+		if t.Kind == Phi4 || m.conjugates() {
+			network, mask = 2*network, 2*mask
+		}
+		site += 2*network + masks*mask
 		if learner {
 			site += a.Layers * (network + matrix)
 		}
 	}
-	weights := 8 * len(m.Parameters)
-	if learner {
-		weights *= 4
-	}
-	return int64(site)*int64(lattice(size).volume()) + int64(weights)
+	return int64(site)*int64(lattice(size).volume()) + int64(fixed)
 }

@@ -1,6 +1,7 @@
 package coupling
 
 import (
+	"fmt"
 	"math"
 	"math/cmplx"
 
@@ -13,10 +14,12 @@ type matrix []complex128
 // An algebra does arithmetic on the matrices of one group. Results overlap no input.
 type algebra struct {
 	kernel.Group
-	work matrix
+	work, checked matrix
 }
 
-func newAlgebra(g kernel.Group) algebra { return algebra{g, make(matrix, g.N*g.N)} }
+func newAlgebra(g kernel.Group) algebra {
+	return algebra{g, make(matrix, g.N*g.N), make(matrix, g.N*g.N)}
+}
 
 func (g *algebra) matrix() matrix { return make(matrix, g.N*g.N) }
 
@@ -83,20 +86,42 @@ func dot(a, b []complex128) (sum complex128) {
 	return sum
 }
 
-// rotate replaces x by u x u†.
+// rotate replaces the anti-Hermitian x by u x u†.
 func (g *algebra) rotate(x, u matrix) {
 	g.mul(g.work, u, x)
-	g.mulAdjoint(x, g.work, u)
+	if g.N != 3 {
+		g.mulAdjoint(x, g.work, u)
+		return
+	}
+	t, v := (*[9]complex128)(g.work), (*[9]complex128)(u)
+	entry := func(i, j int) complex128 {
+		return t[i]*cmplx.Conj(v[j]) + t[i+1]*cmplx.Conj(v[j+1]) + t[i+2]*cmplx.Conj(v[j+2])
+	}
+	setAntiHermitian(x, imag(entry(0, 0)), imag(entry(3, 3)), imag(entry(6, 6)), entry(0, 3), entry(0, 6), entry(3, 6))
 }
 
 // rotateBack replaces the anti-Hermitian x by u† x u = -(x u)† u.
 func (g *algebra) rotateBack(x, u matrix) {
 	g.mul(g.work, x, u)
-	g.adjoint(x, g.work)
-	g.mul(g.work, x, u)
-	for i, z := range g.work {
-		x[i] = -z
+	if g.N != 3 {
+		g.adjoint(x, g.work)
+		g.mul(g.work, x, u)
+		for i, z := range g.work {
+			x[i] = -z
+		}
+		return
 	}
+	t, v := (*[9]complex128)(g.work), (*[9]complex128)(u)
+	entry := func(i, j int) complex128 {
+		return cmplx.Conj(v[i])*t[j] + cmplx.Conj(v[i+3])*t[j+3] + cmplx.Conj(v[i+6])*t[j+6]
+	}
+	setAntiHermitian(x, imag(entry(0, 0)), imag(entry(1, 1)), imag(entry(2, 2)), entry(0, 1), entry(0, 2), entry(1, 2))
+}
+
+func setAntiHermitian(x matrix, d0, d1, d2 float64, x01, x02, x12 complex128) {
+	x[8], x[7], x[6] = complex(0, d2), -cmplx.Conj(x12), -cmplx.Conj(x02)
+	x[5], x[4], x[3] = x12, complex(0, d1), -cmplx.Conj(x01)
+	x[2], x[1], x[0] = x02, x01, complex(0, d0)
 }
 
 func (g *algebra) identity(a matrix) {
@@ -209,6 +234,22 @@ func (g *algebra) determinant(u matrix) complex128 {
 		}
 	}
 	return det
+}
+
+// check reports a matrix that lies further from the group than single precision explains.
+func (g *algebra) check(config []float64) error {
+	const tolerance = 1e-4
+	for i := range len(config) / (2 * len(g.work)) {
+		fromReals(g.checked, config[2*i*len(g.work):])
+		g.mulAdjoint(g.work, g.checked, g.checked)
+		for k := 0; k < len(g.work); k += g.N + 1 {
+			g.work[k]--
+		}
+		if !(real(dot(g.work, g.work)) < tolerance*tolerance) || g.Special && cmplx.Abs(g.determinant(g.checked)-1) > tolerance {
+			return fmt.Errorf("matrix %d of the configuration is not in %v", i, g.Group)
+		}
+	}
+	return nil
 }
 
 func toReals(to []float64, from []complex128) {

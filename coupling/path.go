@@ -127,6 +127,35 @@ func (f *field) scatter(p path, y matrix) {
 	}
 }
 
+// addTraceForce adds the force of Re c tr L, where loop holds the product L along
+// p and is overwritten. That force commutes with L, so it can set out both ways.
+func (f *field) addTraceForce(p path, loop, scratch matrix, c complex128) {
+	f.traceForce(scratch, loop, c)
+	if f.N == 1 {
+		f.scatter(p, scratch)
+		return
+	}
+	y, half := loop, len(p)/2
+	copy(y, scratch)
+	f.scatter(p[half:], scratch)
+	for k, s := range p[:half] {
+		u, force := f.of(f.links, s.link()), f.of(f.forces, s.link())
+		if s.backward() {
+			f.rotate(y, u)
+			for i, z := range y {
+				force[i] -= z
+			}
+		} else {
+			for i, z := range y {
+				force[i] += z
+			}
+			if k+1 < half {
+				f.rotateBack(y, u)
+			}
+		}
+	}
+}
+
 // loopTrace returns the trace of the product along p, using scratch.
 func (f *field) loopTrace(p path, scratch matrix) complex128 {
 	last := p[len(p)-1]

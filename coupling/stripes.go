@@ -27,6 +27,10 @@ func (m *Model) stripeLoops() int {
 	return dims * (dims - 1) / 2
 }
 
+// conjugates reports whether a stripe's network sees Im tr, and so runs on the
+// conjugate field too. SU(2) has none, and SU(3) does without.
+func (m *Model) conjugates() bool { return !m.Theory.Group.Special || m.Theory.Group.N > 3 }
+
 // loopSigns are those of Re tr and Im tr under conjugation.
 func loopSigns(loops int) []float64 { return slices.Repeat([]float64{1, -1}, loops) }
 
@@ -34,9 +38,8 @@ func loopSigns(loops int) []float64 { return slices.Repeat([]float64{1, -1}, loo
 func stripeLayers(m *Model, l lattice, b *builder, plaquettes []path) (layers []*gaugeLayer) {
 	blocks, dims, group := m.blocks(), len(l), m.Theory.Group
 	k := newSpectral(group, blocks[0])
-	// Even inputs halve the network's work, and lose little where Im tr is small.
 	var signs []float64
-	if !group.Special || group.N > 3 {
+	if m.conjugates() {
 		signs = loopSigns(m.stripeLoops())
 	}
 	var all []path

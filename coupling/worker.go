@@ -120,13 +120,18 @@ func (w *Worker) Draw(key uint64, index uint32, config []float64) Sample {
 	return s
 }
 
-// Evaluate finds log q of a configuration, whose matrices lie in the group, by the inverse flow.
+// Evaluate finds log q of a configuration by the inverse flow.
 func (w *Worker) Evaluate(config []float64) (Sample, error) {
 	if len(config) != w.Reals() {
 		return Sample{}, fmt.Errorf("the configuration has %d numbers, and the model takes %d", len(config), w.Reals())
 	}
 	if !finite(config) {
 		return Sample{}, errors.New("the configuration holds a number that is not finite")
+	}
+	if group, ok := w.flow.(interface{ check([]float64) error }); ok {
+		if err := group.check(config); err != nil {
+			return Sample{}, err
+		}
 	}
 	w.flow.load(config)
 	s := w.measure(0, 1)

@@ -29,6 +29,8 @@ func NewFactory[T conv.Real](kernels conv.Kernels[T], backward bool) *Factory[T]
 	return &Factory[T]{kernels, backward, map[[3]int]conv.Matrix[T]{}}
 }
 
+// Level 0 of a network is its input unfolded: a row holds all that the taps of
+// the first convolution see. That fills the vectors, although inputs have few channels.
 type network[T conv.Real] struct {
 	conv.Kernels[T]
 	Shape
@@ -38,52 +40,57 @@ type network[T conv.Real] struct {
 	one           conv.Matrix[T]   // one row (1, 0, ...), which the biases multiply
 }
 
-// A layer is one convolution. Each tap has its own rows; the bias is the last tap.
+// A layer is one convolution. Each tap has depth rows of weights, and the bias follows.
 type layer[T conv.Real] struct {
 	in, out, depth                int
+	taps                          [][]int32
 	weights, transposed, gradient conv.Matrix[T]
 }
 
 // New returns a network with zero weights.
 func (f *Factory[T]) New(shape Shape, plan *Plan) Network {
-	n := &network[T]{Kernels: f.kernels, Shape: shape, Plan: plan}
-	for l, channels := range shape.Channels {
-		key := [3]int{l, plan.rows[l] + 1, channels}
+	n := &network[T]{Kernels: f.kernels, Shape: shape, Plan: plan, one: conv.NewMatrix[T](1, 1)}
+	n.one.Data[0] = 1
+	level := func(rows, channels int) {
+		key := [3]int{len(n.value), rows + 1, channels}
 		if _, ok := f.shared[key]; !ok {
-			f.shared[key] = conv.NewMatrix[T](key[1], channels)
+			f.shared[key] = conv.NewMatrix[T](rows+1, channels)
 		}
 		if f.backward {
-			n.value, n.dValue = append(n.value, conv.NewMatrix[T](key[1], channels)), append(n.dValue, f.shared[key])
+			n.value, n.dValue = append(n.value, conv.NewMatrix[T](rows+1, channels)), append(n.dValue, f.shared[key])
 		} else {
 			n.value = append(n.value, f.shared[key])
 		}
 	}
 	for l, out := range shape.Channels[1:] {
-		c := layer[T]{in: shape.Channels[l], out: out, depth: conv.Depth(shape.Channels[l])}
-		rows := shape.Taps*c.depth + conv.Depth(1)
-		c.weights = conv.NewMatrix[T](rows, out)
+		c := layer[T]{in: shape.Channels[l], out: out, taps: plan.reads[l]}
+		if l == 0 {
+			c.in, c.taps = shape.Taps*c.in, plan.self[:1]
+			level(plan.rows[0], c.in)
+		}
+		level(plan.rows[l], out)
+		c.depth = conv.Depth(c.in)
+		c.weights = conv.NewMatrix[T](c.bias()+1, out)
 		if f.backward {
-			c.gradient, c.transposed = conv.NewMatrix[T](rows, out), conv.NewMatrix[T](shape.Taps*out, c.in)
+			c.gradient, c.transposed = conv.NewMatrix[T](conv.Depth(c.bias()+1), out), conv.NewMatrix[T](len(c.taps)*out, c.in)
 		}
 		n.layers = append(n.layers, c)
 	}
-	n.one = conv.NewMatrix[T](1, 1)
-	n.one.Data[0] = 1
 	return n
 }
 
 // row is where the layer keeps its i-th row of parameters.
 func (c *layer[T]) row(i int) int { return i/c.in*c.depth + i%c.in }
 
+func (c *layer[T]) bias() int { return len(c.taps) * c.depth }
+
 func (n *network[T]) Load(p []float64) {
 	for _, c := range n.layers {
-		for i := range n.Taps*c.in + 1 {
+		for i := range len(c.taps)*c.in + 1 {
 			row := c.weights.Row(c.row(i))[:c.out]
-			for j := range row {
-				row[j] = T(p[j])
-			}
+			convert(row, p)
 			p = p[c.out:]
-			if c.transposed.Data != nil && i < n.Taps*c.in {
+			if c.transposed.Data != nil && i < len(c.taps)*c.in {
 				column := c.transposed.From(i / c.in * c.out).Data[i%c.in:]
 				for j, x := range row {
 					column[j*c.transposed.Stride] = x
@@ -95,7 +102,7 @@ func (n *network[T]) Load(p []float64) {
 
 func (n *network[T]) Drain(g []float64) {
 	for _, c := range n.layers {
-		for i := range n.Taps*c.in + 1 {
+		for i := range len(c.taps)*c.in + 1 {
 			for j, x := range c.gradient.Row(c.row(i))[:c.out] {
 				g[j] += float64(x)
 			}
@@ -106,60 +113,68 @@ func (n *network[T]) Drain(g []float64) {
 }
 
 func (n *network[T]) Forward(out, in []float64) {
-	last := len(n.layers)
-	n.write(n.value, 0, in)
+	last, x := len(n.layers), n.value[0]
+	for tap, sites := range n.reads[0] {
+		for j, channels := 0, n.Channels[0]; j < channels; j++ {
+			column := x.Data[tap*channels+j:]
+			for r, site := range sites[:n.rows[0]] {
+				column[r*x.Stride] = T(in[int(site)*channels+j])
+			}
+		}
+	}
 	for l := range n.layers {
 		c, y := &n.layers[l], n.value[l+1]
-		for filled := copy(y.Data, c.weights.Row(n.Taps*c.depth)); filled < len(y.Data); {
+		for filled := copy(y.Data, c.weights.Row(c.bias())); filled < len(y.Data); {
 			filled += copy(y.Data[filled:], y.Data[:filled])
 		}
-		for tap, rows := range n.reads[l] {
+		for tap, rows := range c.taps {
 			n.Multiply(y, n.value[l], c.weights.From(tap*c.depth), n.self[l], rows, c.in)
 		}
 		if l+1 < last {
 			n.Activate(y.Data)
 		}
 	}
-	n.read(out, n.value, last)
+	for r, channels := 0, n.Channels[last]; r < n.rows[last-1]; r++ {
+		convert(out[r*channels:][:channels], n.value[last].Row(r))
+	}
 }
 
 func (n *network[T]) Backward(dIn, dOut []float64, learn bool) {
-	n.write(n.dValue, len(n.layers), dOut)
-	for l := len(n.layers) - 1; l >= 0; l-- {
-		c, dx, dy, count := &n.layers[l], n.dValue[l], n.dValue[l+1], n.rows[l+1]
+	last := len(n.layers)
+	for r, channels := 0, n.Channels[last]; r < n.rows[last-1]; r++ {
+		convert(n.dValue[last].Row(r)[:channels], dOut[r*channels:])
+	}
+	for l := last - 1; l >= 0; l-- {
+		c, dx, dy, count := &n.layers[l], n.dValue[l], n.dValue[l+1], n.rows[l]
 		clear(dx.Data)
-		for tap, rows := range n.reads[l] {
+		for tap, rows := range c.taps {
 			n.Multiply(dx, dy, c.transposed.From(tap*c.out), rows, n.self[l], c.out)
 			if learn {
 				n.Outer(c.gradient.From(tap*c.depth), n.value[l], dy, rows[:count], c.in)
 			}
 		}
 		if learn {
-			n.Outer(c.gradient.From(n.Taps*c.depth), n.one, dy, n.zeros[:count], 1)
+			n.Outer(c.gradient.From(c.bias()), n.one, dy, n.zeros[:count], 1)
 		}
 		if l > 0 {
 			n.Slope(dx.Data, n.value[l].Data)
 		}
 	}
-	n.read(dIn, n.dValue, 0)
-}
-
-func (n *network[T]) write(to []conv.Matrix[T], level int, from []float64) {
-	channels := n.Channels[level]
-	for r := range n.rows[level] {
-		row, source := to[level].Row(r)[:channels], from[r*channels:][:channels]
-		for j, x := range source {
-			row[j] = T(x)
+	clear(dIn)
+	dx := n.dValue[0]
+	for tap, sites := range n.reads[0] {
+		for j, channels := 0, n.Channels[0]; j < channels; j++ {
+			column := dx.Data[tap*channels+j:]
+			for r, site := range sites[:n.rows[0]] {
+				dIn[int(site)*channels+j] += float64(column[r*dx.Stride])
+			}
 		}
 	}
 }
 
-func (n *network[T]) read(to []float64, from []conv.Matrix[T], level int) {
-	channels := n.Channels[level]
-	for r := range n.rows[level] {
-		row, source := to[r*channels:][:channels], from[level].Row(r)[:channels]
-		for j, x := range source {
-			row[j] = float64(x)
-		}
+// convert fills to from the start of from.
+func convert[To, From conv.Real](to []To, from []From) {
+	for i, x := range from[:len(to)] {
+		to[i] = To(x)
 	}
 }

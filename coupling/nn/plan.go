@@ -56,7 +56,7 @@ func Stencil(dims int) [][]int {
 // A Plan says which rows each convolution reads. The input has a row for each
 // site, and the output one for each wanted site.
 type Plan struct {
-	rows  []int       // of each level
+	rows  []int       // that each convolution writes
 	self  [][]int32   // by convolution: 0, 1, ..., padded with the spare row
 	reads [][][]int32 // by convolution and tap, padded likewise
 	zeros []int32     // as many as sites
@@ -64,8 +64,7 @@ type Plan struct {
 
 // NewPlan plans depth convolutions that end on the wanted sites.
 func NewPlan(sites, taps, depth int, neighbour func(site, tap int) int, wanted []int) *Plan {
-	p := &Plan{make([]int, depth+1), make([][]int32, depth), make([][][]int32, depth), make([]int32, sites)}
-	p.rows[0] = sites
+	p := &Plan{make([]int, depth), make([][]int32, depth), make([][][]int32, depth), make([]int32, sites)}
 	for l := depth - 1; l >= 0; l-- {
 		needed := make([]bool, sites)
 		for _, site := range wanted {
@@ -81,7 +80,7 @@ func NewPlan(sites, taps, depth int, neighbour func(site, tap int) int, wanted [
 				below = append(below, site)
 			}
 		}
-		p.rows[l+1] = len(wanted)
+		p.rows[l] = len(wanted)
 		p.self[l] = table(len(wanted), len(wanted), func(r int) int32 { return int32(r) })
 		for tap := range taps {
 			p.reads[l] = append(p.reads[l], table(len(wanted), len(below), func(r int) int32 { return row[neighbour(wanted[r], tap)] }))

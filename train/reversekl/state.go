@@ -45,9 +45,10 @@ type score struct {
 func (s score) loss() float64     { return s.Loss / float64(s.Batches) }
 func (s score) variance() float64 { return s.Variance / float64(s.Batches) }
 
-// above reports whether s has a loss three standard errors above that of t.
+// above reports whether s has a loss three standard errors above that of t. It
+// takes the spread of t for both, so that a model gone wild cannot hide in its own.
 func (s score) above(t score, batch int) bool {
-	return s.loss()-t.loss() > 3*math.Sqrt((s.variance()/float64(s.Batches)+t.variance()/float64(t.Batches))/float64(batch))
+	return s.loss()-t.loss() > 3*math.Sqrt(t.variance()*(1/float64(s.Batches)+1/float64(t.Batches))/float64(batch))
 }
 
 func newState(m *coupling.Model, strength float64) *State {

@@ -129,6 +129,9 @@ func (s *state) judge(p Progress, o Options, hurry bool) {
 		s.KeptStrength = s.Strength
 		return
 	}
+	if s.Iteration == 1 { // a model that starts at its own β is kept until another is as good
+		s.Best = score{1, p.Loss, p.Variance}
+	}
 	s.Window = score{s.Window.Batches + 1, s.Window.Loss + p.Loss, s.Window.Variance + p.Variance}
 	if float64(s.Window.Batches*windows) < float64(s.Iteration)/s.Done && s.Done < 1 {
 		return

@@ -1,0 +1,178 @@
+package reversekl
+
+import (
+	"errors"
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"latflow/coupling"
+	"latflow/decomp/comm"
+	"latflow/internal/kernel"
+	"latflow/measure/exact"
+)
+
+func su(n int) kernel.Group { return kernel.Group{N: n, Special: true} }
+
+func gauge(g kernel.Group, beta float64) coupling.Theory {
+	return coupling.Theory{Kind: coupling.Gauge, Dims: 2, Group: g, Beta: beta}
+}
+
+func oneMatrix(n int, beta float64, c ...float64) coupling.Theory {
+	return coupling.Theory{Kind: coupling.Matrix, Group: su(n), Beta: beta, Coefficients: c}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// A goal is what a training must reach on fresh samples.
+type goal struct {
+	theory       coupling.Theory
+	architecture coupling.Architecture
+	size         []int
+	options      Options
+	ess, logZ    float64 // logZ is NaN if unknown
+}
+
+func (g goal) check(t *testing.T, count int) {
+	m := must(coupling.New(g.theory, g.architecture, 1))
+	g.options.Size, g.options.Key = m.TrainingSize(g.size), 1
+	result := must(Train(comm.Self(), 2, m, g.options, nil))
+	worker, w := must(coupling.NewWorker(result.Model, g.size, "")), make([]float64, count)
+	for i := range w {
+		w[i] = worker.Draw(1, uint32(i), nil).LogWeight()
+	}
+	top := floats.Max(w)
+	for i := range w {
+		w[i] = math.Exp(w[i] - top)
+	}
+	mean, deviation := stat.MeanStdDev(w, nil)
+	logZ, spread := top+math.Log(mean), deviation/mean
+	ess, err := 1/(1+spread*spread), spread/math.Sqrt(float64(count))
+	t.Logf("%v at β = %g on %v: ESS %.4f, log Z %.5f ± %.5f", g.theory, g.theory.Beta, g.size, ess, logZ, err)
+	if !(ess >= g.ess) || math.Abs(logZ-g.logZ) > 4*err+1e-7 {
+		t.Errorf("%v: want ESS %g and log Z %.5f", g.theory, g.ess, g.logZ)
+	}
+}
+
+func TestTrainedModelsGiveZ(t *testing.T) {
+	quick := Options{Iterations: 150, Batch: 16}
+	free := must(exact.FreeField(1, []int{4, 6}))
+	for _, g := range []goal{
+		{oneMatrix(3, 9, 0.17, -0.65, 1.22), coupling.Architecture{}, nil, Options{Iterations: 200, Batch: 64}, 0.99, 8.762445512},
+		{oneMatrix(9, 81, 1), coupling.Architecture{}, nil, quick, 0.9, 20.6011281},
+		{gauge(kernel.Group{N: 1}, 2), coupling.Architecture{}, []int{8, 8}, Options{Iterations: 400, Batch: 16}, 0.7, 52.735586655},
+		{gauge(su(3), 6), coupling.Architecture{Layers: 2}, []int{8, 8}, quick, 0.7, 79.096965862},
+		{gauge(kernel.Group{N: 1}, 1), coupling.Architecture{Name: coupling.Stripes, Layers: 8, Hidden: []int{8}, Knots: 5}, []int{4, 4},
+			Options{Iterations: 150, Batch: 16, LearningRate: 0.005}, 0.4, 60.394075778 / 16}, // the torus adds only 5e-6
+		{coupling.Theory{Kind: coupling.Phi4, Dims: 2, M2: 1}, coupling.Architecture{Layers: 2}, []int{4, 6}, quick, 0.9, free.LogZ},
+	} {
+		g.check(t, 2000)
+	}
+}
+
+var small = Options{Size: []int{4, 2}, Key: 3, Iterations: 30, Batch: 7}
+
+func smallModel() *coupling.Model {
+	return must(coupling.New(gauge(su(2), 1), coupling.Architecture{Layers: 1, Knots: 4}, 1))
+}
+
+func TestResume(t *testing.T) {
+	m := smallModel()
+	whole := must(Train(comm.Self(), 1, m, small, nil))
+	if whole.Stopped || whole.Iterations != small.Iterations || whole.Model.TrainedBeta != 1 || !reflect.DeepEqual(m, smallModel()) {
+		t.Errorf("stopped %v after %d iterations at β = %g", whole.Stopped, whole.Iterations, whole.Model.TrainedBeta)
+	}
+	for _, at := range []int{2, 17} {
+		var saved []byte
+		first := must(Train(comm.Self(), 1, m, small, func(p Progress) bool {
+			saved = must(p.State.MarshalBinary())
+			return p.Iteration == at
+		}))
+		o := small
+		o.Resume = new(State)
+		if o.Resume.UnmarshalBinary(saved[:len(saved)/2]) == nil {
+			t.Error("half a state was accepted")
+		}
+		if err := o.Resume.UnmarshalBinary(saved); err != nil || !first.Stopped || first.Iterations != at {
+			t.Fatalf("stopped %v after %d iterations: %v", first.Stopped, first.Iterations, err)
+		}
+		if rest := must(Train(comm.Self(), 1, m, o, nil)); !reflect.DeepEqual(rest.Model, whole.Model) {
+			t.Errorf("resuming after %d iterations gives another model", at)
+		}
+	}
+}
+
+func TestRanksAndThreads(t *testing.T) {
+	stop := func(rank int) func(Progress) bool {
+		return func(p Progress) bool { return rank == 0 && p.Iteration == 20 }
+	}
+	want := must(Train(comm.Self(), 1, smallModel(), small, stop(0))).Model.Parameters
+	for _, ranks := range []int{3, 8} {
+		got := make([][]float64, ranks)
+		if err := comm.Local(ranks, func(c comm.Comm) error {
+			result, err := Train(c, 1+c.Rank(), smallModel(), small, stop(c.Rank()))
+			if err == nil {
+				got[c.Rank()] = result.Model.Parameters
+			}
+			return err
+		}); err != nil {
+			t.Fatal(err)
+		}
+		if d := floats.Distance(got[0], want, math.Inf(1)); !(d < 1e-4) || !slices.Equal(got[0], got[ranks-1]) {
+			t.Errorf("%d ranks differ from each other, or by %g from one", ranks, d)
+		}
+	}
+}
+
+func TestEndings(t *testing.T) {
+	o := small
+	o.Limit = time.Nanosecond
+	if r := must(Train(comm.Self(), 1, smallModel(), o, nil)); r.Iterations != 1 || r.Stopped {
+		t.Errorf("without time: %d iterations, stopped %v", r.Iterations, r.Stopped)
+	}
+	haar := must(coupling.New(oneMatrix(2, 0, 1), coupling.Architecture{}, 1))
+	if r := must(Train(comm.Self(), 1, haar, Options{Batch: 8}, nil)); r.Iterations > 500 {
+		t.Errorf("with nothing to gain: %d iterations", r.Iterations)
+	}
+	for _, rate := range []float64{1e3, 1e300} {
+		o = small
+		o.LearningRate = rate
+		if r, err := Train(comm.Self(), 1, smallModel(), o, nil); err == nil {
+			if err := r.Model.Validate(); err != nil {
+				t.Errorf("learning rate %g: %v", rate, err)
+			}
+		}
+	}
+	o.Size = []int{4}
+	if err := comm.Local(2, func(c comm.Comm) error {
+		if _, err := Train(c, 1, smallModel(), o, nil); err == nil {
+			return errors.New("a wrong lattice was accepted")
+		}
+		return nil
+	}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestBestModelSurvivesBadTraining(t *testing.T) {
+	g := oneMatrix(3, 9, 1)
+	good := must(Train(comm.Self(), 1, must(coupling.New(g, coupling.Architecture{}, 1)), Options{Iterations: 100, Batch: 32}, nil)).Model
+	after := must(Train(comm.Self(), 1, good, Options{Iterations: 200, Batch: 32, LearningRate: 30}, nil)).Model
+	worker, logWeights := must(coupling.NewWorker(after, nil, "")), make([]float64, 500)
+	for i := range logWeights {
+		logWeights[i] = worker.Draw(1, uint32(i), nil).LogWeight()
+	}
+	if variance := stat.Variance(logWeights, nil); !(variance < 0.02) {
+		t.Errorf("the variance of log w rose to %g", variance)
+	}
+}
