@@ -140,7 +140,11 @@ func (m *Model) blocks() []block {
 	}
 	plain := func(knots int) stageShape { return stageShape{circle: !t.Group.Special, knots: knots, basis: 1} }
 	networks := func(count int, b block, dims, inputs int) []block {
-		b.Shape = nn.Shape{Taps: len(nn.Stencil(dims)), Channels: slices.Concat([]int{inputs}, a.Hidden, []int{b.values})}
+		outputs := b.values
+		if a.Name == Stripes && !m.conjugates() {
+			_, outputs = newSpectral(t.Group, b).mirror.fold()
+		}
+		b.Shape = nn.Shape{Taps: len(nn.Stencil(dims)), Channels: slices.Concat([]int{inputs}, a.Hidden, []int{outputs})}
 		return slices.Repeat([]block{b}, count)
 	}
 	switch a.Name {

@@ -4,6 +4,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/coupling/nn"
+	"latflow/internal/kernel/conv"
 )
 
 // A mirror says how a kernel's values change under the theory's reflection,
@@ -37,17 +38,33 @@ func (m mirror) average(to, a, b []float64) {
 	}
 }
 
+// fold numbers the values that a kernel keeps if it is its own mirror image. No sign may be negative.
+func (m mirror) fold() (slots []int, count int) {
+	for i, image := range m {
+		if image.from < i {
+			slots = append(slots, slots[image.from])
+		} else {
+			slots = append(slots, count)
+			count++
+		}
+	}
+	return slots, count
+}
+
 // tableGain multiplies tabulated values, so that one learning rate suits them and networks.
 const tableGain = 4
 
 // A conditioner gives the values of a layer's kernels. They are the mean of a
 // network's output and the mirror image of its output on the reflected input, which
-// makes the layer commute with the reflection. Without a network they are a table.
+// makes the layer commute with the reflection. A network whose inputs are all even
+// instead gives each pair of images one output. Without a network they are a table.
 type conditioner struct {
 	mirror
 	offset, count int // within the model's parameters
 	network       nn.Network
 	signs         []float64 // of each input channel under the reflection; nil if all are even
+	slots         []int     // if all are even, the output that each value takes
+	outputs       int
 
 	in, dIn         []float64 // by site and channel
 	values, dValues []float64 // by active site and value
@@ -108,17 +125,32 @@ func (c *conditioner) forward() {
 		}
 	}
 	c.network.Forward(c.out, c.both)
-	c.average(c.values, c.out, c.out[len(c.out)-len(c.values):])
+	if c.signs != nil {
+		c.average(c.values, c.out, c.out[len(c.values):])
+		return
+	}
+	for row := range len(c.out) / c.outputs {
+		out, values := c.out[row*c.outputs:], c.at(row)[:len(c.slots)]
+		for i, slot := range c.slots {
+			values[i] = out[slot]
+		}
+	}
 }
 
 // backward computes dIn from dValues, which it clears.
 func (c *conditioner) backward(learn bool) {
-	if direct, reflected := c.out[:len(c.values)], c.out[len(c.values):]; len(reflected) == 0 {
-		c.average(direct, c.dValues, c.dValues)
-	} else {
-		floats.ScaleTo(direct, 0.5, c.dValues)
-		clear(reflected)
+	clear(c.out)
+	if c.signs != nil {
+		reflected := c.out[len(c.values):]
+		floats.ScaleTo(c.out[:len(c.values)], 0.5, c.dValues)
 		c.average(reflected, reflected, c.dValues)
+	} else {
+		for row := range len(c.out) / c.outputs {
+			out, dValues := c.out[row*c.outputs:], c.pulled(row)[:len(c.slots)]
+			for i, slot := range c.slots {
+				out[slot] += dValues[i]
+			}
+		}
 	}
 	clear(c.dValues)
 	c.network.Backward(c.dIn, c.out, learn)
@@ -135,6 +167,7 @@ type builder struct {
 	networks interface {
 		New(nn.Shape, *nn.Plan) nn.Network
 	}
+	products     *conv.Products
 	learner      bool
 	conditioners []*conditioner
 	offset       int
@@ -174,9 +207,11 @@ func (b *builder) network(bl block, m mirror, plan *nn.Plan, sites, active int, 
 	c.network, c.signs = b.networks.New(bl.Shape, plan), signs
 	inputs, values, copies := sites*bl.Channels[0], active*bl.values, 1
 	if signs != nil {
-		copies = 2
+		copies, c.outputs = 2, bl.values
+	} else {
+		c.slots, c.outputs = m.fold()
 	}
-	c.both, c.out = b.scratch("in", copies*inputs), b.scratch("out", copies*values)
+	c.both, c.out = b.scratch("in", copies*inputs), b.scratch("out", copies*active*c.outputs)
 	c.in = c.both[:inputs]
 	if b.learner {
 		c.values, c.dValues, c.dIn = make([]float64, values), b.scratch("dValues", values), b.scratch("dIn", copies*inputs)

@@ -17,8 +17,7 @@ func (g *algebra) eigen(theta []float64, rows, l matrix) {
 		g.jacobi(rows, l, 0, 1)
 	case 3:
 		isolate(rows, l)
-		g.mul(g.work, rows, l)
-		g.mulAdjoint(l, g.work, rows)
+		g.rotate(l, rows)
 		g.jacobi(rows, l, 1, 2)
 	default:
 		for sweep, rotated := 0, true; rotated && sweep < 50; sweep++ {

@@ -94,9 +94,9 @@ func current(f flow) []float64 {
 	config := make([]float64, f.reals())
 	if one, ok := f.(*matrixFlow); ok {
 		for i, angle := range one.theta {
-			one.spare[i] = cmplx.Rect(1, angle)
+			one.values[i] = cmplx.Rect(1, angle)
 		}
-		one.compose(one.u, one.rows, one.spare[:one.N])
+		one.compose(one.u, one.rows, one.values[:one.N])
 		toReals(config, one.u)
 	} else {
 		f.store(config, stream{})

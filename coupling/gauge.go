@@ -50,6 +50,9 @@ type gaugeFlow struct {
 func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
 	t, n := m.Theory, m.Theory.Group.N
 	g := &gaugeFlow{field: field{algebra: newAlgebra(t.Group)}}
+	if n == 3 {
+		g.products = b.products
+	}
 	g.links = make([]complex128, l.volume()*len(l)*n*n)
 	g.loop, g.rows, g.inner, g.staple = g.matrix(), g.matrix(), g.matrix(), g.matrix()
 	g.theta, g.bar, g.phases = make([]float64, n), make([]float64, n), make([]complex128, n)

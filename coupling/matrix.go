@@ -6,6 +6,7 @@ import (
 	"math/cmplx"
 
 	"latflow/internal/kernel"
+	"latflow/internal/kernel/conv"
 )
 
 // A matrix is N×N, stored by rows.
@@ -14,12 +15,15 @@ type matrix []complex128
 // An algebra does arithmetic on the matrices of one group. Results overlap no input.
 type algebra struct {
 	kernel.Group
-	work, checked matrix
+	work, spare matrix
+	products    *conv.Products // vector code, or nil
 }
 
 func newAlgebra(g kernel.Group) algebra {
-	return algebra{g, make(matrix, g.N*g.N), make(matrix, g.N*g.N)}
+	return algebra{g, make(matrix, g.N*g.N), make(matrix, g.N*g.N), nil}
 }
+
+func (m matrix) nine() *[9]complex128 { return (*[9]complex128)(m) }
 
 func (g *algebra) matrix() matrix { return make(matrix, g.N*g.N) }
 
@@ -36,7 +40,11 @@ func (g *algebra) mul(c, a, b matrix) {
 	case 2:
 		c[0], c[1], c[2], c[3] = a[0]*b[0]+a[1]*b[2], a[0]*b[1]+a[1]*b[3], a[2]*b[0]+a[3]*b[2], a[2]*b[1]+a[3]*b[3]
 	case 3:
-		c, a, b := (*[9]complex128)(c), (*[9]complex128)(a), (*[9]complex128)(b)
+		c, a, b := c.nine(), a.nine(), b.nine()
+		if g.products != nil {
+			g.products.Product(c, a, b)
+			return
+		}
 		for i := 0; i <= 6; i += 3 {
 			x, y, z := a[i], a[i+1], a[i+2]
 			c[i], c[i+1], c[i+2] = x*b[0]+y*b[3]+z*b[6], x*b[1]+y*b[4]+z*b[7], x*b[2]+y*b[5]+z*b[8]
@@ -64,7 +72,11 @@ func (g *algebra) adjoint(c, a matrix) {
 // mulAdjoint sets c = a b†.
 func (g *algebra) mulAdjoint(c, a, b matrix) {
 	if g.N == 3 {
-		c, a, b := (*[9]complex128)(c), (*[9]complex128)(a), (*[9]complex128)(b)
+		c, a, b := c.nine(), a.nine(), b.nine()
+		if g.products != nil {
+			g.products.ProductAdjoint(c, a, b)
+			return
+		}
 		for j := range 3 {
 			x, y, z := cmplx.Conj(b[3*j]), cmplx.Conj(b[3*j+1]), cmplx.Conj(b[3*j+2])
 			c[j], c[3+j], c[6+j] = a[0]*x+a[1]*y+a[2]*z, a[3]*x+a[4]*y+a[5]*z, a[6]*x+a[7]*y+a[8]*z
@@ -86,42 +98,26 @@ func dot(a, b []complex128) (sum complex128) {
 	return sum
 }
 
-// rotate replaces the anti-Hermitian x by u x u†.
+// adjointMul sets c = a† b.
+func (g *algebra) adjointMul(c, a, b matrix) {
+	if g.products != nil {
+		g.products.AdjointProduct(c.nine(), a.nine(), b.nine())
+		return
+	}
+	g.adjoint(g.spare, a)
+	g.mul(c, g.spare, b)
+}
+
+// rotate replaces x by u x u†.
 func (g *algebra) rotate(x, u matrix) {
 	g.mul(g.work, u, x)
-	if g.N != 3 {
-		g.mulAdjoint(x, g.work, u)
-		return
-	}
-	t, v := (*[9]complex128)(g.work), (*[9]complex128)(u)
-	entry := func(i, j int) complex128 {
-		return t[i]*cmplx.Conj(v[j]) + t[i+1]*cmplx.Conj(v[j+1]) + t[i+2]*cmplx.Conj(v[j+2])
-	}
-	setAntiHermitian(x, imag(entry(0, 0)), imag(entry(3, 3)), imag(entry(6, 6)), entry(0, 3), entry(0, 6), entry(3, 6))
+	g.mulAdjoint(x, g.work, u)
 }
 
-// rotateBack replaces the anti-Hermitian x by u† x u = -(x u)† u.
+// rotateBack replaces x by u† x u.
 func (g *algebra) rotateBack(x, u matrix) {
 	g.mul(g.work, x, u)
-	if g.N != 3 {
-		g.adjoint(x, g.work)
-		g.mul(g.work, x, u)
-		for i, z := range g.work {
-			x[i] = -z
-		}
-		return
-	}
-	t, v := (*[9]complex128)(g.work), (*[9]complex128)(u)
-	entry := func(i, j int) complex128 {
-		return cmplx.Conj(v[i])*t[j] + cmplx.Conj(v[i+3])*t[j+3] + cmplx.Conj(v[i+6])*t[j+6]
-	}
-	setAntiHermitian(x, imag(entry(0, 0)), imag(entry(1, 1)), imag(entry(2, 2)), entry(0, 1), entry(0, 2), entry(1, 2))
-}
-
-func setAntiHermitian(x matrix, d0, d1, d2 float64, x01, x02, x12 complex128) {
-	x[8], x[7], x[6] = complex(0, d2), -cmplx.Conj(x12), -cmplx.Conj(x02)
-	x[5], x[4], x[3] = x12, complex(0, d1), -cmplx.Conj(x01)
-	x[2], x[1], x[0] = x02, x01, complex(0, d0)
+	g.adjointMul(x, u, g.work)
 }
 
 func (g *algebra) identity(a matrix) {
@@ -158,10 +154,10 @@ func (g *algebra) traceForce(f, l matrix, c complex128) {
 func (g *algebra) compose(c, rows matrix, phases []complex128) {
 	for k, phase := range phases {
 		for i, x := range rows[k*g.N:][:g.N] {
-			g.work[i*g.N+k] = cmplx.Conj(x) * phase
+			g.work[k*g.N+i] = phase * x
 		}
 	}
-	g.mul(c, g.work, rows)
+	g.adjointMul(c, rows, g.work)
 }
 
 func normalize(v []complex128) {
@@ -240,12 +236,12 @@ func (g *algebra) determinant(u matrix) complex128 {
 func (g *algebra) check(config []float64) error {
 	const tolerance = 1e-4
 	for i := range len(config) / (2 * len(g.work)) {
-		fromReals(g.checked, config[2*i*len(g.work):])
-		g.mulAdjoint(g.work, g.checked, g.checked)
+		fromReals(g.spare, config[2*i*len(g.work):])
+		g.mulAdjoint(g.work, g.spare, g.spare)
 		for k := 0; k < len(g.work); k += g.N + 1 {
 			g.work[k]--
 		}
-		if !(real(dot(g.work, g.work)) < tolerance*tolerance) || g.Special && cmplx.Abs(g.determinant(g.checked)-1) > tolerance {
+		if !(real(dot(g.work, g.work)) < tolerance*tolerance) || g.Special && cmplx.Abs(g.determinant(g.spare)-1) > tolerance {
 			return fmt.Errorf("matrix %d of the configuration is not in %v", i, g.Group)
 		}
 	}

@@ -13,16 +13,16 @@ type matrixFlow struct {
 	table  *conditioner
 	kernel *spectral
 
-	theta, force      []float64 // force is nil but for a learner
-	polynomial, spare []complex128
-	u, rows           matrix
+	theta, force       []float64 // force is nil but for a learner
+	polynomial, values []complex128
+	u, rows            matrix
 }
 
 func newMatrixFlow(m *Model, b *builder) *matrixFlow {
 	g, bl := m.Theory.Group, m.blocks()[0]
 	f := &matrixFlow{algebra: newAlgebra(g), theory: m.Theory, kernel: newSpectral(g, bl), theta: make([]float64, g.N)}
 	f.table, f.u, f.rows = b.table(bl, f.kernel.mirror), f.matrix(), f.matrix()
-	f.polynomial, f.spare = make([]complex128, g.N+1), make([]complex128, g.N+1)
+	f.polynomial, f.values = make([]complex128, g.N+1), make([]complex128, g.N+1)
 	if b.learner {
 		f.force = make([]float64, g.N)
 	}
@@ -34,9 +34,9 @@ func (f *matrixFlow) reals() int { return 2 * len(f.u) }
 func (f *matrixFlow) store(config []float64, random stream) {
 	f.haar(f.rows, random)
 	for i, angle := range f.theta {
-		f.spare[i] = cmplx.Rect(1, angle)
+		f.values[i] = cmplx.Rect(1, angle)
 	}
-	f.compose(f.u, f.rows, f.spare[:f.N])
+	f.compose(f.u, f.rows, f.values[:f.N])
 	toReals(config, f.u)
 }
 
@@ -61,9 +61,9 @@ func (f *matrixFlow) draw(random stream) {
 			} else if f.Special {
 				a = complex(float64(1-2*(f.N%2)), 0)
 			}
-			copy(f.spare, phi)
+			copy(f.values, phi)
 			for i := range k + 1 {
-				phi[i+1] += a * cmplx.Conj(f.spare[k-i])
+				phi[i+1] += a * cmplx.Conj(f.values[k-i])
 			}
 		}
 	}

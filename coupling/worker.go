@@ -49,7 +49,7 @@ func newEngine[T conv.Real](m *Model, size []int, kernels conv.Kernels[T], learn
 	if err := m.Fits(size); err != nil {
 		return engine{}, err
 	}
-	b := &builder{networks: nn.NewFactory(kernels, learner), learner: learner, shared: map[buffer][]float64{}}
+	b := &builder{networks: nn.NewFactory(kernels, learner), products: kernels.Products, learner: learner, shared: map[buffer][]float64{}}
 	e := engine{random: newStream()}
 	switch m.Theory.Kind {
 	case Gauge:

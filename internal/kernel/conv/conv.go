@@ -44,6 +44,14 @@ type Kernels[T Real] struct {
 	Activate func(x []T)
 	// Slope multiplies d by dy/dx = 2u²/(u² + 1), where u = y + 1.
 	Slope func(d, y []T)
+
+	// Products is nil in the Go kernels, whose users multiply matrices themselves.
+	Products *Products
+}
+
+// Products multiply the 3×3 matrices of the loops that feed a network: c = a b, a† b and a b†.
+type Products struct {
+	Product, AdjointProduct, ProductAdjoint func(c, a, b *[9]complex128)
 }
 
 // Depth rounds up to the number of rows that Outer writes.
@@ -69,7 +77,7 @@ type namedSet struct {
 }
 
 // Go returns the kernels that run on any processor, in either precision.
-func Go[T Real]() Kernels[T] { return Kernels[T]{multiply[T], outer[T], activate[T], slope[T]} }
+func Go[T Real]() Kernels[T] { return Kernels[T]{multiply[T], outer[T], activate[T], slope[T], nil} }
 
 func multiply[T Real](c, a, b Matrix[T], cRows, aRows []int32, depth int) {
 	for r, row := range cRows {

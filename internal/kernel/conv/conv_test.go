@@ -2,6 +2,7 @@ package conv
 
 import (
 	"math"
+	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -39,6 +40,26 @@ func TestVectorKernelsMatchGo(t *testing.T) {
 						t.Fatalf("%s %s: entry %d is %g, want %g", set.name, name, i, got[i], want[i])
 					}
 				}
+			}
+		}
+	}
+}
+
+func TestProducts(t *testing.T) {
+	var a, b, got [9]complex128
+	for i := range a {
+		a[i], b[i] = complex(float64(i*i), float64(3-i)), complex(float64(7*i%5), float64(i*i%7-2))
+	}
+	for _, set := range vectorSets() {
+		p := set.kernels.Products
+		for kind, product := range []func(c, a, b *[9]complex128){p.Product, p.AdjointProduct, p.ProductAdjoint} {
+			var want [9]complex128
+			for n := range 27 {
+				i, j, k := n/9, n/3%3, n%3
+				want[3*i+j] += [3]complex128{a[3*i+k] * b[3*k+j], cmplx.Conj(a[3*k+i]) * b[3*k+j], a[3*i+k] * cmplx.Conj(b[3*j+k])}[kind]
+			}
+			if product(&got, &a, &b); got != want {
+				t.Errorf("%s product %d is %v, want %v", set.name, kind, got, want)
 			}
 		}
 	}

@@ -15,6 +15,15 @@ func activateAVX2(x *float32, groups int)
 func slopeAVX2(d, y *float32, groups int)
 
 //go:noescape
+func productAVX2(c, a, b *[9]complex128)
+
+//go:noescape
+func adjointProductAVX2(c, a, b *[9]complex128)
+
+//go:noescape
+func productAdjointAVX2(c, a, b *[9]complex128)
+
+//go:noescape
 func multiplyAVX512(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
 
 //go:noescape

@@ -3,89 +3,92 @@
 #include "textflag.h"
 
 // func multiplyAVX512(c *float32, a *float32, b *float32, cRows *int32, aRows *int32, blocks int, depth int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·multiplyAVX512(SB), NOSPLIT, $0-80
-	MOVQ cRows+24(FP), AX
-	MOVQ aRows+32(FP), CX
-	MOVQ blocks+40(FP), DX
-	MOVQ bBytes+72(FP), BX
+	MOVQ  cRows+24(FP), AX
+	MOVQ  aRows+32(FP), CX
+	MOVQ  blocks+40(FP), DX
+	MOVQ  bBytes+72(FP), BX
+	MOVQ  depth+48(FP), SI
+	IMULQ BX, SI
 
 block:
-	MOVLQSX (CX), SI
-	IMULQ   aBytes+64(FP), SI
-	ADDQ    a+8(FP), SI
-	MOVLQSX 4(CX), DI
+	MOVLQSX (CX), DI
 	IMULQ   aBytes+64(FP), DI
 	ADDQ    a+8(FP), DI
-	MOVLQSX 8(CX), R8
+	MOVLQSX 4(CX), R8
 	IMULQ   aBytes+64(FP), R8
 	ADDQ    a+8(FP), R8
-	MOVLQSX 12(CX), R9
+	MOVLQSX 8(CX), R9
 	IMULQ   aBytes+64(FP), R9
 	ADDQ    a+8(FP), R9
-	MOVLQSX 16(CX), R10
+	MOVLQSX 12(CX), R10
 	IMULQ   aBytes+64(FP), R10
 	ADDQ    a+8(FP), R10
-	MOVLQSX 20(CX), R11
+	MOVLQSX 16(CX), R11
 	IMULQ   aBytes+64(FP), R11
 	ADDQ    a+8(FP), R11
+	MOVLQSX 20(CX), R12
+	IMULQ   aBytes+64(FP), R12
+	ADDQ    a+8(FP), R12
 	VXORPS  Z0, Z0, Z0
 	VXORPS  Z1, Z1, Z1
 	VXORPS  Z2, Z2, Z2
 	VXORPS  Z3, Z3, Z3
 	VXORPS  Z4, Z4, Z4
 	VXORPS  Z5, Z5, Z5
-	MOVQ    b+16(FP), R12
-	XORQ    R13, R13
+	MOVQ    b+16(FP), R13
+	XORQ    R14, R14
 
 term:
-	VMOVUPS      (R12), Z12
-	VBROADCASTSS (SI)(R13*4), Z14
+	VMOVUPS      (R13), Z12
+	VBROADCASTSS (DI)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z0
-	VBROADCASTSS (DI)(R13*4), Z15
+	VBROADCASTSS (R8)(R14*4), Z15
 	VFMADD231PS  Z15, Z12, Z1
-	VBROADCASTSS (R8)(R13*4), Z14
+	VBROADCASTSS (R9)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z2
-	VBROADCASTSS (R9)(R13*4), Z15
+	VBROADCASTSS (R10)(R14*4), Z15
 	VFMADD231PS  Z15, Z12, Z3
-	VBROADCASTSS (R10)(R13*4), Z14
+	VBROADCASTSS (R11)(R14*4), Z14
 	VFMADD231PS  Z14, Z12, Z4
-	VBROADCASTSS (R11)(R13*4), Z15
+	VBROADCASTSS (R12)(R14*4), Z15
 	VFMADD231PS  Z15, Z12, Z5
-	ADDQ         BX, R12
-	INCQ         R13
-	CMPQ         R13, depth+48(FP)
+	PREFETCHT1   (R13)(SI*1)
+	ADDQ         BX, R13
+	INCQ         R14
+	CMPQ         R14, depth+48(FP)
 	JNE          term
-	MOVLQSX      (AX), SI
-	IMULQ        cBytes+56(FP), SI
-	ADDQ         c+0(FP), SI
-	VADDPS       (SI), Z0, Z0
-	VMOVUPS      Z0, (SI)
-	MOVLQSX      4(AX), SI
-	IMULQ        cBytes+56(FP), SI
-	ADDQ         c+0(FP), SI
-	VADDPS       (SI), Z1, Z1
-	VMOVUPS      Z1, (SI)
-	MOVLQSX      8(AX), SI
-	IMULQ        cBytes+56(FP), SI
-	ADDQ         c+0(FP), SI
-	VADDPS       (SI), Z2, Z2
-	VMOVUPS      Z2, (SI)
-	MOVLQSX      12(AX), SI
-	IMULQ        cBytes+56(FP), SI
-	ADDQ         c+0(FP), SI
-	VADDPS       (SI), Z3, Z3
-	VMOVUPS      Z3, (SI)
-	MOVLQSX      16(AX), SI
-	IMULQ        cBytes+56(FP), SI
-	ADDQ         c+0(FP), SI
-	VADDPS       (SI), Z4, Z4
-	VMOVUPS      Z4, (SI)
-	MOVLQSX      20(AX), SI
-	IMULQ        cBytes+56(FP), SI
-	ADDQ         c+0(FP), SI
-	VADDPS       (SI), Z5, Z5
-	VMOVUPS      Z5, (SI)
+	MOVLQSX      (AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z0, Z0
+	VMOVUPS      Z0, (DI)
+	MOVLQSX      4(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z1, Z1
+	VMOVUPS      Z1, (DI)
+	MOVLQSX      8(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z2, Z2
+	VMOVUPS      Z2, (DI)
+	MOVLQSX      12(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z3, Z3
+	VMOVUPS      Z3, (DI)
+	MOVLQSX      16(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z4, Z4
+	VMOVUPS      Z4, (DI)
+	MOVLQSX      20(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z5, Z5
+	VMOVUPS      Z5, (DI)
 	ADDQ         $0x18, CX
 	ADDQ         $0x18, AX
 	DECQ         DX
@@ -94,17 +97,26 @@ term:
 	RET
 
 // func outerAVX512(c *float32, a *float32, b *float32, aRows *int32, rows int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·outerAVX512(SB), NOSPLIT, $0-64
-	MOVQ   c+0(FP), AX
-	MOVQ   b+16(FP), CX
-	MOVQ   aRows+24(FP), DX
-	MOVQ   rows+32(FP), BX
-	MOVQ   bBytes+56(FP), SI
-	VXORPS Z0, Z0, Z0
-	VXORPS Z1, Z1, Z1
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
+	MOVQ       c+0(FP), AX
+	MOVQ       b+16(FP), CX
+	MOVQ       aRows+24(FP), DX
+	MOVQ       rows+32(FP), BX
+	MOVQ       bBytes+56(FP), SI
+	MOVQ       c+0(FP), DI
+	PREFETCHT0 (DI)
+	ADDQ       cBytes+40(FP), DI
+	PREFETCHT0 (DI)
+	ADDQ       cBytes+40(FP), DI
+	PREFETCHT0 (DI)
+	ADDQ       cBytes+40(FP), DI
+	PREFETCHT0 (DI)
+	ADDQ       cBytes+40(FP), DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
 
 term:
 	MOVLQSX      (DX), DI

@@ -38,5 +38,6 @@ func (s assembly) kernels() Kernels[float32] {
 		},
 		Activate: func(x []float32) { s.activate(&x[0], len(x)/Width) },
 		Slope:    func(d, y []float32) { s.slope(&d[0], &y[0], len(y)/Width) },
+		Products: &Products{productAVX2, adjointProductAVX2, productAdjointAVX2},
 	}
 }

@@ -80,6 +80,9 @@ func (w *writer) row(matrix string, table reg.Register, r int) reg.Register {
 func (w *writer) multiply() {
 	w.begin("multiply", "c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int")
 	cRows, aRows, blocks, bBytes := w.load("cRows"), w.load("aRows"), w.load("blocks"), w.load("bBytes")
+	// A model's weights outgrow the cache, so fetch those that the next tap will need.
+	ahead := w.load("depth")
+	w.IMULQ(bBytes, ahead)
 	w.Label("block")
 	var a [blockRows]reg.Register
 	for r := range a {
@@ -90,6 +93,7 @@ func (w *writer) multiply() {
 	w.XORQ(k, k)
 	w.Label("term")
 	w.accumulate(blockRows, b, func(r int) operand.Mem { return operand.Mem{Base: a[r], Index: k, Scale: 4} })
+	w.PREFETCHT1(operand.Mem{Base: b, Index: ahead, Scale: 1})
 	w.ADDQ(bBytes, b)
 	w.INCQ(k)
 	w.CMPQ(k, w.argument("depth"))
@@ -106,6 +110,11 @@ func (w *writer) multiply() {
 func (w *writer) outer() {
 	w.begin("outer", "c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int")
 	c, b, aRows, rows, bBytes := w.load("c"), w.load("b"), w.load("aRows"), w.load("rows"), w.load("bBytes")
+	next := w.load("c")
+	for range outerRows {
+		w.PREFETCHT0(operand.Mem{Base: next})
+		w.ADDQ(w.argument("cBytes"), next)
+	}
 	w.clearBlock(outerRows)
 	w.Label("term")
 	a := w.row("a", aRows, 0)

@@ -38,6 +38,11 @@ func main() {
 		w.outer()
 		w.activate()
 		w.slope()
+		if w.size == reg.S256 { // a row of three would gain nothing from wider registers
+			w.product("product", false, false)
+			w.product("adjointProduct", true, false)
+			w.product("productAdjoint", false, true)
+		}
 		file, err := w.Result()
 		check(err)
 		check(pass.Compile.Execute(file))
