@@ -20,9 +20,9 @@ type gaugeLayer struct {
 	// and loses the noise that a long chain of passive changes would amplify.
 	fresh bool
 
-	// A learner keeps, for each loop, its link and eigensystem before the move.
-	links, rows []complex128
-	theta       []float64
+	// A learner keeps each loop's link and eigensystem before the move, and the probes' products.
+	links, rows, probed []complex128
+	theta               []float64
 }
 
 // A probe fills loopInputs inputs of a network, from the given one on.
@@ -55,6 +55,7 @@ func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
 	}
 	g.links = make([]complex128, l.volume()*len(l)*n*n)
 	g.loop, g.rows, g.inner, g.staple = g.matrix(), g.matrix(), g.matrix(), g.matrix()
+	g.ahead, g.behind = g.matrix(), g.matrix()
 	g.theta, g.bar, g.phases = make([]float64, n), make([]float64, n), make([]complex128, n)
 
 	plaquettes := actionLoops{weight: -t.Beta * (1 - 8*t.C1) / float64(n)}
@@ -81,6 +82,7 @@ func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
 		for _, layer := range g.layers {
 			count := len(layer.loops) * n
 			layer.links, layer.rows, layer.theta = make([]complex128, count*n), make([]complex128, count*n), make([]float64, count)
+			layer.probed = make([]complex128, len(layer.probes)*n*n)
 		}
 	}
 	return g
@@ -110,7 +112,7 @@ func (g *gaugeFlow) action(strength float64) (action float64) {
 			}
 			g.product(g.loop, p)
 			action += strength * term.weight * real(g.trace(g.loop))
-			g.addTraceForce(p, g.loop, g.staple, complex(strength*term.weight, 0))
+			g.addTraceForce(p, g.loop, complex(strength*term.weight, 0))
 		}
 	}
 	return action
@@ -124,8 +126,15 @@ func (g *gaugeFlow) condition(layer *gaugeLayer) {
 	}
 	clear(layer.in)
 	norm := 1 / math.Sqrt(float64(g.N))
-	for _, p := range layer.probes {
-		t := scale(norm, g.loopTrace(p.loop, g.loop))
+	for i, p := range layer.probes {
+		var t complex128
+		if layer.probed == nil {
+			t = g.loopTrace(p.loop, g.loop)
+		} else {
+			g.product(g.of(layer.probed, i), p.loop)
+			t = g.trace(g.of(layer.probed, i))
+		}
+		t = scale(norm, t)
 		layer.in[p.input], layer.in[p.input+1] = real(t), imag(t)
 		if layer.signs == nil {
 			layer.in[p.input+1] *= imag(t)
@@ -145,13 +154,13 @@ func (g *gaugeFlow) probeForces(layer *gaugeLayer, pull bool) {
 	if pull {
 		sign = 1
 	}
-	for _, p := range layer.probes {
-		g.product(g.loop, p.loop)
+	for i, p := range layer.probes {
+		loop := g.of(layer.probed, i)
 		re, im := layer.dIn[p.input], layer.dIn[p.input+1]
 		if layer.signs == nil {
-			im *= 2 * norm * imag(g.trace(g.loop))
+			im *= 2 * norm * imag(g.trace(loop))
 		}
-		g.addTraceForce(p.loop, g.loop, g.staple, scale(sign*norm, complex(re, -im)))
+		g.addTraceForce(p.loop, loop, scale(sign*norm, complex(re, -im)))
 	}
 }
 
@@ -211,7 +220,7 @@ func (g *gaugeFlow) pull() {
 	for _, layer := range slices.Backward(g.layers) {
 		for i, p := range slices.Backward(layer.loops) {
 			copy(g.of(g.links, p[0].link()), g.of(layer.links, i))
-			layer.kernel.forward(layer.theta[i*g.N:][:g.N], layer.at(i))
+			layer.kernel.move(layer.theta[i*g.N:][:g.N], layer.at(i))
 			g.transport(layer, i, true)
 		}
 		g.probeForces(layer, true)

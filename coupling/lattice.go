@@ -41,7 +41,7 @@ func (l lattice) plan(shape nn.Shape, wanted []int, doubled bool) *nn.Plan {
 			wanted = append(wanted, site+volume)
 		}
 	}
-	return nn.NewPlan(sites, shape.Taps, len(shape.Channels)-1, func(site, tap int) int {
+	return nn.NewPlan(shape, sites, func(site, tap int) int {
 		for mu, by := range stencil[tap] {
 			site = l.shift(site, mu, by)
 		}
@@ -114,7 +114,7 @@ func (m *Model) Bytes(size []int, learner bool) int64 {
 		for _, channels := range a.Hidden {
 			network += 4 * (channels + conv.Width)
 		}
-		masks, mask := min(a.Layers, 2), 4*last.Taps*len(last.Channels)
+		masks, mask := min(a.Layers, 2), 4*last.Taps*(len(last.Channels)+last.Channels[0])
 		if a.Name == Stripes {
 			masks, mask = min(a.Layers, 2*stripePeriod*planes), mask+loop*m.stripeLoops()
 		}
@@ -123,7 +123,7 @@ func (m *Model) Bytes(size []int, learner bool) int64 {
 		}
 		site += 2*network + masks*mask
 		if learner {
-			site += a.Layers * (network + matrix)
+			site += a.Layers * (network + (planes+1)*matrix)
 		}
 	}
 	return int64(site)*int64(lattice(size).volume()) + int64(fixed)

@@ -67,9 +67,10 @@ func (p path) reduced() (r path) {
 type field struct {
 	algebra
 	links, forces []complex128
+	ahead, behind matrix
 }
 
-// product sets c to the product along p.
+// product sets c to the product along p, which has two steps or more.
 func (f *field) product(c matrix, p path) {
 	if f.N == 1 {
 		z := complex(1, 0)
@@ -81,22 +82,23 @@ func (f *field) product(c matrix, p path) {
 		return
 	}
 	// Results alternate between two matrices, and the last lands in c.
-	to, from := c, f.work
+	to, other := c, f.work
 	if len(p)%2 == 0 {
-		to, from = from, to
+		to, other = other, to
 	}
-	if u := f.of(f.links, p[0].link()); p[0].backward() {
-		f.adjoint(to, u)
-	} else {
-		copy(to, u)
+	from := f.of(f.links, p[0].link())
+	if p[0].backward() {
+		f.adjoint(to, from)
+		from = to
 	}
 	for _, s := range p[1:] {
-		to, from = from, to
+		to, other = other, to
 		if u := f.of(f.links, s.link()); s.backward() {
 			f.mulAdjoint(to, from, u)
 		} else {
 			f.mul(to, from, u)
 		}
+		from = to
 	}
 }
 
@@ -109,8 +111,9 @@ func (f *field) scatter(p path, y matrix) {
 		}
 		return
 	}
-	for k, s := range slices.Backward(p) {
-		u, force := f.of(f.links, s.link()), f.of(f.forces, s.link())
+	for k := len(p) - 1; k >= 0; k-- {
+		s := p[k]
+		u, force := f.of(f.links, s.link()), f.of(f.forces, s.link())[:len(y)]
 		if s.backward() {
 			for i, z := range y {
 				force[i] -= z
@@ -127,17 +130,17 @@ func (f *field) scatter(p path, y matrix) {
 	}
 }
 
-// addTraceForce adds the force of Re c tr L, where loop holds the product L along
-// p and is overwritten. That force commutes with L, so it can set out both ways.
-func (f *field) addTraceForce(p path, loop, scratch matrix, c complex128) {
-	f.traceForce(scratch, loop, c)
+// addTraceForce adds the force of Re c tr L, given the product L along p. That
+// force commutes with L, so it can set out both ways.
+func (f *field) addTraceForce(p path, loop matrix, c complex128) {
+	y, half := f.ahead, len(p)/2
+	f.traceForce(y, loop, c)
 	if f.N == 1 {
-		f.scatter(p, scratch)
+		f.scatter(p, y)
 		return
 	}
-	y, half := loop, len(p)/2
-	copy(y, scratch)
-	f.scatter(p[half:], scratch)
+	copy(f.behind, y)
+	f.scatter(p[half:], f.behind)
 	for k, s := range p[:half] {
 		u, force := f.of(f.links, s.link()), f.of(f.forces, s.link())
 		if s.backward() {
@@ -159,7 +162,7 @@ func (f *field) addTraceForce(p path, loop, scratch matrix, c complex128) {
 // loopTrace returns the trace of the product along p, using scratch.
 func (f *field) loopTrace(p path, scratch matrix) complex128 {
 	last := p[len(p)-1]
-	if last.backward() {
+	if last.backward() && len(p) > 2 {
 		f.product(scratch, p[:len(p)-1])
 		return dot(scratch, f.of(f.links, last.link()))
 	}

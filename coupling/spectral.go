@@ -95,14 +95,20 @@ func apart(half []complex128, i, j int) complex128 {
 	return z
 }
 
-// forward leaves the image of theta in k.theta.
-func (k *spectral) forward(theta, p []float64) (logDet float64) {
+// move leaves the image of theta in k.theta, and returns the stages' log det.
+func (k *spectral) move(theta, p []float64) (logDet float64) {
 	copy(k.theta, theta)
 	for i, s := range k.stages {
 		logDet += s.forward(k.theta, p[k.offsets[i]:])
 	}
 	halfPhases(k.before, theta)
 	halfPhases(k.after, k.theta)
+	return logDet
+}
+
+// forward is move with the log det for the Haar measure.
+func (k *spectral) forward(theta, p []float64) float64 {
+	logDet := k.move(theta, p)
 	if len(theta) == 1 {
 		return logDet
 	}

@@ -2,15 +2,13 @@ package coupling
 
 import "math"
 
-// positive returns exp(2 asinh(x/2)) and its logarithmic derivative. It stands
-// in for exp: it is cheaper, and overflows for no float32.
+// positive returns (1 + |x| + x²/2)^(sign x) and its logarithmic derivative. It
+// stands in for exp: it is cheaper, and overflows for no float32.
 func positive(x float64) (value, logSlope float64) {
-	root := math.Sqrt(1 + 0.25*x*x)
-	value = root + 0.5*x
-	if x < -1e3 { // the sum cancels
-		value = 1 / (root - 0.5*x)
-	}
-	return value * value, 1 / root
+	size := 1 + math.Abs(x)
+	q := 0.5 + 0.5*size*size
+	both := [2]float64{q, 1 / q} // a branch would be mispredicted
+	return both[math.Float64bits(x)>>63], size * both[1]
 }
 
 // A spline is a rational-quadratic map of [0, 1] onto itself (arXiv:1906.04032).

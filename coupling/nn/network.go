@@ -65,7 +65,7 @@ func (f *Factory[T]) New(shape Shape, plan *Plan) Network {
 	for l, out := range shape.Channels[1:] {
 		c := layer[T]{in: shape.Channels[l], out: out, taps: plan.reads[l]}
 		if l == 0 {
-			c.in, c.taps = shape.Taps*c.in, plan.self[:1]
+			c.in *= shape.Taps
 			level(plan.rows[0], c.in)
 		}
 		level(plan.rows[l], out)
@@ -113,14 +113,9 @@ func (n *network[T]) Drain(g []float64) {
 }
 
 func (n *network[T]) Forward(out, in []float64) {
-	last, x := len(n.layers), n.value[0]
-	for tap, sites := range n.reads[0] {
-		for j, channels := 0, n.Channels[0]; j < channels; j++ {
-			column := x.Data[tap*channels+j:]
-			for r, site := range sites[:n.rows[0]] {
-				column[r*x.Stride] = T(in[int(site)*channels+j])
-			}
-		}
+	last, x, width := len(n.layers), n.value[0], n.layers[0].in
+	for r := range n.rows[0] {
+		unfold(x.Row(r), in, n.unfolded[r*width:][:width])
 	}
 	for l := range n.layers {
 		c, y := &n.layers[l], n.value[l+1]
@@ -161,14 +156,22 @@ func (n *network[T]) Backward(dIn, dOut []float64, learn bool) {
 		}
 	}
 	clear(dIn)
-	dx := n.dValue[0]
-	for tap, sites := range n.reads[0] {
-		for j, channels := 0, n.Channels[0]; j < channels; j++ {
-			column := dx.Data[tap*channels+j:]
-			for r, site := range sites[:n.rows[0]] {
-				dIn[int(site)*channels+j] += float64(column[r*dx.Stride])
-			}
-		}
+	for r, width := 0, n.layers[0].in; r < n.rows[0]; r++ {
+		fold(dIn, n.dValue[0].Row(r), n.unfolded[r*width:][:width])
+	}
+}
+
+func unfold[T conv.Real](row []T, in []float64, from []int32) {
+	row = row[:len(from)]
+	for i, j := range from {
+		row[i] = T(in[j])
+	}
+}
+
+func fold[T conv.Real](in []float64, row []T, from []int32) {
+	row = row[:len(from)]
+	for i, j := range from {
+		in[j] += float64(row[i])
 	}
 }
 

@@ -45,7 +45,7 @@ func TestForwardAndBackward(t *testing.T) {
 		return x
 	}
 	shape, wanted := Shape{9, []int{3, 5, 18, 2}}, []int{7, 12}
-	plan := NewPlan(extent*extent, 9, 3, neighbour, wanted)
+	plan := NewPlan(shape, extent*extent, neighbour, wanted)
 	p, x, dOut := random(shape.Parameters()), random(3*extent*extent), random(4)
 	dp, dx := random(len(p)), random(len(x))
 	loss := func(s float64) float64 {

@@ -60,11 +60,14 @@ type Plan struct {
 	self  [][]int32   // by convolution: 0, 1, ..., padded with the spare row
 	reads [][][]int32 // by convolution and tap, padded likewise
 	zeros []int32     // as many as sites
+
+	unfolded []int32 // the inputs that the first convolution reads, by row, tap and channel
 }
 
-// NewPlan plans depth convolutions that end on the wanted sites.
-func NewPlan(sites, taps, depth int, neighbour func(site, tap int) int, wanted []int) *Plan {
-	p := &Plan{make([]int, depth), make([][]int32, depth), make([][][]int32, depth), make([]int32, sites)}
+// NewPlan plans a network that ends on the wanted sites.
+func NewPlan(shape Shape, sites int, neighbour func(site, tap int) int, wanted []int) *Plan {
+	taps, depth := shape.Taps, len(shape.Channels)-1
+	p := &Plan{make([]int, depth), make([][]int32, depth), make([][][]int32, depth), make([]int32, sites), nil}
 	for l := depth - 1; l >= 0; l-- {
 		needed := make([]bool, sites)
 		for _, site := range wanted {
@@ -87,6 +90,14 @@ func NewPlan(sites, taps, depth int, neighbour func(site, tap int) int, wanted [
 		}
 		wanted = below
 	}
+	for r := range p.rows[0] {
+		for _, reads := range p.reads[0] {
+			for j := range shape.Channels[0] {
+				p.unfolded = append(p.unfolded, reads[r]*int32(shape.Channels[0])+int32(j))
+			}
+		}
+	}
+	p.reads[0] = p.self[:1]
 	return p
 }
 

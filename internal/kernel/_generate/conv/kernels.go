@@ -116,9 +116,11 @@ func (w *writer) outer() {
 		w.ADDQ(w.argument("cBytes"), next)
 	}
 	w.clearBlock(outerRows)
+	a, aBytes, row := w.load("a"), w.load("aBytes"), w.GP64()
 	w.Label("term")
-	a := w.row("a", aRows, 0)
-	w.accumulate(outerRows, b, func(r int) operand.Mem { return operand.Mem{Base: a, Disp: 4 * r} })
+	w.MOVLQSX(operand.Mem{Base: aRows}, row)
+	w.IMULQ(aBytes, row)
+	w.accumulate(outerRows, b, func(r int) operand.Mem { return operand.Mem{Base: a, Index: row, Scale: 1, Disp: 4 * r} })
 	w.ADDQ(bBytes, b)
 	w.ADDQ(operand.U8(4), aRows)
 	w.repeat("term", rows)
