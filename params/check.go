@@ -5,13 +5,18 @@ import "slices"
 // checkJob refuses keys that are valid each alone but impossible together.
 func (r *reader) checkJob(j *Job) {
 	r.checkMethod(j)
-	r.checkMeasure(j)
+	r.checkFlow(j)
+	r.checkPrior(j)
+	r.checkDevice(j)
+	if j.Theory.Kind == Gauge {
+		r.checkMeasure(j)
+	}
 	r.checkFormat(j)
 	r.checkGrid(j)
 	if size := j.Train.Size; size != nil && len(size) != j.Lattice.Dim() {
 		r.fail("train.size", "must have %d extents, like lattice.size, not %d", j.Lattice.Dim(), len(size))
 	}
-	if j.Sample.Chains > j.Sample.Count {
+	if j.Sample.Count != AllConfigs && j.Sample.Chains > j.Sample.Count {
 		r.fail("sample.chains", "%d chains need a sample.count of at least that, not %d", j.Sample.Chains, j.Sample.Count)
 	}
 }
@@ -20,15 +25,79 @@ func (r *reader) checkMethod(j *Job) {
 	const key, others = "sample.method", `use "hmc" or "metropolis"`
 	method, t := j.Sample.Method, j.Theory
 	switch {
-	case t.Kind == Phi4 && method == MethodFlow:
-		r.fail(key, "a flow for phi4 is %s; %s", notSupported, others)
+	case t.Kind == Matrix && method.Local():
+		r.fail(key, `one matrix takes only "flow", not %q`, method)
 	case t.Kind == Phi4 && method == Heatbath:
 		r.fail(key, "there is no heatbath for phi4; %s", others)
-	case method == Heatbath && !t.Group.Special && t.Group.N > 1:
+	case method == Heatbath && !t.Group.hasHeatbath():
 		r.fail(key, "there is no heatbath for %s; %s", t.Group, others)
-	case (method == Heatbath || method == Metropolis) && t.Action.C1() != 0 && slices.Min(j.Lattice.Size) == 2:
-		// A rectangle would hold one link twice, so the action is not linear in it.
+	case (method == Heatbath || method == Metropolis) && j.rectanglesWrap():
 		r.fail("lattice.size", `%s with the rectangles of the %s action needs every extent above 2; enlarge the lattice or use "hmc"`, method, t.Action)
+	}
+}
+
+func (g Group) hasHeatbath() bool { return g.Special || g.N == 1 }
+
+// rectanglesWrap reports whether a rectangle holds one link twice, so that the
+// action is not linear in it.
+func (j *Job) rectanglesWrap() bool {
+	return j.Theory.Action.C1() != 0 && slices.Contains(j.Lattice.Size, 2)
+}
+
+func (j *Job) hasHeatbath() bool { return j.Theory.Group.hasHeatbath() && !j.rectanglesWrap() }
+
+func (r *reader) checkFlow(j *Job) {
+	f, train, kind, dim := j.Flow, j.Train, j.Theory.Kind, j.Lattice.Dim()
+	switch maxOrder := MaxOrder + 2 - dim; {
+	case f.Kind == Luscher && kind != Gauge, f.Kind == NoFlow && kind == Phi4:
+		r.fail("flow.kind", "%q is no flow for theory.kind = %q; use %q", f.Kind, kind, Coupling)
+	case f.Order > maxOrder:
+		r.fail("flow.order", "must be at most %d in %dD, not %d", maxOrder, dim, f.Order)
+	case f.Kind == Coupling && train.Method != TrainAuto && train.Method != Adam:
+		r.fail("train.method", "a coupling flow takes %q or %q, not %q", TrainAuto, Adam, train.Method)
+	case f.Kind == Coupling && train.Init == InitLuscher:
+		r.fail("train.init", "a coupling flow cannot start from Lüscher's coefficients; name a model, or leave it out")
+	case train.Method == TrainNone && train.Init != "" && train.Init != InitLuscher:
+		r.fail("train.init", "train.method = %q does not train; to use a model as it is, name it in sample.model", TrainNone)
+	}
+}
+
+func (r *reader) checkPrior(j *Job) {
+	p, key := j.Prior, "prior.stages"
+	if p.Chain() {
+		key = "prior.beta"
+	}
+	const remedy = "give prior.configs, with one stage"
+	switch {
+	case p.Set && j.Flow.Kind == Coupling:
+		r.fail("flow.kind", "a coupling flow cannot start from a [prior]; use %q or %q", Luscher, NoFlow)
+	case p.sweeps() && !j.Theory.Group.hasHeatbath():
+		r.fail(key, "this prior needs a heatbath, and there is none for %s; %s", j.Theory.Group, remedy)
+	case p.sweeps() && j.rectanglesWrap():
+		r.fail(key, "this prior needs a heatbath, which with the rectangles of the %s action needs every extent above 2; enlarge the lattice or %s", j.Theory.Action, remedy)
+	}
+}
+
+func (r *reader) checkDevice(j *Job) {
+	if j.Parallel.Device != CUDA {
+		return
+	}
+	refuse := func(what string, value any) {
+		r.fail("parallel.device", "%q does not run %s = %s; use %q", CUDA, what, literal(value), CPU)
+	}
+	switch g := j.Theory.Group; {
+	case j.Theory.Kind != Gauge:
+		refuse("theory.kind", j.Theory.Kind)
+	case g.N > 3 || !g.Special && g.N > 1:
+		refuse("theory.group", g.String())
+	case j.Sample.Method != MethodFlow && j.Sample.Method != HMC:
+		refuse("sample.method", j.Sample.Method)
+	case j.Prior.Set:
+		refuse("a [prior], here with prior.beta", j.Prior.Beta)
+	case j.Flow.Kind == Coupling || j.Flow.Kind == NoFlow:
+		refuse("flow.kind", j.Flow.Kind)
+	case j.Train.Method.gradient():
+		refuse("train.method", j.Train.Method)
 	}
 }
 
@@ -62,6 +131,8 @@ func (r *reader) checkFormat(j *Job) {
 		holds, fits = "SU(N)", t.Group.Special
 	}
 	switch {
+	case t.Kind == Matrix:
+		r.fail(key, `%s holds a lattice, not one matrix; use "npy"`, format)
 	case !fits || j.Lattice.Dim() != 4:
 		r.fail(key, `%s holds 4D %s only, not %dD %s; "npy" holds any field`, format, holds, j.Lattice.Dim(), field)
 	case format == OpenQCD && slices.ContainsFunc(j.Lattice.Size, func(n int) bool { return n%2 != 0 }):
@@ -82,6 +153,11 @@ func (r *reader) checkGrid(j *Job) {
 	if len(grid) != len(size) {
 		r.fail(key, "must have %d entries, like lattice.size, not %d", len(size), len(grid))
 		return
+	}
+	// Any model of φ⁴ is a coupling flow. That of a gauge theory is known only once it is read.
+	coupling := j.Flow.Kind == Coupling || j.Sample.Model != "" && j.Theory.Kind == Phi4
+	if coupling && slices.Max(grid) > 1 {
+		r.fail(key, "%s splits the lattice, but a coupling flow splits only by sample; leave it out", literal(grid))
 	}
 	for mu, ranks := range grid {
 		if size[mu]%ranks != 0 {

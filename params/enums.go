@@ -6,8 +6,9 @@ type TheoryKind string
 
 // The theories.
 const (
-	Gauge TheoryKind = "gauge"
-	Phi4  TheoryKind = "phi4"
+	Gauge  TheoryKind = "gauge"
+	Phi4   TheoryKind = "phi4"
+	Matrix TheoryKind = "matrix" // one matrix, and no lattice
 )
 
 // Action is theory.action.
@@ -40,15 +41,19 @@ type FlowKind string
 
 // The flows.
 const (
-	Luscher FlowKind = "luscher"
-	NoFlow  FlowKind = "none" // the Haar prior alone
+	Luscher  FlowKind = "luscher"
+	Coupling FlowKind = "coupling"
+	NoFlow   FlowKind = "none" // the prior alone
 )
 
 // TimeBasis is flow.time.
 type TimeBasis string
 
-// Legendre expands each coefficient in P_k(2t - 1).
-const Legendre TimeBasis = "legendre"
+// The functions of flow time that a coefficient is expanded in.
+const (
+	Legendre TimeBasis = "legendre" // P_k(2t - 1)
+	Spline   TimeBasis = "spline"
+)
 
 // Integrator is flow.integrator.
 type Integrator string
@@ -67,8 +72,13 @@ type TrainMethod string
 const (
 	TrainAuto    TrainMethod = "auto"
 	LeastSquares TrainMethod = "least-squares"
+	GaussNewton  TrainMethod = "gauss-newton"
+	Adam         TrainMethod = "adam"
 	TrainNone    TrainMethod = "none" // Lüscher's own coefficients
 )
+
+// gradient reports whether the method differentiates through the whole flow.
+func (m TrainMethod) gradient() bool { return m == GaussNewton || m == Adam }
 
 // Method is sample.method.
 type Method string
@@ -120,5 +130,8 @@ const (
 // Device is parallel.device.
 type Device string
 
-// CPU is the only device.
-const CPU Device = "cpu"
+// The devices.
+const (
+	CPU  Device = "cpu"
+	CUDA Device = "cuda"
+)

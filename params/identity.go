@@ -20,8 +20,8 @@ func (j *Job) Diff(stored *Job) error {
 	resumed := *j
 	resumed.Inherit(stored)
 	ours, theirs := resumed.values(), stored.values()
-	// The method and the model decide which other keys exist, so they go first.
-	for _, key := range slices.Concat([]string{"sample.method", "sample.model"}, keys) {
+	// The method, the model and the prior decide which other keys exist, so they go first.
+	for _, key := range slices.Concat([]string{"sample.method", "sample.model", "prior.beta", "prior.configs"}, keys) {
 		if ours[key] != theirs[key] && !slices.Contains(notIdentity, key) {
 			return &Error{File: j.File, Key: key, Msg: fmt.Sprintf(
 				"is %s here but %s in %s: that folder holds a different job; choose another with --out",
@@ -36,16 +36,25 @@ func (j *Job) Diff(stored *Job) error {
 func (j *Job) Inherit(stored *Job) {
 	inherit(&j.Seed, stored.Seed)
 	inherit(&j.Flow.Steps, stored.Flow.Steps)
+	inherit(&j.Flow.Layers, stored.Flow.Layers)
+	inherit(&j.Flow.Knots, stored.Flow.Knots)
+	inherit(&j.Prior.Stages, stored.Prior.Stages)
+	inherit(&j.Train.LearningRate, stored.Train.LearningRate)
 	inherit(&j.Train.Batch, stored.Train.Batch)
 	inherit(&j.Train.Iterations, stored.Train.Iterations)
 	inherit(&j.Sample.Thermalize, stored.Sample.Thermalize)
 	inherit(&j.Sample.MDSteps, stored.Sample.MDSteps)
 	inherit(&j.Sample.StepSize, stored.Sample.StepSize)
+	j.Flow.Mask = cmp.Or(j.Flow.Mask, stored.Flow.Mask)
+	if j.Flow.Hidden == nil {
+		j.Flow.Hidden = slices.Clone(stored.Flow.Hidden)
+	}
 	if j.Train.Size == nil {
 		j.Train.Size = slices.Clone(stored.Train.Size)
 	}
-	if j.Train.Method == TrainAuto && stored.Train.Method == LeastSquares {
-		j.Train.Method = LeastSquares
+	picked := stored.Train.Method
+	if j.Train.Method == TrainAuto && (picked == LeastSquares || picked.gradient() && j.Parallel.Device == CPU) {
+		j.Train.Method = picked
 	}
 	// A very short run has fewer chains by default, and keeps them when extended.
 	if j.defaultChains && stored.Sample.Chains <= j.Sample.Chains {

@@ -14,6 +14,7 @@ type Job struct {
 	Flow     Flow  // zero for a local method
 	Train    Train // zero unless NeedsTraining
 	Sample   Sample
+	Prior    Prior // zero for the Haar prior, and for a local method
 	Measure  Measure
 	Output   Output
 	Parallel Parallel
@@ -26,7 +27,7 @@ type Job struct {
 
 // NeedsTraining reports whether the job makes its own model. That includes
 // TrainNone, which takes Lüscher's coefficients.
-func (j *Job) NeedsTraining() bool { return j.Flow.Kind == Luscher }
+func (j *Job) NeedsTraining() bool { return j.Flow.Kind == Luscher || j.Flow.Kind == Coupling }
 
 // Optional is a value that the run chooses unless the job gives it.
 type Optional[T any] struct {
@@ -47,7 +48,7 @@ func (o Optional[T]) Or(fallback T) T {
 
 // Lattice is the [lattice] section.
 type Lattice struct {
-	Size []int // 2 to 4 extents, time last
+	Size []int // 2 to 4 extents, time last; none for Matrix
 }
 
 // Dim returns the number of dimensions.
@@ -66,46 +67,83 @@ func (l Lattice) Volume() int {
 type Theory struct {
 	Kind TheoryKind
 
-	Group  Group // Gauge
-	Beta   float64
-	Action Action
+	Group Group // Gauge and Matrix
+	Beta  float64
+
+	Action       Action    // Gauge
+	Coefficients []float64 // Matrix: of U, U², ...
 
 	M2     float64 // Phi4
 	Lambda float64
 }
 
-// Flow is the [flow] section. With Sample.Model, the model supplies the rest
-// and only Integrator and Steps are set. With NoFlow only Kind is.
+// Flow is the [flow] section. With Sample.Model, the model supplies the rest,
+// and only a gauge theory's Integrator and Steps are set. With NoFlow only Kind is.
 type Flow struct {
-	Kind       FlowKind
-	Order      int // the terms of Lüscher's expansion up to t^Order
+	Kind FlowKind
+
+	Order      int      // Luscher: the terms of the expansion up to t^Order, or NoOrder
+	Terms      int      // how many terms to keep; 0: all
+	Loops      []string // the user's own terms, as typed and not yet parsed
 	Time       TimeBasis
 	TimeTerms  int
 	Integrator Integrator
 	Steps      Optional[int] // left out: chosen from the integration error
+
+	Mask     string // Coupling: the architecture, a name that package coupling checks; "": chosen
+	Layers   Optional[int]
+	Hidden   []int // channels of the hidden layers; nil: chosen
+	Knots    Optional[int]
+	Polyakov bool // the networks also see Polyakov loops
 }
+
+// NoOrder is the Order of a flow whose only terms are its Loops.
+const NoOrder = -1
 
 // Train is the [train] section.
 type Train struct {
-	Method     TrainMethod
-	Minutes    float64       // an upper limit
-	Size       []int         // the training lattice; nil: chosen
-	Batch      Optional[int] // lattices per time node
-	Iterations Optional[int]
+	Method       TrainMethod
+	Minutes      float64       // an upper limit
+	Size         []int         // the training lattice; nil: chosen
+	Batch        Optional[int] // lattices per time node, or per gradient step
+	Iterations   Optional[int]
+	LearningRate Optional[float64]
+	Init         string // "", InitLuscher, or else a model as in Sample.Model
 }
+
+// InitLuscher is the Init that starts from Lüscher's own coefficients.
+const InitLuscher = "luscher"
+
+// Prior is the [prior] section: the same theory at another coupling.
+type Prior struct {
+	Set     bool
+	Beta    float64
+	Configs string        // the absolute path of a folder; "": a heatbath chain
+	Stages  Optional[int] // left out: enough for ESS
+	ESS     float64
+}
+
+// Chain reports whether the prior is a heatbath chain, which Sample describes.
+func (p Prior) Chain() bool { return p.Set && p.Configs == "" }
+
+// sweeps reports whether the job may need a heatbath, for the chain or between stages.
+func (p Prior) sweeps() bool { return p.Chain() || p.Set && p.Stages != Some(1) }
+
+// AllConfigs is the Count of a job that takes every file of Prior.Configs.
+const AllConfigs = 0
 
 // Sample is the [sample] section.
 type Sample struct {
 	Method     Method
-	Count      int           // steps kept, over all chains
-	Model      string        // MethodFlow: the absolute path of a model; "" to train
-	Chains     int           // 1 for a flow; at most Count
+	Count      int           // steps kept, over all chains, or AllConfigs
+	Model      string        // MethodFlow: an absolute path or a name (see IsBuiltin); "" to train
+	Chains     int           // 1 for a flow, unless Prior.Chain
 	Thermalize Optional[int] // steps discarded per chain
 
-	Start     Start  // local methods
+	Start     Start  // local methods and Prior.Chain
 	StartFile string // the absolute path, with StartFromFile
 
-	Overrelax int // Heatbath: overrelaxation sweeps per step
+	Overrelax int // Heatbath, Prior.Chain and stages: overrelaxation sweeps per heatbath sweep
 
 	Trajectory   float64 // HMC
 	MDSteps      Optional[int]
@@ -114,7 +152,7 @@ type Sample struct {
 	StepSize Optional[float64] // Metropolis: the width of a proposal
 }
 
-// Measure is the [measure] section. It is zero for φ⁴.
+// Measure is the [measure] section. It is zero for φ⁴ and one matrix.
 type Measure struct {
 	WilsonLoops []Loop
 

@@ -12,32 +12,23 @@ var keys = []string{
 	"seed",
 	"lattice.size",
 	"theory.kind", "theory.group", "theory.beta", "theory.action", "theory.m2", "theory.lambda",
-	"flow.kind", "flow.order", "flow.time", "flow.time_terms", "flow.integrator", "flow.steps",
+	"theory.coefficients",
+	"flow.kind", "flow.order", "flow.terms", "flow.loops",
+	"flow.time", "flow.time_terms", "flow.integrator", "flow.steps",
+	"flow.mask", "flow.layers", "flow.hidden", "flow.knots", "flow.polyakov",
 	"train.method", "train.minutes", "train.size", "train.batch", "train.iterations",
+	"train.learning_rate", "train.init",
 	"sample.method", "sample.count", "sample.model", "sample.chains", "sample.thermalize",
 	"sample.start", "sample.overrelax", "sample.trajectory", "sample.md_steps",
 	"sample.md_integrator", "sample.step_size",
+	"prior.beta", "prior.configs", "prior.stages", "prior.ess",
 	"measure.wilson_loops", "measure.flow_time", "measure.flow_step", "measure.every",
 	"output.dir", "output.configs", "output.compress", "output.precision", "output.every",
 	"output.checkpoint_seconds",
 	"parallel.grid", "parallel.device",
 }
 
-// sections lists the sections, with one that is reserved and must be empty.
-var sections = []string{"lattice", "theory", "flow", "train", "sample", "measure", "output", "parallel", "prior"}
-
-// unsupported lists the keys, and key=value pairs, of features that the job
-// file reserves names for.
-var unsupported = []string{
-	"theory.kind=matrix", "theory.coefficients",
-	"flow.kind=coupling", "flow.layers", "flow.hidden", "flow.knots",
-	"flow.terms", "flow.loops", "flow.time=spline",
-	"train.method=gauss-newton", "train.method=adam", "train.learning_rate", "train.init",
-	"prior.beta", "prior.configs", "prior.stages",
-	"parallel.device=cuda",
-}
-
-const notSupported = "not supported by this version"
+var sections = []string{"lattice", "theory", "flow", "train", "sample", "prior", "measure", "output", "parallel"}
 
 // splitKey returns a key's section, "" at the top level, and its own name.
 func splitKey(key string) (section, name string) {
@@ -45,6 +36,11 @@ func splitKey(key string) (section, name string) {
 		return section, name
 	}
 	return "", key
+}
+
+// keysOf returns the keys of a section.
+func keysOf(section string) []string {
+	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, section+".") })
 }
 
 // nearestKey returns the valid key that an unknown one most likely means. The
@@ -59,6 +55,9 @@ func nearestKey(unknown string) string {
 		}
 		if cost > 0 && section != keySection {
 			cost += 48
+		}
+		if section == "" {
+			return cost // the first of equals: theory.beta, not prior.beta
 		}
 		return cost + levenshtein.ComputeDistance(section, keySection)
 	})

@@ -6,10 +6,11 @@ const (
 	MaxNesting  = 2000      // dots and opening braces in a job file
 	MaxVolume   = 1 << 32   // sites
 	MaxCount    = 1<<31 - 1 // sample.count, and other numbers of steps
-	MaxN        = 32        // of SU(N) and U(N)
-	MaxOrder    = 4         // flow.order
+	MaxN        = 32        // of SU(N) and U(N) on a lattice
+	MaxMatrixN  = 100       // for one matrix
+	MaxOrder    = 4         // flow.order in 2D; one less for each further dimension
 
-	MaxCoupling    = 1e6     // beta, lambda and |m2|
+	MaxCoupling    = 1e6     // beta, lambda, |m2| and each |coefficient|
 	MaxTimeTerms   = 16      // flow.time_terms
 	MaxSteps       = 100_000 // flow.steps, sample.md_steps and steps of one Wilson flow
 	MaxBatch       = 1 << 20 // train.batch
@@ -20,4 +21,15 @@ const (
 	MinFlowStep    = 1e-4    // measure.flow_step
 	MaxFlowStep    = 0.1     // the Wilson flow's integrator is unstable not far above
 	MaxWilsonLoops = 1024    // entries of measure.wilson_loops
+
+	MaxCoefficients = 16      // entries of theory.coefficients
+	MaxTerms        = 1 << 20 // flow.terms
+	MaxLoops        = 256     // entries of flow.loops
+	MaxLoopBytes    = 1024    // of each
+	MaxLayers       = 512     // flow.layers
+	MaxHiddenLayers = 8       // entries of flow.hidden
+	MaxChannels     = 256     // each of them
+	MaxKnots        = 64      // flow.knots
+	MaxLearningRate = 10      // train.learning_rate
+	MaxStages       = 100_000 // prior.stages
 )

@@ -169,18 +169,8 @@ func (r *reader) addSet(set string) {
 	r.hasFlow = r.hasFlow || strings.HasPrefix(key, "flow.")
 }
 
-// checkNames refuses what this version lacks, and then unknown keys.
+// checkNames refuses unknown keys.
 func (r *reader) checkNames() {
-	for _, entry := range unsupported {
-		key, value, byValue := strings.Cut(entry, "=")
-		text, _ := r.given[key].value.(string)
-		switch {
-		case byValue && fold(text) == value:
-			r.fail(key, "%q is %s", value, notSupported)
-		case !byValue && r.has(key):
-			r.fail(key, notSupported)
-		}
-	}
 	for _, key := range slices.Sorted(maps.Keys(r.given)) {
 		switch {
 		case r.err != nil:
@@ -201,19 +191,25 @@ func (r *reader) checkNames() {
 func (r *reader) unusedNotes(job *Job) []string {
 	used := job.values()
 	var notes, unused []string
-	flowUnused := false
+	flowUnused, priorUnused := false, false
 	for _, key := range keys {
 		if _, ok := used[key]; ok || !r.has(key) {
 			continue
 		}
-		if section, _ := splitKey(key); job.Sample.Method.Local() && (section == "flow" || section == "train") {
+		switch section, _ := splitKey(key); {
+		case job.Sample.Method.Local() && (section == "flow" || section == "train"):
 			flowUnused = true
-		} else {
+		case job.Sample.Method.Local() && section == "prior":
+			priorUnused = true
+		default:
 			unused = append(unused, key)
 		}
 	}
 	if flowUnused {
 		notes = append(notes, fmt.Sprintf("%s is a local method: [flow] and [train] are unused", job.Sample.Method))
+	}
+	if priorUnused {
+		notes = append(notes, fmt.Sprintf("%s is a local method: [prior] is unused", job.Sample.Method))
 	}
 	if len(unused) > 0 {
 		notes = append(notes, "unused in this job: "+strings.Join(unused, ", "))

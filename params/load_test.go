@@ -10,9 +10,10 @@ import (
 )
 
 const (
-	flowJob = "[lattice]\nsize = [16, 16]\n\n[theory]\ngroup = \"SU(3)\"\nbeta = 6.0\n\n[flow]\nkind = \"luscher\"\n"
-	phi4Job = "[lattice]\nsize = [8, 8]\n[theory]\nkind = 'phi4'\nm2 = -4\nlambda = 6\n[sample]\nmethod = 'hmc'\n"
-	job4D   = "[lattice]\nsize = [8, 8, 8, 16]\n[theory]\ngroup = 'su3'\nbeta = 6\n[sample]\nmethod = 'heatbath'\n[output]\nconfigs = 'nersc'\n"
+	flowJob   = "[lattice]\nsize = [16, 16]\n\n[theory]\ngroup = \"SU(3)\"\nbeta = 6.0\n\n[flow]\nkind = \"luscher\"\n"
+	phi4Job   = "[lattice]\nsize = [8, 8]\n[theory]\nkind = 'phi4'\nm2 = -4\nlambda = 6\n[sample]\nmethod = 'hmc'\n"
+	job4D     = "[lattice]\nsize = [8, 8, 8, 16]\n[theory]\ngroup = 'su3'\nbeta = 6\n[sample]\nmethod = 'heatbath'\n[output]\nconfigs = 'nersc'\n"
+	matrixJob = "[theory]\nkind = 'matrix'\ngroup = 'SU(100)'\nbeta = 9\n"
 )
 
 // parse takes the sets as one string, separated by spaces.
@@ -57,6 +58,56 @@ func TestLocalDefaults(t *testing.T) {
 	equal(t, parse(t, job4D, "").Output, Output{Dir: "runs/a", Configs: NERSC, Precision: 64, Every: 10, CheckpointSeconds: 300})
 	equal(t, parse(t, job4D, "output.configs=milc").Output.Precision, 32)
 	equal(t, parse(t, job4D, "lattice.size=[2,4,4,4] measure.flow_time=Auto").Measure, Measure{FlowAuto: true, FlowStep: 0.02, Every: 50})
+}
+
+func TestMatrixAndCouplingDefaults(t *testing.T) {
+	job := parse(t, matrixJob, "")
+	equal(t, job.Theory, Theory{Kind: Matrix, Group: Group{N: 100, Special: true}, Beta: 9, Coefficients: []float64{1}})
+	equal(t, job.Lattice, Lattice{})
+	equal(t, job.Flow, Flow{Kind: Coupling})
+	equal(t, job.Train, Train{Method: TrainAuto, Minutes: 5})
+	equal(t, parse(t, phi4Job, "sample.method=flow parallel.grid=[1,1]").Flow, Flow{Kind: Coupling})
+	job = parse(t, flowJob, "flow.kind=coupling flow.mask=Stripes flow.layers=8 flow.hidden=[4,5] flow.knots=6 flow.polyakov=true flow.order=1")
+	equal(t, job.Flow, Flow{Kind: Coupling, Mask: "stripes", Layers: Some(8), Hidden: []int{4, 5}, Knots: Some(6), Polyakov: true})
+	equal(t, job.Notes, []string{"unused in this job: flow.order"})
+}
+
+func TestOwnLoops(t *testing.T) {
+	const text = flowJob + "loops = ['Re(x y -x  -y)']\nterms = 3\ntime = 'spline'"
+	equal(t, parse(t, text, "").Flow, Flow{Kind: Luscher, Order: NoOrder, Terms: 3, Loops: []string{"Re(x y -x  -y)"}, Time: Spline, TimeTerms: 5, Integrator: RK4})
+	equal(t, parse(t, text, "flow.order=0").Flow.Order, 0)
+	equal(t, parse(t, text, "flow.loops=[]").Flow.Order, 2)
+}
+
+func TestModelNames(t *testing.T) {
+	for text, builtin := range map[string]bool{"SU2_b2.7": true, "m.LFM": false, "./m": false} {
+		job := parse(t, flowJob, "sample.model="+text)
+		equal(t, IsBuiltin(job.Sample.Model), builtin)
+		equal(t, filepath.IsAbs(job.Sample.Model), !builtin)
+		equal(t, parse(t, flowJob, "train.init="+text).Train.Init, job.Sample.Model)
+	}
+	equal(t, parse(t, flowJob, "sample.model=SU2_b2.7").Sample.Model, "su2_b2.7")
+	equal(t, parse(t, flowJob, "train.init=Lüscher").Train.Init, InitLuscher)
+	equal(t, IsBuiltin(""), false)
+}
+
+func TestPrior(t *testing.T) {
+	job := parse(t, flowJob, "prior.beta=0")
+	equal(t, job.Prior, Prior{Set: true, ESS: 0.5})
+	equal(t, job.Sample, Sample{Method: MethodFlow, Count: 4096, Chains: 8, Start: Cold, Overrelax: 4})
+	job = parse(t, flowJob, "prior.beta=5 prior.configs=/c theory.group=u2 sample.chains=4")
+	equal(t, job.Prior, Prior{Set: true, Beta: 5, Configs: "/c", Stages: Some(1), ESS: 0.5})
+	equal(t, job.Sample, Sample{Method: MethodFlow, Count: AllConfigs, Chains: 1})
+	equal(t, parse(t, flowJob, "prior.beta=5 prior.configs=/c sample.count=7").Sample, Sample{Method: MethodFlow, Count: 7, Chains: 1, Overrelax: 4})
+	job = parse(t, job4D, "prior.beta=5")
+	equal(t, job.Prior, Prior{})
+	equal(t, job.Notes, []string{"heatbath is a local method: [prior] is unused"})
+}
+
+func TestJobsOnCUDA(t *testing.T) {
+	for _, sets := range []string{"", "train.method=none theory.group=u1", "sample.model=m.lfm theory.group=su2", "sample.method=hmc prior.beta=5"} {
+		equal(t, parse(t, flowJob, "parallel.device=CUDA "+sets).Parallel.Device, CUDA)
+	}
 }
 
 func TestZeroIsAValue(t *testing.T) {
@@ -186,7 +237,46 @@ func TestRefusals(t *testing.T) {
 		{phi4Job, "theory.beta=1", `theory.beta: belongs to theory.kind = "gauge"`},
 		{phi4Job, "measure.flow_time=1", "measure.flow_time: belongs to"},
 		{phi4Job, "sample.method=heatbath", "sample.method: there is no heatbath for phi4"},
-		{phi4Job, "sample.method=flow", "sample.method: a flow for phi4 is not supported"},
+		{phi4Job, "sample.method=flow flow.kind=luscher", `flow.kind: "luscher" is no flow for`},
+		{phi4Job, "sample.method=flow flow.kind=none", `flow.kind: "none" is no flow for`},
+		{phi4Job, "sample.method=flow sample.model=phi4 parallel.grid=[2,1]", `parallel.grid: [2, 1] splits the lattice`},
+		{phi4Job, "flow.polyakov=true", `flow.polyakov: belongs to`},
+		{phi4Job, "prior.beta=1", `prior.beta: belongs to`},
+		{phi4Job, "parallel.device=cuda", `parallel.device: "cuda" does not run theory.kind = "phi4"`},
+		{matrixJob, "theory.group=u101", `theory.group: "u101" needs an N from 1 to 100`},
+		{matrixJob, "theory.coefficients=[]", `theory.coefficients: must be a list of 1 to 16`},
+		{matrixJob, "theory.coefficients=[1,nan]", `theory.coefficients: each entry`},
+		{matrixJob, "lattice.size=[4,4]", `lattice.size: belongs to theory.kind = "gauge" or "phi4"`},
+		{matrixJob, "measure.every=1", `measure.every: belongs to`},
+		{matrixJob, "parallel.grid=[]", `parallel.grid: belongs to`},
+		{matrixJob, "flow.kind=luscher", `flow.kind: "luscher" is no flow for`},
+		{matrixJob, "sample.method=hmc", `sample.method: one matrix takes only`},
+		{matrixJob, "output.configs=nersc", `output.configs: nersc holds a lattice`},
+		{matrixJob, "train.method=none", `train.method: a coupling flow takes`},
+		{matrixJob, "train.init=luscher", `train.init: a coupling flow cannot`},
+		{flowJob, "theory.coefficients=[1]", `theory.coefficients: belongs to theory.kind = "matrix"`},
+		{flowJob, "flow.kind=coupling parallel.grid=[1,2]", `parallel.grid: [1, 2] splits the lattice`},
+		{flowJob, "flow.kind=coupling prior.beta=5", `flow.kind: a coupling flow cannot start from a [prior]`},
+		{flowJob, "flow.hidden=[8,257]", `flow.hidden: each entry`},
+		{flowJob, "flow.mask=a/b", `flow.mask: must be a name`},
+		{flowJob, "flow.loops=['x',3]", `flow.loops: entry 2 must be text`},
+		{flowJob, "lattice.size=[4,4,4] flow.order=4", `flow.order: must be at most 3 in 3D`},
+		{job4D, "sample.method=flow flow.order=3", `flow.order: must be at most 2 in 4D`},
+		{flowJob, "train.method=none train.init=a.lfm", `train.init: train.method = "none" does not train`},
+		{flowJob, "prior.stages=2", `prior.beta: missing`},
+		{flowJob, "prior.beta=5 prior.ess=1", `prior.ess: must be`},
+		{flowJob, "prior.beta=5 theory.group=u2", `prior.beta: this prior needs a heatbath`},
+		{flowJob, "prior.beta=5 theory.group=u2 prior.configs=c prior.stages=2", `prior.stages: this prior needs a heatbath`},
+		{flowJob, "prior.beta=5 theory.action=dbw2 lattice.size=[2,4]", `prior.beta: this prior needs a heatbath`},
+		{flowJob, "parallel.device=cuda theory.group=su4", `parallel.device: "cuda" does not run theory.group = "SU(4)"`},
+		{flowJob, "parallel.device=cuda theory.group=u2", `parallel.device: "cuda" does not run theory.group`},
+		{flowJob, "parallel.device=cuda prior.beta=5", `parallel.device: "cuda" does not run a [prior]`},
+		{flowJob, "parallel.device=cuda flow.kind=coupling", `parallel.device: "cuda" does not run flow.kind`},
+		{flowJob, "parallel.device=cuda train.method=adam", `parallel.device: "cuda" does not run train.method`},
+		{job4D, "parallel.device=cuda", `parallel.device: "cuda" does not run sample.method = "heatbath"`},
+		{flowJob, "flow.loops=[" + strings.Repeat("'x',", MaxLoops+1) + "]", "flow.loops: must be a list of 0 to 256"},
+		{flowJob, "flow.loops=['" + strings.Repeat("x", MaxLoopBytes+1) + "']", "flow.loops: entry 1 must be text of 1 to 1024 bytes"},
+		{flowJob, "flow.loops=[" + strings.Repeat("'"+strings.Repeat("x", 1000)+"',", 40) + "]", "flow.loops: too large"},
 		{phi4Job, "sample.count=4 sample.chains=5", "sample.chains: 5 chains need"},
 		{job4D, "sample.start=colt", `sample.start: unknown value "colt"; did you mean "cold"?`},
 		{job4D, "theory.group=u2", "sample.method: there is no heatbath for U(2)"},
@@ -208,17 +298,6 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
-func TestReservedNamesAreNotTypos(t *testing.T) {
-	for _, set := range unsupported {
-		if !strings.Contains(set, "=") {
-			set += "=1"
-		}
-		if _, err := Parse("a.toml", []byte(flowJob), []string{set}); err == nil || !strings.Contains(err.Error(), notSupported) {
-			t.Errorf("%s: got %v", set, err)
-		}
-	}
-}
-
 func TestEveryKeyIsCheckedAndDocumented(t *testing.T) {
 	doc, err := os.ReadFile("../docs/job-file.md")
 	if err != nil {
@@ -229,20 +308,15 @@ func TestEveryKeyIsCheckedAndDocumented(t *testing.T) {
 			t.Errorf("docs/job-file.md has no row for %s", key)
 		}
 		base := flowJob
-		if key == "theory.m2" || key == "theory.lambda" {
+		switch key {
+		case "theory.m2", "theory.lambda":
 			base = phi4Job
+		case "theory.coefficients":
+			base = matrixJob
 		}
 		_, err := Parse("a.toml", []byte(base), []string{key + "=''"})
 		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Key != key {
 			t.Errorf("an empty %s gave %v", key, err)
-		}
-	}
-	for _, entry := range unsupported {
-		if key, value, byValue := strings.Cut(entry, "="); byValue {
-			entry = key + ` = "` + value + `"`
-		}
-		if !strings.Contains(string(doc), "`"+entry+"`") {
-			t.Errorf("docs/job-file.md does not reserve %s", entry)
 		}
 	}
 }

@@ -49,23 +49,41 @@ func putOptional[T any](t table, key string, o Optional[T]) {
 	}
 }
 
+// putNonzero is for the keys whose zero value means that they are left out.
+func putNonzero[T comparable](t table, key string, value T) {
+	var zero T
+	if value != zero {
+		t.put(key, value)
+	}
+}
+
+func putList[T any](t table, key string, list []T) {
+	if len(list) > 0 {
+		t.put(key, list)
+	}
+}
+
 // values returns the keys that apply to the job and have a value.
 func (j *Job) values() table {
 	t := table{}
 	putOptional(t, "seed", j.Seed)
-	t.put("lattice.size", j.Lattice.Size)
+	putList(t, "lattice.size", j.Lattice.Size)
 	t.putTheory(j.Theory)
-	t.putSample(j.Sample)
+	t.putSample(j.Sample, j.Prior)
 	if !j.Sample.Method.Local() {
-		t.putFlow(j)
+		t.putFlow(j.Flow, j.Theory)
+	}
+	if j.NeedsTraining() {
+		t.putTrain(j.Train)
+	}
+	if j.Prior.Set {
+		t.putPrior(j.Prior)
 	}
 	if j.Theory.Kind == Gauge {
 		t.putMeasure(j.Measure)
 	}
 	t.putOutput(j.Output)
-	if j.Parallel.Grid != nil {
-		t.put("parallel.grid", j.Parallel.Grid)
-	}
+	putList(t, "parallel.grid", j.Parallel.Grid)
 	t.put("parallel.device", j.Parallel.Device)
 	return t
 }
@@ -79,40 +97,60 @@ func (t table) putTheory(theory Theory) {
 	}
 	t.put("theory.group", theory.Group.String())
 	t.put("theory.beta", theory.Beta)
-	t.put("theory.action", theory.Action)
+	putNonzero(t, "theory.action", theory.Action)
+	putList(t, "theory.coefficients", theory.Coefficients)
 }
 
-func (t table) putFlow(j *Job) {
-	if j.Flow.Kind == NoFlow {
-		t.put("flow.kind", NoFlow)
-		return
+func (t table) putFlow(f Flow, theory Theory) {
+	putNonzero(t, "flow.kind", f.Kind)
+	if f.Kind == Luscher && f.Order != NoOrder {
+		t.put("flow.order", f.Order)
 	}
-	t.put("flow.integrator", j.Flow.Integrator)
-	putOptional(t, "flow.steps", j.Flow.Steps)
-	if j.Sample.Model != "" {
-		t.put("sample.model", j.Sample.Model)
-		return
+	putNonzero(t, "flow.terms", f.Terms)
+	putList(t, "flow.loops", f.Loops)
+	putNonzero(t, "flow.time", f.Time)
+	putNonzero(t, "flow.time_terms", f.TimeTerms)
+	putNonzero(t, "flow.integrator", f.Integrator)
+	putOptional(t, "flow.steps", f.Steps)
+	putNonzero(t, "flow.mask", f.Mask)
+	putOptional(t, "flow.layers", f.Layers)
+	putList(t, "flow.hidden", f.Hidden)
+	putOptional(t, "flow.knots", f.Knots)
+	if f.Kind == Coupling && theory.Kind == Gauge {
+		t.put("flow.polyakov", f.Polyakov)
 	}
-	t.put("flow.kind", j.Flow.Kind)
-	t.put("flow.order", j.Flow.Order)
-	t.put("flow.time", j.Flow.Time)
-	t.put("flow.time_terms", j.Flow.TimeTerms)
-	t.put("train.method", j.Train.Method)
-	t.put("train.minutes", j.Train.Minutes)
-	if j.Train.Size != nil {
-		t.put("train.size", j.Train.Size)
-	}
-	putOptional(t, "train.batch", j.Train.Batch)
-	putOptional(t, "train.iterations", j.Train.Iterations)
 }
 
-func (t table) putSample(s Sample) {
+func (t table) putTrain(train Train) {
+	t.put("train.method", train.Method)
+	t.put("train.minutes", train.Minutes)
+	putList(t, "train.size", train.Size)
+	putOptional(t, "train.batch", train.Batch)
+	putOptional(t, "train.iterations", train.Iterations)
+	putOptional(t, "train.learning_rate", train.LearningRate)
+	putNonzero(t, "train.init", train.Init)
+}
+
+func (t table) putPrior(p Prior) {
+	t.put("prior.beta", p.Beta)
+	putNonzero(t, "prior.configs", p.Configs)
+	putOptional(t, "prior.stages", p.Stages)
+	t.put("prior.ess", p.ESS)
+}
+
+func (t table) putSample(s Sample, prior Prior) {
 	t.put("sample.method", s.Method)
-	t.put("sample.count", s.Count)
+	putNonzero(t, "sample.count", s.Count)
 	putOptional(t, "sample.thermalize", s.Thermalize)
 	switch s.Method {
 	case MethodFlow:
-		return
+		putNonzero(t, "sample.model", s.Model)
+		if prior.sweeps() {
+			t.put("sample.overrelax", s.Overrelax)
+		}
+		if !prior.Chain() {
+			return
+		}
 	case HMC:
 		t.put("sample.trajectory", s.Trajectory)
 		putOptional(t, "sample.md_steps", s.MDSteps)

@@ -35,7 +35,11 @@ func TestMarshalParsesBack(t *testing.T) {
 		sample.md_steps=7 sample.md_integrator=leapfrog sample.step_size=0.3
 		measure.wilson_loops=[] measure.wilson_loops=[[3,1]] measure.flow_time=auto measure.flow_time=4
 		measure.flow_step=0.01 measure.every=3 output.configs=npy output.configs=none output.compress=true
-		output.precision=32 output.every=1 output.checkpoint_seconds=0.5 parallel.grid=[2,1] parallel.grid=[1,1,2,2]`)
+		output.precision=32 output.every=1 output.checkpoint_seconds=0.5 parallel.grid=[2,1] parallel.grid=[1,1,2,2]
+		theory.coefficients=[0.17,-0.65,1] flow.kind=coupling flow.mask=sweep flow.layers=2 flow.hidden=[8,8] flow.knots=4
+		flow.polyakov=true flow.terms=9 flow.loops=['a"b','c'] flow.time=spline train.method=adam train.method=gauss-newton
+		train.learning_rate=1e-3 train.init=luscher train.init=a.lfm sample.model=Su3 parallel.device=cuda
+		prior.beta=0 prior.beta=5 prior.configs=c prior.stages=1 prior.stages=3 prior.ess=0.3`)
 	anySet := rapid.Custom(func(t *rapid.T) string {
 		switch rapid.IntRange(0, 9).Draw(t, "kind") {
 		case 8:
@@ -47,7 +51,7 @@ func TestMarshalParsesBack(t *testing.T) {
 		return rapid.SampledFrom(options).Draw(t, "option")
 	})
 	rapid.Check(t, func(t *rapid.T) {
-		text := []byte(rapid.SampledFrom([]string{flowJob, phi4Job, job4D}).Draw(t, "job"))
+		text := []byte(rapid.SampledFrom([]string{flowJob, phi4Job, job4D, matrixJob, flowJob + "[prior]\nbeta = 5"}).Draw(t, "job"))
 		var sets []string
 		for _, set := range rapid.SliceOfN(anySet, 10, 20).Draw(t, "sets") {
 			if job, err := Parse("a.toml", text, append(sets, set)); err == nil {
@@ -73,6 +77,13 @@ func TestDiff(t *testing.T) {
 		{phi4Job, "sample.md_steps=4 sample.count=2", "sample.count=100", ""},
 		{phi4Job, "sample.count=2", "sample.chains=8", "sample.chains"},
 		{phi4Job, "sample.chains=16", "", "sample.chains"},
+		{phi4Job, "sample.method=flow flow.mask=fourier flow.layers=2 flow.hidden=[4] flow.knots=5 train.method=adam train.learning_rate=0.1", "sample.method=flow", ""},
+		{matrixJob, "", "theory.coefficients=[1,0.5]", "theory.coefficients"},
+		{flowJob, "flow.terms=9", "", "flow.terms"},
+		{flowJob, "train.init=luscher", "", "train.init"},
+		{flowJob, "train.method=adam", "parallel.device=cuda", "train.method"},
+		{flowJob, "prior.beta=5", "", "prior.beta"},
+		{flowJob, "prior.beta=5 prior.configs=c prior.stages=1 sample.count=9", "prior.beta=5 prior.configs=c", ""},
 		{job4D, "", "output.every=5", "output.every"},
 	} {
 		job, stored := parse(t, c.text, c.again), parse(t, c.text, c.stored)
@@ -98,6 +109,7 @@ func TestInherit(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add(flowJob, "measure.wilson_loops=[[1,2]]")
 	f.Add(phi4Job, "sample.start=a/b")
+	f.Add(matrixJob, "theory.coefficients=[1,2]")
 	f.Add(job4D, "parallel.grid=[1,1,2,2]")
 	f.Fuzz(func(t *testing.T, text, set string) {
 		job, err := Parse("a.toml", []byte(text), []string{set})

@@ -8,125 +8,80 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// This file holds each key's range and default. Every given key is checked,
-// but only those that apply reach the Job.
+// This file, theory.go and flow.go hold each key's range and default. Every
+// given key is checked, but only those that apply reach the Job.
 
 // smallVolume is the largest lattice that runs several chains by default.
 const smallVolume = 4096
 
 func (r *reader) job() *Job {
 	j := &Job{File: r.file, Seed: r.seed(), defaultChains: !r.has("sample.chains")}
-	r.require("lattice.size", "[16, 16]")
-	j.Lattice.Size = r.extents("lattice.size")
-	j.Theory = r.theory()
+	kind := choice(r, "theory.kind", Gauge, Phi4, Matrix)
+	r.refuseOtherTheories(kind)
+	if kind != Matrix {
+		r.require("lattice.size", "[16, 16]")
+		j.Lattice.Size = r.extents("lattice.size")
+	}
+	j.Theory = r.theory(kind)
 	if r.err != nil {
 		return nil // the defaults below depend on the lattice and the theory
 	}
 	if j.Theory.Kind == Gauge {
 		j.Measure = r.measure(j.Lattice)
 	}
-	j.Sample = r.sample(j.Lattice, j.Measure)
-	j.Flow = r.flow(j.Lattice, j.Sample)
+	method := r.method(kind)
+	j.Prior = r.prior(j, method)
+	j.Sample = r.sample(j, method)
+	j.Flow = r.flow(j)
 	if train := r.train(); j.NeedsTraining() {
 		j.Train = train
 	}
 	j.Output = r.output(j.Lattice)
-	j.Parallel.Device = choice(r, "parallel.device", CPU)
+	j.Parallel.Device = choice(r, "parallel.device", CPU, CUDA)
 	if grid, ok := r.given["parallel.grid"]; ok {
 		j.Parallel.Grid = r.integers("parallel.grid", grid.value, 1, "[2, 1]")
 	}
 	return j
 }
 
-func (r *reader) theory() Theory {
-	t := Theory{Kind: choice(r, "theory.kind", Gauge, Phi4)}
-	if t.Kind == Phi4 {
-		r.refuseKeysOf(Gauge, t.Kind, "theory.group", "theory.beta", "theory.action",
-			"measure.wilson_loops", "measure.flow_time", "measure.flow_step", "measure.every")
-		r.require("theory.m2", "-4.0")
-		r.require("theory.lambda", "6.0")
-		t.M2 = r.between("theory.m2", -MaxCoupling, MaxCoupling).Value
-		t.Lambda = r.between("theory.lambda", 0, MaxCoupling).Value
-		if t.Lambda == 0 && t.M2 <= 0 {
-			r.fail("theory.m2", "must be above 0 when lambda = 0, or exp(-S) cannot be normalised")
-		}
-		return t
-	}
-	r.refuseKeysOf(Phi4, t.Kind, "theory.m2", "theory.lambda")
-	r.require("theory.group", `"SU(3)"`)
-	r.require("theory.beta", "6.0")
-	if name, ok := r.text("theory.group"); ok {
-		var err error
-		if t.Group, err = ParseGroup(name); err != nil {
-			r.fail("theory.group", "%v", err)
-		}
-	}
-	t.Beta = r.between("theory.beta", 0, MaxCoupling).Value
-	t.Action = choice(r, "theory.action", Wilson, Symanzik, Iwasaki, DBW2)
-	return t
-}
-
-func (r *reader) refuseKeysOf(owner, kind TheoryKind, owned ...string) {
-	for _, key := range owned {
-		if r.has(key) {
-			r.fail(key, "belongs to theory.kind = %q, but this job's kind is %q", owner, kind)
-		}
-	}
-}
-
-func (r *reader) flow(lattice Lattice, sample Sample) Flow {
-	order := 1
-	if lattice.Dim() == 2 {
-		order = 2
-	}
-	f := Flow{
-		Kind:       choice(r, "flow.kind", Luscher, NoFlow),
-		Order:      r.integer("flow.order", 0, MaxOrder).Or(order),
-		Time:       choice(r, "flow.time", Legendre),
-		TimeTerms:  r.integer("flow.time_terms", 1, MaxTimeTerms).Or(5),
-		Integrator: choice(r, "flow.integrator", RK4, RK3, CG3),
-		Steps:      r.integer("flow.steps", 1, MaxSteps),
-	}
-	switch {
-	case sample.Method.Local():
-		return Flow{}
-	case f.Kind == NoFlow:
-		if sample.Model != "" {
-			r.fail("sample.model", "a model is a flow, but flow.kind is %q; remove one of them", NoFlow)
-		}
-		return Flow{Kind: NoFlow}
-	case sample.Model != "":
-		return Flow{Integrator: f.Integrator, Steps: f.Steps}
-	}
-	return f
-}
-
-func (r *reader) train() Train {
-	return Train{
-		Method:     choice(r, "train.method", TrainAuto, LeastSquares, TrainNone),
-		Minutes:    r.positive("train.minutes", MaxDuration).Or(5),
-		Size:       r.extents("train.size"),
-		Batch:      r.integer("train.batch", 2, MaxBatch),
-		Iterations: r.integer("train.iterations", 1, MaxCount),
-	}
-}
-
-func (r *reader) sample(lattice Lattice, measure Measure) Sample {
-	if !r.has("sample.method") && !r.has("sample.model") && !r.hasFlow {
+func (r *reader) method(kind TheoryKind) Method {
+	if !r.has("sample.method") && !r.has("sample.model") && !r.hasFlow && kind != Matrix {
 		r.fail("sample.method", `missing; under [sample], write method = "hmc", "heatbath" or "metropolis", or add a [flow] section`)
 	}
-	s := Sample{
-		Method:     choice(r, "sample.method", MethodFlow, HMC, Heatbath, Metropolis),
-		Thermalize: r.integer("sample.thermalize", 0, MaxCount),
+	return choice(r, "sample.method", MethodFlow, HMC, Heatbath, Metropolis)
+}
+
+func (r *reader) prior(j *Job, method Method) Prior {
+	p := Prior{
+		Set:     true,
+		Beta:    r.between("prior.beta", 0, MaxCoupling).Value,
+		Configs: r.inputPath("prior.configs"),
+		Stages:  r.integer("prior.stages", 1, MaxStages),
+		ESS:     r.real("prior.ess", "a number above 0 and below 1", func(x float64) bool { return x > 0 && x < 1 }).Or(0.5),
 	}
+	if method.Local() || !slices.ContainsFunc(keysOf("prior"), r.has) {
+		return Prior{}
+	}
+	r.require("prior.beta", "5.95")
+	if p.Configs != "" && !p.Stages.Set && !j.hasHeatbath() {
+		p.Stages = Some(1)
+	}
+	return p
+}
+
+func (r *reader) sample(j *Job, method Method) Sample {
+	s := Sample{Method: method, Thermalize: r.integer("sample.thermalize", 0, MaxCount)}
 	count := 4096
-	if s.Method.Local() && lattice.Volume() > smallVolume && !measure.WilsonFlow() {
+	switch {
+	case method.Local() && j.Lattice.Volume() > smallVolume && !j.Measure.WilsonFlow():
 		count = 1024
+	case j.Prior.Configs != "":
+		count, s.Thermalize = AllConfigs, Optional[int]{}
 	}
 	s.Count = r.integer("sample.count", 1, MaxCount).Or(count)
 
-	model := r.inputPath("sample.model")
-	chains := r.integer("sample.chains", 1, MaxChains).Or(defaultChains(lattice, s.Count))
+	model := r.model("sample.model")
+	chains := r.integer("sample.chains", 1, MaxChains).Or(defaultChains(j.Lattice, s.Count))
 	start, startFile := r.start()
 	overrelax := r.integer("sample.overrelax", 0, MaxOverrelax).Or(4)
 	trajectory := r.positive("sample.trajectory", MaxLength).Or(1)
@@ -137,7 +92,12 @@ func (r *reader) sample(lattice Lattice, measure Measure) Sample {
 	switch s.Method {
 	case MethodFlow:
 		s.Model, s.Chains = model, 1
-		return s
+		if j.Prior.sweeps() {
+			s.Overrelax = overrelax
+		}
+		if !j.Prior.Chain() {
+			return s
+		}
 	case HMC:
 		s.Trajectory, s.MDSteps, s.MDIntegrator = trajectory, mdSteps, mdIntegrator
 	case Heatbath:

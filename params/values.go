@@ -35,6 +35,18 @@ func whole(value any) (int64, bool) {
 	return 0, false
 }
 
+// number accepts a float or an integer.
+func number(value any) (float64, bool) {
+	if n, ok := value.(int64); ok {
+		return float64(n), true
+	}
+	x, ok := value.(float64)
+	if x == 0 {
+		x = 0 // -0 would make another job of the same one
+	}
+	return x, ok
+}
+
 func (r *reader) seed() Optional[int64] {
 	s, given := r.given["seed"]
 	if !given {
@@ -67,16 +79,10 @@ func (r *reader) real(key, want string, valid func(float64) bool) Optional[float
 	if !given {
 		return Optional[float64]{}
 	}
-	x, ok := s.value.(float64)
-	if n, isInt := s.value.(int64); isInt {
-		x, ok = float64(n), true
-	}
+	x, ok := number(s.value)
 	if !ok || !valid(x) {
 		r.fail(key, "must be %s, not %s", want, describe(s.value))
 		return Optional[float64]{}
-	}
-	if x == 0 {
-		x = 0 // -0 would make another job of the same one
 	}
 	return Some(x)
 }
@@ -153,6 +159,17 @@ func (r *reader) inputPath(key string) string {
 	return abs
 }
 
+// list returns a key's list of lo to hi entries, which what describes.
+func (r *reader) list(key string, lo, hi int, what string) []any {
+	s, given := r.given[key]
+	list, ok := s.value.([]any)
+	if given && (!ok || len(list) < lo || len(list) > hi) {
+		r.fail(key, "must be a list of %d to %d %s, not %s", lo, hi, what, describe(s.value))
+		return nil
+	}
+	return list
+}
+
 // integers converts a list of whole numbers from lo to MaxVolume.
 func (r *reader) integers(key string, value any, lo int64, example string) []int {
 	list, ok := value.([]any)
@@ -196,13 +213,8 @@ func (r *reader) extents(key string) []int {
 // loops reads a list of [R, T] pairs.
 func (r *reader) loops(key string) []Loop {
 	const example = "[[1, 2], [2, 2]]"
-	list, ok := r.given[key].value.([]any)
-	if !ok || len(list) > MaxWilsonLoops {
-		r.fail(key, "must be a list of at most %d pairs, such as %s, not %s", MaxWilsonLoops, example, describe(r.given[key].value))
-		return nil
-	}
 	var loops []Loop
-	for _, item := range list {
+	for _, item := range r.list(key, 0, MaxWilsonLoops, "pairs, such as "+example) {
 		if pair, _ := item.([]any); len(pair) != 2 {
 			r.fail(key, "each entry must be a pair [R, T], as in %s, not %s", example, describe(item))
 			return nil
