@@ -41,12 +41,12 @@ func (l lattice) plan(shape nn.Shape, wanted []int, doubled bool) *nn.Plan {
 			wanted = append(wanted, site+volume)
 		}
 	}
-	return nn.NewPlan(shape, sites, func(site, tap int) int {
+	return nn.NewPlan(shape, nn.Geometry{Sites: sites, Stencil: stencil, Neighbour: func(site, tap int) int {
 		for mu, by := range stencil[tap] {
 			site = l.shift(site, mu, by)
 		}
 		return site
-	}, wanted)
+	}}, wanted)
 }
 
 // period divides each extent that the masks tile.

@@ -36,6 +36,13 @@ func direct(s Shape, p, x []float64) []float64 {
 }
 
 func TestForwardAndBackward(t *testing.T) {
+	// Pairs along x, along y and across the boundary, and no pair.
+	for _, wanted := range [][]int{{7, 8}, {7, 12}, {4, 0}, {7, 13}} {
+		checkNetwork(t, wanted)
+	}
+}
+
+func checkNetwork(t *testing.T, wanted []int) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	random := func(n int) []float64 {
 		x := make([]float64, n)
@@ -44,13 +51,13 @@ func TestForwardAndBackward(t *testing.T) {
 		}
 		return x
 	}
-	shape, wanted := Shape{9, []int{3, 5, 18, 2}}, []int{7, 12}
-	plan := NewPlan(shape, extent*extent, neighbour, wanted)
+	shape := Shape{9, []int{3, 5, 18, 2}}
+	plan := NewPlan(shape, Geometry{extent * extent, Stencil(2), neighbour}, wanted)
 	p, x, dOut := random(shape.Parameters()), random(3*extent*extent), random(4)
 	dp, dx := random(len(p)), random(len(x))
 	loss := func(s float64) float64 {
 		y := direct(shape, floats.AddScaledTo(make([]float64, len(p)), p, s, dp), floats.AddScaledTo(make([]float64, len(x)), x, s, dx))
-		return floats.Dot(y[14:16], dOut[:2]) + floats.Dot(y[24:26], dOut[2:])
+		return floats.Dot(y[2*wanted[0]:][:2], dOut[:2]) + floats.Dot(y[2*wanted[1]:][:2], dOut[2:])
 	}
 	fastest, err := conv.Choose("")
 	if err != nil {

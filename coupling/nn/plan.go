@@ -53,52 +53,93 @@ func Stencil(dims int) [][]int {
 	return taps
 }
 
+// A Geometry is the sites on which a network runs.
+type Geometry struct {
+	Sites     int
+	Stencil   [][]int
+	Neighbour func(site, tap int) int
+}
+
 // A Plan says which rows each convolution reads. The input has a row for each
 // site, and the output one for each wanted site.
 type Plan struct {
-	rows  []int       // that each convolution writes
-	self  [][]int32   // by convolution: 0, 1, ..., padded with the spare row
-	reads [][][]int32 // by convolution and tap, padded likewise
-	zeros []int32     // as many as sites
-
+	steps    []step
 	unfolded []int32 // the inputs that the first convolution reads, by row, tap and channel
+	zeros    []int32 // as many as sites
+}
+
+// A step is one convolution, as matrix products. If spread has rows, the products
+// read what it makes of the input, and collect makes the output of what they write.
+type step struct {
+	rows     int
+	products []product
+	biased   [2]int // the range of the products' rows that start from the bias
+
+	spread, collect         transform
+	spreadBack, collectBack transform // their transposes
+}
+
+// A product writes count consecutive rows. Its weights are a mix of the taps'.
+type product struct {
+	to, from []int32
+	count    int
+	mix      []share
+}
+
+type share struct {
+	tap    int
+	factor float64
 }
 
 // NewPlan plans a network that ends on the wanted sites.
-func NewPlan(shape Shape, sites int, neighbour func(site, tap int) int, wanted []int) *Plan {
-	taps, depth := shape.Taps, len(shape.Channels)-1
-	p := &Plan{make([]int, depth), make([][]int32, depth), make([][][]int32, depth), make([]int32, sites), nil}
-	for l := depth - 1; l >= 0; l-- {
-		needed := make([]bool, sites)
+func NewPlan(shape Shape, g Geometry, wanted []int) *Plan {
+	p := &Plan{steps: make([]step, len(shape.Channels)-1), zeros: make([]int32, g.Sites)}
+	for l := len(p.steps) - 1; l > 0; l-- {
+		needed := make([]bool, g.Sites)
 		for _, site := range wanted {
-			for tap := range taps {
-				needed[neighbour(site, tap)] = true
+			for tap := range g.Stencil {
+				needed[g.Neighbour(site, tap)] = true
 			}
 		}
 		var below []int
-		row := make([]int32, sites)
-		for site := range sites {
-			if needed[site] || l == 0 {
-				row[site] = int32(len(below))
-				below = append(below, site)
+		row := make([]int32, g.Sites)
+		for site := range g.Sites {
+			if needed[site] {
+				row[site], below = int32(len(below)), append(below, site)
 			}
 		}
-		p.rows[l] = len(wanted)
-		p.self[l] = table(len(wanted), len(wanted), func(r int) int32 { return int32(r) })
-		for tap := range taps {
-			p.reads[l] = append(p.reads[l], table(len(wanted), len(below), func(r int) int32 { return row[neighbour(wanted[r], tap)] }))
-		}
-		wanted = below
+		p.steps[l] = g.convolution(wanted, row, len(below))
+		p.steps[l].rows, wanted = len(wanted), below
 	}
-	for r := range p.rows[0] {
-		for _, reads := range p.reads[0] {
+	self := consecutive(len(wanted))
+	p.steps[0] = step{rows: len(wanted), biased: [2]int{0, len(wanted)}, products: []product{{self, self, len(wanted), []share{{0, 1}}}}}
+	for _, site := range wanted {
+		for tap := range g.Stencil {
 			for j := range shape.Channels[0] {
-				p.unfolded = append(p.unfolded, reads[r]*int32(shape.Channels[0])+int32(j))
+				p.unfolded = append(p.unfolded, int32(g.Neighbour(site, tap)*shape.Channels[0]+j))
 			}
 		}
 	}
-	p.reads[0] = p.self[:1]
 	return p
+}
+
+func (g Geometry) convolution(wanted []int, row []int32, rows int) (s step) {
+	for axis := 0; axis < 2 && len(g.Stencil[0]) == 2; axis++ {
+		if paired, ok := g.paired(axis, wanted, row, rows); ok {
+			return paired
+		}
+	}
+	to := consecutive(len(wanted))
+	s.biased[1] = len(wanted)
+	for tap := range g.Stencil {
+		from := table(len(wanted), rows, func(r int) int32 { return row[g.Neighbour(wanted[r], tap)] })
+		s.products = append(s.products, product{to, from, len(wanted), []share{{tap, 1}}})
+	}
+	return s
+}
+
+func consecutive(count int) []int32 {
+	return table(count, count, func(r int) int32 { return int32(r) })
 }
 
 // table fills whole blocks. The padding names the spare row that ends each matrix.

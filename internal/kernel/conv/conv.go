@@ -40,6 +40,9 @@ type Kernels[T Real] struct {
 	Multiply func(c, a, b Matrix[T], cRows, aRows []int32, depth int)
 	// Outer does c[k][j] += Σ_r a[aRows[r]][k] b[r][j] for k below Depth(depth).
 	Outer func(c, a, b Matrix[T], aRows []int32, depth int)
+	// Combine sets each row of c, in order, to the sum of the next count terms, 2
+	// or 4, of a. The matrices have one stride.
+	Combine func(c, a Matrix[T], terms []Term, count int)
 	// Activate replaces x by y = x + √(x² + 1) - 1, a smooth rectifier.
 	Activate func(x []T)
 	// Slope multiplies d by dy/dx = 2u²/(u² + 1), where u = y + 1.
@@ -47,6 +50,12 @@ type Kernels[T Real] struct {
 
 	// Products is nil in the Go kernels, whose users multiply matrices themselves.
 	Products *Products
+}
+
+// A Term is a multiple of a row.
+type Term struct {
+	Row    int32
+	Factor float32
 }
 
 // Products multiply the 3×3 matrices of the loops that feed a network: c = a b, a† b and a b†.
@@ -77,7 +86,9 @@ type namedSet struct {
 }
 
 // Go returns the kernels that run on any processor, in either precision.
-func Go[T Real]() Kernels[T] { return Kernels[T]{multiply[T], outer[T], activate[T], slope[T], nil} }
+func Go[T Real]() Kernels[T] {
+	return Kernels[T]{multiply[T], outer[T], combine[T], activate[T], slope[T], nil}
+}
 
 func multiply[T Real](c, a, b Matrix[T], cRows, aRows []int32, depth int) {
 	for r, row := range cRows {
@@ -93,6 +104,13 @@ func outer[T Real](c, a, b Matrix[T], aRows []int32, depth int) {
 		for k, factor := range a.Row(int(row))[:Depth(depth)] {
 			axpy(c.Row(k), factor, b.Row(r))
 		}
+	}
+}
+
+func combine[T Real](c, a Matrix[T], terms []Term, count int) {
+	clear(c.Data[:len(terms)/count*c.Stride])
+	for i, term := range terms {
+		axpy(c.Row(i/count), T(term.Factor), a.Row(int(term.Row)))
 	}
 }
 

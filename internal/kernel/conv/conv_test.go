@@ -26,11 +26,17 @@ func TestVectorKernelsMatchGo(t *testing.T) {
 			for r := range count {
 				cRows[r], aRows[r] = rng.Int32N(rows), rng.Int32N(rows)
 			}
+			terms := make([]Term, 2*count-2*count%4)
+			for i := range terms {
+				terms[i] = Term{rng.Int32N(rows), rng.Float32()}
+			}
 			for name, run := range map[string]func(Kernels[float32], Matrix[float32]){
-				"Multiply": func(k Kernels[float32], c Matrix[float32]) { k.Multiply(c, a, b, cRows, aRows, depth) },
-				"Outer":    func(k Kernels[float32], c Matrix[float32]) { k.Outer(c, a, b, aRows[1:], depth) },
-				"Activate": func(k Kernels[float32], c Matrix[float32]) { k.Activate(c.Row(3)) },
-				"Slope":    func(k Kernels[float32], c Matrix[float32]) { k.Slope(c.Row(3), b.Row(1)) },
+				"Multiply":  func(k Kernels[float32], c Matrix[float32]) { k.Multiply(c, a, b, cRows, aRows, depth) },
+				"Outer":     func(k Kernels[float32], c Matrix[float32]) { k.Outer(c, a, b, aRows[1:], depth) },
+				"Combine 2": func(k Kernels[float32], c Matrix[float32]) { k.Combine(c, b, terms, 2) },
+				"Combine 4": func(k Kernels[float32], c Matrix[float32]) { k.Combine(c, b, terms, 4) },
+				"Activate":  func(k Kernels[float32], c Matrix[float32]) { k.Activate(c.Row(3)) },
+				"Slope":     func(k Kernels[float32], c Matrix[float32]) { k.Slope(c.Row(3), b.Row(1)) },
 			} {
 				got, want := slices.Clone(c.Data), slices.Clone(c.Data)
 				run(set.kernels, Matrix[float32]{got, c.Stride})

@@ -9,6 +9,12 @@ func multiplyAVX2(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, 
 func outerAVX2(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
 
 //go:noescape
+func combine2AVX2(c, a *float32, terms *int32, rows, aBytes int)
+
+//go:noescape
+func combine4AVX2(c, a *float32, terms *int32, rows, aBytes int)
+
+//go:noescape
 func activateAVX2(x *float32, groups int)
 
 //go:noescape
@@ -28,6 +34,12 @@ func multiplyAVX512(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes
 
 //go:noescape
 func outerAVX512(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+
+//go:noescape
+func combine2AVX512(c, a *float32, terms *int32, rows, aBytes int)
+
+//go:noescape
+func combine4AVX512(c, a *float32, terms *int32, rows, aBytes int)
 
 //go:noescape
 func activateAVX512(x *float32, groups int)

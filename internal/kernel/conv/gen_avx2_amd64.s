@@ -193,6 +193,88 @@ term:
 	VZEROUPPER
 	RET
 
+// func combine2AVX2(c *float32, a *float32, terms *int32, rows int, aBytes int)
+// Requires: AVX, FMA3
+TEXT ·combine2AVX2(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ rows+24(FP), DX
+
+row:
+	MOVLQSX      (CX), SI
+	IMULQ        aBytes+32(FP), SI
+	ADDQ         a+8(FP), SI
+	VBROADCASTSS 4(CX), Y0
+	MOVLQSX      8(CX), DI
+	IMULQ        aBytes+32(FP), DI
+	ADDQ         a+8(FP), DI
+	VBROADCASTSS 12(CX), Y1
+	XORQ         BX, BX
+
+group:
+	VMULPS      (SI)(BX*1), Y0, Y2
+	VFMADD231PS (DI)(BX*1), Y1, Y2
+	VMOVUPS     Y2, (AX)(BX*1)
+	VMULPS      32(SI)(BX*1), Y0, Y2
+	VFMADD231PS 32(DI)(BX*1), Y1, Y2
+	VMOVUPS     Y2, 32(AX)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, aBytes+32(FP)
+	JNE         group
+	ADDQ        BX, AX
+	ADDQ        $0x10, CX
+	DECQ        DX
+	JNZ         row
+	VZEROUPPER
+	RET
+
+// func combine4AVX2(c *float32, a *float32, terms *int32, rows int, aBytes int)
+// Requires: AVX, FMA3
+TEXT ·combine4AVX2(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ rows+24(FP), DX
+
+row:
+	MOVLQSX      (CX), SI
+	IMULQ        aBytes+32(FP), SI
+	ADDQ         a+8(FP), SI
+	VBROADCASTSS 4(CX), Y0
+	MOVLQSX      8(CX), DI
+	IMULQ        aBytes+32(FP), DI
+	ADDQ         a+8(FP), DI
+	VBROADCASTSS 12(CX), Y1
+	MOVLQSX      16(CX), R8
+	IMULQ        aBytes+32(FP), R8
+	ADDQ         a+8(FP), R8
+	VBROADCASTSS 20(CX), Y2
+	MOVLQSX      24(CX), R9
+	IMULQ        aBytes+32(FP), R9
+	ADDQ         a+8(FP), R9
+	VBROADCASTSS 28(CX), Y3
+	XORQ         BX, BX
+
+group:
+	VMULPS      (SI)(BX*1), Y0, Y4
+	VFMADD231PS (DI)(BX*1), Y1, Y4
+	VFMADD231PS (R8)(BX*1), Y2, Y4
+	VFMADD231PS (R9)(BX*1), Y3, Y4
+	VMOVUPS     Y4, (AX)(BX*1)
+	VMULPS      32(SI)(BX*1), Y0, Y4
+	VFMADD231PS 32(DI)(BX*1), Y1, Y4
+	VFMADD231PS 32(R8)(BX*1), Y2, Y4
+	VFMADD231PS 32(R9)(BX*1), Y3, Y4
+	VMOVUPS     Y4, 32(AX)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, aBytes+32(FP)
+	JNE         group
+	ADDQ        BX, AX
+	ADDQ        $0x20, CX
+	DECQ        DX
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func activateAVX2(x *float32, groups int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·activateAVX2(SB), NOSPLIT, $0-16

@@ -151,6 +151,80 @@ term:
 	VZEROUPPER
 	RET
 
+// func combine2AVX512(c *float32, a *float32, terms *int32, rows int, aBytes int)
+// Requires: AVX, AVX512F
+TEXT ·combine2AVX512(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ rows+24(FP), DX
+
+row:
+	MOVLQSX      (CX), SI
+	IMULQ        aBytes+32(FP), SI
+	ADDQ         a+8(FP), SI
+	VBROADCASTSS 4(CX), Z0
+	MOVLQSX      8(CX), DI
+	IMULQ        aBytes+32(FP), DI
+	ADDQ         a+8(FP), DI
+	VBROADCASTSS 12(CX), Z1
+	XORQ         BX, BX
+
+group:
+	VMULPS      (SI)(BX*1), Z0, Z2
+	VFMADD231PS (DI)(BX*1), Z1, Z2
+	VMOVUPS     Z2, (AX)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, aBytes+32(FP)
+	JNE         group
+	ADDQ        BX, AX
+	ADDQ        $0x10, CX
+	DECQ        DX
+	JNZ         row
+	VZEROUPPER
+	RET
+
+// func combine4AVX512(c *float32, a *float32, terms *int32, rows int, aBytes int)
+// Requires: AVX, AVX512F
+TEXT ·combine4AVX512(SB), NOSPLIT, $0-40
+	MOVQ c+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ rows+24(FP), DX
+
+row:
+	MOVLQSX      (CX), SI
+	IMULQ        aBytes+32(FP), SI
+	ADDQ         a+8(FP), SI
+	VBROADCASTSS 4(CX), Z0
+	MOVLQSX      8(CX), DI
+	IMULQ        aBytes+32(FP), DI
+	ADDQ         a+8(FP), DI
+	VBROADCASTSS 12(CX), Z1
+	MOVLQSX      16(CX), R8
+	IMULQ        aBytes+32(FP), R8
+	ADDQ         a+8(FP), R8
+	VBROADCASTSS 20(CX), Z2
+	MOVLQSX      24(CX), R9
+	IMULQ        aBytes+32(FP), R9
+	ADDQ         a+8(FP), R9
+	VBROADCASTSS 28(CX), Z3
+	XORQ         BX, BX
+
+group:
+	VMULPS      (SI)(BX*1), Z0, Z4
+	VFMADD231PS (DI)(BX*1), Z1, Z4
+	VFMADD231PS (R8)(BX*1), Z2, Z4
+	VFMADD231PS (R9)(BX*1), Z3, Z4
+	VMOVUPS     Z4, (AX)(BX*1)
+	ADDQ        $0x40, BX
+	CMPQ        BX, aBytes+32(FP)
+	JNE         group
+	ADDQ        BX, AX
+	ADDQ        $0x20, CX
+	DECQ        DX
+	JNZ         row
+	VZEROUPPER
+	RET
+
 // func activateAVX512(x *float32, groups int)
 // Requires: AVX, AVX512F
 TEXT ·activateAVX512(SB), NOSPLIT, $0-16

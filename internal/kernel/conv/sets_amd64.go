@@ -4,20 +4,21 @@ import "github.com/klauspost/cpuid/v2"
 
 func vectorSets() (sets []namedSet) {
 	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
-		sets = append(sets, namedSet{"avx512", assembly{multiplyAVX512, outerAVX512, activateAVX512, slopeAVX512}.kernels()})
+		sets = append(sets, namedSet{"avx512", assembly{multiplyAVX512, outerAVX512, combine2AVX512, combine4AVX512, activateAVX512, slopeAVX512}.kernels()})
 	}
 	if cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3) {
-		sets = append(sets, namedSet{"avx2", assembly{multiplyAVX2, outerAVX2, activateAVX2, slopeAVX2}.kernels()})
+		sets = append(sets, namedSet{"avx2", assembly{multiplyAVX2, outerAVX2, combine2AVX2, combine4AVX2, activateAVX2, slopeAVX2}.kernels()})
 	}
 	return sets
 }
 
 // assembly is the generated routines. The first two work on Width columns.
 type assembly struct {
-	multiply func(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
-	outer    func(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
-	activate func(x *float32, groups int)
-	slope    func(d, y *float32, groups int)
+	multiply           func(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+	outer              func(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+	combine2, combine4 func(c, a *float32, terms *int32, rows, aBytes int)
+	activate           func(x *float32, groups int)
+	slope              func(d, y *float32, groups int)
 }
 
 func (s assembly) kernels() Kernels[float32] {
@@ -35,6 +36,13 @@ func (s assembly) kernels() Kernels[float32] {
 						len(aRows), 4*c.Stride, 4*a.Stride, 4*b.Stride)
 				}
 			}
+		},
+		Combine: func(c, a Matrix[float32], terms []Term, count int) {
+			combine := s.combine2
+			if count == 4 {
+				combine = s.combine4
+			}
+			combine(&c.Data[0], &a.Data[0], &terms[0].Row, len(terms)/count, 4*a.Stride)
 		},
 		Activate: func(x []float32) { s.activate(&x[0], len(x)/Width) },
 		Slope:    func(d, y []float32) { s.slope(&d[0], &y[0], len(y)/Width) },

@@ -131,6 +131,37 @@ func (w *writer) outer() {
 	w.end()
 }
 
+// combine reads terms that are a 32-bit row and a 32-bit factor.
+func (w *writer) combine(count int) {
+	w.begin(fmt.Sprint("combine", count), "c, a *float32, terms *int32, rows, aBytes int")
+	c, terms, rows, sum := w.load("c"), w.load("terms"), w.load("rows"), w.vector(count)
+	w.Label("row")
+	a, column := make([]reg.Register, count), w.GP64()
+	for t := range a {
+		a[t] = w.row("a", terms, 2*t)
+		w.VBROADCASTSS(operand.Mem{Base: terms, Disp: 8*t + 4}, w.vector(t))
+	}
+	w.XORQ(column, column)
+	w.Label("group")
+	for v := range w.vectors() {
+		at := func(row reg.Register) operand.Mem {
+			return operand.Mem{Base: row, Index: column, Scale: 1, Disp: 4 * w.lanes * v}
+		}
+		w.VMULPS(at(a[0]), w.vector(0), sum)
+		for t := 1; t < count; t++ {
+			w.VFMADD231PS(at(a[t]), w.vector(t), sum)
+		}
+		w.VMOVUPS(sum, at(c))
+	}
+	w.ADDQ(operand.U8(4*width), column)
+	w.CMPQ(column, w.argument("aBytes"))
+	w.JNE(operand.LabelRef("group"))
+	w.ADDQ(column, c)
+	w.ADDQ(operand.U8(8*count), terms)
+	w.repeat("row", rows)
+	w.end()
+}
+
 // ones fills register 0 with 1.
 func (w *writer) ones() reg.VecPhysical {
 	bits := w.GP32()

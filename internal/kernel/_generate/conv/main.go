@@ -36,6 +36,8 @@ func main() {
 	} {
 		w.multiply()
 		w.outer()
+		w.combine(2)
+		w.combine(4)
 		w.activate()
 		w.slope()
 		if w.size == reg.S256 { // a row of three would gain nothing from wider registers
