@@ -17,19 +17,39 @@ const checkpointFormat = 1
 // A checkpoint is the state of a run, apart from the chains' fields.
 type checkpoint struct {
 	Format int
+	Job    string // tells a checkpoint that was copied from another run
 	Facts  analysis.Facts
 
 	Training    json.RawMessage `json:",omitempty"`
 	TrainingLog []string        `json:",omitempty"`
 
 	Sampler json.RawMessage `json:",omitempty"`
+	Warm    bool
 	// Rows and FlowRows count the lines of history.csv and wilson_flow.csv that belong to this state.
 	// The files may hold more, which a resumed run drops and writes again.
-	Rows, FlowRows int
+	Rows, FlowRows      int
+	History, WilsonFlow extent
+	// Unflowed lists the indices of the last step whose Wilson flows were cut short by a stop.
+	Unflowed []int `json:",omitempty"`
+	// Redrawn counts the steps that the folder held when its checkpoint was found to be gone.
+	Redrawn int `json:",omitempty"`
+}
+
+// complete reports whether the state holds at least count steps, with all their measurements.
+func (c *checkpoint) complete(count int) bool { return c.Rows >= count && len(c.Unflowed) == 0 }
+
+// identity holds what the random numbers depend on.
+func (s *session) identity() string {
+	return fmt.Sprintf("%s on %v, %s, seed %d", theoryName(s.job.Theory), s.lattice, s.job.Sample.Method, s.job.Seed.Value)
+}
+
+// withRemedy says what to do about a file from which the run cannot go on.
+func withRemedy(err error) error {
+	return fmt.Errorf("%w\nNo result was touched. Restore the file from a copy, or delete %s: the run then draws the same steps again from its seed", err, checkpointFile)
 }
 
 func (s *session) damaged(err error) error {
-	return fmt.Errorf("%s: %w", s.folder.path(checkpointFile), err)
+	return withRemedy(fmt.Errorf("%s: %w", s.folder.path(checkpointFile), err))
 }
 
 // readCheckpoint returns the checkpoint in a file, or nil if there is none. Collective.
@@ -38,12 +58,12 @@ func readCheckpoint(c comm.Comm, path string) (*checkpoint, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
-		return nil, err
+		return nil, withRemedy(err)
 	}
 	defer file.Close()
 	saved := new(checkpoint)
 	if err := json.Unmarshal(file.Metadata, saved); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, withRemedy(fmt.Errorf("%s: %w", path, err))
 	}
 	if saved.Format != checkpointFormat {
 		return nil, fmt.Errorf("%s has format %d, and this version reads up to %d: upgrade latflow", path, saved.Format, checkpointFormat)
@@ -53,10 +73,16 @@ func readCheckpoint(c comm.Comm, path string) (*checkpoint, error) {
 
 func (s *session) loadCheckpoint() error {
 	saved, err := readCheckpoint(s.World, s.folder.path(checkpointFile))
-	if saved != nil {
-		s.saved = *saved
+	switch {
+	case err != nil:
+		return err
+	case saved == nil:
+		return s.planRedraw()
+	case saved.Job != s.identity():
+		return s.damaged(fmt.Errorf("it belongs to another run: %s", saved.Job))
 	}
-	return err
+	s.saved = *saved
+	return nil
 }
 
 // parts lists this rank's blocks of the chains.
@@ -75,7 +101,7 @@ func (s *session) saveCheckpoint(e *ensemble) (err error) {
 	s.control.settle()
 	contents := state.Contents{Shape: s.shape()}
 	var parts []state.Part
-	if s.saved.Format = checkpointFormat; e != nil {
+	if s.saved.Format, s.saved.Job = checkpointFormat, s.identity(); e != nil {
 		contents.Count, parts = e.parts()
 		s.saved.Sampler, err = e.sampler.MarshalJSON()
 	}
@@ -83,6 +109,9 @@ func (s *session) saveCheckpoint(e *ensemble) (err error) {
 		contents.Metadata, err = json.Marshal(s.saved)
 	}
 	if err := comm.Agree(s.World, err); err != nil {
+		return err
+	}
+	if err := s.folder.change(func() error { return nil }); err != nil {
 		return err
 	}
 	return state.Write(s.World, s.folder.path(checkpointFile), contents, parts, s.Threads)
@@ -105,5 +134,13 @@ func (s *session) restore(e *ensemble) error {
 	if count != file.Count {
 		return s.damaged(fmt.Errorf("it holds %s, and the job has %d", counted(file.Count, "chain"), count))
 	}
-	return file.Read(parts, s.Threads)
+	if err := file.Read(parts, s.Threads); err != nil {
+		return withRemedy(err)
+	}
+	return nil
+}
+
+func (s *session) checkpointSize(e *ensemble) int64 {
+	chains, _ := e.sampler.Chains()
+	return state.Contents{Count: chains, Shape: s.shape()}.FileSize()
 }

@@ -1,15 +1,19 @@
 package run
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/internal/memory"
 	"latflow/io/config"
-	"latflow/io/state"
 	"latflow/measure"
 	"latflow/params"
 	"latflow/sampler"
@@ -30,8 +34,11 @@ func (s *session) saveConfiguration(e *ensemble, member int, U action.Field, hel
 	if err := comm.Agree(e.lattices(), os.MkdirAll(s.folder.path(configsDir), 0o777)); err != nil {
 		return err
 	}
-	name := fmt.Sprintf("%010d%s", held.Index, s.configOptions().Extension())
-	return e.write(filepath.Join(s.folder.path(configsDir), name), s.configOptions(), member, U, held)
+	return e.write(filepath.Join(s.folder.path(configsDir), s.configurationName(held.Index)), s.configOptions(), member, U, held)
+}
+
+func (s *session) configurationName(index int) string {
+	return fmt.Sprintf("%010d%s", index, s.configOptions().Extension())
 }
 
 // lattices returns the communicator of the ranks that share a member's lattices. Members
@@ -56,7 +63,7 @@ func (s *session) checkStart() error {
 	if s.job.Sample.Start != params.StartFromFile {
 		return nil
 	}
-	if saved, _ := readCheckpoint(s.World, filepath.Join(s.job.Output.Dir, checkpointFile)); saved != nil && saved.Rows > 0 {
+	if saved, _ := readCheckpoint(s.World, filepath.Join(s.job.Output.Dir, checkpointFile)); saved != nil && saved.Warm {
 		return nil // the file has served, and may be gone
 	}
 	file, err := config.Open(s.World, s.job.Sample.StartFile)
@@ -71,8 +78,13 @@ func (s *session) checkStart() error {
 }
 
 // readStart starts all chains of a member from the job's file.
-func (s *session) readStart(e *ensemble, member int, U action.Field) error {
+func (s *session) readStart(e *ensemble, member int, U action.Field) (err error) {
 	space := e.team.Members[member]
+	defer func() {
+		if err != nil {
+			space.Cold(U) // the sampler takes a step before the error is shared
+		}
+	}()
 	var fingerprint *measure.Fingerprint
 	if e.fingerprints != nil {
 		fingerprint = e.fingerprints[member]
@@ -82,7 +94,9 @@ func (s *session) readStart(e *ensemble, member int, U action.Field) error {
 		if err != nil {
 			return err
 		}
-		_, err = readConfiguration(file, s.job.Sample.StartFile, space, fingerprint, U, sample, s.Threads)
+		if err = file.Match(s.shape()); err == nil {
+			_, err = readConfiguration(file, s.job.Sample.StartFile, space, fingerprint, U, sample, s.Threads)
+		}
 		file.Close()
 		if err != nil {
 			return err
@@ -92,28 +106,66 @@ func (s *session) readStart(e *ensemble, member int, U action.Field) error {
 	return nil
 }
 
+// A reading is what the links of a file were found to be.
+type reading struct {
+	config.Deviations
+	plaquette, linkTrace float64
+}
+
 // readConfiguration fills one sample, and checks it against its group and the file's header.
 // The fingerprint is nil for a scalar field.
-func readConfiguration(file *config.File, path string, space *action.Space, fingerprint *measure.Fingerprint, U action.Field, sample, threads int) (config.Deviations, error) {
-	deviations, err := file.Read(space.Host(U, sample), threads)
-	if err != nil || fingerprint == nil {
-		return deviations, err
+func readConfiguration(file *config.File, path string, space *action.Space, fingerprint *measure.Fingerprint, U action.Field, sample, threads int) (r reading, err error) {
+	if r.Deviations, err = file.Read(space.Host(U, sample), threads); err != nil || fingerprint == nil {
+		return r, err
 	}
-	if worst := max(deviations.Unitarity, deviations.Determinant); worst > unitarityTolerance {
-		return deviations, fmt.Errorf("%s: the links are not in %v: some are off by %.2g", path, space.Group(), worst)
+	if worst := max(r.Unitarity, r.Determinant); worst > unitarityTolerance {
+		return r, fmt.Errorf("%s: the links are not in %v: some are off by %.2g", path, space.Group(), worst)
 	}
-	if err := file.Check(fingerprint.Of(U, sample)); err != nil {
-		return deviations, fmt.Errorf("%s: %w", path, err)
+	r.plaquette, r.linkTrace = fingerprint.Of(U, sample)
+	if err := file.Check(r.plaquette, r.linkTrace); err != nil {
+		return r, fmt.Errorf("%s: %w", path, err)
 	}
-	return deviations, nil
+	return r, nil
+}
+
+// configurationIndex is the index in the name of a saved configuration.
+func configurationIndex(name string) (index int, ok bool) {
+	digits, _, _ := strings.Cut(name, ".")
+	index, err := strconv.Atoi(digits)
+	return index, err == nil && digits == fmt.Sprintf("%010d", index)
+}
+
+// savedConfigurations gives the paths of the files that the run has saved, by index.
+func (s *session) savedConfigurations() (map[int]string, error) {
+	entries, err := os.ReadDir(s.folder.path(configsDir))
+	if errors.Is(err, fs.ErrNotExist) || s.job.Output.Configs == params.NoConfigs {
+		return nil, nil
+	}
+	paths := map[int]string{}
+	for _, entry := range entries {
+		if index, ok := configurationIndex(entry.Name()); ok && entry.Name() == s.configurationName(index) {
+			paths[index] = filepath.Join(s.folder.path(configsDir), entry.Name())
+		}
+	}
+	return paths, err
+}
+
+// dropStaleConfigurations removes the files of steps that a killed run took after its last checkpoint.
+func (s *session) dropStaleConfigurations() error {
+	paths, err := s.savedConfigurations()
+	for index, path := range paths {
+		if index >= max(s.saved.Rows, s.saved.Redrawn) {
+			err = cmp.Or(err, os.Remove(path))
+		}
+	}
+	return err
 }
 
 // projectedDisk says how much the finished run will take.
 func (s *session) projectedDisk(e *ensemble) string {
 	const bytesPerNumber = 20
 	job := s.job
-	chains, _ := e.sampler.Chains()
-	bytes := float64(state.Contents{Count: chains, Shape: s.shape()}.FileSize())
+	bytes := float64(s.checkpointSize(e))
 	bytes += float64(job.Sample.Count) * float64(len(e.sampler.Columns())) * bytesPerNumber
 	if job.Output.Configs == params.NoConfigs {
 		return "about " + memory.Size(bytes) + " on disk"

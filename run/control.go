@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"time"
 
 	"latflow/decomp/comm"
@@ -15,11 +16,26 @@ type control struct {
 	longest   time.Duration // between ticks
 	saveTakes time.Duration
 	votes     [3]int64
+	// This attempt has made progress once it has advanced a sampler, or logged more iterations of training than it found.
+	advanced bool
+	found    int
 }
 
-func (c *control) start() {
+func (c *control) start(iterations int) {
 	now := time.Now()
-	c.since, c.lastTick, c.lastSave = now, now, now
+	c.since, c.lastTick, c.lastSave, c.found = now, now, now, iterations
+}
+
+// expectFile allows for saving so many bytes on a slow disk, before any save has been timed.
+func (c *control) expectFile(bytes int64) {
+	const bytesPerSecond = 100e6
+	c.saveTakes = max(c.saveTakes, time.Duration(float64(bytes)/bytesPerSecond*float64(time.Second)))
+}
+
+// saved notes a save that began at the given time.
+func (c *control) saved(began time.Time) {
+	now := time.Now()
+	c.lastSave, c.lastTick, c.saveTakes = now, now, max(c.saveTakes, now.Sub(began))
 }
 
 // settle adds the time since it was last called to the account.
@@ -44,15 +60,17 @@ func vote(yes bool) int64 {
 	return 0
 }
 
-// wantsStop asks this rank alone.
+// wantsStop asks this rank alone. It leaves twice the time that the next step and a save should need.
 func (s *session) wantsStop() bool {
-	return s.Stop != nil && s.Stop(2*(s.control.longest+s.control.saveTakes))
+	c := &s.control
+	progressed := c.advanced || len(s.saved.TrainingLog) > c.found
+	return s.Stop != nil && s.Stop() || progressed && !s.Deadline.IsZero() && time.Until(s.Deadline) <= 2*(c.longest+c.saveTakes)
 }
 
 // tick is called between steps, with this rank's error if it has one. The ranks decide together
 // whether to fail, to save a checkpoint, or to save one and return ErrStopped. Collective.
 func (s *session) tick(failure error, save func() error) error {
-	c, now := &s.control, time.Now()
+	c, now, failure := &s.control, time.Now(), cmp.Or(failure, s.folder.lost())
 	c.longest, c.lastTick = max(c.longest, now.Sub(c.lastTick)), now
 	c.votes = [3]int64{vote(failure != nil), vote(s.wantsStop()), vote(now.Sub(c.lastSave).Seconds() >= s.job.Output.CheckpointSeconds)}
 	if s.World.Size() > 1 {
@@ -68,9 +86,7 @@ func (s *session) tick(failure error, save func() error) error {
 	if err := save(); err != nil {
 		return err
 	}
-	c.lastSave, c.lastTick = time.Now(), time.Now()
-	c.saveTakes = max(c.saveTakes, c.lastSave.Sub(now))
-	if stop {
+	if c.saved(now); stop {
 		return ErrStopped
 	}
 	return nil

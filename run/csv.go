@@ -5,33 +5,50 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"os"
+	"time"
 
+	"latflow/io/atomicfile"
 	"latflow/measure/analysis"
 )
 
-// A csvLog is a table that grows. Only rank 0 has one; the methods of nil do nothing.
-type csvLog struct {
-	file   *os.File
-	writer *analysis.Writer
+// An extent identifies the text of a table up to some row.
+type extent struct {
+	Bytes int64
+	CRC   uint32
 }
 
-// openLog continues a table after its first rows, and drops any others. Without rows it starts anew.
-func openLog(path string, rows int, columns ...string) (*csvLog, error) {
-	flags := os.O_RDWR
-	if rows == 0 {
-		flags |= os.O_CREATE | os.O_TRUNC
-	}
-	file, err := os.OpenFile(path, flags, 0o666)
+// Write extends it.
+func (e *extent) Write(text []byte) (int, error) {
+	e.Bytes, e.CRC = e.Bytes+int64(len(text)), crc32.Update(e.CRC, crc32.IEEETable, text)
+	return len(text), nil
+}
+
+// A csvLog is a table that grows, by whole rows. Only rank 0 has one; the methods of nil do nothing.
+type csvLog struct {
+	file      *os.File
+	written   *extent
+	waiting   bytes.Buffer
+	writer    *analysis.Writer
+	lastFlush time.Time
+}
+
+// Rows wait this long at most, or for the next step, before users can see them.
+const flushInterval = time.Second
+
+// openLog continues a table after the text that checkLog has found, and drops any more.
+// It keeps the extent up to date. With an empty one it starts anew.
+func openLog(path string, written *extent, columns ...string) (*csvLog, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
 		return nil, err
 	}
-	l := &csvLog{file, analysis.NewWriter(file, columns...)}
-	if rows == 0 {
+	l := &csvLog{file: file, written: written}
+	l.writer = analysis.NewWriter(&l.waiting, columns...)
+	if err = file.Truncate(written.Bytes); err == nil && written.Bytes == 0 {
 		err = l.writer.WriteHeader()
-	} else {
-		err = l.keep(rows)
 	}
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -39,25 +56,78 @@ func openLog(path string, rows int, columns ...string) (*csvLog, error) {
 	return l, nil
 }
 
-// keep cuts the file after its header and the given number of rows.
-func (l *csvLog) keep(rows int) error {
-	end, err := endOfRows(l.file, rows)
+// checkLog makes sure that a table starts with the rows that were written. If an
+// editor has saved the same numbers in another way, it restores their text.
+func checkLog(path string, rows int, written extent) error {
+	if written.Bytes == 0 {
+		return nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return withRemedy(err)
+	}
+	defer file.Close()
+	var found extent
+	if _, err := io.Copy(&found, io.LimitReader(file, written.Bytes)); err != nil || found == written {
+		return err
+	}
+	table, err := readTable(path, rows)
+	if err != nil {
+		return withRemedy(err)
+	}
+	text, err := tableText(table)
 	if err != nil {
 		return err
 	}
-	if _, err := l.file.Seek(end, io.SeekStart); err != nil {
-		return err
+	if written != (extent{int64(len(text)), crc32.ChecksumIEEE(text)}) {
+		return withRemedy(fmt.Errorf("%s was changed: its first %d rows are not those that the run wrote", path, rows))
 	}
-	return l.file.Truncate(end)
+	return atomicfile.WriteFile(path, text)
+}
+
+func tableRow(table *analysis.Table, i int) (row []float64) {
+	for _, column := range table.Columns {
+		row = append(row, column[i])
+	}
+	return row
+}
+
+func tableText(table *analysis.Table) ([]byte, error) {
+	var text bytes.Buffer
+	writer := analysis.NewWriter(&text, table.Names...)
+	err := writer.WriteHeader()
+	for i := 0; i < table.Len() && err == nil; i++ {
+		err = writer.Write(tableRow(table, i)...)
+	}
+	err = errors.Join(err, writer.Flush())
+	return text.Bytes(), err
 }
 
 func (l *csvLog) write(rows [][]float64) error {
-	for i := 0; l != nil && i < len(rows); i++ {
-		if err := l.writer.Write(rows[i]...); err != nil {
+	if l == nil {
+		return nil
+	}
+	for _, row := range rows {
+		if err := l.writer.Write(row...); err != nil {
 			return err
 		}
 	}
-	return nil
+	if l.waiting.Len() < 1<<18 && time.Since(l.lastFlush) < flushInterval {
+		return nil
+	}
+	return l.flush()
+}
+
+func (l *csvLog) flush() error {
+	if err := l.writer.Flush(); err != nil {
+		return err
+	}
+	if _, err := l.file.WriteAt(l.waiting.Bytes(), l.written.Bytes); err != nil {
+		return errors.Join(err, l.file.Truncate(l.written.Bytes)) // a full disk leaves no half row
+	}
+	l.lastFlush = time.Now()
+	_, err := l.waiting.WriteTo(l.written)
+	return err
 }
 
 // sync puts all rows on the disk.
@@ -65,8 +135,16 @@ func (l *csvLog) sync() error {
 	if l == nil {
 		return nil
 	}
-	if err := l.writer.Flush(); err != nil {
+	if err := l.flush(); err != nil {
 		return err
+	}
+	// An editor saves by replacing the file, after which this one has no name.
+	open, err := l.file.Stat()
+	if err != nil {
+		return err
+	}
+	if named, err := os.Stat(l.file.Name()); err != nil || !os.SameFile(open, named) {
+		return fmt.Errorf("%s was replaced or removed during the run; run the same command again to resume from the last checkpoint", l.file.Name())
 	}
 	return l.file.Sync()
 }
@@ -89,9 +167,11 @@ func readTable(path string, rows int) (*analysis.Table, error) {
 	defer file.Close()
 	var text io.Reader = file
 	if rows != allRows {
-		end, err := endOfRows(file, rows)
+		found, end, err := countRows(file, rows)
 		if err != nil {
 			return nil, err
+		} else if found < rows {
+			return nil, fmt.Errorf("%s has lost rows: it holds %d, and the checkpoint counts %d", path, found, rows)
 		}
 		text = io.NewSectionReader(file, 0, end)
 	}
@@ -102,18 +182,18 @@ func readTable(path string, rows int) (*analysis.Table, error) {
 	return table, nil
 }
 
-// endOfRows is the offset after a table's header and the given number of rows.
-func endOfRows(file *os.File, rows int) (end int64, err error) {
-	for lines, left := bufio.NewReader(file), rows+1; left > 0; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			return 0, fmt.Errorf("%s has lost rows: the checkpoint counts %d", file.Name(), rows)
-		} else if err != nil {
-			return 0, err
-		}
-		if end += int64(len(line)); len(bytes.TrimSpace(line)) > 0 {
-			left--
+// countRows counts the rows after a table's header, up to a limit, and gives the offset of their end.
+func countRows(text io.Reader, limit int) (rows int, end int64, err error) {
+	reader := bufio.NewReader(text)
+	for rows = -1; rows < limit && err == nil; {
+		var line []byte
+		line, err = reader.ReadBytes('\n')
+		if end += int64(len(line)); len(bytes.Trim(line, "\ufeff \t\r\n,")) > 0 {
+			rows++
 		}
 	}
-	return end, nil
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return max(rows, 0), end, err
 }

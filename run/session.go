@@ -8,6 +8,7 @@ import (
 
 	"latflow/decomp"
 	"latflow/fields"
+	"latflow/io/model"
 	"latflow/measure/analysis"
 	"latflow/params"
 )
@@ -26,9 +27,11 @@ type Progress interface {
 type Options struct {
 	Train, Sample bool
 	Progress      Progress
-	// Stop, if not nil, is asked often whether to save the state and stop. It is told
-	// how long the run may need to get to the next question and then to save.
-	Stop func(notice time.Duration) bool
+	// Stop, if not nil, is asked often, by several goroutines, whether to save the state and stop.
+	Stop func() bool
+	// Deadline, if not zero, is the time by which the run should have saved its state and stopped.
+	// It gives way to a first piece of progress, so that repeated attempts finish the job.
+	Deadline time.Time
 }
 
 // ErrStopped means that a run has stopped early, and that the same command resumes it.
@@ -77,17 +80,38 @@ func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, erro
 	if err := s.preflight(); err != nil {
 		return nil, err
 	}
-	var err error
-	if s.folder, err = openFolder(m, job); err != nil {
+	s.folder = &folder{Machine: m, dir: job.Output.Dir}
+	if err := s.folder.match(job); err != nil {
 		return nil, err
 	}
-	defer s.folder.close()
 	for _, note := range job.Notes {
 		s.Progress.Note("%s", note)
 	}
-	s.Progress.Note("%s on %v, in %s; %v", theoryName(job.Theory), s.lattice, s.folder.dir, m)
+	if done, summary, err := s.finished(); done || err != nil {
+		return summary, err
+	}
+	if err := s.folder.acquire(s.Progress); err != nil {
+		return nil, err
+	}
+	defer s.folder.close()
+	// The folder may have changed hands meanwhile.
+	if err := s.folder.match(job); err != nil {
+		return nil, err
+	}
+	fresh := occupant(s.folder.dir) == ""
+	summary, err := s.attempt()
+	if fresh && err != nil && !errors.Is(err, ErrStopped) {
+		s.folder.disown()
+	}
+	return summary, err
+}
+
+// attempt goes on from what the locked folder holds.
+func (s *session) attempt() (*analysis.Summary, error) {
+	job := s.job
+	s.Progress.Note("%s on %v, in %s; %v", theoryName(job.Theory), s.lattice, s.folder.dir, s.Machine)
 	if !job.Seed.Set {
-		seed, _ := m.fromRoot(func() ([]byte, error) { return fmt.Append(nil, rand.Int64()), nil })
+		seed, _ := s.fromRoot(func() ([]byte, error) { return fmt.Append(nil, rand.Int64()), nil })
 		if _, err := fmt.Sscan(string(seed), &job.Seed.Value); err != nil {
 			return nil, err
 		}
@@ -96,7 +120,17 @@ func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, erro
 	if err := s.loadCheckpoint(); err != nil {
 		return nil, err
 	}
-	s.control.start()
+	if err := s.checkModel(); err != nil {
+		return nil, err
+	}
+	if kept := max(s.saved.Rows, s.saved.Redrawn); job.Sample.Count < kept {
+		s.Progress.Note("the folder holds %d steps already, and keeps them", kept)
+		job.Sample.Count = kept
+	}
+	s.control.start(len(s.saved.TrainingLog))
+	if err := s.folder.tidy(); err != nil {
+		return nil, err
+	}
 	if err := s.folder.writeJob(job); err != nil {
 		return nil, err
 	}
@@ -107,6 +141,26 @@ func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, erro
 		return nil, nil
 	}
 	return s.sample()
+}
+
+// checkModel refuses to go on with another model than the one that drew the folder's steps. Collective.
+func (s *session) checkModel() error {
+	text, err := s.readOptional(s.folder.dir, modelFile)
+	switch source := s.job.Sample.Model; {
+	case err != nil:
+		return err
+	case text == nil && s.job.NeedsTraining() && (s.saved.Sampler != nil || s.saved.Redrawn > 0):
+		return fmt.Errorf("%s is gone, and another model cannot continue the steps that it drew: put it back, or choose another folder with --out", s.folder.path(modelFile))
+	case text != nil && source != "":
+		return s.onRoot(func() error {
+			given, err := model.ReadFile(source)
+			if err == nil && !sameModel(text, given) {
+				return s.refuse("sample.model", "%s holds a run of another model than %s: choose another folder with --out", s.folder.dir, source)
+			}
+			return err
+		})
+	}
+	return nil
 }
 
 // refuse blames a key of the job.

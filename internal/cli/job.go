@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"text/tabwriter"
-	"time"
 
 	"latflow/measure/exact"
 	"latflow/params"
@@ -21,8 +20,8 @@ type jobArguments struct {
 
 type runArguments struct {
 	jobArguments
-	Out       string        `placeholder:"DIR" help:"The run folder. The default is runs/NAME, after the job file."`
-	TimeLimit time.Duration `placeholder:"TIME" help:"Save and stop, with status 75, before this much time has passed."`
+	Out       string    `placeholder:"DIR" help:"The run folder. The default is runs/NAME, after the job file."`
+	TimeLimit timeLimit `placeholder:"TIME" help:"Save and stop, with status 75, before this much time has passed: 90s, 1h30m, or Slurm's 1-12:00:00."`
 }
 
 func (r *runArguments) load(a *app) (*params.Job, error) {
@@ -34,7 +33,7 @@ func (r *runArguments) load(a *app) (*params.Job, error) {
 }
 
 func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) error {
-	began := time.Now()
+	interrupts.catchAll(a.stderr)
 	job, err := r.load(a)
 	if err != nil {
 		return err
@@ -42,11 +41,7 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 	if a.world.Bound && a.Threads == 1 {
 		job.Notes = append(job.Notes, "the launcher has bound each rank to one core; for threads, give mpirun --bind-to none")
 	}
-	interrupts.catchAll()
-	options.Progress = a.progress
-	options.Stop = func(notice time.Duration) bool {
-		return interrupts.requested() || r.TimeLimit > 0 && time.Since(began)+notice >= r.TimeLimit
-	}
+	options.Progress, options.Stop, options.Deadline = a.progress, interrupts.requested, r.TimeLimit.deadline(interrupts.began)
 	summary, err := a.Machine.Run(job, options)
 	if err != nil || summary == nil {
 		return err

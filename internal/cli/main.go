@@ -67,7 +67,6 @@ func Main(args []string) (status int) {
 	if err != nil {
 		return report(os.Stderr, err)
 	}
-	interrupts.listen()
 	a := &app{world: world, stdout: os.Stdout, stderr: os.Stderr}
 	if world.Rank() > 0 {
 		a.stdout, a.stderr = io.Discard, io.Discard
