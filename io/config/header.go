@@ -24,6 +24,7 @@ type Header struct {
 	GroupInferred bool
 	// Plaquette and LinkTrace are 1 for unit links.
 	Plaquette, LinkTrace Stated
+	Sequence             int64 // NERSC's number, or 0
 }
 
 // Match refuses a file that holds another group or size than the one wanted.

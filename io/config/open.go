@@ -69,7 +69,7 @@ func Open(c comm.Comm, path string) (*File, error) {
 	return &File{
 		Header: Header{
 			Shape: l.Shape, Format: d.Format, Precision: l.Precision, Compressed: d.Compressed,
-			HasChecksum: l.HasChecksum, GroupInferred: l.GroupInferred, Plaquette: l.Plaquette, LinkTrace: l.LinkTrace,
+			HasChecksum: l.HasChecksum, GroupInferred: l.GroupInferred, Plaquette: l.Plaquette, LinkTrace: l.LinkTrace, Sequence: l.Sequence,
 		},
 		c: c, path: path, file: file, source: d.source(file), layout: l,
 	}, nil

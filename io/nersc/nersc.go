@@ -67,6 +67,7 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 			}
 		}
 	}
+	l.Sequence, _ = strconv.ParseInt(keys["SEQUENCE_NUMBER"], 10, 32) // only a label, so any text may stand there
 	more, err := l.Probe(r)
 	if more && l.Storage == payload.DropRow && l.N != 3 {
 		// Chroma gives this name to full matrices.

@@ -19,6 +19,7 @@ type Layout struct {
 	HasChecksum          bool
 	Sum                  Sum
 	Plaquette, LinkTrace Stated
+	Sequence             int64 // the place in its chain; 0 if the file does not say
 
 	GroupInferred bool  // Special comes from the first links, not from the header
 	EitherOrder   bool  // the byte order is a guess, for the checksum to confirm

@@ -1,0 +1,129 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"time"
+
+	"latflow/action"
+	"latflow/io/config"
+	"latflow/measure"
+	"latflow/measure/analysis"
+)
+
+// MeasureOptions say what to measure on files.
+type MeasureOptions struct {
+	// Flow asks for the Wilson flow up to FlowTime, or with FlowAuto, until past t0 and w0.
+	Flow, FlowAuto     bool
+	FlowTime, FlowStep float64
+	Progress           Progress
+}
+
+// A Measurement holds the observables of one file.
+type Measurement struct {
+	FileFacts
+	Names  []string            `json:"-"`
+	Values []float64           `json:"-"`
+	Flow   []measure.FlowPoint `json:"-"`
+}
+
+// MarshalJSON gives each observable a key, in order.
+func (m Measurement) MarshalJSON() ([]byte, error) {
+	text, err := json.Marshal(m.FileFacts)
+	add := func(key string, value any) {
+		var member []byte
+		if err == nil {
+			member, err = json.Marshal(value)
+			text = fmt.Appendf(text[:len(text)-1], ",%q:%s}", key, member)
+		}
+	}
+	for i, name := range m.Names {
+		add(name, m.Values[i])
+	}
+	if m.Flow != nil {
+		add("flow", m.Flow)
+	}
+	return text, err
+}
+
+// linkTraceName is that of the one observable that depends on the gauge.
+const linkTraceName = "link_trace"
+
+// A fileMeter measures files one after another.
+type fileMeter struct {
+	MeasureOptions
+	reader
+	meter measure.Meter
+	flow  *measure.WilsonFlow
+	// seconds is the time that reading and measuring have taken.
+	seconds analysis.Seconds
+}
+
+// check refuses a shape on which the options cannot be met.
+func (o MeasureOptions) check(path string, shape config.Shape) error {
+	if o.Flow && (shape.N == 0 || len(shape.Size) != 4) {
+		return badRequest{fmt.Errorf("%s: the Wilson flow needs a 4D gauge field, and the file holds %v", path, shape)}
+	}
+	return nil
+}
+
+// measure gives a result that is complete on rank 0. Collective.
+func (f *fileMeter) measure(path string, header config.Header) (Measurement, error) {
+	result, shape, began := Measurement{FileFacts: describeFile(path, header)}, header.Shape, time.Now()
+	schedule := measure.FlowSchedule{Step: f.FlowStep, Time: f.FlowTime}
+	err := f.check(path, shape)
+	if err == nil && f.FlowAuto {
+		schedule.Reference, err = analysis.ScaleReference(shape.Group())
+	}
+	if err != nil {
+		return result, err
+	}
+	f.prepare = func(space *action.Space) {
+		switch {
+		case shape.N == 0:
+			f.meter = measure.Scalar(space)
+		case slices.Min(shape.Size) > 2:
+			f.meter = measure.Gauge(space, [][2]int{{1, 2}, {2, 2}})
+		default:
+			f.meter = measure.Gauge(space, nil)
+		}
+		if f.Flow {
+			f.flow = measure.NewWilsonFlow(space, schedule)
+		}
+	}
+	err = f.read(path, shape, func(h *holder, found reading) error {
+		f.seconds.IO += time.Since(began).Seconds()
+		began = time.Now()
+		result.Names = slices.Clone(f.meter.Names())
+		// Lanes that the extents leave free hold further samples.
+		rows := slices.Collect(slices.Chunk(make([]float64, h.space.Samples()*len(result.Names)), len(result.Names)))
+		f.meter.Measure(h.U, rows)
+		if result.Values = rows[0]; shape.N > 0 {
+			result.Names, result.Values = slices.Insert(result.Names, 1, linkTraceName), slices.Insert(rows[0], 1, found.linkTrace)
+		}
+		if f.Flow {
+			result.Flow = f.flow.Curves(h.U, func() bool { return false })[0]
+		}
+		f.seconds.Measure += time.Since(began).Seconds()
+		return nil
+	})
+	return result, err
+}
+
+// Measure reports, on rank 0, each file's observables or why it has none. It fails only if report does. Collective.
+func (m *Machine) Measure(paths []string, options MeasureOptions, report func(Measurement, error) error) error {
+	f := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}}
+	defer f.close()
+	for _, path := range paths {
+		var result Measurement
+		header, failure := m.readHeader(path)
+		if failure == nil {
+			result, failure = f.measure(path, header)
+		}
+		if err := m.onRoot(func() error { return report(result, failure) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,187 @@
+package run
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/csv"
+	"encoding/gob"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"latflow/io/atomicfile"
+	"latflow/io/config"
+	"latflow/measure/analysis"
+	"latflow/params"
+)
+
+// filesFile lists, in the folder of a measured ensemble, the file of each index.
+const filesFile = "files.csv"
+
+// MeasureEnsemble measures files in numeric order, reports each on rank 0, and analyses them into a folder.
+// The job, if not nil, names their theory. The summary is nil on other ranks than 0. Collective.
+func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, options MeasureOptions, report func(Measurement) error) (*analysis.Summary, error) {
+	files, headers, err := m.survey(paths, job)
+	if err != nil {
+		return nil, err
+	}
+	shape := headers[0].Shape
+	out := &folder{Machine: m, dir: dir}
+	vacant := func() error { return m.onRoot(func() error { return out.checkVacant(files, options.Flow) }) }
+	if err := cmp.Or(options.check(files.Paths[0], shape), vacant()); err != nil {
+		return nil, err
+	}
+	if err := out.acquire(options.Progress); err != nil {
+		return nil, err
+	}
+	defer out.close()
+	if err := vacant(); err != nil {
+		return nil, err
+	}
+
+	meter := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}}
+	defer meter.close()
+	var history *analysis.Table
+	wilsonFlow := analysis.NewTable(wilsonFlowColumns()...)
+	options.Progress.Stage("measuring", 0, len(paths))
+	for index, path := range files.Paths {
+		result, err := meter.measure(path, headers[index])
+		if err != nil {
+			return nil, err
+		}
+		options.Progress.Advance(index + 1)
+		err = m.onRoot(func() error {
+			names, row := []string{"index", "chain"}, []float64{float64(index), float64(files.Chains[index])}
+			for i, name := range result.Names {
+				if name != linkTraceName {
+					names, row = append(names, name), append(row, result.Values[i])
+				}
+			}
+			history = cmp.Or(history, analysis.NewTable(names...))
+			history.Append(row...)
+			for _, p := range result.Flow {
+				wilsonFlow.Append(float64(index), p.T, p.Energy, p.Q)
+			}
+			return report(result)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	facts := analysis.Facts{Method: "files", Theory: cmp.Or(files.Theory, shape.Group()+" files"), Size: shape.Size,
+		Ranks: m.World.Size(), Threads: m.Threads, Seconds: meter.seconds}
+	if shape.N > 0 {
+		facts.Group = shape.Group()
+	}
+	var summary *analysis.Summary
+	err = out.change(func() (err error) {
+		if err = out.storeEnsemble(files, history, wilsonFlow); err == nil {
+			summary, err = summarize(dir, facts, allRows, allRows)
+		}
+		return err
+	})
+	return summary, err
+}
+
+// survey arranges the files, and refuses them unless their headers are those of one ensemble. Collective.
+func (m *Machine) survey(paths []string, job *params.Job) (files series, headers []config.Header, err error) {
+	text, err := m.fromRoot(func() ([]byte, error) {
+		files, err := arrange(paths)
+		if err != nil {
+			return nil, badRequest{err}
+		}
+		var text bytes.Buffer
+		err = gob.NewEncoder(&text).Encode(files)
+		return text.Bytes(), err
+	})
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(text)).Decode(&files)
+	}
+	if err != nil {
+		return files, nil, err
+	}
+	var shape config.Shape
+	for i, path := range files.Paths {
+		header, err := m.readHeader(path)
+		if err != nil {
+			return files, nil, err
+		}
+		// A cold start of U(N) looks like SU(N).
+		if headers = append(headers, header); i == 0 || header.GroupInferred && !header.Shape.Special && header.Shape.N == shape.N && slices.Equal(header.Shape.Size, shape.Size) {
+			shape = header.Shape
+		}
+	}
+	if job != nil {
+		theory := theoryName(job.Theory)
+		if cmp.Or(files.Theory, theory) != theory {
+			return files, nil, badRequest{fmt.Errorf("%s has %s, but the files' run has %s", job.File, theory, files.Theory)}
+		}
+		files.Theory, shape = theory, m.newSession(job, Options{}).shape()
+	}
+	for i, path := range files.Paths {
+		if err := headers[i].Match(shape); err != nil {
+			return files, nil, badRequest{fmt.Errorf("%s does not belong to the ensemble: %w", path, err)}
+		}
+		headers[i].Shape = shape
+	}
+	return files, headers, nil
+}
+
+// checkVacant refuses a folder with results, unless they are measurements that the new ones include.
+func (f *folder) checkVacant(files series, flowing bool) error {
+	name := occupant(f.dir)
+	if name == "" {
+		return nil
+	}
+	refusal := func(holds string) error {
+		return badRequest{fmt.Errorf("%s holds %s, and is left as it is: choose another folder with --out", f.dir, holds)}
+	}
+	text, err := os.ReadFile(f.path(filesFile))
+	if err != nil || name == jobFile {
+		return refusal(name)
+	}
+	old, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	if err != nil || len(old) == 0 {
+		return refusal(name)
+	}
+	sorted := slices.Sorted(slices.Values(files.Real))
+	for _, row := range old[1:] {
+		if _, included := slices.BinarySearch(sorted, row[len(row)-1]); !included {
+			return refusal("measurements of other files")
+		}
+	}
+	if _, err := os.Stat(f.path(wilsonFlowFile)); err == nil && !flowing {
+		return refusal("Wilson flows")
+	}
+	return nil
+}
+
+func (f *folder) storeEnsemble(files series, history, wilsonFlow *analysis.Table) error {
+	// The paths are absolute, so no spreadsheet takes one for a formula.
+	records := [][]string{{"index", "file"}}
+	for index, path := range files.Real {
+		records = append(records, []string{strconv.Itoa(index), path})
+	}
+	var list bytes.Buffer
+	if err := csv.NewWriter(&list).WriteAll(records); err != nil {
+		return err
+	}
+	if err := atomicfile.WriteFile(f.path(filesFile), list.Bytes()); err != nil {
+		return err
+	}
+	for name, table := range map[string]*analysis.Table{historyFile: history, wilsonFlowFile: wilsonFlow} {
+		if table.Len() == 0 {
+			continue
+		}
+		text, err := tableText(table)
+		if err == nil {
+			err = atomicfile.WriteFile(f.path(name), text)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
