@@ -72,7 +72,7 @@ func (a Architecture) withDefaults(t Theory) Architecture {
 	case Affine:
 		d = Architecture{Layers: 12, Hidden: []int{16}}
 	case Fourier:
-		d = Architecture{Layers: 6, Hidden: []int{16}, Knots: 5}
+		d = Architecture{Layers: 4, Hidden: []int{16, 16}, Knots: 10}
 	case Spectral:
 		d = Architecture{Layers: 1, Knots: 16}
 	case Nested:
@@ -157,7 +157,7 @@ func (m *Model) blocks() []block {
 	case Nested:
 		return []block{spectral(slices.Repeat(m.nested(), a.Layers)...)}
 	case Fourier:
-		return append([]block{{values: spectrumNodes + siteValues(zeroModeKnots)}}, networks(a.Layers, block{values: siteValues(a.Knots)}, t.Dims, 1)...)
+		return append([]block{{values: spectrumValues + siteValues(zeroModeKnots)}}, networks(a.Layers, block{values: siteValues(a.Knots)}, t.Dims, 1)...)
 	}
 	return networks(a.Layers, block{values: siteValues(0)}, t.Dims, 1)
 }

@@ -3,13 +3,16 @@ package coupling
 import "math"
 
 const (
-	spectrumNodes = 16
-	zeroModeKnots = 12
+	spectrumNodes  = 16
+	spectra        = 3
+	spectrumValues = spectra * spectrumNodes
+	zeroModeKnots  = 12
 )
 
 // A fourierLayer multiplies each momentum mode by a factor whose logarithm is
-// piecewise linear in |p̂|. The zero mode passes through a siteMap instead, which
-// can split it in two peaks.
+// piecewise linear in |p̂|, and depends on the size of the zero mode: long waves
+// are stronger in a field with no magnetisation. The zero mode passes through a
+// siteMap, which can split it in two peaks.
 type fourierLayer struct {
 	*conditioner
 	lattice lattice
@@ -17,14 +20,15 @@ type fourierLayer struct {
 	node    []float64   // by mode: |p̂| in units of the nodes' spacing
 	zero    *siteMap
 
-	modes, line []float64 // modes is the last forward's image
+	blend, dBlend [spectra]float64 // of the tabulated spectra, and its derivative by the zero mode
+	modes, line   []float64        // modes is the last forward's image
 }
 
 func newFourierLayer(l lattice, bl block, b *builder) *fourierLayer {
 	f := &fourierLayer{lattice: l, node: make([]float64, l.volume()), zero: newSiteMap(zeroModeKnots)}
 	f.modes, f.line = make([]float64, l.volume()), make([]float64, l.volume())
 	m := newMirror(bl.values)
-	f.zero.reflect(m, spectrumNodes)
+	f.zero.reflect(m, spectrumValues)
 	f.conditioner = b.table(bl, m)
 	for mu, extent := range l {
 		cas := make([]float64, extent)
@@ -75,32 +79,45 @@ func (f *fourierLayer) between(mode int) (int, float64) {
 	return below, f.node[mode] - float64(below)
 }
 
-func (f *fourierLayer) logFactor(mode int) float64 {
+// condition sets the blend from the prior's zero mode.
+func (f *fourierLayer) condition(x float64) {
+	f.blend[0] = 1
+	for k, width := range [spectra - 1]float64{0.25, 4} {
+		f.blend[k+1], f.dBlend[k+1] = x*x/(x*x+width)-0.5/(0.5+width), 2*x*width/((x*x+width)*(x*x+width))
+	}
+}
+
+func (f *fourierLayer) logFactor(mode int, blend *[spectra]float64) (sum float64) {
 	i, w := f.between(mode)
-	return (1-w)*f.values[i] + w*f.values[i+1]
+	for k, b := range blend {
+		sum += b * ((1-w)*f.values[k*spectrumNodes+i] + w*f.values[k*spectrumNodes+i+1])
+	}
+	return sum
 }
 
 // apply maps phi and pushes the force, if there is one.
 func (f *fourierLayer) apply(phi, force []float64) float64 {
 	f.transform(phi)
-	phi[0] = f.zero.forward(phi[0], f.values[spectrumNodes:])
 	if force != nil {
 		f.transform(force)
-		force[0] = f.zero.push(force[0], nil)
 	}
+	f.condition(phi[0])
+	phi[0] = f.zero.forward(phi[0], f.values[spectrumValues:])
 	logDet := math.Log(f.zero.slope)
 	for mode := 1; mode < len(phi); mode++ {
-		logFactor := f.logFactor(mode)
+		logFactor := f.logFactor(mode, &f.blend)
 		factor := math.Exp(logFactor)
 		logDet += logFactor
-		phi[mode] *= factor
 		if force != nil {
+			force[0] -= (force[mode]*phi[mode] + 1) * f.logFactor(mode, &f.dBlend)
 			force[mode] /= factor
 		}
+		phi[mode] *= factor
 	}
 	copy(f.modes, phi)
 	f.transform(phi)
 	if force != nil {
+		force[0] = f.zero.push(force[0], nil)
 		f.transform(force)
 	}
 	return logDet
@@ -108,11 +125,13 @@ func (f *fourierLayer) apply(phi, force []float64) float64 {
 
 func (f *fourierLayer) undo(phi []float64) float64 {
 	f.transform(phi)
-	phi[0] = f.zero.inverse(phi[0], f.values[spectrumNodes:])
+	phi[0] = f.zero.inverse(phi[0], f.values[spectrumValues:])
+	f.condition(phi[0])
 	logDet := math.Log(f.zero.slope)
 	for mode := 1; mode < len(phi); mode++ {
-		logDet += f.logFactor(mode)
-		phi[mode] *= math.Exp(-f.logFactor(mode))
+		logFactor := f.logFactor(mode, &f.blend)
+		logDet += logFactor
+		phi[mode] *= math.Exp(-logFactor)
 	}
 	f.transform(phi)
 	return logDet
@@ -121,10 +140,12 @@ func (f *fourierLayer) undo(phi []float64) float64 {
 // pull finds only the values' gradient, since no layer comes before this one.
 func (f *fourierLayer) pull(force []float64) {
 	f.transform(force)
-	f.zero.pull(force[0], f.dValues[spectrumNodes:])
+	f.zero.pull(force[0], f.dValues[spectrumValues:])
 	for mode := 1; mode < len(force); mode++ {
 		i, w := f.between(mode)
-		f.dValues[i] += (1 - w) * force[mode] * f.modes[mode]
-		f.dValues[i+1] += w * force[mode] * f.modes[mode]
+		for k, b := range f.blend {
+			f.dValues[k*spectrumNodes+i] += (1 - w) * b * force[mode] * f.modes[mode]
+			f.dValues[k*spectrumNodes+i+1] += w * b * force[mode] * f.modes[mode]
+		}
 	}
 }

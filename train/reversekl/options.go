@@ -32,15 +32,18 @@ func (o Options) WithDefaults(m *coupling.Model) Options {
 	var d Options
 	switch m.Architecture.Name {
 	case coupling.Sweep:
-		d = Options{Iterations: 4000, Batch: 64, LearningRate: 5e-3}
+		d = Options{Iterations: 1500, Batch: 32, LearningRate: 5e-3}
+		if m.Theory.Group.N == 1 { // its tail is long, and cheap
+			d = Options{Iterations: 3000, Batch: 32, LearningRate: 1e-2}
+		}
 	case coupling.Stripes:
 		d = Options{Iterations: 4000, Batch: 32, LearningRate: 5e-4}
 	case coupling.Affine, coupling.Fourier:
-		d = Options{Iterations: 6000, Batch: 32, LearningRate: 5e-3}
+		d = Options{Iterations: 5000, Batch: 16, LearningRate: 3e-3}
 	default:
 		d = Options{Iterations: 3000, Batch: 256, LearningRate: 1e-2}
 		if n := m.Theory.Group.N; n > 12 { // the action feels each parameter N² times
-			d = Options{Iterations: 1000, Batch: 32, LearningRate: 0.1 / float64(n)}
+			d = Options{Iterations: 500, Batch: 32, LearningRate: 0.1 / float64(n)}
 		}
 	}
 	o.Iterations, o.Batch, o.LearningRate = cmp.Or(o.Iterations, d.Iterations), cmp.Or(o.Batch, d.Batch), cmp.Or(o.LearningRate, d.LearningRate)

@@ -34,36 +34,6 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// A goal is what a training must reach on fresh samples.
-type goal struct {
-	theory       coupling.Theory
-	architecture coupling.Architecture
-	size         []int
-	options      Options
-	ess, logZ    float64 // logZ is NaN if unknown
-}
-
-func (g goal) check(t *testing.T, count int) {
-	m := must(coupling.New(g.theory, g.architecture, 1))
-	g.options.Size, g.options.Key = m.TrainingSize(g.size), 1
-	result := must(Train(comm.Self(), 2, m, g.options, nil))
-	worker, w := must(coupling.NewWorker(result.Model, g.size, "")), make([]float64, count)
-	for i := range w {
-		w[i] = worker.Draw(1, uint32(i), nil).LogWeight()
-	}
-	top := floats.Max(w)
-	for i := range w {
-		w[i] = math.Exp(w[i] - top)
-	}
-	mean, deviation := stat.MeanStdDev(w, nil)
-	logZ, spread := top+math.Log(mean), deviation/mean
-	ess, err := 1/(1+spread*spread), spread/math.Sqrt(float64(count))
-	t.Logf("%v at β = %g on %v: ESS %.4f, log Z %.5f ± %.5f", g.theory, g.theory.Beta, g.size, ess, logZ, err)
-	if !(ess >= g.ess) || math.Abs(logZ-g.logZ) > 4*err+1e-7 {
-		t.Errorf("%v: want ESS %g and log Z %.5f", g.theory, g.ess, g.logZ)
-	}
-}
-
 func TestTrainedModelsGiveZ(t *testing.T) {
 	quick := Options{Iterations: 150, Batch: 16}
 	free := must(exact.FreeField(1, []int{4, 6}))
@@ -77,6 +47,13 @@ func TestTrainedModelsGiveZ(t *testing.T) {
 		{coupling.Theory{Kind: coupling.Phi4, Dims: 2, M2: 1}, coupling.Architecture{Layers: 2}, []int{4, 6}, quick, 0.9, free.LogZ},
 	} {
 		g.check(t, 2000)
+	}
+}
+
+func TestScalarAgreesWithHMC(t *testing.T) {
+	for _, lambda := range []float64{7, 2.5} { // the second is broken
+		g := goal{scalar(lambda), coupling.Architecture{Layers: 2, Hidden: []int{8}}, []int{4, 4}, Options{Iterations: 400, Batch: 16}, 0.5, math.NaN()}
+		g.check(t, 4000).compareWithHMC(t, 8000)
 	}
 }
 
