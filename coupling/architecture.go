@@ -164,13 +164,17 @@ func (m *Model) blocks() []block {
 
 // nested is the most exact kernel for one matrix. Nested splines can make any
 // density of up to two angles. For more, circle maps move the eigenvalues'
-// density as a whole, which is all that matters at large N.
+// density as a whole, which is all that matters at large N. For U(N), those that
+// keep the determinant alternate with those that do not, to couple the angles.
 func (m *Model) nested() []stageShape {
 	g, knots := m.Theory.Group, m.Architecture.Knots
 	circle, simplex := stageShape{circle: true, knots: knots}, stageShape{knots: knots, basis: tableBasis}
 	switch {
-	case !g.Special || g.N > 12:
+	case g.N == 1 || g.N > 12:
 		return []stageShape{circle}
+	case !g.Special:
+		special := stageShape{circle: true, special: true, knots: knots}
+		return []stageShape{special, circle, special, circle}
 	case g.N <= 3:
 		return []stageShape{simplex}
 	}

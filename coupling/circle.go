@@ -7,8 +7,8 @@ import (
 )
 
 // A circle applies one map f of the circle, a periodic spline and a rotation, to
-// every eigen-angle. For SU(N) it then subtracts their mean, which multiplies the
-// Jacobian Π f'(θ_i) by the mean of 1/f'(θ_i).
+// every eigen-angle. If special, it then turns them all back to keep the determinant,
+// which multiplies the Jacobian Π f'(θ_i) by the mean of 1/f'(θ_i).
 type circle struct {
 	special bool
 	spline
@@ -38,7 +38,7 @@ func wind(theta float64) (turns, fraction float64) {
 
 func (c *circle) forward(theta, p []float64) (logDet float64) {
 	c.set(p)
-	det := 1.0
+	det, sum := 1.0, floats.Sum(theta)
 	c.spacing = 0
 	for i := range theta {
 		at := &c.points[i]
@@ -49,7 +49,7 @@ func (c *circle) forward(theta, p []float64) (logDet float64) {
 		c.spacing += 1 / at.slope
 	}
 	if c.special {
-		centre(theta)
+		floats.AddConst((sum-floats.Sum(theta))/float64(len(theta)), theta)
 		det *= c.spacing / float64(len(theta))
 	}
 	return logDet + math.Log(det)
@@ -62,29 +62,26 @@ func (c *circle) inverse(theta, p []float64) {
 		for i, angle := range c.image {
 			turns, y := wind(angle - rotation)
 			theta[i] = 2 * math.Pi * (turns + c.spline.inverse(&c.points[i], y) - 0.5)
-			sum += theta[i]
+			sum += theta[i] - angle
 		}
 		return sum
 	}
 	if c.special {
 		undo(root(undo, -2*math.Pi, 2*math.Pi, undo(-2*math.Pi), undo(2*math.Pi)))
-		centre(theta)
 	} else {
 		undo(p[c.rotation()])
 	}
 }
 
 func (c *circle) pull(bar, _, dp []float64) {
+	mean := 0.0
 	if c.special {
-		centre(bar)
+		mean = floats.Sum(bar) / float64(len(bar))
 	}
 	for i := range bar {
-		c.gradient(dp, &c.points[i], 2*math.Pi*bar[i], 0)
-		dp[c.rotation()] += bar[i]
-		bar[i] *= c.points[i].slope
-	}
-	if c.special {
-		centre(bar)
+		c.gradient(dp, &c.points[i], 2*math.Pi*(bar[i]-mean), 0)
+		dp[c.rotation()] += bar[i] - mean
+		bar[i] = mean + (bar[i]-mean)*c.points[i].slope
 	}
 }
 
@@ -101,15 +98,18 @@ func (c *circle) push(bar, _, dp []float64) {
 		at := &c.points[i]
 		bar[i] = (bar[i] - c.logBar(at)*at.bend/(2*math.Pi)) / at.slope
 	}
-	if c.special { // the cotangent was known only up to a constant
-		constant := floats.Sum(bar) / c.spacing
-		for i := range bar {
-			bar[i] -= constant / c.points[i].slope
-		}
+	mean := 0.0 // of the result
+	if c.special {
+		mean = floats.Sum(bar) / c.spacing
 	}
-	for i := 0; dp != nil && i < len(bar); i++ {
-		c.gradient(dp, &c.points[i], 2*math.Pi*bar[i], c.logBar(&c.points[i]))
-		dp[c.rotation()] += bar[i]
+	for i := range bar {
+		at := &c.points[i]
+		bar[i] -= mean / at.slope
+		if dp != nil {
+			c.gradient(dp, at, 2*math.Pi*bar[i], c.logBar(at))
+			dp[c.rotation()] += bar[i]
+		}
+		bar[i] += mean
 	}
 }
 

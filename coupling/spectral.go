@@ -20,6 +20,7 @@ type stage interface {
 
 type stageShape struct {
 	circle       bool // or simplex
+	special      bool // a circle of U(N) that keeps the determinant
 	knots, basis int
 }
 
@@ -46,7 +47,7 @@ func newSpectral(g kernel.Group, b block) *spectral {
 	for _, shape := range b.stages {
 		var s stage
 		if shape.circle {
-			s = newCircle(g.N, g.Special, shape.knots)
+			s = newCircle(g.N, g.Special || shape.special, shape.knots)
 		} else {
 			s = newSimplex(g.N, shape)
 		}

@@ -108,7 +108,7 @@ func (e ensemble) compare(t *testing.T, power, want, wantError float64) {
 	}
 	mean, variance := stat.Mean(x, e.weights), 0.0
 	for i, w := range e.weights {
-		variance += math.Pow(w*(x[i]-mean), 2)
+		variance += w * w * (x[i] - mean) * (x[i] - mean)
 	}
 	err := math.Sqrt(variance) / floats.Sum(e.weights)
 	t.Logf("    moment %g is %.5f ± %.5f, against %.5f ± %.5f", power, mean, err, want, wantError)
