@@ -96,31 +96,6 @@ func (t *GaugeTheory) passes(update func(p *program.Builder, mu int, U, staple p
 	return passes
 }
 
-// Heatbath sets up a sweep that redraws each link of a U(1) or SU(N) field. With rectangles, extents must exceed 2.
-func (t *GaugeTheory) Heatbath() func(U Field, draw fields.Draw) {
-	passes := t.passes(func(p *program.Builder, mu int, U, staple program.Value) program.Value {
-		return p.Draw(program.Heatbath, fields.Matrix, mu, first, U, staple)
-	})
-	return func(U Field, draw fields.Draw) {
-		t.params[0] = t.coupling()
-		for _, pass := range passes {
-			t.space.Run(pass, Call{Fields: [3]Field{U}, Params: t.params[:], Draw: draw})
-		}
-	}
-}
-
-// Overrelax sets up a sweep that reflects each link and keeps the action, where Heatbath applies.
-func (t *GaugeTheory) Overrelax() func(U Field) {
-	passes := t.passes(func(p *program.Builder, _ int, U, staple program.Value) program.Value {
-		return p.Apply(program.Overrelax, fields.Matrix, nil, U, staple)
-	})
-	return func(U Field) {
-		for _, pass := range passes {
-			t.space.Run(pass, Call{Fields: [3]Field{U}})
-		}
-	}
-}
-
 // Metropolis proposes U ← exp(width·X) U, with X a normal element of the algebra.
 func (t *GaugeTheory) Metropolis() MetropolisSweep {
 	passes := t.passes(func(p *program.Builder, mu int, U, staple program.Value) program.Value {

@@ -13,7 +13,7 @@ import (
 type Exchanger struct {
 	layout   *decomp.Layout
 	comm     comm.Comm
-	routes   map[int][]*route // by depth
+	routes   map[reach][]*route
 	requests []comm.Request
 	arrivals []arrival
 	buffers  [][]float64 // outside the heap, and used in the same order by every exchange
@@ -33,38 +33,46 @@ type arrival struct {
 
 // New returns an Exchanger for the ranks of the layout's grid, which c numbers with x fastest.
 func New(layout *decomp.Layout, c comm.Comm) *Exchanger {
-	return &Exchanger{layout: layout, comm: c, routes: map[int][]*route{}}
+	return &Exchanger{layout: layout, comm: c, routes: map[reach][]*route{}}
 }
 
 // Start begins to fill the ghosts of data, whose tiles have the given number of reals, to
 // the given depth. Until Finish, nothing may touch the ghosts, or write within that depth of them.
-func (e *Exchanger) Start(data []float64, reals, depth int) {
-	if e.routes[depth] == nil {
-		e.routes[depth] = findRoutes(e.layout, depth)
+func (e *Exchanger) Start(data []float64, reals, depth int) { e.Refresh(data, reals, depth, nil) }
+
+// Refresh is Start for ghosts that are up to date but for the sites that have changed. With nil, all have.
+func (e *Exchanger) Refresh(data []float64, reals, depth int, changed Sites) {
+	key := reach{depth, changed}
+	if e.routes[key] == nil {
+		e.routes[key] = findRoutes(e.layout, key)
 	}
 	tile := reals * e.layout.Lanes
-	for _, r := range e.routes[depth] {
-		length := r.length(e.layout, reals)
+	for _, r := range e.routes[key] {
 		if r.from == e.comm.Rank() {
-			buffer := e.buffer(length)
+			buffer := e.buffer(r.send.length(e.layout, reals))
 			r.send.gather(buffer, data, e.layout, reals)
 			r.receive.scatter(data, buffer, e.layout, reals)
 			continue
 		}
 		// Each rank posts its routes in one order, so one tag is enough.
-		in := r.receive.contiguous(data, tile)
-		if in == nil {
-			in = e.buffer(length)
-			e.arrivals = append(e.arrivals, arrival{r, in, data, reals})
+		if len(r.receive) > 0 {
+			in := r.receive.contiguous(data, tile)
+			if in == nil {
+				in = e.buffer(r.receive.length(e.layout, reals))
+				e.arrivals = append(e.arrivals, arrival{r, in, data, reals})
+			}
+			e.requests = append(e.requests, e.comm.Irecv(in, r.from, 0))
 		}
-		out := r.send.contiguous(data, tile)
-		if out == nil {
-			out = e.buffer(length)
-			r.send.gather(out, data, e.layout, reals)
+		if len(r.send) > 0 {
+			out := r.send.contiguous(data, tile)
+			if out == nil {
+				out = e.buffer(r.send.length(e.layout, reals))
+				r.send.gather(out, data, e.layout, reals)
+			}
+			e.requests = append(e.requests, e.comm.Isend(out, r.to, 0))
+			e.Messages++
+			e.Bytes += 8 * int64(len(out))
 		}
-		e.requests = append(e.requests, e.comm.Irecv(in, r.from, 0), e.comm.Isend(out, r.to, 0))
-		e.Messages++
-		e.Bytes += 8 * int64(length)
 	}
 }
 

@@ -2,12 +2,39 @@ package halo
 
 import "latflow/decomp"
 
+// Sites is a set of global sites. Values that are equal must be the same set.
+type Sites interface {
+	Contains(site decomp.Coord) bool
+}
+
+// A reach is the ghosts that an exchange fills.
+type reach struct {
+	depth   int
+	changed Sites
+}
+
+// includes reports whether a site of one cell, or of any, is to be exchanged.
+func (r reach) includes(l *decomp.Layout, site decomp.Coord, cell int) bool {
+	if r.changed == nil {
+		return true
+	}
+	for c := range l.NumCells() {
+		global := l.Corner(c)
+		for mu, x := range site {
+			_, global[mu] = decomp.Wrap(global[mu]+x, l.Size[mu])
+		}
+		if (cell == c || cell == wholeTiles) && r.changed.Contains(global) {
+			return true
+		}
+	}
+	return false
+}
+
 // A route carries the sites that lie in the block a fixed hop away. All blocks are
-// alike, so a rank sends one way just what it receives from the other.
+// alike, so a rank's ghosts on one side tell it what its neighbour on the other needs.
 type route struct {
 	from, to      int // ranks
 	send, receive spans
-	sites         int // tiles times cells
 }
 
 // A span is consecutive tiles: one cell of each, or all of their lanes.
@@ -25,7 +52,7 @@ func (s spans) add(tile, cell int) spans {
 	return append(s, span{tile, 1, cell})
 }
 
-func findRoutes(l *decomp.Layout, depth int) []*route {
+func findRoutes(l *decomp.Layout, reach reach) []*route {
 	inside := decomp.Box{Hi: l.Cell}
 	around := inside
 	cells := []int{wholeTiles}
@@ -33,7 +60,7 @@ func findRoutes(l *decomp.Layout, depth int) []*route {
 		if ranks == 1 {
 			continue
 		}
-		around.Lo[mu], around.Hi[mu] = -depth, l.Cell[mu]+depth
+		around.Lo[mu], around.Hi[mu] = -reach.depth, l.Cell[mu]+reach.depth
 		if l.Cells[mu] > 1 {
 			// The lanes of a ghost tile then come from different blocks.
 			cells = make([]int, l.NumCells())
@@ -63,19 +90,30 @@ func findRoutes(l *decomp.Layout, depth int) []*route {
 			if cell == wholeTiles {
 				sourceCell = wholeTiles
 			}
-			r.send, r.receive = r.send.add(tile, sourceCell), r.receive.add(l.Tile(ghost), cell)
-			r.sites++
+			for mu := range source {
+				source[mu] %= l.Cell[mu]
+			}
+			if reach.includes(l, source, sourceCell) {
+				r.send = r.send.add(tile, sourceCell)
+			}
+			if reach.includes(l, ghost, cell) {
+				r.receive = r.receive.add(l.Tile(ghost), cell)
+			}
 		}
 	}
 	return routes
 }
 
-// length is the size of the route's message.
-func (r *route) length(l *decomp.Layout, reals int) int {
-	if r.send[0].cell == wholeTiles {
-		return r.sites * reals * l.Lanes
+// length is the size of a message.
+func (s spans) length(l *decomp.Layout, reals int) (length int) {
+	for _, span := range s {
+		if span.cell == wholeTiles {
+			length += span.count * reals * l.Lanes
+		} else {
+			length += span.count * reals * l.Samples
+		}
 	}
-	return r.sites * reals * l.Samples
+	return length
 }
 
 // contiguous returns the part of data that s covers, if that is one piece, and else nil.

@@ -39,13 +39,15 @@ type Backend struct {
 	workers []*worker
 	fields  []*fields.Field
 
-	prepared []*program.Program
-	depth    int
-	started  bool
-	plans    map[*program.Program]*plan
-	patches  map[patchKey]*patch
-	turns    []float64 // a kernel.Permutation for each turn
-	masks    []float64 // a tile of zeros and ones for each set of lanes
+	prepared   []*program.Program
+	depth      int
+	started    bool
+	plans      map[*program.Program]*plan
+	patches    map[patchKey]*patch
+	stale      map[component]*program.Colour
+	sheetPlans map[*action.SheetPasses]*plan
+	turns      []float64 // a kernel.Permutation for each turn
+	masks      []float64 // a tile of zeros and ones for each set of lanes
 
 	current  job
 	task     func(worker int)
@@ -62,7 +64,8 @@ func New(c Config) *Backend {
 	}
 	c.Threads = max(c.Threads, 1)
 	lanes := c.Kernels.Lanes
-	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{}}
+	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{},
+		stale: map[component]*program.Colour{}, sheetPlans: map[*action.SheetPasses]*plan{}}
 	b.layout = decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), lanes, min(c.Samples, lanes))
 	b.halo = halo.New(b.layout, c.Comm)
 	b.task = func(worker int) { b.workers[worker].run(&b.current) }
@@ -123,9 +126,7 @@ func (b *Backend) Bytes() float64 {
 
 // use returns the field behind a handle, with its memory.
 func (b *Backend) use(handle action.Field) *fields.Field {
-	if !b.started {
-		b.start()
-	}
+	b.start()
 	f := handle.(*fields.Field)
 	if f.Data == nil {
 		f.Allocate()
@@ -133,7 +134,11 @@ func (b *Backend) use(handle action.Field) *fields.Field {
 	return f
 }
 
+// start fixes the layout, and starts the workers.
 func (b *Backend) start() {
+	if b.started {
+		return
+	}
 	b.started = true
 	lanes := b.layout.Lanes
 	b.turns, b.masks = kernel.Aligned(b.layout.NumCells()*lanes), kernel.Aligned(lanes<<lanes)
@@ -151,78 +156,6 @@ func (b *Backend) start() {
 
 // Host gives access to one sample.
 func (b *Backend) Host(f action.Field, sample int) action.Block { return b.use(f).Sample(sample) }
-
-// A job is what the workers are doing.
-type job struct {
-	plan   *plan
-	call   action.Call
-	fields [len(action.Call{}.Fields)]*fields.Field
-	shell  bool // the boxes that need ghosts, rather than those that do not
-}
-
-// Run runs a program. The sites that need no ghosts go first, while the halo is on its way.
-func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
-	j := &b.current
-	j.call = call
-	for i, f := range call.Fields {
-		if f != nil {
-			j.fields[i] = b.use(f)
-		}
-	}
-	if b.plans[p] == nil {
-		b.Prepare(p)
-		b.plans[p] = b.newPlan(p)
-	}
-	j.plan, j.shell = b.plans[p], false
-	if b.Comm.Size() > 1 {
-		for _, read := range j.plan.ghostReads {
-			if f := j.fields[read.Index]; f.Fresh[read.Component] < p.Depth {
-				b.halo.Start(f.Data[read.Component], f.Kind.Reals(f.Group), p.Depth)
-				f.Fresh[read.Component] = p.Depth
-			}
-		}
-	}
-	b.pool.Run(b.task)
-	if j.plan.hasShell {
-		b.halo.Finish()
-		j.shell = true
-		b.pool.Run(b.task)
-	}
-	for _, write := range j.plan.writes {
-		j.fields[write.Index].Fresh[write.Component] = 0
-	}
-	return b.reduce(p.Outputs)
-}
-
-// reduce adds up, and clears, the first outputs of all workers and ranks.
-func (b *Backend) reduce(outputs int) []float64 {
-	const size = len(fields.Sum{})
-	n := outputs * b.Samples()
-	if n == 0 {
-		return nil
-	}
-	if len(b.results) < n {
-		b.words, b.results = make([]int64, n*size), make([]float64, n)
-	}
-	words := b.words[:n*size]
-	clear(words)
-	for _, w := range b.workers {
-		w.flush(outputs)
-		for i := range w.sums[:n] {
-			for k, word := range w.sums[i] {
-				words[i*size+k] += word
-			}
-		}
-		clear(w.sums[:n])
-	}
-	if b.Comm.Size() > 1 {
-		b.Comm.SumInt64(words)
-	}
-	for i := range n {
-		b.results[i] = (*fields.Sum)(words[i*size:]).Value()
-	}
-	return b.results[:n]
-}
 
 // Close frees all memory and ends the threads.
 func (b *Backend) Close() {

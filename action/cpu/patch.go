@@ -40,18 +40,18 @@ type table struct {
 	turned []int32
 }
 
-func (s *sweep) patchKey(box decomp.Box, z, t int) patchKey {
-	key := patchKey{box: box, sheetAxes: s.sheetAxes, colour: s.Colour}
+func (s *sweep) patchKey(box decomp.Box, colour *program.Colour, z, t int) patchKey {
+	key := patchKey{box: box, sheetAxes: s.sheetAxes, colour: colour}
 	for mu := s.sheetAxes; mu < decomp.MaxDims; mu++ {
 		key.box.Lo[mu], key.box.Hi[mu] = 0, 1
 	}
-	if s.Colour != nil {
+	if colour != nil {
 		var site decomp.Coord
 		site[s.z], site[s.t] = z, t
 		for lane := range s.layout.Lanes {
 			corner := s.layout.Corner(lane)
 			for mu := s.sheetAxes; mu < s.layout.Dims; mu++ {
-				key.labels[lane] += s.Colour.Label[mu][corner[mu]+site[mu]]
+				key.labels[lane] += colour.Label[mu][corner[mu]+site[mu]]
 			}
 		}
 	}

@@ -13,7 +13,9 @@ type plan struct {
 	places             [][]program.Place // by phase
 	ghostReads, writes []program.Place
 	hasShell           bool
-	shares             []share // by worker
+	// reach bounds the distance from a box at which anything is read.
+	reach  int
+	shares []share // by worker
 }
 
 // A share is one worker's part of a plan.
@@ -26,7 +28,60 @@ type share struct {
 type boxPlan struct {
 	decomp.Box
 	rings
-	phases []phasePlan
+	closedT bool
+	phases  []phasePlan
+	field   frame
+	temps   []frame
+}
+
+// A frame locates the sheets of a field or a temporary, by their distance along z and t from
+// the corner of a box, plus the plan's reach.
+type frame struct {
+	start int // bytes
+	z, t  []stop
+}
+
+// A stop is what one coordinate adds to the first tile of a sheet, and to the turn of its lanes.
+type stop struct{ tile, turn int }
+
+// stops lists those around a box. If the axis wraps, tile is given coordinates inside the cell.
+func (pl *plan) stops(box decomp.Box, mu int, wraps bool, tile func(x int) int) (stops []stop) {
+	for x := box.Lo[mu] - pl.reach; x < box.Hi[mu]+pl.reach; x++ {
+		inside, turn := x, 0
+		if wraps {
+			inside, turn = pl.layout.Fold(mu, x)
+		}
+		stops = append(stops, stop{tile(inside), turn})
+	}
+	return stops
+}
+
+func (pl *plan) locateSheets(bp *boxPlan) {
+	l := pl.layout
+	stride := func(mu int, size decomp.Coord) int {
+		var step decomp.Coord
+		step[mu] = 1
+		return decomp.Index(step, size)
+	}
+	inField := func(mu int) []stop {
+		return pl.stops(bp.Box, mu, l.Grid[mu] == 1, func(x int) int { return (x + l.Ghost[mu]) * stride(mu, l.Padded()) })
+	}
+	bp.field = frame{z: inField(pl.z), t: inField(pl.t)}
+	plane := bp.plane.Size()
+	z := pl.stops(bp.Box, pl.z, pl.closed(bp.Box, pl.z), func(z int) int { return (z - bp.plane.Lo[pl.z]) * stride(pl.z, plane) })
+	for i, ring := range bp.list {
+		first := bp.phases[pl.Temps[i].Phase].region.Lo[pl.t]
+		bp.temps = append(bp.temps, frame{ring.start, z, pl.stops(bp.Box, pl.t, bp.closedT, func(t int) int {
+			slot := t - first
+			if bp.closedT {
+				_, slot = decomp.Wrap(slot, l.Cell[pl.t])
+			}
+			if slot >= ring.pinned {
+				slot = ring.pinned + (slot-ring.pinned)%ring.depth
+			}
+			return slot * decomp.Volume(plane)
+		})})
+	}
 }
 
 // A phasePlan lists the sheets of a phase's region, with z fastest.
@@ -42,17 +97,18 @@ type visit struct {
 	rim    bool // its sites belong to another box, which counts them in the outputs
 }
 
-func (b *Backend) newPlan(p *program.Program) *plan {
-	pl := &plan{sweep: b.newSweep(p), shares: make([]share, b.Threads)}
-	for i := range p.Phases {
-		phase := &p.Phases[i]
-		pl.places = append(pl.places, places(phase))
+func (b *Backend) newPlan(s *sweep) *plan {
+	pl := &plan{sweep: s, shares: make([]share, b.Threads)}
+	for i := range s.Phases {
+		phase := &s.Phases[i]
+		pl.places = append(pl.places, phase.Places())
 		for _, in := range phase.Code {
-			if in.Dst.Space == program.InField {
+			if in.Dst.Space == program.InField && !slices.Contains(pl.writes, in.Dst) {
 				pl.writes = append(pl.writes, in.Dst)
 			}
 			for _, arg := range in.Args {
 				for mu, ranks := range b.Grid {
+					pl.reach = max(pl.reach, phase.Lo[mu]-arg.Offset[mu], phase.Hi[mu]+arg.Offset[mu])
 					outside := arg.Offset[mu] != 0 || phase.Lo[mu] > 0 || phase.Hi[mu] > 0
 					read := program.Place{Index: arg.Index, Component: arg.Component}
 					if arg.Space == program.InField && ranks > 1 && outside && !slices.Contains(pl.ghostReads, read) {
@@ -71,11 +127,11 @@ func (b *Backend) newPlan(p *program.Program) *plan {
 	}
 	interior, shell := pl.peel()
 	pl.hasShell = len(shell) > 0
-	for w, box := range interior.Share(b.Threads) {
+	for w, box := range pl.share(interior, b.Threads) {
 		pl.shares[w].interior = planned(&pl.shares[w], box)
 	}
 	for _, face := range shell {
-		for w, box := range face.Share(b.Threads) {
+		for w, box := range pl.share(face, b.Threads) {
 			pl.shares[w].shell = append(pl.shares[w].shell, planned(&pl.shares[w], box)...)
 		}
 	}
@@ -83,7 +139,7 @@ func (b *Backend) newPlan(p *program.Program) *plan {
 }
 
 func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
-	bp := &boxPlan{Box: box, rings: pl.rings(box)}
+	bp := &boxPlan{Box: box, rings: pl.rings(box), closedT: pl.closed(box, pl.t)}
 	for i := range pl.Phases {
 		phase := &pl.Phases[i]
 		pp := phasePlan{region: pl.region(box, phase)}
@@ -109,8 +165,8 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 		}
 		for t := pp.region.Lo[pl.t]; t < pp.region.Hi[pl.t]; t++ {
 			for z := pp.region.Lo[pl.z]; z < pp.region.Hi[pl.z]; z++ {
-				whole, own := pl.patchKey(pp.region, z, t), pl.patchKey(box, z, t)
-				inside := z >= box.Lo[pl.z] && z < box.Hi[pl.z] && (pl.closed(box, pl.t) || t >= box.Lo[pl.t] && t < box.Hi[pl.t])
+				whole, own := pl.patchKey(pp.region, pl.colours[i], z, t), pl.patchKey(box, pl.colours[i], z, t)
+				inside := z >= box.Lo[pl.z] && z < box.Hi[pl.z] && (bp.closedT || t >= box.Lo[pl.t] && t < box.Hi[pl.t])
 				if inside && counts {
 					whole.hole = own.box
 					pp.sheets = append(pp.sheets, add(add(nil, own, false), whole, true))
@@ -121,5 +177,6 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 		}
 		bp.phases = append(bp.phases, pp)
 	}
+	pl.locateSheets(bp)
 	return bp
 }

@@ -11,8 +11,9 @@ import (
 
 // Cache sizes that the sweeps aim at, in bytes.
 const (
-	// scratchTarget bounds the scratch of one run of tiles.
-	scratchTarget = 160 << 10
+	// runTarget bounds one operand of a kernel, unless that makes a run shorter than shortestRun tiles.
+	runTarget   = 8 << 10
+	shortestRun = 16
 	// planeTarget bounds the links of one plane of a box, so that the next planes find them in cache.
 	planeTarget = 2 << 20
 	// ringTarget is the size of ring buffers above which a box is cut, if its rim stays thin.
@@ -31,10 +32,14 @@ type sweep struct {
 	group     fields.Group
 	sheetAxes int
 	z, t      int
+	colours   []*program.Colour // by phase
+	// Boxes are not cut along this many of the first axes.
+	wholeAxes int
 }
 
 func (b *Backend) newSweep(p *program.Program) *sweep {
-	s := &sweep{Program: p, layout: b.layout, group: b.Group(), sheetAxes: 2, z: 2, t: 3}
+	s := &sweep{Program: p, layout: b.layout, group: b.Group(), sheetAxes: 2, z: 2, t: 3,
+		colours: slices.Repeat([]*program.Colour{p.Colour}, len(p.Phases))}
 	switch l := b.layout; {
 	case l.Dims == 3:
 		s.z, s.t = 3, 2
@@ -49,24 +54,11 @@ func (s *sweep) tileBytes(kind fields.Kind) int { return 8 * kind.Reals(s.group)
 // runLength is the number of tiles that a phase takes at a time. Longer runs
 // spread the cost of a call, and shorter ones keep the scratch in cache.
 func (s *sweep) runLength(phase *program.Phase) int {
-	bytes := 4 * s.tileBytes(fields.Matrix)
-	for _, kind := range phase.Scratch {
-		bytes += s.tileBytes(kind)
-	}
-	return min(max(scratchTarget/bytes, 4), kernel.MaxRun, max(16<<10/s.tileBytes(fields.Matrix), 16))
-}
-
-// places lists the distinct places of a phase that lie in fields and temporaries.
-func places(phase *program.Phase) (list []program.Place) {
-	seen := map[program.Place]bool{}
+	largest := s.tileBytes(fields.Real)
 	for _, in := range phase.Code {
-		for _, p := range append(slices.Clip(in.Args), in.Dst) {
-			if (p.Space == program.InField || p.Space == program.InTemp) && !seen[p] {
-				list, seen[p] = append(list, p), true
-			}
-		}
+		largest = max(largest, s.tileBytes(in.Dst.Kind))
 	}
-	return list
+	return min(max(runTarget/largest, shortestRun), kernel.MaxRun)
 }
 
 // scratchBytes bounds a worker's scratch: a phase's own, and permuted copies of its inputs.
@@ -77,7 +69,7 @@ func (s *sweep) scratchBytes() (most int) {
 			bytes += s.tileBytes(kind)
 		}
 		if s.layout.NumCells() > 1 {
-			for _, p := range places(phase) {
+			for _, p := range phase.Places() {
 				bytes += s.tileBytes(p.Kind)
 			}
 		}
@@ -130,7 +122,7 @@ func (s *sweep) rings(box decomp.Box) rings {
 		for mu := range region.Lo {
 			r.plane.Lo[mu], r.plane.Hi[mu] = min(r.plane.Lo[mu], region.Lo[mu]), max(r.plane.Hi[mu], region.Hi[mu])
 		}
-		for _, p := range places(reader) {
+		for _, p := range reader.Places() {
 			if p.Space == program.InTemp {
 				writer, ring := &s.Phases[s.Temps[p.Index].Phase], &r.list[p.Index]
 				ring.depth = max(ring.depth, writer.Hi[s.t]-reader.Hi[s.t]-p.Offset[s.t]+1)
@@ -158,9 +150,12 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 		size, longest := box.Size(), -1
 		for mu := range s.layout.Dims {
 			// Rows along x stay whole unless they are all that there is.
-			if mu != s.t && (mu > 0 || s.sheetAxes == 1) && (longest < 0 || size[mu] >= size[longest]) {
+			if mu != s.t && mu >= s.wholeAxes && (mu > 0 || s.sheetAxes == 1) && (longest < 0 || size[mu] >= size[longest]) {
 				longest = mu
 			}
+		}
+		if longest < 0 {
+			return box
 		}
 		half := (size[longest] + 1) / 2
 		if len(s.Temps) == 0 {
@@ -169,13 +164,31 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 				return box
 			}
 		} else {
-			bytes, thin := s.rings(box).bytes, half >= 12*s.Depth
+			bytes, thin := s.rings(box).bytes, half >= 4*s.Depth
 			if half < 2 || bytes <= ringTarget || bytes <= ringLimit && !thin {
 				return box
 			}
 		}
 		box.Hi[longest] = box.Lo[longest] + half
 	}
+}
+
+// share cuts a box into one part for each worker.
+func (s *sweep) share(box decomp.Box, workers int) []decomp.Box {
+	thin := box
+	for mu := range s.wholeAxes {
+		thin.Lo[mu], thin.Hi[mu] = 0, min(1, box.Size()[mu])
+	}
+	var parts []decomp.Box
+	for _, part := range thin.Share(workers) {
+		for mu := range s.wholeAxes {
+			if part.Size()[mu] > 0 {
+				part.Lo[mu], part.Hi[mu] = box.Lo[mu], box.Hi[mu]
+			}
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 // strips cuts a box into those that one worker sweeps in turn.

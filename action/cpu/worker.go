@@ -113,6 +113,7 @@ func (w *worker) prepare(j *job, sh *share) {
 }
 
 // sweep takes all phases through a box. At each step a phase is as far ahead as later ones need.
+// Phases that share no temporaries take each sheet in turn instead.
 func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 	pl := j.plan
 	first := box.Lo[pl.t]
@@ -120,63 +121,55 @@ func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 		first = min(first, box.phases[i].region.Lo[pl.t]-pl.Phases[i].Hi[pl.t])
 	}
 	for step := first; step < box.Hi[pl.t]; step++ {
+		if len(pl.Temps) == 0 {
+			for z := box.Lo[pl.z]; z < box.Hi[pl.z]; z++ {
+				for i, phase := range sh.phases {
+					w.sheet(j, box, &box.phases[i], phase, z, step)
+				}
+			}
+			continue
+		}
 		for i, phase := range sh.phases {
 			region, t := &box.phases[i].region, step+pl.Phases[i].Hi[pl.t]
-			if t < region.Lo[pl.t] || t >= region.Hi[pl.t] {
-				continue
-			}
-			sheets := box.phases[i].sheets[(t-region.Lo[pl.t])*(region.Hi[pl.z]-region.Lo[pl.z]):]
-			if pl.closed(box.Box, pl.t) {
-				t, _ = pl.layout.Fold(pl.t, t)
-			}
-			for z := region.Lo[pl.z]; z < region.Hi[pl.z]; z++ {
-				w.findSheets(j, box, phase, z, t)
-				for _, v := range sheets[z-region.Lo[pl.z]] {
-					w.visit(pl, phase, v, z, t)
-				}
-				if w.index == 0 && pl.hasShell && !j.shell {
-					w.backend.halo.Poll()
-				}
+			for z := region.Lo[pl.z]; z < region.Hi[pl.z] && t >= region.Lo[pl.t] && t < region.Hi[pl.t]; z++ {
+				w.sheet(j, box, &box.phases[i], phase, z, t)
 			}
 		}
 	}
 }
 
+func (w *worker) sheet(j *job, box *boxPlan, pp *phasePlan, phase *boundPhase, z, t int) {
+	pl, region := j.plan, &pp.region
+	visits := pp.sheets[(t-region.Lo[pl.t])*(region.Hi[pl.z]-region.Lo[pl.z])+z-region.Lo[pl.z]]
+	if len(visits) == 0 {
+		return
+	}
+	if box.closedT {
+		t, _ = pl.layout.Fold(pl.t, t)
+	}
+	w.findSheets(j, box, phase, z, t)
+	for _, v := range visits {
+		w.visit(pl, phase, v, z, t)
+	}
+	if w.index == 0 && pl.hasShell && !j.shell {
+		w.backend.halo.Poll()
+	}
+}
+
 // findSheets points each input at the sheet that it is read from.
 func (w *worker) findSheets(j *job, box *boxPlan, phase *boundPhase, z0, t0 int) {
-	pl, l := j.plan, j.plan.layout
-	padded, plane := l.Padded(), box.plane.Size()
-	fieldSheet, ringSheet := padded[0], plane[0]
-	if pl.sheetAxes == 2 {
-		fieldSheet, ringSheet = padded[0]*padded[1], plane[0]*plane[1]
-	}
-	closedZ, closedT := pl.closed(box.Box, pl.z), pl.closed(box.Box, pl.t)
+	pl := j.plan
+	z0, t0 = z0-box.Lo[pl.z]+pl.reach, t0-box.Lo[pl.t]+pl.reach
 	for i := range phase.inputs {
 		in := &phase.inputs[i]
-		z, t, turnZ, turnT := z0+in.Offset[pl.z], t0+in.Offset[pl.t], 0, 0
-		inField := in.Space == program.InField
-		if uint(z) >= uint(l.Cell[pl.z]) && (closedZ || inField && l.Grid[pl.z] == 1) {
-			z, turnZ = l.Fold(pl.z, z)
+		frame, base := &box.field, start(w.rings)
+		if in.Space == program.InField {
+			base = start(j.fields[in.Index].Data[in.Component])
+		} else {
+			frame = &box.temps[in.Index]
 		}
-		if uint(t) >= uint(l.Cell[pl.t]) && (closedT || inField && l.Grid[pl.t] == 1) {
-			t, turnT = l.Fold(pl.t, t)
-		}
-		in.turn = turnZ + turnT
-		if inField {
-			sheet := (t+l.Ghost[pl.t])*padded[pl.z] + z + l.Ghost[pl.z]
-			in.sheet = unsafe.Add(start(j.fields[in.Index].Data[in.Component]), sheet*fieldSheet*in.tileBytes)
-			continue
-		}
-		ring := &box.list[in.Index]
-		slot := t - box.phases[pl.Temps[in.Index].Phase].region.Lo[pl.t]
-		if closedT {
-			_, slot = decomp.Wrap(slot, l.Cell[pl.t])
-		}
-		if slot >= ring.pinned {
-			slot = ring.pinned + int(uint32(slot-ring.pinned)%uint32(ring.depth))
-		}
-		sheet := slot*plane[pl.z] + z - box.plane.Lo[pl.z]
-		in.sheet = unsafe.Add(start(w.rings), ring.start+sheet*ringSheet*in.tileBytes)
+		z, t := frame.z[z0+in.Offset[pl.z]], frame.t[t0+in.Offset[pl.t]]
+		in.sheet, in.turn = unsafe.Add(base, frame.start+(z.tile+t.tile)*in.tileBytes), z.turn+t.turn
 	}
 }
 

@@ -13,8 +13,12 @@ import (
 //
 // by reverse mode. The parameters are a, then c, then d. With a = 0, X may hold anything.
 func Gradient(dims int, group fields.Group, force, value []loop.Term) *Program {
-	b := New(dims, group)
-	c := b.newCircuit(slices.Concat(force, value), false)
+	return cheapest(dims, group, slices.Concat(force, value), 5, func(c *circuit) { c.gradient(len(force)) })
+}
+
+// gradient takes the force of the first terms, and the value of the others.
+func (c *circuit) gradient(forced int) {
+	b := c.Builder
 	traces := lazily(len(c.halves), func(i int) Value { return b.Trace(c.halves[i]) })
 
 	// To first order the function is Σ Re(g tr) over the loops. The value is Σ Re(h tr),
@@ -24,7 +28,7 @@ func Gradient(dims int, group fields.Group, force, value []loop.Term) *Program {
 	for _, m := range c.monomials {
 		k := Param(1 + m.term).Times(m.weight)
 		switch {
-		case m.term < len(force):
+		case m.term < forced:
 			for i, f := range m.factors {
 				g[f.loop].add(b, k, c.seenFrom(m, i, traces), f.conjugate)
 			}
@@ -59,7 +63,7 @@ func Gradient(dims int, group fields.Group, force, value []loop.Term) *Program {
 			adjoints.addProduct(y, x.Adjoint(), bar)
 		}
 	}
-	for mu := range dims {
+	for mu := range b.Dims {
 		u := b.Field(0, fields.Matrix, mu)
 		bar, ok := adjoints.total(b, u.node)
 		if !ok {
@@ -67,7 +71,6 @@ func Gradient(dims int, group fields.Group, force, value []loop.Term) *Program {
 		}
 		b.Store(1, mu, b.Apply(Project, fields.Algebra, []Coefficient{Number(1), Param(0)}, u, bar, b.Field(1, fields.Algebra, mu)))
 	}
-	return b.Compile()
 }
 
 // isFactor reports whether a loop is multiplied by another, so that its trace is at hand.

@@ -32,12 +32,10 @@ type circuit struct {
 	paths  []*node // the products, each after its factors
 }
 
-// newCircuit multiplies out the loops of the terms. If local is set, each site does all of its
-// own products, which needs no temporaries. Otherwise sites share them.
-func (b *Builder) newCircuit(terms []loop.Term, local bool) *circuit {
-	c := &circuit{Builder: b}
-	algebra := loop.Algebra{Dims: b.Dims, N: b.Group.N, Special: b.Group.Special}
-	realTraces := b.Group == fields.Group{N: 2, Special: true}
+// expand writes the terms as monomials in as few and as short loops as the group allows.
+func expand(dims int, group fields.Group, terms []loop.Term) (monomials []monomial, loops *grammar) {
+	algebra := loop.Algebra{Dims: dims, N: group.N, Special: group.Special}
+	realTraces := group == fields.Group{N: 2, Special: true}
 	var paths []loop.Path
 	index := map[loop.Path]int{}
 	for t, term := range terms {
@@ -55,149 +53,75 @@ func (b *Builder) newCircuit(terms []loop.Term, local bool) *circuit {
 				slices.SortStableFunc(reduced.factors, func(x, y factor) int {
 					return cmp.Or(len(paths[y.loop])-len(paths[x.loop]), x.loop-y.loop, slices.Compare(x.start[:], y.start[:]))
 				})
-				c.monomials = append(c.monomials, reduced)
+				monomials = append(monomials, reduced)
 			}
 		}
 	}
-	c.build(newGrammar(paths), local)
-	return c
+	return monomials, newGrammar(paths)
 }
 
-// A placed word is a word at a site, walked forwards or in reverse.
-type placed struct {
-	id       int32
-	at       Offset
-	reversed bool
-}
-
-// place gives the word of the path that starts at the given site.
-func (g *grammar) place(from Offset, p loop.Path) placed {
-	id := g.index[p]
-	if g.words[id].path != p {
-		return placed{id, from.Add(p.End()), true}
+// cheapest compiles what describe makes of the terms with a few grammars, and keeps the best.
+// It makes that many tries for some thirty loops, more for fewer, and one for very many.
+func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, describe func(*circuit)) (best *Program) {
+	monomials, loops := expand(dims, group, terms)
+	// In 2D the planes of a sweep stay in cache. Above that they do not, and storing is dear.
+	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, 6
+	if dims > 2 {
+		strategies, transfer = []strategy{{60, 0}, {60, 0}, {60, 1}}, 20
 	}
-	return placed{id, from, false}
-}
-
-func (g *grammar) factors(id int32, at Offset) [2]placed {
-	w := g.words[id]
-	return [2]placed{g.place(at, w.path[:w.split]), g.place(at.Add(w.path[:w.split].End()), w.path[w.split:])}
-}
-
-func (g *grammar) halves(r *rule, start Offset) [2]placed {
-	first := r.stretch(r.start, r.length)
-	from := start.Add(r.path[:r.start].End())
-	return [2]placed{g.place(from, first), g.place(from.Add(first.End()), r.stretch(r.start+r.length, len(r.path)-r.length))}
-}
-
-// walk visits a word and all that it is made of.
-func (g *grammar) walk(p placed, visit func(placed)) {
-	visit(p)
-	if len(g.words[p.id].path) > 1 {
-		for _, f := range g.factors(p.id, p.at) {
-			g.walk(f, visit)
-		}
-	}
-}
-
-// align chooses where each loop starts, relative to the site that computes it, so that loops
-// need their common words at the same place. A word that is needed at one place only is scratch.
-func (g *grammar) align() []Offset {
-	const remembered = 12
-	order := make([]int, len(g.loops))
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortStableFunc(order, func(i, j int) int { return len(g.loops[j].path) - len(g.loops[i].path) })
-	starts := make([]Offset, len(g.loops))
-	seen := map[int32]map[Offset]int{}
-	mark := func(i, change int) {
-		for _, half := range g.halves(&g.loops[i], starts[i]) {
-			g.walk(half, func(p placed) {
-				if seen[p.id] == nil {
-					seen[p.id] = map[Offset]int{}
-				}
-				if seen[p.id][p.at] += change; seen[p.id][p.at] == 0 {
-					delete(seen[p.id], p.at)
-				}
-			})
-		}
-	}
-	for round := range 3 {
-		for _, i := range order {
-			if round > 0 {
-				mark(i, -1)
-			}
-			votes := map[Offset]int{}
-			for _, half := range g.halves(&g.loops[i], Offset{}) {
-				g.walk(half, func(p placed) {
-					if n := len(g.words[p.id].path); len(seen[p.id]) <= remembered {
-						for at := range seen[p.id] {
-							votes[at.Sub(p.at)] += 1000 * n * n / len(seen[p.id])
-						}
-					}
-				})
-			}
-			starts[i] = g.loops[i].nearOrigin(votes)
-			mark(i, +1)
-		}
-	}
-	return starts
-}
-
-// nearOrigin returns the start with the most votes among those that leave the origin within
-// the loop's bounding box. That bounds the rims, and with them the depth of the halo.
-func (r *rule) nearOrigin(votes map[Offset]int) Offset {
-	var lo, hi, at, centred Offset
-	for i := range len(r.path) {
-		at = at.Move(r.path.At(i))
-		for mu, x := range at {
-			lo[mu], hi[mu] = min(lo[mu], x), max(hi[mu], x)
-			centred[mu] = -lo[mu] - (hi[mu]-lo[mu])/2
-		}
-	}
-	best := centred
-next:
-	for start, count := range votes {
-		for mu, x := range start {
-			if x+lo[mu] > 0 || x+hi[mu] < 0 {
-				continue next
-			}
-		}
-		if count > votes[best] || count == votes[best] && slices.Compare(start[:], best[:]) < 0 {
-			best = start
+	for seed := range min(max(1, 40*tries/max(1, len(loops.loops))), 3*tries, 2*len(loops.loops)+1) {
+		c := New(dims, group).newCircuit(monomials, loops.searched(strategies[seed%len(strategies)], seed))
+		describe(c)
+		if p := c.Compile(); best == nil || p.cost(transfer) < best.cost(transfer) {
+			best = p
 		}
 	}
 	return best
 }
 
-func (c *circuit) build(g *grammar, local bool) {
-	// Each word is computed where it is first needed, and other users shift it.
-	known := map[int32]Value{}
-	var value func(p placed) Value
-	value = func(p placed) Value {
-		path := g.words[p.id].path
-		if len(path) == 1 {
-			return c.Link(p.at, path.At(0)).adjointIf(p.reversed)
+// cost estimates the time per site in tenths of a matrix product, given that of a matrix that
+// goes to or from a field or temporary. A deep halo counts too, for its rims.
+func (p *Program) cost(transfer int) int {
+	cost := 10 * p.Products()
+	for _, phase := range p.Phases {
+		for _, place := range phase.Places() {
+			if place.Kind == fields.Matrix {
+				cost += transfer
+			}
 		}
-		if v, ok := known[p.id]; ok {
-			return v.Shift(p.at).adjointIf(p.reversed)
+	}
+	return cost + cost*p.Depth/100
+}
+
+func (b *Builder) newCircuit(monomials []monomial, g *grammar) *circuit {
+	c := &circuit{Builder: b, monomials: monomials}
+	type key struct {
+		stage
+		id int32
+		at position
+	}
+	known := map[key]Value{}
+	var value func(st stage, p placed) Value
+	value = func(st stage, p placed) Value {
+		w := &g.words[p.id]
+		v, ok := known[key{st, p.id, p.at}]
+		switch spot := w.find(st, p.at); {
+		case ok:
+		case len(w.path) == 1:
+			v = c.Link(p.at.offset(), w.path.At(0))
+		case spot.split == 0:
+			v = value(forStored, placed{id: p.id, at: w.home}).Shift((p.at - w.home).offset())
+		default:
+			v = c.Sum(fields.Matrix, Product(value(st, spot.factors[0]), value(st, spot.factors[1])))
+			known[key{st, p.id, p.at}], c.paths = v, append(c.paths, v.node)
 		}
-		f := g.factors(p.id, p.at)
-		x, y := value(f[0]), value(f[1])
-		if local {
-			return c.Mul(x, y).adjointIf(p.reversed)
-		}
-		v := c.Sum(fields.Matrix, Product(x, y))
-		known[p.id], c.paths = v.Shift(p.at.Neg()), append(c.paths, v.node)
 		return v.adjointIf(p.reversed)
 	}
-	c.starts = g.align()
-	c.halves = make([][2]Value, len(g.loops))
-	for i := len(g.loops) - 1; i >= 0; i-- {
-		h := g.halves(&g.loops[i], c.starts[i])
-		c.halves[i] = [2]Value{value(h[0]), value(h[1])}
+	for _, r := range g.loops {
+		c.starts = append(c.starts, r.start.offset())
+		c.halves = append(c.halves, [2]Value{value(forLoops, r.halves[0]), value(forLoops, r.halves[1])})
 	}
+	return c
 }
 
 // seenFrom gives the other factors of m as the site that computes factor k sees them,

@@ -37,6 +37,19 @@ type Phase struct {
 	Lo, Hi Offset
 }
 
+// Places lists the distinct places of the phase that lie in fields and temporaries.
+func (p *Phase) Places() (list []Place) {
+	seen := map[Place]bool{}
+	for _, in := range p.Code {
+		for _, place := range append(slices.Clip(in.Args), in.Dst) {
+			if (place.Space == InField || place.Space == InTemp) && !seen[place] {
+				list, seen[place] = append(list, place), true
+			}
+		}
+	}
+	return list
+}
+
 // A Temp is a value that one phase leaves for later ones.
 type Temp struct {
 	Kind  fields.Kind
@@ -112,6 +125,17 @@ type Instruction struct {
 type Colour struct {
 	Label  [decomp.MaxDims][]int
 	Member []bool
+}
+
+// Contains reports whether a global site has the colour.
+func (c *Colour) Contains(site decomp.Coord) bool {
+	sum := 0
+	for mu, labels := range c.Label {
+		if labels != nil {
+			sum += labels[site[mu]]
+		}
+	}
+	return c.Member[sum]
 }
 
 // On returns the program restricted to a colour.

@@ -8,21 +8,21 @@ import (
 // Values adds the value of term i to output first + i, for the links in field 0. It suits a few
 // small loops: each site does its own products, so that single traces need no temporaries.
 func (b *Builder) Values(first int, terms []loop.Term) {
-	b.newCircuit(terms, true).outputs(first, len(terms), nil)
+	monomials, loops := expand(b.Dims, b.Group, terms)
+	b.newCircuit(monomials, loops.searched(strategy{readCost: 1}, 0)).outputs(first, len(terms), nil)
 }
 
 // Derivatives compiles, for links U (field 0) and an algebra field Y (field 1), the value
 // of term i as output i, and Y·∂ of it as output len(terms) + i, by forward mode.
 func Derivatives(dims int, group fields.Group, terms []loop.Term) *Program {
-	b := New(dims, group)
-	c := b.newCircuit(terms, false)
-	d := tangents{}
-	for mu := range dims {
-		u := b.Field(0, fields.Matrix, mu)
-		d[u.node] = b.Apply(Tangent, fields.Matrix, nil, b.Field(1, fields.Algebra, mu), u).node
-	}
-	c.outputs(0, len(terms), d)
-	return b.Compile()
+	return cheapest(dims, group, terms, 1, func(c *circuit) {
+		d := tangents{}
+		for mu := range dims {
+			u := c.Field(0, fields.Matrix, mu)
+			d[u.node] = c.Apply(Tangent, fields.Matrix, nil, c.Field(1, fields.Algebra, mu), u).node
+		}
+		c.outputs(0, len(terms), d)
+	})
 }
 
 // tangents holds the derivative of each node along one direction.

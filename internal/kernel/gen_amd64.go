@@ -171,12 +171,16 @@ func kernelsAVX2() map[string]Kernel {
 		"project2Add":    project2AddAVX2,
 		"tangent2":       tangent2AVX2,
 		"mul3NNSet":      mul3NNSetAVX2,
+		"mulFetch3NNSet": mulFetch3NNSetAVX2,
 		"scale3NNSet":    scale3NNSetAVX2,
 		"mul3NASet":      mul3NASetAVX2,
+		"mulFetch3NASet": mulFetch3NASetAVX2,
 		"scale3NASet":    scale3NASetAVX2,
 		"mul3ANSet":      mul3ANSetAVX2,
+		"mulFetch3ANSet": mulFetch3ANSetAVX2,
 		"scale3ANSet":    scale3ANSetAVX2,
 		"mul3AASet":      mul3AASetAVX2,
+		"mulFetch3AASet": mulFetch3AASetAVX2,
 		"scale3AASet":    scale3AASetAVX2,
 		"adjoint3Set":    adjoint3SetAVX2,
 		"trace3NSet":     trace3NSetAVX2,
@@ -185,12 +189,16 @@ func kernelsAVX2() map[string]Kernel {
 		"retrace3ASet":   retrace3ASetAVX2,
 		"project3Set":    project3SetAVX2,
 		"mul3NNAdd":      mul3NNAddAVX2,
+		"mulFetch3NNAdd": mulFetch3NNAddAVX2,
 		"scale3NNAdd":    scale3NNAddAVX2,
 		"mul3NAAdd":      mul3NAAddAVX2,
+		"mulFetch3NAAdd": mulFetch3NAAddAVX2,
 		"scale3NAAdd":    scale3NAAddAVX2,
 		"mul3ANAdd":      mul3ANAddAVX2,
+		"mulFetch3ANAdd": mulFetch3ANAddAVX2,
 		"scale3ANAdd":    scale3ANAddAVX2,
 		"mul3AAAdd":      mul3AAAddAVX2,
+		"mulFetch3AAAdd": mulFetch3AAAddAVX2,
 		"scale3AAAdd":    scale3AAAddAVX2,
 		"adjoint3Add":    adjoint3AddAVX2,
 		"trace3NAdd":     trace3NAddAVX2,
@@ -742,10 +750,16 @@ func tangent2AVX2(op *Op, n int)
 func mul3NNSetAVX2(op *Op, n int)
 
 //go:noescape
+func mulFetch3NNSetAVX2(op *Op, n int)
+
+//go:noescape
 func scale3NNSetAVX2(op *Op, n int)
 
 //go:noescape
 func mul3NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3NASetAVX2(op *Op, n int)
 
 //go:noescape
 func scale3NASetAVX2(op *Op, n int)
@@ -754,10 +768,16 @@ func scale3NASetAVX2(op *Op, n int)
 func mul3ANSetAVX2(op *Op, n int)
 
 //go:noescape
+func mulFetch3ANSetAVX2(op *Op, n int)
+
+//go:noescape
 func scale3ANSetAVX2(op *Op, n int)
 
 //go:noescape
 func mul3AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3AASetAVX2(op *Op, n int)
 
 //go:noescape
 func scale3AASetAVX2(op *Op, n int)
@@ -784,10 +804,16 @@ func project3SetAVX2(op *Op, n int)
 func mul3NNAddAVX2(op *Op, n int)
 
 //go:noescape
+func mulFetch3NNAddAVX2(op *Op, n int)
+
+//go:noescape
 func scale3NNAddAVX2(op *Op, n int)
 
 //go:noescape
 func mul3NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3NAAddAVX2(op *Op, n int)
 
 //go:noescape
 func scale3NAAddAVX2(op *Op, n int)
@@ -796,10 +822,16 @@ func scale3NAAddAVX2(op *Op, n int)
 func mul3ANAddAVX2(op *Op, n int)
 
 //go:noescape
+func mulFetch3ANAddAVX2(op *Op, n int)
+
+//go:noescape
 func scale3ANAddAVX2(op *Op, n int)
 
 //go:noescape
 func mul3AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3AAAddAVX2(op *Op, n int)
 
 //go:noescape
 func scale3AAAddAVX2(op *Op, n int)
@@ -1108,12 +1140,16 @@ func kernelsAVX512() map[string]Kernel {
 		"project2Add":    project2AddAVX512,
 		"tangent2":       tangent2AVX512,
 		"mul3NNSet":      mul3NNSetAVX512,
+		"mulFetch3NNSet": mulFetch3NNSetAVX512,
 		"scale3NNSet":    scale3NNSetAVX512,
 		"mul3NASet":      mul3NASetAVX512,
+		"mulFetch3NASet": mulFetch3NASetAVX512,
 		"scale3NASet":    scale3NASetAVX512,
 		"mul3ANSet":      mul3ANSetAVX512,
+		"mulFetch3ANSet": mulFetch3ANSetAVX512,
 		"scale3ANSet":    scale3ANSetAVX512,
 		"mul3AASet":      mul3AASetAVX512,
+		"mulFetch3AASet": mulFetch3AASetAVX512,
 		"scale3AASet":    scale3AASetAVX512,
 		"adjoint3Set":    adjoint3SetAVX512,
 		"trace3NSet":     trace3NSetAVX512,
@@ -1122,12 +1158,16 @@ func kernelsAVX512() map[string]Kernel {
 		"retrace3ASet":   retrace3ASetAVX512,
 		"project3Set":    project3SetAVX512,
 		"mul3NNAdd":      mul3NNAddAVX512,
+		"mulFetch3NNAdd": mulFetch3NNAddAVX512,
 		"scale3NNAdd":    scale3NNAddAVX512,
 		"mul3NAAdd":      mul3NAAddAVX512,
+		"mulFetch3NAAdd": mulFetch3NAAddAVX512,
 		"scale3NAAdd":    scale3NAAddAVX512,
 		"mul3ANAdd":      mul3ANAddAVX512,
+		"mulFetch3ANAdd": mulFetch3ANAddAVX512,
 		"scale3ANAdd":    scale3ANAddAVX512,
 		"mul3AAAdd":      mul3AAAddAVX512,
+		"mulFetch3AAAdd": mulFetch3AAAddAVX512,
 		"scale3AAAdd":    scale3AAAddAVX512,
 		"adjoint3Add":    adjoint3AddAVX512,
 		"trace3NAdd":     trace3NAddAVX512,
@@ -1679,10 +1719,16 @@ func tangent2AVX512(op *Op, n int)
 func mul3NNSetAVX512(op *Op, n int)
 
 //go:noescape
+func mulFetch3NNSetAVX512(op *Op, n int)
+
+//go:noescape
 func scale3NNSetAVX512(op *Op, n int)
 
 //go:noescape
 func mul3NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3NASetAVX512(op *Op, n int)
 
 //go:noescape
 func scale3NASetAVX512(op *Op, n int)
@@ -1691,10 +1737,16 @@ func scale3NASetAVX512(op *Op, n int)
 func mul3ANSetAVX512(op *Op, n int)
 
 //go:noescape
+func mulFetch3ANSetAVX512(op *Op, n int)
+
+//go:noescape
 func scale3ANSetAVX512(op *Op, n int)
 
 //go:noescape
 func mul3AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3AASetAVX512(op *Op, n int)
 
 //go:noescape
 func scale3AASetAVX512(op *Op, n int)
@@ -1721,10 +1773,16 @@ func project3SetAVX512(op *Op, n int)
 func mul3NNAddAVX512(op *Op, n int)
 
 //go:noescape
+func mulFetch3NNAddAVX512(op *Op, n int)
+
+//go:noescape
 func scale3NNAddAVX512(op *Op, n int)
 
 //go:noescape
 func mul3NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3NAAddAVX512(op *Op, n int)
 
 //go:noescape
 func scale3NAAddAVX512(op *Op, n int)
@@ -1733,10 +1791,16 @@ func scale3NAAddAVX512(op *Op, n int)
 func mul3ANAddAVX512(op *Op, n int)
 
 //go:noescape
+func mulFetch3ANAddAVX512(op *Op, n int)
+
+//go:noescape
 func scale3ANAddAVX512(op *Op, n int)
 
 //go:noescape
 func mul3AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3AAAddAVX512(op *Op, n int)
 
 //go:noescape
 func scale3AAAddAVX512(op *Op, n int)

@@ -59,6 +59,15 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	}
 }
 
+// MulFetch is Mul, and meanwhile brings the matrices a4 and a5 into the cache. It is nil
+// for groups whose products are too short, or too long, to gain by that.
+func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
+	if u.N != 3 {
+		return nil
+	}
+	return u.kernel("mulFetch3", adjointTag(adjA), adjointTag(adjB), addTag(add))
+}
+
 // Scale is the matrix a0 = a1·a2 for a complex a1, which for SU(2) must be real.
 func (u *Unit) Scale(conj, adjoint, add bool) Kernel {
 	if u.shaped() {

@@ -110,6 +110,9 @@ func (f *function) write() {
 	f.Load(f.Param("op"), f.op)
 
 	reach := f.reach()
+	if f.fetch > 0 {
+		reach[maxArgs-2], reach[maxArgs-1] = 0, 0
+	}
 	args := slices.Sorted(maps.Keys(reach))
 	table, base := map[int]reg.GPPhysical{}, map[int]operand.Op{}
 	f.tile, f.stride = map[int]reg.GPPhysical{}, map[int][]reg.GPPhysical{}
@@ -214,7 +217,12 @@ func (f *function) prepareVectors() {
 
 func (f *function) body() {
 	loaded := map[place]*node{}
-	for _, n := range f.nodes {
+	const cacheLine = 64
+	lines, fetched := 8*f.lanes*f.fetch/cacheLine, 0
+	for i, n := range f.nodes {
+		for ; fetched < 2*lines*(i+1)/len(f.nodes); fetched++ {
+			f.PREFETCHT1(operand.Mem{Base: f.tile[maxArgs-2+fetched/lines], Disp: cacheLine * (fetched % lines)})
+		}
 		switch n.op {
 		case opLoad:
 			loaded[n.at] = n

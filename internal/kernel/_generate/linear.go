@@ -72,7 +72,7 @@ func describeElementwise(l *library) {
 	l.add("peak", "nothing but FMAs, in independent chains, to time the processor", func(k *kernel) {
 		k.hoist = true
 		chains := k.loadAll(1, 0, 12)
-		for range 24 {
+		for range 64 {
 			for i, x := range chains {
 				chains[i] = k.fma(k.param(0), k.param(1), x)
 			}
@@ -131,9 +131,16 @@ func describeMatrices(l *library) {
 			for _, adjA := range both {
 				for _, adjB := range both {
 					tag := s.name + adjointTag(adjA) + adjointTag(adjB) + addTag(add)
-					l.add("mul"+tag, "a0 = a1·a2", func(k *kernel) {
+					mul := func(k *kernel) {
 						k.multiplyRows(s, 0, k.matrix(s, 1).adjointIf(adjA), k.matrix(s, 2).adjointIf(adjB), add)
-					})
+					}
+					l.add("mul"+tag, "a0 = a1·a2", mul)
+					if s == shape3 {
+						l.add("mulFetch"+tag, "a0 = a1·a2, while the matrices a4 and a5 come into the cache", func(k *kernel) {
+							k.fetch = s.reals()
+							mul(k)
+						})
+					}
 					l.add("scale"+tag, "a0 = a1·a2 for a complex number a1", func(k *kernel) {
 						z := k.cload(1, 0).conjIf(adjA)
 						if s == shapeSU2 {
