@@ -65,7 +65,7 @@ func expand(dims int, group fields.Group, terms []loop.Term) (monomials []monomi
 func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, describe func(*circuit)) (best *Program) {
 	monomials, loops := expand(dims, group, terms)
 	// In 2D the planes of a sweep stay in cache. Above that they do not, and storing is dear.
-	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, 6
+	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, 4
 	if dims > 2 {
 		strategies, transfer = []strategy{{60, 0}, {60, 0}, {60, 1}}, 20
 	}
