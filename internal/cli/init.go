@@ -20,11 +20,18 @@ func (c *initCommand) Run(a *app) error {
 	if c.Name == "" {
 		return listExamples(a)
 	}
-	text, err := jobs.Read(c.Name)
+	example, err := jobs.Find(c.Name)
 	if err != nil {
 		return usageError{err}
 	}
-	name := strings.TrimSuffix(strings.ToLower(c.Name), ".toml") + ".toml"
+	name, next := example.File, "latflow run "+example.File
+	if strings.HasSuffix(name, ".sh") {
+		next = "sbatch " + name + " JOB.toml"
+	}
+	text, err := jobs.Read(name)
+	if err != nil {
+		return err
+	}
 	return a.alone(func() error {
 		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
@@ -36,14 +43,14 @@ func (c *initCommand) Run(a *app) error {
 		if err := errors.Join(err, file.Close()); err != nil {
 			return errors.Join(err, os.Remove(name))
 		}
-		fmt.Fprintf(a.stderr, "wrote %s; next: latflow run %s\n", name, name)
+		fmt.Fprintf(a.stderr, "wrote %s; next: %s\n", name, next)
 		return nil
 	})
 }
 
 func listExamples(a *app) error {
 	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
-	for _, example := range jobs.List() {
+	for _, example := range jobs.All() {
 		if !a.json {
 			fmt.Fprintf(table, "%s\t%s\n", example.Name, example.Summary)
 		} else if err := json.NewEncoder(a.stdout).Encode(map[string]string{"name": example.Name, "summary": example.Summary}); err != nil {
