@@ -82,6 +82,7 @@ func (s *session) readStart(e *ensemble, member int, U action.Field) (err error)
 	space := e.team.Members[member]
 	defer func() {
 		if err != nil {
+			err = s.blame("sample.start", err)
 			space.Cold(U) // the sampler takes a step before the error is shared
 		}
 	}()

@@ -1,0 +1,302 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"latflow/decomp/comm"
+	"latflow/params"
+)
+
+type unheard struct{}
+
+func (unheard) Note(string, ...any)    {}
+func (unheard) Stage(string, int, int) {}
+func (unheard) Advance(int)            {}
+
+// A trial is a job in a folder. Its keys are as for --set.
+type trial struct {
+	*testing.T
+	dir  string
+	keys []string
+}
+
+func newTrial(t *testing.T, keys string) trial {
+	return trial{t, filepath.Join(t.TempDir(), "run"), strings.Fields(keys)}
+}
+
+func (t trial) attempt(ranks int, options Options, keys ...string) error {
+	options.Train, options.Sample, options.Progress = true, true, unheard{}
+	var outcome error
+	err := comm.Local(ranks, func(c comm.Comm) error {
+		job, err := params.Parse("job.toml", nil, slices.Concat(t.keys, keys, []string{"output.dir=" + t.dir}))
+		if err != nil {
+			return err
+		}
+		m, err := NewMachine(c, 1, 1, "")
+		if err != nil {
+			return err
+		}
+		if _, err = m.Run(job, options); c.Rank() == 0 {
+			outcome = err
+		}
+		return nil
+	})
+	t.must(err)
+	return outcome
+}
+
+func (t trial) must(err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (t trial) finish(keys ...string) trial {
+	t.Helper()
+	t.must(t.attempt(1, Options{}, keys...))
+	return t
+}
+
+// files gives the content of all that the folder holds.
+func (t trial) files() map[string]string {
+	files := map[string]string{}
+	t.must(fs.WalkDir(os.DirFS(t.dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			files[name] = t.read(name)
+		}
+		return err
+	}))
+	return files
+}
+
+func (t trial) read(name string) string {
+	text, err := os.ReadFile(filepath.Join(t.dir, name))
+	t.must(err)
+	return string(text)
+}
+
+func (t trial) put(name, text string) {
+	t.must(os.WriteFile(filepath.Join(t.dir, name), []byte(text), 0o666))
+}
+
+func (t trial) remove(name string) { t.must(os.Remove(filepath.Join(t.dir, name))) }
+
+// equals compares all files, and the content of those that hold no times.
+func (t trial) equals(other trial) {
+	t.Helper()
+	have, want := t.files(), other.files()
+	if a, b := slices.Sorted(maps.Keys(have)), slices.Sorted(maps.Keys(want)); !slices.Equal(a, b) {
+		t.Fatalf("the folder holds %v, not %v", a, b)
+	}
+	for name := range want {
+		if (name == historyFile || name == wilsonFlowFile || name == jobFile || filepath.Dir(name) == configsDir) && have[name] != want[name] {
+			t.Errorf("%s differs", name)
+		}
+	}
+}
+
+// refuses expects an error, and results that are untouched.
+func (t trial) refuses(message string, keys ...string) {
+	t.Helper()
+	before := t.files()
+	if err := t.attempt(2, Options{}, keys...); err == nil || !strings.Contains(err.Error(), message) {
+		t.Errorf("got %v, want %q", err, message)
+	}
+	after := t.files()
+	delete(before, jobFile) // it may have a new count
+	if delete(after, jobFile); !maps.Equal(before, after) {
+		t.Errorf("the folder has changed after %q", message)
+	}
+}
+
+func stopAfter(questions int64) Options {
+	var asked atomic.Int64
+	return Options{Stop: func() bool { return asked.Add(1) > questions }}
+}
+
+const (
+	planeJob    = "seed=0 lattice.size=[4,4] theory.group=su2 theory.beta=2 output.configs=npy output.every=4 "
+	hmcJob      = planeJob + "sample.method=hmc sample.chains=3 sample.count=31"
+	heatbathJob = planeJob + "sample.method=heatbath sample.chains=3 sample.thermalize=3 sample.count=20"
+	trainedJob  = planeJob + "flow.order=0 train.iterations=2 train.size=[4,4] sample.count=30"
+	flowedJob   = "seed=0 lattice.size=[2,2,2,4] theory.group=su2 theory.beta=0.2 output.configs=nersc output.every=2 " +
+		"measure.flow_time=0.1 measure.every=2 sample.thermalize=2 sample.count=11 "
+)
+
+var resumableJobs = map[string]string{
+	"hmc":                   hmcJob,
+	"phi4":                  "seed=0 lattice.size=[4,4] theory.kind=phi4 theory.m2=1 theory.lambda=1 sample.method=metropolis sample.thermalize=5 sample.count=21",
+	"trained flow":          trainedJob,
+	"heatbath, Wilson flow": flowedJob + "sample.method=heatbath sample.chains=3",
+	"prior, Wilson flow":    flowedJob + "flow.kind=none",
+}
+
+// Each attempt is out of time from the start, and has another number of ranks.
+func TestTheLeastTimeStillFinishesTheSameRun(t *testing.T) {
+	for name, keys := range resumableJobs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			resumed, attempts := newTrial(t, keys), 0
+			for err := ErrStopped; err != nil; attempts++ {
+				if err = resumed.attempt(1+attempts%3, Options{Deadline: time.Now()}); err != nil && !errors.Is(err, ErrStopped) || attempts > 300 {
+					t.Fatalf("attempt %d: %v", attempts, err)
+				}
+			}
+			if resumed.equals(newTrial(t, keys).finish()); attempts < 3 {
+				t.Errorf("only %d attempts", attempts)
+			}
+		})
+	}
+}
+
+// The stops fall in the middle of training and of Wilson flows too.
+func TestAStopAtAnyMomentChangesNothing(t *testing.T) {
+	for name, keys := range resumableJobs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			resumed := newTrial(t, keys)
+			for attempt, err := int64(0), ErrStopped; err != nil; attempt++ {
+				if err = resumed.attempt(1+int(attempt%2), stopAfter(2*attempt)); err != nil && !errors.Is(err, ErrStopped) {
+					t.Fatal(err)
+				}
+			}
+			resumed.equals(newTrial(t, keys).finish())
+		})
+	}
+}
+
+func TestAnExtendedRunIsTheLongerRun(t *testing.T) {
+	for name, keys := range resumableJobs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			keys += " sample.thermalize=7"
+			extended := newTrial(t, keys).finish("sample.count=10")
+			extended.must(extended.attempt(2, Options{}, "sample.count=11"))
+			extended.finish("sample.count=25").equals(newTrial(t, keys).finish("sample.count=25"))
+		})
+	}
+}
+
+func TestADrawnSeedIsKept(t *testing.T) {
+	keys := strings.TrimPrefix(heatbathJob, "seed=0")
+	resumed := newTrial(t, keys)
+	if err := resumed.attempt(2, stopAfter(8)); !errors.Is(err, ErrStopped) {
+		t.Fatal(err)
+	}
+	job, err := params.Load(filepath.Join(resumed.dir, jobFile), nil)
+	resumed.must(err)
+	resumed.finish().equals(newTrial(t, keys).finish(fmt.Sprint("seed=", job.Seed.Value)))
+	if newTrial(t, keys).finish().read(historyFile) == resumed.read(historyFile) {
+		t.Error("two drawn seeds give one run")
+	}
+}
+
+func TestAFinishedOrForeignFolderIsLeftAlone(t *testing.T) {
+	done := newTrial(t, heatbathJob).finish()
+	before := done.files()
+	done.finish().finish("sample.count=5")
+	done.refuses("holds a different job", "theory.beta=3")
+	if !maps.Equal(before, done.files()) {
+		t.Error("the folder has changed")
+	}
+	done.remove(checkpointFile)
+	if delete(before, checkpointFile); !maps.Equal(before, done.finish().files()) {
+		t.Error("without its checkpoint, the folder has changed")
+	}
+	done.remove(jobFile)
+	done.refuses("but no job")
+}
+
+func TestAResavedHistoryIsContinued(t *testing.T) {
+	resaved := newTrial(t, heatbathJob).finish("sample.count=10")
+	text := strings.ReplaceAll(strings.TrimSpace(resaved.read(historyFile)), "\n", "\r\n\r\n")
+	resaved.put(historyFile, "\ufeff"+strings.Replace(text, "plaquette", "Plaquette", 1))
+	resaved.finish().equals(newTrial(t, heatbathJob).finish())
+}
+
+func TestDamageIsNamedAndNothingIsLost(t *testing.T) {
+	damaged := newTrial(t, heatbathJob).finish("sample.count=10")
+	history, checkpoint := damaged.read(historyFile), damaged.read(checkpointFile)
+	flipped := func(at int) string {
+		text := []byte(checkpoint)
+		text[at] ^= 1
+		return string(text)
+	}
+	for _, c := range []struct{ file, text, message string }{
+		{checkpointFile, "", "truncated"},
+		{checkpointFile, checkpoint[:len(checkpoint)-1], "truncated"},
+		{checkpointFile, flipped(200), "checksum mismatch in the header"},
+		{checkpointFile, flipped(len(checkpoint) - 8), "checksum mismatch in configuration 2"},
+		{checkpointFile, newTrial(t, heatbathJob).finish("seed=1").read(checkpointFile), "belongs to another run"},
+		{historyFile, history[:len(history)/2], "has lost rows"},
+		{historyFile, strings.Replace(history, "\n3,0,1,", "\n3,0,0,", 1), "was changed"},
+	} {
+		damaged.put(c.file, c.text)
+		damaged.refuses(c.message)
+		damaged.put(historyFile, history)
+		damaged.put(checkpointFile, checkpoint)
+	}
+	damaged.finish().equals(newTrial(t, heatbathJob).finish())
+
+	flow := newTrial(t, trainedJob).finish("sample.count=10")
+	flow.remove(modelFile)
+	flow.refuses("model.lfm is gone")
+}
+
+func TestStepsWithoutACheckpointAreDrawnAgain(t *testing.T) {
+	redrawn := newTrial(t, heatbathJob).finish("sample.count=15")
+	before := redrawn.files()
+	redrawn.remove(checkpointFile)
+
+	redrawn.put(historyFile, strings.Replace(before[historyFile], "\n0,0,1,0.", "\n0,0,1,0.0", 1))
+	redrawn.refuses("does not come out the same")
+	redrawn.put(historyFile, before[historyFile])
+
+	for range 4 {
+		if err := redrawn.attempt(1, Options{Deadline: time.Now()}); !errors.Is(err, ErrStopped) {
+			t.Fatal(err)
+		}
+	}
+	now := redrawn.files()
+	if last := filepath.Join(configsDir, "0000000014.npy"); now[historyFile+setAside] != before[historyFile] || now[last] != before[last] || now[last] == "" {
+		t.Error("results are gone before they are drawn again")
+	}
+	redrawn.finish().equals(newTrial(t, heatbathJob).finish())
+}
+
+func TestWhatLiesPastTheCheckpointIsDropped(t *testing.T) {
+	killed := newTrial(t, heatbathJob).finish("sample.count=10")
+	checkpoint := killed.read(checkpointFile)
+	killed.finish("sample.count=40").put(checkpointFile, checkpoint)
+	killed.remove(summaryFile)
+	killed.put(historyFile, killed.read(historyFile)+"40,1,")
+	killed.put(filepath.Join(configsDir, ".0000000048.npy.partial"), "half")
+
+	summary, err := Analyze(killed.dir)
+	if killed.must(err); summary.Samples != 10 || !strings.Contains(strings.Join(summary.Notes, ""), "10 of 40 steps") {
+		t.Errorf("analysed %d steps, with the notes %q", summary.Samples, summary.Notes)
+	}
+	killed.finish("sample.count=11").equals(newTrial(t, heatbathJob).finish("sample.count=11"))
+}
+
+func TestARunStopsWhenItsFolderIsTakenOver(t *testing.T) {
+	taken := newTrial(t, heatbathJob)
+	err := taken.attempt(1, Options{Stop: func() bool {
+		taken.put(lockFile, `latflow-lock-1 T "other" 1 "-" 0`+"\n")
+		return true
+	}})
+	if _, saved := taken.files()[checkpointFile]; saved || err == nil || !strings.Contains(err.Error(), "taken it over") {
+		t.Errorf("got %v; checkpoint: %v", err, saved)
+	}
+}
