@@ -1,0 +1,72 @@
+package run
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/io/config"
+)
+
+func processorTime() (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		_ = syscall.Getrusage(who, &usage) // both arguments are valid
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
+}
+
+// BenchmarkFiles moves 32⁴ between the engine's tiles and a file, beside cp and sync of that
+// file, on GOMAXPROCS threads. Both directions include measuring the header's values.
+func BenchmarkFiles(b *testing.B) {
+	must := func(b *testing.B, err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	m, err := NewMachine(comm.Self(), runtime.GOMAXPROCS(0), 1, "")
+	must(b, err)
+	shape := config.Shape{N: 3, Special: true, Size: []int{32, 32, 32, 32}}
+	h, err := m.newHolder(shape, nil)
+	must(b, err)
+	defer h.close()
+	h.space.Hot(h.U, fields.Draw{Key: fields.NewKey(1)})
+	for _, o := range []config.Options{
+		{Format: config.NERSC}, {Format: config.NERSC, Compress: true}, {Format: config.ILDG}, {Format: config.OpenQCD}, {Format: config.NPY}, {Format: config.MILC},
+	} {
+		o.Shape, o.Threads = shape, m.Threads
+		write := func(path string) error {
+			o.Plaquette, o.LinkTrace = h.fingerprint.Of(h.U, 0)
+			return config.Write(h.ranks, path, h.space.Host(h.U, 0), o)
+		}
+		b.Run(o.Extension()[1:], func(b *testing.B) {
+			path, other := filepath.Join(b.TempDir(), "c"), filepath.Join(b.TempDir(), "other")
+			must(b, write(path))
+			timed := func(name string, do func() error) {
+				b.Run(name, func(b *testing.B) {
+					b.ReportAllocs()
+					var used time.Duration
+					for b.Loop() {
+						before := processorTime()
+						must(b, do())
+						used += processorTime() - before
+						b.StopTimer()
+						must(b, os.RemoveAll(other))
+						b.StartTimer()
+					}
+					b.ReportMetric(used.Seconds()/float64(b.N), "cpu-s/op")
+				})
+			}
+			timed("cp", func() error { return exec.Command("sh", "-c", `cp "$0" "$1" && sync "$1"`, path, other).Run() })
+			timed("write", func() error { return write(other) })
+			timed("read", func() error { _, err := h.read(path); return err })
+		})
+	}
+}
