@@ -27,6 +27,10 @@ func (s *session) sample() (*analysis.Summary, error) {
 	s.recordFacts()
 	s.control.charge(&s.saved.Facts.Seconds.Thermalize)
 	if s.model != nil {
+		// Since the model was written, nothing has happened that needs saving.
+		if comm.Any(s.World, s.wantsStop()) {
+			return nil, ErrStopped
+		}
 		if err := s.model.calibrate(); err != nil {
 			return nil, err
 		}
