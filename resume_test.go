@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -191,6 +192,23 @@ func TestSignalsStopARun(t *testing.T) {
 	cmd := latflowCommand(t, 1, runWords(dir, endless)...)
 	cmd.Env = append(os.Environ(), fmt.Sprint("SLURM_JOB_END_TIME=", time.Now().Unix()))
 	background(t, cmd).ends(75, "stopped early")
+}
+
+func TestCtrlCSavesThoughItEndsThePipe(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "run")
+	cmd := latflowCommand(t, 1, runWords(dir, endless)...)
+	pipe, err := cmd.StderrPipe()
+	succeed(t, err)
+	succeed(t, cmd.Start())
+	for lines := bufio.NewScanner(pipe); lines.Scan() && !strings.Contains(lines.Text(), "on disk"); {
+		t.Log(lines.Text())
+	}
+	pipe.Close()
+	succeed(t, cmd.Process.Signal(syscall.SIGINT))
+	if err := cmd.Wait(); cmd.ProcessState.ExitCode() != 75 || textOf(filepath.Join(dir, "checkpoint.lfc")) == "" {
+		t.Errorf("got %v", err)
+	}
 }
 
 func TestSignalStopsARunMPI(t *testing.T) {

@@ -46,6 +46,7 @@ func (i *interrupts) receive(w io.Writer) {
 	const echo = 50 * time.Millisecond
 	var firstCtrlC time.Time
 	for s := range i.signals {
+		signal.Ignore(syscall.SIGPIPE) // Ctrl-C also ends a tee that reads the output
 		before := i.seen.Swap(true)
 		switch {
 		case s == syscall.SIGINT && firstCtrlC.IsZero():
