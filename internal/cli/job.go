@@ -42,7 +42,7 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 		job.Notes = append(job.Notes, "the launcher has bound each rank to one core; for threads, give mpirun --bind-to none")
 	}
 	options.Progress, options.Stop, options.Deadline = a.progress, interrupts.requested, r.TimeLimit.deadline(interrupts.began)
-	summary, err := a.Machine.Run(job, options)
+	summary, err := a.Run(job, options)
 	if err != nil || summary == nil {
 		return err
 	}

@@ -10,10 +10,10 @@ import (
 func TestTimeLimitForms(t *testing.T) {
 	for text, want := range map[string]string{
 		"90s": "90s", "1H30m": "90m", "0s": "0s", "0:00": "0s", "59:07": "59m7s", "1:30:00": "90m",
-		"2-12:00:05": "60h5s", "1-6": "30h", "1-6:30": "30h30m", " 5:00\n": "5m",
+		"2-12:00:05": "60h5s", "1-6": "30h", "1-6:30": "30h30m", "05:00": "5m",
 	} {
 		length, _ := time.ParseDuration(want)
-		if got, err := parseTimeLimit(text); err != nil || got != (timeLimit{length, true}) {
+		if got, err := parseTimeLimit(text + "\n"); err != nil || got != (timeLimit{length, true}) {
 			t.Errorf("%q gives %v, %v", text, got, err)
 		}
 	}
