@@ -1,6 +1,8 @@
 package luscher
 
 import (
+	"slices"
+
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/action"
@@ -21,38 +23,50 @@ type Flow struct {
 
 // Compile prepares a model to be run.
 func Compile(m *Model) (*Flow, error) {
-	basis, err := m.Algebra.Close(m.Terms)
+	basis, err := m.Algebra.Laplacians(m.Terms)
 	if err != nil {
 		return nil, err
 	}
-	group := fields.Group{N: m.Algebra.N, Special: m.Algebra.Special}
-	return &Flow{m, basis, program.Gradient(m.Algebra.Dims, group, m.Terms, basis.Terms)}, nil
+	return &Flow{m, basis, program.Gradient(m.Algebra.Dims, m.Group(), m.Terms, basis.Terms)}, nil
+}
+
+// Recompile is Compile, but takes the program of another flow if that is not nil and has the same terms.
+func Recompile(m *Model, other *Flow) (*Flow, error) {
+	same := func(a, b loop.Term) bool { return a.String() == b.String() }
+	if other == nil || other.Algebra != m.Algebra || !slices.EqualFunc(other.Terms, m.Terms, same) {
+		return Compile(m)
+	}
+	return &Flow{m, other.Basis, other.Program}, nil
 }
 
 // Velocity returns Z = -∂S̃ with the scalar ΔS̃, on one space of links. Its
 // extents must be at least Basis.MinExtent(), or the Laplacian is wrong.
 func (f *Flow) Velocity(space *action.Space) integrator.Velocity {
 	space.Prepare(f.Program)
-	params, p := make([]float64, 1+len(f.Terms)+len(f.Basis.Terms)), make([]float64, f.TimeTerms())
+	params := make([]float64, 1+len(f.Terms)+len(f.Basis.Terms))
 	force, laplacian := params[1:1+len(f.Terms)], params[1+len(f.Terms):]
 	volume := float64(space.Lattice().Volume())
 	return func(t float64, U, X action.Field, keep float64) []float64 {
-		f.TimeBasis(t, p)
-		clear(laplacian)
-		constant := 0.0
-		for i, theta := range f.Theta {
-			c := dot(theta, p)
-			force[i] = -c
-			constant += c * f.Basis.Constant[i] * volume
-			for _, e := range f.Basis.Laplacian[i] {
-				laplacian[e.Term] += c * e.Value
-			}
-		}
+		f.Coefficients(t, force)
+		constant := f.laplacian(force, laplacian) * volume
+		floats.Scale(-1, force)
 		params[0] = keep
 		rates := space.Run(f.Program, action.Call{Fields: [3]action.Field{U, X}, Params: params})
 		floats.AddConst(constant, rates)
 		return rates
 	}
+}
+
+// laplacian writes Δ Σ c_i W_i as Σ d_j Basis.Terms[j] and a constant per site.
+func (f *Flow) laplacian(c, d []float64) (constant float64) {
+	clear(d)
+	for i, c := range c {
+		constant += c * f.Basis.Constant[i]
+		for _, e := range f.Basis.Laplacian[i] {
+			d[e.Term] += c * e.Value
+		}
+	}
+	return constant
 }
 
 // A Map is a flow and its integrator on one Backend.

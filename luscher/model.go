@@ -3,15 +3,19 @@
 package luscher
 
 import (
+	"slices"
+
 	"latflow/action/loop"
+	"latflow/fields"
 )
 
 // A Model is the terms of S̃ and their coefficients. It serves any lattice that the terms fit.
 type Model struct {
 	Algebra loop.Algebra
 	Terms   []loop.Term
-	// Theta[i][k] is the coefficient of P_k(2t - 1), a Legendre polynomial, in c_i(t).
-	Theta [][]float64
+	// Theta[i][k] is the coefficient in c_i(t) of P_k(2t - 1), a Legendre polynomial, or of the k-th B-spline.
+	Theta  [][]float64
+	Spline bool
 }
 
 // NewModel returns the identity flow with the given terms and number of polynomials.
@@ -23,17 +27,35 @@ func NewModel(a loop.Algebra, terms []loop.Term, timeTerms int) *Model {
 	return m
 }
 
-// TimeTerms is the number of parameters of each term.
-func (m *Model) TimeTerms() int { return len(m.Theta[0]) }
+// Group is the gauge group.
+func (m *Model) Group() fields.Group { return fields.Group{N: m.Algebra.N, Special: m.Algebra.Special} }
 
-// TimeBasis fills p with the functions of time that multiply a term's parameters.
-func (m *Model) TimeBasis(t float64, p []float64) {
-	x, previous, current := 2*t-1, 0.0, 1.0
-	for k := range p {
-		p[k] = current
-		n := float64(k)
-		previous, current = current, ((2*n+1)*x*current-n*previous)/(n+1)
+// MinExtent is the least extent of a lattice that the terms fit. Their Laplacians span no more.
+func (m *Model) MinExtent() int {
+	span := 0
+	for _, term := range m.Terms {
+		span = max(span, term.Span())
 	}
+	return span + 1
+}
+
+// Clone returns a model with its own Theta.
+func (m *Model) Clone() *Model {
+	clone := *m
+	clone.Theta = make([][]float64, len(m.Theta))
+	for i, theta := range m.Theta {
+		clone.Theta[i] = slices.Clone(theta)
+	}
+	return &clone
+}
+
+// Subset returns the model of the terms with the given indices.
+func (m *Model) Subset(indices []int) *Model {
+	subset := &Model{Algebra: m.Algebra, Spline: m.Spline}
+	for _, i := range indices {
+		subset.Terms, subset.Theta = append(subset.Terms, m.Terms[i]), append(subset.Theta, slices.Clone(m.Theta[i]))
+	}
+	return subset
 }
 
 // Expansion returns Lüscher's own flow for the Wilson action: the power series in t

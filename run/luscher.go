@@ -1,13 +1,10 @@
 package run
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 
 	"latflow/action"
-	"latflow/action/loop"
 	"latflow/decomp"
 	"latflow/integrator"
 	"latflow/io/model"
@@ -23,25 +20,38 @@ type luscherModel struct {
 	*session
 	flow   *luscher.Flow
 	scheme integrator.Scheme
-	basis  *loop.Basis // of the job's order, if it has one
+	plan   train.Plan // if the job trains
+}
+
+// couplings are the ends of the job's flow.
+func (s *session) couplings() train.Couplings {
+	return train.Couplings{Gauge: s.gauge(), Start: s.job.Prior.Beta}
 }
 
 func (s *session) newLuscher() (flowModel, error) {
-	algebra := action.Algebra(s.lattice.Dims, s.group)
-	basis, err := algebra.Luscher(s.job.Flow.Order)
-	if err != nil {
-		return nil, s.blame("flow.order", err)
-	}
-	if size := s.job.Train.Size; size != nil {
-		if err := s.checkFit("train.size", size, basis.MinExtent()); err != nil {
-			return nil, err
-		}
-	}
-	m, err := s.compileLuscher(luscher.NewModel(algebra, basis.Terms, s.job.Flow.TimeTerms))
+	plan, err := s.luscherPlan()
 	if err != nil {
 		return nil, err
 	}
-	m.basis = basis
+	least := plan.Model.MinExtent()
+	if err := s.checkFit("lattice.size", s.job.Lattice.Size, least); err != nil {
+		return nil, err
+	}
+	if size := s.job.Train.Size; size != nil {
+		if err := s.checkFit("train.size", size, least); err != nil {
+			return nil, err
+		}
+	}
+	first := plan.Model.Clone()
+	if n := plan.Terms; 0 < n && n < len(first.Terms) { // these stand in for the ones to be chosen, to size the job
+		first.Terms, first.Theta = first.Terms[:n], first.Theta[:n]
+	}
+	m, err := s.compileLuscher(first)
+	if err != nil {
+		return nil, err
+	}
+	m.plan = plan
+	m.plan.Compiled = m.flow
 	return m, nil
 }
 
@@ -53,11 +63,7 @@ func (s *session) checkFit(key string, size []int, least int) error {
 }
 
 func (s *session) compileLuscher(parameters *luscher.Model) (*luscherModel, error) {
-	span := 0
-	for _, term := range parameters.Terms {
-		span = max(span, term.Span())
-	}
-	if err := s.checkFit("lattice.size", s.job.Lattice.Size, span+1); err != nil {
+	if err := s.checkFit("lattice.size", s.job.Lattice.Size, parameters.MinExtent()); err != nil {
 		return nil, err
 	}
 	m := &luscherModel{session: s}
@@ -65,54 +71,33 @@ func (s *session) compileLuscher(parameters *luscher.Model) (*luscherModel, erro
 	if m.scheme, err = integrator.Named(string(s.job.Flow.Integrator)); err != nil {
 		return nil, err
 	}
-	if compiled, ok := s.model.(*luscherModel); ok && slices.EqualFunc(compiled.flow.Terms, parameters.Terms, sameTerm) {
-		m.flow = &luscher.Flow{Model: parameters, Basis: compiled.flow.Basis, Program: compiled.flow.Program}
-		return m, nil
+	var compiled *luscher.Flow
+	if earlier, ok := s.model.(*luscherModel); ok {
+		compiled = earlier.flow
 	}
-	if m.flow, err = luscher.Compile(parameters); err != nil {
-		return nil, err
-	}
-	return m, s.checkFit("lattice.size", s.job.Lattice.Size, m.flow.Basis.MinExtent())
+	m.flow, err = luscher.Recompile(parameters, compiled)
+	return m, err
 }
 
-func sameTerm(a, b loop.Term) bool { return a.String() == b.String() }
-
 func (s *session) loadLuscher(stored model.Flow) (flowModel, error) {
-	if stored.Time != string(params.Legendre) || len(stored.Terms) == 0 {
-		return nil, errors.New("the model has no terms, or unknown functions of time")
-	}
-	parameters := &luscher.Model{Algebra: action.Algebra(s.lattice.Dims, s.group)}
-	for i, t := range stored.Terms {
-		term, err := parameters.Algebra.ParseTerm(t.Loops)
-		if err != nil {
-			return nil, fmt.Errorf("term %d: %w", i+1, err)
-		}
-		n, finite := len(t.Coefficients), !slices.ContainsFunc(t.Coefficients, func(x float64) bool { return math.IsNaN(x - x) })
-		if n == 0 || n > params.MaxTimeTerms || n != len(stored.Terms[0].Coefficients) || !finite {
-			return nil, fmt.Errorf("term %d needs as many finite coefficients as the others, at most %d", i+1, params.MaxTimeTerms)
-		}
-		parameters.Terms, parameters.Theta = append(parameters.Terms, term), append(parameters.Theta, t.Coefficients)
+	parameters, err := decodeLuscher(action.Algebra(s.lattice.Dims, s.group), stored)
+	if err != nil {
+		return nil, err
 	}
 	return s.compileLuscher(parameters)
 }
 
-func (m *luscherModel) contents() model.Flow {
-	stored := model.Flow{Kind: string(params.Luscher), Time: string(params.Legendre)}
-	for i, term := range m.flow.Terms {
-		stored.Terms = append(stored.Terms, model.Term{Loops: term.String(), Coefficients: m.flow.Theta[i]})
-	}
-	return stored
-}
+func (m *luscherModel) contents() model.Flow { return encodeLuscher(m.flow.Model) }
 
 func (m *luscherModel) bind(space *action.Space) sampler.Proposer {
 	return m.flow.Bind(space, m.scheme, m.job.Flow.Steps.Value)
 }
 
 // shrunk is the job's lattice with no extent above the given one, or above what the terms need.
-func (m *luscherModel) shrunk(extent int) []int {
+func (m *luscherModel) shrunk(extent int, terms *luscher.Model) []int {
 	size := slices.Clone(m.job.Lattice.Size)
 	for mu := range size {
-		size[mu] = min(size[mu], max(extent, m.flow.Basis.MinExtent()))
+		size[mu] = min(size[mu], max(extent, terms.MinExtent()))
 	}
 	return size
 }
@@ -123,12 +108,12 @@ func (m *luscherModel) calibrate() error {
 		return nil
 	}
 	extent := map[int]int{2: 16, 3: 6, 4: 4}[m.lattice.Dims]
-	team, err := m.newTeam(workload{lattice: decomp.NewLattice(m.shrunk(extent)...), samples: train.StepSamples, alone: true})
+	team, err := m.newTeam(workload{lattice: decomp.NewLattice(m.shrunk(extent, m.flow.Model)...), samples: train.StepSamples, alone: true})
 	if err != nil {
 		return err
 	}
 	defer team.Close()
-	gauge := train.NewStepGauge(team, m.flow, m.gauge(), m.scheme, m.lattice.Volume(), m.key().For("steps"))
+	gauge := train.NewStepGauge(team, m.flow, m.couplings(), m.scheme, m.lattice.Volume(), m.key().For("steps"))
 	var e train.IntegrationError
 	if steps := m.job.Flow.Steps; steps.Set {
 		e = gauge.Measure(steps.Value)

@@ -3,8 +3,8 @@ package train
 import (
 	"slices"
 
-	"gonum.org/v1/gonum/blas"
-	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 )
 
 // A covariance collects the second moments of some features.
@@ -12,41 +12,69 @@ type covariance struct {
 	Count int
 	// The features are taken relative to the first sample, which keeps the sums from cancelling.
 	Origin, Sum []float64
-	// Products is the upper triangle of a square matrix.
+	// Products is the lower triangle of a square matrix, row by row.
 	Products []float64
-}
-
-func (c *covariance) clone() covariance {
-	return covariance{c.Count, c.Origin, slices.Clone(c.Sum), slices.Clone(c.Products)}
 }
 
 func (c *covariance) add(rows [][]float64) {
 	n := len(rows[0])
 	if c.Count == 0 {
-		c.Origin, c.Sum, c.Products = slices.Clone(rows[0]), make([]float64, n), make([]float64, n*n)
+		c.Origin, c.Sum, c.Products = slices.Clone(rows[0]), make([]float64, n), make([]float64, n*(n+1)/2)
 	}
-	x := blas64.General{Rows: n, Cols: len(rows), Stride: len(rows), Data: make([]float64, n*len(rows))}
-	for s, row := range rows {
-		for i, v := range row {
-			x.Data[i*x.Stride+s] = v - c.Origin[i]
-			c.Sum[i] += v - c.Origin[i]
+	const block = 128 // samples, so that the features stay in the cache
+	x := make([]float64, n*block)
+	for rows := range slices.Chunk(rows, block) {
+		k := len(rows)
+		for s, row := range rows {
+			for i, v := range row {
+				x[i*k+s] = v - c.Origin[i]
+				c.Sum[i] += v - c.Origin[i]
+			}
+		}
+		for i := range n {
+			products := c.Products[i*(i+1)/2:][:i+1]
+			for j := range products {
+				products[j] += floats.Dot(x[i*k:][:k], x[j*k:][:k])
+			}
 		}
 	}
-	blas64.Syrk(blas.NoTrans, 1, x, 1, blas64.Symmetric{Uplo: blas.Upper, N: n, Stride: n, Data: c.Products})
 	c.Count += len(rows)
 }
 
 func (c *covariance) at(i, j int) float64 {
-	n := float64(c.Count)
-	return (c.Products[min(i, j)*len(c.Sum)+max(i, j)] - c.Sum[i]*c.Sum[j]/n) / (n - 1)
+	n, row := float64(c.Count), max(i, j)
+	return (c.Products[row*(row+1)/2+min(i, j)] - c.Sum[i]*c.Sum[j]/n) / (n - 1)
 }
 
-// variance is that of Σ x_i F_i.
-func (c *covariance) variance(x []float64) (sum float64) {
-	for i := range x {
-		for j := range x {
-			sum += x[i] * x[j] * c.at(i, j)
+// leading is the covariance of the first n features, with both triangles filled.
+func (c *covariance) leading(n int) *mat.SymDense {
+	data := make([]float64, n*n)
+	for i := range n {
+		for j := range i + 1 {
+			data[i*n+j] = c.at(i, j)
+			data[j*n+i] = data[i*n+j]
 		}
 	}
-	return sum
+	return mat.NewSymDense(n, data)
+}
+
+// with returns the covariance of each feature with Σ x_i F_i.
+func (c *covariance) with(x []float64) []float64 {
+	y := make([]float64, len(x))
+	for i := range x {
+		for j := range x {
+			y[i] += x[j] * c.at(i, j)
+		}
+	}
+	return y
+}
+
+// addRidge raises the diagonal by a fraction. Terms are linearly dependent by Cayley-Hamilton, and
+// some are constant for small groups; the ridge picks small coefficients among the equivalent ones.
+func addRidge(a *mat.SymDense, fraction float64) {
+	n := a.SymmetricDim()
+	floor := 1e-6*a.Trace()/float64(n) + 1e-100
+	for i := range n {
+		a.SetSym(i, i, a.At(i, i)+fraction*(a.At(i, i)+floor))
+	}
 }

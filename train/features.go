@@ -1,73 +1,104 @@
 package train
 
 import (
-	"math"
+	"strconv"
 
 	"latflow/action"
-	"latflow/action/program"
+	"latflow/action/loop"
 	"latflow/fields"
-	"latflow/integrator"
 	"latflow/luscher"
-	"latflow/sampler"
 )
 
-// A featureSource draws lattices from p_t ∝ exp(-tS) on one Backend, and measures on them
+// A survey draws lattices from p_t ∝ exp(-S_t) at some nodes in t, and measures on them
 //
-//	F_i = ΔW_i - t ∂S·∂W_i for each term of a flow, and then S.
+//	F_i = ΔW_i - ∂S_t·∂W_i for each term of a flow, and then S_1 - S_0.
 //
-// The flow is exact if Σ c_i(t) F_i + S is constant under p_t at every t.
-type featureSource struct {
-	flow        *luscher.Flow
-	derivatives *program.Program
-	beta        float64
-	theory      *action.GaugeTheory
-	update      sampler.Update
-	setting     float64
-	U, force    action.Field
-	reports     [][]float64
+// The flow is exact if the residual Σ c_i(t) F_i + S_1 - S_0 is constant under p_t at every t.
+type survey struct {
+	team     *action.Team
+	features *luscher.Features
+	terms    int
+	nodes    []float64
+	key      fields.Key
+	chains   []*chain
+	forces   []action.Field
 }
 
-func newFeatureSource(space *action.Space, flow *luscher.Flow, derivatives *program.Program, target action.Gauge) *featureSource {
-	space.Prepare(derivatives)
-	f := &featureSource{flow: flow, derivatives: derivatives, beta: target.Beta, theory: target.Bind(space),
-		U: space.NewConfiguration(), force: space.NewTangent()}
-	for range space.Samples() {
-		f.reports = append(f.reports, make([]float64, 2))
-	}
-	if g := space.Group(); g.Special || g.N == 1 {
-		f.update = sampler.NewHeatbath(f.theory, 1)
-		return f
-	}
-	// U(N) has no heatbath. The stiffest modes have frequencies of about √(Dβ/N), times √(1 - 8 c1) with rectangles.
-	splitting, _ := integrator.NamedSplitting("omf4")
-	hmc := sampler.NewHMC(f.theory, splitting, 1.5)
-	hmc.Jitter = true
-	stiffness := float64(space.Lattice().Dims) * target.Beta / float64(space.Group().N) * (1 - 8*target.C1)
-	f.update, f.setting = hmc, math.Ceil(1+math.Sqrt(stiffness))
-	return f
+// A tally is the covariances of the features at each node.
+type tally struct {
+	Passes int
+	Nodes  []covariance
 }
 
-// advance takes one step of the chains at time t.
-func (f *featureSource) advance(t float64, draw fields.Draw, lenient bool) {
-	f.theory.Beta = t * f.beta
-	f.update.Step(f.U, sampler.Move{Draw: draw, Setting: f.setting, Lenient: lenient}, f.reports)
+// lattices is the number drawn at each node.
+func (t *tally) lattices() int {
+	if t.Nodes == nil {
+		return 0
+	}
+	return t.Nodes[0].Count
 }
 
-func (f *featureSource) measure(t float64, rows [][]float64) {
-	space, basis := f.theory.On(), f.flow.Basis
-	n, terms := len(rows), len(f.flow.Terms)
-	f.theory.Beta = f.beta
-	for s, S := range f.theory.Action(f.U) {
-		rows[s][terms] = S
+// passLength is the most lattices per node that chains give before they start again. A checkpoint keeps whole passes.
+const passLength = 16 * Chains
+
+func newSurvey(team *action.Team, basis *loop.Basis, c Couplings, nodes []float64, key fields.Key) *survey {
+	s := &survey{team: team, features: luscher.CompileFeatures(basis), terms: len(basis.Laplacian), nodes: nodes, key: key}
+	for _, space := range team.Members {
+		space.Prepare(s.features.Program)
+		s.chains, s.forces = append(s.chains, newChain(space, c)), append(s.forces, space.NewTangent())
 	}
-	f.theory.Force(f.U, f.force, 0, t)
-	sums := space.Run(f.derivatives, action.Call{Fields: [3]action.Field{f.U, f.force}})
-	for s, row := range rows {
-		for i := range terms {
-			row[i] = -sums[(len(basis.Terms)+i)*n+s]
-			for _, e := range basis.Laplacian[i] {
-				row[i] += e.Value * sums[e.Term*n+s]
-			}
+	return s
+}
+
+// bytes estimates the memory of the survey, of its tally with a checkpoint of it, and of the matrices made from that.
+func (s *survey) bytes() float64 {
+	n := float64(s.terms + 1)
+	return s.team.Bytes() + 8*float64(len(s.nodes))*n*(3*n+passLength)
+}
+
+// fill adds passes to a tally until it has at least the given number of lattices at each node.
+func (s *survey) fill(into *tally, lattices int, pause pause) error {
+	for had := into.lattices(); into.lattices() < lattices; {
+		have := into.lattices()
+		rounds := (min(lattices-have, passLength) + Chains - 1) / Chains
+		if err := s.pass(into, rounds, func(fraction float64) error {
+			return pause(min(1, (float64(have-had)+fraction*float64(rounds*Chains))/float64(lattices-had)))
+		}); err != nil {
+			return err
 		}
+	}
+	return nil
+}
+
+// pass takes new chains through the nodes in turn. If it is interrupted, it adds nothing.
+func (s *survey) pass(into *tally, rounds int, pause pause) error {
+	key, rows := s.key.For("chains "+strconv.Itoa(into.Passes)), make([][][]float64, len(s.nodes))
+	s.team.Each(Chains, func(m int) { s.chains[m].restart(key, s.team.First(m)) })
+	for n, t := range s.nodes {
+		s.team.Each(Chains, func(m int) { s.chains[m].settle(t, settlingSteps) })
+		for round := range rounds {
+			if err := pause(float64(n*rounds+round) / float64(len(s.nodes)*rounds)); err != nil {
+				return err
+			}
+			rows[n] = append(rows[n], s.team.Collect(Chains, s.terms+1, func(m int, rows [][]float64) { s.measure(m, t, rows) })...)
+		}
+	}
+	if into.Passes++; into.Nodes == nil {
+		into.Nodes = make([]covariance, len(s.nodes))
+	}
+	for n := range rows {
+		into.Nodes[n].add(rows[n])
+	}
+	return nil
+}
+
+func (s *survey) measure(member int, t float64, rows [][]float64) {
+	c := s.chains[member]
+	c.advance(t)
+	c.theory.Force(c.U, s.forces[member], 0, 1)
+	s.features.Measure(c.theory.On(), c.U, s.forces[member], rows)
+	c.theory.Beta = c.Beta - c.Start
+	for i, S := range c.theory.Action(c.U) {
+		rows[i][s.terms] = S
 	}
 }

@@ -29,14 +29,14 @@ type StepGauge struct {
 }
 
 // NewStepGauge returns a gauge that works on a team, for a target of the given volume.
-func NewStepGauge(team *action.Team, flow *luscher.Flow, target action.Gauge, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
-	return &StepGauge{newProber(team, flow, target, scheme), key, float64(scheme.Order),
+func NewStepGauge(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
+	return &StepGauge{newProber(team, flow, c, scheme), key, float64(scheme.Order),
 		float64(volume) / float64(team.Members[0].Lattice().Volume()), map[int][]float64{}}
 }
 
 func (g *StepGauge) at(steps int) []float64 {
 	if g.logW[steps] == nil {
-		g.logW[steps] = g.logWeights(g.key, StepSamples, steps)
+		g.logW[steps], _ = g.logWeights(g.key, StepSamples, steps, func(float64) error { return nil })
 	}
 	return g.logW[steps]
 }

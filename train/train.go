@@ -1,14 +1,72 @@
-// Package train fits the coefficients of continuous flows, and chooses their number of steps.
+// Package train chooses the terms of continuous flows, fits their coefficients, and chooses their number of steps.
+//
+// All of it is collective, and gives the same bits on any number of ranks and threads unless the clock stops it.
 package train
 
 import (
+	"errors"
 	"math"
+	"time"
 
 	"latflow/action"
+	"latflow/action/loop"
 	"latflow/fields"
-	"latflow/integrator"
 	"latflow/luscher"
 )
+
+// A Method is a way to fit the coefficients, by its name in a job file.
+type Method string
+
+// The methods. Auto is least squares, and then Gauss-Newton if that is worth its cost.
+const (
+	Auto         Method = "auto"
+	LeastSquares Method = "least-squares"
+	GaussNewton  Method = "gauss-newton"
+	Adam         Method = "adam"
+)
+
+// A Plan says what to train.
+type Plan struct {
+	Couplings
+	// Model holds the terms, and the coefficients to begin with.
+	Model *luscher.Model
+	// Given says that those are a flow in its own right. GaussNewton and Adam then
+	// begin with it, where they would otherwise begin with least squares.
+	Given bool
+	// Terms, if positive and below the model's number, is how many of them to keep. Family,
+	// if not nil, is a basis of Lüscher's; it tells which of its terms to try first.
+	Terms  int
+	Family *loop.Basis
+	// Compiled, if not nil, is a flow whose program may serve again.
+	Compiled *luscher.Flow
+
+	Method Method
+	// Batch and Iterations belong to the method, and with Auto to least squares. For them
+	// and for LearningRate, 0 leaves the choice to the method.
+	Batch, Iterations int
+	LearningRate      float64
+	// Limit is the time that Host.Late allows.
+	Limit time.Duration
+	// Volume is that of the lattice that the flow is meant for, to which reports are scaled.
+	Volume int
+	Key    fields.Key
+}
+
+// A Host gives training its lattices, its clock and its records. The methods are collective.
+type Host interface {
+	// Team returns new training lattices with room for Chains samples.
+	Team() (*action.Team, error)
+	// Fits returns an error unless each rank has this much memory.
+	Fits(bytes float64) error
+	// Begin announces a piece of work.
+	Begin(name string)
+	// Tick is told how much of that is done. It may save the State, and may end training with an error.
+	Tick(fraction float64) error
+	// Late reports whether the limit would be passed within the given time.
+	Late(ahead time.Duration) bool
+	// Log records an iteration.
+	Log(r Report) error
+}
 
 // A Report is the state of training after an iteration.
 type Report struct {
@@ -20,50 +78,132 @@ type Report struct {
 	Variance, ESS float64
 }
 
-// A prober measures the weights of a flow on a team.
-type prober struct {
-	team     *action.Team
-	theories []*action.GaugeTheory
-	maps     []*luscher.Map
-	U        []action.Field
+// State is what a checkpoint keeps, in a form for encoding/gob. Training begins with the zero State.
+type State struct {
+	// Stage counts the stages that are finished, and Iteration the iterations of all stages.
+	Stage, Iteration int
+	// Methods are those that have changed Theta.
+	Methods []Method
+	// Terms are the indices of the terms that are kept, and Theta their coefficients. Nil stands for the plan's.
+	Terms []int
+	Theta [][]float64
+	// Variance is that of the last Report, and Growth the ratio of the target's volume to the training lattice's.
+	Variance, Growth float64
+
+	Search       searchState
+	LeastSquares leastSquaresState
+	Descent      descentState
 }
 
-func newProber(team *action.Team, flow *luscher.Flow, target action.Gauge, scheme integrator.Scheme) *prober {
-	p := &prober{team: team}
-	for _, space := range team.Members {
-		p.theories = append(p.theories, target.Bind(space))
-		p.maps = append(p.maps, flow.Bind(space, scheme, 0))
-		p.U = append(p.U, space.NewConfiguration())
+type trainer struct {
+	Plan
+	host  Host
+	state *State
+	flow  *luscher.Flow // once the terms are chosen; its Theta is the State's at each Tick
+	// reserve is the time that the present stage must leave unused.
+	reserve time.Duration
+}
+
+// errLate ends a stage when its time is up.
+var errLate = errors.New("out of time")
+
+// Train carries out a plan, or the rest of it, and returns the flow. Out of time, that is the best so far.
+func Train(plan Plan, host Host, state *State) (*luscher.Flow, error) {
+	t := &trainer{Plan: plan, host: host, state: state}
+	var stages []func() error
+	if plan.Terms > 0 && plan.Terms < len(plan.Model.Terms) {
+		stages = append(stages, t.search)
 	}
-	return p
-}
-
-// logWeights returns log w of the first count samples of a stream.
-func (p *prober) logWeights(key fields.Key, count, steps int) (logW []float64) {
-	for len(logW) < count {
-		rows := p.team.Collect(count-len(logW), 1, func(m int, rows [][]float64) {
-			p.maps[m].Steps = steps
-			for s, logQ := range p.maps[m].Propose(p.U[m], fields.Draw{Key: key, FirstChain: len(logW) + p.team.First(m)}) {
-				rows[s][0] = -logQ
-			}
-			for s, S := range p.theories[m].Action(p.U[m]) {
-				rows[s][0] -= S
-			}
-		})
-		for _, row := range rows {
-			logW = append(logW, row[0])
+	if !plan.Given || plan.Method == Auto || plan.Method == LeastSquares {
+		stages = append(stages, t.leastSquares)
+	}
+	switch plan.Method {
+	case Auto, GaussNewton:
+		stages = append(stages, t.gaussNewton)
+	case Adam:
+		stages = append(stages, t.adam)
+	}
+	for state.Stage < len(stages) {
+		if err := stages[state.Stage](); err != nil && !errors.Is(err, errLate) {
+			return nil, err
 		}
+		t.reserve, state.Stage = 0, state.Stage+1
+		state.Search, state.LeastSquares, state.Descent = searchState{}, leastSquaresState{}, descentState{}
 	}
-	return logW
+	err := t.compile()
+	return t.flow, err
 }
 
-// moments returns the mean and the variance, summed in order.
-func moments(x []float64) (mean, variance float64) {
-	for _, v := range x {
-		mean += v / float64(len(x))
+// beginning is the plan's model, less the terms that the search has dropped.
+func (t *trainer) beginning() *luscher.Model {
+	if t.state.Terms == nil {
+		return t.Model.Clone()
 	}
-	for _, v := range x {
-		variance += (v - mean) * (v - mean) / math.Max(1, float64(len(x)-1))
+	return t.Model.Subset(t.state.Terms)
+}
+
+// compile makes t.flow, if there is none yet.
+func (t *trainer) compile() (err error) {
+	if t.flow != nil {
+		return nil
 	}
-	return mean, variance
+	model := t.beginning()
+	if t.state.Theta != nil {
+		model.Theta = t.state.Theta
+	}
+	t.flow, err = luscher.Recompile(model, t.Compiled)
+	return err
+}
+
+// newTeam returns training lattices, which the caller closes.
+func (t *trainer) newTeam() (*action.Team, error) {
+	if err := t.tick(0); err != nil {
+		return nil, err
+	}
+	team, err := t.host.Team()
+	if err == nil {
+		t.state.Growth = float64(t.Volume) / float64(team.Members[0].Lattice().Volume())
+	}
+	return team, err
+}
+
+// tick returns an error if the work must end here.
+func (t *trainer) tick(fraction float64) error {
+	if err := t.host.Tick(fraction); err != nil {
+		return err
+	}
+	if t.host.Late(t.reserve) {
+		return errLate
+	}
+	return nil
+}
+
+// commit makes theta the flow's coefficients, as found by a method.
+func (t *trainer) commit(theta [][]float64, method Method) {
+	t.flow.Theta, t.state.Theta = theta, theta
+	if n := len(t.state.Methods); n == 0 || t.state.Methods[n-1] != method {
+		t.state.Methods = append(t.state.Methods, method)
+	}
+}
+
+// log ends an iteration, given the variance of log w on the training lattice.
+func (t *trainer) log(loss, variance float64) error {
+	t.state.Iteration++
+	t.state.Variance = t.state.Growth * variance
+	return t.host.Log(Report{t.state.Iteration, loss, t.state.Variance, math.Exp(-t.state.Variance)})
+}
+
+// keepBetter goes back to the coefficients that training began with, unless the present ones
+// give log w less variance on the same fresh samples.
+func (t *trainer) keepBetter(p *prober, count, steps int) error {
+	begun, key := t.beginning().Theta, t.Key.For("verdict")
+	before, err := p.variance(begun, key, count, steps, t.host.Tick)
+	if err != nil {
+		return err
+	}
+	after, err := p.variance(t.flow.Theta, key, count, steps, t.host.Tick)
+	if err == nil && before < after {
+		t.flow.Theta, t.state.Theta, t.state.Methods, t.state.Variance = begun, nil, nil, t.state.Growth*before
+	}
+	return err
 }

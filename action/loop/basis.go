@@ -66,7 +66,7 @@ func (a Algebra) Luscher(order int) (*Basis, error) {
 	b.admit(b.find(a.Plaquette().representative()))
 	for k := 0; k <= order; k++ {
 		for i := len(b.plaquetteDot); i < len(b.Order); i++ {
-			entries, _ := b.row(i, plaquetteDot(b.Terms[i].representative(), a.Dims))
+			entries, _ := b.row(b.Terms[i], plaquetteDot(b.Terms[i].representative(), a.Dims))
 			b.plaquetteDot = append(b.plaquetteDot, entries)
 		}
 		if err := b.close(); err != nil {
@@ -83,6 +83,41 @@ func (a Algebra) Luscher(order int) (*Basis, error) {
 // other terms of their closure under Δ. The terms must be distinct, and as
 // Symmetrize or ParseTerm returns them.
 func (a Algebra) Close(terms []Term) (*Basis, error) {
+	b, err := a.builderOf(terms)
+	if err != nil {
+		return nil, err
+	}
+	if err := b.close(); err != nil {
+		return nil, err
+	}
+	return b.finish(), nil
+}
+
+// Laplacians is Close, but stops after one step: the given terms are followed by the others
+// that their own Laplacians hold, and those have no entry in Laplacian and Constant.
+func (a Algebra) Laplacians(terms []Term) (*Basis, error) {
+	b, err := a.builderOf(terms)
+	if err != nil {
+		return nil, err
+	}
+	for range terms {
+		if err := b.nextLaplacian(); err != nil {
+			return nil, err
+		}
+	}
+	return b.finish(), nil
+}
+
+// PlaquetteDot returns ∂Terms[0]·∂Terms[i] less its constant, in a basis made by Luscher.
+// It is empty for the terms of the highest order, for which it would leave the basis.
+func (b *Basis) PlaquetteDot(i int) []Entry {
+	if i >= len(b.plaquetteDot) {
+		return nil
+	}
+	return b.plaquetteDot[i]
+}
+
+func (a Algebra) builderOf(terms []Term) (*builder, error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	}
@@ -95,16 +130,17 @@ func (a Algebra) Close(terms []Term) (*Basis, error) {
 			return nil, err
 		}
 	}
-	if err := b.close(); err != nil {
-		return nil, err
-	}
-	return b.finish(), nil
+	return b, nil
 }
 
 // add appends a caller's term to the basis.
 func (b *builder) add(t Term) error {
 	if len(t.Monomials) == 0 {
 		return errors.New("it is empty")
+	}
+	if t.parts != nil {
+		b.Terms = append(b.Terms, t)
+		return nil
 	}
 	if err := b.checkLoops(t.Monomials[0].Loops); err != nil {
 		return err

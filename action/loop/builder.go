@@ -54,12 +54,12 @@ func (b *builder) admit(k int) int {
 	return b.place[k]
 }
 
-// row applies a linear map that commutes with the symmetries to Terms[i],
-// given its value on the term's representative. A product in that value
+// row applies a linear map that commutes with the symmetries to a symmetrized
+// term, given its value on the term's representative. A product in that value
 // stands for its own term, times the ratio of the two orbits' sizes. New terms
 // join the basis unless they cancel for every group.
-func (b *builder) row(i int, sum []summand) (entries []Entry, constant float64) {
-	size := b.Terms[i].orbitSize()
+func (b *builder) row(t Term, sum []summand) (entries []Entry, constant float64) {
+	size := t.orbitSize()
 	var met []int
 	total := map[int]coefficient{}
 	for _, s := range sum {
@@ -88,13 +88,33 @@ func (b *builder) row(i int, sum []summand) (entries []Entry, constant float64) 
 
 // close finds the Laplacian of every term that lacks it, the new ones included.
 func (b *builder) close() error {
-	for i := len(b.Laplacian); i < len(b.Terms); i++ {
+	for len(b.Laplacian) < len(b.Terms) {
+		if err := b.nextLaplacian(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// nextLaplacian finds the Laplacian of the first term that lacks it.
+func (b *builder) nextLaplacian() error {
+	var entries []Entry
+	constant := 0.0
+	for _, p := range b.Terms[len(b.Laplacian)].split() {
 		if err := b.checkSize(); err != nil {
 			return err
 		}
-		entries, constant := b.row(i, laplacian(b.Terms[i].representative()))
-		b.Laplacian, b.Constant = append(b.Laplacian, entries), append(b.Constant, constant)
+		row, c := b.row(p.term, laplacian(p.term.representative()))
+		constant += p.weight * c
+		for _, e := range row {
+			i, found := slices.BinarySearchFunc(entries, e.Term, func(e Entry, term int) int { return e.Term - term })
+			if !found {
+				entries = slices.Insert(entries, i, Entry{Term: e.Term})
+			}
+			entries[i].Value += p.weight * e.Value
+		}
 	}
+	b.Laplacian, b.Constant = append(b.Laplacian, entries), append(b.Constant, constant)
 	return nil
 }
 

@@ -10,6 +10,7 @@ const (
 	MaxLinks  = 64   // steps in all the loops of a product
 	MaxSpan   = 64   // links that a product covers along an axis
 	MaxLength = 1024 // bytes in the text of a term
+	MaxParts  = 256  // complex products into which the re and im of a term multiply out
 )
 
 func (a Algebra) check() error {

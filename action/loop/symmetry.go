@@ -88,7 +88,7 @@ func orbit(p product, group []symmetry) Term {
 	for i, image := range images {
 		monomials[i] = Monomial{weight, image}
 	}
-	return Term{monomials}
+	return Term{Monomials: monomials}
 }
 
 // Plaquette returns the sum of 2 Re tr over the plaquettes, each once.

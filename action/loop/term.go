@@ -17,6 +17,10 @@ type Monomial struct {
 // A Term is the sum, over all sites x, of its monomials shifted by x.
 type Term struct {
 	Monomials []Monomial
+
+	// A term that ParseTerm made of several symmetrized products keeps them, and its name.
+	parts []part
+	name  string
 }
 
 // Span returns the largest number of links that one monomial covers along an

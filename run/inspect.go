@@ -1,0 +1,141 @@
+package run
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"latflow/action"
+	"latflow/io/config"
+	"latflow/io/model"
+	"latflow/measure/stats"
+	"latflow/params"
+)
+
+// An Inspection says what a model holds, and how it weighs some configurations.
+type Inspection struct {
+	Model      string  `json:"model"`
+	Kind       string  `json:"kind"`
+	Theory     string  `json:"theory"`
+	Dimensions int     `json:"dimensions"`
+	Group      string  `json:"group,omitempty"`
+	Beta       float64 `json:"beta"`
+	Parameters int     `json:"parameters"`
+	Training   struct {
+		Method      string  `json:"method"`
+		Size        []int   `json:"size,omitempty"`
+		CoreSeconds float64 `json:"core_seconds"`
+	} `json:"training"`
+
+	// One of these is set, by the kind of flow.
+	*LuscherFacts
+
+	Files []Density `json:"files,omitempty"`
+	// ESS is 1/(⟨w⟩⟨1/w⟩) over the files, which is the model's ESS if they are samples of its target.
+	// It needs two files of one size, and its error needs enough of them.
+	ESS      *float64 `json:"ess,omitempty"`
+	ESSError *float64 `json:"ess_error,omitempty"`
+}
+
+// A Density is what a model says of one configuration. The weight is for the theory that it was trained for.
+type Density struct {
+	FileFacts
+	LogQ      float64 `json:"log_q"`
+	LogWeight float64 `json:"log_weight"`
+	// Error estimates that of both, if the flow is integrated.
+	Error float64 `json:"integration_error,omitempty"`
+}
+
+// An inspector is one kind of flow, as Inspect uses it.
+type inspector interface {
+	// describe adds what is particular to the kind.
+	describe(into *Inspection)
+	// check refuses a configuration that the model does not apply to.
+	check(shape config.Shape) error
+	// bind sets up a function that weighs the first sample of U, and may change it.
+	bind(space *action.Space) func(U action.Field) Density
+}
+
+func newInspector(file *model.File) (inspector, error) {
+	if file.Flow.Kind == string(params.Luscher) {
+		return newLuscherInspector(file)
+	}
+	return nil, fmt.Errorf("this version cannot inspect a flow of the kind %q", file.Flow.Kind)
+}
+
+// Inspect describes a model, and weighs configuration files with it. The result is complete on rank 0. Collective.
+func (m *Machine) Inspect(path string, files []string, progress Progress) (*Inspection, error) {
+	text, err := m.fromRoot(func() ([]byte, error) { return model.ReadFile(path) })
+	if err != nil {
+		return nil, err
+	}
+	file, err := model.Unmarshal(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	flow, err := newInspector(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	result := &Inspection{Model: path, Kind: file.Flow.Kind, Dimensions: file.Theory.Dimensions, Group: file.Theory.Group, Beta: file.Theory.Beta}
+	result.Training.Method, result.Training.Size = file.Training.Method, file.Training.Size
+	result.Training.CoreSeconds = file.Training.Seconds * float64(file.Training.Cores)
+	flow.describe(result)
+	if result.Files, err = m.weigh(flow, files, progress); err != nil {
+		return nil, err
+	}
+	result.ESS, result.ESSError = targetESS(result.Files)
+	return result, nil
+}
+
+func (m *Machine) weigh(flow inspector, paths []string, progress Progress) (densities []Density, err error) {
+	headers := make([]config.Header, len(paths))
+	for i, path := range paths {
+		if headers[i], err = m.readHeader(path); err != nil {
+			return nil, err
+		}
+		if err := flow.check(headers[i].Shape); err != nil {
+			return nil, badRequest{fmt.Errorf("%s: %w", path, err)}
+		}
+	}
+	var weigh func(action.Field) Density
+	r := reader{Machine: m, prepare: func(space *action.Space) { weigh = flow.bind(space) }}
+	defer r.close()
+	for i, path := range paths {
+		if i == 0 {
+			progress.Stage("flowing back", 0, len(paths))
+		}
+		if err := r.read(path, headers[i].Shape, func(h *holder, _ reading) error {
+			h.space.Unitarize(h.U)
+			d := weigh(h.U)
+			if math.IsNaN(d.LogWeight - d.LogWeight + d.Error - d.Error) {
+				return fmt.Errorf("%s: the flow back from it does not stay finite", path)
+			}
+			d.FileFacts = describeFile(path, headers[i])
+			densities = append(densities, d)
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+		progress.Advance(i + 1)
+	}
+	return densities, nil
+}
+
+// targetESS takes the files as a Markov chain, in their order.
+func targetESS(files []Density) (ess, essError *float64) {
+	if len(files) < 2 || slices.ContainsFunc(files, func(d Density) bool { return !slices.Equal(d.Size, files[0].Size) }) {
+		return nil, nil
+	}
+	logW := stats.Series{make([]float64, len(files))}
+	for i, d := range files {
+		logW[0][i] = d.LogWeight
+	}
+	inverse := logW.Map(func(x float64) float64 { return -x })
+	estimate, verdict := stats.Diagnose(stats.Derive(func(logMeans []float64) float64 { return math.Exp(-logMeans[0] - logMeans[1]) },
+		stats.NewWeights(logW).LogZ(), stats.NewWeights(inverse).LogZ()))
+	if verdict != stats.Sound {
+		return &estimate.Mean, nil
+	}
+	return &estimate.Mean, &estimate.Error
+}

@@ -1,0 +1,90 @@
+package train
+
+import (
+	"math"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/integrator"
+	"latflow/sampler"
+)
+
+// Couplings are the ends of a flow: it takes the action at the coupling Start, which is 0
+// for the Haar prior, to the same action at Beta. In between, S_t = S_0 + t (S_1 - S_0).
+type Couplings struct {
+	action.Gauge
+	Start float64
+}
+
+func (c Couplings) at(t float64) float64 { return c.Start + t*(c.Beta-c.Start) }
+
+// Chains is the number of Markov chains that feed training. It is fixed, so that
+// the model does not depend on the number of ranks and threads.
+const Chains = 32
+
+const (
+	// settlingSteps take a chain from one node in t to the next, or from a hot start to the first.
+	settlingSteps = 12
+	// thermalSteps take a small lattice from a cold start to equilibrium at any coupling.
+	thermalSteps = 120
+)
+
+// A chain is the Markov chains of one Backend, whose coupling may change as they go.
+type chain struct {
+	Couplings
+	theory  *action.GaugeTheory
+	update  sampler.Update
+	setting float64
+	U       action.Field
+	reports [][]float64
+	next    fields.Draw
+}
+
+func newChain(space *action.Space, c Couplings) *chain {
+	f := &chain{Couplings: c, theory: c.Bind(space), U: space.NewConfiguration()}
+	for range space.Samples() {
+		f.reports = append(f.reports, make([]float64, 2))
+	}
+	if g := space.Group(); g.Special || g.N == 1 {
+		f.update = sampler.NewHeatbath(f.theory, 1)
+		return f
+	}
+	// U(N) has no heatbath. The stiffest modes have frequencies of about √(Dβ/N), times √(1 - 8 c1) with rectangles.
+	splitting, _ := integrator.NamedSplitting("omf4")
+	hmc := sampler.NewHMC(f.theory, splitting, 1.5)
+	hmc.Jitter = true
+	stiffness := float64(space.Lattice().Dims) * max(c.Beta, c.Start) / float64(space.Group().N) * (1 - 8*c.C1)
+	f.update, f.setting = hmc, math.Ceil(1+math.Sqrt(stiffness))
+	return f
+}
+
+// restart begins new chains, in equilibrium at the coupling Start.
+func (c *chain) restart(key fields.Key, first int) {
+	c.next = fields.Draw{Key: key, FirstChain: first}
+	if c.Start == 0 {
+		c.theory.On().Hot(c.U, c.next)
+		return
+	}
+	c.theory.On().Cold(c.U)
+	c.settle(0, thermalSteps)
+}
+
+// settle brings the chains to equilibrium at time t.
+func (c *chain) settle(t float64, steps int) {
+	for i := range steps {
+		c.step(t, i < steps/2)
+	}
+}
+
+// advance gives nearly independent lattices at time t, as far as small loops can tell.
+func (c *chain) advance(t float64) {
+	for range c.theory.On().Lattice().Dims - 1 {
+		c.step(t, false)
+	}
+}
+
+func (c *chain) step(t float64, lenient bool) {
+	c.theory.Beta = c.at(t)
+	c.next.Step++
+	c.update.Step(c.U, sampler.Move{Draw: c.next, Setting: c.setting, Lenient: lenient}, c.reports)
+}

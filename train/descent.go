@@ -1,0 +1,155 @@
+package train
+
+import (
+	"fmt"
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/integrator"
+	"latflow/luscher"
+)
+
+// descentState belongs to Gauss-Newton or to Adam.
+type descentState struct {
+	// Steps are those of the flow during training, and Done counts the method's iterations.
+	Steps, Done int
+	// Gradients is the covariance of dℓ/dθ and ℓ over the samples drawn so far.
+	Gradients covariance
+
+	// Damping is Gauss-Newton's, and Idle counts its last iterations that gained next to nothing.
+	Damping float64
+	Idle    int
+	// Mean and Square are Adam's running moments.
+	Mean, Square []float64
+}
+
+// A descent differentiates the loss ℓ = -log w of each of the flow's own samples.
+type descent struct {
+	*trainer
+	*descentState
+	team       *action.Team
+	prober     *prober
+	gradients  []*luscher.Gradient
+	parameters int
+}
+
+// descend sets up a descent, and runs a method on it.
+func (t *trainer) descend(method func(*descent) error) error {
+	team, err := t.newTeam()
+	if err != nil {
+		return err
+	}
+	defer team.Close()
+	if err := t.compile(); err != nil {
+		return err
+	}
+	d := &descent{trainer: t, descentState: &t.state.Descent, team: team, parameters: len(t.flow.Terms) * t.flow.TimeTerms(),
+		prober: newProber(team, t.flow, t.Couplings, integrator.RK4())}
+	adjoint := d.prober.flow.Adjoint()
+	for _, member := range d.prober.members {
+		d.gradients = append(d.gradients, adjoint.Bind(member.theory))
+	}
+	if err := t.host.Fits(team.Bytes() + 8*float64(d.parameters)*float64(4*d.parameters+passLength)); err != nil {
+		return err
+	}
+	if d.Steps == 0 {
+		if d.Steps, err = d.fewestSteps(); err != nil {
+			return err
+		}
+	}
+	return method(d)
+}
+
+// fewestSteps returns steps whose error is too small, beside the spread of log w, for training to exploit.
+func (d *descent) fewestSteps() (int, error) {
+	const most = 64
+	key, steps := d.Key.For("steps"), max(1, d.prober.usualSteps()/2)
+	for ; steps < most; steps += (steps + 1) / 2 {
+		coarse, err := d.prober.logWeights(key, StepSamples, steps, d.tick)
+		if err != nil {
+			return 0, err
+		}
+		fine, err := d.prober.logWeights(key, StepSamples, 2*steps, d.tick)
+		if err != nil {
+			return 0, err
+		}
+		floats.Sub(coarse, fine)
+		_, noise := moments(coarse)
+		if _, variance := moments(fine); noise <= 1e-3*variance+1e-12 {
+			break
+		}
+	}
+	return steps, nil
+}
+
+// draw returns dℓ/dθ and then ℓ, for fresh samples of the present flow.
+func (d *descent) draw(key fields.Key, count int, pause pause) ([][]float64, error) {
+	d.prober.flow.Theta = d.flow.Theta
+	return d.prober.draw(key, count, d.Steps, d.parameters+1, func(m int, rows [][]float64) {
+		d.gradients[m].Back(d.prober.members[m].U, d.Steps, rows)
+	}, pause)
+}
+
+// collect adds fresh samples to Gradients, in pieces that a checkpoint keeps, until it has count.
+func (d *descent) collect(count int) error {
+	for have := d.Gradients.Count; have < count; have = d.Gradients.Count {
+		piece := min(count-have, passLength)
+		rows, err := d.draw(d.Key.For(fmt.Sprint("gradients ", d.Done, " ", have)), piece, func(fraction float64) error {
+			return d.tick((float64(have) + fraction*float64(piece)) / float64(count))
+		})
+		if err != nil {
+			return err
+		}
+		d.Gradients.add(rows)
+	}
+	return nil
+}
+
+// curvature factorises the covariance of dℓ/dθ plus damping times a metric.
+//
+// A change of c_i(t) that averages to zero hardly moves the final links at first order, so the covariance
+// is nearly singular; but it does move them on the way. The metric measures that: it is the covariance
+// for changes that are constant in t, applied at each t and integrated.
+func (d *descent) curvature(damping float64) (root, error) {
+	a, k := d.Gradients.leading(d.parameters), d.flow.TimeTerms()
+	nodes, weights := luscher.Quadrature(64)
+	overlap := timeMoment(d.flow.Model, nodes, weights, 0)
+	constant := 1 // how many of the first functions of time add up to 1
+	if d.flow.Spline {
+		constant = k
+	}
+	metric := mat.NewSymDense(len(d.flow.Terms), nil)
+	for i := range d.flow.Terms {
+		for j := range i + 1 {
+			sum := 0.0
+			for l := range constant * constant {
+				sum += a.At(i*k+l/constant, j*k+l%constant)
+			}
+			metric.SetSym(i, j, sum)
+		}
+	}
+	addRidge(metric, 1e-5)
+	for x := range d.parameters {
+		for y := range x + 1 {
+			a.SetSym(x, y, a.At(x, y)+damping*metric.At(x/k, y/k)*overlap.At(x%k, y%k))
+		}
+	}
+	addRidge(a, 1e-10)
+	return newRoot(a)
+}
+
+// moved returns the flow's coefficients less a step.
+func (d *descent) moved(step []float64) ([][]float64, error) {
+	if sum := floats.Sum(step); math.IsNaN(sum - sum) {
+		return nil, errNotFinite
+	}
+	theta := d.flow.Clone().Theta
+	for i, row := range theta {
+		floats.Sub(row, step[i*len(row):][:len(row)])
+	}
+	return theta, nil
+}

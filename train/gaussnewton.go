@@ -1,0 +1,99 @@
+package train
+
+import (
+	"cmp"
+	"fmt"
+
+	"latflow/luscher"
+)
+
+// samplesPerParameter is Gauss-Newton's first batch. A step from n samples for each parameter leaves
+// about 1/n of the variance as noise.
+const samplesPerParameter = 16
+
+// gaussNewton minimises Var log w on the flow's own samples, by Levenberg and Marquardt's method.
+func (t *trainer) gaussNewton() error {
+	if t.Method == Auto && t.state.Descent.Steps == 0 {
+		if err := t.compile(); err != nil || !t.gaussNewtonPays() {
+			return err
+		}
+	}
+	return t.descend((*descent).gaussNewton)
+}
+
+// gaussNewtonPays reports whether there is time for some iterations, and enough variance left to spend it on.
+// It goes by a nominal speed and not by the clock, so that the model does not depend on the machine.
+func (t *trainer) gaussNewtonPays() bool {
+	// A sample takes about ten stages each way, and the way back costs six times as much.
+	const passes, iterations, secondsPerProduct = 70, 12, 5e-9
+	if t.Batch > 0 || t.Iterations > 0 { // the job has said how much training it wants
+		return false
+	}
+	cost, _ := luscher.Cost(t.flow.Basis)
+	samples, n := samplesPerParameter*len(t.flow.Terms)*t.flow.TimeTerms(), float64(t.flow.Algebra.N)
+	seconds := float64(iterations*samples*passes) * cost * float64(t.Volume) / t.state.Growth * secondsPerProduct * max(n*n*n, 4) / 27
+	return t.state.Variance > 0.02 && seconds < t.Limit.Seconds()*min(t.state.Variance, 1)
+}
+
+func (d *descent) gaussNewton() error {
+	const patience = 3
+	for d.Done < d.Iterations || d.Iterations == 0 && d.Idle < patience {
+		// When steps stop gaining, their noise is to blame.
+		count := cmp.Or(d.Batch, max(samplesPerParameter*d.parameters, 256)<<min(d.Idle, patience-1))
+		d.host.Begin(fmt.Sprintf("Gauss-Newton, iteration %d, %d samples", d.Done+1, count))
+		if err := d.collect(count); err != nil {
+			return err
+		}
+		if err := d.dampedStep(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dampedStep tries some dampings on other samples than gave the gradients, and takes the best step if it gains.
+func (d *descent) dampedStep() error {
+	const least, most = 1e-5, 100
+	key, count := d.Key.For(fmt.Sprint("trial ", d.Done)), max(d.Gradients.Count/2, 8*Chains)
+	pause := func(float64) error { return d.tick(1) }
+	before, err := d.prober.variance(d.flow.Theta, key, count, d.Steps, pause)
+	if err != nil {
+		return err
+	}
+	var best [][]float64
+	after, next := before, cmp.Or(d.Damping, 0.01)
+	for try, damping := 0, max(next/5, least); try < 3 || best == nil && damping < most; try, damping = try+1, 5*damping {
+		theta, err := d.newtonStep(damping)
+		if err != nil {
+			return err
+		}
+		variance, err := d.prober.variance(theta, key, count, d.Steps, pause)
+		if err != nil {
+			return err
+		}
+		if variance < after {
+			best, after, next = theta, variance, damping
+		}
+	}
+	if best != nil {
+		d.commit(best, GaussNewton)
+	}
+	if gain := before - after; gain < 0.03*before || gain*d.state.Growth < 0.001 {
+		d.Idle++
+	}
+	d.Damping, d.Gradients, d.Done = next, covariance{}, d.Done+1
+	return d.log(d.state.Growth*after, after)
+}
+
+func (d *descent) newtonStep(damping float64) ([][]float64, error) {
+	curvature, err := d.curvature(damping)
+	if err != nil {
+		return nil, err
+	}
+	step := make([]float64, d.parameters)
+	for i := range step {
+		step[i] = d.Gradients.at(i, d.parameters)
+	}
+	curvature.solve(step)
+	return d.moved(step)
+}

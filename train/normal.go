@@ -1,0 +1,152 @@
+package train
+
+import (
+	"errors"
+	"slices"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
+	"gonum.org/v1/gonum/mat"
+
+	"latflow/luscher"
+)
+
+var errNotFinite = errors.New("training failed: what it measured on its lattices is not finite")
+
+// A root is the Cholesky factor R of a positive matrix RᵀR.
+type root blas64.Triangular
+
+// newRoot overwrites a.
+func newRoot(a *mat.SymDense) (root, error) {
+	r, ok := lapack64.Potrf(a.RawSymmetric())
+	if !ok {
+		return root{}, errNotFinite
+	}
+	return root(r), nil
+}
+
+// divide is x ← R⁻¹ x, or with blas.Trans, x ← R⁻ᵀ x.
+func (r root) divide(transpose blas.Transpose, x []float64) {
+	blas64.Trsv(transpose, blas64.Triangular(r), blas64.Vector{N: len(x), Inc: 1, Data: x})
+}
+
+// solve is x ← (RᵀR)⁻¹ x.
+func (r root) solve(x []float64) {
+	r.divide(blas.Trans, x)
+	r.divide(blas.NoTrans, x)
+}
+
+// timeMoment is ∫ t^power p_k p_l dt over a model's functions of time.
+func timeMoment(m *luscher.Model, nodes, weights []float64, power int) *mat.SymDense {
+	p, moment := mat.NewVecDense(m.TimeTerms(), nil), mat.NewSymDense(m.TimeTerms(), nil)
+	for n, t := range nodes {
+		m.TimeBasis(t, p.RawVector().Data)
+		weight := weights[n]
+		for range power {
+			weight *= t
+		}
+		moment.SymRankOne(moment, weight, p)
+	}
+	return moment
+}
+
+// localised returns the combinations of a model's functions of time, one in each column, that are
+// orthonormal and diagonalise t. Each is a bump about one time.
+func (f linearFit) localised(m *luscher.Model) (*mat.Dense, error) {
+	var inverseRoot mat.SymDense
+	if err := inverseRoot.PowPSD(timeMoment(m, f.nodes, f.weights, 0), -0.5); err != nil {
+		return nil, err
+	}
+	var t, vectors, bumps mat.Dense
+	t.Product(&inverseRoot, timeMoment(m, f.nodes, f.weights, 1), &inverseRoot)
+	var eigen mat.EigenSym
+	if !eigen.Factorize(mat.NewSymDense(m.TimeTerms(), t.RawMatrix().Data), true) {
+		return nil, errNotFinite
+	}
+	eigen.VectorsTo(&vectors)
+	bumps.Mul(&inverseRoot, &vectors)
+	return &bumps, nil
+}
+
+// improve minimises the loss over the coefficients of a model's first terms. The normal matrix is
+// Σ_n w_n (φ_n φ_nᵀ) ⊗ C_n, with φ_n the functions of time at node n. For localised functions and a
+// covariance C that is smooth in t, it is nearly block diagonal, with one block for each function.
+// Those precondition conjugate gradients, so the whole matrix is never formed.
+func (f linearFit) improve(m *luscher.Model, terms int) error {
+	bumps, err := f.localised(m)
+	if err != nil {
+		return err
+	}
+	k := m.TimeTerms()
+	// A vector holds the coefficients of all terms for the first bump, then for the second, and so on.
+	block := func(x []float64, bump int) []float64 { return x[bump*terms:][:terms] }
+	phi, c, b := make([][]float64, len(f.nodes)), make([]*mat.SymDense, len(f.nodes)), make([]float64, k*terms)
+	for n, t := range f.nodes {
+		p, values := mat.NewVecDense(k, nil), mat.NewVecDense(k, nil)
+		m.TimeBasis(t, p.RawVector().Data)
+		values.MulVec(bumps.T(), p)
+		phi[n], c[n] = values.RawVector().Data, f.covariances[n].leading(terms)
+		addRidge(c[n], 1e-8)
+		slope := f.covariances[n].with(f.residual(m, n))[:terms]
+		for bump, value := range phi[n] {
+			floats.AddScaled(block(b, bump), -f.weights[n]*value, slope)
+		}
+	}
+	roots := make([]root, k)
+	for bump := range roots {
+		sum := make([]float64, terms*terms)
+		for n := range c {
+			floats.AddScaled(sum, f.weights[n]*phi[n][bump]*phi[n][bump], c[n].RawSymmetric().Data)
+		}
+		if roots[bump], err = newRoot(mat.NewSymDense(terms, sum)); err != nil {
+			return err
+		}
+	}
+	multiply := func(y, x []float64) {
+		clear(y)
+		at, image := mat.NewVecDense(terms, nil), mat.NewVecDense(terms, nil)
+		for n := range c {
+			at.Zero()
+			for bump, value := range phi[n] {
+				floats.AddScaled(at.RawVector().Data, value, block(x, bump))
+			}
+			image.MulVec(c[n], at)
+			for bump, value := range phi[n] {
+				floats.AddScaled(block(y, bump), f.weights[n]*value, image.RawVector().Data)
+			}
+		}
+	}
+	precondition := func(x []float64) {
+		for bump, r := range roots {
+			r.solve(block(x, bump))
+		}
+	}
+	var change mat.Dense
+	change.Mul(mat.NewDense(k, terms, conjugateGradients(multiply, precondition, b)).T(), bumps.T())
+	for i := range terms {
+		floats.Add(m.Theta[i], change.RawRowView(i))
+	}
+	return nil
+}
+
+// conjugateGradients solves A x = b, given y ← A x and an approximate x ← A⁻¹ x. It overwrites b.
+func conjugateGradients(multiply func(y, x []float64), precondition func(x []float64), b []float64) []float64 {
+	const most, tolerance = 200, 1e-14
+	x, image, z := make([]float64, len(b)), make([]float64, len(b)), slices.Clone(b)
+	precondition(z)
+	direction, norm := slices.Clone(z), floats.Dot(b, z)
+	for i, goal := 0, tolerance*norm; i < most && norm > goal; i++ {
+		multiply(image, direction)
+		step := norm / floats.Dot(direction, image)
+		floats.AddScaled(x, step, direction)
+		floats.AddScaled(b, -step, image)
+		copy(z, b)
+		precondition(z)
+		previous := norm
+		norm = floats.Dot(b, z)
+		floats.AddScaledTo(direction, z, norm/previous, direction)
+	}
+	return x
+}
