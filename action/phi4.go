@@ -1,6 +1,8 @@
 package action
 
 import (
+	"math"
+
 	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
@@ -38,6 +40,24 @@ func (a Phi4) Bind(s *Space) Theory {
 			program.Inner(h.Times(4*a.Lambda), phi, square(p, phi))))
 	})
 	return t
+}
+
+// Start sets up the first fields of a chain. A cold one is the uniform field of least action: from φ = 0,
+// the broken phase would form domains that outlast any run. A hot one is normal, as wide as one site's weight.
+func (a Phi4) Start(s *Space, hot bool) func(phi Field, draw fields.Draw) {
+	minimum := 0.0
+	if a.M2 < 0 {
+		minimum = math.Sqrt(-a.M2 / (2 * a.Lambda))
+	}
+	stiffness := 2*max(float64(2*s.Lattice().Dims)+a.M2, 1) + 3*math.Sqrt(a.Lambda)
+	start := s.Compile(func(p *program.Builder) {
+		value := program.Constant(program.Number(minimum))
+		if hot {
+			value = program.Scaled(program.Number(max(minimum, 1/math.Sqrt(stiffness))), p.Draw(program.Gaussian, fields.Real, 0, nil))
+		}
+		p.Store(0, 0, p.Sum(fields.Real, value))
+	})
+	return func(phi Field, draw fields.Draw) { s.Run(start, Call{Fields: [3]Field{phi}, Draw: draw}) }
 }
 
 func (t *phi4Theory) quadratic() float64 { return float64(2*t.space.Lattice().Dims) + t.M2 }

@@ -72,16 +72,17 @@ func (s *session) newIndependence(team *action.Team, key fields.Key) sampler.Sam
 
 func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error) {
 	job := s.job.Sample
+	var starts []func(action.Field, fields.Draw)
+	for _, space := range e.team.Members {
+		starts = append(starts, s.bindStart(space))
+	}
 	options := sampler.LocalOptions{Key: key, Chains: job.Chains, Settled: job.Start == params.StartFromFile,
 		Thermalize: job.Thermalize.Or(sampler.Automatic), Patience: max(2000, job.Count/job.Chains),
 		Start: func(member int, U action.Field, draw fields.Draw) {
-			switch space := e.team.Members[member]; job.Start {
-			case params.Cold:
-				space.Cold(U)
-			case params.Hot:
-				space.Hot(U, draw)
-			case params.StartFromFile:
+			if job.Start == params.StartFromFile {
 				e.startErrors[member] = s.readStart(e, member, U)
+			} else {
+				starts[member](U, draw)
 			}
 		}}
 	if s.job.Measure.WilsonFlow() {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"latflow/action"
+	"latflow/fields"
 	"latflow/io/config"
 	"latflow/measure"
 	"latflow/params"
@@ -26,6 +27,17 @@ func (s *session) bindTheory(space *action.Space) action.Theory {
 		return action.Phi4{M2: t.M2, Lambda: t.Lambda}.Bind(space)
 	}
 	return s.gauge().Bind(space)
+}
+
+// bindStart sets up the job's cold or hot start.
+func (s *session) bindStart(space *action.Space) func(action.Field, fields.Draw) {
+	switch t, hot := s.job.Theory, s.job.Sample.Start == params.Hot; {
+	case t.Kind == params.Phi4:
+		return action.Phi4{M2: t.M2, Lambda: t.Lambda}.Start(space, hot)
+	case hot:
+		return space.Hot
+	}
+	return func(U action.Field, _ fields.Draw) { space.Cold(U) }
 }
 
 func (s *session) bindMeter(space *action.Space) measure.Meter {

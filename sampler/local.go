@@ -7,6 +7,7 @@ import (
 	"latflow/action"
 	"latflow/fields"
 	"latflow/measure"
+	"latflow/measure/analysis"
 	"latflow/measure/stats"
 )
 
@@ -131,11 +132,10 @@ func (s *Local) Warm() bool {
 	return st.Stage == sampling
 }
 
-// monitored lists the observables that show the transient. Q may be stuck without one, the sign
-// of φ likewise, and a two-point function has too many entries to ask them all to look still.
+// monitored lists the observables that show the transient.
 func (s *Local) monitored() (indices []int) {
 	for i, name := range s.names {
-		if slices.Contains([]string{"plaquette", "wilson_2x2", "polyakov", "phi2", "abs_phi"}, name) {
+		if slices.Contains(analysis.Monitored(), name) {
 			indices = append(indices, i)
 		}
 	}

@@ -2,8 +2,6 @@
 package rig
 
 import (
-	"testing"
-
 	"latflow/action"
 	"latflow/action/cpu"
 	"latflow/action/loop"
@@ -27,15 +25,18 @@ func Config(g fields.Group, extents ...int) cpu.Config {
 	return cpu.Config{Lattice: decomp.NewLattice(extents...), Group: g, Kernels: kernel.Available()[0], Samples: 8}
 }
 
+// A Cleaner is a test, or one case of a property test.
+type Cleaner interface{ Cleanup(func()) }
+
 // Backend returns a back end that the test closes.
-func Backend(t testing.TB, c cpu.Config) *cpu.Backend {
+func Backend(t Cleaner, c cpu.Config) *cpu.Backend {
 	b := cpu.New(c)
 	t.Cleanup(b.Close)
 	return b
 }
 
 // Links returns the gauge fields of Config.
-func Links(t testing.TB, g fields.Group, extents ...int) *action.Space {
+func Links(t Cleaner, g fields.Group, extents ...int) *action.Space {
 	return action.Links(Backend(t, Config(g, extents...)))
 }
 

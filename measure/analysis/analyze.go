@@ -59,11 +59,19 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 		q[name].estimate, q[name].verdict = stats.Diagnose(q[name].chain)
 	}
 	topology := s.checkTopology(q)
-	wholeRun := cmp.Or(poorFlow, topology, q.unequilibrated(names))
+	var stuck string
+	if column(colDeltaH) != nil {
+		stuck = rejectionFault(column(colAccepted))
+	}
+	wholeRun := cmp.Or(poorFlow, stuck, topology, q.unequilibrated(names))
 	for _, name := range names {
 		s.Observables = append(s.Observables, s.observable(name, q[name], wholeRun))
 	}
 	s.inheritFaults(q)
+	unsettled := s.unsettled(q)
+	for i := range s.Observables {
+		s.Observables[i].reject(unsettled)
+	}
 	if s.LogZ != nil {
 		s.LogZ.reject(wholeRun)
 	}

@@ -4,7 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
+
+	"gonum.org/v1/gonum/floats"
 
 	"latflow/measure/stats"
 )
@@ -16,6 +19,7 @@ const (
 	maxPull            = 5
 	maxBiasPerError    = 0.5
 	minTunnellings     = 20
+	minAcceptances     = 25
 )
 
 const (
@@ -112,6 +116,34 @@ func (q quantities) unequilibrated(names []string) string {
 	}
 	return ""
 }
+
+// rejectionFault finds an HMC chain that has hardly moved. Its few jumps may look like noise on a constant.
+func rejectionFault(accepted stats.Series) string {
+	for _, chain := range accepted {
+		if moves := int(floats.Sum(chain)); moves < minAcceptances && 4*moves < len(chain) {
+			return fmt.Sprintf("a chain accepted %d of %s: raise sample.md_steps", moves, plural(len(chain), "step"))
+		}
+	}
+	return ""
+}
+
+// unsettled returns the reason if a local sampler's transient was not seen to end, neither in the discarded steps
+// nor in the kept ones. A slow observable may then still be on its way, and pull the fast ones along.
+func (s *Summary) unsettled(q quantities) string {
+	if s.Thermalization.Checked || !slices.Contains([]string{"hmc", "heatbath", "metropolis"}, s.Method) {
+		return ""
+	}
+	for _, name := range Monitored() {
+		if x := q[name]; x != nil && (x.verdict == stats.ShortRun || x.verdict == stats.ShortChains) {
+			return "thermalisation was not seen to end in " + name
+		}
+	}
+	return ""
+}
+
+// Monitored names the observables that show a transient. Q may be stuck without one, the sign
+// of φ likewise, and a two-point function has too many entries to ask them all to look still.
+func Monitored() []string { return []string{"plaquette", "wilson_2x2", "polyakov", "phi2", "abs_phi"} }
 
 // checkTopology returns the reason if Q is frozen, and notes if that cannot be told.
 func (s *Summary) checkTopology(q quantities) string {

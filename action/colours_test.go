@@ -1,0 +1,84 @@
+package action
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"latflow/action/loop"
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/fields"
+)
+
+// checkColours wants each site in one colour, and in another than the sites at the given offsets.
+func checkColours(t rapid.TB, lattice decomp.Lattice, colours []*program.Colour, partners []loop.Offset) {
+	colourOf := make([]int, lattice.Volume())
+	for i := range colourOf {
+		site, count := decomp.Site(i, lattice.Size), 0
+		for c, colour := range colours {
+			sum := 0
+			for mu := range lattice.Dims {
+				sum += colour.Label[mu][site[mu]]
+			}
+			if colour.Member[sum] {
+				colourOf[i], count = c, count+1
+			}
+		}
+		if count != 1 {
+			t.Fatalf("%v: %v has %d colours", lattice, site, count)
+		}
+	}
+	for i, colour := range colourOf {
+		for _, offset := range partners {
+			other := decomp.Site(i, lattice.Size)
+			for mu := range other {
+				_, other[mu] = decomp.Wrap(other[mu]+offset[mu], lattice.Size[mu])
+			}
+			if colourOf[decomp.Index(other, lattice.Size)] == colour {
+				t.Fatalf("%v: %v has the colour of the site %v before it", lattice, other, offset)
+			}
+		}
+	}
+}
+
+func checkLattice(t rapid.TB, extents ...int) {
+	lattice := decomp.NewLattice(extents...)
+	var neighbours []loop.Offset
+	rectanglesFit := true
+	for mu, extent := range extents {
+		neighbours, rectanglesFit = append(neighbours, loop.Offset{}.Move(loop.Forward(mu))), rectanglesFit && extent > 2
+	}
+	checkColours(t, lattice, siteColours(lattice), neighbours)
+	terms, _ := Gauge{C1: 1}.Terms(Algebra(lattice.Dims, fields.Group{N: 3, Special: true}))
+	for mu := range lattice.Dims {
+		var partners []loop.Offset // the links along mu in the staples
+		for i, term := range terms {
+			for _, path := range program.Staples(term, mu) {
+				var at loop.Offset
+				for k := range len(path) {
+					next := at.Move(path.At(k))
+					switch path.At(k) {
+					case loop.Forward(mu):
+						partners = append(partners, at)
+					case -loop.Forward(mu):
+						partners = append(partners, next)
+					}
+					at = next
+				}
+			}
+			if rectangles := i == 1; !rectangles || rectanglesFit {
+				checkColours(t, lattice, linkColours(lattice, mu, rectangles), partners)
+			}
+		}
+	}
+}
+
+func TestColoursAreProperAndComplete(t *testing.T) {
+	for a := 2; a <= 19; a++ {
+		for b := 2; b <= 9; b++ {
+			checkLattice(t, a, b)
+		}
+	}
+	rapid.Check(t, func(t *rapid.T) { checkLattice(t, rapid.SliceOfN(rapid.IntRange(2, 7), 3, 4).Draw(t, "extents")...) })
+}

@@ -1,0 +1,87 @@
+//go:build validate
+
+package run_test
+
+import (
+	"math"
+	"runtime"
+	"testing"
+
+	"latflow/internal/reference"
+)
+
+func (tr trial) onAllCores() trial { return tr.on(1, runtime.GOMAXPROCS(0)) }
+
+// From β = 5 on 16², a local update of U(1) changes Q too rarely for a run of this length. It must then say so.
+func TestValidateEveryTorus(t *testing.T) {
+	for _, torus := range reference.Tori() {
+		for _, method := range []string{"heatbath", "hmc"} {
+			t.Run(torus.String()+"/"+method, func(t *testing.T) {
+				count := 4096
+				if torus.Group.N == 1 && torus.Beta >= 3 {
+					count = 65536
+				}
+				r := torusTrial(torus).by(method, count).with("sample.overrelax=1").onAllCores().run(t)
+				if reason := r.Observables.Find("plaquette").Unreliable; reason != "" && torus.Group.N == 1 && torus.Beta >= 5 {
+					t.Log(reason)
+					r.hasNoErrors("Q is frozen")
+					return
+				}
+				r.agreesWithTorus(torus)
+			})
+		}
+	}
+}
+
+func TestValidateMainJob(t *testing.T) {
+	for _, name := range []string{"SU(3)_beta6_16x16", "U(1)_beta2_16x16", "SU(2)_beta2.7_16x16", "SU(4)_beta10_8x8"} {
+		t.Run(name, func(t *testing.T) {
+			torus := referenceTorus(t, name)
+			tr := torusTrial(torus).onAllCores()
+			tr.file = "../jobs/su3-luscher.toml"
+			r := tr.run(t)
+			r.agreesWithTorus(torus)
+			r.agrees("log_z", torus.LogZ, 0)
+			_, err := r.value("log_z")
+			if t.Logf("ESS %.3f", *r.ESS); torus.Group.N == 3 && (*r.ESS < 0.72 || err >= 0.02) {
+				t.Errorf("ESS is %g, and the error of log_z %g", *r.ESS, err)
+			}
+		})
+	}
+}
+
+func TestValidatePlaquetteIn4D(t *testing.T) {
+	su3, su2 := gaugeTrial("SU(3)", 6, 16, 16, 16, 16), gaugeTrial("SU(2)", 2.2986, 12, 12, 12, 16)
+	const heatbath, hmc = "sample.thermalize=100 sample.overrelax=2", "sample.thermalize=100 sample.trajectory=2"
+	for name, c := range map[string]struct {
+		trial
+		plaquette, err float64
+	}{
+		"SU(3)/heatbath": {su3.by("heatbath", 300).with(heatbath), 0.593678, 24e-6},
+		"SU(3)/hmc":      {su3.by("hmc", 300).with(hmc, "sample.md_steps=10"), 0.593678, 24e-6},
+		"SU(2)/heatbath": {su2.by("heatbath", 1000).with("sample.overrelax=2"), 0.6018259, 4.6e-6},
+		"SU(2)/hmc":      {su2.by("hmc", 1000).with("sample.trajectory=2"), 0.6018259, 4.6e-6},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := c.onAllCores().run(t)
+			t.Logf("acceptance %.2f, tuned %v, thermalisation %+v, tau_int %.1f", *r.Acceptance, r.Tuned, r.Thermalization, *r.Observables.Find("plaquette").TauInt)
+			r.agrees("plaquette", c.plaquette, c.err)
+		})
+	}
+}
+
+// The published value is 2.7854(62), on a large lattice.
+func TestValidateFlowScale(t *testing.T) {
+	r := gaugeTrial("SU(3)", 5.96, 16, 16, 16, 16).by("heatbath", 600).onAllCores().
+		with("sample.thermalize=100 sample.overrelax=3 measure.flow_time=3.2 measure.flow_step=0.1 measure.every=15").run(t)
+	t0 := r.Observables.Find("t0")
+	if t0.Mean == nil {
+		t.Fatal(t0.Unreliable)
+	}
+	if t0.Error != nil {
+		t.Logf("error %.3f", *t0.Error)
+	}
+	if t.Logf("t0 = %.4f from %d configurations, tau_int %.1f %s", *t0.Mean, t0.Samples, *t0.TauInt, t0.Unreliable); math.Abs(*t0.Mean/2.7854-1) > 0.03 {
+		t.Error("that is over 3% from 2.7854")
+	}
+}
