@@ -124,14 +124,24 @@ func (s spans) contiguous(data []float64, tile int) []float64 {
 	return data[s[0].tile*tile:][:s[0].count*tile]
 }
 
+// A message of single cells goes sample by sample, so that its order does not depend on
+// how the tiles join into spans. Sender and receiver may join them differently.
+
+func (s spans) passes(l *decomp.Layout) int {
+	if len(s) == 0 || s[0].cell == wholeTiles {
+		return 1
+	}
+	return l.Samples
+}
+
 func (s spans) gather(buffer, data []float64, l *decomp.Layout, reals int) {
-	for _, span := range s {
-		tiles := data[span.tile*reals*l.Lanes:][:span.count*reals*l.Lanes]
-		if span.cell == wholeTiles {
-			buffer = buffer[copy(buffer, tiles):]
-			continue
-		}
-		for sample := range l.Samples {
+	for sample := range s.passes(l) {
+		for _, span := range s {
+			tiles := data[span.tile*reals*l.Lanes:][:span.count*reals*l.Lanes]
+			if span.cell == wholeTiles {
+				buffer = buffer[copy(buffer, tiles):]
+				continue
+			}
 			part, lane := buffer[:span.count*reals], sample*l.NumCells()+span.cell
 			for i := range part {
 				part[i] = tiles[i*l.Lanes+lane]
@@ -142,13 +152,13 @@ func (s spans) gather(buffer, data []float64, l *decomp.Layout, reals int) {
 }
 
 func (s spans) scatter(data, buffer []float64, l *decomp.Layout, reals int) {
-	for _, span := range s {
-		tiles := data[span.tile*reals*l.Lanes:][:span.count*reals*l.Lanes]
-		if span.cell == wholeTiles {
-			buffer = buffer[copy(tiles, buffer):]
-			continue
-		}
-		for sample := range l.Samples {
+	for sample := range s.passes(l) {
+		for _, span := range s {
+			tiles := data[span.tile*reals*l.Lanes:][:span.count*reals*l.Lanes]
+			if span.cell == wholeTiles {
+				buffer = buffer[copy(tiles, buffer):]
+				continue
+			}
 			part, lane := buffer[:span.count*reals], sample*l.NumCells()+span.cell
 			for i, x := range part {
 				tiles[i*l.Lanes+lane] = x
