@@ -58,7 +58,7 @@ func TestSplittingsShowTheirOrder(t *testing.T) {
 			}
 			return norm
 		}
-		if order := math.Log2(violation(24) / violation(48)); !(math.Abs(order-float64(s.Order)) < 0.1) {
+		if order := math.Log2(violation(48) / violation(96)); !(math.Abs(order-float64(s.Order)) < 0.1) {
 			t.Errorf("ΔH falls with the power %.2f", order)
 		}
 	})

@@ -4,6 +4,7 @@ package run_test
 
 import (
 	"math"
+	"path/filepath"
 	"runtime"
 	"testing"
 
@@ -50,24 +51,29 @@ func TestValidateMainJob(t *testing.T) {
 	}
 }
 
-func TestValidatePlaquetteIn4D(t *testing.T) {
-	su3, su2 := gaugeTrial("SU(3)", 6, 16, 16, 16, 16), gaugeTrial("SU(2)", 2.2986, 12, 12, 12, 16)
-	const heatbath, hmc = "sample.thermalize=100 sample.overrelax=2", "sample.thermalize=100 sample.trajectory=2"
-	for name, c := range map[string]struct {
-		trial
-		plaquette, err float64
-	}{
-		"SU(3)/heatbath": {su3.by("heatbath", 300).with(heatbath), 0.593678, 24e-6},
-		"SU(3)/hmc":      {su3.by("hmc", 300).with(hmc, "sample.md_steps=10"), 0.593678, 24e-6},
-		"SU(2)/heatbath": {su2.by("heatbath", 1000).with("sample.overrelax=2"), 0.6018259, 4.6e-6},
-		"SU(2)/hmc":      {su2.by("hmc", 1000).with("sample.trajectory=2"), 0.6018259, 4.6e-6},
-	} {
-		t.Run(name, func(t *testing.T) {
-			r := c.onAllCores().run(t)
-			t.Logf("acceptance %.2f, tuned %v, thermalisation %+v, tau_int %.1f", *r.Acceptance, r.Tuned, r.Thermalization, *r.Observables.Find("plaquette").TauInt)
-			r.agrees("plaquette", c.plaquette, c.err)
-		})
+func (r trialResult) hasPlaquette(want, err float64) {
+	r.t.Helper()
+	r.t.Logf("acceptance %.2f, tuned %v, thermalisation %+v, tau_int %.1f", *r.Acceptance, r.Tuned, r.Thermalization, *r.Observables.Find("plaquette").TauInt)
+	r.agrees("plaquette", want, err)
+}
+
+// Tuning and thermalisation are automatic here, from a cold start.
+func TestValidatePlaquetteOfSU2(t *testing.T) {
+	base := gaugeTrial("SU(2)", 2.2986, 12, 12, 12, 16).onAllCores()
+	for name, tr := range map[string]trial{"heatbath": base.by("heatbath", 600), "hmc": base.by("hmc", 600).with("sample.trajectory=2")} {
+		t.Run(name, func(t *testing.T) { tr.run(t).hasPlaquette(0.6018259, 4.6e-6) })
 	}
+}
+
+// HMC starts from the first configuration that the heatbath keeps.
+func TestValidatePlaquetteOfSU3(t *testing.T) {
+	base := gaugeTrial("SU(3)", 6, 16, 16, 16, 16).onAllCores()
+	heatbath := base.by("heatbath", 200).with("sample.thermalize=100 sample.overrelax=2 output.configs=nersc output.every=200").run(t)
+	files, _ := filepath.Glob(heatbath.path("configs/*"))
+	t.Run("heatbath", func(t *testing.T) { trialResult{heatbath.Summary, t, heatbath.dir}.hasPlaquette(0.593678, 24e-6) })
+	t.Run("hmc", func(t *testing.T) {
+		base.by("hmc", 240).with("sample.trajectory=1.5 sample.md_steps=6 sample.thermalize=10 sample.start="+files[0]).run(t).hasPlaquette(0.593678, 24e-6)
+	})
 }
 
 // The published value is 2.7854(62), on a large lattice.

@@ -251,7 +251,11 @@ func TestExpOfAnySize(t *testing.T) {
 		for _, p := range []*kernel.Operand{b.normal(b.Generators()), single} {
 			P := b.algebra(p)
 			for _, h := range []float64{0, 1e-300, 1e-160, 1e-9, -0.01, 0.4, 1, -3, 30, 1e3, 1e6} {
+				// Each squaring doubles the rounding error, and quadruples it where two eigenvalues of SU(3) are equal.
 				u, tolerance := b.putMatrices(U), 1e-13*max(1, math.Abs(h))
+				if p == single && b.Group == rig.SU(3) {
+					tolerance = max(tolerance, 1e-16*h*h)
+				}
 				b.call(b.Exp(), []float64{h}, u, p, u)
 				b.sameMatrices("Exp", u, tolerance, func(i int) plain.Matrix { return P[i].Scale(complex(h, 0)).Exp().Mul(U[i]) })
 				b.inGroup("Exp", u, tolerance)
