@@ -10,7 +10,7 @@ import (
 )
 
 // Adam's defaults.
-const adamIterations, adamBatch, adamRate = 300, 64, 0.03
+const adamIterations, adamBatch, adamRate = 200, 64, 0.04
 
 // adam minimises the mean of ℓ = -log w, which is the Kullback-Leibler divergence of the target from the
 // model, up to log Z. In Theta the loss has narrow valleys, so Adam works in coordinates in which the first
@@ -19,7 +19,7 @@ const adamIterations, adamBatch, adamRate = 300, 64, 0.03
 func (t *trainer) adam() error { return t.descend((*descent).adam) }
 
 func (d *descent) adam() error {
-	const damping, memory, squareMemory = 0.003, 0.8, 0.99
+	const damping, memory, squareMemory = 0.01, 0.8, 0.99
 	d.host.Begin("Adam, finding its coordinates")
 	if err := d.collect(max(4*d.parameters, 256)); err != nil {
 		return err
@@ -46,11 +46,13 @@ func (d *descent) adam() error {
 		}
 		white.divide(blas.Trans, step)
 		rate := cmp.Or(d.LearningRate, adamRate) * (1 + math.Cos(math.Pi*done/total)) / 2
+		// White gradients have the noise 1/√batch. Where they are far below that, steps should be small too.
+		floor := 0.5 / math.Sqrt(float64(len(rows)))
 		meanBias, squareBias := 1-math.Pow(memory, done+1), 1-math.Pow(squareMemory, done+1)
 		for i, g := range step {
 			d.Mean[i] += (1 - memory) * (g - d.Mean[i])
 			d.Square[i] += (1 - squareMemory) * (g*g - d.Square[i])
-			step[i] = rate * d.Mean[i] / meanBias / (math.Sqrt(d.Square[i]/squareBias) + 1e-8)
+			step[i] = rate * d.Mean[i] / meanBias / (math.Sqrt(d.Square[i]/squareBias) + floor)
 		}
 		white.divide(blas.NoTrans, step)
 		theta, err := d.moved(step)

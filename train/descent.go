@@ -68,6 +68,9 @@ func (t *trainer) descend(method func(*descent) error) error {
 func (d *descent) fewestSteps() (int, error) {
 	const most = 64
 	key, steps := d.Key.For("steps"), max(1, d.prober.usualSteps()/2)
+	if d.Method == Adam { // the mean gradient is a small difference of large integrals over each function of time
+		steps = max(steps, d.flow.TimeTerms())
+	}
 	for ; steps < most; steps += (steps + 1) / 2 {
 		coarse, err := d.prober.logWeights(key, StepSamples, steps, d.tick)
 		if err != nil {
