@@ -1,6 +1,6 @@
 // Command generate writes the tile kernels into the parent folder. Each kernel is
 // described once, as a straight line of vector operations, and comes out as AVX2
-// assembly, AVX-512 assembly and Go.
+// assembly, AVX-512 assembly and Go, and for package cuda as CUDA C++.
 package main
 
 import (
@@ -35,6 +35,7 @@ func main() {
 	write("gen_op.go")(goTypes(l))
 	write("gen_twin.go")(goTwin(l))
 	write("gen_amd64.go")(goDeclarations(l))
+	write("../cuda/gen_operations.cuh")(cudaFunctions(l))
 	for _, set := range instructionSets() {
 		write("gen_" + strings.ToLower(set.suffix) + "_amd64.s")(assemble(set, l))
 	}

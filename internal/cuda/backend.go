@@ -1,0 +1,290 @@
+package cuda
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"latflow/action"
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/internal/memory"
+)
+
+// Config describes a Backend.
+type Config struct {
+	GPU     *GPU
+	Lattice decomp.Lattice
+	Group   fields.Group // one that it Supports
+	Samples int
+	// Comm joins the ranks that share each lattice, numbered through Grid with x fastest.
+	// If it is nil, this rank has whole lattices.
+	Comm comm.Comm
+	Grid decomp.Coord
+}
+
+// A Backend implements action.Backend. One goroutine uses it. A failure of the device ends the
+// run, so its methods panic with an error. Compile and DeviceBytes let a job find the likely ones first.
+type Backend struct {
+	Config
+	layout   *decomp.Layout // of one lane
+	fields   []*field
+	prepared []*program.Program
+	depth    int
+	started  bool
+	// trusted skips the check against the CPU. It is set on the Backend that does that check.
+	trusted bool
+
+	plans                      map[*program.Phase]*plan // by first phase, which all colours share
+	polyakovKernel, packKernel Kernel
+	slices                     []*program.Program // the sum of each time slice
+
+	allocations                          []Pointer
+	colours                              map[*program.Colour]Pointer
+	temps, sums, flags, overflow, packed buffer
+
+	arguments             [1]arguments
+	coefficients, results []float64
+	words                 []int64
+	exchanger             *exchanger
+	partial               []float64 // Polyakov loops on their way between ranks
+}
+
+// New returns a Backend. It leaves the device alone until it is compiled or a field is used.
+func New(c Config) *Backend {
+	if c.Comm == nil {
+		c.Comm, c.Grid = comm.Self(), decomp.Extents(nil)
+	}
+	return &Backend{Config: c, layout: decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), 1, 1),
+		plans: map[*program.Phase]*plan{}, colours: map[*program.Colour]Pointer{}}
+}
+
+// Lattice is the whole lattice.
+func (b *Backend) Lattice() decomp.Lattice { return b.Config.Lattice }
+
+// Group is the gauge group.
+func (b *Backend) Group() fields.Group { return b.Config.Group }
+
+// Samples is the size of the batch.
+func (b *Backend) Samples() int { return b.Config.Samples }
+
+// Layout gives this rank's block.
+func (b *Backend) Layout() *decomp.Layout { return b.layout }
+
+// Prepare announces programs. Temporaries lie like fields, so the ghosts must hold their rims too.
+func (b *Backend) Prepare(programs ...*program.Program) {
+	for _, p := range programs {
+		depth := p.Depth
+		for _, phase := range p.Phases {
+			depth = max(depth, slices.Max(phase.Lo[:]), slices.Max(phase.Hi[:]))
+		}
+		if depth > b.depth {
+			if b.started && b.Comm.Size() > 1 {
+				panic(fmt.Sprintf("cuda: a program of depth %d came after the halo was fixed at %d", depth, b.depth))
+			}
+			b.depth = depth
+			b.layout.SetDepth(depth)
+		}
+	}
+	b.prepared = append(b.prepared, programs...)
+}
+
+// pitch is the number of positions that a sample takes.
+func (b *Backend) pitch() int { return wholeWarps(decomp.Volume(b.layout.Padded())) }
+
+// realBytes is the size of one real at each position of the batch.
+func (b *Backend) realBytes() int { return 8 * b.pitch() * b.Samples() }
+
+// tempReals is the most that any program's temporaries take at a site.
+func (b *Backend) tempReals() (most int) {
+	for _, p := range b.prepared {
+		most = max(most, tempStarts(p, b.Group())[len(p.Temps)])
+	}
+	return most
+}
+
+// largestField is the size of the largest field, in bytes.
+func (b *Backend) largestField() (bytes float64) {
+	for _, f := range b.fields {
+		bytes = max(bytes, float64(f.reals)*float64(b.realBytes()))
+	}
+	return bytes
+}
+
+// Bytes estimates the host's memory: a copy of a field for files, and with a halo, up to three more.
+func (b *Backend) Bytes() float64 {
+	if b.Comm.Size() > 1 {
+		return 4 * b.largestField()
+	}
+	return b.largestField()
+}
+
+// DeviceBytes estimates the device's memory for what has been announced.
+func (b *Backend) DeviceBytes() float64 {
+	reals := b.tempReals()
+	for _, f := range b.fields {
+		reals += f.reals
+	}
+	ghosts := 1 - float64(decomp.Volume(b.layout.Block))/float64(decomp.Volume(b.layout.Padded()))
+	return float64(reals)*float64(b.realBytes()) + ghosts*b.largestField()
+}
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// allocate returns zeros, which Close frees.
+func (b *Backend) allocate(bytes int) Pointer {
+	p, err := b.GPU.Allocate(bytes)
+	must(err)
+	b.allocations = append(b.allocations, p)
+	must(b.GPU.Zero(p, bytes))
+	return p
+}
+
+// upload returns a copy on the device.
+func (b *Backend) upload(data []byte) Pointer {
+	p := b.allocate(len(data))
+	must(b.GPU.Upload(p, data))
+	return p
+}
+
+// A buffer is work space on the device.
+type buffer struct {
+	Pointer
+	bytes int
+}
+
+// reserve returns a buffer with at least the given size. It is all zeros if it had to grow.
+func (b *Backend) reserve(f *buffer, bytes int) Pointer {
+	if bytes > f.bytes {
+		if i := slices.Index(b.allocations, f.Pointer); i >= 0 {
+			b.allocations = slices.Delete(b.allocations, i, i+1)
+			must(b.GPU.Free(f.Pointer))
+		}
+		*f = buffer{b.allocate(bytes), bytes}
+	}
+	return f.Pointer
+}
+
+// start fixes the layout.
+func (b *Backend) start() {
+	if b.pitch()*b.Samples() > math.MaxInt32 {
+		panic(fmt.Errorf("a GPU takes at most %d sites, and this rank has %d", math.MaxInt32, b.pitch()*b.Samples()))
+	}
+	must(b.Compile())
+	b.started = true
+	b.reserve(&b.temps, b.tempReals()*b.realBytes())
+}
+
+func unsigned(c decomp.Coord) (u [decomp.MaxDims]uint32) {
+	for mu, x := range c {
+		u[mu] = uint32(x)
+	}
+	return u
+}
+
+// bind starts the arguments of a launch afresh, with its fields.
+func (b *Backend) bind(handles ...action.Field) *arguments {
+	if !b.started {
+		b.start()
+	}
+	l, a := b.layout, &b.arguments[0]
+	*a = arguments{samples: uint32(b.Samples()), pitch: uint32(b.pitch()), lattice: unsigned(l.Size),
+		origin: unsigned(l.Origin), block: unsigned(l.Block), ghost: unsigned(l.Ghost), padded: unsigned(l.Padded())}
+	for i, handle := range handles {
+		if handle != nil {
+			f := b.use(handle)
+			a.field[i], a.reals[i] = f.data, uint32(f.reals)
+		}
+	}
+	return a
+}
+
+// launch runs a kernel on a region of each sample, with the arguments that bind returned.
+func (b *Backend) launch(k Kernel, region decomp.Box) {
+	a, sites := &b.arguments[0], decomp.Volume(region.Size())
+	a.extent, a.sites, a.threads = unsigned(region.Size()), uint32(sites), uint32(wholeWarps(sites))
+	for mu, x := range region.Lo {
+		a.first[mu] = uint32(x + b.layout.Ghost[mu])
+	}
+	must(b.GPU.Launch(k, ceilDiv(wholeWarps(sites)*b.Samples(), BlockThreads), bytesOf(b.arguments[:])))
+}
+
+// Run runs a program. On one rank it waits for the device only if there are outputs or flags.
+func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
+	if b.plans[&p.Phases[0]] == nil {
+		b.Prepare(p)
+		must(b.Compile())
+	}
+	pl := b.plans[&p.Phases[0]]
+	for i, handle := range call.Fields {
+		if pl.readsGhosts[i] {
+			b.exchange(handle, p.Depth)
+		}
+	}
+	a := b.bind(call.Fields[:]...)
+	a.key, a.step, a.firstChain = uint64(call.Draw.Key), uint32(call.Draw.Step), uint32(call.Draw.FirstChain)
+	a.temps, a.sums, a.table = b.reserve(&b.temps, pl.tempReals*b.realBytes()), b.reserveSums(p.Outputs), b.colour(p.Colour)
+	if pl.readsFlags {
+		flags := make([]bool, b.Samples())
+		copy(flags, call.Flags)
+		a.flags = b.reserve(&b.flags, len(flags))
+		must(b.GPU.Upload(a.flags, bytesOf(flags)))
+	}
+	for i, phase := range pl.phases {
+		values := b.coefficients[:0]
+		for _, c := range phase.coefficients {
+			values = append(values, c.Value(call.Params))
+		}
+		b.coefficients = values
+		if rest := bytesOf(values[copy(a.k[:], values):]); len(rest) > 0 {
+			a.overflow = b.reserve(&b.overflow, len(rest))
+			must(b.GPU.Upload(a.overflow, rest))
+		}
+		region := decomp.Box{Hi: b.layout.Block}
+		for mu, ranks := range b.Grid {
+			if ranks > 1 {
+				region.Lo[mu], region.Hi[mu] = -p.Phases[i].Lo[mu], region.Hi[mu]+p.Phases[i].Hi[mu]
+			}
+		}
+		b.launch(phase.kernel, region)
+	}
+	for i, handle := range call.Fields {
+		if pl.writes[i] {
+			handle.(*field).fresh = 0
+		}
+	}
+	return b.reduce(p.Outputs)
+}
+
+// colour returns the table of a colour: the labels of each axis, and then the members.
+func (b *Backend) colour(c *program.Colour) Pointer {
+	if c != nil && b.colours[c] == 0 {
+		var table []int32
+		for _, label := range slices.Concat(c.Label[:b.layout.Dims]...) {
+			table = append(table, int32(label))
+		}
+		for _, member := range c.Member {
+			table = append(table, map[bool]int32{true: 1}[member])
+		}
+		b.colours[c] = b.upload(bytesOf(table))
+	}
+	return b.colours[c]
+}
+
+// Close frees all memory.
+func (b *Backend) Close() {
+	for _, p := range b.allocations {
+		_ = b.GPU.Free(p) // after a failure of the device, that one is the error to report
+	}
+	memory.Unmap(b.partial)
+	if b.exchanger != nil {
+		b.exchanger.free()
+	}
+	*b = Backend{}
+}

@@ -1,0 +1,199 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"latflow/internal/memory"
+)
+
+// Options say which GPU to open, and how.
+type Options struct {
+	// NodeRank picks among the GPUs that CUDA_VISIBLE_DEVICES leaves, in turn.
+	NodeRank int
+	// Cache is a folder for compiled kernels. If it is empty, none are kept.
+	Cache string
+	// Threads is the number of kernels to compile at once. 0 means 1.
+	Threads int
+	// Driver and Compiler are the files of libcuda and libnvrtc. If empty, the system's loader finds them.
+	Driver, Compiler string
+}
+
+// A result is a CUresult.
+type result int32
+
+// From cuda.h.
+const (
+	errorOutOfMemory result = 2
+	errorNoDevice    result = 100
+
+	attributeMajor, attributeMinor = 75, 76 // of the compute capability
+)
+
+// A driver is a Device behind the CUDA driver API. It works in the default
+// stream of the device's primary context, which lasts as long as the process.
+type driver struct {
+	Options
+	compiler       *compiler
+	context        uintptr
+	name, identity string
+	capability     int // 90 for sm_90
+
+	cuInit             func(flags uint32) result
+	cuDriverGetVersion func(version *int32) result
+	cuGetErrorString   func(r result, text **byte) result
+
+	cuDeviceGetCount         func(count *int32) result
+	cuDeviceGet              func(device *int32, ordinal int32) result
+	cuDeviceGetName          func(name *byte, length, device int32) result
+	cuDeviceGetUUID          func(uuid *[16]byte, device int32) result
+	cuDeviceGetAttribute     func(value *int32, attribute, device int32) result
+	cuDevicePrimaryCtxRetain func(context *uintptr, device int32) result
+	cuCtxSetCurrent          func(context uintptr) result
+
+	cuMemGetInfo func(free, total *uintptr) result
+	cuMemAlloc   func(p *Pointer, bytes uintptr) result
+	cuMemFree    func(p Pointer) result
+	cuMemsetD8   func(p Pointer, value uint8, bytes uintptr) result
+	cuMemcpyHtoD func(to Pointer, from *byte, bytes uintptr) result
+	cuMemcpyDtoH func(to *byte, from Pointer, bytes uintptr) result
+
+	cuModuleLoadData    func(module *uintptr, image *byte) result
+	cuModuleGetFunction func(k *Kernel, module uintptr, name string) result
+	cuLaunchKernel      func(k Kernel, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params *unsafe.Pointer, extra uintptr) result
+}
+
+// Open loads the driver and the compiler, and returns this rank's GPU.
+func Open(o Options) (Device, error) {
+	d := &driver{Options: o}
+	if o.Driver == "" {
+		o.Driver = "libcuda.so.1"
+	}
+	// cuda.h maps some names to a later version of the call. The plain symbols have other types.
+	if err := load(o.Driver, map[string]any{
+		"cuInit": &d.cuInit, "cuDriverGetVersion": &d.cuDriverGetVersion, "cuGetErrorString": &d.cuGetErrorString,
+		"cuDeviceGetCount": &d.cuDeviceGetCount, "cuDeviceGet": &d.cuDeviceGet, "cuDeviceGetName": &d.cuDeviceGetName,
+		"cuDeviceGetUuid_v2": &d.cuDeviceGetUUID, "cuDeviceGetAttribute": &d.cuDeviceGetAttribute,
+		"cuDevicePrimaryCtxRetain": &d.cuDevicePrimaryCtxRetain, "cuCtxSetCurrent": &d.cuCtxSetCurrent,
+		"cuMemGetInfo_v2": &d.cuMemGetInfo, "cuMemAlloc_v2": &d.cuMemAlloc, "cuMemFree_v2": &d.cuMemFree,
+		"cuMemsetD8_v2": &d.cuMemsetD8, "cuMemcpyHtoD_v2": &d.cuMemcpyHtoD, "cuMemcpyDtoH_v2": &d.cuMemcpyDtoH,
+		"cuModuleLoadData": &d.cuModuleLoadData, "cuModuleGetFunction": &d.cuModuleGetFunction, "cuLaunchKernel": &d.cuLaunchKernel,
+	}); err != nil {
+		return nil, fmt.Errorf("cannot load libcuda, which comes with NVIDIA's driver (%w): run on a node that has a GPU", err)
+	}
+	var count, version, device, major, minor int32
+	r := d.cuInit(0)
+	if r == 0 {
+		r = d.cuDeviceGetCount(&count)
+	}
+	if r == errorNoDevice || r == 0 && count == 0 {
+		return nil, errors.New("libcuda finds no GPU: ask the scheduler for one, and check CUDA_VISIBLE_DEVICES")
+	}
+	var name [256]byte
+	var uuid [16]byte
+	for _, step := range []func() result{
+		func() result { return d.cuDriverGetVersion(&version) },
+		func() result { return d.cuDeviceGet(&device, int32(o.NodeRank)%count) },
+		func() result { return d.cuDeviceGetName(&name[0], int32(len(name)), device) },
+		func() result { return d.cuDeviceGetUUID(&uuid, device) },
+		func() result { return d.cuDeviceGetAttribute(&major, attributeMajor, device) },
+		func() result { return d.cuDeviceGetAttribute(&minor, attributeMinor, device) },
+		func() result { return d.cuDevicePrimaryCtxRetain(&d.context, device) },
+	} {
+		if r == 0 {
+			r = step()
+		}
+	}
+	if r != 0 {
+		return nil, d.failure("start the GPU", r)
+	}
+	d.name, d.identity, d.capability = unix.ByteSliceToString(name[:]), string(uuid[:]), int(10*major+minor)
+	var err error
+	if d.compiler, err = openCompiler(o.Compiler, int(version)/1000); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *driver) failure(action string, r result) error {
+	var text *byte // stays nil for an unknown code
+	d.cuGetErrorString(r, &text)
+	return fmt.Errorf("libcuda failed to %s: %s (error %d)", action, unix.BytePtrToString(text), r)
+}
+
+// do makes a call in the device's context. That belongs to a thread, and goroutines move between threads.
+// The error may be that of an earlier launch.
+func (d *driver) do(action string, call func() result) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	r := d.cuCtxSetCurrent(d.context)
+	if r == 0 {
+		r = call()
+	}
+	switch r {
+	case 0:
+		return nil
+	case errorOutOfMemory:
+		return fmt.Errorf("too little device memory on %s to %s", d.name, action)
+	}
+	return d.failure(action, r)
+}
+
+func (d *driver) Name() string     { return d.name }
+func (d *driver) Identity() string { return d.identity }
+
+func (d *driver) Available() (float64, error) {
+	var free, total uintptr
+	err := d.do("measure its memory", func() result { return d.cuMemGetInfo(&free, &total) })
+	return float64(free), err
+}
+
+func (d *driver) Compile(library string, texts []string) ([]Kernel, error) {
+	images, err := d.compiler.compileAll(library, texts, d.capability, d.Cache, d.Threads)
+	kernels := make([]Kernel, len(images))
+	for i := 0; i < len(images) && err == nil; i++ {
+		err = d.do("load a kernel", func() result {
+			var module uintptr
+			if r := d.cuModuleLoadData(&module, &images[i][0]); r != 0 {
+				return r
+			}
+			return d.cuModuleGetFunction(&kernels[i], module, "run")
+		})
+	}
+	return kernels, err
+}
+
+func (d *driver) Launch(k Kernel, blocks int, argument []byte) error {
+	// The driver takes a list of addresses, and copies the argument before it returns.
+	var pinner runtime.Pinner
+	defer pinner.Unpin()
+	pinner.Pin(&argument[0])
+	params := unsafe.Pointer(&argument[0])
+	return d.do("launch a kernel", func() result { return d.cuLaunchKernel(k, uint32(blocks), 1, 1, BlockThreads, 1, 1, 0, 0, &params, 0) })
+}
+
+func (d *driver) Allocate(bytes int) (p Pointer, err error) {
+	err = d.do("allocate "+memory.Size(float64(bytes)), func() result { return d.cuMemAlloc(&p, uintptr(bytes)) })
+	return p, err
+}
+
+func (d *driver) Free(p Pointer) error {
+	return d.do("free memory", func() result { return d.cuMemFree(p) })
+}
+
+func (d *driver) Zero(p Pointer, bytes int) error {
+	return d.do("clear memory", func() result { return d.cuMemsetD8(p, 0, uintptr(bytes)) })
+}
+
+// Upload returns once the driver has taken the bytes, as the host's memory is pageable.
+func (d *driver) Upload(to Pointer, from []byte) error {
+	return d.do("copy to the GPU", func() result { return d.cuMemcpyHtoD(to, &from[0], uintptr(len(from))) })
+}
+
+func (d *driver) Download(to []byte, from Pointer) error {
+	return d.do("copy from the GPU", func() result { return d.cuMemcpyDtoH(&to[0], from, uintptr(len(to))) })
+}

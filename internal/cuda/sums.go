@@ -1,0 +1,107 @@
+package cuda
+
+import (
+	"slices"
+
+	"latflow/action"
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/internal/memory"
+)
+
+const sumWords = len(fields.Sum{})
+
+// reserveSums returns room for that many outputs. Between programs, all are zero.
+func (b *Backend) reserveSums(outputs int) Pointer {
+	return b.reserve(&b.sums, 8*sumWords*outputs*b.Samples())
+}
+
+// reduce fetches and clears the first outputs, and adds those of all ranks.
+func (b *Backend) reduce(outputs int) []float64 {
+	n := outputs * b.Samples()
+	if n == 0 {
+		return nil
+	}
+	if len(b.results) < n {
+		b.words, b.results = make([]int64, n*sumWords), make([]float64, n)
+	}
+	words := b.words[:n*sumWords]
+	must(b.GPU.Download(bytesOf(words), b.sums.Pointer))
+	must(b.GPU.Zero(b.sums.Pointer, 8*len(words)))
+	if b.Comm.Size() > 1 {
+		b.Comm.SumInt64(words)
+	}
+	for i := range n {
+		b.results[i] = (*fields.Sum)(words[i*sumWords:]).Value()
+	}
+	return b.results[:n]
+}
+
+// Polyakov returns the sum over space of the trace of the links around time.
+// It multiplies them strictly in order, so partial products pass from rank to rank.
+func (b *Backend) Polyakov(links action.Field) []complex128 {
+	const tag, firstRank, lastRank = 1, 1, 2
+	a, l := b.bind(links), b.layout
+	time, slice := l.Dims-1, decomp.Box{Hi: l.Block}
+	slice.Hi[time] = 1
+	if length := wholeWarps(decomp.Volume(slice.Hi)) * b.Samples() * b.Group().Reals(); l.Grid[time] > 1 {
+		if a.field[1] = b.reserve(&b.packed, 8*length); b.partial == nil {
+			b.partial = memory.Map(length)
+		}
+	}
+	var back, on decomp.Coord
+	back[time], on[time] = -1, 1
+	if l.Rank[time] == 0 {
+		a.stage |= firstRank
+	} else {
+		b.Comm.Wait([]comm.Request{b.Comm.Irecv(b.partial, l.Neighbour(back), tag)})
+		must(b.GPU.Upload(a.field[1], bytesOf(b.partial)))
+	}
+	if l.Rank[time] == l.Grid[time]-1 {
+		a.stage |= lastRank
+	}
+	a.sums = b.reserveSums(2)
+	b.launch(b.polyakovKernel, slice)
+	if a.stage&lastRank == 0 {
+		must(b.GPU.Download(bytesOf(b.partial), a.field[1]))
+		b.Comm.Wait([]comm.Request{b.Comm.Isend(b.partial, l.Neighbour(on), tag)})
+	}
+	sums, traces := b.reduce(2), make([]complex128, b.Samples())
+	for s := range traces {
+		traces[s] = complex(sums[s], sums[len(traces)+s])
+	}
+	return traces
+}
+
+// SliceSums returns the sum of a real field over each time slice. It takes each slice as a colour.
+func (b *Backend) SliceSums(scalar action.Field) (sums []float64) {
+	if l := b.layout; b.slices == nil {
+		p := program.New(l.Dims, b.Group())
+		p.Output(0, program.Scaled(program.Number(1), p.Field(0, fields.Real, 0)))
+		whole, time := p.Compile(), l.Dims-1
+		for t := range l.Size[time] {
+			b.slices = append(b.slices, whole.On(sitesWhere(l.Lattice, func(mu, x int) bool { return mu < time || x == t })))
+		}
+	}
+	for _, p := range b.slices {
+		sums = append(sums, b.Run(p, action.Call{Fields: [3]action.Field{scalar}})...)
+	}
+	return sums
+}
+
+// sitesWhere is the colour of the sites whose coordinates are all wanted.
+func sitesWhere(lattice decomp.Lattice, wanted func(mu, x int) bool) *program.Colour {
+	c := &program.Colour{Member: make([]bool, lattice.Dims+1)}
+	c.Member[0] = true
+	for mu, extent := range lattice.Extents() {
+		c.Label[mu] = slices.Repeat([]int{1}, extent)
+		for x := range extent {
+			if wanted(mu, x) {
+				c.Label[mu][x] = 0
+			}
+		}
+	}
+	return c
+}
