@@ -25,7 +25,7 @@ endif
 
 generator := internal/kernel/_generate
 
-.PHONY: build run test bench validate generate lint clean
+.PHONY: build run test test-gpu bench validate generate lint clean
 
 build:
 	$(mpi_env) $(GO) build -tags '$(mpi_tag)' -o bin/latflow .
@@ -35,6 +35,11 @@ run: build
 
 test:
 	$(test_env) $(GO) test -tags '$(test_tag)' $(TESTFLAGS) $(PACKAGES)
+
+# The tests of the CUDA back end on a real GPU, which they need, and then its timings.
+test-gpu:
+	LATFLOW_TEST_GPU=1 $(GO) test -count 1 -timeout 1h $(TESTFLAGS) -run CUDA ./run
+	LATFLOW_TEST_GPU=1 $(GO) test -count 1 -timeout 1h $(TESTFLAGS) -bench . ./internal/cuda
 
 bench: build
 	bin/latflow bench

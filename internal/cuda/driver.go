@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -54,6 +55,7 @@ type driver struct {
 	cuDeviceGetAttribute     func(value *int32, attribute, device int32) result
 	cuDevicePrimaryCtxRetain func(context *uintptr, device int32) result
 	cuCtxSetCurrent          func(context uintptr) result
+	cuCtxSynchronize         func() result
 
 	cuMemGetInfo func(free, total *uintptr) result
 	cuMemAlloc   func(p *Pointer, bytes uintptr) result
@@ -78,7 +80,7 @@ func Open(o Options) (Device, error) {
 		"cuInit": &d.cuInit, "cuDriverGetVersion": &d.cuDriverGetVersion, "cuGetErrorString": &d.cuGetErrorString,
 		"cuDeviceGetCount": &d.cuDeviceGetCount, "cuDeviceGet": &d.cuDeviceGet, "cuDeviceGetName": &d.cuDeviceGetName,
 		"cuDeviceGetUuid_v2": &d.cuDeviceGetUUID, "cuDeviceGetAttribute": &d.cuDeviceGetAttribute,
-		"cuDevicePrimaryCtxRetain": &d.cuDevicePrimaryCtxRetain, "cuCtxSetCurrent": &d.cuCtxSetCurrent,
+		"cuDevicePrimaryCtxRetain": &d.cuDevicePrimaryCtxRetain, "cuCtxSetCurrent": &d.cuCtxSetCurrent, "cuCtxSynchronize": &d.cuCtxSynchronize,
 		"cuMemGetInfo_v2": &d.cuMemGetInfo, "cuMemAlloc_v2": &d.cuMemAlloc, "cuMemFree_v2": &d.cuMemFree,
 		"cuMemsetD8_v2": &d.cuMemsetD8, "cuMemcpyHtoD_v2": &d.cuMemcpyHtoD, "cuMemcpyDtoH_v2": &d.cuMemcpyDtoH,
 		"cuModuleLoadData": &d.cuModuleLoadData, "cuModuleGetFunction": &d.cuModuleGetFunction, "cuLaunchKernel": &d.cuLaunchKernel,
@@ -181,8 +183,9 @@ func (d *driver) Allocate(bytes int) (p Pointer, err error) {
 	return p, err
 }
 
+// Free first waits for the kernels that may still use the memory. The driver does not promise to.
 func (d *driver) Free(p Pointer) error {
-	return d.do("free memory", func() result { return d.cuMemFree(p) })
+	return d.do("free memory", func() result { return cmp.Or(d.cuCtxSynchronize(), d.cuMemFree(p)) })
 }
 
 func (d *driver) Zero(p Pointer, bytes int) error {

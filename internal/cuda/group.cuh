@@ -123,8 +123,8 @@ DEVICE void polyakov(const Arguments &a) {
 	if (!(a.stage & 2)) return store<REALS>(partial, 0, product);
 	identity(link);
 	OF(trace, NSet)(0, trace, product, link);
-	output(a, s, 0, trace[0]);
-	output(a, s, 1, trace[1]);
+	output<addTo>(a, s, 0, trace[0]);
+	output<addTo>(a, s, 1, trace[1]);
 }
 
 // pack copies the table's sites of field 0 into field 1, by site, sample and real. At stage 1 it copies them back.

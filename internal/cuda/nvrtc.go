@@ -57,12 +57,13 @@ func openCompiler(file string, driverMajor int) (*compiler, error) {
 // options ask for machine code, which needs no newer driver as PTX might.
 // Products are fused only where the source says so, as on the CPU.
 func options(capability int) []string {
-	return []string{fmt.Sprint("--gpu-architecture=sm_", capability), "--fmad=false", "--std=c++17"}
+	return []string{fmt.Sprint("--gpu-architecture=sm_", capability), "--fmad=false", "--std=c++17", "--disable-warnings"}
 }
 
-// build returns the machine code of a source, and the compiler's log.
-func (c *compiler) build(source string, options []string) (image []byte, log string, err error) {
+// build returns the machine code of a source.
+func (c *compiler) build(source string, options []string) (image []byte, err error) {
 	var program uintptr
+	var log string
 	code := c.create(&program, source, "kernel.cu", 0, 0, 0)
 	if code == 0 {
 		defer c.destroy(&program)
@@ -86,9 +87,9 @@ func (c *compiler) build(source string, options []string) (image []byte, log str
 		}
 	}
 	if code != 0 || len(image) == 0 {
-		return nil, log, fmt.Errorf("libnvrtc %d.%d cannot compile with %s: %s\n%.2000s", c.major, c.minor, options[0], c.errorString(code), log)
+		return nil, fmt.Errorf("libnvrtc %d.%d cannot compile with %s: %s\n%.2000s", c.major, c.minor, options[0], c.errorString(code), log)
 	}
-	return image, log, nil
+	return image, nil
 }
 
 // compileAll returns the machine code of each kernel.
@@ -118,7 +119,7 @@ func (c *compiler) cached(source string, options []string, folder string) ([]byt
 			}
 		}
 	}
-	image, _, err := c.build(source, options)
+	image, err := c.build(source, options)
 	if sum := sha256.Sum256(image); err == nil && folder != "" && os.MkdirAll(folder, 0o700) == nil {
 		_ = os.WriteFile(path, append(sum[:], image...), 0o600)
 	}

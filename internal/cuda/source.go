@@ -63,6 +63,8 @@ type printer struct {
 	group fields.Group
 	temps []int
 	text  strings.Builder
+	// long says that heavy instructions are called, not inlined.
+	long bool
 	// coefficients are those that depend on the call's parameters, in the kernel's order.
 	coefficients []program.Coefficient
 	numbered     map[string]int
@@ -76,6 +78,13 @@ func printPhase(p *program.Program, index int, g fields.Group) (string, []progra
 	phase := &p.Phases[index]
 	w := &printer{group: g, temps: tempStarts(p, g),
 		numbered: map[string]int{}, neighbours: map[program.Offset]string{}, unstored: map[program.Place]string{}}
+	heavy := 0
+	for _, in := range phase.Code {
+		if isHeavy(in, g) {
+			heavy++
+		}
+	}
+	w.long = heavy > mostInlined
 	w.line("KERNEL {\nconst Site s = locate(a);")
 	if slices.ContainsFunc(phase.Code, func(in program.Instruction) bool { return in.Op == program.Accumulate }) {
 		w.line("if (s.sample >= a.samples) return;") // sums need whole warps
@@ -98,14 +107,24 @@ func printPhase(p *program.Program, index int, g fields.Group) (string, []progra
 
 func (w *printer) line(format string, args ...any) { fmt.Fprintf(&w.text, format+"\n", args...) }
 
+// mostInlined is the number of heavy instructions above which a phase calls them.
+// The time to compile grows faster than that number, and such a phase spills its registers anyway.
+const mostInlined = 200
+
+// isHeavy picks the sums over sites, and the linear algebra of SU(3).
+func isHeavy(in program.Instruction, g fields.Group) bool {
+	matrix := slices.ContainsFunc(in.Args, func(p program.Place) bool { return p.Kind == fields.Matrix })
+	return in.Op == program.Accumulate || g.N == 3 && matrix && in.Op <= program.ReTrace
+}
+
 func inMemory(p program.Place) bool { return p.Space == program.InField || p.Space == program.InTemp }
 
 // memory gives the address of a place's site, and its first real there.
-func (w *printer) memory(p program.Place) string {
+func (w *printer) memory(p program.Place) (site string, first int) {
 	if p.Space == program.InTemp {
-		return fmt.Sprintf("address(a.temps, %d, %s), %d", w.temps[len(w.temps)-1], w.neighbours[p.Offset], w.temps[p.Index])
+		return fmt.Sprintf("address(a.temps, %d, %s)", w.temps[len(w.temps)-1], w.neighbours[p.Offset]), w.temps[p.Index]
 	}
-	return fmt.Sprintf("address(a.field[%d], a.reals[%[1]d], %s), %d", p.Index, w.neighbours[p.Offset], p.Component*p.Kind.Reals(w.group))
+	return fmt.Sprintf("address(a.field[%d], a.reals[%[1]d], %s)", p.Index, w.neighbours[p.Offset]), p.Component * p.Kind.Reals(w.group)
 }
 
 func (w *printer) instruction(in program.Instruction, index int, complete bool) {
@@ -123,13 +142,23 @@ func (w *printer) instruction(in program.Instruction, index int, complete bool) 
 		}
 	}
 	w.line("{")
+	called := w.long && isHeavy(in, w.group)
 	var args []string
 	for i, p := range in.Args {
-		args = append(args, w.argument(p, i))
+		switch reals := p.Kind.Reals(w.group); {
+		case !called || in.Op == program.Accumulate:
+			args = append(args, w.argument(p, i))
+		case inMemory(p) && w.unstored[p] == "":
+			site, first := w.memory(p)
+			args = append(args, fmt.Sprintf("Operand<%d, WARP>{%s + %d * WARP}", reals, site, first))
+		default:
+			args = append(args, fmt.Sprintf("Operand<%d, 1>{%s}", reals, w.argument(p, i)))
+		}
 	}
-	w.operation(in, dst, args)
+	w.operation(in, dst, args, called)
 	if w.unstored[in.Dst] = dst; inMemory(in.Dst) && complete {
-		w.line("if (s.live) store<%d>(%s, %s);", reals, w.memory(in.Dst), dst)
+		site, first := w.memory(in.Dst)
+		w.line("if (s.live) store<%d>(%s, %d, %s);", reals, site, first, dst)
 		delete(w.unstored, in.Dst)
 	}
 	w.line("}")
@@ -150,7 +179,8 @@ func (w *printer) argument(p program.Place, i int) string {
 	case program.Flag:
 		w.line("double %s[1] = {double(a.flags[s.sample])};", name)
 	default:
-		w.line("double %s[%d]; load<%[2]d>(%[1]s, %[3]s);", name, reals, w.memory(p))
+		site, first := w.memory(p)
+		w.line("double %s[%d]; load<%[2]d>(%[1]s, %[3]s, %d);", name, reals, site, first)
 	}
 	return name
 }
@@ -172,7 +202,7 @@ func (w *printer) coefficient(c program.Coefficient) string {
 }
 
 // operation prints what an instruction computes, with the operations that the CPU would call.
-func (w *printer) operation(in program.Instruction, dst string, args []string) {
+func (w *printer) operation(in program.Instruction, dst string, args []string, called bool) {
 	k := in.K
 	if n := 2 * len(args); in.Op == program.Mix && !in.Add {
 		k = slices.Concat(k[:n], make([]program.Coefficient, 2*kernel.MaxTerms-n), k[n:])
@@ -187,7 +217,13 @@ func (w *printer) operation(in program.Instruction, dst string, args []string) {
 	adjoint, add := map[bool]string{false: "N", true: "A"}, map[bool]string{false: "Set", true: "Add"}[in.Add]
 	a, b := adjoint[in.Adjoint[0]], adjoint[in.Adjoint[1]]
 	call := func(format string, parts ...any) {
-		w.line("%s(K, %s);", fmt.Sprintf(format, parts...), strings.Join(append([]string{dst}, args...), ", "))
+		form := "%s(K, %s);"
+		if called && len(k) == 0 {
+			form = "call<%s>(0, %s);"
+		} else if called {
+			form = "call<%s>(K, %s);"
+		}
+		w.line(form, fmt.Sprintf(format, parts...), strings.Join(append([]string{dst}, args...), ", "))
 	}
 	// Of the sizes in use, only the three reals of su(2) have no elementwise operations of their own.
 	inChunks := func(reals, moving int, chunk func(width int)) {
@@ -260,7 +296,7 @@ func (w *printer) operation(in program.Instruction, dst string, args []string) {
 	case program.Store:
 		w.line("assign<%d>(%s, %s);", reals, dst, args[0])
 	case program.Accumulate:
-		w.line("output(a, s, %d, %s[0]);", in.Tag, args[0])
+		w.line("output<%s>(a, s, %d, %s[0]);", map[bool]string{false: "addTo", true: "callAddTo"}[called], in.Tag, args[0])
 	default:
 		panic(fmt.Sprint("cuda: unknown opcode ", in.Op))
 	}

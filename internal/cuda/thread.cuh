@@ -2,7 +2,9 @@
 // DIMS, N, REALS and the other numbers in capitals come from source.go.
 
 #define DEVICE static __device__ __forceinline__
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS) run(const Arguments a)
+#define CALLED static __device__ __noinline__
+// Without the 1, the assembler may hold a large kernel to 32 registers, and spill the rest.
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, 1) run(const Arguments a)
 
 // The generated operations work on a thread's own arrays. a0 is the result, and K the coefficients.
 #define OPERATION(name) \
@@ -115,11 +117,41 @@ DEVICE void addLimb(Word *sum, int limb, double quantum, double &x) {
 		atomicAdd(sum + LIMBS, 1ull);
 }
 
-// output adds x to a sum of the thread's sample. All threads of the warp must call it.
-DEVICE void output(const Arguments &a, const Site &s, int index, double x) {
+// addTo adds x to a fields.Sum. All threads of the warp must call it.
+DEVICE void addTo(Word *sum, double x) {
 	const double quanta[LIMBS] = {QUANTA};
-	Word *sum = a.sums + (Word(index) * a.samples + s.sample) * (LIMBS + 1);
-	if (!s.own) x = 0;
 #pragma unroll
 	for (int limb = 0; limb < LIMBS; limb++) addLimb(sum, limb, quanta[limb], x);
+}
+
+CALLED void callAddTo(Word *sum, double x) { addTo(sum, x); }
+
+// output adds x to a sum of the thread's sample.
+template <void add(Word *, double)> DEVICE void output(const Arguments &a, const Site &s, int index, double x) {
+	add(a.sums + (Word(index) * a.samples + s.sample) * (LIMBS + 1), s.own ? x : 0);
+}
+
+// A very long phase calls its matrix operations, which fetch their own operands. Inlined, they would take minutes to compile.
+typedef void Operation(const double *, double *, double *, double *, double *, double *);
+
+template <int reals, int stride> struct Operand {
+	const double *first;
+};
+
+template <int reals> struct Fetched {
+	double x[reals];
+	__device__ __forceinline__ double *data() { return x; }
+};
+
+template <int reals, int stride> DEVICE Fetched<reals> fetch(Operand<reals, stride> from) {
+	Fetched<reals> to;
+#pragma unroll
+	for (int i = 0; i < reals; i++) to.x[i] = from.first[i * stride];
+	return to;
+}
+
+template <Operation operation> OPERATION(apply) { operation(K, a0, a1, a2, a3, a4); }
+
+template <Operation operation, class... Operands> CALLED void call(const double *K, double *a0, Operands... operands) {
+	apply<operation>(K, a0, fetch(operands).data()...);
 }

@@ -6,7 +6,7 @@
 #define __global__
 #define __forceinline__ inline
 #define __noinline__
-#define __launch_bounds__(threads)
+#define __launch_bounds__(threads, blocks)
 #define fma __builtin_fma
 #define sqrt __builtin_sqrt
 #define fabs __builtin_fabs
