@@ -188,7 +188,7 @@ func TestWilsonFlowStaysOnTheDevice(t *testing.T) {
 func TestCheckFindsAFaultyDevice(t *testing.T) {
 	cudatest.NeedCompiler(t)
 	for fault, edit := range map[string][2]string{
-		"field 1":           {"-d[mu] * (n - 1)", "-d[mu]"},
+		"field 0":           {"r.tag << 20", "r.tag << 19"},
 		"sum 0":             {"distance = WARP / 2", "distance = WARP / 4"},
 		"the Polyakov loop": {"t < a.block[DIMS - 1]", "t < 2"},
 	} {
