@@ -21,6 +21,8 @@ func (t *trainer) adam() error { return t.descend((*descent).adam) }
 func (d *descent) adam() error {
 	const damping, memory, squareMemory = 0.01, 0.8, 0.99
 	d.host.Begin("Adam, finding its coordinates")
+	// The mean gradient is a small difference of large integrals over each function of time.
+	d.Steps = max(d.Steps, d.flow.TimeTerms())
 	if err := d.collect(max(4*d.parameters, 256)); err != nil {
 		return err
 	}
@@ -33,6 +35,11 @@ func (d *descent) adam() error {
 	}
 	d.host.Begin("Adam")
 	for total := float64(cmp.Or(d.Iterations, adamIterations)); float64(d.Done) < total; {
+		if d.Done%25 == 0 {
+			if err := d.checkSteps(float64(d.Done) / total); err != nil {
+				return err
+			}
+		}
 		done := float64(d.Done)
 		rows, err := d.draw(d.Key.For(fmt.Sprint("adam ", d.Done)), cmp.Or(d.Batch, adamBatch),
 			func(fraction float64) error { return d.tick((done + fraction) / total) })

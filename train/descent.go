@@ -56,37 +56,34 @@ func (t *trainer) descend(method func(*descent) error) error {
 	if err := t.host.Fits(team.Bytes() + 8*float64(d.parameters)*float64(4*d.parameters+passLength)); err != nil {
 		return err
 	}
-	if d.Steps == 0 {
-		if d.Steps, err = d.fewestSteps(); err != nil {
-			return err
-		}
-	}
+	d.Steps = max(d.Steps, d.prober.usualSteps()/2, 1)
 	return method(d)
 }
 
-// fewestSteps returns steps whose error is too small, beside the spread of log w, for training to exploit.
-func (d *descent) fewestSteps() (int, error) {
+// checkSteps raises the steps until their error is too small, beside the spread of log w, for training
+// to exploit. The flow may grow stiffer as it is trained, so the methods repeat this.
+func (d *descent) checkSteps(done float64) error {
 	const most = 64
-	key, steps := d.Key.For("steps"), max(1, d.prober.usualSteps()/2)
-	if d.Method == Adam { // the mean gradient is a small difference of large integrals over each function of time
-		steps = max(steps, d.flow.TimeTerms())
-	}
-	for ; steps < most; steps += (steps + 1) / 2 {
-		coarse, err := d.prober.logWeights(key, StepSamples, steps, d.tick)
+	key, pause := d.Key.For("steps"), func(float64) error { return d.tick(done) }
+	for d.prober.flow.Theta = d.flow.Theta; d.Steps < most; d.Steps += (d.Steps + 1) / 2 {
+		coarse, err := d.prober.logWeights(key, StepSamples, d.Steps, pause)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		fine, err := d.prober.logWeights(key, StepSamples, 2*steps, d.tick)
+		fine, err := d.prober.logWeights(key, StepSamples, 2*d.Steps, pause)
 		if err != nil {
-			return 0, err
+			return err
 		}
 		floats.Sub(coarse, fine)
-		_, noise := moments(coarse)
+		bias, noise := moments(coarse)
+		if d.Method == Adam { // it minimises the mean, which at the optimum lies half the variance above -log Z
+			noise += math.Abs(bias) / 50
+		}
 		if _, variance := moments(fine); noise <= 1e-3*variance+1e-12 {
 			break
 		}
 	}
-	return steps, nil
+	return nil
 }
 
 // draw returns dℓ/dθ and then ℓ, for fresh samples of the present flow.

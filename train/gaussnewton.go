@@ -41,6 +41,9 @@ func (d *descent) gaussNewton() error {
 		// When steps stop gaining, their noise is to blame.
 		count := cmp.Or(d.Batch, max(samplesPerParameter*d.parameters, 256)<<min(d.Idle, patience-1))
 		d.host.Begin(fmt.Sprintf("Gauss-Newton, iteration %d, %d samples", d.Done+1, count))
+		if err := d.checkSteps(0); err != nil {
+			return err
+		}
 		if err := d.collect(count); err != nil {
 			return err
 		}
