@@ -23,7 +23,7 @@ type Options struct {
 	Batch        int // samples per iteration, over all ranks and threads
 	LearningRate float64
 
-	// Resume continues from a state, given the same model and options.
+	// Resume continues from a state, given the same model and options, and changes it.
 	Resume *State
 }
 
@@ -48,6 +48,18 @@ func (o Options) WithDefaults(m *coupling.Model) Options {
 	}
 	o.Iterations, o.Batch, o.LearningRate = cmp.Or(o.Iterations, d.Iterations), cmp.Or(o.Batch, d.Batch), cmp.Or(o.LearningRate, d.LearningRate)
 	return o
+}
+
+// patience is the number of windows without a gain after which the schedule's
+// pace doubles, or 0 for never. The loss of φ⁴ falls slowly, under much noise.
+func (o Options) patience(m *coupling.Model) int {
+	switch {
+	case o.Iterations > 0:
+		return 0
+	case m.Theory.Kind == coupling.Phi4:
+		return 10
+	}
+	return 4
 }
 
 func (o Options) validate(m *coupling.Model) error {

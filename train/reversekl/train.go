@@ -45,7 +45,6 @@ const (
 )
 
 const (
-	patience    = 4    // windows without a gain, after which the pace doubles
 	perfect     = 1e-5 // a variance of log w that leaves nothing to gain
 	clipping    = 3    // times the running mean of the gradient's norm
 	maxFailures = 20
@@ -55,7 +54,7 @@ const (
 // calls report, if not nil, on the calling goroutine; true from any rank stops all.
 // Collective: every rank passes the same model and options, and gets the same result.
 func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(Progress) (stop bool)) (Result, error) {
-	begin, hurry := time.Now(), o.Iterations == 0
+	begin, patience := time.Now(), o.patience(m)
 	o = o.WithDefaults(m)
 	var workers *team
 	err := o.validate(m)
@@ -87,7 +86,7 @@ func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(P
 			continue
 		}
 		s.Failures, s.Strength = 0, strength
-		s.judge(p, o, hurry)
+		s.judge(p, o, patience)
 		s.update(gradient, o.LearningRate)
 		p.Iteration, p.Seconds, p.Done, p.Beta, p.State = s.Iteration, s.Seconds, s.Done, strength*m.Theory.Beta, whole
 		stopped = comm.Any(c, report != nil && report(p))
@@ -123,7 +122,7 @@ func (s *state) retreat() {
 
 // judge keeps the parameters that end a window, unless its loss is clearly above
 // the best. It hurries the schedule when neither loss nor variance has fallen for long.
-func (s *state) judge(p Progress, o Options, hurry bool) {
+func (s *state) judge(p Progress, o Options, patience int) {
 	if s.Strength != 1 {
 		copy(s.Kept, s.Parameters)
 		s.KeptStrength = s.Strength
@@ -149,6 +148,7 @@ func (s *state) judge(p Progress, o Options, hurry bool) {
 	if s.Idle++; s.Mark.Batches == 0 || w.variance() < 0.98*s.Mark.variance() || s.Mark.above(w, o.Batch) {
 		s.Mark, s.Idle = w, 0
 	}
+	hurry := patience > 0
 	if hurry && s.Idle >= patience {
 		s.Pace, s.Idle = 2*s.Pace, 0
 	}
