@@ -17,7 +17,7 @@ func (s *session) logIteration(r train.Report) error {
 
 // recordIteration adds a line for train.csv to the checkpoint, so that none is lost or repeated.
 func (s *session) recordIteration(r train.Report) {
-	s.saved.TrainingLog = append(s.saved.TrainingLog, fmt.Sprint(r.Iteration, ",", s.trainingTime().Round(time.Millisecond).Seconds(), ",", r.Loss, ",", r.Variance, ",", r.ESS))
+	s.saved.TrainingLog = append(s.saved.TrainingLog, fmt.Sprint(r.Iteration, ",", float64(s.trainingTime().Milliseconds())/1000, ",", r.Loss, ",", r.Variance, ",", r.ESS))
 }
 
 func (s *session) writeTrainingLog() error {

@@ -2,6 +2,7 @@ package train
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 
 	"latflow/luscher"
@@ -18,21 +19,25 @@ func (t *trainer) gaussNewton() error {
 			return err
 		}
 	}
-	return t.descend((*descent).gaussNewton)
+	err := t.descend((*descent).gaussNewton)
+	if t.Method == Auto && errors.Is(err, errNotFinite) { // the flow of least squares stands
+		return nil
+	}
+	return err
 }
 
 // gaussNewtonPays reports whether there is time for some iterations, and enough variance left to spend it on.
 // It goes by a nominal speed and not by the clock, so that the model does not depend on the machine.
 func (t *trainer) gaussNewtonPays() bool {
 	// A sample takes about ten stages each way, and the way back costs six times as much.
-	const passes, iterations, secondsPerProduct = 70, 12, 5e-9
+	const passes, iterations, secondsPerProduct = 70, 12, 1e-8
 	if t.Batch > 0 || t.Iterations > 0 { // the job has said how much training it wants
 		return false
 	}
 	cost, _ := luscher.Cost(t.flow.Basis)
 	samples, n := samplesPerParameter*len(t.flow.Terms)*t.flow.TimeTerms(), float64(t.flow.Algebra.N)
 	seconds := float64(iterations*samples*passes) * cost * float64(t.Volume) / t.state.Growth * secondsPerProduct * max(n*n*n, 4) / 27
-	return t.state.Variance > 0.02 && seconds < t.Limit.Seconds()*min(t.state.Variance, 1)
+	return t.state.Variance > 0.02 && seconds < t.Limit.Seconds()*min(t.state.Variance, 1)/4
 }
 
 func (d *descent) gaussNewton() error {

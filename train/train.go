@@ -82,6 +82,8 @@ type Report struct {
 type State struct {
 	// Stage counts the stages that are finished, and Iteration the iterations of all stages.
 	Stage, Iteration int
+	// Candidates is the number of the plan's terms.
+	Candidates int
 	// Methods are those that have changed Theta.
 	Methods []Method
 	// Terms are the indices of the terms that are kept, and Theta their coefficients. Nil stands for the plan's.
@@ -110,6 +112,10 @@ var errLate = errors.New("out of time")
 // Train carries out a plan, or the rest of it, and returns the flow. Out of time, that is the best so far.
 func Train(plan Plan, host Host, state *State) (*luscher.Flow, error) {
 	t := &trainer{Plan: plan, host: host, state: state}
+	if state.Candidates != 0 && state.Candidates != len(plan.Model.Terms) {
+		return nil, errors.New("training began with other terms than it has now: the model that it starts from has changed")
+	}
+	state.Candidates = len(plan.Model.Terms)
 	var stages []func() error
 	if plan.Terms > 0 && plan.Terms < len(plan.Model.Terms) {
 		stages = append(stages, t.search)
