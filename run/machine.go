@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"latflow/decomp/comm"
+	"latflow/internal/cuda"
 	"latflow/internal/kernel"
 	"latflow/internal/memory"
 )
@@ -21,12 +22,16 @@ type Machine struct {
 	Kernels *kernel.Set
 	// Memory is the bytes that each rank may use.
 	Memory float64
+	// OpenDevice returns this rank's GPU. It is called when a job first asks for one.
+	OpenDevice func() (cuda.Device, error)
+
+	gpu *gpu
 }
 
 // NewMachine finds what all ranks have in common: the fewest threads, the least memory, and the
 // kernels of the given name, or else the fastest. Each rank passes its own figures. Collective.
 func NewMachine(world comm.Comm, threads, nodeRanks int, kernels string) (*Machine, error) {
-	m := &Machine{World: world,
+	m := &Machine{World: world, OpenDevice: deviceOpener(world, threads),
 		Threads: int(-comm.Max(world, -float64(threads))),
 		Memory:  -comm.Max(world, -memory.Limit()/float64(nodeRanks))}
 	set, err := kernel.Choose(kernels)

@@ -17,6 +17,9 @@ func (s *session) preflight() error {
 	if err := s.prepareModel(); err != nil {
 		return err
 	}
+	if err := s.prepareGPU(); err != nil {
+		return err
+	}
 	if !s.Sample {
 		return nil
 	}
@@ -68,6 +71,6 @@ func (s *session) checkMemory(key string, bytes float64) error {
 // newTeam makes a team for lattices of the job's theory.
 func (s *session) newTeam(w workload) (*action.Team, error) {
 	w.group, w.scalar = s.group, s.job.Theory.Kind == params.Phi4
-	team, err := s.team(w)
+	team, err := s.split(w)
 	return team, s.blame("parallel.grid", err)
 }

@@ -22,7 +22,7 @@ func (m *Machine) Replay(dir string, index int, target Target, progress Progress
 	if err != nil {
 		return FileFacts{}, err
 	}
-	job.Parallel.Grid = nil // the run's own may not suit these ranks
+	job.Parallel.Grid, job.Parallel.Device = nil, params.CPU // the run's own may not suit this machine
 	s := m.newSession(job, Options{Sample: true, Progress: progress})
 	s.folder = &folder{Machine: m, dir: dir}
 	switch {

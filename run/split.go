@@ -6,7 +6,10 @@ import (
 	"latflow/action"
 	"latflow/action/cpu"
 	"latflow/decomp"
+	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/internal/cuda"
+	"latflow/params"
 )
 
 // A workload is some lattices that can be worked on at the same time.
@@ -59,16 +62,30 @@ func (w workload) chooseGrid(ranks int) (decomp.Coord, error) {
 	return best, nil
 }
 
+// splitRanks returns the grid of ranks, and the two communicators of a team. Collective.
+func (m *Machine) splitRanks(w workload) (grid decomp.Coord, within, across comm.Comm, err error) {
+	if grid, err = w.chooseGrid(m.World.Size()); err != nil {
+		return grid, nil, nil, err
+	}
+	rank, blocks := m.World.Rank(), decomp.Volume(grid)
+	return grid, m.World.Split(rank/blocks, rank), m.World.Split(rank%blocks, rank), nil
+}
+
+// split makes a team on the job's kind of device. Collective.
+func (s *session) split(w workload) (*action.Team, error) {
+	if s.job.Parallel.Device == params.CUDA {
+		return s.gpuTeam(w)
+	}
+	return s.team(w)
+}
+
 // team splits a workload over ranks, threads and lanes. Collective.
 func (m *Machine) team(w workload) (*action.Team, error) {
-	grid, err := w.chooseGrid(m.World.Size())
+	grid, within, across, err := m.splitRanks(w)
 	if err != nil {
 		return nil, err
 	}
-	rank, blocks := m.World.Rank(), decomp.Volume(grid)
-	within, across := m.World.Split(rank/blocks, rank), m.World.Split(rank%blocks, rank)
-
-	samples := ceilDiv(w.samples, across.Size())
+	blocks, samples := within.Size(), ceilDiv(w.samples, across.Size())
 	if !w.resident && w.lattice.Volume() > smallVolume {
 		samples = 1
 	}
@@ -99,7 +116,11 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 // describe says how a team has split its work.
 func describe(t *action.Team) string {
 	text := counted(t.Size(), "lattice") + " at a time"
-	if l := t.Members[0].Backend.(*cpu.Backend).Layout(); t.Within.Size() > 1 {
+	backend := t.Members[0].Backend
+	if b, ok := backend.(*cuda.Backend); ok {
+		text += " on " + b.GPU.Name()
+	}
+	if l := backend.(interface{ Layout() *decomp.Layout }).Layout(); t.Within.Size() > 1 {
 		text += fmt.Sprintf(", each over the grid of ranks %v", l.Grid[:l.Dims])
 	}
 	return text

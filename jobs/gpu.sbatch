@@ -1,0 +1,36 @@
+#!/bin/bash
+# A Slurm script: one run on GPU nodes, which requeues itself until it is done.
+#
+#   sbatch gpu.sbatch su3-luscher.toml [options of latflow run]
+#
+# Keep as many tasks as GPUs. Every task sees its node's GPUs, and takes one by its rank there.
+#SBATCH --job-name=latflow
+#SBATCH --nodes=1
+#SBATCH --ntasks-per-node=4
+#SBATCH --gpus-per-node=4
+#SBATCH --cpus-per-task=4
+#SBATCH --time=12:00:00
+#SBATCH --signal=USR1@120
+#SBATCH --requeue
+#SBATCH --open-mode=append
+set -u
+
+# libnvrtc must be on LD_LIBRARY_PATH. On many clusters that takes: module load cuda
+
+latflow=${LATFLOW:-latflow}
+mpi=${LATFLOW_SRUN_MPI:-pmix} # pmi2 for MPICH; see srun --mpi=list
+attempts=${LATFLOW_ATTEMPTS:-200}
+
+job=$SLURM_JOB_ID
+trap : USR1 # it is meant for the ranks
+
+# srun does not inherit --cpus-per-task. It must not kill the other ranks when the first exits with 75.
+srun --mpi="$mpi" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --kill-on-bad-exit=0 --wait=60 \
+	"$latflow" run "$@" --set parallel.device=cuda --time-limit "$(squeue --noheader --jobs "$job" --format %L || echo UNLIMITED)"
+status=$?
+
+# 75 means stopped and resumable. A job that is being cancelled is no longer RUNNING.
+if ((status == 75 && ${SLURM_RESTART_COUNT:-0} + 1 < attempts)) && [[ $(squeue --noheader --jobs "$job" --format %T) == RUNNING ]]; then
+	scontrol requeue "$job"
+fi
+exit "$status"
