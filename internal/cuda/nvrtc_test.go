@@ -67,6 +67,7 @@ func training(order int) func(*action.Space) {
 
 func TestNVRTCCompiles(t *testing.T) {
 	compileWithNVRTC(t, 2, rig.U(1), training(0))
+	compileWithNVRTC(t, 2, rig.SU(2), training(0))
 	compileWithNVRTC(t, 2, rig.SU(3), func(*action.Space) {})
 }
 
