@@ -20,6 +20,7 @@ import (
 //	latflow ARGS...                  the program
 //	mpirun -np N latflow ARGS...     the MPI launcher, if the condition [mpi] holds
 //	status N PROGRAM ARGS...         either of them, which must exit with status N
+//	truncate FILE                    drops the second half of a file
 //	$JOBS                            the folder of the example jobs
 //
 // Scripts named mpi_*.txtar are skipped without MPI, and repeated with a second MPI library.
@@ -46,7 +47,7 @@ func runScripts(t *testing.T, mpi bool) {
 	}
 	testscript.Run(t, testscript.Params{
 		Files: slices.DeleteFunc(files, func(file string) bool { return strings.HasPrefix(filepath.Base(file), "mpi_") != mpi }),
-		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"mpirun": mpirun, "status": status},
+		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"mpirun": mpirun, "status": status, "truncate": truncate},
 		Condition: func(name string) (bool, error) {
 			if name != "mpi" {
 				return false, errors.New("unknown condition")
@@ -93,4 +94,11 @@ func status(ts *testscript.TestScript, negated bool, args []string) {
 	if got := execute(ts, args[1:]); got != want {
 		ts.Fatalf("exit status %d, want %d", got, want)
 	}
+}
+
+func truncate(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: truncate FILE")
+	}
+	ts.Check(os.Truncate(ts.MkAbs(args[0]), int64(len(ts.ReadFile(args[0]))/2)))
 }

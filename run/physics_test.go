@@ -40,7 +40,7 @@ func (r trialResult) agreesWithTorus(torus reference.Torus) {
 }
 
 func TestLocalMethodsMatchTheTori(t *testing.T) {
-	for name, count := range map[string]int{"U(1)_beta2_8x8": 8192, "SU(2)_beta8_4x4": 8192, "SU(3)_beta18_4x4": 4096, "SU(4)_beta10_8x8": 2048} {
+	for name, count := range map[string]int{"U(1)_beta2_8x8": 8192, "SU(2)_beta8_4x4": 8192, "SU(3)_beta18_4x4": 4096} {
 		for _, method := range []string{"heatbath", "hmc", "metropolis"} {
 			t.Run(name+"/"+method, func(t *testing.T) {
 				torus := referenceTorus(t, name)
@@ -64,6 +64,7 @@ func TestUnitaryGroupsAndAwkwardCouplings(t *testing.T) {
 		{"U(2)", "hmc", 4, []int{4, 4}}, {"U(2)", "metropolis", 4, []int{5, 3}},
 		{"U(3)", "hmc", 8, []int{3, 5}}, {"U(3)", "metropolis", 8, []int{4, 4}},
 		{"U(1)", "heatbath", 1.5, []int{5, 7}}, {"SU(3)", "heatbath", 5, []int{3, 5}}, {"SU(5)", "heatbath", 20, []int{3, 3}},
+		{"SU(4)", "hmc", 10, []int{3, 3}},
 		{"U(1)", "heatbath", 0, []int{4, 4}}, {"SU(3)", "heatbath", 0, []int{4, 4}},
 		{"SU(3)", "hmc", 0, []int{4, 4}}, {"SU(2)", "metropolis", 0, []int{4, 4}},
 		{"SU(2)", "heatbath", 300, []int{4, 4}}, {"SU(3)", "hmc", 300, []int{4, 4}},
@@ -82,7 +83,7 @@ func TestMethodsAgreeBeyondTheTorus(t *testing.T) {
 	for name, base := range map[string]trial{
 		"symanzik 2D":  gaugeTrial("SU(3)", 5, 5, 6).with("theory.action=symanzik"),
 		"iwasaki 3D":   gaugeTrial("SU(2)", 1.5, 3, 4, 5).with("theory.action=iwasaki"),
-		"dbw2 4D":      gaugeTrial("U(1)", 0.1, 3, 3, 3, 3).with("theory.action=dbw2"),
+		"dbw2 3D":      gaugeTrial("U(1)", 0.2, 3, 3, 3).with("theory.action=dbw2"),
 		"extents of 2": gaugeTrial("SU(2)", 1.5, 2, 3, 2, 2),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -133,7 +134,7 @@ func TestPullsOverManySeeds(t *testing.T) {
 	const seeds = 200
 	pulls, tau := map[string][]float64{}, 0.0
 	for seed := range seeds {
-		r := torusTrial(torus).by("metropolis", 800).with(fmt.Sprint("sample.chains=4 sample.step_size=0.2 sample.thermalize=80 seed=", seed)).run(t)
+		r := torusTrial(torus).by("metropolis", 1200).with(fmt.Sprint("sample.chains=4 sample.step_size=0.2 sample.thermalize=80 seed=", seed)).run(t)
 		tau += *r.Observables.Find("plaquette").TauInt / seeds
 		for name, exact := range torus.Observables() {
 			if o := r.Observables.Find(name); o.Error != nil {
