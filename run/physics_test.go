@@ -83,7 +83,7 @@ func TestMethodsAgreeBeyondTheTorus(t *testing.T) {
 	for name, base := range map[string]trial{
 		"symanzik 2D":  gaugeTrial("SU(3)", 5, 5, 6).with("theory.action=symanzik"),
 		"iwasaki 3D":   gaugeTrial("SU(2)", 1.5, 3, 4, 5).with("theory.action=iwasaki"),
-		"dbw2 3D":      gaugeTrial("U(1)", 0.2, 3, 3, 3).with("theory.action=dbw2"),
+		"dbw2 3D":      gaugeTrial("U(1)", 0.1, 3, 3, 3).with("theory.action=dbw2"),
 		"extents of 2": gaugeTrial("SU(2)", 1.5, 2, 3, 2, 2),
 	} {
 		t.Run(name, func(t *testing.T) {

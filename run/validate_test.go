@@ -35,7 +35,7 @@ func TestValidateEveryTorus(t *testing.T) {
 }
 
 func TestValidateMainJob(t *testing.T) {
-	for _, name := range []string{"SU(3)_beta6_16x16", "U(1)_beta2_16x16", "SU(2)_beta2.7_16x16", "SU(4)_beta10_8x8"} {
+	for _, name := range []string{"SU(3)_beta6_16x16", "U(1)_beta1_16x16", "SU(2)_beta2.7_16x16", "SU(4)_beta10_8x8"} {
 		t.Run(name, func(t *testing.T) {
 			torus := referenceTorus(t, name)
 			tr := torusTrial(torus).onAllCores()
@@ -68,11 +68,11 @@ func TestValidatePlaquetteOfSU2(t *testing.T) {
 // HMC starts from the first configuration that the heatbath keeps.
 func TestValidatePlaquetteOfSU3(t *testing.T) {
 	base := gaugeTrial("SU(3)", 6, 16, 16, 16, 16).onAllCores()
-	heatbath := base.by("heatbath", 200).with("sample.thermalize=100 sample.overrelax=2 output.configs=nersc output.every=200").run(t)
+	heatbath := base.by("heatbath", 600).with("sample.thermalize=100 sample.overrelax=2 output.configs=nersc output.every=600").run(t)
 	files, _ := filepath.Glob(heatbath.path("configs/*"))
 	t.Run("heatbath", func(t *testing.T) { trialResult{heatbath.Summary, t, heatbath.dir}.hasPlaquette(0.593678, 24e-6) })
 	t.Run("hmc", func(t *testing.T) {
-		base.by("hmc", 240).with("sample.trajectory=1.5 sample.md_steps=6 sample.thermalize=10 sample.start="+files[0]).run(t).hasPlaquette(0.593678, 24e-6)
+		base.by("hmc", 600).with("sample.trajectory=1.5 sample.md_steps=6 sample.thermalize=10 sample.start="+files[0]).run(t).hasPlaquette(0.593678, 24e-6)
 	})
 }
 
