@@ -150,11 +150,18 @@ func (s *Summary) addWeights(w *stats.Weights) string {
 	ess := stats.Mean(w.ESS())
 	variance, pareto := w.LogVariance(), w.ParetoIndex()
 	s.ESS, s.LogWeightVariance, s.ParetoIndex = number(ess.Mean), number(variance), number(pareto)
+	unseen := 0.0
+	if pareto > maxParetoIndex && w.Largest() < harmlessWeight {
+		// The tail of a nearly perfect flow may have any shape, and is too low to move an observable.
+		// The error of log Z is small enough to feel it, and allows for an unseen weight at that limit.
+		pareto, unseen = 0, (harmlessWeight-1)/float64(s.Samples)
+	}
 	poor := weightFault(s.Samples, variance, pareto)
 	if poor == "" {
 		s.ESSError = number(ess.Error)
 	}
 	logZ, verdict := stats.Diagnose(w.LogZ())
+	logZ.Error = math.Hypot(logZ.Error, unseen)
 	if verdict == stats.Constant {
 		verdict = stats.Sound // a perfect flow
 	}

@@ -16,6 +16,7 @@ import (
 const (
 	minEffectiveWeight = 200
 	maxParetoIndex     = 0.7
+	harmlessWeight     = 2
 	maxPull            = 5
 	maxBiasPerError    = 0.5
 	minTunnellings     = 20

@@ -19,6 +19,12 @@ func NewWeights(logW Series) Weights {
 	return Weights{logW, logW.Map(func(x float64) float64 { return math.Exp(x - logMean) }), logMean}
 }
 
+// Largest is the largest weight, over the mean.
+func (w Weights) Largest() float64 {
+	_, top := w.scaled.bounds()
+	return top
+}
+
 // LogZ is the linearised series of log ⟨w⟩.
 func (w Weights) LogZ() Series {
 	return w.scaled.Map(func(x float64) float64 { return w.logMean + (x - 1) })
