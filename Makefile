@@ -1,6 +1,7 @@
 # make                     bin/latflow, with MPI if mpicc is on the PATH
 # make MPICC=mpicc.mpich   with another MPI
 # make MPICC=              without MPI
+# make install PREFIX=DIR  the program and its manual page, by default in /usr/local
 
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
@@ -10,6 +11,9 @@ MPIRUN ?= $(if $(findstring mpicc,$(notdir $(MPICC))),$(patsubst ./%,%,$(dir $(M
 # What test, validate and lint cover, and further flags for go test.
 PACKAGES ?= ./...
 TESTFLAGS ?=
+PREFIX ?= /usr/local
+COMMIT ?= $(or $(shell git describe --always --dirty 2>/dev/null),unknown)
+stamp := -X latflow/internal/cli.commit=$(COMMIT)
 
 ifneq ($(MPICC),)
 # Go's build cache knows the compiler's name, but not which MPI stands behind
@@ -25,10 +29,10 @@ endif
 
 generator := internal/kernel/_generate
 
-.PHONY: build run test test-gpu bench validate generate lint clean
+.PHONY: build run test test-gpu bench validate reproduce models install dist generate lint clean
 
 build:
-	$(mpi_env) $(GO) build -tags '$(mpi_tag)' -o bin/latflow .
+	$(mpi_env) $(GO) build -tags '$(mpi_tag)' -ldflags '$(stamp)' -o bin/latflow .
 
 run: build
 	bin/latflow run jobs/su3-luscher.toml
@@ -47,6 +51,28 @@ bench: build
 validate:
 	$(test_env) $(GO) test -tags 'validate $(test_tag)' -p 1 -count 1 -timeout 12h -v -run '^TestValidate' $(TESTFLAGS) $(PACKAGES)
 
+# The published results of both kinds of flow, from our own runs, in runs/reproduce.
+reproduce: build
+	scripts/reproduce bin/latflow runs/reproduce
+
+# The ready models, trained again from their jobs.
+models: build
+	rm -rf runs/models
+	for job in models/*.toml; do \
+		name=$$(basename $$job .toml); \
+		bin/latflow train $$job --out runs/models/$$name && cp runs/models/$$name/model.lfm models/$$name.lfm || exit; \
+	done
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin' '$(DESTDIR)$(PREFIX)/share/man/man1'
+	install bin/latflow '$(DESTDIR)$(PREFIX)/bin/latflow'
+	bin/latflow man >'$(DESTDIR)$(PREFIX)/share/man/man1/latflow.1'
+
+# Archives without MPI, in dist.
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+dist:
+	GO='$(GO)' scripts/dist '$(COMMIT)' '$(stamp)' $(PLATFORMS)
+
 generate:
 	cd $(generator) && $(GO) run . && $(GO) run ./conv
 
@@ -60,4 +86,4 @@ endif
 	cd $(generator) && $(GO) vet ./... && $(GOLANGCI_LINT) run ./...
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

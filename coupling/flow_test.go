@@ -6,7 +6,6 @@ import (
 	"math/cmplx"
 	"slices"
 	"testing"
-	"time"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -453,13 +452,4 @@ func TestWorkersRepeatAndDoNotAllocate(t *testing.T) {
 			c.Error("a sample depends on something else than its key and index")
 		}
 	})
-}
-
-func BenchmarkStripes(b *testing.B) {
-	sample, gradient, err := Bench("", 4*time.Second)
-	if err != nil {
-		b.Fatal(err)
-	}
-	b.ReportMetric(float64(sample), "ns/sample")
-	b.ReportMetric(float64(gradient), "ns/gradient")
 }

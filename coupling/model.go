@@ -1,9 +1,6 @@
 package coupling
 
 import (
-	"bytes"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -17,7 +14,7 @@ type Model struct {
 	Tail         int     // Sweep: the last plaquettes that have kernels of their own
 	TrainedBeta  float64 // the β that the parameters suit; 0 before training
 
-	Parameters []float64 `json:"-"`
+	Parameters []float64
 }
 
 // New returns the identity flow. The key seeds its hidden weights.
@@ -97,40 +94,4 @@ func (m *Model) Validate() error {
 
 func finite(x []float64) bool {
 	return !slices.ContainsFunc(x, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
-}
-
-// MarshalBinary writes one line of JSON, and then the parameters as little-endian float64.
-func (m *Model) MarshalBinary() ([]byte, error) {
-	if err := m.Validate(); err != nil {
-		return nil, err
-	}
-	header, err := json.Marshal(m)
-	if err != nil {
-		return nil, err
-	}
-	return binary.Append(append(header, '\n'), binary.LittleEndian, m.Parameters)
-}
-
-// UnmarshalBinary reads and validates what MarshalBinary wrote. On an error it leaves m as it was.
-func (m *Model) UnmarshalBinary(data []byte) error {
-	const maxHeader = 1 << 12
-	header, body, found := bytes.Cut(data, []byte{'\n'})
-	if !found || len(header) > maxHeader || len(body)%8 != 0 || len(body) > 8*MaxParameters {
-		return errors.New("this is not a whole coupling model")
-	}
-	var read Model
-	decoder := json.NewDecoder(bytes.NewReader(header))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&read); err != nil {
-		return fmt.Errorf("the coupling model's header: %w", err)
-	}
-	read.Parameters = make([]float64, len(body)/8)
-	if _, err := binary.Decode(body, binary.LittleEndian, read.Parameters); err != nil {
-		return err
-	}
-	if err := read.Validate(); err != nil {
-		return err
-	}
-	*m = read
-	return nil
 }

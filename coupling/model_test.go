@@ -1,10 +1,8 @@
 package coupling
 
 import (
-	"bytes"
 	"math"
 	"math/cmplx"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -33,46 +31,24 @@ var (
 	matrixTheory = Theory{Kind: Matrix, Group: su(2), Beta: 9, Coefficients: []float64{1, 0.1}}
 )
 
-func TestMarshal(t *testing.T) {
+func TestValidate(t *testing.T) {
 	for _, theory := range []Theory{gaugeTheory, scalarTheory, matrixTheory} {
 		m := mustNew(t, theory, Architecture{})
-		m.perturb(1)
-		data, err := m.MarshalBinary()
-		var read Model
-		if err != nil || read.UnmarshalBinary(data) != nil || !reflect.DeepEqual(&read, m) {
-			t.Fatalf("%v does not survive: %v", theory, err)
-		}
-		wantError(t, read.UnmarshalBinary(data[:len(data)-8]), "parameters")
-		wantError(t, read.UnmarshalBinary(data[:len(data)-1]), "not a whole")
-		wantError(t, read.UnmarshalBinary(bytes.Replace(data, []byte(`"Layers":`), []byte(`"Layers":9999`), 1)), "layers")
-		copy(data[len(data)-2:], []byte{0xff, 0xff})
-		wantError(t, read.UnmarshalBinary(data), "not finite")
+		short, deep := *m, *m
+		short.Parameters, deep.Architecture.Layers = m.Parameters[1:], 9999
+		wantError(t, short.Validate(), "parameters")
+		wantError(t, deep.Validate(), "layers")
 		m.Parameters[0] = math.Inf(1)
-		_, err = m.MarshalBinary()
-		wantError(t, err, "not finite")
+		wantError(t, m.Validate(), "not finite")
 	}
 }
 
-func FuzzUnmarshal(f *testing.F) {
-	for _, m := range []*Model{
-		mustNew(f, matrixTheory, Architecture{Knots: 3}),
-		mustNew(f, scalarTheory, Architecture{Name: Affine, Layers: 1, Hidden: []int{1}}),
-		mustNew(f, Theory{Kind: Gauge, Dims: 2, Group: u(1)}, Architecture{Knots: 3, Hidden: []int{1}}),
-	} {
-		data, _ := m.MarshalBinary()
-		f.Add(data)
+// perturb adds Gaussian noise to the parameters.
+func (m *Model) perturb(deviation float64) {
+	random := newStream()
+	for i := range m.Parameters {
+		m.Parameters[i] += deviation * random.NormFloat64()
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
-		var m Model
-		if m.UnmarshalBinary(data) != nil {
-			return
-		}
-		w, err := NewWorker(&m, slices.Repeat([]int{4}, m.Theory.Dims), "")
-		if err != nil {
-			t.Fatal(err)
-		}
-		w.Draw(1, 1, nil)
-	})
 }
 
 func TestRefusals(t *testing.T) {

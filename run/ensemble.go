@@ -29,6 +29,9 @@ func (s *session) newEnsemble() (*ensemble, error) {
 	if job.Sample.Method.Local() {
 		w.samples, w.resident = job.Sample.Chains, true
 	}
+	if _, ok := s.model.(*couplingModel); ok {
+		w.alone, w.serial = true, true
+	}
 	team, err := s.newTeam(w)
 	if err != nil {
 		return nil, err
@@ -63,7 +66,14 @@ func (s *session) newEnsemble() (*ensemble, error) {
 func (s *session) newIndependence(team *action.Team, key fields.Key) sampler.Sampler {
 	var members []sampler.FlowMember
 	for _, space := range team.Members {
-		members = append(members, sampler.FlowMember{Theory: s.bindTheory(space), Proposer: s.model.bind(space), Meter: s.bindMeter(space)})
+		member := sampler.FlowMember{Proposer: s.model.bind(space)}
+		if s.job.Theory.Kind == params.Matrix {
+			one := oneMatrix{member.Proposer.(*couplingProposer)}
+			member.Theory, member.Meter = one, one
+		} else {
+			member.Theory, member.Meter = s.bindTheory(space), s.bindMeter(space)
+		}
+		members = append(members, member)
 	}
 	// A flow that has not forgotten its start after a quarter of the run is too poor to give results anyway.
 	return sampler.NewIndependence(team, members, sampler.FlowOptions{Key: key,

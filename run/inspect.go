@@ -1,11 +1,13 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 
 	"latflow/action"
+	"latflow/decomp/comm"
 	"latflow/io/config"
 	"latflow/io/model"
 	"latflow/measure/stats"
@@ -29,6 +31,7 @@ type Inspection struct {
 
 	// One of these is set, by the kind of flow.
 	*LuscherFacts
+	*CouplingFacts
 
 	Files []Density `json:"files,omitempty"`
 	// ESS is 1/(⟨w⟩⟨1/w⟩) over the files, which is the model's ESS if they are samples of its target.
@@ -53,25 +56,24 @@ type inspector interface {
 	// check refuses a configuration that the model does not apply to.
 	check(shape config.Shape) error
 	// bind sets up a function that weighs the first sample of U, and may change it.
-	bind(space *action.Space) func(U action.Field) Density
+	bind(space *action.Space) func(U action.Field) (Density, error)
 }
 
 func newInspector(file *model.File) (inspector, error) {
-	if file.Flow.Kind == string(params.Luscher) {
+	switch params.FlowKind(file.Flow.Kind) {
+	case params.Luscher:
 		return newLuscherInspector(file)
+	case params.Coupling:
+		return newCouplingInspector(file)
 	}
 	return nil, fmt.Errorf("this version cannot inspect a flow of the kind %q", file.Flow.Kind)
 }
 
 // Inspect describes a model, and weighs configuration files with it. The result is complete on rank 0. Collective.
 func (m *Machine) Inspect(path string, files []string, progress Progress) (*Inspection, error) {
-	text, err := m.fromRoot(func() ([]byte, error) { return model.ReadFile(path) })
+	file, err := m.shareModel(path)
 	if err != nil {
 		return nil, err
-	}
-	file, err := model.Unmarshal(text)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	flow, err := newInspector(file)
 	if err != nil {
@@ -81,7 +83,17 @@ func (m *Machine) Inspect(path string, files []string, progress Progress) (*Insp
 	result.Training.Method, result.Training.Size = file.Training.Method, file.Training.Size
 	result.Training.CoreSeconds = file.Training.Seconds * float64(file.Training.Cores)
 	flow.describe(result)
-	if result.Files, err = m.weigh(flow, files, progress); err != nil {
+	if result.CouplingFacts == nil {
+		result.Files, err = m.weigh(flow, files, progress)
+	} else { // a coupling flow takes a whole lattice
+		alone := *m
+		alone.World = comm.Self()
+		err = m.onRoot(func() (err error) {
+			result.Files, err = alone.weigh(flow, files, progress)
+			return err
+		})
+	}
+	if err != nil {
 		return nil, err
 	}
 	result.ESS, result.ESSError = targetESS(result.Files)
@@ -98,23 +110,33 @@ func (m *Machine) weigh(flow inspector, paths []string, progress Progress) (dens
 			return nil, badRequest{fmt.Errorf("%s: %w", path, err)}
 		}
 	}
-	var weigh func(action.Field) Density
+	var weigh func(action.Field) (Density, error)
 	r := reader{Machine: m, prepare: func(space *action.Space) { weigh = flow.bind(space) }}
 	defer r.close()
 	for i, path := range paths {
 		if i == 0 {
 			progress.Stage("flowing back", 0, len(paths))
 		}
-		if err := r.read(path, headers[i].Shape, func(h *holder, _ reading) error {
-			h.space.Unitarize(h.U)
-			d := weigh(h.U)
-			if math.IsNaN(d.LogWeight - d.LogWeight + d.Error - d.Error) {
-				return fmt.Errorf("%s: the flow back from it does not stay finite", path)
+		keep := func(d Density, err error) error {
+			if err == nil && math.IsNaN(d.LogWeight-d.LogWeight+d.Error-d.Error) {
+				err = errors.New("the flow back from it does not stay finite")
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", path, err)
 			}
 			d.FileFacts = describeFile(path, headers[i])
 			densities = append(densities, d)
 			return nil
-		}); err != nil {
+		}
+		if c, ok := flow.(*couplingInspector); ok && len(headers[i].Shape.Size) == 0 {
+			err = keep(c.weighMatrix(path))
+		} else {
+			err = r.read(path, headers[i].Shape, func(h *holder, _ reading) error {
+				h.space.Unitarize(h.U)
+				return keep(weigh(h.U))
+			})
+		}
+		if err != nil {
 			return nil, err
 		}
 		progress.Advance(i + 1)

@@ -89,11 +89,11 @@ func (l *luscherInspector) check(shape config.Shape) (err error) {
 }
 
 // bind doubles the steps of the backward flow until log q is good to 1e-7 per site.
-func (l *luscherInspector) bind(space *action.Space) func(action.Field) Density {
+func (l *luscherInspector) bind(space *action.Space) func(action.Field) (Density, error) {
 	const mostSteps = 1024
 	theory := action.Gauge{Beta: l.theory.Beta, C1: l.theory.Action.C1()}.Bind(space)
 	flow, moving := l.flow.Bind(space, integrator.RK4(), 0), space.NewConfiguration()
-	return func(U action.Field) (d Density) {
+	return func(U action.Field) (d Density, _ error) {
 		d.LogQ, d.Error = math.NaN(), math.NaN()
 		for steps := 4; steps <= mostSteps && !(d.Error <= 1e-7*float64(space.Lattice().Volume())); steps *= 2 {
 			space.Copy(moving, U)
@@ -101,6 +101,6 @@ func (l *luscherInspector) bind(space *action.Space) func(action.Field) Density 
 			d.LogQ, d.Error = logQ, math.Abs(logQ-d.LogQ)/15
 		}
 		d.LogWeight = -theory.Action(U)[0] - d.LogQ
-		return d
+		return d, nil
 	}
 }

@@ -28,7 +28,7 @@ func TestInspectorRecoversTheDensityOfAProposal(t *testing.T) {
 	weigh, U := l.bind(space), space.NewConfiguration()
 	logQ := l.flow.Bind(space, integrator.RK4(), 64).Propose(U, fields.Draw{Key: 1})[0]
 	logW := -action.Gauge{Beta: 4}.Bind(space).Action(U)[0] - logQ
-	if d := weigh(U); !(math.Abs(d.LogQ-logQ) < 1e-5 && math.Abs(d.LogWeight-logW) < 1e-5) {
+	if d, err := weigh(U); err != nil || !(math.Abs(d.LogQ-logQ) < 1e-5 && math.Abs(d.LogWeight-logW) < 1e-5) {
 		t.Errorf("got %+v, want log q = %v and log w = %v", d, logQ, logW)
 	}
 }

@@ -35,6 +35,9 @@ func (s *session) prepareModel() (err error) {
 			_, err = s.loadModel(job.Sample.Model, text)
 		}
 		return s.blame("sample.model", err)
+	case job.Flow.Kind == params.Coupling || job.Theory.Kind == params.Matrix:
+		// For one matrix, no flow is the coupling flow before its training.
+		s.model, err = s.newCoupling(0)
 	case job.Flow.Kind == params.NoFlow:
 		s.model = prior{}
 	default:
@@ -45,9 +48,9 @@ func (s *session) prepareModel() (err error) {
 
 // loadModel sets s.model from the text of a file.
 func (s *session) loadModel(path string, text []byte) (*model.File, error) {
-	file, err := model.Unmarshal(text)
+	file, err := parseModel(path, text)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return nil, err
 	}
 	want, have := s.modelTheory(), file.Theory
 	switch {
@@ -55,8 +58,10 @@ func (s *session) loadModel(path string, text []byte) (*model.File, error) {
 		err = fmt.Errorf("the model is for %s, and the job for %s", describeFields(have), describeFields(want))
 	case have.Dimensions != want.Dimensions:
 		err = fmt.Errorf("the model is for %d dimensions, and the job has %d", have.Dimensions, want.Dimensions)
-	case file.Flow.Kind == string(params.Luscher):
+	case file.Flow.Kind == string(params.Luscher) && have.Kind == string(params.Gauge):
 		s.model, err = s.loadLuscher(file.Flow)
+	case file.Flow.Kind == string(params.Coupling):
+		s.model, err = s.loadCoupling(file)
 	default:
 		err = fmt.Errorf("this version has no flow of the kind %q", file.Flow.Kind)
 	}
@@ -66,16 +71,50 @@ func (s *session) loadModel(path string, text []byte) (*model.File, error) {
 	return file, nil
 }
 
+// readModel reads a file, or a ready model, on this rank.
+func readModel(path string) (*model.File, error) {
+	text, err := model.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseModel(path, text)
+}
+
+// shareModel has rank 0 read a model for all. Collective.
+func (m *Machine) shareModel(path string) (*model.File, error) {
+	text, err := m.fromRoot(func() ([]byte, error) { return model.ReadFile(path) })
+	if err != nil {
+		return nil, err
+	}
+	return parseModel(path, text)
+}
+
+func parseModel(path string, text []byte) (*model.File, error) {
+	file, err := model.Unmarshal(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
+}
+
 func describeFields(t model.Theory) string {
-	if t.Group == "" {
+	switch params.TheoryKind(t.Kind) {
+	case params.Phi4:
 		return t.Kind
+	case params.Matrix:
+		return "one " + t.Group + " matrix"
 	}
 	return t.Group + " " + t.Kind + " fields"
 }
 
 func (s *session) modelTheory() model.Theory {
 	t := s.job.Theory
-	return model.Theory{Kind: string(t.Kind), Dimensions: s.lattice.Dims, Group: t.Group.String(), Beta: t.Beta, Action: string(t.Action)}
+	stored := model.Theory{Kind: string(t.Kind), Dimensions: s.lattice.Dims, Beta: t.Beta, Action: string(t.Action),
+		Coefficients: t.Coefficients, M2: t.M2, Lambda: t.Lambda}
+	if t.Kind != params.Phi4 {
+		stored.Group = t.Group.String()
+	}
+	return stored
 }
 
 // obtainModel makes the folder's model.lfm, by training or by copying, unless it is there already.
@@ -87,22 +126,15 @@ func (s *session) obtainModel() error {
 	if err != nil {
 		return err
 	}
-	stored := text != nil
-	if source := s.job.Sample.Model; source != "" {
-		given, err := s.fromRoot(func() ([]byte, error) { return model.ReadFile(source) })
+	if text == nil {
+		if source := s.job.Sample.Model; source != "" {
+			text, err = s.fromRoot(func() ([]byte, error) { return model.ReadFile(source) })
+		} else {
+			text, err = s.trainModel()
+		}
 		if err != nil {
 			return err
 		}
-		if stored && !sameModel(text, given) {
-			return s.refuse("sample.model", "%s holds a run of another model than %s: choose another folder with --out", s.folder.dir, source)
-		}
-		text = given
-	} else if !stored {
-		if text, err = s.trainModel(); err != nil {
-			return err
-		}
-	}
-	if !stored {
 		if err := s.folder.write(modelFile, text); err != nil {
 			return err
 		}
@@ -112,7 +144,7 @@ func (s *session) obtainModel() error {
 	if err != nil {
 		return err
 	}
-	if file.Theory != s.modelTheory() {
+	if !reflect.DeepEqual(file.Theory, s.modelTheory()) {
 		s.Progress.Note("the model was trained for other couplings; the results stay exact, but the ESS may be low")
 	}
 	if !s.Sample {

@@ -42,6 +42,7 @@ func (m *Machine) Replay(dir string, index int, target Target, progress Progress
 	if options, err = target.apply(m, options, inputs...); err != nil {
 		return FileFacts{}, err
 	}
+	job.Output.Configs = params.Format(options.Format)
 	if err := s.loadOwnModel(); err != nil {
 		return FileFacts{}, err
 	}

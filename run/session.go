@@ -109,7 +109,11 @@ func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, erro
 // attempt goes on from what the locked folder holds.
 func (s *session) attempt() (*analysis.Summary, error) {
 	job := s.job
-	s.Progress.Note("%s on %v, in %s; %v", theoryName(job.Theory), s.lattice, s.folder.dir, s.Machine)
+	subject := theoryName(job.Theory)
+	if s.lattice.Dims > 0 {
+		subject += " on " + s.lattice.String()
+	}
+	s.Progress.Note("%s, in %s; %v", subject, s.folder.dir, s.Machine)
 	if !job.Seed.Set {
 		seed, _ := s.fromRoot(func() ([]byte, error) { return fmt.Append(nil, rand.Int64()), nil })
 		if _, err := fmt.Sscan(string(seed), &job.Seed.Value); err != nil {

@@ -24,6 +24,8 @@ type workload struct {
 	grid []int
 	// alone keeps each lattice on one rank, even if that leaves ranks idle.
 	alone bool
+	// serial says that threads cannot share the work on a lattice, so that each needs its own.
+	serial bool
 }
 
 const (
@@ -86,11 +88,14 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 		return nil, err
 	}
 	blocks, samples := within.Size(), ceilDiv(w.samples, across.Size())
-	if !w.resident && w.lattice.Volume() > smallVolume {
+	large := w.lattice.Volume() > smallVolume
+	if large && w.serial {
+		samples = min(samples, m.Threads)
+	} else if large && !w.resident {
 		samples = 1
 	}
 	concurrent := min(m.Threads, samples)
-	if blocks > 1 || w.lattice.Volume() > smallVolume {
+	if blocks > 1 || large && !w.serial {
 		concurrent = 1 // only the main thread may call MPI
 	}
 	config := cpu.Config{Lattice: w.lattice, Group: w.group, Kernels: m.Kernels, Samples: ceilDiv(samples, concurrent),
@@ -101,6 +106,8 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 	newSpace := action.Links
 	if w.scalar {
 		newSpace = action.Scalars
+	} else if w.lattice.Dims == 0 {
+		newSpace = action.Matrices
 	}
 	members := []*action.Space{newSpace(cpu.New(config))}
 	count := ceilDiv(samples, members[0].Samples())
@@ -115,7 +122,7 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 
 // describe says how a team has split its work.
 func describe(t *action.Team) string {
-	text := counted(t.Size(), "lattice") + " at a time"
+	text := counted(t.Size(), "sample") + " at a time"
 	backend := t.Members[0].Backend
 	if b, ok := backend.(*cuda.Backend); ok {
 		text += " on " + b.GPU.Name()

@@ -32,7 +32,7 @@ func (s *session) recordFacts() {
 	}
 	facts.Method, facts.Theory, facts.Size = string(job.Sample.Method), theoryName(job.Theory), job.Lattice.Size
 	facts.Ranks, facts.Threads = s.World.Size(), s.Threads
-	if job.Theory.Kind == params.Gauge {
+	if job.Theory.Kind != params.Phi4 {
 		facts.Group = job.Theory.Group.String()
 	}
 	if s.root() && facts.Exact == nil {
@@ -112,17 +112,23 @@ func (r *results) store(dir string) error {
 
 // ReadSummary returns the summary in a run folder.
 func ReadSummary(dir string) (*analysis.Summary, error) {
-	path := filepath.Join(dir, summaryFile)
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
 	summary := new(analysis.Summary)
-	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), summary); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+	if err := readJSON(filepath.Join(dir, summaryFile), summary); err != nil {
+		return nil, err
 	}
 	summary.Name = dir
 	return summary, nil
+}
+
+func readJSON(path string, into any) error {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(text, []byte("\ufeff")), into); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
 }
 
 // Analyze makes a folder's summary again from its tables. Of a run that has not ended, it

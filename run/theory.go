@@ -12,8 +12,11 @@ import (
 
 // theoryName describes an action with all its couplings. It seeds the random numbers, so it must not change.
 func theoryName(t params.Theory) string {
-	if t.Kind == params.Phi4 {
+	switch t.Kind {
+	case params.Phi4:
 		return fmt.Sprintf("phi4, m2 = %v, lambda = %v", t.M2, t.Lambda)
+	case params.Matrix:
+		return fmt.Sprintf("one %v matrix, beta = %v, coefficients = %v", t.Group, t.Beta, t.Coefficients)
 	}
 	return fmt.Sprintf("%v, %s action, beta = %v", t.Group, t.Action, t.Beta)
 }

@@ -18,7 +18,9 @@ type Proposer interface {
 
 // A FlowMember is what independence Metropolis needs on one member of a team.
 type FlowMember struct {
-	Theory   action.Theory
+	Theory interface {
+		Action(U action.Field) []float64
+	}
 	Proposer Proposer
 	Meter    measure.Meter
 }

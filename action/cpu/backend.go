@@ -18,6 +18,7 @@ import (
 type Config struct {
 	Lattice decomp.Lattice
 	Group   fields.Group
+	// Kernels, if nil, are the fastest.
 	Kernels *kernel.Set
 	// Samples is the wanted size of the batch. Lanes that it leaves free hold cells,
 	// or more samples where the extents allow no cells. A batch never exceeds the lanes.
@@ -62,7 +63,10 @@ func New(c Config) *Backend {
 	if c.Comm == nil {
 		c.Comm, c.Grid = comm.Self(), decomp.Extents(nil)
 	}
-	c.Threads = max(c.Threads, 1)
+	if c.Kernels == nil {
+		c.Kernels = kernel.Available()[0]
+	}
+	c.Threads, c.Samples = max(c.Threads, 1), max(c.Samples, 1)
 	lanes := c.Kernels.Lanes
 	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{},
 		stale: map[component]*program.Colour{}, sheetPlans: map[*action.SheetPasses]*plan{}}

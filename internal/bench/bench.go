@@ -32,7 +32,7 @@ type Part struct {
 
 // Parts lists the benchmarks.
 func Parts() []Part {
-	return []Part{{"kernels", kernels}, {"flow", flow}, {"local", local}, {"scaling", scaling}}
+	return []Part{{"kernels", kernels}, {"flow", flow}, {"coupling", couplingFlow}, {"local", local}, {"scaling", scaling}}
 }
 
 // A Table holds the times of some cases.

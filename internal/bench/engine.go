@@ -46,19 +46,8 @@ func perLink(name string, space *action.Space, prepare, work func()) *Line {
 
 // luscherFlow has Lüscher's own coefficients. The cost of a stage does not depend on them.
 func luscherFlow(order int) *luscher.Flow {
-	basis, err := action.Algebra(2, fields.Group{N: 3, Special: true}).Luscher(order)
-	if err != nil {
-		panic(err)
-	}
-	model, err := luscher.Expansion(basis, beta, 1)
-	if err != nil {
-		panic(err)
-	}
-	flow, err := luscher.Compile(model)
-	if err != nil {
-		panic(err)
-	}
-	return flow
+	basis := must(action.Algebra(2, fields.Group{N: 3, Special: true}).Luscher(order))
+	return must(luscher.Compile(must(luscher.Expansion(basis, beta, 1))))
 }
 
 // stage is one stage of a low-storage integrator: force, Laplacian and link update.

@@ -65,7 +65,7 @@ func (c *measureCommand) Run(a *app) error {
 			return a.print(measurement{m})
 		}
 		if failures = append(failures, failure); len(c.Files) > 1 {
-			report(a.stderr, failure)
+			complain(a.stderr, failure)
 		}
 		return nil
 	})
@@ -94,10 +94,10 @@ func (c *measureCommand) analyze(a *app, options run.MeasureOptions) (err error)
 		}
 		return a.print(measurement{m})
 	})
-	if err != nil || summary == nil {
+	if err != nil {
 		return err
 	}
-	return a.print(summary)
+	return a.showRun(summary)
 }
 
 func describeFile(f run.FileFacts) string {

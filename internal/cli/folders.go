@@ -2,7 +2,11 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
 
+	"latflow/internal/report"
 	"latflow/measure/analysis"
 	"latflow/run"
 )
@@ -12,17 +16,20 @@ type analyzeCommand struct {
 }
 
 func (c *analyzeCommand) Run(a *app) error {
-	return a.alone(func() error {
-		summary, err := run.Analyze(c.Dir)
-		if err != nil {
-			return err
-		}
-		return a.print(summary)
+	var summary *analysis.Summary
+	err := a.alone(func() (err error) {
+		summary, err = run.Analyze(c.Dir)
+		return err
 	})
+	if err != nil {
+		return err
+	}
+	return a.showRun(summary)
 }
 
 type compareCommand struct {
-	Dirs []string `arg:"" name:"DIR" help:"Two or more run folders, of one theory and lattice."`
+	Dirs []string `arg:"" name:"DIR" help:"Two or more runs of one theory and lattice, or scans over one key."`
+	Out  string   `placeholder:"DIR" default:"runs/compare" help:"The folder for the plots. The default is runs/compare."`
 }
 
 func (c *compareCommand) Run(a *app) error {
@@ -30,18 +37,54 @@ func (c *compareCommand) Run(a *app) error {
 		return usageError{errors.New("compare needs at least two run folders")}
 	}
 	return a.alone(func() error {
-		var summaries []*analysis.Summary
-		for _, dir := range c.Dirs {
-			summary, err := run.ReadSummary(dir)
-			if err != nil {
-				return err
-			}
-			summaries = append(summaries, summary)
+		if run.HoldsResults(c.Out) {
+			return usageError{fmt.Errorf("%s holds a run or a scan, whose report must stay: choose another folder with --out", c.Out)}
 		}
-		comparison, err := analysis.Compare(summaries...)
+		if slices.ContainsFunc(c.Dirs, run.IsScan) {
+			return c.scans(a)
+		}
+		return c.runs(a)
+	})
+}
+
+func (c *compareCommand) runs(a *app) error {
+	var summaries []*analysis.Summary
+	var training []*analysis.Table
+	for _, dir := range c.Dirs {
+		summary, err := run.ReadSummary(dir)
 		if err != nil {
 			return err
 		}
-		return a.print(comparison)
-	})
+		table, err := run.ReadTraining(dir)
+		if err != nil {
+			return err
+		}
+		summaries, training = append(summaries, summary), append(training, table)
+	}
+	comparison, err := analysis.Compare(summaries...)
+	if err != nil {
+		return err
+	}
+	if err := a.print(comparison); err != nil {
+		return err
+	}
+	if err := report.Comparison(c.Out, comparison, training); err != nil {
+		return fmt.Errorf("no plots: %w; choose another folder with --out", err)
+	}
+	a.progress.Note("plots: %s", filepath.Join(c.Out, report.File))
+	return nil
+}
+
+func (c *compareCommand) scans(a *app) error {
+	var scans []*run.Scan
+	for _, dir := range c.Dirs {
+		scan, err := run.ReadScan(dir)
+		if err != nil {
+			return err
+		}
+		if scans = append(scans, scan); scan.Key != scans[0].Key {
+			return usageError{fmt.Errorf("%s scans %s, but %s scans %s", scans[0].Dir, scans[0].Key, dir, scan.Key)}
+		}
+	}
+	return a.showScans(c.Out, scans...)
 }

@@ -14,7 +14,7 @@ type modelCommands struct {
 }
 
 type inspectCommand struct {
-	Model string   `arg:"" name:"MODEL" help:"A model file."`
+	Model string   `arg:"" name:"MODEL" help:"A model file, or the name of a ready model."`
 	Files []string `arg:"" name:"FILE" optional:"" help:"Configuration files. For the ESS, samples of the model's target in the order of their chain."`
 }
 
@@ -30,14 +30,23 @@ type inspection struct{ *run.Inspection }
 
 func (m inspection) WriteText(w io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: a %s flow for %s, in %dD\n", m.Model, m.Kind, m.Theory, m.Dimensions)
-	fmt.Fprintf(&text, "%d parameters; training: %s", m.Parameters, m.Training.Method)
+	fmt.Fprintf(&text, "%s: a %s flow for %s", m.Model, m.Kind, m.Theory)
+	if m.Dimensions > 0 {
+		fmt.Fprintf(&text, ", in %dD", m.Dimensions)
+	}
+	fmt.Fprintf(&text, "\n%d parameters; training: %s", m.Parameters, m.Training.Method)
 	if m.Training.Size != nil {
-		fmt.Fprintf(&text, ", on %v, %.1f core-seconds", m.Training.Size, m.Training.CoreSeconds)
+		fmt.Fprintf(&text, ", on %v", m.Training.Size)
+	}
+	if m.Training.CoreSeconds > 0 {
+		fmt.Fprintf(&text, ", %.1f core-seconds", m.Training.CoreSeconds)
 	}
 	text.WriteString("\n")
 	if m.LuscherFacts != nil {
 		writeTerms(&text, m.LuscherFacts)
+	}
+	if f := m.CouplingFacts; f != nil {
+		fmt.Fprintf(&text, "mask = %q, layers = %d, hidden = %v, knots = %d, polyakov = %v\n", f.Mask, f.Layers, f.Hidden, f.Knots, f.Polyakov)
 	}
 	m.writeFiles(&text)
 	_, err := io.WriteString(w, text.String())

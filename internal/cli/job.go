@@ -33,7 +33,7 @@ func (r *runArguments) load(a *app) (*params.Job, error) {
 }
 
 func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) error {
-	interrupts.catchAll(a.stderr)
+	options = r.options(a, interrupts, options)
 	job, err := r.load(a)
 	if err != nil {
 		return err
@@ -41,12 +41,18 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 	if a.world.Bound && a.Threads == 1 {
 		job.Notes = append(job.Notes, "the launcher has bound each rank to one core; for threads, give mpirun --bind-to none")
 	}
-	options.Progress, options.Stop, options.Deadline = a.progress, interrupts.requested, r.TimeLimit.deadline(interrupts.began)
 	summary, err := a.Run(job, options)
-	if err != nil || summary == nil {
+	if err != nil {
 		return err
 	}
-	return a.print(summary)
+	return a.showRun(summary)
+}
+
+// options connects a run to the terminal, the signals and the clock.
+func (r *runArguments) options(a *app, interrupts *interrupts, options run.Options) run.Options {
+	interrupts.catchAll(a.stderr)
+	options.Progress, options.Stop, options.Deadline = a.progress, interrupts.requested, r.TimeLimit.deadline(interrupts.began)
+	return options
 }
 
 type runCommand struct{ runArguments }

@@ -30,6 +30,7 @@ type grammar struct {
 	Run     runCommand     `cmd:"" help:"Train if the job needs a model, sample, analyse, and print the results."`
 	Train   trainCommand   `cmd:"" help:"Train the job's model."`
 	Sample  sampleCommand  `cmd:"" help:"Sample with a model that is already trained, or with a local method."`
+	Scan    scanCommand    `cmd:"" help:"Run a job for each value of one key, with one table and one report."`
 	Analyze analyzeCommand `cmd:"" help:"Make a run's summary again from its CSV files."`
 	Compare compareCommand `cmd:"" help:"Say whether runs agree, and which is cheaper per independent sample."`
 	Exact   exactCommand   `cmd:"" help:"Print the exact answers, where they exist."`
@@ -37,6 +38,7 @@ type grammar struct {
 	modelCommands
 	Init  initCommand  `cmd:"" help:"List the example jobs, or write one into the current folder."`
 	Bench benchCommand `cmd:"" help:"Time the kernels and samplers beside their baselines."`
+	Man   manCommand   `cmd:"" hidden:"" help:"Print the manual page."`
 
 	Threads int              `placeholder:"N" help:"Threads of each rank. The default is its share of the processors."`
 	JSON    bool             `name:"json" help:"Print results as JSON, one object per line."`
@@ -65,7 +67,7 @@ func Main(args []string) (status int) {
 	interrupts := watchInterrupts()
 	world, err := comm.Start()
 	if err != nil {
-		return report(os.Stderr, err)
+		return complain(os.Stderr, err)
 	}
 	a := &app{world: world, stdout: os.Stdout, stderr: os.Stderr}
 	if world.Rank() > 0 {
@@ -79,7 +81,7 @@ func Main(args []string) (status int) {
 			status = int(cause)
 		default:
 			// The other ranks know nothing of this, and would wait for ever.
-			status = report(os.Stderr, fmt.Errorf("%v", cause))
+			status = complain(os.Stderr, fmt.Errorf("%v", cause))
 			if _, known := cause.(error); !known || errors.As(cause.(error), new(runtime.Error)) {
 				os.Stderr.Write(debug.Stack())
 			}
@@ -91,7 +93,7 @@ func Main(args []string) (status int) {
 	}()
 	err = a.execute(args, interrupts)
 	a.progress.finish()
-	return report(a.stderr, err)
+	return complain(a.stderr, err)
 }
 
 func (a *app) execute(args []string, interrupts *interrupts) error {
@@ -121,7 +123,8 @@ func (a *app) execute(args []string, interrupts *interrupts) error {
 	return context.Run(a, interrupts)
 }
 
-func report(w io.Writer, err error) int {
+// complain prints an error, if there is one, and returns the exit status.
+func complain(w io.Writer, err error) int {
 	if err == nil {
 		return 0
 	}

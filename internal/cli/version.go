@@ -4,16 +4,20 @@ import (
 	"cmp"
 	"fmt"
 	"runtime"
-	"runtime/debug"
+	"strings"
 
 	"latflow/decomp/comm"
 	"latflow/internal/kernel"
 )
 
+// commit is set by the Makefile, through the linker.
+var commit = "unknown"
+
 func version(world *comm.World) string {
-	module := "(devel)"
-	if info, ok := debug.ReadBuildInfo(); ok {
-		module = info.Main.Version
+	var kernels []string
+	for _, set := range kernel.Available() {
+		kernels = append(kernels, set.Name)
 	}
-	return fmt.Sprintf("latflow %s, %s\nkernels: %s\nMPI: %s", module, runtime.Version(), kernel.Available()[0].Name, cmp.Or(world.Library, "none"))
+	return fmt.Sprintf("latflow, commit %s, %s %s/%s\nkernels: %s\nMPI: %s",
+		commit, runtime.Version(), runtime.GOOS, runtime.GOARCH, strings.Join(kernels, ", "), cmp.Or(world.Library, "none"))
 }

@@ -14,13 +14,16 @@ import (
 	"os"
 
 	"github.com/BurntSushi/toml"
+
+	"latflow/models"
+	"latflow/params"
 )
 
 const (
 	// Format is the version that is written, and the newest that is read.
 	Format = 1
 	// MaxSize is the largest file that is read, in bytes.
-	MaxSize = 1 << 28
+	MaxSize = 1 << 29
 )
 
 // A File is a model.
@@ -32,11 +35,14 @@ type File struct {
 
 // Theory is what the model was trained for, in the words of a job file.
 type Theory struct {
-	Kind       string  `toml:"kind"`
-	Dimensions int     `toml:"dimensions"`
-	Group      string  `toml:"group,omitempty"`
-	Beta       float64 `toml:"beta"`
-	Action     string  `toml:"action,omitempty"`
+	Kind         string    `toml:"kind"`
+	Dimensions   int       `toml:"dimensions"`
+	Group        string    `toml:"group,omitempty"`
+	Beta         float64   `toml:"beta"`
+	Action       string    `toml:"action,omitempty"`
+	Coefficients []float64 `toml:"coefficients,omitempty"`
+	M2           float64   `toml:"m2,omitzero"`
+	Lambda       float64   `toml:"lambda,omitzero"`
 }
 
 // Training records how the model was made.
@@ -51,7 +57,18 @@ type Training struct {
 // Flow is the map itself.
 type Flow struct {
 	Kind string `toml:"kind"`
-	// Time names the functions of t that a term's coefficients multiply.
+
+	// A coupling flow has these. See coupling.Model.
+	Mask        string  `toml:"mask,omitempty"`
+	Layers      int     `toml:"layers,omitzero"`
+	Hidden      []int   `toml:"hidden,omitempty"`
+	Knots       int     `toml:"knots,omitzero"`
+	Polyakov    bool    `toml:"polyakov,omitempty"`
+	Tail        int     `toml:"tail,omitzero"`
+	TrainedBeta float64 `toml:"trained_beta,omitzero"`
+	Parameters  Floats  `toml:"parameters,omitempty"`
+
+	// A continuous flow has terms. Time names the functions of t that their coefficients multiply.
 	Time  string `toml:"time,omitempty"`
 	Terms []Term `toml:"term,omitempty"`
 }
@@ -115,8 +132,11 @@ func Unmarshal(text []byte) (*File, error) {
 	return f, nil
 }
 
-// ReadFile returns the text of a file, unless it is larger than MaxSize.
+// ReadFile returns the text of a file, unless it is larger than MaxSize, or of the ready model of that name.
 func ReadFile(path string) ([]byte, error) {
+	if params.IsBuiltin(path) {
+		return models.Read(path)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err

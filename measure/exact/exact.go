@@ -30,6 +30,8 @@ func ForJob(job *params.Job) (Answers, error) {
 	switch t := job.Theory; {
 	case t.Kind == params.Gauge && t.Action == params.Wilson && job.Lattice.Dim() == 2:
 		return Torus(t.Group, t.Beta, job.Lattice.Size, job.Measure.WilsonLoops)
+	case t.Kind == params.Matrix:
+		return OneMatrix(t.Group, t.Beta, t.Coefficients)
 	case t.Kind == params.Phi4 && t.Lambda == 0:
 		return FreeField(t.M2, job.Lattice.Size)
 	}

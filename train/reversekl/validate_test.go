@@ -64,7 +64,7 @@ func TestValidateScalar(t *testing.T) {
 	for _, c := range []struct {
 		extent             int
 		lambda, acceptance float64
-	}{{14, 5.113, 0.7}, {8, 6.008, 0.85}, {8, 3, 0.6}} {
+	}{{14, 5.113, 0.75}, {8, 6.008, 0.85}, {8, 3, 0.6}} {
 		t.Run(fmt.Sprint(c.lambda), func(t *testing.T) {
 			e := goal{theory: scalar(c.lambda), size: []int{c.extent, c.extent}, logZ: math.NaN()}.check(t, samples)
 			if e.compareWithHMC(t, 40000); e.acceptance < c.acceptance {

@@ -62,9 +62,9 @@ func (v value) negated() value { return value{v.n, !v.neg} }
 type kernel struct {
 	name, doc string
 	// hoist keeps the parameters in registers over the whole run.
-	hoist    bool
+	hoist bool
 	// fetch is a number of reals to prefetch from the tiles of the last two arguments. Only assembly does.
-	fetch int
+	fetch    int
 	nodes    []*node
 	loads    map[place]*node
 	literals map[uint64]*node

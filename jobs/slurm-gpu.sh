@@ -1,7 +1,7 @@
 #!/bin/bash
 # A Slurm script: one run on GPU nodes, which requeues itself until it is done.
 #
-#   sbatch gpu.sbatch su3-luscher.toml [options of latflow run]
+#   sbatch slurm-gpu.sh su3-luscher.toml [options of latflow run]
 #
 # Keep as many tasks as GPUs. Every task sees its node's GPUs, and takes one by its rank there.
 #SBATCH --job-name=latflow

@@ -1,0 +1,261 @@
+package report
+
+import (
+	"bytes"
+	"image/color"
+	"math"
+	"slices"
+	"strconv"
+
+	"gonum.org/v1/plot"
+	"gonum.org/v1/plot/plotter"
+	"gonum.org/v1/plot/vg"
+	"gonum.org/v1/plot/vg/draw"
+	"gonum.org/v1/plot/vg/vgsvg"
+)
+
+// A figure is one plot. Points that it cannot show, such as NaN, are left out.
+type figure struct {
+	// name is that of its SVG file, without the ending.
+	name, caption string
+	x, y          axis
+	curves        []curve
+	// levels are horizontal lines, such as an exact value.
+	levels []level
+	// picture, if not nil, is drawn instead of curves.
+	picture plot.Plotter
+}
+
+type axis struct {
+	label string
+	log   bool
+	// names label the whole numbers from 0, in place of ticks.
+	names []string
+	// integers keeps the ticks on whole numbers.
+	integers bool
+}
+
+type style int
+
+const (
+	line style = iota
+	dashed
+	points
+	linePoints
+	bars // of a histogram, each centred on its x
+)
+
+type curve struct {
+	label     string
+	style     style
+	x, y, err []float64
+}
+
+type level struct {
+	label string
+	y     float64
+}
+
+func (c *curve) add(x, y float64) { c.x, c.y = append(c.x, x), append(c.y, y) }
+
+func (c *curve) addWithError(x, y, err float64) {
+	c.add(x, y)
+	c.err = append(c.err, err)
+}
+
+// colour gives Okabe and Ito's colours, which the colour-blind tell apart.
+func colour(i int) color.Color {
+	list := []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255},
+		{230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}, {140, 140, 140, 255}}
+	return list[i%len(list)]
+}
+
+func (a axis) shows(x float64) bool { return math.Abs(x) < 1e150 && (!a.log || x > 1e-150) }
+
+// ticks are gonum's, in short notation, with enough labels on a logarithmic axis that spans little.
+func (a axis) Ticks(lo, hi float64) (ticks []plot.Tick) {
+	switch {
+	case a.names != nil:
+		for i, name := range a.names {
+			ticks = append(ticks, plot.Tick{Value: float64(i), Label: name})
+		}
+		return ticks
+	case a.log && hi > 4*lo:
+		every := math.Ceil(math.Log10(hi/lo) / 6)
+		for _, tick := range (plot.LogTicks{}).Ticks(lo, hi) {
+			text, decade := strconv.FormatFloat(tick.Value, 'e', 0, 64), math.Round(math.Log10(tick.Value))
+			if tick.Label = ""; text[0] == '1' && math.Mod(decade, every) == 0 || hi < 100*lo && (text[0] == '2' || text[0] == '5') {
+				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
+			}
+			if len(ticks) == 0 || tick.Value > 1.01*ticks[len(ticks)-1].Value { // gonum repeats the decades
+				ticks = append(ticks, tick)
+			}
+		}
+		return ticks
+	}
+	// Steps of 1, 2 or 5 times a power of ten, for about five labels.
+	step := math.Pow10(int(math.Floor(math.Log10((hi - lo) / 3))))
+	for _, factor := range []float64{2, 2.5} {
+		if (hi-lo)/step > 7 {
+			step *= factor
+		}
+	}
+	if a.integers {
+		step = max(step, 1)
+	}
+	for i := math.Ceil(lo / step); i*step <= hi && len(ticks) < 20; i++ {
+		ticks = append(ticks, plot.Tick{Value: i * step, Label: strconv.FormatFloat(i*step+0, 'g', 10, 64)})
+	}
+	return ticks
+}
+
+// fit leaves a margin around the data, and more above it for a legend.
+func (a axis) fit(to *plot.Axis, above float64) {
+	to.Label.Text, to.Tick.Marker = a.label, a
+	lo, hi := to.Min, to.Max
+	if a.names != nil {
+		to.Min, to.Max = -0.5, float64(len(a.names))-0.5
+		return
+	}
+	if a.log {
+		to.Scale, lo, hi = plot.LogScale{}, math.Log(lo), math.Log(hi)
+	}
+	span := hi - lo
+	if span <= 1e-9*math.Abs(hi) {
+		span = max(math.Abs(hi), 1)
+	}
+	if to.Min, to.Max = lo-0.04*span, hi+(0.04+above)*span; a.log {
+		to.Min, to.Max = math.Exp(to.Min), math.Exp(to.Max)
+	}
+}
+
+// svg draws the figure. It is nil if there is nothing to show.
+func (f *figure) svg() ([]byte, error) {
+	p := plot.New()
+	p.Legend.Top, p.Legend.TextStyle.Font.Size, p.Legend.Padding = true, 9, 2
+	shown, entries := f.picture != nil, 0
+	legend := func(label string, thumbnails ...plot.Thumbnailer) {
+		if label != "" {
+			p.Legend.Add(label, thumbnails...)
+			entries++
+		}
+	}
+	for i, c := range f.curves {
+		thumbnails, err := f.draw(p, c, i)
+		if err != nil {
+			return nil, err
+		}
+		if thumbnails != nil {
+			shown = true
+			legend(c.label, thumbnails...)
+		}
+	}
+	if !shown {
+		return nil, nil
+	}
+	for _, l := range f.levels {
+		if f.y.shows(l.y) {
+			flat := plotter.NewFunction(func(float64) float64 { return l.y })
+			flat.Samples, flat.Dashes = 2, []vg.Length{4, 3}
+			p.Add(flat)
+			p.Y.Min, p.Y.Max = min(p.Y.Min, l.y), max(p.Y.Max, l.y)
+			legend(l.label, flat)
+		}
+	}
+	width, height := 12*vg.Centimeter, 8*vg.Centimeter
+	if f.picture != nil {
+		p.Add(f.picture)
+		p.X.Label.Text, p.Y.Label.Text, p.X.Tick.Marker, p.Y.Tick.Marker, width = f.x.label, f.y.label, f.x, f.y, height
+	} else {
+		f.x.fit(&p.X, 0)
+		f.y.fit(&p.Y, min(0.1*float64(entries), 0.9))
+	}
+	if slices.ContainsFunc(f.curves, func(c curve) bool { return c.style == bars }) {
+		p.Y.Min = 0
+	}
+	if f.x.names != nil {
+		p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/5, draw.XRight, draw.YTop
+	}
+	canvas := vgsvg.New(width, height)
+	p.Draw(draw.Crop(draw.New(canvas), 2, -6, 2, -4))
+	var text bytes.Buffer
+	_, err := canvas.WriteTo(&text)
+	return text.Bytes(), err
+}
+
+// draw adds a curve to a plot, and returns what stands for it in the legend, or nil if it has no points.
+func (f *figure) draw(p *plot.Plot, c curve, index int) (thumbnails []plot.Thumbnailer, err error) {
+	var data struct {
+		plotter.XYs
+		plotter.YErrors
+	}
+	for i, x := range c.x {
+		if y := c.y[i]; f.x.shows(x) && f.y.shows(y) {
+			e := 0.0
+			if c.err != nil && f.y.shows(y-c.err[i]) {
+				e = c.err[i]
+			}
+			data.XYs, data.YErrors = append(data.XYs, plotter.XY{X: x, Y: y}), append(data.YErrors, struct{ Low, High float64 }{e, e})
+		}
+	}
+	if len(data.XYs) == 0 {
+		return nil, nil
+	}
+	if c.style == bars {
+		h := &plotter.Histogram{FillColor: colour(5), LineStyle: draw.LineStyle{Color: colour(index), Width: 0.5}}
+		half := 0.5
+		if len(c.x) > 1 {
+			half = (c.x[1] - c.x[0]) / 2
+		}
+		for _, xy := range data.XYs {
+			h.Bins = append(h.Bins, plotter.HistogramBin{Min: xy.X - half, Max: xy.X + half, Weight: xy.Y})
+		}
+		p.Add(h)
+		return []plot.Thumbnailer{h}, nil
+	}
+	l, s, err := plotter.NewLinePoints(data.XYs)
+	if err != nil {
+		return nil, err
+	}
+	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
+	l.Color, s.Color, s.Shape = colour(index), colour(index), shapes[index%len(shapes)]
+	if c.style == dashed {
+		l.Dashes = []vg.Length{4, 3}
+	}
+	if c.style != points {
+		p.Add(l)
+		thumbnails = append(thumbnails, l)
+	}
+	if c.style == points || c.style == linePoints || len(data.XYs) == 1 {
+		p.Add(s)
+		thumbnails = append(thumbnails, s)
+	}
+	if c.err != nil {
+		errorBars, err := plotter.NewYErrorBars(data)
+		if err != nil {
+			return nil, err
+		}
+		errorBars.Color = colour(index)
+		p.Add(errorBars)
+	}
+	return thumbnails, nil
+}
+
+// histogram is the density of the finite values in equal bins from lo to hi. Weights may be nil.
+func histogram(values, weights []float64, lo, hi float64, bins int) curve {
+	c, width, total := curve{style: bars, y: make([]float64, bins)}, (hi-lo)/float64(bins), 0.0
+	for i, v := range values {
+		w := 1.0
+		if weights != nil {
+			w = weights[i]
+		}
+		if v >= lo && v <= hi {
+			c.y[min(int((v-lo)/width), bins-1)] += w
+			total += w
+		}
+	}
+	for i := range c.y {
+		c.x, c.y[i] = append(c.x, lo+(float64(i)+0.5)*width), c.y[i]/(total*width)
+	}
+	return c
+}
