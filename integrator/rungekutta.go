@@ -43,7 +43,7 @@ func CG3() Scheme {
 
 // Named returns the scheme of that name.
 func Named(name string) (Scheme, error) {
-	for _, s := range []Scheme{RK3(), RK4(), CG3()} {
+	for _, s := range []Scheme{RK2(), RK3(), RK4(), CG3()} {
 		if s.Name == name {
 			return s, nil
 		}

@@ -71,6 +71,10 @@ func (r *reader) checkPrior(j *Job) {
 	switch {
 	case p.Set && j.Flow.Kind == Coupling:
 		r.fail("flow.kind", "a coupling flow cannot start from a [prior]; use %q or %q", Luscher, NoFlow)
+	case j.Flow.Integrator == Euler && !p.Set:
+		r.fail("flow.integrator", "%q is for the short stages from a [prior]; use %q", Euler, RK4)
+	case j.Flow.Integrator == Euler && j.Flow.Steps.Value > MaxEulerSteps:
+		r.fail("flow.steps", "%q takes at most %d steps in a stage; raise prior.stages, or use %q", Euler, MaxEulerSteps, RK4)
 	case p.sweeps() && !j.Theory.Group.hasHeatbath():
 		r.fail(key, "this prior needs a heatbath, and there is none for %s; %s", j.Theory.Group, remedy)
 	case p.sweeps() && j.rectanglesWrap():

@@ -63,6 +63,9 @@ const (
 	RK4 Integrator = "rk4"
 	RK3 Integrator = "rk3"
 	CG3 Integrator = "cg3"
+	RK2 Integrator = "rk2"
+	// Euler moves one colour of links at a time. It needs a [prior].
+	Euler Integrator = "euler"
 )
 
 // TrainMethod is train.method.

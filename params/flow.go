@@ -11,7 +11,7 @@ func (r *reader) flow(j *Job) Flow {
 	if !r.has("flow.kind") && j.Theory.Kind != Gauge {
 		kind = Coupling
 	}
-	luscher, coupling := r.luscherFlow(j.Lattice), r.couplingFlow()
+	luscher, coupling := r.luscherFlow(j), r.couplingFlow()
 	switch model := j.Sample.Model; {
 	case j.Sample.Method.Local():
 		return Flow{}
@@ -30,13 +30,19 @@ func (r *reader) flow(j *Job) Flow {
 	return luscher
 }
 
-func (r *reader) luscherFlow(lattice Lattice) Flow {
+func (r *reader) luscherFlow(j *Job) Flow {
 	loops, order := r.ownTerms(), 1
 	switch {
 	case loops != nil:
 		order = NoOrder
-	case lattice.Dim() == 2:
+	case j.Lattice.Dim() == 2:
 		order = 2
+	case j.Prior.Set && j.Prior.Stages != Some(1) && j.Theory.Action == Wilson:
+		order = 0 // more stages cost less than more terms
+	}
+	integrator := choice(r, "flow.integrator", RK4, RK3, CG3, RK2, Euler)
+	if j.Prior.Set && !r.has("flow.integrator") {
+		integrator = ""
 	}
 	return Flow{
 		Kind:       Luscher,
@@ -45,7 +51,7 @@ func (r *reader) luscherFlow(lattice Lattice) Flow {
 		Loops:      loops,
 		Time:       choice(r, "flow.time", Legendre, Spline),
 		TimeTerms:  r.integer("flow.time_terms", 1, MaxTimeTerms).Or(5),
-		Integrator: choice(r, "flow.integrator", RK4, RK3, CG3),
+		Integrator: integrator,
 		Steps:      r.integer("flow.steps", 1, MaxSteps),
 	}
 }

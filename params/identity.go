@@ -39,6 +39,8 @@ func (j *Job) Inherit(stored *Job) {
 	inherit(&j.Flow.Layers, stored.Flow.Layers)
 	inherit(&j.Flow.Knots, stored.Flow.Knots)
 	inherit(&j.Prior.Stages, stored.Prior.Stages)
+	inherit(&j.Prior.Gain, stored.Prior.Gain)
+	j.Flow.Integrator = cmp.Or(j.Flow.Integrator, stored.Flow.Integrator)
 	inherit(&j.Train.LearningRate, stored.Train.LearningRate)
 	inherit(&j.Train.Batch, stored.Train.Batch)
 	inherit(&j.Train.Iterations, stored.Train.Iterations)

@@ -87,7 +87,7 @@ type Flow struct {
 	Loops      []string // the user's own terms, as typed and not yet parsed
 	Time       TimeBasis
 	TimeTerms  int
-	Integrator Integrator
+	Integrator Integrator    // "", with a prior: chosen
 	Steps      Optional[int] // left out: chosen from the integration error
 
 	Mask     string // Coupling: the architecture, a name that package coupling checks; "": chosen
@@ -121,6 +121,7 @@ type Prior struct {
 	Configs string        // the absolute path of a folder; "": a heatbath chain
 	Stages  Optional[int] // left out: enough for ESS
 	ESS     float64
+	Gain    Optional[float64] // scales the Euler sweeps; left out: tuned
 }
 
 // Chain reports whether the prior is a heatbath chain, which Sample describes.

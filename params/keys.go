@@ -21,7 +21,7 @@ var keys = []string{
 	"sample.method", "sample.count", "sample.model", "sample.chains", "sample.thermalize",
 	"sample.start", "sample.overrelax", "sample.trajectory", "sample.md_steps",
 	"sample.md_integrator", "sample.step_size",
-	"prior.beta", "prior.configs", "prior.stages", "prior.ess",
+	"prior.beta", "prior.configs", "prior.stages", "prior.ess", "prior.gain",
 	"measure.wilson_loops", "measure.flow_time", "measure.flow_step", "measure.every",
 	"output.dir", "output.configs", "output.compress", "output.precision", "output.every",
 	"output.checkpoint_seconds",

@@ -32,4 +32,6 @@ const (
 	MaxKnots        = 64      // flow.knots
 	MaxLearningRate = 10      // train.learning_rate
 	MaxStages       = 100_000 // prior.stages
+	MaxGain         = 10      // prior.gain
+	MaxEulerSteps   = 8       // flow.steps of an Euler sweep
 )

@@ -136,6 +136,7 @@ func (t table) putPrior(p Prior) {
 	putNonzero(t, "prior.configs", p.Configs)
 	putOptional(t, "prior.stages", p.Stages)
 	t.put("prior.ess", p.ESS)
+	putOptional(t, "prior.gain", p.Gain)
 }
 
 func (t table) putSample(s Sample, prior Prior) {

@@ -39,7 +39,7 @@ func TestMarshalParsesBack(t *testing.T) {
 		theory.coefficients=[0.17,-0.65,1] flow.kind=coupling flow.mask=sweep flow.layers=2 flow.hidden=[8,8] flow.knots=4
 		flow.polyakov=true flow.terms=9 flow.loops=['a"b','c'] flow.time=spline train.method=adam train.method=gauss-newton
 		train.learning_rate=1e-3 train.init=luscher train.init=a.lfm sample.model=Su3 parallel.device=cuda
-		prior.beta=0 prior.beta=5 prior.configs=c prior.stages=1 prior.stages=3 prior.ess=0.3`)
+		prior.beta=0 prior.beta=5 prior.configs=c prior.stages=1 prior.stages=3 prior.ess=0.3 prior.gain=1.5`)
 	anySet := rapid.Custom(func(t *rapid.T) string {
 		switch rapid.IntRange(0, 9).Draw(t, "kind") {
 		case 8:

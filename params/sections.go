@@ -45,7 +45,7 @@ func (r *reader) job() *Job {
 }
 
 func (r *reader) method(kind TheoryKind) Method {
-	if !r.has("sample.method") && !r.has("sample.model") && !r.hasFlow && kind != Matrix {
+	if !r.has("sample.method") && !r.has("sample.model") && !r.hasFlow && !r.has("prior.beta") && kind != Matrix {
 		r.fail("sample.method", `missing; under [sample], write method = "hmc", "heatbath" or "metropolis", or add a [flow] section`)
 	}
 	return choice(r, "sample.method", MethodFlow, HMC, Heatbath, Metropolis)
@@ -58,6 +58,7 @@ func (r *reader) prior(j *Job, method Method) Prior {
 		Configs: r.inputPath("prior.configs"),
 		Stages:  r.integer("prior.stages", 1, MaxStages),
 		ESS:     r.real("prior.ess", "a number above 0 and below 1", func(x float64) bool { return x > 0 && x < 1 }).Or(0.5),
+		Gain:    r.between("prior.gain", 0, MaxGain),
 	}
 	if method.Local() || !slices.ContainsFunc(keysOf("prior"), r.has) {
 		return Prior{}

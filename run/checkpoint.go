@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 
+	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/io/state"
 	"latflow/measure/analysis"
+	"latflow/params"
+	"latflow/sampler"
 )
 
 // checkpointFormat is the version of the metadata below, within the container of package state.
@@ -33,6 +36,8 @@ type checkpoint struct {
 	Unflowed []int `json:",omitempty"`
 	// Redrawn counts the steps that the folder held when its checkpoint was found to be gone.
 	Redrawn int `json:",omitempty"`
+	// CheckedFiles counts the files of prior.configs that were found fit.
+	CheckedFiles int `json:",omitempty"`
 }
 
 // complete reports whether the state holds at least count steps, with all their measurements.
@@ -85,13 +90,19 @@ func (s *session) loadCheckpoint() error {
 	return nil
 }
 
-// parts lists this rank's blocks of the chains.
+// parts lists this rank's blocks of the chains, and of the configurations on their way from a prior.
 func (e *ensemble) parts() (count int, parts []state.Part) {
-	count, U := e.sampler.Chains()
-	for chain := range count {
-		if member, place, here := e.team.Holder(chain); here {
-			parts = append(parts, state.Part{Index: chain, Block: e.team.Members[member].Host(U[member], place)})
+	add := func(samples int, U []action.Field) {
+		for sample := range samples {
+			if member, place, here := e.team.Holder(sample); here {
+				parts = append(parts, state.Part{Index: count + sample, Block: e.team.Members[member].Host(U[member], place)})
+			}
 		}
+		count += samples
+	}
+	add(e.sampler.Chains())
+	if anneal, ok := e.sampler.(*sampler.Anneal); ok {
+		add(anneal.Round())
 	}
 	return count, parts
 }
@@ -122,7 +133,9 @@ func (s *session) restore(e *ensemble) error {
 	if s.saved.Sampler == nil {
 		return nil
 	}
-	if err := e.sampler.UnmarshalJSON(s.saved.Sampler); err != nil {
+	if err := e.sampler.UnmarshalJSON(s.saved.Sampler); errors.As(err, new(*params.Error)) {
+		return err
+	} else if err != nil {
 		return s.damaged(err)
 	}
 	file, err := state.Open(s.World, s.folder.path(checkpointFile))
@@ -142,5 +155,8 @@ func (s *session) restore(e *ensemble) error {
 
 func (s *session) checkpointSize(e *ensemble) int64 {
 	chains, _ := e.sampler.Chains()
+	if s.job.Prior.Set {
+		chains += s.priorRound()
+	}
 	return state.Contents{Count: chains, Shape: s.shape()}.FileSize()
 }

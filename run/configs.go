@@ -26,7 +26,7 @@ const unitarityTolerance = 1e-4
 func (s *session) configOptions() config.Options {
 	out := s.job.Output
 	return config.Options{Shape: s.shape(), Format: config.Format(out.Configs), Precision: out.Precision, Compress: out.Compress,
-		Label: theoryName(s.job.Theory), Overwrite: true, Threads: s.Threads}
+		Label: s.label(), Overwrite: true, Threads: s.Threads}
 }
 
 // saveConfiguration writes one step's file. It is collective over the ranks that share the lattice.

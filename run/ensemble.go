@@ -28,6 +28,8 @@ func (s *session) newEnsemble() (*ensemble, error) {
 	w := workload{lattice: s.lattice, samples: job.Sample.Count, grid: job.Parallel.Grid}
 	if job.Sample.Method.Local() {
 		w.samples, w.resident = job.Sample.Chains, true
+	} else if job.Prior.Set {
+		w.samples, w.resident = s.priorRound(), true
 	}
 	if _, ok := s.model.(*couplingModel); ok {
 		w.alone, w.serial = true, true
@@ -53,6 +55,8 @@ func (s *session) newEnsemble() (*ensemble, error) {
 	case err != nil:
 	case job.Sample.Method.Local():
 		e.sampler, err = s.newLocal(e, key)
+	case job.Prior.Set:
+		e.sampler, err = s.newAnneal(e)
 	default:
 		e.sampler = s.newIndependence(team, key)
 	}

@@ -68,7 +68,7 @@ func (s *session) compileLuscher(parameters *luscher.Model) (*luscherModel, erro
 	}
 	m := &luscherModel{session: s}
 	var err error
-	if m.scheme, err = integrator.Named(string(s.job.Flow.Integrator)); err != nil {
+	if m.scheme, err = integrator.Named(string(s.job.Flow.Integrator)); err != nil && !s.job.Prior.Set { // which has its own protocol
 		return nil, err
 	}
 	var compiled *luscher.Flow

@@ -20,6 +20,9 @@ func (s *session) preflight() error {
 	if err := s.prepareGPU(); err != nil {
 		return err
 	}
+	if err := s.preparePrior(); err != nil {
+		return err
+	}
 	if !s.Sample {
 		return nil
 	}
@@ -29,6 +32,9 @@ func (s *session) preflight() error {
 		}
 	}
 	if err := s.checkStart(); err != nil {
+		return err
+	}
+	if err := s.checkPriorFiles(); err != nil {
 		return err
 	}
 	e, err := s.newEnsemble()

@@ -28,6 +28,8 @@ func (m *Machine) Replay(dir string, index int, target Target, progress Progress
 	switch {
 	case job.Sample.Method.Local():
 		return FileFacts{}, badRequest{fmt.Errorf("%s holds a run of %s, where each step needs all before it: only a flow can be replayed", dir, job.Sample.Method)}
+	case job.Prior.Set:
+		return FileFacts{}, badRequest{fmt.Errorf("%s holds a run from a [prior], whose configurations have weights and need the prior's: only a flow from the Haar measure can be replayed", dir)}
 	case index < 0 || index >= job.Sample.Count:
 		return FileFacts{}, badRequest{fmt.Errorf("--index must be from 0 to %d for %s", job.Sample.Count-1, dir)}
 	}

@@ -17,8 +17,8 @@ import (
 type sampling struct {
 	*session
 	*ensemble
-	history, wilsonFlow *csvLog
-	open                bool // the tables are
+	history, wilsonFlow, weights *csvLog
+	open                         bool // the tables are
 }
 
 func wilsonFlowColumns() []string { return []string{"index", "t", "energy", "q"} }
@@ -31,7 +31,11 @@ func (s *session) sample() (*analysis.Summary, error) {
 		if comm.Any(s.World, s.wantsStop()) {
 			return nil, ErrStopped
 		}
-		if err := s.model.calibrate(); err != nil {
+		calibrate := s.model.calibrate
+		if s.job.Prior.Set {
+			calibrate, s.saved.CheckedFiles = s.calibratePrior, s.checkedFiles
+		}
+		if err := calibrate(); err != nil {
 			return nil, err
 		}
 	}
@@ -54,7 +58,7 @@ func (s *session) sample() (*analysis.Summary, error) {
 
 func (l *sampling) run() error {
 	l.Progress.Note("%s, %s; %s", l.job.Sample.Method, describe(l.team), l.projectedDisk(l.ensemble))
-	defer func() { l.history.close(); l.wilsonFlow.close() }()
+	defer func() { l.history.close(); l.wilsonFlow.close(); l.weights.close() }()
 	if err := l.resume(); err != nil {
 		return err
 	}
@@ -107,6 +111,9 @@ func (l *sampling) openTables() (err error) {
 	if err == nil && l.wilsonFlows != nil {
 		l.wilsonFlow, err = openLog(l.folder.path(wilsonFlowFile), &l.saved.WilsonFlow, wilsonFlowColumns()...)
 	}
+	if err == nil {
+		err = l.openWeights()
+	}
 	return err
 }
 
@@ -151,7 +158,7 @@ func (l *sampling) flows(index int) bool {
 
 // step takes the sampler's next rows, with their files and Wilson flows. The error is this rank's own.
 //
-// A stop may cut the flows short. Local chains still hold those configurations, so their flows are
+// A stop may cut the flows short. Local chains, and ladders from a prior, still hold those configurations, so their flows are
 // noted for the next step. A sampler without fields goes back to before the rows. Any other must finish.
 func (l *sampling) step(limit int) (failure error) {
 	saved := &l.saved
@@ -164,11 +171,16 @@ func (l *sampling) step(limit int) (failure error) {
 	}
 	var before []byte
 	_, local := l.sampler.(*sampler.Local)
-	if chains, _ := l.sampler.Chains(); chains == 0 && l.wilsonFlows != nil {
+	local = local || l.job.Prior.Set
+	if chains, _ := l.sampler.Chains(); chains == 0 && !local && l.wilsonFlows != nil {
 		before, failure = l.sampler.MarshalJSON()
 	}
 	l.control.charge(&saved.Facts.Seconds.Sample)
 	rows := l.sampler.Next(limit)
+	if rows == nil { // a stage on the way from a prior
+		l.control.advanced = true
+		return l.priorFailure()
+	}
 	l.control.charge(&saved.Facts.Seconds.IO)
 	if !l.open {
 		if err := l.begin(rows[0]); err != nil {
@@ -191,7 +203,7 @@ func (l *sampling) step(limit int) (failure error) {
 		}
 	}
 	saved.Rows, l.control.advanced = saved.Rows+len(rows), true
-	return cmp.Or(failure, l.history.write(rows))
+	return cmp.Or(failure, l.history.write(rows), l.writeWeights(rows))
 }
 
 // begin makes the tables, for the first row of a run. Collective.
@@ -261,7 +273,7 @@ func (l *sampling) save() error {
 	account := l.control.account
 	l.control.charge(&l.saved.Facts.Seconds.IO)
 	defer l.control.charge(account)
-	if err := l.folder.change(func() error { return cmp.Or(l.history.sync(), l.wilsonFlow.sync()) }); err != nil {
+	if err := l.folder.change(func() error { return cmp.Or(l.history.sync(), l.wilsonFlow.sync(), l.weights.sync()) }); err != nil {
 		return err
 	}
 	if err := l.saveCheckpoint(l.ensemble); err != nil {

@@ -54,6 +54,7 @@ type session struct {
 	model   flowModel
 	saved   checkpoint
 	control control
+	priorInput
 }
 
 // Load reads a job file on rank 0, and parses it on every rank. Collective.

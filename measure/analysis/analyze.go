@@ -20,6 +20,9 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 		return nil, err
 	}
 	s := &Summary{Format: Format, Facts: facts.cleaned(), Samples: history.Len(), Chains: len(chains)}
+	if facts.Prior != nil {
+		return s, s.analyzeWeighted(history, wilsonFlow, chains)
+	}
 	column := func(name string) stats.Series { return chains.gather(history.Column(name)) }
 	if accepted := column(colAccepted); accepted != nil {
 		s.Acceptance = number(accepted.Average())

@@ -85,7 +85,11 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 		contrast := Contrast{Name: name}
 		for i, s := range summaries {
 			if o := s.Observables.Find(name); o != nil {
-				contrast.Entries = append(contrast.Entries, newEntry(c.Runs[i], s.Chains, o))
+				entry := newEntry(c.Runs[i], s.Chains, o)
+				if s.Prior != nil && s.ESS != nil && entry.Cost != nil {
+					*entry.Cost /= *s.ESS // tau_int knows nothing of the weights' spread
+				}
+				contrast.Entries = append(contrast.Entries, entry)
 			}
 		}
 		if len(contrast.Entries) > 1 && name != expMinusDeltaH {

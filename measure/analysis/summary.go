@@ -36,6 +36,8 @@ type Facts struct {
 	// Exact holds the known values of observables, by name.
 	Exact     map[string]float64 `json:"exact_values,omitempty"`
 	ExactLogZ *float64           `json:"exact_log_z,omitempty"`
+	// Prior is nil unless the run starts from another coupling.
+	Prior *Prior `json:"prior,omitempty"`
 }
 
 // Seconds is the wall-clock time of each part of a run.
@@ -75,6 +77,7 @@ type Summary struct {
 	LogWeightVariance *float64    `json:"log_weight_variance,omitempty"`
 	ParetoIndex       *float64    `json:"pareto_index,omitempty"`
 	LogZ              *Result     `json:"log_z,omitempty"`
+	Stages            []Stage     `json:"stages,omitempty"`
 	Observables       Observables `json:"observables"`
 	Notes             []string    `json:"notes,omitempty"`
 }
@@ -96,6 +99,8 @@ type Observable struct {
 	// Samples is the number of measurements if it differs from the run's, else 0.
 	Samples    int     `json:"samples,omitempty"`
 	Reweighted *Result `json:"reweighted,omitempty"`
+	// Difference is the change from the prior's coupling.
+	Difference *Result `json:"difference,omitempty"`
 }
 
 // Observables is a list in natural order. In JSON it is an object keyed by name.

@@ -15,7 +15,7 @@ const pageWidth = 100
 // WriteText prints the summary as a table, with the reason in place of an unreliable error.
 func (s *Summary) WriteText(w io.Writer) error {
 	var p page
-	p.paragraph(", ", title(s.Theory, s.Size), s.Method, plural(s.Samples, "sample")+" in "+plural(s.Chains, "chain"),
+	p.paragraph(", ", title(s.Theory, s.Size), s.Method, s.Prior.text(), plural(s.Samples, "sample")+" in "+plural(s.Chains, "chain"),
 		plural(s.Ranks, "rank")+" of "+plural(s.Threads, "thread"))
 	p.paragraph(", ", s.quality()...)
 	t := s.Seconds
@@ -26,6 +26,9 @@ func (s *Summary) WriteText(w io.Writer) error {
 	rows := []row{{cells: []string{"observable", "mean", "tau_int", "reweighted", "exact", "pull"}}}
 	for _, o := range s.Observables {
 		rows = append(rows, resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), o.Reweighted))
+	}
+	if s.Prior != nil {
+		rows = s.weightedRows()
 	}
 	if s.LogZ != nil {
 		rows = append(rows, resultRow("log_z", *s.LogZ, "", nil))

@@ -1,0 +1,221 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"latflow/measure/stats"
+)
+
+// priorPrefix marks the columns that hold the observables of a run's prior.
+const priorPrefix = "prior_"
+
+// Prior describes a run that starts from another coupling. Its rows have weights, and are no Markov chain of the theory.
+type Prior struct {
+	Beta   float64 `json:"beta"`
+	Stages int     `json:"stages"`
+	// Chain says that the run drew its prior, rather than read it.
+	Chain bool `json:"heatbath"`
+	// Exact holds the known values of observables at Beta.
+	Exact map[string]float64 `json:"exact_values,omitempty"`
+	Marks []Mark             `json:"marks"`
+}
+
+// A Mark is a number of stages after which the history has the weights.
+type Mark struct {
+	Stage     int      `json:"stage"`
+	Beta      float64  `json:"beta"`
+	ExactLogZ *float64 `json:"exact_log_z,omitempty"`
+}
+
+// A Stage is log(Z_β/Z_prior) on the way to the theory's coupling.
+type Stage struct {
+	Stage int     `json:"stage"`
+	Beta  float64 `json:"beta"`
+	LogZ  Result  `json:"log_z"`
+}
+
+// analyzeWeighted completes the summary of a run with a Prior.
+func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) error {
+	if err := history.require("history.csv", colLogWeight); err != nil {
+		return err
+	}
+	column := func(name string) stats.Series { return chains.gather(history.Column(name)) }
+	weights := new(stats.NewWeights(column(colLogWeight)))
+	s.Acceptance = nil
+	s.addWeights(weights)
+	if s.weightsFault(column(colLogWeight)) != "" {
+		s.ESSError = nil
+	}
+	start, end := quantities{}, quantities{}
+	for _, name := range history.Names {
+		if own, ok := strings.CutPrefix(name, priorPrefix); ok && column(own) != nil {
+			start[own] = &quantity{chain: column(name)}
+			end[own] = &quantity{chain: column(own), proposal: column(own), weights: weights}
+		}
+	}
+	if wilsonFlow.Len() > 0 {
+		if err := s.addWeightedFlow(end, wilsonFlow, history, chains); err != nil {
+			return err
+		}
+	}
+	if err := cmp.Or(start.addDerived(s.Size), end.addDerived(s.Size)); err != nil {
+		return err
+	}
+	priorFault := s.priorFault(start)
+
+	// Whether Q moves shows in its plain values. All else is reweighted.
+	names, topology := slices.SortedFunc(maps.Keys(end), compareNames), quantities{}
+	for name, q := range end {
+		plain := *q
+		if reweighted := q.reweighted(); reweighted != nil {
+			*q = quantity{chain: reweighted, inputs: q.inputs, fault: q.fault}
+		}
+		q.estimate, q.verdict = stats.Diagnose(q.chain)
+		if topology[name] = q; name == "q" {
+			plain.estimate, plain.verdict = stats.Diagnose(plain.chain)
+			topology[name] = &plain
+		}
+	}
+	frozen := s.checkTopology(topology)
+	if q := end["q"]; q != nil {
+		q.rareError = topology["q"].rareError
+	}
+	wholeRun := cmp.Or(s.weightsFault(column(colLogWeight)), priorFault, frozen, end.unequilibrated(names))
+	for _, name := range names {
+		s.Observables = append(s.Observables, s.observable(name, end[name], wholeRun))
+	}
+	s.inheritFaults(end)
+	for i := range s.Observables {
+		o := &s.Observables[i]
+		if o.Reweighted = new(o.Result); start[o.Name] != nil {
+			o.Difference = s.difference(o, start[o.Name], end[o.Name])
+		}
+		o.Reweighted.Exact = nil
+	}
+	s.LogZ.reject(wholeRun)
+	s.addStages(column, cmp.Or(priorFault, frozen))
+	return nil
+}
+
+// weightsFault is weightFault for the number of independent weights.
+func (*Summary) weightsFault(logW stats.Series) string {
+	w, samples := stats.NewWeights(logW), logW.Len()
+	if tau := stats.Mean(logW).Tau; tau > 0.5 {
+		samples = max(int(float64(samples)/(2*tau)), min(samples, 2))
+	}
+	return weightFault(samples, w.LogVariance(), w.ParetoIndex())
+}
+
+// priorFault judges the prior as a run of its own, and returns the reason if that taints all that comes from it.
+func (s *Summary) priorFault(start quantities) string {
+	prior := &Summary{Facts: Facts{Size: s.Size, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
+	if s.Prior.Chain {
+		prior.Method = "heatbath"
+	}
+	for _, q := range start {
+		q.estimate, q.verdict = stats.Diagnose(q.chain)
+	}
+	reason := cmp.Or(prior.checkTopology(start), start.unequilibrated(slices.SortedFunc(maps.Keys(start), compareNames)), prior.unsettled(start))
+	if reason != "" {
+		reason += " (in the prior)"
+	}
+	return reason
+}
+
+// difference is an observable at the theory's coupling less the same at the prior's, from pairs of configurations.
+func (s *Summary) difference(o *Observable, start, end *quantity) *Result {
+	e, verdict := stats.Diagnose(stats.Derive(func(m []float64) float64 { return m[0] - m[1] }, end.chain, start.chain))
+	var exact *float64
+	if before, known := s.Prior.Exact[o.Name]; known && o.Exact != nil {
+		exact = new(*o.Exact - before)
+	}
+	if rare := math.Hypot(start.rareError, end.rareError); rare > 0 {
+		e.Error, verdict = max(e.Error, rare), stats.Sound
+	}
+	bias := 0.0
+	if s.Integration != nil {
+		bias = s.Integration.Deviation * end.estimate.Spread
+	}
+	return new(judge(e, exact, bias, o.Unreliable, seriesFault(e, verdict)))
+}
+
+// addStages adds log Z at the marks. The last is the run's own.
+func (s *Summary) addStages(column func(string) stats.Series, fault string) {
+	for _, mark := range s.Prior.Marks {
+		stage := Stage{mark.Stage, mark.Beta, *s.LogZ}
+		if mark.Stage < s.Prior.Stages {
+			logW := column(colLogWeight + "_" + strconv.Itoa(mark.Stage))
+			if logW == nil {
+				continue
+			}
+			e, verdict := stats.Diagnose(stats.NewWeights(logW).LogZ())
+			bias := 0.0
+			if s.Integration != nil {
+				bias = math.Abs(s.Integration.Mean) * float64(mark.Stage) / float64(s.Prior.Stages)
+			}
+			stage.LogZ = judge(e, mark.ExactLogZ, bias, s.weightsFault(logW), fault, seriesFault(e, verdict))
+		}
+		s.Stages = append(s.Stages, stage)
+	}
+}
+
+// addWeightedFlow adds the observables of the Wilson flow, with the weights of the configurations that were flowed.
+func (s *Summary) addWeightedFlow(q quantities, flow, history *Table, chains chainRows) error {
+	c, err := gatherCurves(flow, history, chains)
+	if err != nil {
+		return err
+	}
+	flowed := map[float64]bool{}
+	for _, index := range flow.Column(colIndex) {
+		flowed[index] = true
+	}
+	index, some := history.Column(colIndex), make(chainRows, len(chains))
+	for r, rows := range chains {
+		some[r] = slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return !flowed[index[row]] })
+	}
+	logW := some.gather(history.Column(colLogWeight))
+	weights := new(stats.NewWeights(logW))
+	for k, energy := range c.energy {
+		c.energy[k] = weights.Reweight(energy)
+	}
+	added := quantities{}
+	if err := added.addWilsonFlow(c, s.Facts); err != nil {
+		return err
+	}
+	poor := s.weightsFault(logW)
+	for name, x := range added {
+		if name != "t0" && name != "w0" { // those come from the reweighted energy
+			x.proposal, x.weights = x.chain, weights
+		}
+		x.fault, q[name] = cmp.Or(x.fault, poor), x
+	}
+	return nil
+}
+
+// weightedRows is the table of a run with a Prior, which shows differences where others show reweighted values.
+func (s *Summary) weightedRows() []row {
+	rows := []row{{cells: []string{"observable", "reweighted", "tau_int", "difference", "exact", "pull"}}}
+	for _, o := range s.Observables {
+		r := resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), nil)
+		if d := o.Difference; d != nil && o.Error != nil {
+			if r.cells[3] = d.text(); d.Error == nil {
+				r.remarks = []string{"the difference is unreliable: " + d.Unreliable}
+			}
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func (p *Prior) text() string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("from beta = %v in %s", p.Beta, plural(p.Stages, "stage"))
+}

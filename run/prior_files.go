@@ -1,0 +1,212 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"latflow/action"
+	"latflow/decomp/comm"
+	"latflow/io/config"
+	"latflow/measure"
+	"latflow/params"
+	"latflow/sampler"
+)
+
+// priorInput is what a session knows of prior.configs.
+type priorInput struct {
+	priorFiles   series
+	checkedFiles int
+}
+
+// companions are the endings of files that lie beside configurations.
+func companions() []string {
+	return []string{".info", ".txt", ".md", ".log", ".out", ".csv", ".json", ".toml", ".xml", ".sh", ".md5", ".sha256"}
+}
+
+// listConfigurations returns the files of a folder, apart from hidden ones and companions.
+func listConfigurations(dir string) (series, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return series{}, err
+	}
+	var paths []string
+	for _, entry := range entries {
+		name, path := strings.ToLower(entry.Name()), filepath.Join(dir, entry.Name())
+		if info, err := os.Stat(path); name == weightsFile {
+			return series{}, fmt.Errorf("%s marks these configurations as weighted, so they are no ensemble to start from", path)
+		} else if (err != nil || !info.IsDir()) && name[0] != '.' && name != "readme" && !slices.Contains(companions(), filepath.Ext(name)) {
+			paths = append(paths, path)
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, jobFile)); err == nil {
+		if _, err := os.Stat(filepath.Join(dir, configsDir)); err == nil {
+			return series{}, fmt.Errorf("%s is the folder of a run; its configurations are in %s", dir, filepath.Join(dir, configsDir))
+		}
+	}
+	if paths == nil {
+		return series{}, fmt.Errorf("%s holds no configurations", dir)
+	}
+	return arrange(paths)
+}
+
+// preparePrior refuses a prior that does not fit the job. It lists the prior's files, and settles the count. Collective.
+func (s *session) preparePrior() error {
+	job := s.job
+	if !job.Prior.Set {
+		return nil
+	}
+	if err := s.checkPriorModel(); err != nil || job.Prior.Chain() {
+		return err
+	}
+	text, err := s.fromRoot(func() ([]byte, error) {
+		files, err := listConfigurations(job.Prior.Configs)
+		if err != nil {
+			return nil, err
+		}
+		return json.Marshal(files)
+	})
+	if err == nil {
+		err = json.Unmarshal(text, &s.priorFiles)
+	}
+	if err != nil {
+		return s.blame("prior.configs", err)
+	}
+	files, want := s.priorFiles, theoryName(s.priorTheory())
+	switch job.Sample.Count = cmp.Or(job.Sample.Count, len(files.Paths)); {
+	case files.Theory != "" && files.Theory != want:
+		return s.refuse("prior.beta", "the files of %s were drawn for %s, and the prior is %s", job.Prior.Configs, files.Theory, want)
+	case job.Sample.Count > len(files.Paths):
+		return s.refuse("sample.count", "is %d, but %s holds %s; leave it out, to take them all", job.Sample.Count, job.Prior.Configs, counted(len(files.Paths), "configuration"))
+	}
+	return nil
+}
+
+// checkPriorFiles reads all files that the run will take, and refuses them unless they are sound and
+// of the prior's coupling. A run that is only resumed has done so before. Collective.
+func (s *session) checkPriorFiles() error {
+	if s.job.Prior.Configs == "" {
+		return nil
+	}
+	count := s.job.Sample.Count
+	if saved, _ := readCheckpoint(s.World, filepath.Join(s.job.Output.Dir, checkpointFile)); saved != nil && saved.CheckedFiles >= count {
+		s.checkedFiles = saved.CheckedFiles
+		return nil
+	}
+	var thermometer *thermometer
+	r := &reader{Machine: s.Machine, prepare: func(space *action.Space) { thermometer = s.newThermometer(space) }}
+	defer r.close()
+	var readings []temperature
+	s.Progress.Stage("checking the prior's files", 0, count)
+	for i, path := range s.priorFiles.Paths[:count] {
+		header, err := s.readHeader(path)
+		if err == nil && header.Shape.Volume() != s.shape().Volume() {
+			err = fmt.Errorf("%s holds %v, and the job is for %v", path, header.Shape, s.shape())
+		}
+		if err == nil {
+			err = r.read(path, s.shape(), func(h *holder, found reading) error {
+				readings = append(readings, thermometer.read(h.U, s.job.Prior.Beta, found.plaquette))
+				return nil
+			})
+		}
+		if err != nil {
+			return s.blame("prior.configs", err)
+		}
+		if err := s.onRoot(func() error { return s.checkCoupling(path+" has", readings[i:], []int{0}) }); err != nil {
+			return s.blame("prior.beta", err)
+		}
+		if s.Progress.Advance(i + 1); s.Stop != nil && comm.Any(s.World, s.Stop()) {
+			return ErrStopped
+		}
+	}
+	s.checkedFiles = count
+	return s.blame("prior.beta", s.onRoot(func() error {
+		return s.checkCoupling("the files of "+s.job.Prior.Configs+" have", readings, s.priorFiles.Chains)
+	}))
+}
+
+// A filePrior is the prior of a folder.
+type filePrior struct {
+	*session
+	ensemble *ensemble
+	meters   []measure.Meter
+	failure  error
+	state    struct {
+		Next int
+		// Names is a checksum of the names of the files before that.
+		Names uint32
+	}
+}
+
+func (s *session) newFilePrior(e *ensemble) *filePrior {
+	f := &filePrior{session: s, ensemble: e}
+	for _, space := range e.team.Members {
+		f.meters = append(f.meters, s.bindMeter(space))
+	}
+	return f
+}
+
+func (f *filePrior) Warm() bool                    { return true }
+func (f *filePrior) Warmup() sampler.Warmup        { return sampler.Warmup{} }
+func (f *filePrior) Chains() (int, []action.Field) { return 0, nil }
+func (f *filePrior) MarshalJSON() ([]byte, error)  { return json.Marshal(f.state) }
+
+func addNames(sum uint32, paths []string) uint32 {
+	for _, path := range paths {
+		sum = crc32.Update(sum, crc32.IEEETable, []byte(filepath.Base(path)+"/"))
+	}
+	return sum
+}
+
+func (f *filePrior) UnmarshalJSON(text []byte) error {
+	if err := json.Unmarshal(text, &f.state); err != nil {
+		return err
+	}
+	if paths := f.priorFiles.Paths; f.state.Next > len(paths) || addNames(0, paths[:f.state.Next]) != f.state.Names {
+		return &params.Error{File: f.job.File, Key: "prior.configs", Msg: fmt.Sprintf(
+			"%s no longer begins with the %s that the run has taken: put them back, or choose another folder with --out", f.job.Prior.Configs, counted(f.state.Next, "file"))}
+	}
+	return nil
+}
+
+// Draw reads the next files. If one fails, all ranks keep its error.
+func (f *filePrior) Draw(into []action.Field, limit int) (rows [][]float64) {
+	e, first := f.ensemble, f.state.Next
+	paths := f.priorFiles.Paths[first : first+min(limit, f.priorRound())]
+	failures := make([]error, len(into))
+	measured := e.team.Collect(len(paths), len(f.meters[0].Names()), func(m int, rows [][]float64) {
+		space := e.team.Members[m]
+		space.Cold(into[m]) // for the places that no file takes
+		for place := 0; place < len(rows) && e.team.First(m)+place < len(paths) && failures[m] == nil; place++ {
+			failures[m] = f.readInto(paths[e.team.First(m)+place], m, into[m], place)
+		}
+		space.Unitarize(into[m])
+		f.meters[m].Measure(into[m], rows)
+	})
+	if f.failure = comm.Agree(f.World, cmp.Or(failures...)); f.failure != nil {
+		return nil
+	}
+	for i, values := range measured {
+		rows = append(rows, append([]float64{float64(first + i), float64(f.priorFiles.Chains[first+i]), 1}, values...))
+	}
+	f.state.Next, f.state.Names = first+len(paths), addNames(f.state.Names, paths)
+	return rows
+}
+
+func (f *filePrior) readInto(path string, member int, U action.Field, place int) error {
+	file, err := config.Open(f.ensemble.lattices(), path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := file.Match(f.shape()); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	_, err = readConfiguration(file, path, f.ensemble.team.Members[member], f.ensemble.fingerprints[member], U, place, f.Threads)
+	return err
+}

@@ -1,0 +1,140 @@
+package run
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"latflow/action"
+	"latflow/params"
+	"latflow/sampler"
+	"latflow/train"
+)
+
+// excess is the ratio of an integration error to a fifth of the statistical errors of count samples. Its
+// mean shifts log Z, and its deviation σ shifts an observable by up to σ times that observable's spread.
+func excess(e train.IntegrationError, variance float64, count int) float64 {
+	logZ := math.Sqrt(math.Expm1(min(max(variance, 1e-8), 1)) / float64(count))
+	return 5 * max(math.Abs(e.Mean)/logZ, e.Deviation*math.Sqrt(float64(count)))
+}
+
+// chooseIntegration gives a protocol the cheapest integrator and steps that are precise enough
+// for count samples, as far as the job and the given steps leave them open. Collective.
+func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[int]) (protocol, train.IntegrationError, error) {
+	job := t.job.Flow
+	if t.eulerFirst() {
+		// The variance is not known without a climb. That of a free field's action is a lower bound for plain
+		// reweighting, and a tenth of it for the flow.
+		ladder, links := t.ladder(p.stages), float64(t.lattice.Dims*t.lattice.Volume())
+		ratio := (ladder.To - ladder.From) / max(ladder.To, ladder.From, 2*float64(t.group.N*t.group.N))
+		variance := 0.1 * ratio * ratio * links * float64(t.group.Generators()) / 4 / float64(p.stages)
+		p.integrator = params.Euler
+		for p.steps = steps.Or(1); p.steps <= params.MaxEulerSteps; p.steps++ {
+			e := t.eulerError(p)
+			if job.Integrator != "" && (steps.Set || p.steps == params.MaxEulerSteps) || excess(e, variance, count) <= 1 {
+				return p, e, nil
+			}
+			if steps.Set {
+				break
+			}
+		}
+	}
+	if p.integrator = job.Integrator; p.integrator == "" {
+		p.integrator = params.RK2
+		if steps.Set {
+			p.integrator = params.RK4
+		}
+	}
+	for p.steps = steps.Or(1); ; {
+		e, variance, err := t.schemeError(p)
+		over := excess(e, variance, count)
+		if err != nil || steps.Set || over <= 1 || p.steps >= 1024 {
+			return p, e, err
+		}
+		growth, order := 4.0, float64(p.scheme().Order) // if the integration is unstable
+		if over < math.Pow(growth, order) {
+			growth = math.Pow(over, 1/order)
+		}
+		// Two steps of second order are cheaper than one of fourth; more are not.
+		if p.steps = int(math.Ceil(float64(p.steps) * growth)); job.Integrator == "" && p.integrator == params.RK2 && p.steps > 2 {
+			p.integrator, p.steps = params.RK4, 1
+		}
+	}
+}
+
+// eulerError bounds the error of the Jacobians. Those of different links are as good as independent.
+func (t *pilot) eulerError(p protocol) train.IntegrationError {
+	ladder, links, steps := t.ladder(p.stages), float64(t.lattice.Dims*t.lattice.Volume()), float64(p.steps)
+	perLink := 0.0
+	for k := range p.stages {
+		size := p.gain * t.continuousFlow().EulerSize(ladder.Time(k), ladder.Time(k+1))
+		perLink += steps * action.EulerRemainder(t.lattice.Dims, t.group, size/steps)
+	}
+	return train.IntegrationError{Steps: p.steps, Mean: links * perLink, Deviation: math.Sqrt(links) * perLink}
+}
+
+// schemeError measures the error of log w by comparing a few stages with twice their steps.
+// It also returns a low estimate of Var log w. Collective.
+func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance float64, err error) {
+	if err := t.mayGoOn(); err != nil {
+		return e, 0, err
+	}
+	coarse, fine := p, p
+	fine.steps *= 2
+	if p.stages == 1 {
+		return t.wholeFlowError(p)
+	}
+	ladder, probes := t.ladder(p.stages), min(p.stages, 4)
+	share := t.growth * float64(p.stages) / float64(probes)
+	var theories []*action.GaugeTheory
+	var segments [][2]sampler.Segment
+	bind := func(space *action.Space) {
+		theory := t.gauge().Bind(space)
+		theories, segments = append(theories, theory), append(segments, [2]sampler.Segment{t.bindSegment(theory, coarse), t.bindSegment(theory, fine)})
+	}
+	err = t.withChains(bind, func(team *action.Team, chains []*pilotChain) error {
+		for probe := range probes {
+			k := (2*probe + 1) * p.stages / (2 * probes)
+			var logW [2][]float64
+			for _, row := range team.Collect(pilotChains, 2, func(m int, rows [][]float64) {
+				c := chains[m]
+				c.run(ladder.Beta(k), 12)
+				for i, segment := range segments[m] {
+					team.Members[m].Copy(c.V, c.U)
+					theories[m].Beta = ladder.Beta(k)
+					for s, gain := range segment(c.V, ladder.Time(k), ladder.Time(k+1), nil) {
+						rows[s][i] = gain
+					}
+					theories[m].Beta = ladder.Beta(k+1) - ladder.Beta(k)
+					for s, S := range theories[m].Action(c.V) {
+						rows[s][i] -= S
+					}
+				}
+			}) {
+				logW[0], logW[1] = append(logW[0], row[0]), append(logW[1], row[1])
+			}
+			floats.Sub(logW[0], logW[1])
+			floats.Scale(1/(1-math.Pow(2, -float64(p.scheme().Order))), logW[0])
+			mean, spread := stat.MeanVariance(logW[0], nil)
+			// Sweeps leave about this many stages correlated.
+			correlated := float64(min(p.stages, 4))
+			e.Mean, e.Deviation = e.Mean+share*mean, e.Deviation+share*correlated*spread
+			variance += share * stat.Variance(logW[1], nil) / 2
+		}
+		return nil
+	})
+	e.Steps, e.Deviation = p.steps, math.Sqrt(e.Deviation)
+	return e, variance, err
+}
+
+// wholeFlowError is schemeError for one stage, where the theory may have no heatbath.
+func (t *pilot) wholeFlowError(p protocol) (train.IntegrationError, float64, error) {
+	team, err := t.newTeam(workload{lattice: t.small, samples: train.StepSamples, alone: true})
+	if err != nil {
+		return train.IntegrationError{}, 0, err
+	}
+	defer team.Close()
+	gauge := train.NewStepGauge(team, t.continuousFlow(), t.couplings(), p.scheme(), t.lattice.Volume(), t.priorKey().For("steps"))
+	return gauge.Measure(p.steps), gauge.Variance(p.steps) / 2, nil
+}

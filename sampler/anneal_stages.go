@@ -1,0 +1,133 @@
+package sampler
+
+import (
+	"gonum.org/v1/gonum/floats"
+
+	"latflow/action"
+	"latflow/fields"
+)
+
+// A Ladder leads from one coupling to another in equal stages.
+type Ladder struct {
+	From, To float64
+	Stages   int
+}
+
+// Time is the flow's time after k stages.
+func (l Ladder) Time(k int) float64 { return float64(k) / float64(l.Stages) }
+
+// Beta is the coupling after k stages.
+func (l Ladder) Beta(k int) float64 {
+	if k == l.Stages {
+		return l.To
+	}
+	return l.From + l.Time(k)*(l.To-l.From)
+}
+
+// maxMarks bounds the number of columns that the stages take in a history.
+const maxMarks = 100
+
+// Marks lists the numbers of stages after which the weight is recorded: all, or evenly spaced ones with the last.
+func (l Ladder) Marks() (marks []int) {
+	count := min(l.Stages, maxMarks)
+	for i := range count {
+		marks = append(marks, (i+1)*l.Stages/count)
+	}
+	return marks
+}
+
+// A Segment flows U between two times, after a heatbath sweep if it is given a draw for one. It returns
+// log det - ΔS of the flow for each sample, or nil for 0. Both use its theory's present coupling.
+type Segment func(U action.Field, from, to float64, heatbath *fields.Draw) []float64
+
+// A Transport takes U from one time to another, and returns the change of log q for each sample.
+type Transport func(U action.Field, from, to float64) []float64
+
+// FlowSegment is the Segment of a continuous flow or, with nil, of none. Without sweeps, it takes no draw.
+func FlowSegment(theory *action.GaugeTheory, transport Transport, sweeps bool) Segment {
+	var sweep func(action.Field, fields.Draw)
+	if sweeps {
+		sweep = theory.Heatbath()
+	}
+	gain := make([]float64, theory.On().Samples())
+	return func(U action.Field, from, to float64, heatbath *fields.Draw) []float64 {
+		if heatbath != nil {
+			sweep(U, *heatbath)
+		}
+		if transport == nil {
+			return nil
+		}
+		copy(gain, theory.Action(U))
+		floats.Sub(gain, transport(U, from, to))
+		floats.Sub(gain, theory.Action(U))
+		return gain
+	}
+}
+
+// EulerSegment is the Segment of one Euler sweep, whose size depends on the two times.
+//
+// It shares its staples with the heatbath, and so costs little. In 2D it follows the heatbath instead:
+// there the rest of a sweep would undo most of what the first links have gained.
+func EulerSegment(theory *action.GaugeTheory, steps int, size func(from, to float64) float64) Segment {
+	euler := theory.Euler(steps)
+	var ahead func(action.Field, fields.Draw)
+	if theory.On().Lattice().Dims == 2 {
+		ahead = theory.Heatbath()
+	}
+	return func(U action.Field, from, to float64, heatbath *fields.Draw) []float64 {
+		if heatbath != nil && ahead != nil {
+			ahead(U, *heatbath)
+			heatbath = nil
+		}
+		return euler.Sweep(U, size(from, to), heatbath)
+	}
+}
+
+// A Climber takes the configurations of one Backend up a ladder.
+//
+// A stage is overrelaxation and heatbath sweeps, a flow segment, and a step in β. The first has no sweeps. Sweeps
+// keep exp(-S) and so leave the weight alone; a segment adds log det - ΔS to log w, and the step -Δβ S/β.
+type Climber struct {
+	Ladder
+	theory      *action.GaugeTheory
+	segment     Segment
+	overrelax   func(action.Field)
+	reflections int
+}
+
+// NewClimber takes the theory of the segment, whose coupling it changes, and the overrelaxation sweeps of a stage.
+func NewClimber(ladder Ladder, theory *action.GaugeTheory, segment Segment, overrelax int) *Climber {
+	c := &Climber{Ladder: ladder, theory: theory, segment: segment, reflections: overrelax}
+	if ladder.Stages > 1 {
+		c.overrelax = theory.Overrelax()
+	}
+	return c
+}
+
+// The two parts of a stage's log weight, in the rows of Climb.
+const (
+	ByFlow = iota
+	ByStep
+	Parts
+)
+
+// Climb takes stage k, counted from 0, and adds the parts of its log weight to the rows. It sets the draw's step.
+func (c *Climber) Climb(U action.Field, k int, draw fields.Draw, rows [][]float64) {
+	var heatbath *fields.Draw
+	if c.theory.Beta = c.Beta(k); k > 0 {
+		for range c.reflections {
+			c.overrelax(U)
+		}
+		if k%unitarizeEvery == 0 || c.reflections > unitarizeEvery {
+			c.theory.On().Unitarize(U)
+		}
+		draw.Step, heatbath = k, &draw
+	}
+	for s, gain := range c.segment(U, c.Time(k), c.Time(k+1), heatbath) {
+		rows[s][ByFlow] += gain
+	}
+	c.theory.Beta = c.Beta(k+1) - c.Beta(k)
+	for s, S := range c.theory.Action(U) {
+		rows[s][ByStep] -= S
+	}
+}
