@@ -60,30 +60,36 @@ func (t *trainer) descend(method func(*descent) error) error {
 	return method(d)
 }
 
-// checkSteps raises the steps until their error is too small, beside the spread of log w, for training
-// to exploit. The flow may grow stiffer as it is trained, so the methods repeat this.
+// checkSteps raises the steps until they are enough for the present flow.
 func (d *descent) checkSteps(done float64) error {
 	const most = 64
-	key, pause := d.Key.For("steps"), func(float64) error { return d.tick(done) }
-	for d.prober.flow.Theta = d.flow.Theta; d.Steps < most; d.Steps += (d.Steps + 1) / 2 {
-		coarse, err := d.prober.logWeights(key, StepSamples, d.Steps, pause)
-		if err != nil {
+	for ; d.Steps < most; d.Steps += (d.Steps + 1) / 2 {
+		if enough, err := d.enoughSteps(d.flow.Theta, d.Steps, done); enough || err != nil {
 			return err
-		}
-		fine, err := d.prober.logWeights(key, StepSamples, 2*d.Steps, pause)
-		if err != nil {
-			return err
-		}
-		floats.Sub(coarse, fine)
-		bias, noise := moments(coarse)
-		if d.Method == Adam { // it minimises the mean, which at the optimum lies half the variance above -log Z
-			noise += math.Abs(bias) / 50
-		}
-		if _, variance := moments(fine); noise <= 1e-3*variance+1e-12 {
-			break
 		}
 	}
 	return nil
+}
+
+// enoughSteps reports whether their error is too small, beside the spread of log w, for training to exploit.
+func (d *descent) enoughSteps(theta [][]float64, steps int, done float64) (bool, error) {
+	key, pause := d.Key.For("steps"), func(float64) error { return d.tick(done) }
+	d.prober.flow.Theta = theta
+	coarse, err := d.prober.logWeights(key, StepSamples, steps, pause)
+	if err != nil {
+		return false, err
+	}
+	fine, err := d.prober.logWeights(key, StepSamples, 2*steps, pause)
+	if err != nil {
+		return false, err
+	}
+	floats.Sub(coarse, fine)
+	bias, noise := moments(coarse)
+	if d.Method == Adam { // it minimises the mean, which at the optimum lies half the variance above -log Z
+		noise += math.Abs(bias) / 50
+	}
+	_, variance := moments(fine)
+	return noise <= 1e-3*variance+1e-12, nil
 }
 
 // draw returns dℓ/dθ and then ℓ, for fresh samples of the present flow.

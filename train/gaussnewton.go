@@ -42,13 +42,16 @@ func (t *trainer) gaussNewtonPays() bool {
 
 func (d *descent) gaussNewton() error {
 	const patience = 3
+	if d.Damping == 0 {
+		if err := d.checkSteps(0); err != nil {
+			return err
+		}
+		d.Steps, d.Damping = d.Steps+1, 0.01 // the further step leaves the flow some room
+	}
 	for d.Done < d.Iterations || d.Iterations == 0 && d.Idle < patience {
 		// When steps stop gaining, their noise is to blame.
 		count := cmp.Or(d.Batch, max(samplesPerParameter*d.parameters, 256)<<min(d.Idle, patience-1))
 		d.host.Begin(fmt.Sprintf("Gauss-Newton, iteration %d, %d samples", d.Done+1, count))
-		if err := d.checkSteps(0); err != nil {
-			return err
-		}
 		if err := d.collect(count); err != nil {
 			return err
 		}
@@ -60,6 +63,8 @@ func (d *descent) gaussNewton() error {
 }
 
 // dampedStep tries some dampings on other samples than gave the gradients, and takes the best step if it gains.
+// Wild swings of the c_i(t) can lower the variance a little further, at many times the cost of
+// a sample; so a step must not make the flow too stiff for the steps that it began with.
 func (d *descent) dampedStep() error {
 	const least, most = 1e-5, 100
 	key, count := d.Key.For(fmt.Sprint("trial ", d.Done)), max(d.Gradients.Count/2, 8*Chains)
@@ -69,11 +74,16 @@ func (d *descent) dampedStep() error {
 		return err
 	}
 	var best [][]float64
-	after, next := before, cmp.Or(d.Damping, 0.01)
+	after, next := before, d.Damping
 	for try, damping := 0, max(next/5, least); try < 3 || best == nil && damping < most; try, damping = try+1, 5*damping {
 		theta, err := d.newtonStep(damping)
 		if err != nil {
 			return err
+		}
+		if enough, err := d.enoughSteps(theta, d.Steps, 1); err != nil {
+			return err
+		} else if !enough {
+			continue
 		}
 		variance, err := d.prober.variance(theta, key, count, d.Steps, pause)
 		if err != nil {
