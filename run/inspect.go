@@ -83,6 +83,11 @@ func (m *Machine) Inspect(path string, files []string, progress Progress) (*Insp
 	result.Training.Method, result.Training.Size = file.Training.Method, file.Training.Size
 	result.Training.CoreSeconds = file.Training.Seconds * float64(file.Training.Cores)
 	flow.describe(result)
+	if from := file.Theory.PriorBeta; from != 0 {
+		if result.Theory += fmt.Sprint(", from beta = ", from); len(files) > 0 {
+			return nil, badRequest{fmt.Errorf("%s starts from beta = %v, and only a flow from the Haar measure gives the density of a file", path, from)}
+		}
+	}
 	if result.CouplingFacts == nil {
 		result.Files, err = m.weigh(flow, files, progress)
 	} else { // a coupling flow takes a whole lattice

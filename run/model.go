@@ -109,7 +109,7 @@ func describeFields(t model.Theory) string {
 
 func (s *session) modelTheory() model.Theory {
 	t := s.job.Theory
-	stored := model.Theory{Kind: string(t.Kind), Dimensions: s.lattice.Dims, Beta: t.Beta, Action: string(t.Action),
+	stored := model.Theory{Kind: string(t.Kind), Dimensions: s.lattice.Dims, Beta: t.Beta, PriorBeta: s.job.Prior.Beta, Action: string(t.Action),
 		Coefficients: t.Coefficients, M2: t.M2, Lambda: t.Lambda}
 	if t.Kind != params.Phi4 {
 		stored.Group = t.Group.String()

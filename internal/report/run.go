@@ -20,8 +20,8 @@ func Run(r *run.Record) error {
 	}
 	p := &page{title: filepath.Base(dir), table: r.Summary}
 	c := newChains(r)
-	p.add("Results", pulls(r.Summary), c.errors(), wilsonFlow(r.WilsonFlow), correlator(r.Summary))
-	p.add("The chain", append(c.histories(), c.autocorrelation(), c.charges(), c.logWeights())...)
+	p.add("Results", pulls(r.Summary), stages(r.Summary), c.errors(), c.unweighted(wilsonFlow(r.WilsonFlow)), correlator(r.Summary))
+	p.add("The chain", append(c.histories(), c.autocorrelation(), c.unweighted(c.charges()), c.logWeights())...)
 	p.add("The model", append(training(r.Training), coefficients(r.Coefficients))...)
 	p.add("Configurations", append(pictures(r.Pictures), eigenvalues(r.Angles, r.AngleWeights))...)
 	return p.write(r.Dir)
@@ -42,6 +42,28 @@ func pulls(s *analysis.Summary) *figure {
 		add(o.Name, &o.Result)
 	}
 	f.x.label = "observable"
+	return f
+}
+
+func stages(s *analysis.Summary) *figure {
+	measured, exact := curve{label: "measured", style: points}, curve{label: "exact", style: dashed}
+	for _, stage := range s.Stages {
+		if z := stage.LogZ; z.Mean != nil && z.Error != nil {
+			measured.addWithError(stage.Beta, *z.Mean, *z.Error)
+		}
+		if stage.LogZ.Exact != nil {
+			exact.add(stage.Beta, *stage.LogZ.Exact)
+		}
+	}
+	return &figure{name: "log_z_by_stage", caption: "The free energy on the way from the prior, where it is reliable.",
+		x: axis{label: "β"}, y: axis{label: "log Z(β) / Z(prior)"}, curves: []curve{measured, exact}}
+}
+
+// unweighted says so of a figure, if the run's configurations have weights.
+func (c *chains) unweighted(f *figure) *figure {
+	if c.Summary.Prior != nil {
+		f.caption += " The weights are left out, so this is not quite the target's."
+	}
 	return f
 }
 

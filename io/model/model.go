@@ -39,6 +39,7 @@ type Theory struct {
 	Dimensions   int       `toml:"dimensions"`
 	Group        string    `toml:"group,omitempty"`
 	Beta         float64   `toml:"beta"`
+	PriorBeta    float64   `toml:"prior_beta,omitzero"` // where the flow starts; 0 is the Haar measure
 	Action       string    `toml:"action,omitempty"`
 	Coefficients []float64 `toml:"coefficients,omitempty"`
 	M2           float64   `toml:"m2,omitzero"`
