@@ -1,15 +1,9 @@
 package params
 
 import (
-	"flag"
-	"os"
 	"testing"
+
+	"latflow/internal/property"
 )
 
-// TestMain seeds the property tests, unless -rapid.seed is given.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { property.Main(m) }

@@ -1,16 +1,16 @@
 package cpu_test
 
 import (
-	"errors"
 	"flag"
-	"os"
 	"testing"
+
+	"latflow/internal/property"
 )
 
-// TestMain seeds the property tests and keeps them short, unless -rapid.seed or -rapid.checks is given.
+// TestMain also keeps the property tests short, unless -rapid.checks is given.
 func TestMain(m *testing.M) {
-	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.checks", "40")); err != nil {
+	if err := flag.Set("rapid.checks", "40"); err != nil {
 		panic(err)
 	}
-	os.Exit(m.Run())
+	property.Main(m)
 }

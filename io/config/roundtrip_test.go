@@ -3,7 +3,6 @@ package config_test
 import (
 	"bytes"
 	"encoding/binary"
-	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -59,9 +58,6 @@ func drawGrid(t *rapid.T, size []int) (grid []int) {
 }
 
 func TestRoundTripOnAnyGrid(t *testing.T) {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		must(t, seed.Value.Set("1"))
-	}
 	path := filepath.Join(t.TempDir(), "c")
 	rapid.Check(t, func(t *rapid.T) {
 		o := drawOptions(t)

@@ -1,0 +1,9 @@
+package stats
+
+import (
+	"testing"
+
+	"latflow/internal/property"
+)
+
+func TestMain(m *testing.M) { property.Main(m) }

@@ -1,0 +1,9 @@
+package run
+
+import (
+	"testing"
+
+	"latflow/internal/property"
+)
+
+func TestMain(m *testing.M) { property.Main(m) }
