@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"latflow/coupling/nn"
+	"latflow/params"
 )
 
 // The names of the architectures.
@@ -89,18 +90,18 @@ func (a Architecture) validate(t Theory) error {
 	switch names := Architectures(t); {
 	case !slices.Contains(names, a.Name):
 		return fmt.Errorf("%v has no architecture %q; it has %s", t, a.Name, strings.Join(names, ", "))
-	case a.Layers < 1 || a.Layers > MaxLayers:
-		return fmt.Errorf("layers must be from 1 to %d, not %d", MaxLayers, a.Layers)
+	case a.Layers < 1 || a.Layers > params.MaxLayers:
+		return fmt.Errorf("layers must be from 1 to %d, not %d", params.MaxLayers, a.Layers)
 	case a.Name == Affine && a.Knots != 0:
 		return errors.New("affine layers take no knots")
-	case a.Name != Affine && (a.Knots < 3 || a.Knots > MaxKnots):
-		return fmt.Errorf("knots must be from 3 to %d, not %d", MaxKnots, a.Knots)
+	case a.Name != Affine && (a.Knots < 3 || a.Knots > params.MaxKnots):
+		return fmt.Errorf("knots must be from 3 to %d, not %d", params.MaxKnots, a.Knots)
 	case a.Polyakov && a.Name != Stripes:
 		return fmt.Errorf("only %s takes Polyakov loops, and not %s", Stripes, a.Name)
 	case t.Kind == Matrix && len(a.Hidden) > 0:
 		return errors.New("the flow of one matrix has no network, and takes no hidden channels")
-	case len(a.Hidden) > MaxHiddenLayers || slices.ContainsFunc(a.Hidden, func(c int) bool { return c < 1 || c > MaxChannels }):
-		return fmt.Errorf("hidden takes up to %d layers of 1 to %d channels", MaxHiddenLayers, MaxChannels)
+	case len(a.Hidden) > params.MaxHiddenLayers || slices.ContainsFunc(a.Hidden, func(c int) bool { return c < 1 || c > params.MaxChannels }):
+		return fmt.Errorf("hidden takes up to %d layers of 1 to %d channels", params.MaxHiddenLayers, params.MaxChannels)
 	}
 	return nil
 }

@@ -69,8 +69,8 @@ func (m *Model) Fits(size []int) error {
 	period, volume := m.period(), 1
 	var below, above []int
 	for _, extent := range size {
-		if extent < 2 || extent > MaxVolume/volume {
-			return fmt.Errorf("a coupling flow needs extents from 2 up and at most %d sites, not %v", MaxVolume, size)
+		if extent < 2 || extent > maxVolume/volume {
+			return fmt.Errorf("a coupling flow needs extents from 2 up and at most %d sites, not %v", maxVolume, size)
 		}
 		volume *= extent
 		below, above = append(below, max(period, extent/period*period)), append(above, (extent+period-1)/period*period)
@@ -109,7 +109,8 @@ func (m *Model) Bytes(size []int, learner bool) int64 {
 		site, fixed = site+(t.Dims+3)*matrix, 3*fixed
 	}
 	if a.Name != Sweep && t.Dims > 0 {
-		last := m.blocks()[a.Layers-1]
+		blocks := m.blocks()
+		last := blocks[len(blocks)-1]
 		network := 4*(last.Taps*last.Channels[0]+conv.Width) + 12*last.values/m.period()
 		for _, channels := range a.Hidden {
 			network += 4 * (channels + conv.Width)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"latflow/params"
 )
 
 // A Model is a flow and the theory that it aims at. It serves any lattice that it Fits.
@@ -67,12 +69,12 @@ func (m *Model) count() (count int, err error) {
 	if err := m.Architecture.validate(m.Theory); err != nil {
 		return 0, err
 	}
-	if m.Tail < 0 || m.Tail > maxTail || !(m.TrainedBeta >= 0 && m.TrainedBeta <= maxCoupling) {
+	if m.Tail < 0 || m.Tail > maxTail || !(m.TrainedBeta >= 0 && m.TrainedBeta <= params.MaxCoupling) {
 		return 0, errors.New("the model's tail or trained beta is out of range")
 	}
 	for _, b := range m.blocks() {
-		if count += b.parameters(); count > MaxParameters {
-			return 0, fmt.Errorf("the model would have over %d parameters; lower layers, hidden or knots", MaxParameters)
+		if count += b.parameters(); count > maxParameters {
+			return 0, fmt.Errorf("the model would have over %d parameters; lower layers, hidden or knots", maxParameters)
 		}
 	}
 	return count, nil

@@ -124,6 +124,7 @@ func TestBytes(t *testing.T) {
 		{mustNew(t, gaugeTheory, Architecture{Name: Stripes, Layers: 16}), []int{32, 32}},
 		{mustNew(t, Theory{Kind: Gauge, Dims: 4, Group: u(1)}, Architecture{Layers: 16}), []int{4, 4, 4, 8}},
 		{mustNew(t, scalarTheory, Architecture{}), []int{64, 64}},
+		{mustNew(t, scalarTheory, Architecture{Layers: 1}), []int{64, 64}},
 	} {
 		for _, learner := range []bool{false, true} {
 			var before, after runtime.MemStats

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"latflow/internal/kernel"
+	"latflow/params"
 )
 
 // A Kind is a family of theories.
@@ -18,20 +19,11 @@ const (
 	Matrix Kind = "matrix" // S = -(β/N) Re tr Σ_n c_n Uⁿ, n from 1
 )
 
-// The limits of a model.
+// The limits of a model, besides those of a job.
 const (
-	MaxGaugeN       = 32
-	MaxMatrixN      = 100
-	MaxCoefficients = 16
-	MaxLayers       = 512
-	MaxHiddenLayers = 8
-	MaxChannels     = 256
-	MaxKnots        = 64
-	MaxParameters   = 1 << 25
-	MaxVolume       = 1 << 20
-
-	maxTail     = 512
-	maxCoupling = 1e6
+	maxParameters = 1 << 25
+	maxVolume     = 1 << 20
+	maxTail       = 512
 )
 
 // A Theory is the distribution that a model aims at, on any lattice.
@@ -59,19 +51,19 @@ func (t Theory) String() string {
 
 func (t Theory) validate() error {
 	for _, x := range append([]float64{t.Beta, t.C1, t.M2, t.Lambda}, t.Coefficients...) {
-		if !(math.Abs(x) <= maxCoupling) {
-			return fmt.Errorf("the coupling %g is not within ±%g", x, maxCoupling)
+		if !(math.Abs(x) <= params.MaxCoupling) {
+			return fmt.Errorf("the coupling %g is not within ±%g", x, params.MaxCoupling)
 		}
 	}
-	maxN := MaxGaugeN
+	maxN := params.MaxN
 	if t.Kind == Matrix {
-		maxN = MaxMatrixN
+		maxN = params.MaxMatrixN
 	}
 	switch {
 	case t.Kind != Gauge && t.Kind != Phi4 && t.Kind != Matrix:
 		return fmt.Errorf("unknown kind of theory %q", t.Kind)
-	case t.Kind == Matrix && (t.Dims != 0 || len(t.Coefficients) < 1 || len(t.Coefficients) > MaxCoefficients):
-		return fmt.Errorf("one matrix takes no lattice, and 1 to %d coefficients", MaxCoefficients)
+	case t.Kind == Matrix && (t.Dims != 0 || len(t.Coefficients) < 1 || len(t.Coefficients) > params.MaxCoefficients):
+		return fmt.Errorf("one matrix takes no lattice, and 1 to %d coefficients", params.MaxCoefficients)
 	case t.Kind != Matrix && (t.Dims < 2 || t.Dims > 4):
 		return fmt.Errorf("a lattice has 2 to 4 dimensions, not %d", t.Dims)
 	case t.Kind == Phi4 && (t.Lambda < 0 || t.Lambda == 0 && t.M2 <= 0):
