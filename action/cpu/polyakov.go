@@ -80,7 +80,7 @@ func (b *Backend) Polyakov(links action.Field) []complex128 {
 		p.requests[0] = b.Comm.Isend(p.memory, l.Neighbour(hop), tag)
 		b.Comm.Wait(p.requests[:])
 	}
-	sums := b.reduce(2)
+	sums := b.reduce(b.workers, 2)
 	for s := range p.traces {
 		p.traces[s] = complex(sums[s], sums[l.Samples+s])
 	}

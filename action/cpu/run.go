@@ -71,7 +71,7 @@ func (b *Backend) run(pl *plan, call action.Call) []float64 {
 	for _, write := range pl.writes {
 		b.changed(component{j.fields[write.Index], write.Component}, pl.Colour)
 	}
-	return b.reduce(pl.Outputs)
+	return b.reduce(b.workers, pl.Outputs)
 }
 
 // A component's ghosts are up to date to the depth that its field records,

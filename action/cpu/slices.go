@@ -12,9 +12,7 @@ func (b *Backend) SliceSums(scalar action.Field) []float64 {
 	f, l, time := b.use(scalar), b.layout, b.layout.Dims-1
 	w, extent := b.workers[0], l.Size[time]
 	if b.slices == nil {
-		for _, w := range b.workers {
-			w.reserve(extent)
-		}
+		w.reserve(extent)
 		b.slices = w.accumulator(0, &w.from)
 	}
 	w.mask.Offsets = nil
@@ -37,5 +35,5 @@ func (b *Backend) SliceSums(scalar action.Field) []float64 {
 			}
 		}
 	}
-	return b.reduce(extent)
+	return b.reduce(b.workers[:1], extent)
 }

@@ -66,8 +66,8 @@ func (w *worker) accumulator(output int, x *kernel.Operand) *call {
 	return c
 }
 
-// reduce adds up, and clears, the first outputs of all workers and ranks.
-func (b *Backend) reduce(outputs int) []float64 {
+// reduce adds up, and clears, the first outputs of the given workers of all ranks.
+func (b *Backend) reduce(workers []*worker, outputs int) []float64 {
 	const size = len(fields.Sum{})
 	n := outputs * b.Samples()
 	if n == 0 {
@@ -78,7 +78,7 @@ func (b *Backend) reduce(outputs int) []float64 {
 	}
 	words := b.words[:n*size]
 	clear(words)
-	for _, w := range b.workers {
+	for _, w := range workers {
 		w.flush(outputs)
 		for i := range w.sums[:n] {
 			for k, word := range w.sums[i] {
