@@ -98,13 +98,8 @@ func (e *Exchanger) buffer(length int) []float64 {
 	if e.taken == len(e.buffers) {
 		e.buffers = append(e.buffers, nil)
 	}
-	b := &e.buffers[e.taken]
 	e.taken++
-	if len(*b) < length {
-		memory.Unmap(*b)
-		*b = memory.Map(length)
-	}
-	return (*b)[:length]
+	return memory.Grow(&e.buffers[e.taken-1], length)
 }
 
 // Free releases the buffers.

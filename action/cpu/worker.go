@@ -53,13 +53,6 @@ func newWorker(b *Backend, index int) *worker {
 
 func start(data []float64) unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(data)) }
 
-func grow(data *[]float64, bytes int) {
-	if 8*len(*data) < bytes {
-		memory.Unmap(*data)
-		*data = memory.Map(bytes / 8)
-	}
-}
-
 func (w *worker) run(j *job) {
 	sh := &j.plan.shares[w.index]
 	boxes := sh.shell
@@ -79,8 +72,8 @@ func (w *worker) prepare(j *job, sh *share) {
 		for i := range pl.Phases {
 			sh.phases = append(sh.phases, w.bind(pl, i))
 		}
-		grow(&w.rings, sh.ringBytes)
-		grow(&w.scratch, pl.scratchBytes())
+		memory.Grow(&w.rings, sh.ringBytes/8)
+		memory.Grow(&w.scratch, pl.scratchBytes()/8)
 		w.reserve(pl.Outputs)
 	}
 	draw := j.call.Draw

@@ -59,8 +59,8 @@ func (b *Backend) exchange(handle action.Field, depth int) {
 		e.faces[depth] = b.findFaces(depth)
 	}
 	skin, ghosts := e.faces[depth].skin, e.faces[depth].ghosts
-	mirror := grow(&e.mirror, tile*decomp.Volume(b.layout.Padded()))
-	packed := grow(&e.packed, tile*max(len(skin.sites), len(ghosts.sites)))
+	mirror := memory.Grow(&e.mirror, tile*decomp.Volume(b.layout.Padded()))
+	packed := memory.Grow(&e.packed, tile*max(len(skin.sites), len(ghosts.sites)))
 	staged := b.reserve(&b.packed, 8*len(packed))
 	move := func(list siteList, stage uint32) {
 		a := b.bind(f)
@@ -81,15 +81,6 @@ func (b *Backend) exchange(handle action.Field, depth int) {
 	must(b.GPU.Upload(staged, bytesOf(packed[:tile*len(ghosts.sites)])))
 	move(ghosts, 1)
 	f.fresh = depth
-}
-
-// grow returns that many numbers outside the heap.
-func grow(s *[]float64, length int) []float64 {
-	if len(*s) < length {
-		memory.Unmap(*s)
-		*s = memory.Map(length)
-	}
-	return (*s)[:length]
 }
 
 func (e *exchanger) free() {

@@ -31,6 +31,16 @@ func Unmap(data []float64) {
 	}
 }
 
+// Grow returns the first length numbers of *data, which is nil or from Map. If
+// that is too short, it is replaced by zeros.
+func Grow(data *[]float64, length int) []float64 {
+	if len(*data) < length {
+		Unmap(*data)
+		*data = Map(length)
+	}
+	return (*data)[:length]
+}
+
 // Size writes a number of bytes in decimal units.
 func Size(bytes float64) string {
 	units := []string{"B", "kB", "MB", "GB", "TB", "PB"}
