@@ -7,6 +7,12 @@ import (
 	"latflow/fields"
 )
 
+// Derivatives compiles, for links U (field 0) and an algebra field Y (field 1), the value
+// of term i as output i, and Y·∂ of it as output len(terms) + i, by forward mode.
+func Derivatives(dims int, group fields.Group, terms []loop.Term) *Program {
+	return Features(dims, group, terms, len(terms))
+}
+
 // Features is Derivatives, but differentiates only the first n terms: output i is the value of term i,
 // and output n + i is Y·∂ of it. The value of a later term i is output n + i.
 func Features(dims int, group fields.Group, terms []loop.Term, n int) *Program {
@@ -22,4 +28,21 @@ func Features(dims int, group fields.Group, terms []loop.Term, n int) *Program {
 		first.outputs(0, n, d)
 		later.outputs(n, len(terms), nil)
 	})
+}
+
+// tangents holds the derivative of each node along one direction.
+type tangents map[*node]*node
+
+// of differentiates a sum of products, or of traces of products.
+func (d tangents) of(b *Builder, v Value) Value {
+	if d[v.node] == nil {
+		var terms []Term
+		for _, t := range v.node.terms {
+			x, y := t.args[0], t.args[1]
+			terms = append(terms, Term{op: t.op, args: []Value{d.of(b, x), y}}, Term{op: t.op, args: []Value{x, d.of(b, y)}})
+		}
+		d[v.node] = b.Sum(v.node.kind, terms...).node
+	}
+	v.node = d[v.node]
+	return v
 }
