@@ -120,6 +120,15 @@ func (w *Worker) Draw(key uint64, index uint32, config []float64) Sample {
 	return s
 }
 
+// Angles returns the eigen-angles of the one matrix that was drawn last, until
+// the next is. It is nil for a lattice.
+func (w *Worker) Angles() []float64 {
+	if one, ok := w.flow.(*matrixFlow); ok {
+		return one.theta
+	}
+	return nil
+}
+
 // Evaluate finds log q of a configuration by the inverse flow.
 func (w *Worker) Evaluate(config []float64) (Sample, error) {
 	if len(config) != w.Reals() {

@@ -3,6 +3,7 @@ package integrator
 
 import (
 	"fmt"
+	"slices"
 
 	"latflow/action"
 )
@@ -53,6 +54,10 @@ func Named(name string) (Scheme, error) {
 
 // Stages is the number of velocities that a step needs.
 func (s Scheme) Stages() int { return len(s.b) + len(s.tableau) }
+
+// LowStorage returns the coefficients of X ← a_s X + Z, U ← exp(h b_s X) U, for callers
+// that carry more along than a scalar. They are nil for a scheme of another form.
+func (s Scheme) LowStorage() (a, b []float64) { return slices.Clone(s.a), slices.Clone(s.b) }
 
 // A RungeKutta is a scheme with its work space on one Backend.
 type RungeKutta struct {

@@ -123,15 +123,15 @@ func RemoveLeftovers(dir string) error {
 		return nil
 	}
 	for _, e := range entries {
-		if IsTemporary(e.Name()) && e.Type().IsRegular() {
+		if isTemporary(e.Name()) && e.Type().IsRegular() {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, e.Name())))
 		}
 	}
 	return err
 }
 
-// IsTemporary reports whether name, without a folder, is that of a temporary.
-func IsTemporary(name string) bool {
+// isTemporary reports whether name, without a folder, is that of a temporary.
+func isTemporary(name string) bool {
 	return strings.HasPrefix(name, ".") && strings.HasSuffix(name, suffix)
 }
 
@@ -206,7 +206,7 @@ func createAfresh(path string) (*os.File, error) {
 
 // Cause drops from an error the name of a temporary, which means nothing to a user.
 func Cause(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok && IsTemporary(filepath.Base(e.Path)) {
+	if e, ok := errors.AsType[*fs.PathError](err); ok && isTemporary(filepath.Base(e.Path)) {
 		return e.Err
 	}
 	return err

@@ -1,14 +1,6 @@
 package stats
 
-import (
-	"math"
-	"math/bits"
-	"math/cmplx"
-	"slices"
-
-	"gonum.org/v1/gonum/dsp/fourier"
-	"gonum.org/v1/gonum/floats"
-)
+import "math"
 
 // Estimate is a mean with its error by the Γ-method.
 type Estimate struct {
@@ -84,61 +76,4 @@ func sumWindow(gamma *autocovariance, n float64, limit int) (tau float64, window
 		}
 	}
 	return tau, window
-}
-
-// autocovariance gives Γ(t), averaged over all pairs of samples that lie t apart in one chain.
-type autocovariance struct {
-	deviations Series
-	longest    int
-	sums       []float64 // Σ δ_i δ_{i+t} for the lags computed so far
-}
-
-// directLags is about as many dot products as cost one Fourier transform.
-const directLags = 128
-
-func (a *autocovariance) at(t int) float64 {
-	if t > 0 && t >= a.longest {
-		return 0
-	}
-	if t >= directLags && len(a.sums) <= t {
-		a.transform(1 << bits.Len(uint(min(32*t, a.longest))))
-	}
-	for lag := len(a.sums); lag <= t; lag++ {
-		sum := 0.0
-		for _, chain := range a.deviations {
-			if len(chain) > lag {
-				sum += floats.Dot(chain[:len(chain)-lag], chain[lag:])
-			}
-		}
-		a.sums = append(a.sums, sum)
-	}
-	pairs := 0
-	for _, chain := range a.deviations {
-		pairs += max(len(chain)-t, 0)
-	}
-	return a.sums[t] / float64(pairs)
-}
-
-// transform fills in the lags below block, a power of two, in time N log block. Such a pair lies within one
-// block of a chain or in two successive ones. With X the transform of a block padded to twice its length and
-// P that of the block before, the sums have the spectrum Σ conj(X_k + (-1)^k P_k) X_k.
-func (a *autocovariance) transform(block int) {
-	fft, padded := fourier.NewFFT(2*block), make([]float64, 2*block)
-	spectrum, current, previous := make([]complex128, block+1), make([]complex128, block+1), make([]complex128, block+1)
-	for _, chain := range a.deviations {
-		clear(previous)
-		for part := range slices.Chunk(chain, block) {
-			clear(padded[copy(padded, part):])
-			for k, x := range fft.Coefficients(current, padded) {
-				p := previous[k]
-				if k%2 == 1 {
-					p = -p
-				}
-				spectrum[k] += cmplx.Conj(x+p) * x
-			}
-			current, previous = previous, current
-		}
-	}
-	a.sums = fft.Sequence(padded, spectrum)[:block]
-	floats.Scale(1/float64(2*block), a.sums)
 }
