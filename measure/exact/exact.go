@@ -1,5 +1,5 @@
 // Package exact computes the answers that are known in closed form: gauge
-// theory with the Wilson action on a 2D torus, and the free scalar field.
+// theory with the Wilson action on a 2D torus, one matrix, and the free scalar field.
 package exact
 
 import (
@@ -11,7 +11,7 @@ import (
 
 var (
 	// ErrUnknown means that the theory has no exact solution here.
-	ErrUnknown = errors.New("exact answers exist only for the Wilson action in 2D and for phi4 at lambda = 0")
+	ErrUnknown = errors.New("exact answers exist only for the Wilson action in 2D, for one matrix and for phi4 at lambda = 0")
 
 	// ErrTooCostly means that the character expansion did not converge within
 	// the work allowed, a few seconds. That takes β far above the volume.
