@@ -98,10 +98,10 @@ func (e *emitter) sum(n *node) {
 	var linear, others []Term
 	var constant Coefficient
 	for _, t := range n.terms {
-		switch {
-		case t.op == Fill:
+		switch t.op {
+		case Fill:
 			constant = constant.plus(1, t.k[0])
-		case t.op == Combine || t.op == Mix:
+		case Combine, Mix:
 			linear = append(linear, t)
 		default:
 			others = append(others, t)

@@ -51,7 +51,8 @@ func TestDamageIsNamed(t *testing.T) {
 // The checksum is made to hold, so that the fuzzer gets past it.
 func FuzzUnmarshal(f *testing.F) {
 	text, _ := example([]float64{1}).Marshal()
-	f.Add(text[bytes.Index(text, []byte("\n[")):])
+	_, body, _ := bytes.Cut(text, []byte("\n["))
+	f.Add(append([]byte("\n["), body...))
 	f.Fuzz(func(t *testing.T, body []byte) {
 		file, err := Unmarshal(slices.Concat([]byte("format = 1\nchecksum = \""+checksum(body)+"\"\n"), body))
 		if err != nil {
