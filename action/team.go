@@ -16,13 +16,16 @@ type Team struct {
 	// to those that hold the same block of the other groups' lattices.
 	Within, Across comm.Comm
 
+	// Cores counts the threads, over all ranks, that have work. It is 0 if that is not known.
+	Cores int
+
 	pool *decomp.Pool
 }
 
 // NewTeam returns a team of which the given number of members work at once.
 // That must be 1 if ranks share the lattices.
 func NewTeam(members []*Space, concurrent int, within, across comm.Comm) *Team {
-	return &Team{members, within, across, decomp.NewPool(concurrent)}
+	return &Team{Members: members, Within: within, Across: across, pool: decomp.NewPool(concurrent)}
 }
 
 // Batch is the number of samples of one member.

@@ -43,7 +43,6 @@ func (j *Job) Inherit(stored *Job) {
 	j.Flow.Integrator = cmp.Or(j.Flow.Integrator, stored.Flow.Integrator)
 	inherit(&j.Train.LearningRate, stored.Train.LearningRate)
 	inherit(&j.Train.Batch, stored.Train.Batch)
-	inherit(&j.Train.Iterations, stored.Train.Iterations)
 	inherit(&j.Sample.Thermalize, stored.Sample.Thermalize)
 	inherit(&j.Sample.MDSteps, stored.Sample.MDSteps)
 	inherit(&j.Sample.StepSize, stored.Sample.StepSize)

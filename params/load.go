@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -164,6 +165,8 @@ func (r *reader) addSet(set string) {
 	var line map[string]any
 	if toml.Unmarshal([]byte("value = "+text), &line) == nil && len(line) == 1 {
 		s.value = line["value"]
+	} else if x, err := strconv.ParseFloat(text, 64); err == nil && strings.Contains(text, ".") {
+		s.value = x // "6." and ".5" are no TOML
 	}
 	r.given[key] = s
 	r.hasFlow = r.hasFlow || strings.HasPrefix(key, "flow.")

@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// maxDepth limits the well of φ⁴.
+const maxDepth = 1e9
+
 // owners returns the theories that take a key, or nil if all do.
 func owners(key string) []TheoryKind {
 	if section, _ := splitKey(key); section == "measure" || section == "prior" {
@@ -49,6 +52,10 @@ func (r *reader) theory(kind TheoryKind) Theory {
 		t.Lambda = r.between("theory.lambda", 0, MaxCoupling).Value
 		if t.Lambda == 0 && t.M2 <= 0 {
 			r.fail("theory.m2", "must be above 0 when lambda = 0, or exp(-S) cannot be normalised")
+		}
+		// At the minimum, φ² = -m2/2λ and S = -m2²/4λ per site. Their changes must not drown in rounding.
+		if t.Lambda > 0 && -t.M2*max(1, -t.M2) > maxDepth*t.Lambda {
+			r.fail("theory.lambda", "is too small for this negative m2: |m2|/lambda and m2²/lambda must be at most %g", maxDepth)
 		}
 		return t
 	}

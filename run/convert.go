@@ -40,7 +40,7 @@ func (t Target) apply(m *Machine, o config.Options, inputs ...string) (config.Op
 	if err := o.Check(); err != nil {
 		return o, badRequest{err}
 	}
-	return o, m.onRoot(func() error {
+	return o, m.OnRoot(func() error {
 		if _, err := os.Lstat(t.Path); err != nil {
 			return nil // any other fault than absence shows when it is written
 		}

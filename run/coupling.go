@@ -2,21 +2,14 @@ package run
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"slices"
-	"time"
 
-	"latflow/action"
 	"latflow/coupling"
 	"latflow/decomp"
-	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/io/model"
 	"latflow/params"
-	"latflow/sampler"
-	"latflow/train"
-	"latflow/train/reversekl"
 )
 
 // couplingModel is a coupling flow. Each sample is drawn by one thread, outside
@@ -131,124 +124,3 @@ func (s *session) transferCoupling(theory coupling.Theory, wanted coupling.Archi
 }
 
 func (m *couplingModel) calibrate() error { return nil }
-
-// record writes what was left to the run into the job.
-func (m *couplingModel) record(o reversekl.Options) {
-	a, job := m.flow.Architecture, m.job
-	job.Flow.Mask, job.Flow.Hidden, job.Flow.Polyakov, job.Train.Size = a.Name, a.Hidden, a.Polyakov, o.Size
-	if a.Layers > 0 {
-		job.Flow.Layers = params.Some(a.Layers)
-	}
-	if a.Knots > 0 {
-		job.Flow.Knots = params.Some(a.Knots)
-	}
-	o = o.WithDefaults(m.flow)
-	job.Train.Batch, job.Train.LearningRate = params.Some(o.Batch), params.Some(o.LearningRate)
-}
-
-func (m *couplingModel) train() (model.Training, error) {
-	// Only now is the seed known, which the first weights depend on.
-	seeded, err := m.newCoupling(m.key().For("weights"))
-	if err != nil {
-		return model.Training{}, err
-	}
-	m.flow = seeded.(*couplingModel).flow
-	job := m.job.Train
-	o := reversekl.Options{Size: job.Size, Key: uint64(m.key().For("adam")), Kernels: m.Kernels.Name, Limit: time.Duration(job.Minutes * float64(time.Minute)),
-		Iterations: job.Iterations.Value, Batch: job.Batch.Value, LearningRate: job.LearningRate.Value}
-	if o.Size == nil {
-		o.Size = m.flow.TrainingSize(m.job.Lattice.Size)
-	}
-	training := model.Training{Method: string(params.Adam), Size: o.Size}
-	if err := m.checkMemory("train.size", float64(m.Threads)*float64(m.flow.Bytes(o.Size, true))); err != nil {
-		return training, err
-	}
-	m.record(o)
-	if m.saved.Training != nil {
-		var state []byte
-		o.Resume = new(reversekl.State)
-		if err := cmp.Or(json.Unmarshal(m.saved.Training, &state), o.Resume.UnmarshalBinary(state)); err != nil {
-			return training, m.damaged(err)
-		}
-	}
-	const ticks = 100
-	var halt error
-	var logged time.Time
-	begun := false
-	result, err := reversekl.Train(m.World, m.Threads, m.flow, o, func(p reversekl.Progress) bool {
-		if !begun {
-			m.Progress.Stage("training", int(ticks*p.Done), ticks)
-			begun = true
-		}
-		m.Progress.Advance(int(ticks * p.Done))
-		m.recordIteration(train.Report{Iteration: p.Iteration, Loss: p.Loss, Variance: p.Variance, ESS: p.ESS})
-		if comm.Any(m.World, time.Since(logged) > 5*time.Second) {
-			halt, logged = m.writeTrainingLog(), time.Now()
-		}
-		halt = cmp.Or(halt, m.tick(nil, func() error {
-			state, err := p.State.MarshalBinary()
-			if err == nil {
-				m.saved.Training, err = json.Marshal(state)
-			}
-			return cmp.Or(err, m.saveCheckpoint(nil))
-		}))
-		return halt != nil
-	})
-	if err := cmp.Or(err, halt); err != nil {
-		return training, err
-	}
-	m.flow = result.Model
-	return training, m.writeTrainingLog()
-}
-
-// A couplingProposer draws a batch, sample by sample.
-type couplingProposer struct {
-	*couplingModel
-	space   *action.Space
-	worker  *coupling.Worker // made at the first proposal
-	values  []float64
-	samples []coupling.Sample
-	numbers []float64
-}
-
-func (m *couplingModel) bind(space *action.Space) sampler.Proposer {
-	return &couplingProposer{couplingModel: m, space: space, samples: make([]coupling.Sample, space.Samples()), numbers: make([]float64, space.Samples())}
-}
-
-func (p *couplingProposer) Propose(U action.Field, draw fields.Draw) []float64 {
-	if p.worker == nil {
-		var err error
-		if p.worker, err = coupling.NewWorker(p.flow, p.job.Lattice.Size, p.Kernels.Name); err != nil {
-			panic(err) // the model is known to be sound, and to fit
-		}
-		// One matrix is measured by its eigenvalues. Its eigenvectors cost far more, and only files need them.
-		if p.job.Theory.Kind != params.Matrix || p.job.Output.Configs != params.NoConfigs {
-			p.values = make([]float64, p.worker.Reals())
-		}
-	}
-	for s := range p.samples {
-		p.samples[s] = p.worker.Draw(uint64(draw.Key), uint32(draw.FirstChain+s), p.values)
-		if p.numbers[s] = p.samples[s].LogQ; p.values != nil {
-			eachRow(p.space.Lattice(), p.values, p.space.Host(U, s).WriteRow)
-		}
-	}
-	return p.numbers
-}
-
-// oneMatrix is the action and the meter of one matrix, which its proposer has at hand.
-type oneMatrix struct{ *couplingProposer }
-
-func (o oneMatrix) Names() []string { return []string{"trace"} }
-
-func (o oneMatrix) Measure(_ action.Field, rows [][]float64) {
-	for s, row := range rows {
-		row[0] = o.samples[s].Trace
-	}
-}
-
-func (o oneMatrix) Action(action.Field) []float64 {
-	for s, sample := range o.samples {
-		o.numbers[s] = sample.Action
-	}
-	return o.numbers
-}

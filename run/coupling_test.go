@@ -51,6 +51,7 @@ func TestReadyModelsAreExactAndEfficient(t *testing.T) {
 func TestCouplingHistoryIsTheSameOnAnyRanksAndThreads(t *testing.T) {
 	for _, tr := range []trial{
 		gaugeTrial("su2", 2.7, 6, 5).with("sample.model=su2-beta2.7"),
+		gaugeTrial("su2", 2, 4, 4).with("flow.kind=coupling train.iterations=5 train.batch=37"),
 		gaugeTrial("u1", 7, 66, 64).with("sample.model=u1-beta7"),
 	} {
 		tr = tr.by("flow", 21)

@@ -80,8 +80,9 @@ func (s *session) newIndependence(team *action.Team, key fields.Key) sampler.Sam
 		members = append(members, member)
 	}
 	// A flow that has not forgotten its start after a quarter of the run is too poor to give results anyway.
-	return sampler.NewIndependence(team, members, sampler.FlowOptions{Key: key,
-		Thermalize: s.job.Sample.Thermalize.Or(sampler.Automatic), Patience: ceilDiv(s.job.Sample.Count, 4)})
+	// Where steps are cheap, even a short run waits for long, and so discards as many as a longer one would.
+	patience := max(ceilDiv(s.job.Sample.Count, 4), min(64, 1<<16/s.lattice.Volume()))
+	return sampler.NewIndependence(team, members, sampler.FlowOptions{Key: key, Thermalize: s.job.Sample.Thermalize.Or(sampler.Automatic), Patience: patience})
 }
 
 func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error) {

@@ -2,13 +2,17 @@ package run
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"latflow/decomp/comm"
 	"latflow/io/atomicfile"
 	"latflow/io/lockfile"
 	"latflow/params"
@@ -54,7 +58,7 @@ func (m *Machine) readOptional(dir, name string) ([]byte, error) {
 // occupant names a file of a run that the folder holds, or is "".
 func occupant(dir string) string {
 	for _, name := range []string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir} {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+		if exists(filepath.Join(dir, name)) {
 			return name
 		}
 	}
@@ -84,6 +88,9 @@ func (f *folder) match(job *params.Job) error {
 	if err != nil {
 		return err
 	}
+	if err := f.allowChanges(job, stored); err != nil {
+		return err
+	}
 	if err := job.Diff(stored); err != nil {
 		return err
 	}
@@ -91,12 +98,52 @@ func (f *folder) match(job *params.Job) error {
 	return nil
 }
 
+// allowChanges makes the stored job agree with the given one where the difference cannot matter. Collective.
+func (f *folder) allowChanges(job, stored *params.Job) error {
+	text, err := f.fromRoot(func() ([]byte, error) {
+		saved, damage := readCheckpoint(comm.Self(), f.path(checkpointFile))
+		sampled := damage != nil || saved != nil && saved.Sampler != nil || slices.ContainsFunc([]string{historyFile, summaryFile, configsDir}, f.has)
+		gone := func(path string) bool { return filepath.IsAbs(path) && !exists(path) }
+		return json.Marshal([4]bool{f.has(modelFile), sampled, gone(stored.Train.Init), gone(stored.Sample.StartFile)})
+	})
+	var facts [4]bool
+	if err := cmp.Or(err, json.Unmarshal(text, &facts)); err != nil {
+		return err
+	}
+	trained, sampled, initGone, startGone := facts[0], facts[1], facts[2], facts[3]
+	// Inputs that have served may have moved, with the folder. A model is compared by its content.
+	if trained && job.Sample.Model != "" && stored.Sample.Model != "" {
+		stored.Sample.Model = job.Sample.Model
+	}
+	if trained && initGone && filepath.Base(job.Train.Init) == filepath.Base(stored.Train.Init) {
+		stored.Train.Init = job.Train.Init
+	}
+	if sampled && startGone && filepath.Base(job.Sample.StartFile) == filepath.Base(stored.Sample.StartFile) {
+		stored.Sample.StartFile = job.Sample.StartFile
+	}
+	if trained && job.NeedsTraining() && stored.NeedsTraining() {
+		job.Train.Minutes = stored.Train.Minutes // the limit that the model had
+	}
+	if trained && !sampled {
+		stored.Measure, stored.Output, stored.Sample.Thermalize = job.Measure, job.Output, job.Sample.Thermalize
+		stored.Flow.Steps = job.Flow.Steps
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+func (f *folder) has(name string) bool { return exists(f.path(name)) }
+
 // lockPatience covers ranks that outlive their launcher.
 const lockPatience = 5 * time.Second
 
 // acquire makes the folder, and keeps other runs out of it until close. Collective.
 func (f *folder) acquire(progress Progress) error {
-	return f.onRoot(func() (err error) {
+	return f.OnRoot(func() (err error) {
 		if err = os.MkdirAll(f.dir, 0o777); err == nil {
 			f.lock, err = lockfile.Acquire(f.path(lockFile), lockPatience, func(holder error, limit time.Duration) {
 				progress.Note("%s is %v; waiting up to %v, in case that has ended", f.dir, holder, limit)
@@ -113,7 +160,7 @@ func (f *folder) acquire(progress Progress) error {
 
 // tidy removes what killed writers have left. Collective.
 func (f *folder) tidy() error {
-	return f.onRoot(func() error {
+	return f.OnRoot(func() error {
 		return errors.Join(atomicfile.RemoveLeftovers(f.dir), atomicfile.RemoveLeftovers(f.path(configsDir)))
 	})
 }
@@ -135,7 +182,7 @@ func (f *folder) lost() error {
 
 // change does something on rank 0, unless another run has taken the folder over. Collective.
 func (f *folder) change(do func() error) error {
-	return f.onRoot(func() error {
+	return f.OnRoot(func() error {
 		if f.lock != nil {
 			if err := f.lock.Check(); err != nil {
 				return err
@@ -155,7 +202,12 @@ func (f *folder) write(name string, text []byte) error {
 	})
 }
 
-func (f *folder) writeJob(job *params.Job) error { return f.write(jobFile, job.Marshal()) }
+// writeJob leaves out the grid, so that the stored job runs on any number of ranks.
+func (f *folder) writeJob(job *params.Job) error {
+	stored := *job
+	stored.Parallel.Grid = nil
+	return f.write(jobFile, stored.Marshal())
+}
 
 // disown removes the job from a folder that holds nothing else, so that a corrected job may have it.
 func (f *folder) disown() {

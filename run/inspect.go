@@ -38,6 +38,8 @@ type Inspection struct {
 	// It needs two files of one size, and its error needs enough of them.
 	ESS      *float64 `json:"ess,omitempty"`
 	ESSError *float64 `json:"ess_error,omitempty"`
+	// NoESS says why several files give none.
+	NoESS string `json:"no_ess,omitempty"`
 }
 
 // A Density is what a model says of one configuration. The weight is for the theory that it was trained for.
@@ -93,7 +95,7 @@ func (m *Machine) Inspect(path string, files []string, progress Progress) (*Insp
 	} else { // a coupling flow takes a whole lattice
 		alone := *m
 		alone.World = comm.Self()
-		err = m.onRoot(func() (err error) {
+		err = m.OnRoot(func() (err error) {
 			result.Files, err = alone.weigh(flow, files, progress)
 			return err
 		})
@@ -101,7 +103,9 @@ func (m *Machine) Inspect(path string, files []string, progress Progress) (*Insp
 	if err != nil {
 		return nil, err
 	}
-	result.ESS, result.ESSError = targetESS(result.Files)
+	if m.root() && len(files) > 1 {
+		result.addESS(files)
+	}
 	return result, nil
 }
 
@@ -149,15 +153,31 @@ func (m *Machine) weigh(flow inspector, paths []string, progress Progress) (dens
 	return densities, nil
 }
 
-// targetESS takes the files as a Markov chain, in their order.
-func targetESS(files []Density) (ess, essError *float64) {
-	if len(files) < 2 || slices.ContainsFunc(files, func(d Density) bool { return !slices.Equal(d.Size, files[0].Size) }) {
-		return nil, nil
+// addESS takes the files in the order of their Markov chains.
+func (r *Inspection) addESS(paths []string) {
+	files, err := arrange(paths)
+	switch {
+	case slices.ContainsFunc(r.Files, func(d Density) bool { return !slices.Equal(d.Size, r.Files[0].Size) }):
+		r.NoESS = "the files differ in size"
+	case err != nil:
+		r.NoESS = err.Error()
+	case files.Theory != "" && files.Theory != r.Theory:
+		r.NoESS = "the files are not samples of the model's target, but of " + files.Theory
+	default:
+		weights, logW := map[string]float64{}, make(stats.Series, slices.Max(files.Chains)+1)
+		for _, d := range r.Files {
+			weights[d.File] = d.LogWeight
+		}
+		for i, path := range files.Paths {
+			logW[files.Chains[i]] = append(logW[files.Chains[i]], weights[path])
+		}
+		if r.ESS, r.ESSError = targetESS(logW); files.Fault != "" {
+			r.ESSError = nil
+		}
 	}
-	logW := stats.Series{make([]float64, len(files))}
-	for i, d := range files {
-		logW[0][i] = d.LogWeight
-	}
+}
+
+func targetESS(logW stats.Series) (ess, essError *float64) {
 	inverse := logW.Map(func(x float64) float64 { return -x })
 	estimate, verdict := stats.Diagnose(stats.Derive(func(logMeans []float64) float64 { return math.Exp(-logMeans[0] - logMeans[1]) },
 		stats.NewWeights(logW).LogZ(), stats.NewWeights(inverse).LogZ()))

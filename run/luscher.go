@@ -1,11 +1,13 @@
 package run
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"latflow/action"
 	"latflow/decomp"
+	"latflow/decomp/comm"
 	"latflow/integrator"
 	"latflow/io/model"
 	"latflow/luscher"
@@ -114,6 +116,19 @@ func (m *luscherModel) calibrate() error {
 	}
 	defer team.Close()
 	gauge := train.NewStepGauge(team, m.flow, m.couplings(), m.scheme, m.lattice.Volume(), m.key().For("steps"))
+	shown := 0
+	gauge.Tick = func(steps int, fraction float64) error {
+		if steps != shown {
+			m.Progress.Stage(fmt.Sprintf("integration error, trying %d steps", steps), 0, trainingTicks)
+			shown = steps
+		}
+		m.Progress.Advance(int(trainingTicks * fraction))
+		// There is nothing to save, so a deadline must not end this, or no attempt might get past it.
+		if comm.Any(m.World, m.Stop != nil && m.Stop()) {
+			return ErrStopped
+		}
+		return nil
+	}
 	var e train.IntegrationError
 	if steps := m.job.Flow.Steps; steps.Set {
 		e = gauge.Measure(steps.Value)
@@ -121,6 +136,9 @@ func (m *luscherModel) calibrate() error {
 		// Up to this count the steps do not depend on it, so that a run can be extended.
 		const planned = 16384
 		e = gauge.Choose(max(m.job.Sample.Count, planned))
+	}
+	if gauge.Err != nil {
+		return gauge.Err
 	}
 	if math.IsNaN(e.Mean - e.Mean + e.Deviation - e.Deviation) {
 		return m.refuse("flow.steps", "the flow does not stay finite in %d steps", e.Steps)

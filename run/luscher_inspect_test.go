@@ -36,11 +36,11 @@ func TestInspectorRecoversTheDensityOfAProposal(t *testing.T) {
 // If log w is normal under the model, it is so under the target, and the ESS is exp(-variance).
 func TestESSFromTheTargetsSide(t *testing.T) {
 	const variance = 0.5
-	key, files := fields.NewKey(1), make([]Density, 4096)
-	for i := range files {
-		files[i].LogWeight = 300 + math.Sqrt(2*variance)*math.Erfinv(2*key.Uniform(i, 0)-1)
+	key, logW := fields.NewKey(1), make([]float64, 4096)
+	for i := range logW {
+		logW[i] = 300 + math.Sqrt(2*variance)*math.Erfinv(2*key.Uniform(i, 0)-1)
 	}
-	ess, spread := targetESS(files)
+	ess, spread := targetESS([][]float64{logW})
 	if spread == nil || *spread > 0.02 || math.Abs(*ess-math.Exp(-variance)) > 4**spread {
 		t.Errorf("the ESS is %v, with the error %v", *ess, spread)
 	}

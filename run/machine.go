@@ -49,8 +49,8 @@ func (m *Machine) root() bool { return m.World.Rank() == 0 }
 
 func (m *Machine) cores() int { return m.World.Size() * m.Threads }
 
-// onRoot does something on rank 0, and gives all ranks its error.
-func (m *Machine) onRoot(do func() error) error {
+// OnRoot does something on rank 0, and gives all ranks its error. Collective.
+func (m *Machine) OnRoot(do func() error) error {
 	var err error
 	if m.root() {
 		err = do()
@@ -60,7 +60,7 @@ func (m *Machine) onRoot(do func() error) error {
 
 // fromRoot gives all ranks the bytes, or the error, that rank 0 gets.
 func (m *Machine) fromRoot(get func() ([]byte, error)) (data []byte, err error) {
-	if err := m.onRoot(func() error { data, err = get(); return err }); err != nil {
+	if err := m.OnRoot(func() error { data, err = get(); return err }); err != nil {
 		return nil, err
 	}
 	return m.World.Broadcast(data, 0), nil

@@ -121,7 +121,7 @@ func (m *Machine) Measure(paths []string, options MeasureOptions, report func(Me
 		if failure == nil {
 			result, failure = f.measure(path, header)
 		}
-		if err := m.onRoot(func() error { return report(result, failure) }); err != nil {
+		if err := m.OnRoot(func() error { return report(result, failure) }); err != nil {
 			return err
 		}
 	}

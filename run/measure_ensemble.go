@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/csv"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"slices"
@@ -28,7 +27,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 	}
 	shape := headers[0].Shape
 	out := &folder{Machine: m, dir: dir}
-	vacant := func() error { return m.onRoot(func() error { return out.checkVacant(files, options.Flow) }) }
+	vacant := func() error { return m.OnRoot(func() error { return out.checkVacant(files, options.Flow) }) }
 	if err := cmp.Or(options.check(files.Paths[0], shape), vacant()); err != nil {
 		return nil, err
 	}
@@ -51,7 +50,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 			return nil, err
 		}
 		options.Progress.Advance(index + 1)
-		err = m.onRoot(func() error {
+		err = m.OnRoot(func() error {
 			names, row := []string{"index", "chain"}, []float64{float64(index), float64(files.Chains[index])}
 			for i, name := range result.Names {
 				if name != linkTraceName {
@@ -71,9 +70,13 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 	}
 
 	facts := analysis.Facts{Method: "files", Theory: cmp.Or(files.Theory, shape.Group()+" files"), Size: shape.Size,
-		Ranks: m.World.Size(), Threads: m.Threads, Seconds: meter.seconds}
+		Ranks: m.World.Size(), Threads: m.Threads, Seconds: meter.seconds, Fault: files.Fault}
 	if shape.N > 0 {
 		facts.Group = shape.Group()
+	}
+	if job != nil && m.root() {
+		describeJob(&facts, job)
+		facts.Method, facts.ExactLogZ = "files", nil
 	}
 	var summary *analysis.Summary
 	err = out.change(func() (err error) {
@@ -87,19 +90,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 
 // survey arranges the files, and refuses them unless their headers are those of one ensemble. Collective.
 func (m *Machine) survey(paths []string, job *params.Job) (files series, headers []config.Header, err error) {
-	text, err := m.fromRoot(func() ([]byte, error) {
-		files, err := arrange(paths)
-		if err != nil {
-			return nil, badRequest{err}
-		}
-		var text bytes.Buffer
-		err = gob.NewEncoder(&text).Encode(files)
-		return text.Bytes(), err
-	})
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(text)).Decode(&files)
-	}
-	if err != nil {
+	if files, err = m.shareSeries(paths); err != nil {
 		return files, nil, err
 	}
 	var shape config.Shape

@@ -2,11 +2,12 @@ package run
 
 import (
 	"fmt"
+	"path/filepath"
 	"reflect"
 	"time"
 
 	"latflow/action"
-	"latflow/fields"
+	"latflow/decomp/comm"
 	"latflow/io/model"
 	"latflow/params"
 	"latflow/sampler"
@@ -30,10 +31,7 @@ func (s *session) prepareModel() (err error) {
 	switch job := s.job; {
 	case job.Sample.Method.Local():
 	case job.Sample.Model != "":
-		text, err := s.fromRoot(func() ([]byte, error) { return model.ReadFile(job.Sample.Model) })
-		if err == nil {
-			_, err = s.loadModel(job.Sample.Model, text)
-		}
+		_, err := s.loadModel(job.Sample.Model)
 		return s.blame("sample.model", err)
 	case job.Flow.Kind == params.Coupling || job.Theory.Kind == params.Matrix:
 		// For one matrix, no flow is the coupling flow before its training.
@@ -46,9 +44,9 @@ func (s *session) prepareModel() (err error) {
 	return err
 }
 
-// loadModel sets s.model from the text of a file.
-func (s *session) loadModel(path string, text []byte) (*model.File, error) {
-	file, err := parseModel(path, text)
+// loadModel sets s.model from a file. All ranks take the parameters from the same text, so they have the same bits.
+func (s *session) loadModel(path string) (*model.File, error) {
+	file, err := s.shareModel(path)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +68,9 @@ func (s *session) loadModel(path string, text []byte) (*model.File, error) {
 	}
 	return file, nil
 }
+
+// ModelIn is the path of a run folder's model.
+func ModelIn(dir string) string { return filepath.Join(dir, modelFile) }
 
 // readModel reads a file, or a ready model, on this rank.
 func readModel(path string) (*model.File, error) {
@@ -122,16 +123,13 @@ func (s *session) obtainModel() error {
 	if !s.job.NeedsTraining() && s.job.Sample.Model == "" {
 		return nil
 	}
-	text, err := s.readOptional(s.folder.dir, modelFile)
-	if err != nil {
-		return err
-	}
-	if text == nil {
+	found := comm.Any(s.World, s.root() && s.folder.has(modelFile))
+	if !found {
+		produce := s.trainModel
 		if source := s.job.Sample.Model; source != "" {
-			text, err = s.fromRoot(func() ([]byte, error) { return model.ReadFile(source) })
-		} else {
-			text, err = s.trainModel()
+			produce = func() ([]byte, error) { return s.fromRoot(func() ([]byte, error) { return model.ReadFile(source) }) }
 		}
+		text, err := produce()
 		if err != nil {
 			return err
 		}
@@ -139,16 +137,15 @@ func (s *session) obtainModel() error {
 			return err
 		}
 	}
-	// All ranks take the parameters from the same text, so they have the same bits.
-	file, err := s.loadModel(s.folder.path(modelFile), text)
+	file, err := s.loadModel(s.folder.path(modelFile))
 	if err != nil {
 		return err
 	}
+	if found && s.job.NeedsTraining() {
+		s.Progress.Note("the folder has the model already, from %.1f s of training; to train anew, choose another folder with --out", file.Training.Seconds)
+	}
 	if !reflect.DeepEqual(file.Theory, s.modelTheory()) {
 		s.Progress.Note("the model was trained for other couplings; the results stay exact, but the ESS may be low")
-	}
-	if !s.Sample {
-		s.Progress.Note("the model is %s", s.folder.path(modelFile))
 	}
 	s.saved.Facts.Seconds.Train = file.Training.Seconds * float64(file.Training.Cores) / float64(s.cores())
 	return nil
@@ -180,22 +177,4 @@ func (s *session) trainModel() ([]byte, error) {
 func (s *session) trainingTime() time.Duration {
 	s.control.settle()
 	return time.Duration(s.saved.Facts.Seconds.Train * float64(time.Second))
-}
-
-// prior is the flow that does nothing: its proposals are Haar-distributed.
-type prior struct {
-	space *action.Space
-	logQ  []float64
-}
-
-func (prior) bind(space *action.Space) sampler.Proposer {
-	return prior{space, make([]float64, space.Samples())}
-}
-func (prior) train() (model.Training, error) { return model.Training{}, nil }
-func (prior) contents() model.Flow           { return model.Flow{} }
-func (prior) calibrate() error               { return nil }
-
-func (p prior) Propose(U action.Field, draw fields.Draw) []float64 {
-	p.space.Hot(U, draw)
-	return p.logQ
 }

@@ -2,19 +2,25 @@ package run
 
 import (
 	"latflow/action"
+	"latflow/decomp/comm"
 	"latflow/internal/memory"
 	"latflow/params"
 )
 
 // preflight refuses a job that cannot run, before any work and before its folder is touched.
-func (s *session) preflight() error {
+// If the folder is the job's own, a model in it serves.
+func (s *session) preflight(own bool) error {
 	if !s.Sample && !s.job.NeedsTraining() {
 		return s.refuse("", "there is nothing to train: the job has a model, or no flow")
 	}
 	if err := s.checkFootprint(); err != nil {
 		return err
 	}
-	if err := s.prepareModel(); err != nil {
+	if own && comm.Any(s.World, s.root() && s.folder.has(modelFile)) {
+		if _, err := s.loadModel(s.folder.path(modelFile)); err != nil {
+			return err
+		}
+	} else if err := s.prepareModel(); err != nil {
 		return err
 	}
 	if err := s.prepareGPU(); err != nil {

@@ -117,7 +117,7 @@ func (s *session) checkPriorFiles() error {
 		if err != nil {
 			return s.blame("prior.configs", err)
 		}
-		if err := s.onRoot(func() error { return s.checkCoupling(path+" has", readings[i:], []int{0}) }); err != nil {
+		if err := s.OnRoot(func() error { return s.checkCoupling(path+" has", readings[i:], []int{0}) }); err != nil {
 			return s.blame("prior.beta", err)
 		}
 		if s.Progress.Advance(i + 1); s.Stop != nil && comm.Any(s.World, s.Stop()) {
@@ -125,7 +125,7 @@ func (s *session) checkPriorFiles() error {
 		}
 	}
 	s.checkedFiles = count
-	return s.blame("prior.beta", s.onRoot(func() error {
+	return s.blame("prior.beta", s.OnRoot(func() error {
 		return s.checkCoupling("the files of "+s.job.Prior.Configs+" have", readings, s.priorFiles.Chains)
 	}))
 }

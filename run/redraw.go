@@ -25,7 +25,7 @@ func (s *session) formerHistory() string {
 // planRedraw counts the steps in a folder without a checkpoint. A run saves one before its first step. Collective.
 func (s *session) planRedraw() error {
 	steps := []int64{0}
-	err := s.onRoot(func() error {
+	err := s.OnRoot(func() error {
 		paths, err := s.savedConfigurations()
 		for index := range paths {
 			steps[0] = max(steps[0], int64(index)+1)

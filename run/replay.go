@@ -10,7 +10,6 @@ import (
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/io/config"
-	"latflow/io/model"
 	"latflow/params"
 	"latflow/sampler"
 )
@@ -58,9 +57,7 @@ func (s *session) loadOwnModel() error {
 		if err := s.prepareModel(); err != nil {
 			return err
 		}
-	} else if text, err := s.fromRoot(func() ([]byte, error) { return model.ReadFile(s.folder.path(modelFile)) }); err != nil {
-		return err
-	} else if _, err := s.loadModel(s.folder.path(modelFile), text); err != nil {
+	} else if _, err := s.loadModel(s.folder.path(modelFile)); err != nil {
 		return err
 	}
 	if _, continuous := s.model.(*luscherModel); !job.Seed.Set || !job.Sample.Thermalize.Set || continuous && !job.Flow.Steps.Set {

@@ -43,6 +43,7 @@ func (s *session) sample() (*analysis.Summary, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.recordCores(e.team.Cores)
 	err = (&sampling{session: s, ensemble: e}).run()
 	e.team.Close()
 	if err != nil {
@@ -197,7 +198,7 @@ func (l *sampling) step(limit int) (failure error) {
 	if len(indices) > 0 {
 		flowed, err := l.visit(indices, true, local || before != nil)
 		if failure = cmp.Or(failure, err); !flowed && !local {
-			return cmp.Or(failure, l.sampler.UnmarshalJSON(before), l.onRoot(l.dropStaleConfigurations))
+			return cmp.Or(failure, l.sampler.UnmarshalJSON(before), l.OnRoot(l.dropStaleConfigurations))
 		} else if !flowed {
 			saved.Unflowed = slices.DeleteFunc(indices, func(index int) bool { return !l.flows(index) })
 		}
@@ -279,5 +280,5 @@ func (l *sampling) save() error {
 	if err := l.saveCheckpoint(l.ensemble); err != nil {
 		return err
 	}
-	return l.onRoot(l.endRedraw)
+	return l.OnRoot(l.endRedraw)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -60,7 +59,7 @@ type ScanRequest struct {
 // Scan runs the job for each value in turn, or resumes that. Each run starts from what the last has
 // left, where that can serve: its model or a configuration. Only rank 0 gets the summaries. Collective.
 func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
-	scan, err := m.planScan(r)
+	scan, err := m.planScan(r, options)
 	if err != nil {
 		return nil, err
 	}
@@ -82,12 +81,32 @@ func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
 		if point.Summary, err = m.Run(job, options); err != nil {
 			return nil, err
 		}
-		if err := m.onRoot(func() error { return r.Finished(point.Summary) }); err != nil {
+		if err := m.OnRoot(func() error { return r.Finished(point.Summary) }); err != nil {
 			return nil, err
 		}
 		previous = job
 	}
-	return scan, m.onRoot(scan.store)
+	return scan, m.OnRoot(func() error {
+		scan.keepEarlier()
+		return scan.store()
+	})
+}
+
+// keepEarlier adds the runs of the folder's last scan over the same key. Numbers are put in order.
+func (s *Scan) keepEarlier() {
+	earlier, err := ReadScan(s.Dir)
+	if err != nil || earlier.Key != s.Key {
+		return
+	}
+	others := slices.DeleteFunc(earlier.Points, func(old ScanPoint) bool {
+		return slices.ContainsFunc(s.Points, func(p ScanPoint) bool { return p.Folder == old.Folder })
+	})
+	s.Points = append(others, s.Points...)
+	slices.SortStableFunc(s.Points, func(a, b ScanPoint) int {
+		x, _ := strconv.ParseFloat(a.Value, 64)
+		y, _ := strconv.ParseFloat(b.Value, 64)
+		return cmp.Compare(x, y)
+	})
 }
 
 func (m *Machine) scanJob(r ScanRequest, scan *Scan, point *ScanPoint, sets ...string) (*params.Job, error) {
@@ -96,7 +115,7 @@ func (m *Machine) scanJob(r ScanRequest, scan *Scan, point *ScanPoint, sets ...s
 }
 
 // planScan names the folders, and checks the job at every value before any work.
-func (m *Machine) planScan(r ScanRequest) (*Scan, error) {
+func (m *Machine) planScan(r ScanRequest, options Options) (*Scan, error) {
 	scan := &Scan{Format: scanFormat, Key: strings.ToLower(r.Key), Dir: r.Dir}
 	if scan.Key == "output.dir" || len(r.Values) > MaxScanValues {
 		return nil, badRequest{fmt.Errorf("a scan takes up to %d values, of any key but output.dir", MaxScanValues)}
@@ -111,16 +130,25 @@ func (m *Machine) planScan(r ScanRequest) (*Scan, error) {
 	}
 	unsafe := regexp.MustCompile(`[^\pL\pN.+-]+`)
 	for _, value := range r.Values {
+		if x, err := strconv.ParseFloat(value, 64); err == nil && strings.Contains(value, ".") {
+			value = strconv.FormatFloat(x, 'f', -1, 64) // 1.0 is 1
+		}
 		point := ScanPoint{Value: value, Folder: name + "_" + strings.Trim(unsafe.ReplaceAllString(value, "_"), "_")}
 		if i := slices.IndexFunc(scan.Points, func(p ScanPoint) bool { return strings.EqualFold(p.Folder, point.Folder) }); i >= 0 {
 			return nil, badRequest{fmt.Errorf("the values %s and %s would share the folder %s", scan.Points[i].Value, value, point.Folder)}
 		}
-		if _, err := m.scanJob(r, scan, &point); err != nil {
+		job, err := m.scanJob(r, scan, &point)
+		if err != nil {
 			return nil, err
+		}
+		if !comm.Any(m.World, m.root() && occupant(job.Output.Dir) != "") {
+			if err := m.newSession(job, options).admit(); err != nil {
+				return nil, err
+			}
 		}
 		scan.Points = append(scan.Points, point)
 	}
-	return scan, m.onRoot(func() error {
+	return scan, m.OnRoot(func() error {
 		if held := occupant(scan.Dir); held != "" {
 			return badRequest{fmt.Errorf("%s holds a run, not a scan: choose another folder with --out", scan.Dir)}
 		}
@@ -199,8 +227,7 @@ func (s *Scan) store() error {
 
 // IsScan reports whether a folder holds a finished scan.
 func IsScan(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, scanFile))
-	return err == nil
+	return exists(filepath.Join(dir, scanFile))
 }
 
 // HoldsResults reports whether a folder is that of a run or a scan.

@@ -1,7 +1,9 @@
 package run
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/gob"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -9,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"latflow/measure/analysis"
 	"latflow/params"
 )
 
@@ -22,6 +25,8 @@ type series struct {
 	Chains []int
 	// Theory is known if all files lie in the folders of runs.
 	Theory string
+	// Fault is the reason if one of those runs has no reliable result.
+	Fault string
 }
 
 var digitsOrOthers = regexp.MustCompile(`\d+|\D+`)
@@ -66,6 +71,7 @@ func arrange(paths []string) (series, error) {
 		}
 		if _, known := jobs[dir]; !known && filepath.Base(dir) == configsDir {
 			jobs[dir], _ = params.Load(filepath.Join(filepath.Dir(dir), jobFile), nil) // nil if no run made the folder
+			s.Fault = cmp.Or(s.Fault, faultOfRun(filepath.Dir(dir)))
 		}
 		var key chain
 		if index, ok := configurationIndex(filepath.Base(resolved)); ok && jobs[dir] != nil {
@@ -86,4 +92,30 @@ func arrange(paths []string) (series, error) {
 		s.Theory = ""
 	}
 	return s, nil
+}
+
+// faultOfRun is why a run's every estimate is unreliable, or "". A part of its configurations is no better.
+func faultOfRun(dir string) string {
+	summary, err := ReadSummary(dir)
+	if err != nil || len(summary.Observables) == 0 || slices.ContainsFunc(summary.Observables, func(o analysis.Observable) bool { return o.Error != nil }) {
+		return ""
+	}
+	return "in the files' run: " + summary.Observables[0].Unreliable
+}
+
+// shareSeries has rank 0 arrange files for all. Collective.
+func (m *Machine) shareSeries(paths []string) (files series, err error) {
+	text, err := m.fromRoot(func() ([]byte, error) {
+		files, err := arrange(paths)
+		if err != nil {
+			return nil, badRequest{err}
+		}
+		var text bytes.Buffer
+		err = gob.NewEncoder(&text).Encode(files)
+		return text.Bytes(), err
+	})
+	if err == nil {
+		err = gob.NewDecoder(bytes.NewReader(text)).Decode(&files)
+	}
+	return files, err
 }

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -78,11 +79,7 @@ func (m *Machine) newSession(job *params.Job, options Options) *session {
 // that the job leaves open. The summary is nil on other ranks than 0, and without Options.Sample. Collective.
 func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, error) {
 	s := m.newSession(job, options)
-	if err := s.preflight(); err != nil {
-		return nil, err
-	}
-	s.folder = &folder{Machine: m, dir: job.Output.Dir}
-	if err := s.folder.match(job); err != nil {
+	if err := s.admit(); err != nil {
 		return nil, err
 	}
 	for _, note := range job.Notes {
@@ -105,6 +102,14 @@ func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, erro
 		s.folder.disown()
 	}
 	return summary, err
+}
+
+// admit refuses a job that cannot run, or that is not its folder's. It writes nothing. Collective.
+func (s *session) admit() error {
+	s.folder = &folder{Machine: s.Machine, dir: s.job.Output.Dir}
+	foreign := s.folder.match(s.job)
+	// A fault of the job itself is the more useful to hear of.
+	return cmp.Or(s.preflight(foreign == nil), foreign)
 }
 
 // attempt goes on from what the locked folder holds.
@@ -157,12 +162,12 @@ func (s *session) checkModel() error {
 	case text == nil && s.job.NeedsTraining() && (s.saved.Sampler != nil || s.saved.Redrawn > 0):
 		return fmt.Errorf("%s is gone, and another model cannot continue the steps that it drew: put it back, or choose another folder with --out", s.folder.path(modelFile))
 	case text != nil && source != "":
-		return s.onRoot(func() error {
+		return s.OnRoot(func() error {
 			given, err := model.ReadFile(source)
 			if err == nil && !sameModel(text, given) {
 				return s.refuse("sample.model", "%s holds a run of another model than %s: choose another folder with --out", s.folder.dir, source)
 			}
-			return err
+			return ignoreMissing(err) // the folder's copy serves
 		})
 	}
 	return nil

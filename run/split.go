@@ -117,7 +117,10 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 	for len(members) < count {
 		members = append(members, newSpace(cpu.New(config)))
 	}
-	return action.NewTeam(members, min(concurrent, count), within, across), nil
+	team := action.NewTeam(members, min(concurrent, count), within, across)
+	groups := min(across.Size(), ceilDiv(w.samples, count*team.Batch()))
+	team.Cores = groups * blocks * min(concurrent, count) * config.Threads
+	return team, nil
 }
 
 // describe says how a team has split its work.

@@ -55,7 +55,7 @@ func (m *Machine) Verify(paths []string, report func(Verdict) error) error {
 		if verdict.OK = err == nil; err != nil {
 			verdict.Error = err.Error()
 		}
-		if err := m.onRoot(func() error { return report(verdict) }); err != nil {
+		if err := m.OnRoot(func() error { return report(verdict) }); err != nil {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"slices"
 
 	"latflow/action"
 	"latflow/fields"
@@ -26,17 +27,30 @@ type StepGauge struct {
 	order  float64
 	growth float64
 	logW   map[int][]float64
+
+	// Tick, if not nil, is told how much of the samples at a number of steps is done. It is collective.
+	// Its error ends the measurements, which are then NaN, and stays in Err.
+	Tick func(steps int, fraction float64) error
+	Err  error
 }
 
 // NewStepGauge returns a gauge that works on a team, for a target of the given volume.
 func NewStepGauge(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
-	return &StepGauge{newProber(team, flow, c, scheme), key, float64(scheme.Order),
-		float64(volume) / float64(team.Members[0].Lattice().Volume()), map[int][]float64{}}
+	return &StepGauge{prober: newProber(team, flow, c, scheme), key: key, order: float64(scheme.Order),
+		growth: float64(volume) / float64(team.Members[0].Lattice().Volume()), logW: map[int][]float64{}}
 }
 
 func (g *StepGauge) at(steps int) []float64 {
-	if g.logW[steps] == nil {
-		g.logW[steps], _ = g.logWeights(g.key, StepSamples, steps, func(float64) error { return nil })
+	if g.logW[steps] == nil && g.Err == nil {
+		g.logW[steps], g.Err = g.logWeights(g.key, StepSamples, steps, func(fraction float64) error {
+			if g.Tick == nil {
+				return nil
+			}
+			return g.Tick(steps, fraction)
+		})
+	}
+	if g.Err != nil {
+		return slices.Repeat([]float64{math.NaN()}, StepSamples)
 	}
 	return g.logW[steps]
 }
@@ -63,7 +77,7 @@ func (g *StepGauge) Choose(count int) IntegrationError {
 		// So few samples may give twice the true variance.
 		logZ := math.Sqrt(math.Expm1(max(g.growth*variance/2, 1e-8)) / float64(count))
 		excess := 5 * max(math.Abs(e.Mean)/logZ, e.Deviation*math.Sqrt(float64(count)))
-		if excess <= 1 || steps == most {
+		if excess <= 1 || steps == most || g.Err != nil {
 			return e
 		}
 		growth := 4.0 // if the integration is unstable

@@ -72,7 +72,7 @@ func (c *measureCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.alone(func() error {
+	return a.OnRoot(func() error {
 		if len(c.Files) == 1 || failures == nil {
 			return errors.Join(failures...)
 		}
@@ -137,7 +137,7 @@ func (c *verifyCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.alone(func() error {
+	return a.OnRoot(func() error {
 		if faults == nil {
 			return nil
 		}

@@ -17,7 +17,7 @@ type analyzeCommand struct {
 
 func (c *analyzeCommand) Run(a *app) error {
 	var summary *analysis.Summary
-	err := a.alone(func() (err error) {
+	err := a.OnRoot(func() (err error) {
 		summary, err = run.Analyze(c.Dir)
 		return err
 	})
@@ -36,7 +36,7 @@ func (c *compareCommand) Run(a *app) error {
 	if len(c.Dirs) < 2 {
 		return usageError{errors.New("compare needs at least two run folders")}
 	}
-	return a.alone(func() error {
+	return a.OnRoot(func() error {
 		if run.HoldsResults(c.Out) {
 			return usageError{fmt.Errorf("%s holds a run or a scan, whose report must stay: choose another folder with --out", c.Out)}
 		}

@@ -32,7 +32,7 @@ func (c *initCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.alone(func() error {
+	return a.OnRoot(func() error {
 		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
 			return fmt.Errorf("%s exists already, and is left as it is", name)

@@ -3,8 +3,11 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
+	"latflow/measure/analysis"
+	"latflow/params"
 	"latflow/run"
 )
 
@@ -15,11 +18,15 @@ type modelCommands struct {
 
 type inspectCommand struct {
 	Model string   `arg:"" name:"MODEL" help:"A model file, or the name of a ready model."`
-	Files []string `arg:"" name:"FILE" optional:"" help:"Configuration files. For the ESS, samples of the model's target in the order of their chain."`
+	Files []string `arg:"" name:"FILE" optional:"" help:"Configuration files. For the ESS, samples of the model's target."`
 }
 
 func (c *inspectCommand) Run(a *app) error {
-	result, err := a.Inspect(c.Model, c.Files, a.progress)
+	path := c.Model
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && params.IsBuiltin(path) {
+		path = "./" + path // a file goes before a ready model
+	}
+	result, err := a.Inspect(path, c.Files, a.progress)
 	if err != nil {
 		return err
 	}
@@ -78,10 +85,10 @@ func (m inspection) writeFiles(w io.Writer) {
 	}
 	switch {
 	case m.ESSError != nil:
-		fmt.Fprintf(w, "\nESS seen from these %d files: %.3f ± %.3f\n", len(m.Files), *m.ESS, *m.ESSError)
+		fmt.Fprintf(w, "\nESS seen from these %d files: %v\n", len(m.Files), &analysis.Result{Mean: m.ESS, Error: m.ESSError})
 	case m.ESS != nil:
 		fmt.Fprintf(w, "\nESS seen from these %d files: %.3f, from too few independent ones for an error\n", len(m.Files), *m.ESS)
 	case len(m.Files) > 1:
-		fmt.Fprintln(w, "\nno ESS: the files differ in size")
+		fmt.Fprintln(w, "\nno ESS:", m.NoESS)
 	}
 }

@@ -45,7 +45,15 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 	if err != nil {
 		return err
 	}
-	return a.showRun(summary)
+	if options.Sample {
+		return a.showRun(summary)
+	}
+	result, err := a.Inspect(run.ModelIn(job.Output.Dir), nil, a.progress)
+	if err != nil {
+		return err
+	}
+	result.LuscherFacts = nil // inspect lists the terms
+	return a.print(inspection{result})
 }
 
 // options connects a run to the terminal, the signals and the clock.
@@ -78,7 +86,7 @@ func (c *exactCommand) Run(a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.alone(func() error {
+	return a.OnRoot(func() error {
 		answers, err := exact.ForJob(job)
 		if err != nil {
 			return fmt.Errorf("%s: %w", c.Job, err)

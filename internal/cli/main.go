@@ -146,12 +146,3 @@ func (a *app) print(r result) error {
 	}
 	return r.WriteText(a.stdout)
 }
-
-// alone does something on rank 0 only, and gives all ranks its error.
-func (a *app) alone(do func() error) error {
-	var err error
-	if a.world.Rank() == 0 {
-		err = do()
-	}
-	return comm.Agree(a.world, err)
-}

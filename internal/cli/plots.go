@@ -27,7 +27,7 @@ func (a *app) drawRun(summary *analysis.Summary) error {
 
 // showRun prints a summary and draws its run. The summary is nil on other ranks than 0. Collective.
 func (a *app) showRun(summary *analysis.Summary) error {
-	return a.alone(func() error {
+	return a.OnRoot(func() error {
 		if summary == nil {
 			return nil
 		}

@@ -40,18 +40,19 @@ func (p *progress) Stage(name string, done, total int) {
 	if !p.terminal {
 		return
 	}
-	if total == 0 {
+	// The bar spans what is left, so that its estimate of the time ignores earlier attempts.
+	if total -= done; total <= 0 {
 		total = -1 // a spinner
 	}
 	p.bar = progressbar.NewOptions(total, progressbar.OptionSetWriter(p.w), progressbar.OptionSetDescription(name),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionShowCount(), progressbar.OptionSetWidth(20),
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetSpinnerChangeInterval(0))
-	_ = p.bar.Set(done)
+	_ = p.bar.RenderBlank()
 }
 
 func (p *progress) Advance(done int) {
 	if p.bar != nil {
-		_ = p.bar.Set(done)
+		_ = p.bar.Set(done - p.first)
 		return
 	}
 	now := time.Now()

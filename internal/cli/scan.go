@@ -49,7 +49,7 @@ func (c *scanCommand) Run(a *app, interrupts *interrupts) error {
 	if err != nil {
 		return err
 	}
-	return a.alone(func() error { return a.showScans(scan.Dir, scan) })
+	return a.OnRoot(func() error { return a.showScans(scan.Dir, scan) })
 }
 
 // showScans prints the table of some scans over one key, and writes it and their plots into a folder.

@@ -75,7 +75,8 @@ func (p *page) write(dir string) error {
 			if err := os.WriteFile(filepath.Join(dir, path), svg, 0o666); err != nil {
 				return err
 			}
-			shown.Figures = append(shown.Figures, shownFigure{f.caption, path, template.HTML(svg[bytes.Index(svg, []byte("<svg")):])})
+			_, inline, _ := bytes.Cut(svg, []byte("?>")) // the XML declaration
+			shown.Figures = append(shown.Figures, shownFigure{f.caption, path, template.HTML(inline)})
 		}
 		if shown.Figures != nil {
 			sections = append(sections, shown)

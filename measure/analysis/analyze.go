@@ -52,6 +52,7 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 		if err := q.addWilsonFlow(curves, facts); err != nil {
 			return nil, err
 		}
+		s.FlowTime = curves.times[len(curves.times)-1]
 	}
 	if err := q.addDerived(facts.Size); err != nil {
 		return nil, err
@@ -66,7 +67,7 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 	if column(colDeltaH) != nil {
 		stuck = rejectionFault(column(colAccepted))
 	}
-	wholeRun := cmp.Or(poorFlow, stuck, topology, q.unequilibrated(names))
+	wholeRun := cmp.Or(facts.Fault, poorFlow, stuck, topology, q.unequilibrated(names))
 	for _, name := range names {
 		s.Observables = append(s.Observables, s.observable(name, q[name], wholeRun))
 	}

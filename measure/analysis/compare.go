@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -65,7 +66,7 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 	var names []string
 	for i, s := range summaries {
 		cores := float64(max(s.Ranks, 1)) * float64(max(s.Threads, 1))
-		run := Run{s.Name, s.Method, s.Samples, cores * s.Seconds.Train, cores * s.Seconds.Sample}
+		run := Run{s.Name, s.Method, s.Samples, cores * s.Seconds.Train, cmp.Or(float64(s.Cores), cores) * s.Seconds.Sample}
 		if run.Name == "" {
 			run.Name = fmt.Sprintf("run %d", i+1)
 		}

@@ -27,7 +27,9 @@ type Facts struct {
 	Size  []int `json:"size,omitempty"`
 	Ranks int   `json:"ranks"`
 	// Threads is the number of threads of each rank.
-	Threads        int                `json:"threads"`
+	Threads int `json:"threads"`
+	// Cores counts those of them that sampling kept busy. If it is 0, all did.
+	Cores          int                `json:"cores,omitempty"`
 	Seconds        Seconds            `json:"seconds"`
 	Thermalization Thermalization     `json:"thermalization"`
 	Tuned          map[string]float64 `json:"tuned,omitempty"`
@@ -36,6 +38,8 @@ type Facts struct {
 	// Exact holds the known values of observables, by name.
 	Exact     map[string]float64 `json:"exact_values,omitempty"`
 	ExactLogZ *float64           `json:"exact_log_z,omitempty"`
+	// Fault, if not empty, is a reason from outside the tables that makes every estimate unreliable.
+	Fault string `json:"fault,omitempty"`
 	// Prior is nil unless the run starts from another coupling.
 	Prior *Prior `json:"prior,omitempty"`
 }
@@ -79,7 +83,9 @@ type Summary struct {
 	LogZ              *Result     `json:"log_z,omitempty"`
 	Stages            []Stage     `json:"stages,omitempty"`
 	Observables       Observables `json:"observables"`
-	Notes             []string    `json:"notes,omitempty"`
+	// FlowTime is the last time of the Wilson flow that all configurations reach. Q is taken there.
+	FlowTime float64  `json:"flow_time,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
 }
 
 // Result is an estimate. It has either an Error or the reason why it is Unreliable.

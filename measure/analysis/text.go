@@ -53,6 +53,9 @@ func (s *Summary) quality() []string {
 	if i := s.Integration; i != nil {
 		items = append(items, plural(i.Steps, "flow step"), fmt.Sprintf("integration error %.1e ± %.1e", i.Mean, i.Deviation))
 	}
+	if s.FlowTime > 0 {
+		items = append(items, fmt.Sprintf("Q at flow time %.4g", s.FlowTime))
+	}
 	if t := s.Thermalization; t.Checked {
 		items = append(items, plural(t.Steps, "step")+" discarded (checked)")
 	} else if t.Steps > 0 {
@@ -72,7 +75,7 @@ func resultRow(name string, r Result, tau string, reweighted *Result) row {
 		return out
 	}
 	out := row{cells: []string{name, r.text(), tau, "", exact, ""}}
-	if r.Mean != nil && r.Exact != nil && *r.Error > 0 {
+	if r.Mean != nil && r.Exact != nil && *r.Error > 0 && !agreeToRounding(*r.Mean, *r.Exact) {
 		out.cells[5] = fmt.Sprintf("%+.1f", (*r.Mean-*r.Exact) / *r.Error)
 	}
 	if reweighted != nil {

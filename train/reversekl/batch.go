@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -12,79 +13,114 @@ import (
 	"latflow/decomp/comm"
 )
 
+// A batch is cut into at most maxParts parts, whatever the ranks and threads. Their gradients
+// are added in fixed point, so that the model does not depend on who took which.
+const (
+	maxParts = 32
+	quantum  = 0x1p-28
+	// A part's gradient is cut off here, far above where clipping begins, so that the sum cannot overflow.
+	largest = 0x1p62 / maxParts * quantum
+)
+
 // A team computes the gradient of a batch on all ranks and threads.
 type team struct {
-	comm.Comm
-	key        uint64
-	batch      int
-	first      int // this rank's first sample
-	learners   []*coupling.Learner
-	sums       [][]float64 // by learner
-	logWeights []float64   // of this rank's samples
-	fixed      []int64
+	Options
+	comm        comm.Comm
+	parts       int
+	first, last int // this rank's parts
+	hands       []*hand
+	logWeights  []float64 // of this rank's samples
+}
+
+// A hand is one thread of a team.
+type hand struct {
+	*coupling.Learner
+	gradient []float64
+	fixed    []int64
 }
 
 func newTeam(c comm.Comm, threads int, m *coupling.Model, o Options) (*team, error) {
-	t := &team{Comm: c, key: o.Key, batch: o.Batch, first: o.Batch * c.Rank() / c.Size()}
-	t.logWeights = make([]float64, o.Batch*(c.Rank()+1)/c.Size()-t.first)
-	for range max(1, min(threads, len(t.logWeights))) {
+	parts := min(o.Batch, maxParts)
+	t := &team{comm: c, Options: o, parts: parts, first: parts * c.Rank() / c.Size(), last: parts * (c.Rank() + 1) / c.Size()}
+	t.logWeights = make([]float64, t.start(t.last)-t.start(t.first))
+	for range max(1, min(threads, t.last-t.first)) {
 		learner, err := coupling.NewLearner(m, o.Size, o.Kernels)
 		if err != nil {
 			return nil, err
 		}
-		t.learners, t.sums = append(t.learners, learner), append(t.sums, make([]float64, len(m.Parameters)))
-	}
-	if c.Size() > 1 {
-		t.fixed = make([]int64, len(m.Parameters))
+		t.hands = append(t.hands, &hand{learner, make([]float64, len(m.Parameters)), make([]int64, len(m.Parameters))})
 	}
 	return t, nil
 }
 
-// run returns the batch's statistics and mean gradient, or nil for that if
-// anything is not finite. Collective.
-func (t *team) run(parameters []float64, iteration int, strength float64) (Progress, []float64) {
-	var group sync.WaitGroup
-	share := func(thread int) {
-		learner := t.learners[thread]
-		learner.Load(parameters)
-		for i := thread * len(t.logWeights) / len(t.learners); i < (thread+1)*len(t.logWeights)/len(t.learners); i++ {
-			t.logWeights[i] = learner.Add(t.key, uint32(iteration), uint32(t.first+i), strength).LogWeight()
+// start is the first sample of a part.
+func (t *team) start(part int) int { return t.Batch * part / t.parts }
+
+// drain moves the learner's gradient to the fixed-point sum, and reports whether it was finite.
+func (h *hand) drain() bool {
+	h.Drain(h.gradient)
+	total := 0.0
+	for i, g := range h.gradient {
+		total += g
+		if math.Abs(g) > largest {
+			g = math.Copysign(largest, g)
 		}
-		clear(t.sums[thread])
-		learner.Drain(t.sums[thread])
+		h.fixed[i] += int64(g / quantum)
 	}
-	for thread := 1; thread < len(t.learners); thread++ {
+	clear(h.gradient)
+	return finite(total)
+}
+
+// run returns the batch's statistics and mean gradient, or nil for that if anything is not
+// finite. It gives up, and is not complete, as soon as Stop asks for that. Collective.
+func (t *team) run(parameters []float64, iteration int, strength float64) (p Progress, gradient []float64, complete bool) {
+	var group sync.WaitGroup
+	var broken, stopped atomic.Bool
+	share := func(thread int) {
+		h := t.hands[thread]
+		h.Load(parameters)
+		clear(h.fixed)
+		for part := t.first + thread; part < t.last; part += len(t.hands) {
+			if t.Stop != nil && t.Stop() {
+				stopped.Store(true)
+				return
+			}
+			for i := t.start(part); i < t.start(part+1); i++ {
+				t.logWeights[i-t.start(t.first)] = h.Add(t.Key, uint32(iteration), uint32(i), strength).LogWeight()
+			}
+			if !h.drain() {
+				broken.Store(true)
+			}
+		}
+	}
+	for thread := 1; thread < len(t.hands); thread++ {
 		group.Go(func() { share(thread) })
 	}
 	share(0)
 	group.Wait()
-	gradient := t.sums[0]
-	for _, sum := range t.sums[1:] {
-		floats.Add(gradient, sum)
+	if comm.Any(t.comm, stopped.Load()) {
+		return p, nil, false
 	}
 
-	logWeights := slices.Concat(comm.AllgatherFloat64(t, t.logWeights)...)
+	logWeights := slices.Concat(comm.AllgatherFloat64(t.comm, t.logWeights)...)
 	mean, variance := stat.MeanVariance(logWeights, nil)
 	logSum := floats.LogSumExp(logWeights)
 	floats.Scale(2, logWeights)
-	p := Progress{Loss: -mean, Variance: variance, ESS: math.Exp(2*logSum-floats.LogSumExp(logWeights)) / float64(t.batch)}
+	p = Progress{Loss: -mean, Variance: variance, ESS: math.Exp(2*logSum-floats.LogSumExp(logWeights)) / float64(t.Batch)}
+	if comm.Any(t.comm, broken.Load() || !finite(variance)) {
+		return p, nil, true
+	}
 
-	bound := comm.Max(t, floats.Norm(gradient, 1))
-	if !finite(bound*bound, variance) {
-		return p, nil
-	}
-	if t.Size() > 1 && bound > 1e-200 { // in fixed point, so that all ranks get the same bits
-		unit := bound * float64(t.Size()) / (1 << 62)
-		for i, g := range gradient {
-			t.fixed[i] = int64(g / unit)
+	sum := t.hands[0].fixed
+	for _, h := range t.hands[1:] {
+		for i, g := range h.fixed {
+			sum[i] += g
 		}
-		t.SumInt64(t.fixed)
-		for i, g := range t.fixed {
-			gradient[i] = float64(g) * unit
-		}
-	} else if t.Size() > 1 {
-		clear(gradient)
 	}
-	floats.Scale(1/float64(t.batch), gradient)
-	return p, gradient
+	t.comm.SumInt64(sum)
+	gradient = make([]float64, len(sum))
+	for i, g := range sum {
+		gradient[i] = float64(g) * (quantum / float64(t.Batch))
+	}
+	return p, gradient, true
 }

@@ -23,6 +23,9 @@ type Options struct {
 	Batch        int // samples per iteration, over all ranks and threads
 	LearningRate float64
 
+	// Stop, if not nil, is asked often, by several goroutines, whether to drop the present iteration and return.
+	Stop func() bool
+
 	// Resume continues from a state, given the same model and options, and changes it.
 	Resume *State
 }

@@ -32,7 +32,7 @@ type Progress struct {
 type Result struct {
 	Model      *coupling.Model // the best so far
 	State      *State
-	Stopped    bool // by the callback, with part of the schedule left
+	Stopped    bool // by the callback or Options.Stop, with part of the schedule left
 	Iterations int
 	Seconds    float64
 }
@@ -76,7 +76,10 @@ func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(P
 	earlier, stopped := s.Seconds, false
 	for s.Done < 1 && !stopped {
 		strength := 1 + (start-1)*max(0, 1-(s.Done+1/float64(o.Iterations))/annealing)
-		p, gradient := workers.run(s.Parameters, s.Iteration, strength)
+		p, gradient, complete := workers.run(s.Parameters, s.Iteration, strength)
+		if !complete {
+			break
+		}
 		s.Iteration++
 		s.advance(o, comm.Max(c, earlier+time.Since(begin).Seconds()))
 		if gradient == nil {

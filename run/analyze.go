@@ -1,0 +1,76 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+
+	"latflow/decomp/comm"
+	"latflow/io/lockfile"
+	"latflow/measure/analysis"
+	"latflow/params"
+)
+
+// Analyze makes a folder's summary again from its tables. Of a run that has not ended, it
+// takes the steps up to the last checkpoint. It writes nothing while a run has the folder.
+func Analyze(dir string) (*analysis.Summary, error) {
+	saved, _ := readCheckpoint(comm.Self(), filepath.Join(dir, checkpointFile))
+	r, err := analyzeFolder(dir, saved)
+	if err != nil {
+		return nil, err
+	}
+	// The lock is held for so short a time that a starting run waits for it.
+	lock, err := lockfile.Acquire(filepath.Join(dir, lockFile), 0, nil)
+	if err == nil {
+		defer lock.Release()
+		if now, _ := readCheckpoint(comm.Self(), filepath.Join(dir, checkpointFile)); reflect.DeepEqual(now, saved) {
+			return r.summary, r.store(dir)
+		}
+		err = lockfile.ErrHeld
+	}
+	if !errors.Is(err, lockfile.ErrHeld) {
+		return nil, fmt.Errorf("cannot write the folder %s: %w", dir, err)
+	}
+	r.summary.Notes = append(r.summary.Notes, fmt.Sprintf("nothing was written, since the folder is %v", err))
+	return r.summary, nil
+}
+
+// analyzeFolder takes a checkpoint that may be nil.
+func analyzeFolder(dir string, saved *checkpoint) (r *results, err error) {
+	old, unread := ReadSummary(dir)
+	job, _ := params.Load(filepath.Join(dir, jobFile), nil)
+	var facts analysis.Facts
+	var drawn int
+	note := func(format string, args ...any) {
+		if err == nil {
+			r.summary.Notes = append(r.summary.Notes, fmt.Sprintf(format, args...))
+		}
+	}
+	switch sampled := saved != nil && saved.Rows > 0; {
+	case sampled && job != nil && !saved.complete(job.Sample.Count):
+		r, err = analyzeTables(dir, saved.Facts, saved.Rows, saved.FlowRows)
+		note("the run has not ended: its last checkpoint has %d of %d steps", saved.Rows, job.Sample.Count)
+		return r, err
+	case sampled && (old == nil || old.Samples != saved.Rows):
+		facts, drawn = saved.Facts, saved.Rows
+	case old != nil:
+		facts, drawn = old.Facts, old.Samples
+	case !errors.Is(unread, fs.ErrNotExist):
+		return nil, unread
+	case IsScan(dir):
+		return nil, badRequest{fmt.Errorf("%s holds a scan: analyse the runs in its subfolders, and run the scan again for its table", dir)}
+	case job == nil || job.Prior.Set || saved != nil || !exists(filepath.Join(dir, historyFile)):
+		return nil, fmt.Errorf("%s holds no run with samples: it has neither %s nor a checkpoint of some", dir, summaryFile)
+	default:
+		describeJob(&facts, job)
+		r, err = analyzeTables(dir, facts, allRows, allRows)
+		note("without %s or a checkpoint, the times and a flow's integration error are unknown", summaryFile)
+		return r, err
+	}
+	if r, err = analyzeTables(dir, facts, allRows, allRows); err == nil && r.summary.Samples != drawn {
+		note("%s has %d rows, but the run drew %d steps", historyFile, r.summary.Samples, drawn)
+	}
+	return r, err
+}
