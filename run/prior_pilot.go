@@ -34,6 +34,8 @@ type pilot struct {
 	small  decomp.Lattice
 	growth float64
 	rounds int // of the chains, for one variance
+	// spread is Var log w on the job's lattice times the stages, or 0 if no ladder has been climbed.
+	spread float64
 }
 
 func (s *session) newPilot() *pilot {
@@ -46,7 +48,7 @@ func (s *session) newPilot() *pilot {
 		size[mu] = min(size[mu], extent)
 	}
 	small := decomp.NewLattice(size...)
-	return &pilot{s, small, float64(s.lattice.Volume()) / float64(small.Volume()), rounds}
+	return &pilot{s, small, float64(s.lattice.Volume()) / float64(small.Volume()), rounds, 0}
 }
 
 // calibratePrior fills in what the job leaves open of its protocol, and records the integration error. Collective.
@@ -107,10 +109,10 @@ func (t *pilot) chooseLadder() (p protocol, err error) {
 			floats.AddScaled(total, gain/p.gain-1, byFlow)
 			p.gain = gain
 		}
-		if job.Stages.Set {
+		if t.spread = float64(p.stages) * t.growth * stat.Variance(total, nil); job.Stages.Set {
 			break
 		}
-		need := math.Ceil(float64(p.stages) * t.growth * stat.Variance(total, nil) / -math.Log(job.ESS))
+		need := math.Ceil(t.spread / -math.Log(job.ESS))
 		if !(need <= params.MaxStages) {
 			if p.stages == pilotStages {
 				return p, t.refuse("prior.stages", "an ESS of %v needs about %.2g stages, and the limit is %d: take couplings that are closer", job.ESS, need, params.MaxStages)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/floats"
@@ -24,11 +25,10 @@ func excess(e train.IntegrationError, variance float64, count int) float64 {
 func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[int]) (protocol, train.IntegrationError, error) {
 	job := t.job.Flow
 	if t.eulerFirst() {
-		// The variance is not known without a climb. That of a free field's action is a lower bound for plain
-		// reweighting, and a tenth of it for the flow.
+		// Without a climb, a twentieth of the variance of a free field's action stands in, as a low estimate.
 		ladder, links := t.ladder(p.stages), float64(t.lattice.Dims*t.lattice.Volume())
 		ratio := (ladder.To - ladder.From) / max(ladder.To, ladder.From, 2*float64(t.group.N*t.group.N))
-		variance := 0.1 * ratio * ratio * links * float64(t.group.Generators()) / 4 / float64(p.stages)
+		variance := cmp.Or(t.spread/2, ratio*ratio*links*float64(t.group.Generators())/40) / float64(p.stages)
 		p.integrator = params.Euler
 		for p.steps = steps.Or(1); p.steps <= params.MaxEulerSteps; p.steps++ {
 			e := t.eulerError(p)
