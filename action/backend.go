@@ -51,9 +51,5 @@ type Call struct {
 	Flags  []bool // by sample
 }
 
-// A Block is one rank's part of one lattice, site by site. See fields.Sample.
-type Block interface {
-	Box() (origin, size []int)
-	ReadRow(at []int, dst []float64)
-	WriteRow(at []int, src []float64)
-}
+// A Block is one rank's part of one lattice, site by site.
+type Block = fields.Block

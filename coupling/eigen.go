@@ -3,6 +3,8 @@ package coupling
 import (
 	"math"
 	"math/cmplx"
+
+	"latflow/internal/lie"
 )
 
 // eigen writes a unitary l as rows† diag(exp iθ) rows, with θ in the canonical
@@ -24,7 +26,7 @@ func (g *algebra) eigen(theta []float64, rows, l matrix) {
 			rotated = false
 			for j := range n {
 				for i := range j {
-					if norm2(l[i*n+j])+norm2(l[j*n+i]) > 1e-28 {
+					if lie.Abs2(l[i*n+j])+lie.Abs2(l[j*n+i]) > 1e-28 {
 						g.jacobi(rows, l, i, j)
 						rotated = true
 					}
@@ -40,7 +42,7 @@ func (g *algebra) eigen(theta []float64, rows, l matrix) {
 
 // axis returns a unit c for which c² z is real and not negative.
 func axis(z complex128) complex128 {
-	size := math.Sqrt(norm2(z))
+	size := math.Sqrt(lie.Abs2(z))
 	c := complex(size+real(z), -imag(z))
 	if real(z) < 0 {
 		c = complex(-imag(z), size-real(z))
@@ -48,7 +50,7 @@ func axis(z complex128) complex128 {
 	if size < 1e-100 {
 		return 1
 	}
-	return scale(1/math.Sqrt(norm2(c)), c)
+	return scale(1/math.Sqrt(lie.Abs2(c)), c)
 }
 
 // jacobi rotates the normal matrix l, and rows, in the plane i, j. The rotation
@@ -58,11 +60,11 @@ func (g *algebra) jacobi(rows, l matrix, i, j int) {
 	d, upper, lower := scale(0.5, l[i*n+i]-l[j*n+j]), l[i*n+j], l[j*n+i]
 	phase := axis(d*d + upper*lower)
 	z, off := real(phase*d), scale(0.5, phase*upper+cmplx.Conj(phase*lower))
-	if norm2(off) < 1e-100 {
+	if lie.Abs2(off) < 1e-100 {
 		return
 	}
-	t := scale(1/(z+math.Copysign(math.Sqrt(z*z+norm2(off)), z)), off)
-	cos := 1 / math.Sqrt(1+norm2(t))
+	t := scale(1/(z+math.Copysign(math.Sqrt(z*z+lie.Abs2(off)), z)), off)
+	cos := 1 / math.Sqrt(1+lie.Abs2(t))
 	sin := scale(cos, t)
 	for _, m := range [2]matrix{rows, l} {
 		a, b := m[i*n:][:n], m[j*n:][:n]
@@ -88,27 +90,27 @@ func isolate(rows, l matrix) {
 	c := -a - b
 	hermitian := func(upper, lower complex128) complex128 { return scale(0.5, phase*upper+cmplx.Conj(phase*lower)) }
 	x, y, z := hermitian(l[1], l[3]), hermitian(l[2], l[6]), hermitian(l[5], l[7])
-	p := (a*a+b*b+c*c)/6 + (norm2(x)+norm2(y)+norm2(z))/3
+	p := (a*a+b*b+c*c)/6 + (lie.Abs2(x)+lie.Abs2(y)+lie.Abs2(z))/3
 	if p < 1e-60 {
 		return
 	}
-	det := a*b*c + 2*real(x*z*cmplx.Conj(y)) - a*norm2(z) - b*norm2(y) - c*norm2(x)
+	det := a*b*c + 2*real(x*z*cmplx.Conj(y)) - a*lie.Abs2(z) - b*lie.Abs2(y) - c*lie.Abs2(x)
 	size := math.Sqrt(p)
 	value := math.Copysign(2*size*trisect(math.Abs(det)/(2*p*size)), det)
 	a, b, c = a-value, b-value, c-value
 	h := [9]complex128{complex(a, 0), x, y, cmplx.Conj(x), complex(b, 0), z, cmplx.Conj(y), cmplx.Conj(z), complex(c, 0)}
 	// The eigenvector is orthogonal to the rows of h - value. The largest minor picks two.
 	first, second := h[3:6], h[6:]
-	if m0, m1, m2 := b*c-norm2(z), a*c-norm2(y), a*b-norm2(x); m1 > m0 && m1 >= m2 {
+	if m0, m1, m2 := b*c-lie.Abs2(z), a*c-lie.Abs2(y), a*b-lie.Abs2(x); m1 > m0 && m1 >= m2 {
 		first = h[:3]
 	} else if m2 > m0 {
 		second = h[:3]
 	}
-	cross(rows, first, second)
+	lie.Cross(rows, first, second)
 	normalize(rows[:3])
 	copy(rows[3:], first)
 	normalize(rows[3:6])
-	cross(rows[6:], rows, rows[3:])
+	lie.Cross(rows[6:], rows, rows[3:])
 }
 
 // trisect returns cos(arccos(r)/3) for r in [0, 1], by Newton's method on 4c³ - 3c = r.

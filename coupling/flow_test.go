@@ -11,13 +11,13 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"latflow/action/loop"
-	"latflow/internal/kernel"
 	"latflow/internal/kernel/conv"
+	"latflow/internal/lie"
 	"latflow/internal/plain"
 )
 
-func su(n int) kernel.Group { return kernel.Group{N: n, Special: true} }
-func u(n int) kernel.Group  { return kernel.Group{N: n} }
+func su(n int) lie.Group { return lie.Group{N: n, Special: true} }
+func u(n int) lie.Group  { return lie.Group{N: n} }
 
 // A trial is a model with random weights on a lattice.
 type trial struct {
@@ -41,7 +41,7 @@ func eachTrial(t *testing.T, test func(trial)) {
 			test(trial{t, m, size})
 		})
 	}
-	for _, g := range []kernel.Group{u(1), su(2), su(3), su(4), u(2), u(3)} {
+	for _, g := range []lie.Group{u(1), su(2), su(3), su(4), u(2), u(3)} {
 		theory := Theory{Kind: Gauge, Group: g, Beta: 9}
 		run(theory, Architecture{Name: Sweep, Layers: 2, Hidden: []int{3}, Knots: 5}, 2, 3)
 		if g.N < 4 {
@@ -53,7 +53,7 @@ func eachTrial(t *testing.T, test func(trial)) {
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Name: Stripes, Layers: 9, Hidden: []int{2}, Knots: 4}, 8, 4)
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Layers: 13, Hidden: []int{2}, Knots: 3, Polyakov: true}, 4, 4, 4)
 	run(Theory{Kind: Gauge, Group: su(3), Beta: 2}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 4, 4, 4, 4)
-	for _, g := range []kernel.Group{u(1), u(4), su(2), su(3), su(4), su(7), su(8), su(13)} {
+	for _, g := range []lie.Group{u(1), u(4), su(2), su(3), su(4), su(7), su(8), su(13)} {
 		for _, name := range []string{Nested, Spectral} {
 			run(Theory{Kind: Matrix, Group: g, Beta: 3, Coefficients: []float64{1, -0.6, 0.3}}, Architecture{Name: name, Layers: 2, Knots: 6})
 		}

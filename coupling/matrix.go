@@ -5,8 +5,8 @@ import (
 	"math"
 	"math/cmplx"
 
-	"latflow/internal/kernel"
 	"latflow/internal/kernel/conv"
+	"latflow/internal/lie"
 )
 
 // A matrix is N×N, stored by rows.
@@ -14,12 +14,12 @@ type matrix []complex128
 
 // An algebra does arithmetic on the matrices of one group. Results overlap no input.
 type algebra struct {
-	kernel.Group
+	lie.Group
 	work, spare matrix
 	products    *conv.Products // vector code, or nil
 }
 
-func newAlgebra(g kernel.Group) algebra {
+func newAlgebra(g lie.Group) algebra {
 	return algebra{g, make(matrix, g.N*g.N), make(matrix, g.N*g.N), nil}
 }
 
@@ -29,8 +29,6 @@ func (g *algebra) matrix() matrix { return make(matrix, g.N*g.N) }
 
 // of returns the i-th matrix of many.
 func (g *algebra) of(many []complex128, i int) matrix { return many[i*len(g.work):][:len(g.work)] }
-
-func norm2(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
 
 func scale(s float64, z complex128) complex128 { return complex(s*real(z), s*imag(z)) }
 
@@ -167,11 +165,6 @@ func normalize(v []complex128) {
 	}
 }
 
-// cross sets c = (a × b)*, which is orthogonal to both.
-func cross(c, a, b []complex128) {
-	c[0], c[1], c[2] = cmplx.Conj(a[1]*b[2]-a[2]*b[1]), cmplx.Conj(a[2]*b[0]-a[0]*b[2]), cmplx.Conj(a[0]*b[1]-a[1]*b[0])
-}
-
 // haar draws u by orthonormalising Gaussian rows.
 func (g *algebra) haar(u matrix, random stream) {
 	n := g.N
@@ -182,7 +175,7 @@ func (g *algebra) haar(u matrix, random stream) {
 			row[0], row[1] = -cmplx.Conj(u[1]), cmplx.Conj(u[0])
 			return
 		case g.Special && n == 3 && i == 2:
-			cross(row, u, u[3:])
+			lie.Cross(row, u, u[3:])
 			return
 		}
 		for j := range row {
@@ -205,31 +198,9 @@ func (g *algebra) haar(u matrix, random stream) {
 	}
 }
 
-// determinant eliminates with partial pivoting.
 func (g *algebra) determinant(u matrix) complex128 {
-	n, a, det := g.N, g.work, complex(1, 0)
-	copy(a, u)
-	for k := range n {
-		pivot := k
-		for i := k + 1; i < n; i++ {
-			if norm2(a[i*n+k]) > norm2(a[pivot*n+k]) {
-				pivot = i
-			}
-		}
-		if pivot != k {
-			for j := k; j < n; j++ {
-				a[k*n+j], a[pivot*n+j] = a[pivot*n+j], -a[k*n+j]
-			}
-		}
-		det *= a[k*n+k]
-		for i := k + 1; i < n; i++ {
-			factor := a[i*n+k] / a[k*n+k]
-			for j := k + 1; j < n; j++ {
-				a[i*n+j] -= factor * a[k*n+j]
-			}
-		}
-	}
-	return det
+	copy(g.work, u)
+	return lie.Eliminate(g.work, g.N, nil)
 }
 
 // check reports a matrix that lies further from the group than single precision explains.

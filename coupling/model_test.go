@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"latflow/internal/lie"
 )
 
 func mustNew(t testing.TB, theory Theory, a Architecture) *Model {
@@ -158,8 +160,8 @@ func TestHaarMoments(t *testing.T) {
 				for i := range uint32(count) {
 					w.Draw(3, i, config)
 					f.mul(f.work, u, u)
-					first += norm2(f.trace(u)) / count
-					second += norm2(f.trace(f.work)) / count
+					first += lie.Abs2(f.trace(u)) / count
+					second += lie.Abs2(f.trace(f.work)) / count
 					baryon += real(cmplx.Pow(f.trace(u), complex(float64(n), 0))) / count
 				}
 				if special {

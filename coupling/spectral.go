@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/cmplx"
 
-	"latflow/internal/kernel"
+	"latflow/internal/lie"
 )
 
 // A stage maps ordered eigen-angles in place, given its values p. Its log det
@@ -41,7 +41,7 @@ type spectral struct {
 	before, after []complex128 // exp(iθ/2)
 }
 
-func newSpectral(g kernel.Group, b block) *spectral {
+func newSpectral(g lie.Group, b block) *spectral {
 	k := &spectral{mirror: newMirror(b.values), theta: make([]float64, g.N), before: make([]complex128, g.N), after: make([]complex128, g.N)}
 	offset := 0
 	for _, shape := range b.stages {

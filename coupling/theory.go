@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math"
 
-	"latflow/internal/kernel"
+	"latflow/internal/lie"
 	"latflow/params"
 )
 
@@ -31,7 +31,7 @@ type Theory struct {
 	Kind Kind
 	Dims int // 2 to 4; 0 for one matrix
 
-	Group        kernel.Group // Gauge and Matrix
+	Group        lie.Group // Gauge and Matrix
 	Beta         float64
 	C1           float64   // Gauge
 	Coefficients []float64 // Matrix

@@ -8,8 +8,8 @@ package decomp
 
 import (
 	"iter"
-	"strconv"
-	"strings"
+
+	"latflow/internal/phrase"
 )
 
 // MaxDims is the largest number of dimensions.
@@ -43,11 +43,7 @@ func (l Lattice) Volume() int { return Volume(l.Size) }
 func (l Lattice) Extents() []int { return l.Size[:l.Dims] }
 
 func (l Lattice) String() string {
-	var parts []string
-	for _, extent := range l.Extents() {
-		parts = append(parts, strconv.Itoa(extent))
-	}
-	return strings.Join(parts, "×")
+	return phrase.Extents(l.Extents(), "×")
 }
 
 // Volume is the product of the extents.

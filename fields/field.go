@@ -4,12 +4,12 @@ package fields
 
 import (
 	"latflow/decomp"
-	"latflow/internal/kernel"
+	"latflow/internal/lie"
 	"latflow/internal/memory"
 )
 
 // A Group is SU(N) or U(N).
-type Group = kernel.Group
+type Group = lie.Group
 
 // A Kind is what a field has at a site.
 type Kind uint8
@@ -25,6 +25,14 @@ const (
 // Reals is the size of one value, as it is stored.
 func (k Kind) Reals(g Group) int {
 	return [...]int{1, 2, g.Reals(), g.Generators()}[k]
+}
+
+// FileReals is Reals for a value as files have it, with a matrix in full.
+func (k Kind) FileReals(g Group) int {
+	if k == Matrix {
+		return 2 * g.N * g.N
+	}
+	return k.Reals(g)
 }
 
 // A Shape is the type of a field: links have one matrix per direction.

@@ -2,7 +2,21 @@ package fields
 
 import "latflow/decomp"
 
-// A Sample is one rank's block of one lattice of a field, site by site, as files have it:
+// A Block is one rank's part of one configuration. The boxes of the ranks tile
+// the lattice. A single matrix is a lattice of no dimensions and one site.
+type Block interface {
+	// Box gives global coordinates, x first and time last.
+	Box() (origin, size []int)
+	// ReadRow copies out the sites along x from the global coordinate at, as
+	// many as fill dst and all inside the box. Per site the order is direction,
+	// row, column, real/imaginary, with full N×N matrices; a scalar field has
+	// one real. It is called concurrently, and keeps neither slice.
+	ReadRow(at []int, dst []float64)
+	// WriteRow is the reverse. It is called concurrently on different sites.
+	WriteRow(at []int, src []float64)
+}
+
+// A Sample is the Block of one lattice of a field:
 // for each site, each component in turn; a matrix in full, by rows, as real and imaginary parts.
 // Goroutines may work on different sites at once.
 type Sample struct {
@@ -23,13 +37,7 @@ func (s Sample) Box() (origin, size []int) {
 }
 
 // Reals is the size of one site.
-func (s Sample) Reals() int {
-	f := s.field
-	if f.Kind == Matrix {
-		return f.Components * 2 * f.Group.N * f.Group.N
-	}
-	return f.Components * f.Kind.Reals(f.Group)
-}
+func (s Sample) Reals() int { return s.field.Components * s.field.Kind.FileReals(s.field.Group) }
 
 // row visits the sites along x from the global site at, for as many as values holds.
 // It passes one component's values and its tile, which starts at the site's lane.
@@ -58,22 +66,28 @@ func (s Sample) row(at []int, values []float64, visit func(value, tile []float64
 // ReadRow copies consecutive sites along x, from the global site at, into dst.
 func (s Sample) ReadRow(at []int, dst []float64) {
 	stored, lanes := s.field.Kind.Reals(s.field.Group), s.field.Layout.Lanes
-	s.row(at, dst, func(value, tile []float64) {
-		for i := range value[:stored] {
-			value[i] = tile[i*lanes]
-		}
-		if stored < len(value) { // SU(2)
-			value[4], value[5], value[6], value[7] = -value[2], value[3], value[0], -value[1]
-		}
-	})
+	s.row(at, dst, func(value, tile []float64) { Unpack(value, tile, stored, lanes) })
 }
 
 // WriteRow is the inverse of ReadRow.
 func (s Sample) WriteRow(at []int, src []float64) {
 	stored, lanes := s.field.Kind.Reals(s.field.Group), s.field.Layout.Lanes
-	s.row(at, src, func(value, tile []float64) {
-		for i, x := range value[:stored] {
-			tile[i*lanes] = x
-		}
-	})
+	s.row(at, src, func(value, tile []float64) { Pack(tile, value, stored, lanes) })
+}
+
+// Unpack sets a value, as files have it, from the stored reals in the first of a tile's lanes.
+func Unpack(value, tile []float64, stored, lanes int) {
+	for i := range value[:stored] {
+		value[i] = tile[i*lanes]
+	}
+	if stored < len(value) { // the second row of SU(2)
+		value[4], value[5], value[6], value[7] = -value[2], value[3], value[0], -value[1]
+	}
+}
+
+// Pack is the inverse of Unpack.
+func Pack(tile, value []float64, stored, lanes int) {
+	for i, x := range value[:stored] {
+		tile[i*lanes] = x
+	}
 }

@@ -23,6 +23,9 @@ type Scheme struct {
 	tableau [][]float64
 }
 
+// RK2 is the midpoint rule, of second order. It suits an interval so short that one step is enough.
+func RK2() Scheme { return Scheme{Name: "rk2", Order: 2, a: []float64{0, -0.5}, b: []float64{0.5, 1}} }
+
 // RK3 is the low-storage third-order scheme that is usual for the Wilson flow.
 func RK3() Scheme {
 	return Scheme{Name: "rk3", Order: 3, a: []float64{0, -17.0 / 32, -32.0 / 27}, b: []float64{1.0 / 4, 8.0 / 9, 3.0 / 4}}
@@ -51,9 +54,6 @@ func Named(name string) (Scheme, error) {
 	}
 	return Scheme{}, fmt.Errorf("no integrator is named %q", name)
 }
-
-// Stages is the number of velocities that a step needs.
-func (s Scheme) Stages() int { return len(s.b) + len(s.tableau) }
 
 // LowStorage returns the coefficients of X ← a_s X + Z, U ← exp(h b_s X) U, for callers
 // that carry more along than a scalar. They are nil for a scheme of another form.

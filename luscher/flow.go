@@ -40,7 +40,7 @@ func Recompile(m *Model, other *Flow) (*Flow, error) {
 }
 
 // Velocity returns Z = -∂S̃ with the scalar ΔS̃, on one space of links. Its
-// extents must be at least Basis.MinExtent(), or the Laplacian is wrong.
+// extents must be at least MinExtent(), or the Laplacian is wrong.
 func (f *Flow) Velocity(space *action.Space) integrator.Velocity {
 	space.Prepare(f.Program)
 	params := make([]float64, 1+len(f.Terms)+len(f.Basis.Terms))

@@ -120,7 +120,7 @@ func TestVelocityAgainstFiniteDifferences(t *testing.T) {
 			near(t, "Y·∂S̃ by reverse mode", reverse, want, 1e-6*(1+math.Abs(want)))
 
 			n, forward, value := space.Samples(), 0.0, 0.0
-			sums := space.Run(program.Derivatives(a.Dims, c.group, flow.Terms), action.Call{Fields: [3]action.Field{U, Y}})
+			sums := space.Run(program.Features(a.Dims, c.group, flow.Terms, len(flow.Terms)), action.Call{Fields: [3]action.Field{U, Y}})
 			for i, c := range c0 {
 				value, forward = value+c*sums[i*n+1], forward+c*sums[(len(c0)+i)*n+1]
 			}

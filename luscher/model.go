@@ -31,13 +31,7 @@ func NewModel(a loop.Algebra, terms []loop.Term, timeTerms int) *Model {
 func (m *Model) Group() fields.Group { return fields.Group{N: m.Algebra.N, Special: m.Algebra.Special} }
 
 // MinExtent is the least extent of a lattice that the terms fit. Their Laplacians span no more.
-func (m *Model) MinExtent() int {
-	span := 0
-	for _, term := range m.Terms {
-		span = max(span, term.Span())
-	}
-	return span + 1
-}
+func (m *Model) MinExtent() int { return loop.MinExtent(m.Terms) }
 
 // Clone returns a model with its own Theta.
 func (m *Model) Clone() *Model {
@@ -77,12 +71,4 @@ func Expansion(basis *loop.Basis, beta float64, timeTerms int) (*Model, error) {
 		}
 	}
 	return m, nil
-}
-
-// dot adds in order, so that a coefficient is the same bits on every rank.
-func dot(a, b []float64) (sum float64) {
-	for i, x := range a {
-		sum += x * b[i]
-	}
-	return sum
 }

@@ -3,6 +3,7 @@ package luscher
 import (
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/integrate/quad"
 	"gonum.org/v1/gonum/mat"
 )
@@ -25,7 +26,7 @@ func (m *Model) Coefficients(t float64, c []float64) {
 	p := slices.Grow(room[:0], m.TimeTerms())[:m.TimeTerms()]
 	m.TimeBasis(t, p)
 	for i, theta := range m.Theta {
-		c[i] = dot(theta, p)
+		c[i] = floats.Dot(theta, p)
 	}
 }
 

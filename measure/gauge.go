@@ -1,7 +1,6 @@
 package measure
 
 import (
-	"fmt"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -10,6 +9,7 @@ import (
 	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/params"
 )
 
 // gaugeMeter measures loops as Re tr W / N, averaged over sites and planes, both ways round; the modulus
@@ -60,7 +60,7 @@ func sumOf(paths []loop.Path) (term loop.Term) {
 }
 
 // Gauge returns the meter of a gauge field, with Wilson loops of the given sides.
-func Gauge(space *action.Space, wilsonLoops [][2]int) Meter {
+func Gauge(space *action.Space, wilsonLoops []params.Loop) Meter {
 	dims := space.Lattice().Dims
 	m := &gaugeMeter{space: space, large: map[int][]loop.Path{}, charge: dims == 2 && !space.Group().Special}
 	column := func(name string, terms ...int) { m.names, m.columns = append(m.names, name), append(m.columns, terms) }
@@ -74,8 +74,8 @@ func Gauge(space *action.Space, wilsonLoops [][2]int) Meter {
 		column("plaquette_t", 0)
 	}
 	for _, sides := range wilsonLoops {
-		name, paths := fmt.Sprintf("wilson_%dx%d", sides[0], sides[1]), rectangles(dims, sides[0], sides[1], everyPlane)
-		if max(sides[0], sides[1]) > smallLoop {
+		name, paths := sides.Observable(), rectangles(dims, sides.R, sides.T, everyPlane)
+		if max(sides.R, sides.T) > smallLoop {
 			m.large[len(m.names)] = paths
 			column(name)
 		} else {

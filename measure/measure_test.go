@@ -18,6 +18,7 @@ import (
 	"latflow/internal/rig"
 	"latflow/io/config"
 	"latflow/measure"
+	"latflow/params"
 )
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
@@ -84,7 +85,7 @@ func TestGaugeObservables(t *testing.T) {
 				} else if !group.Special {
 					want["q"] = charge
 				}
-				checkMeter(t, space, measure.Gauge(space, [][2]int{{1, 2}, {3, 2}, {2, 2}}), U, want)
+				checkMeter(t, space, measure.Gauge(space, []params.Loop{{R: 1, T: 2}, {R: 3, T: 2}, {R: 2, T: 2}}), U, want)
 
 				for _, u := range f.Links {
 					links += u.Trace()

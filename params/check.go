@@ -29,14 +29,12 @@ func (r *reader) checkMethod(j *Job) {
 		r.fail(key, `one matrix takes only "flow", not %q`, method)
 	case t.Kind == Phi4 && method == Heatbath:
 		r.fail(key, "there is no heatbath for phi4; %s", others)
-	case method == Heatbath && !t.Group.hasHeatbath():
+	case method == Heatbath && !t.Group.HasHeatbath():
 		r.fail(key, "there is no heatbath for %s; %s", t.Group, others)
 	case (method == Heatbath || method == Metropolis) && j.rectanglesWrap():
 		r.fail("lattice.size", `%s with the rectangles of the %s action needs every extent above 2; enlarge the lattice or use "hmc"`, method, t.Action)
 	}
 }
-
-func (g Group) hasHeatbath() bool { return g.Special || g.N == 1 }
 
 // rectanglesWrap reports whether a rectangle holds one link twice, so that the
 // action is not linear in it.
@@ -44,7 +42,7 @@ func (j *Job) rectanglesWrap() bool {
 	return j.Theory.Action.C1() != 0 && slices.Contains(j.Lattice.Size, 2)
 }
 
-func (j *Job) hasHeatbath() bool { return j.Theory.Group.hasHeatbath() && !j.rectanglesWrap() }
+func (j *Job) hasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rectanglesWrap() }
 
 func (r *reader) checkFlow(j *Job) {
 	f, train, kind, dim := j.Flow, j.Train, j.Theory.Kind, j.Lattice.Dim()
@@ -75,7 +73,7 @@ func (r *reader) checkPrior(j *Job) {
 		r.fail("flow.integrator", "%q is for the short stages from a [prior]; use %q", Euler, RK4)
 	case j.Flow.Integrator == Euler && j.Flow.Steps.Value > MaxEulerSteps:
 		r.fail("flow.steps", "%q takes at most %d steps in a stage; raise prior.stages, or use %q", Euler, MaxEulerSteps, RK4)
-	case p.sweeps() && !j.Theory.Group.hasHeatbath():
+	case p.sweeps() && !j.Theory.Group.HasHeatbath():
 		r.fail(key, "this prior needs a heatbath, and there is none for %s; %s", j.Theory.Group, remedy)
 	case p.sweeps() && j.rectanglesWrap():
 		r.fail(key, "this prior needs a heatbath, which with the rectangles of the %s action needs every extent above 2; enlarge the lattice or %s", j.Theory.Action, remedy)
@@ -92,7 +90,7 @@ func (r *reader) checkDevice(j *Job) {
 	switch g := j.Theory.Group; {
 	case j.Theory.Kind != Gauge:
 		refuse("theory.kind", j.Theory.Kind)
-	case g.N > 3 || !g.Special && g.N > 1:
+	case !g.Specialised():
 		refuse("theory.group", g.String())
 	case j.Sample.Method != MethodFlow && j.Sample.Method != HMC:
 		refuse("sample.method", j.Sample.Method)
@@ -121,30 +119,14 @@ func (r *reader) checkMeasure(j *Job) {
 }
 
 func (r *reader) checkFormat(j *Job) {
-	const key = "output.configs"
-	format, t := j.Output.Configs, j.Theory
-	if format == NoConfigs || format == NPY {
+	o := j.Output
+	if o.Configs == NoConfigs {
 		return
 	}
-	field := t.Group.String()
-	if t.Kind == Phi4 {
-		field = string(Phi4)
-	}
-	holds, fits := "SU(3)", t.Group == Group{N: 3, Special: true}
-	if format == NERSC {
-		holds, fits = "SU(N)", t.Group.Special
-	}
-	switch {
-	case t.Kind == Matrix:
-		r.fail(key, `%s holds a lattice, not one matrix; use "npy"`, format)
-	case !fits || j.Lattice.Dim() != 4:
-		r.fail(key, `%s holds 4D %s only, not %dD %s; "npy" holds any field`, format, holds, j.Lattice.Dim(), field)
-	case format == OpenQCD && slices.ContainsFunc(j.Lattice.Size, func(n int) bool { return n%2 != 0 }):
-		r.fail(key, `openqcd holds even extents only, not %s; "nersc" holds any`, literal(j.Lattice.Size))
-	case format == OpenQCD && j.Output.Precision != 64:
-		r.fail("output.precision", "openqcd holds precision 64 only")
-	case format == MILC && j.Output.Precision != 32:
-		r.fail("output.precision", "milc holds precision 32 only")
+	if err := o.Configs.CheckShape(j.Shape()); err != nil {
+		r.fail("output.configs", "%v", err)
+	} else if err := o.Configs.CheckPrecision(o.Precision); err != nil {
+		r.fail("output.precision", "%v", err)
 	}
 }
 

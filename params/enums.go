@@ -1,5 +1,7 @@
 package params
 
+import "latflow/internal/fileformat"
+
 // TheoryKind is theory.kind. Like every enumeration here, its value is its
 // spelling in a job file.
 type TheoryKind string
@@ -117,18 +119,8 @@ const (
 	OMF4     MDIntegrator = "omf4"
 )
 
-// Format is output.configs.
-type Format string
-
-// The formats of saved configurations.
-const (
-	NoConfigs Format = "none"
-	NERSC     Format = "nersc"
-	ILDG      Format = "ildg"
-	OpenQCD   Format = "openqcd"
-	MILC      Format = "milc"
-	NPY       Format = "npy"
-)
+// NoConfigs is the output.configs that saves nothing.
+const NoConfigs fileformat.Format = "none"
 
 // Device is parallel.device.
 type Device string

@@ -4,21 +4,12 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+
+	"latflow/internal/lie"
 )
 
 // Group is SU(N) if Special, else U(N).
-type Group struct {
-	N       int
-	Special bool
-}
-
-// String returns the name, such as "SU(3)" or "U(1)".
-func (g Group) String() string {
-	if g.Special {
-		return fmt.Sprintf("SU(%d)", g.N)
-	}
-	return fmt.Sprintf("U(%d)", g.N)
-}
+type Group = lie.Group
 
 var groupName = regexp.MustCompile(`(?i)^\s*(s?)u\s*(?:(\d+)|\(\s*(\d+)\s*\))\s*$`)
 

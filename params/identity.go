@@ -53,9 +53,8 @@ func (j *Job) Inherit(stored *Job) {
 	if j.Train.Size == nil {
 		j.Train.Size = slices.Clone(stored.Train.Size)
 	}
-	picked := stored.Train.Method
-	if j.Train.Method == TrainAuto && (picked == LeastSquares || picked.gradient() && j.Parallel.Device == CPU) {
-		j.Train.Method = picked
+	if j.Train.Init != "" { // that model brings its architecture
+		j.Flow.Polyakov = j.Flow.Polyakov || stored.Flow.Polyakov
 	}
 	// A very short run has fewer chains by default, and keeps them when extended.
 	if j.defaultChains && stored.Sample.Chains <= j.Sample.Chains {

@@ -6,6 +6,12 @@
 // Optional, or nil slices, until the run fills them in.
 package params
 
+import (
+	"fmt"
+
+	"latflow/internal/fileformat"
+)
+
 // Job is one job file.
 type Job struct {
 	Seed     Optional[int64] // left out: drawn once and recorded
@@ -173,7 +179,7 @@ type Loop struct{ R, T int }
 // Output is the [output] section.
 type Output struct {
 	Dir               string
-	Configs           Format
+	Configs           fileformat.Format
 	Compress          bool // this and the next two are zero with NoConfigs
 	Precision         int  // 64 or 32
 	Every             int  // steps between saved configurations
@@ -185,3 +191,11 @@ type Parallel struct {
 	Grid   []int // ranks along each axis; nil: chosen
 	Device Device
 }
+
+// Shape is that of the job's configurations in a file.
+func (j *Job) Shape() fileformat.Shape {
+	return fileformat.Shape{N: j.Theory.Group.N, Special: j.Theory.Group.Special, Size: j.Lattice.Size}
+}
+
+// Observable is the name of the loop's average.
+func (l Loop) Observable() string { return fmt.Sprintf("wilson_%dx%d", l.R, l.T) }

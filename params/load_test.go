@@ -7,6 +7,8 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+
+	"latflow/internal/fileformat"
 )
 
 const (
@@ -55,7 +57,7 @@ func TestLocalDefaults(t *testing.T) {
 	equal(t, parse(t, phi4Job, "").Measure, Measure{})
 	equal(t, parse(t, job4D, "").Sample, Sample{Method: Heatbath, Count: 1024, Chains: 1, Start: Cold, Overrelax: 4})
 	equal(t, parse(t, job4D, "lattice.size=[8,8,8,8]").Sample.Chains, 8)
-	equal(t, parse(t, job4D, "").Output, Output{Dir: "runs/a", Configs: NERSC, Precision: 64, Every: 10, CheckpointSeconds: 300})
+	equal(t, parse(t, job4D, "").Output, Output{Dir: "runs/a", Configs: fileformat.NERSC, Precision: 64, Every: 10, CheckpointSeconds: 300})
 	equal(t, parse(t, job4D, "output.configs=milc").Output.Precision, 32)
 	equal(t, parse(t, job4D, "lattice.size=[2,4,4,4] measure.flow_time=Auto").Measure, Measure{FlowAuto: true, FlowStep: 0.02, Every: 50})
 }
@@ -230,7 +232,7 @@ func TestRefusals(t *testing.T) {
 		{flowJob, "measure.wilson_loops=[1,2]", "measure.wilson_loops: each entry must be a pair"},
 		{flowJob, "measure.wilson_loops=[[1,2],[1,2]]", "measure.wilson_loops: [1, 2] is given twice"},
 		{flowJob, "measure.flow_time=1", "measure.flow_time: the Wilson flow needs a 4D"},
-		{flowJob, "output.configs=nersc", "output.configs: nersc holds 4D SU(N) only, not 2D SU(3)"},
+		{flowJob, "output.configs=nersc", "output.configs: the nersc format cannot hold SU(3) on 16x16, only SU(N) in four dimensions"},
 		{flowJob, "output.compress=yes", "output.compress: must be true or false"},
 		{phi4Job, "theory.lambda=0", "theory.m2: must be above 0 when lambda = 0"},
 		{phi4Job, "theory.lambda=-1", "theory.lambda: must be"},
@@ -251,7 +253,7 @@ func TestRefusals(t *testing.T) {
 		{matrixJob, "parallel.grid=[]", `parallel.grid: belongs to`},
 		{matrixJob, "flow.kind=luscher", `flow.kind: "luscher" is no flow for`},
 		{matrixJob, "sample.method=hmc", `sample.method: one matrix takes only`},
-		{matrixJob, "output.configs=nersc", `output.configs: nersc holds a lattice`},
+		{matrixJob, "output.configs=nersc", `output.configs: the nersc format cannot hold one SU(100) matrix`},
 		{matrixJob, "train.method=none", `train.method: a coupling flow takes`},
 		{matrixJob, "train.init=luscher", `train.init: a coupling flow cannot`},
 		{flowJob, "theory.coefficients=[1]", `theory.coefficients: belongs to theory.kind = "matrix"`},
@@ -282,11 +284,11 @@ func TestRefusals(t *testing.T) {
 		{job4D, "theory.group=u2", "sample.method: there is no heatbath for U(2)"},
 		{job4D, "theory.action=dbw2 lattice.size=[4,4,4,2]", "lattice.size: heatbath with the rectangles"},
 		{job4D, "theory.action=dbw2 lattice.size=[4,4,4,2] sample.method=metropolis", "lattice.size: metropolis with the rectangles"},
-		{job4D, "theory.group=u1", "output.configs: nersc holds"},
-		{job4D, "theory.group=su2 output.configs=ildg", "output.configs: ildg holds 4D SU(3) only, not 4D SU(2)"},
-		{job4D, "lattice.size=[4,4,4,5] output.configs=openqcd", "output.configs: openqcd holds even"},
-		{job4D, "output.configs=openqcd output.precision=32", "output.precision: openqcd"},
-		{job4D, "output.configs=milc output.precision=64", "output.precision: milc"},
+		{job4D, "theory.group=u1", "output.configs: the nersc format cannot hold U(1)"},
+		{job4D, "theory.group=su2 output.configs=ildg", "output.configs: the ildg format cannot hold SU(2) on 8x8x8x16, only SU(3)"},
+		{job4D, "lattice.size=[4,4,4,5] output.configs=openqcd", "output.configs: the openqcd format cannot hold SU(3) on 4x4x4x5, only even"},
+		{job4D, "output.configs=openqcd output.precision=32", "output.precision: the openqcd format cannot hold precision 32, only 64"},
+		{job4D, "output.configs=milc output.precision=64", "output.precision: the milc format cannot hold precision 64, only 32"},
 		{job4D, "output.precision=16", "output.precision: must be 64 or 32"},
 		{job4D, "measure.flow_time=t0", `measure.flow_time: must be a number or "auto"`},
 		{job4D, "measure.flow_time=100 measure.flow_step=1e-4", "measure.flow_step: 0.0001 takes more than"},

@@ -7,12 +7,15 @@ import (
 	"github.com/BurntSushi/toml"
 )
 
+// StoredHeader is the first line of a job that a run has stored.
+const StoredHeader = "# A latflow job, with its defaults and chosen values filled in."
+
 // Marshal returns the job.toml of the job's run folder: every key that
 // applies and has a value. Its output.dir is ".", the folder that holds it, so
 // parsed from there it is the same job even after the folder has moved.
 func (j *Job) Marshal() []byte {
 	var b bytes.Buffer
-	b.WriteString("# A latflow job, with every default and tuned value filled in.\n")
+	b.WriteString(StoredHeader + "\n")
 	values, current := j.values(), ""
 	for _, key := range keys {
 		value, ok := values[key]

@@ -63,7 +63,7 @@ func TestMarshalParsesBack(t *testing.T) {
 }
 
 func TestDiff(t *testing.T) {
-	const tuned = "seed=5 flow.steps=6 train.size=[6,6] train.batch=99 train.method=least-squares sample.thermalize=10"
+	const tuned = "seed=5 flow.steps=6 train.size=[6,6] train.batch=99 sample.thermalize=10"
 	for _, c := range []struct{ text, stored, again, key string }{
 		{flowJob, tuned, "", ""},
 		{flowJob, tuned, "seed=5 sample.count=9 train.minutes=1 output.dir=b output.checkpoint_seconds=1 parallel.grid=[2,2]", ""},
@@ -77,7 +77,7 @@ func TestDiff(t *testing.T) {
 		{phi4Job, "sample.md_steps=4 sample.count=2", "sample.count=100", ""},
 		{phi4Job, "sample.count=2", "sample.chains=8", "sample.chains"},
 		{phi4Job, "sample.chains=16", "", "sample.chains"},
-		{phi4Job, "sample.method=flow flow.mask=fourier flow.layers=2 flow.hidden=[4] flow.knots=5 train.method=adam train.learning_rate=0.1", "sample.method=flow", ""},
+		{phi4Job, "sample.method=flow flow.mask=fourier flow.layers=2 flow.hidden=[4] flow.knots=5 train.learning_rate=0.1", "sample.method=flow", ""},
 		{matrixJob, "", "theory.coefficients=[1,0.5]", "theory.coefficients"},
 		{flowJob, "flow.terms=9", "", "flow.terms"},
 		{flowJob, "train.init=luscher", "", "train.init"},

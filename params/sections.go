@@ -5,14 +5,27 @@ import (
 	"slices"
 	"strings"
 
+	"latflow/internal/fileformat"
+
 	"github.com/agnivade/levenshtein"
 )
 
 // This file, theory.go and flow.go hold each key's range and default. Every
 // given key is checked, but only those that apply reach the Job.
 
-// smallVolume is the largest lattice that runs several chains by default.
-const smallVolume = 4096
+// SmallVolume is the largest lattice that runs several chains by default.
+const SmallVolume = 4096
+
+// DefaultFlowStep is that of the Wilson flow.
+const DefaultFlowStep = 0.02
+
+// DefaultLoops are the Wilson loops that are measured unless a job names others.
+func DefaultLoops(size []int) []Loop {
+	if slices.Min(size) <= 2 {
+		return nil
+	}
+	return []Loop{{1, 2}, {2, 2}}
+}
 
 func (r *reader) job() *Job {
 	j := &Job{File: r.file, Seed: r.seed(), defaultChains: !r.has("sample.chains")}
@@ -74,7 +87,7 @@ func (r *reader) sample(j *Job, method Method) Sample {
 	s := Sample{Method: method, Thermalize: r.integer("sample.thermalize", 0, MaxCount)}
 	count := 4096
 	switch {
-	case method.Local() && j.Lattice.Volume() > smallVolume && !j.Measure.WilsonFlow():
+	case method.Local() && j.Lattice.Volume() > SmallVolume && !j.Measure.WilsonFlow():
 		count = 1024
 	case j.Prior.Configs != "":
 		count, s.Thermalize = AllConfigs, Optional[int]{}
@@ -111,7 +124,7 @@ func (r *reader) sample(j *Job, method Method) Sample {
 }
 
 func defaultChains(lattice Lattice, count int) int {
-	if lattice.Volume() > smallVolume {
+	if lattice.Volume() > SmallVolume {
 		return 1
 	}
 	return min(8, count)
@@ -139,15 +152,15 @@ func (r *reader) measure(lattice Lattice) Measure {
 	var m Measure
 	if r.has("measure.wilson_loops") {
 		m.WilsonLoops = r.loops("measure.wilson_loops")
-	} else if slices.Min(lattice.Size) > 2 {
-		m.WilsonLoops = []Loop{{1, 2}, {2, 2}}
+	} else {
+		m.WilsonLoops = DefaultLoops(lattice.Size)
 	}
 	if text, ok := r.given["measure.flow_time"].value.(string); !ok {
 		m.FlowTime = r.between("measure.flow_time", 0, MaxLength).Value
 	} else if m.FlowAuto = fold(text) == "auto"; !m.FlowAuto {
 		r.fail("measure.flow_time", `must be a number or "auto", not %s`, describe(text))
 	}
-	step := r.between("measure.flow_step", MinFlowStep, MaxFlowStep).Or(0.02)
+	step := r.between("measure.flow_step", MinFlowStep, MaxFlowStep).Or(DefaultFlowStep)
 	every := r.integer("measure.every", 1, MaxCount).Or(50)
 	if m.WilsonFlow() {
 		m.FlowStep, m.Every = step, every
@@ -161,17 +174,13 @@ func (r *reader) output(lattice Lattice) Output {
 	}
 	o := Output{
 		Dir:               r.path("output.dir"),
-		Configs:           choice(r, "output.configs", NoConfigs, NERSC, ILDG, OpenQCD, MILC, NPY),
+		Configs:           choice(r, "output.configs", append([]fileformat.Format{NoConfigs}, fileformat.Writable()...)...),
 		CheckpointSeconds: r.positive("output.checkpoint_seconds", MaxDuration).Or(300),
 	}
 	if o.Dir == "" {
 		o.Dir = filepath.Join("runs", jobName(r.file))
 	}
-	bits := 64.0
-	if o.Configs == MILC {
-		bits = 32
-	}
-	bits = r.real("output.precision", "64 or 32", func(x float64) bool { return x == 64 || x == 32 }).Or(bits)
+	bits := r.real("output.precision", "64 or 32", func(x float64) bool { return x == 64 || x == 32 }).Or(float64(o.Configs.Precisions()[0]))
 	compress := r.boolean("output.compress")
 	every := r.integer("output.every", 1, MaxCount).Or(10)
 	if o.Configs != NoConfigs {

@@ -3,6 +3,7 @@ package params
 import (
 	"fmt"
 	"math"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -138,10 +139,24 @@ func (r *reader) path(key string) string {
 	case strings.TrimSpace(text) == "" || strings.ContainsRune(text, 0):
 		r.fail(key, "must be a path, not %.60q", text)
 		return ""
-	case filepath.IsAbs(text):
+	}
+	text, err := ExpandHome(text)
+	if err != nil {
+		r.fail(key, "%v", err)
+	}
+	if filepath.IsAbs(text) {
 		return filepath.Clean(text)
 	}
 	return filepath.Join(r.given[key].base, text)
+}
+
+// ExpandHome replaces a leading "~/" by the home folder, as a shell would.
+func ExpandHome(path string) (string, error) {
+	if !strings.HasPrefix(path+"/", "~/") {
+		return path, nil
+	}
+	home, err := os.UserHomeDir()
+	return home + path[1:], err
 }
 
 // inputPath is path made absolute, so that a stored job still finds the file.

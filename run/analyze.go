@@ -17,7 +17,7 @@ import (
 // takes the steps up to the last checkpoint. It writes nothing while a run has the folder.
 func Analyze(dir string) (*analysis.Summary, error) {
 	saved, _ := readCheckpoint(comm.Self(), filepath.Join(dir, checkpointFile))
-	r, err := analyzeFolder(dir, saved)
+	summary, err := analyzeFolder(dir, saved)
 	if err != nil {
 		return nil, err
 	}
@@ -26,33 +26,33 @@ func Analyze(dir string) (*analysis.Summary, error) {
 	if err == nil {
 		defer lock.Release()
 		if now, _ := readCheckpoint(comm.Self(), filepath.Join(dir, checkpointFile)); reflect.DeepEqual(now, saved) {
-			return r.summary, r.store(dir)
+			return summary, storeSummary(dir, summary)
 		}
 		err = lockfile.ErrHeld
 	}
 	if !errors.Is(err, lockfile.ErrHeld) {
 		return nil, fmt.Errorf("cannot write the folder %s: %w", dir, err)
 	}
-	r.summary.Notes = append(r.summary.Notes, fmt.Sprintf("nothing was written, since the folder is %v", err))
-	return r.summary, nil
+	summary.Notes = append(summary.Notes, fmt.Sprintf("nothing was written, since the folder is %v", err))
+	return summary, nil
 }
 
 // analyzeFolder takes a checkpoint that may be nil.
-func analyzeFolder(dir string, saved *checkpoint) (r *results, err error) {
+func analyzeFolder(dir string, saved *checkpoint) (summary *analysis.Summary, err error) {
 	old, unread := ReadSummary(dir)
 	job, _ := params.Load(filepath.Join(dir, jobFile), nil)
 	var facts analysis.Facts
 	var drawn int
 	note := func(format string, args ...any) {
 		if err == nil {
-			r.summary.Notes = append(r.summary.Notes, fmt.Sprintf(format, args...))
+			summary.Notes = append(summary.Notes, fmt.Sprintf(format, args...))
 		}
 	}
 	switch sampled := saved != nil && saved.Rows > 0; {
 	case sampled && job != nil && !saved.complete(job.Sample.Count):
-		r, err = analyzeTables(dir, saved.Facts, saved.Rows, saved.FlowRows)
+		summary, err = analyzeTables(dir, saved.Facts, saved.Rows, saved.FlowRows)
 		note("the run has not ended: its last checkpoint has %d of %d steps", saved.Rows, job.Sample.Count)
-		return r, err
+		return summary, err
 	case sampled && (old == nil || old.Samples != saved.Rows):
 		facts, drawn = saved.Facts, saved.Rows
 	case old != nil:
@@ -65,12 +65,12 @@ func analyzeFolder(dir string, saved *checkpoint) (r *results, err error) {
 		return nil, fmt.Errorf("%s holds no run with samples: it has neither %s nor a checkpoint of some", dir, summaryFile)
 	default:
 		describeJob(&facts, job)
-		r, err = analyzeTables(dir, facts, allRows, allRows)
+		summary, err = analyzeTables(dir, facts, allRows, allRows)
 		note("without %s or a checkpoint, the times and a flow's integration error are unknown", summaryFile)
-		return r, err
+		return summary, err
 	}
-	if r, err = analyzeTables(dir, facts, allRows, allRows); err == nil && r.summary.Samples != drawn {
-		note("%s has %d rows, but the run drew %d steps", historyFile, r.summary.Samples, drawn)
+	if summary, err = analyzeTables(dir, facts, allRows, allRows); err == nil && summary.Samples != drawn {
+		note("%s has %d rows, but the run drew %d steps", historyFile, summary.Samples, drawn)
 	}
-	return r, err
+	return summary, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"latflow/action"
 	"latflow/decomp/comm"
+	"latflow/internal/phrase"
 	"latflow/io/state"
 	"latflow/measure/analysis"
 	"latflow/params"
@@ -25,6 +26,9 @@ type checkpoint struct {
 
 	Training    json.RawMessage `json:",omitempty"`
 	TrainingLog []string        `json:",omitempty"`
+	// TrainingCores is the number in the last attempt, and TrainingSurplus the core-seconds of earlier attempts beyond that many.
+	TrainingCores   int     `json:",omitempty"`
+	TrainingSurplus float64 `json:",omitempty"`
 
 	Sampler json.RawMessage `json:",omitempty"`
 	Warm    bool
@@ -110,7 +114,7 @@ func (e *ensemble) parts() (count int, parts []state.Part) {
 // saveCheckpoint replaces the checkpoint. The ensemble is nil during training. Collective.
 func (s *session) saveCheckpoint(e *ensemble) (err error) {
 	s.control.settle()
-	contents := state.Contents{Shape: s.shape()}
+	contents := state.Contents{Shape: s.job.Shape()}
 	var parts []state.Part
 	if s.saved.Format, s.saved.Job = checkpointFormat, s.identity(); e != nil {
 		contents.Count, parts = e.parts()
@@ -145,7 +149,7 @@ func (s *session) restore(e *ensemble) error {
 	defer file.Close()
 	count, parts := e.parts()
 	if count != file.Count {
-		return s.damaged(fmt.Errorf("it holds %s, and the job has %d", counted(file.Count, "chain"), count))
+		return s.damaged(fmt.Errorf("it holds %s, and the job has %d", phrase.Count(file.Count, "chain"), count))
 	}
 	if err := file.Read(parts, s.Threads); err != nil {
 		return withRemedy(err)
@@ -158,5 +162,5 @@ func (s *session) checkpointSize(e *ensemble) int64 {
 	if s.job.Prior.Set {
 		chains += s.priorRound()
 	}
-	return state.Contents{Count: chains, Shape: s.shape()}.FileSize()
+	return state.Contents{Count: chains, Shape: s.job.Shape()}.FileSize()
 }

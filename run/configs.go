@@ -12,7 +12,9 @@ import (
 
 	"latflow/action"
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/internal/memory"
+	"latflow/internal/phrase"
 	"latflow/io/config"
 	"latflow/measure"
 	"latflow/params"
@@ -25,7 +27,7 @@ const unitarityTolerance = 1e-4
 
 func (s *session) configOptions() config.Options {
 	out := s.job.Output
-	return config.Options{Shape: s.shape(), Format: config.Format(out.Configs), Precision: out.Precision, Compress: out.Compress,
+	return config.Options{Shape: s.job.Shape(), Format: fileformat.Format(out.Configs), Precision: out.Precision, Compress: out.Compress,
 		Label: s.label(), Overwrite: true, Threads: s.Threads}
 }
 
@@ -71,7 +73,7 @@ func (s *session) checkStart() error {
 		return s.blame("sample.start", err)
 	}
 	defer file.Close()
-	if err := file.Match(s.shape()); err != nil {
+	if err := file.Match(s.job.Shape()); err != nil {
 		return s.refuse("sample.start", "%s: %v", s.job.Sample.StartFile, err)
 	}
 	return nil
@@ -95,7 +97,7 @@ func (s *session) readStart(e *ensemble, member int, U action.Field) (err error)
 		if err != nil {
 			return err
 		}
-		if err = file.Match(s.shape()); err == nil {
+		if err = file.Match(s.job.Shape()); err == nil {
 			_, err = readConfiguration(file, s.job.Sample.StartFile, space, fingerprint, U, sample, s.Threads)
 		}
 		file.Close()
@@ -173,5 +175,5 @@ func (s *session) projectedDisk(e *ensemble) string {
 	}
 	size, _ := s.configOptions().FileSize() // the job's format is known to hold its fields
 	files := ceilDiv(ceilDiv(job.Sample.Count, job.Sample.Chains), job.Output.Every) * job.Sample.Chains
-	return fmt.Sprintf("about %s on disk, with %s", memory.Size(bytes+float64(files)*float64(size)), counted(files, "configuration"))
+	return fmt.Sprintf("about %s on disk, with %s", memory.Size(bytes+float64(files)*float64(size)), phrase.Count(files, "configuration"))
 }

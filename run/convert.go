@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 )
 
@@ -14,7 +15,7 @@ import (
 type Target struct {
 	Path string // one that ends in .zst is compressed
 	// Format, if it is empty, is that of the path's ending.
-	Format    config.Format
+	Format    fileformat.Format
 	Precision int // 0 for the default
 	Rows      config.Rows
 	ByteOrder config.ByteOrder
@@ -22,8 +23,8 @@ type Target struct {
 }
 
 // format is the one asked for, or else that of the ending, or else "".
-func (t Target) format() config.Format {
-	ending, _ := config.ParseFormat(strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(t.Path), ".zst")), "."))
+func (t Target) format() fileformat.Format {
+	ending, _ := fileformat.Parse(strings.TrimPrefix(filepath.Ext(strings.TrimSuffix(strings.ToLower(t.Path), ".zst")), "."))
 	return cmp.Or(t.Format, ending)
 }
 
@@ -33,7 +34,7 @@ func (t Target) apply(m *Machine, o config.Options, inputs ...string) (config.Op
 		o.Format, o.Precision = format, 0
 	}
 	if o.Format == "" {
-		return o, badRequest{fmt.Errorf("the ending of %s names no format: give --format, one of %v", t.Path, config.Formats())}
+		return o, badRequest{fmt.Errorf("the ending of %s names no format: give --format, one of %v", t.Path, fileformat.Writable())}
 	}
 	o.Precision, o.Rows, o.ByteOrder = cmp.Or(t.Precision, o.Precision), t.Rows, t.ByteOrder
 	o.Compress, o.Overwrite, o.Threads = strings.EqualFold(filepath.Ext(t.Path), ".zst"), t.Overwrite, m.Threads

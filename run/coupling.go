@@ -26,7 +26,7 @@ func couplingTheory(t model.Theory) (coupling.Theory, error) {
 		return theory, nil
 	}
 	group, err := params.ParseMatrixGroup(t.Group)
-	theory.Group = fields.Group(group)
+	theory.Group = group
 	return theory, err
 }
 

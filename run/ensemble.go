@@ -41,7 +41,7 @@ func (s *session) newEnsemble() (*ensemble, error) {
 	e := &ensemble{team: team, startErrors: make([]error, len(team.Members))}
 	schedule := measure.FlowSchedule{Step: job.Measure.FlowStep, Time: job.Measure.FlowTime}
 	if job.Measure.FlowAuto {
-		schedule.Reference, err = analysis.ScaleReference(s.group.String())
+		schedule.Reference = analysis.ScaleReference(s.group)
 	}
 	for _, space := range team.Members {
 		if job.Theory.Kind == params.Gauge {
@@ -52,7 +52,6 @@ func (s *session) newEnsemble() (*ensemble, error) {
 		}
 	}
 	switch key := s.key().For(string(job.Sample.Method)); {
-	case err != nil:
 	case job.Sample.Method.Local():
 		e.sampler, err = s.newLocal(e, key)
 	case job.Prior.Set:

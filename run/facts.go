@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"latflow/decomp/comm"
+	"latflow/internal/phrase"
 	"latflow/measure/analysis"
 	"latflow/measure/exact"
 	"latflow/params"
@@ -61,7 +62,7 @@ func (s *session) finished() (done bool, summary *analysis.Summary, err error) {
 			done = saved.Rows == summary.Samples && saved.complete(saved.Redrawn)
 		}
 		if done {
-			s.Progress.Note("%s holds the finished run, of %s; a larger sample.count extends it", s.folder.dir, counted(summary.Samples, "step"))
+			s.Progress.Note("%s holds the finished run, of %s; a larger sample.count extends it", s.folder.dir, phrase.Count(summary.Samples, "step"))
 		}
 	}
 	if !comm.Any(s.World, done) {

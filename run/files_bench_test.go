@@ -11,6 +11,7 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 )
 
@@ -39,7 +40,7 @@ func BenchmarkFiles(b *testing.B) {
 	defer h.close()
 	h.space.Hot(h.U, fields.Draw{Key: fields.NewKey(1)})
 	for _, o := range []config.Options{
-		{Format: config.NERSC}, {Format: config.NERSC, Compress: true}, {Format: config.ILDG}, {Format: config.OpenQCD}, {Format: config.NPY}, {Format: config.MILC},
+		{Format: fileformat.NERSC}, {Format: fileformat.NERSC, Compress: true}, {Format: fileformat.ILDG}, {Format: fileformat.OpenQCD}, {Format: fileformat.NPY}, {Format: fileformat.MILC},
 	} {
 		o.Shape, o.Threads = shape, m.Threads
 		write := func(path string) error {

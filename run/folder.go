@@ -3,7 +3,6 @@ package run
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -55,29 +54,36 @@ func (m *Machine) readOptional(dir, name string) ([]byte, error) {
 	return text, err
 }
 
-// occupant names a file of a run that the folder holds, or is "".
-func occupant(dir string) string {
-	for _, name := range []string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir} {
-		if exists(filepath.Join(dir, name)) {
-			return name
-		}
-	}
-	return ""
+// occupants names the files of a run that the folder holds.
+func occupants(dir string) []string {
+	return slices.DeleteFunc([]string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir},
+		func(name string) bool { return !exists(filepath.Join(dir, name)) })
 }
+
+// occupant is the first of those, or "".
+func occupant(dir string) string { return cmp.Or(occupants(dir)...) }
 
 // match checks that the folder is free or holds the same job, and takes over what that has chosen.
 // It writes nothing. Collective.
 func (f *folder) match(job *params.Job) error {
 	text, err := f.fromRoot(func() ([]byte, error) {
+		refusal := func(holds string) ([]byte, error) {
+			return nil, &params.Error{File: job.File, Key: "output.dir", Msg: fmt.Sprintf("%s holds %s: choose another folder with --out", f.dir, holds)}
+		}
 		// A starting run writes its job before all else, so this order is safe without the lock.
-		name := occupant(f.dir)
-		if name == "" {
+		names := occupants(f.dir)
+		if len(names) == 0 {
+			if IsScan(f.dir) {
+				return refusal("a scan, not a run")
+			}
 			return nil, nil
 		}
 		text, err := os.ReadFile(f.path(jobFile))
-		if errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
-			err = &params.Error{File: job.File, Key: "output.dir",
-				Msg: fmt.Sprintf("%s holds %s but no job in %s, so it is not this job's: choose another folder with --out", f.dir, name, jobFile)}
+		switch {
+		case errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0:
+			return refusal(fmt.Sprintf("%s but no job in %s, so it is not this job's", names[0], jobFile))
+		case err == nil && len(names) == 1 && !bytes.Contains(text, []byte(params.StoredHeader)):
+			return refusal(fmt.Sprintf("a %s that no run has written, and the run would replace it", jobFile))
 		}
 		return text, err
 	})
@@ -100,14 +106,13 @@ func (f *folder) match(job *params.Job) error {
 
 // allowChanges makes the stored job agree with the given one where the difference cannot matter. Collective.
 func (f *folder) allowChanges(job, stored *params.Job) error {
-	text, err := f.fromRoot(func() ([]byte, error) {
+	facts, err := comm.FromRoot(f.World, func() ([4]bool, error) {
 		saved, damage := readCheckpoint(comm.Self(), f.path(checkpointFile))
 		sampled := damage != nil || saved != nil && saved.Sampler != nil || slices.ContainsFunc([]string{historyFile, summaryFile, configsDir}, f.has)
 		gone := func(path string) bool { return filepath.IsAbs(path) && !exists(path) }
-		return json.Marshal([4]bool{f.has(modelFile), sampled, gone(stored.Train.Init), gone(stored.Sample.StartFile)})
+		return [4]bool{f.has(modelFile), sampled, gone(stored.Train.Init), gone(stored.Sample.StartFile)}, nil
 	})
-	var facts [4]bool
-	if err := cmp.Or(err, json.Unmarshal(text, &facts)); err != nil {
+	if err != nil {
 		return err
 	}
 	trained, sampled, initGone, startGone := facts[0], facts[1], facts[2], facts[3]

@@ -95,11 +95,11 @@ func (m *luscherModel) bind(space *action.Space) sampler.Proposer {
 	return m.flow.Bind(space, m.scheme, m.job.Flow.Steps.Value)
 }
 
-// shrunk is the job's lattice with no extent above the given one, or above what the terms need.
-func (m *luscherModel) shrunk(extent int, terms *luscher.Model) []int {
-	size := slices.Clone(m.job.Lattice.Size)
+// shrunk is the job's lattice with no extent above the given one.
+func (s *session) shrunk(extent int) []int {
+	size := slices.Clone(s.job.Lattice.Size)
 	for mu := range size {
-		size[mu] = min(size[mu], max(extent, terms.MinExtent()))
+		size[mu] = min(size[mu], extent)
 	}
 	return size
 }
@@ -110,7 +110,7 @@ func (m *luscherModel) calibrate() error {
 		return nil
 	}
 	extent := map[int]int{2: 16, 3: 6, 4: 4}[m.lattice.Dims]
-	team, err := m.newTeam(workload{lattice: decomp.NewLattice(m.shrunk(extent, m.flow.Model)...), samples: train.StepSamples, alone: true})
+	team, err := m.newTeam(workload{lattice: decomp.NewLattice(m.shrunk(max(extent, m.flow.MinExtent()))...), samples: train.StepSamples, alone: true})
 	if err != nil {
 		return err
 	}
@@ -133,9 +133,7 @@ func (m *luscherModel) calibrate() error {
 	if steps := m.job.Flow.Steps; steps.Set {
 		e = gauge.Measure(steps.Value)
 	} else {
-		// Up to this count the steps do not depend on it, so that a run can be extended.
-		const planned = 16384
-		e = gauge.Choose(max(m.job.Sample.Count, planned))
+		e = gauge.Choose(max(m.job.Sample.Count, plannedCount))
 	}
 	if gauge.Err != nil {
 		return gauge.Err

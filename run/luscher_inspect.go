@@ -7,7 +7,6 @@ import (
 
 	"latflow/action"
 	"latflow/action/loop"
-	"latflow/fields"
 	"latflow/integrator"
 	"latflow/io/config"
 	"latflow/io/model"
@@ -51,7 +50,7 @@ func newLuscherInspector(file *model.File) (inspector, error) {
 	if l.theory.Action != params.Wilson && l.theory.Action.C1() == 0 {
 		return nil, fmt.Errorf("this version has no action named %q", t.Action)
 	}
-	if l.model, err = decodeLuscher(action.Algebra(t.Dimensions, fields.Group(l.theory.Group)), file.Flow); err != nil {
+	if l.model, err = decodeLuscher(action.Algebra(t.Dimensions, l.theory.Group), file.Flow); err != nil {
 		return nil, err
 	}
 	l.basis, err = l.model.Algebra.Laplacians(l.model.Terms)

@@ -109,13 +109,9 @@ func (s *session) firstModel(algebra loop.Algebra, family *loop.Basis) (start *l
 
 func (s *session) readInit(algebra loop.Algebra) (start *luscher.Model, stretch float64, err error) {
 	path := s.job.Train.Init
-	text, err := s.fromRoot(func() ([]byte, error) { return model.ReadFile(path) })
+	file, err := s.shareModel(path)
 	if err != nil {
 		return nil, 0, err
-	}
-	file, err := model.Unmarshal(text)
-	if err != nil {
-		return nil, 0, fmt.Errorf("%s: %w", path, err)
 	}
 	switch have, want := file.Theory, s.modelTheory(); {
 	case file.Flow.Kind != string(params.Luscher):

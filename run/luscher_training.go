@@ -20,7 +20,7 @@ func (m *luscherModel) train() (model.Training, error) {
 		return model.Training{Method: string(job.Method)}, nil
 	}
 	if job.Size == nil {
-		job.Size = m.shrunk(map[int]int{2: 6, 3: 4, 4: 4}[m.lattice.Dims], m.plan.Model)
+		job.Size = m.shrunk(max(map[int]int{2: 6, 3: 4, 4: 4}[m.lattice.Dims], m.plan.Model.MinExtent()))
 	}
 	host := &trainingHost{session: m.session}
 	if err := host.restore(); err != nil {

@@ -5,7 +5,6 @@
 package run
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,6 +12,7 @@ import (
 	"latflow/internal/cuda"
 	"latflow/internal/kernel"
 	"latflow/internal/memory"
+	"latflow/internal/phrase"
 )
 
 // A Machine is the ranks of a run, and what each has to work with.
@@ -59,20 +59,10 @@ func (m *Machine) OnRoot(do func() error) error {
 }
 
 // fromRoot gives all ranks the bytes, or the error, that rank 0 gets.
-func (m *Machine) fromRoot(get func() ([]byte, error)) (data []byte, err error) {
-	if err := m.OnRoot(func() error { data, err = get(); return err }); err != nil {
-		return nil, err
-	}
-	return m.World.Broadcast(data, 0), nil
+func (m *Machine) fromRoot(get func() ([]byte, error)) ([]byte, error) {
+	return comm.FromRoot(m.World, get)
 }
 
 func (m *Machine) String() string {
-	return strings.Join([]string{counted(m.World.Size(), "rank"), counted(m.Threads, "thread") + " each", m.Kernels.Name + " kernels"}, ", ")
-}
-
-func counted(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
+	return strings.Join([]string{phrase.Count(m.World.Size(), "rank"), phrase.Count(m.Threads, "thread") + " each", m.Kernels.Name + " kernels"}, ", ")
 }

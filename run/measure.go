@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"latflow/action"
+	"latflow/fields"
 	"latflow/io/config"
 	"latflow/measure"
 	"latflow/measure/analysis"
+	"latflow/params"
 )
 
 // MeasureOptions say what to measure on files.
@@ -72,27 +74,23 @@ func (o MeasureOptions) check(path string, shape config.Shape) error {
 func (f *fileMeter) measure(path string, header config.Header) (Measurement, error) {
 	result, shape, began := Measurement{FileFacts: describeFile(path, header)}, header.Shape, time.Now()
 	schedule := measure.FlowSchedule{Step: f.FlowStep, Time: f.FlowTime}
-	err := f.check(path, shape)
-	if err == nil && f.FlowAuto {
-		schedule.Reference, err = analysis.ScaleReference(shape.Group())
-	}
-	if err != nil {
+	if err := f.check(path, shape); err != nil {
 		return result, err
 	}
+	if f.FlowAuto {
+		schedule.Reference = analysis.ScaleReference(fields.Group{N: shape.N, Special: shape.Special})
+	}
 	f.prepare = func(space *action.Space) {
-		switch {
-		case shape.N == 0:
+		if shape.N == 0 {
 			f.meter = measure.Scalar(space)
-		case slices.Min(shape.Size) > 2:
-			f.meter = measure.Gauge(space, [][2]int{{1, 2}, {2, 2}})
-		default:
-			f.meter = measure.Gauge(space, nil)
+		} else {
+			f.meter = measure.Gauge(space, params.DefaultLoops(shape.Size))
 		}
 		if f.Flow {
 			f.flow = measure.NewWilsonFlow(space, schedule)
 		}
 	}
-	err = f.read(path, shape, func(h *holder, found reading) error {
+	err := f.read(path, shape, func(h *holder, found reading) error {
 		f.seconds.IO += time.Since(began).Seconds()
 		began = time.Now()
 		result.Names = slices.Clone(f.meter.Names())

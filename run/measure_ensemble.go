@@ -109,7 +109,7 @@ func (m *Machine) survey(paths []string, job *params.Job) (files series, headers
 		if cmp.Or(files.Theory, theory) != theory {
 			return files, nil, badRequest{fmt.Errorf("%s has %s, but the files' run has %s", job.File, theory, files.Theory)}
 		}
-		files.Theory, shape = theory, m.newSession(job, Options{}).shape()
+		files.Theory, shape = theory, job.Shape()
 	}
 	for i, path := range files.Paths {
 		if err := headers[i].Match(shape); err != nil {

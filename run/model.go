@@ -1,7 +1,9 @@
 package run
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"reflect"
 	"time"
@@ -158,6 +160,8 @@ func sameModel(a, b []byte) bool {
 }
 
 func (s *session) trainModel() ([]byte, error) {
+	s.saved.TrainingSurplus += s.saved.Facts.Seconds.Train * float64(cmp.Or(s.saved.TrainingCores, s.cores())-s.cores())
+	s.saved.TrainingCores = s.cores()
 	s.control.charge(&s.saved.Facts.Seconds.Train)
 	training, err := s.model.train()
 	if err != nil {
@@ -165,7 +169,8 @@ func (s *session) trainModel() ([]byte, error) {
 	}
 	s.control.charge(nil)
 	s.saved.Training = nil
-	training.Seconds, training.Cores = s.trainingTime().Round(time.Millisecond).Seconds(), s.cores()
+	seconds := s.trainingTime().Seconds() + s.saved.TrainingSurplus/float64(s.cores())
+	training.Seconds, training.Cores = math.Round(1000*seconds)/1000, s.cores()
 	file := model.File{Theory: s.modelTheory(), Training: training, Flow: s.model.contents()}
 	if err := s.folder.writeJob(s.job); err != nil {
 		return nil, err

@@ -2,9 +2,6 @@ package run
 
 import (
 	"cmp"
-	"fmt"
-	"os"
-	"path/filepath"
 
 	"latflow/action"
 	"latflow/fields"
@@ -54,7 +51,7 @@ func (s *session) continuousFlow() *luscher.Flow {
 // takesEuler reports whether Euler sweeps can integrate the job's flow.
 func (s *session) takesEuler() bool {
 	flow := s.continuousFlow()
-	return flow != nil && flow.PlaquetteOnly() && s.gauge().C1 == 0 && (s.group.Special || s.group.N == 1)
+	return flow != nil && flow.PlaquetteOnly() && s.gauge().C1 == 0 && s.group.HasHeatbath()
 }
 
 // checkPriorModel refuses a model that the job's protocol cannot use.
@@ -96,7 +93,7 @@ func (s *session) priorRound() int {
 	switch {
 	case s.job.Prior.Chain():
 		return s.job.Sample.Chains
-	case s.lattice.Volume() <= smallVolume:
+	case s.lattice.Volume() <= params.SmallVolume:
 		return 8
 	}
 	return 1
@@ -154,49 +151,4 @@ func (e *ensemble) priorFailure() error {
 		}
 	}
 	return nil
-}
-
-// label is what a saved configuration says of itself.
-func (s *session) label() string {
-	if s.job.Prior.Set {
-		return fmt.Sprintf("weighted (see %s): %s", weightsFile, theoryName(s.job.Theory))
-	}
-	return theoryName(s.job.Theory)
-}
-
-func (s *session) weightsPath() string { return filepath.Join(s.folder.path(configsDir), weightsFile) }
-
-// openWeights marks the folder of configurations as weighted, before it holds any. On rank 0.
-func (l *sampling) openWeights() (err error) {
-	if !l.job.Prior.Set || l.job.Output.Configs == params.NoConfigs {
-		return nil
-	}
-	if err := os.MkdirAll(l.folder.path(configsDir), 0o777); err != nil {
-		return err
-	}
-	if l.weights, err = openLog(l.weightsPath(), new(extent), "index", "log_weight"); err != nil {
-		return err
-	}
-	if l.saved.Rows > 0 { // the history is the record that the checkpoint vouches for
-		history, err := readTable(l.folder.path(historyFile), l.saved.Rows)
-		for i := 0; err == nil && i < history.Len(); i++ {
-			err = l.writeWeights([][]float64{tableRow(history, i)})
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return l.weights.sync()
-}
-
-// writeWeights records those of the rows whose configurations are saved.
-func (l *sampling) writeWeights(rows [][]float64) error {
-	anneal, weighted := l.sampler.(*sampler.Anneal)
-	var saved [][]float64
-	for _, row := range rows {
-		if weighted && l.saves(int(row[sampler.Index])) {
-			saved = append(saved, []float64{row[sampler.Index], row[anneal.LogWeight()]})
-		}
-	}
-	return l.weights.write(saved)
 }

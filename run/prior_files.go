@@ -12,6 +12,7 @@ import (
 
 	"latflow/action"
 	"latflow/decomp/comm"
+	"latflow/internal/phrase"
 	"latflow/io/config"
 	"latflow/measure"
 	"latflow/params"
@@ -64,25 +65,17 @@ func (s *session) preparePrior() error {
 	if err := s.checkPriorModel(); err != nil || job.Prior.Chain() {
 		return err
 	}
-	text, err := s.fromRoot(func() ([]byte, error) {
-		files, err := listConfigurations(job.Prior.Configs)
-		if err != nil {
-			return nil, err
-		}
-		return json.Marshal(files)
-	})
-	if err == nil {
-		err = json.Unmarshal(text, &s.priorFiles)
-	}
+	files, err := comm.FromRoot(s.World, func() (series, error) { return listConfigurations(job.Prior.Configs) })
 	if err != nil {
 		return s.blame("prior.configs", err)
 	}
-	files, want := s.priorFiles, theoryName(s.priorTheory())
+	s.priorFiles = files
+	want := theoryName(s.priorTheory())
 	switch job.Sample.Count = cmp.Or(job.Sample.Count, len(files.Paths)); {
 	case files.Theory != "" && files.Theory != want:
 		return s.refuse("prior.beta", "the files of %s were drawn for %s, and the prior is %s", job.Prior.Configs, files.Theory, want)
 	case job.Sample.Count > len(files.Paths):
-		return s.refuse("sample.count", "is %d, but %s holds %s; leave it out, to take them all", job.Sample.Count, job.Prior.Configs, counted(len(files.Paths), "configuration"))
+		return s.refuse("sample.count", "is %d, but %s holds %s; leave it out, to take them all", job.Sample.Count, job.Prior.Configs, phrase.Count(len(files.Paths), "configuration"))
 	}
 	return nil
 }
@@ -105,11 +98,11 @@ func (s *session) checkPriorFiles() error {
 	s.Progress.Stage("checking the prior's files", 0, count)
 	for i, path := range s.priorFiles.Paths[:count] {
 		header, err := s.readHeader(path)
-		if err == nil && header.Shape.Volume() != s.shape().Volume() {
-			err = fmt.Errorf("%s holds %v, and the job is for %v", path, header.Shape, s.shape())
+		if err == nil && header.Shape.Volume() != s.job.Shape().Volume() {
+			err = fmt.Errorf("%s holds %v, and the job is for %v", path, header.Shape, s.job.Shape())
 		}
 		if err == nil {
-			err = r.read(path, s.shape(), func(h *holder, found reading) error {
+			err = r.read(path, s.job.Shape(), func(h *holder, found reading) error {
 				readings = append(readings, thermometer.read(h.U, s.job.Prior.Beta, found.plaquette))
 				return nil
 			})
@@ -169,7 +162,7 @@ func (f *filePrior) UnmarshalJSON(text []byte) error {
 	}
 	if paths := f.priorFiles.Paths; f.state.Next > len(paths) || addNames(0, paths[:f.state.Next]) != f.state.Names {
 		return &params.Error{File: f.job.File, Key: "prior.configs", Msg: fmt.Sprintf(
-			"%s no longer begins with the %s that the run has taken: put them back, or choose another folder with --out", f.job.Prior.Configs, counted(f.state.Next, "file"))}
+			"%s no longer begins with the %s that the run has taken: put them back, or choose another folder with --out", f.job.Prior.Configs, phrase.Count(f.state.Next, "file"))}
 	}
 	return nil
 }
@@ -204,7 +197,7 @@ func (f *filePrior) readInto(path string, member int, U action.Field, place int)
 		return err
 	}
 	defer file.Close()
-	if err := file.Match(f.shape()); err != nil {
+	if err := file.Match(f.job.Shape()); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
 	_, err = readConfiguration(file, path, f.ensemble.team.Members[member], f.ensemble.fingerprints[member], U, place, f.Threads)

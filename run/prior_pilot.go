@@ -11,6 +11,7 @@ import (
 	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/internal/phrase"
 	"latflow/measure/analysis"
 	"latflow/params"
 	"latflow/sampler"
@@ -43,11 +44,7 @@ func (s *session) newPilot() *pilot {
 	if flow := s.continuousFlow(); flow != nil {
 		extent = max(extent, flow.MinExtent())
 	}
-	size := slices.Clone(s.job.Lattice.Size)
-	for mu := range size {
-		size[mu] = min(size[mu], extent)
-	}
-	small := decomp.NewLattice(size...)
+	small := decomp.NewLattice(s.shrunk(extent)...)
 	return &pilot{s, small, float64(s.lattice.Volume()) / float64(small.Volume()), rounds, 0}
 }
 
@@ -67,7 +64,7 @@ func (s *session) calibratePrior() error {
 			return err
 		}
 		if math.IsNaN(e.Mean - e.Mean + e.Deviation - e.Deviation) {
-			return s.refuse("flow.steps", "the flow needs more than %s of %s in each stage", counted(e.Steps, "step"), p.integrator)
+			return s.refuse("flow.steps", "the flow needs more than %s of %s in each stage", phrase.Count(e.Steps, "step"), p.integrator)
 		}
 		job.Flow.Integrator, job.Flow.Steps = p.integrator, params.Some(p.steps)
 		s.saved.Facts.Integration = &analysis.Integration{Steps: e.Steps, Mean: e.Mean, Deviation: e.Deviation}
@@ -92,7 +89,7 @@ func (t *pilot) chooseLadder() (p protocol, err error) {
 	open := func() bool { return !job.Stages.Set || t.eulerFirst() && !job.Gain.Set && job.Stages.Value > 1 }
 	wanted := job.Stages.Or(1)
 	for trial := 0; open(); trial++ {
-		t.Progress.Stage("pilot run of "+counted(p.stages, "stage"), 0, t.rounds)
+		t.Progress.Stage("pilot run of "+phrase.Count(p.stages, "stage"), 0, t.rounds)
 		if t.continuousFlow() != nil {
 			// A rough integration is enough for a variance.
 			if p, _, err = t.chooseIntegration(p, 1, params.Optional[int]{}); err != nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/action"
@@ -12,13 +11,6 @@ import (
 	"latflow/sampler"
 	"latflow/train"
 )
-
-// excess is the ratio of an integration error to a fifth of the statistical errors of count samples. Its
-// mean shifts log Z, and its deviation σ shifts an observable by up to σ times that observable's spread.
-func excess(e train.IntegrationError, variance float64, count int) float64 {
-	logZ := math.Sqrt(math.Expm1(min(max(variance, 1e-8), 1)) / float64(count))
-	return 5 * max(math.Abs(e.Mean)/logZ, e.Deviation*math.Sqrt(float64(count)))
-}
 
 // chooseIntegration gives a protocol the cheapest integrator and steps that are precise enough
 // for count samples, as far as the job and the given steps leave them open. Collective.
@@ -32,7 +24,7 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 		p.integrator = params.Euler
 		for p.steps = steps.Or(1); p.steps <= params.MaxEulerSteps; p.steps++ {
 			e := t.eulerError(p)
-			if job.Integrator != "" && (steps.Set || p.steps == params.MaxEulerSteps) || excess(e, variance, count) <= 1 {
+			if job.Integrator != "" && (steps.Set || p.steps == params.MaxEulerSteps) || e.Excess(variance, count) <= 1 {
 				return p, e, nil
 			}
 			if steps.Set {
@@ -48,16 +40,12 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 	}
 	for p.steps = steps.Or(1); ; {
 		e, variance, err := t.schemeError(p)
-		over := excess(e, variance, count)
-		if err != nil || steps.Set || over <= 1 || p.steps >= 1024 {
+		over := e.Excess(variance, count)
+		if err != nil || steps.Set || over <= 1 || p.steps == train.MostSteps {
 			return p, e, err
 		}
-		growth, order := 4.0, float64(p.scheme().Order) // if the integration is unstable
-		if over < math.Pow(growth, order) {
-			growth = math.Pow(over, 1/order)
-		}
 		// Two steps of second order are cheaper than one of fourth; more are not.
-		if p.steps = int(math.Ceil(float64(p.steps) * growth)); job.Integrator == "" && p.integrator == params.RK2 && p.steps > 2 {
+		if p.steps = train.MoreSteps(p.scheme(), p.steps, over); job.Integrator == "" && p.integrator == params.RK2 && p.steps > 2 {
 			p.integrator, p.steps = params.RK4, 1
 		}
 	}
@@ -114,9 +102,7 @@ func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance floa
 			}) {
 				logW[0], logW[1] = append(logW[0], row[0]), append(logW[1], row[1])
 			}
-			floats.Sub(logW[0], logW[1])
-			floats.Scale(1/(1-math.Pow(2, -float64(p.scheme().Order))), logW[0])
-			mean, spread := stat.MeanVariance(logW[0], nil)
+			mean, spread := train.Richardson(p.scheme(), logW[0], logW[1])
 			// Sweeps leave about this many stages correlated.
 			correlated := float64(min(p.stages, 4))
 			e.Mean, e.Deviation = e.Mean+share*mean, e.Deviation+share*correlated*spread
@@ -136,5 +122,5 @@ func (t *pilot) wholeFlowError(p protocol) (train.IntegrationError, float64, err
 	}
 	defer team.Close()
 	gauge := train.NewStepGauge(team, t.continuousFlow(), t.couplings(), p.scheme(), t.lattice.Volume(), t.priorKey().For("steps"))
-	return gauge.Measure(p.steps), gauge.Variance(p.steps) / 2, nil
+	return gauge.Measure(p.steps), gauge.Variance(p.steps), nil
 }

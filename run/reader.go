@@ -8,6 +8,7 @@ import (
 	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/internal/fileformat"
 	"latflow/internal/memory"
 	"latflow/io/config"
 	"latflow/measure"
@@ -16,10 +17,10 @@ import (
 
 // FileFacts say what a configuration file holds.
 type FileFacts struct {
-	File   string        `json:"file"`
-	Format config.Format `json:"format,omitempty"`
-	Group  string        `json:"group,omitempty"` // "scalar" for φ⁴
-	Size   []int         `json:"size,omitempty"`
+	File   string            `json:"file"`
+	Format fileformat.Format `json:"format,omitempty"`
+	Group  string            `json:"group,omitempty"` // "scalar" for φ⁴
+	Size   []int             `json:"size,omitempty"`
 }
 
 func describeFile(path string, h config.Header) FileFacts {

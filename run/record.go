@@ -14,7 +14,6 @@ import (
 	"latflow/coupling"
 	"latflow/decomp"
 	"latflow/decomp/comm"
-	"latflow/fields"
 	"latflow/io/model"
 	"latflow/io/state"
 	"latflow/measure/analysis"
@@ -96,7 +95,7 @@ func (r *Record) addCoefficients(file *model.File) error {
 	if err != nil {
 		return err
 	}
-	m, err := decodeLuscher(action.Algebra(file.Theory.Dimensions, fields.Group(group)), file.Flow)
+	m, err := decodeLuscher(action.Algebra(file.Theory.Dimensions, group), file.Flow)
 	if err != nil {
 		return err
 	}

@@ -139,7 +139,7 @@ var resumableJobs = map[string]string{
 	"phi4":                   "seed=0 lattice.size=[4,4] theory.kind=phi4 theory.m2=1 theory.lambda=1 sample.method=metropolis sample.thermalize=5 sample.count=21",
 	"trained flow":           trainedJob,
 	"heatbath, Wilson flow":  flowedJob + "sample.method=heatbath sample.chains=3",
-	"prior, Wilson flow":     flowedJob + "flow.kind=none",
+	"prior, Wilson flow":     flowedJob + "flow.kind=none sample.count=27", // over two rounds of 8 lanes, on one rank and two
 	"annealing, Wilson flow": flowedJob + "flow.kind=none prior.beta=0.1 prior.stages=3 sample.chains=3",
 	"flow from a prior":      trainedJob + " prior.beta=1.5 prior.stages=3 sample.chains=3 sample.thermalize=3",
 }

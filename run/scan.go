@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/atomicfile"
 	"latflow/io/config"
 	"latflow/measure/analysis"
@@ -63,20 +64,17 @@ func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
 	if err != nil {
 		return nil, err
 	}
+	earlier, err := m.earlierPoints(r, scan)
+	if err != nil {
+		return nil, err
+	}
 	var previous *params.Job
 	for i := range scan.Points {
 		point := &scan.Points[i]
 		options.Progress.Note("run %d of %d: %s = %s", i+1, len(scan.Points), scan.Key, point.Value)
-		job, err := m.scanJob(r, scan, point)
+		job, err := m.warmJob(r, scan, point, previous)
 		if err != nil {
 			return nil, err
-		}
-		if start, err := m.warmStart(job, previous, scan.Key); err != nil {
-			return nil, err
-		} else if start != "" {
-			if job, err = m.scanJob(r, scan, point, start); err != nil {
-				return nil, err
-			}
 		}
 		if point.Summary, err = m.Run(job, options); err != nil {
 			return nil, err
@@ -87,21 +85,42 @@ func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
 		previous = job
 	}
 	return scan, m.OnRoot(func() error {
-		scan.keepEarlier()
+		scan.add(earlier)
 		return scan.store()
 	})
 }
 
-// keepEarlier adds the runs of the folder's last scan over the same key. Numbers are put in order.
-func (s *Scan) keepEarlier() {
-	earlier, err := ReadScan(s.Dir)
-	if err != nil || earlier.Key != s.Key {
+// earlierPoints returns the other finished runs of the folder's last scan over the same key. It refuses
+// them if they are of another job, since they would share a curve with the new ones. Collective.
+func (m *Machine) earlierPoints(r ScanRequest, scan *Scan) ([]ScanPoint, error) {
+	points, err := comm.FromRoot(m.World, func() ([]ScanPoint, error) {
+		var last Scan
+		if readJSON(filepath.Join(scan.Dir, scanFile), &last) != nil || last.Key != scan.Key {
+			return nil, nil
+		}
+		return slices.DeleteFunc(last.Points, func(old ScanPoint) bool {
+			return !exists(filepath.Join(scan.Dir, old.Folder, summaryFile)) ||
+				slices.ContainsFunc(scan.Points, func(p ScanPoint) bool { return p.Folder == old.Folder })
+		}), nil
+	})
+	for i := 0; err == nil && i < len(points); i++ {
+		var job *params.Job
+		if job, err = m.warmJob(r, scan, &points[i], nil); err == nil {
+			err = (&folder{Machine: m, dir: job.Output.Dir}).match(job)
+		}
+		if err == nil {
+			err = m.OnRoot(func() (err error) { points[i].Summary, err = ReadSummary(job.Output.Dir); return err })
+		}
+	}
+	return points, err
+}
+
+// add puts further runs before the scan's own, and numbers in order.
+func (s *Scan) add(points []ScanPoint) {
+	if len(points) == 0 {
 		return
 	}
-	others := slices.DeleteFunc(earlier.Points, func(old ScanPoint) bool {
-		return slices.ContainsFunc(s.Points, func(p ScanPoint) bool { return p.Folder == old.Folder })
-	})
-	s.Points = append(others, s.Points...)
+	s.Points = append(points, s.Points...)
 	slices.SortStableFunc(s.Points, func(a, b ScanPoint) int {
 		x, _ := strconv.ParseFloat(a.Value, 64)
 		y, _ := strconv.ParseFloat(b.Value, 64)
@@ -114,9 +133,26 @@ func (m *Machine) scanJob(r ScanRequest, scan *Scan, point *ScanPoint, sets ...s
 	return m.Load(r.Job, slices.Concat(r.Sets, []string{scan.Key + "=" + point.Value, dir}, sets))
 }
 
+// warmJob is scanJob with its warmStart.
+func (m *Machine) warmJob(r ScanRequest, scan *Scan, point *ScanPoint, previous *params.Job) (*params.Job, error) {
+	job, err := m.scanJob(r, scan, point)
+	if err != nil {
+		return nil, err
+	}
+	start, err := m.warmStart(job, previous, scan.Key)
+	if start == "" || err != nil {
+		return job, err
+	}
+	return m.scanJob(r, scan, point, start)
+}
+
 // planScan names the folders, and checks the job at every value before any work.
 func (m *Machine) planScan(r ScanRequest, options Options) (*Scan, error) {
-	scan := &Scan{Format: scanFormat, Key: strings.ToLower(r.Key), Dir: r.Dir}
+	dir, err := params.ExpandHome(r.Dir)
+	if err != nil {
+		return nil, badRequest{err}
+	}
+	scan := &Scan{Format: scanFormat, Key: strings.ToLower(r.Key), Dir: dir}
 	if scan.Key == "output.dir" || len(r.Values) > MaxScanValues {
 		return nil, badRequest{fmt.Errorf("a scan takes up to %d values, of any key but output.dir", MaxScanValues)}
 	}
@@ -210,7 +246,7 @@ func (m *Machine) writeLastChain(job *params.Job, path string) (written bool, er
 	}
 	if member, place, here := e.team.Holder(0); here {
 		_, U := e.sampler.Chains()
-		options := config.Options{Shape: s.shape(), Format: config.NPY, Overwrite: true, Threads: m.Threads}
+		options := config.Options{Shape: s.job.Shape(), Format: fileformat.NPY, Overwrite: true, Threads: m.Threads}
 		err = e.write(path, options, member, U[member], sampler.Held{Sample: place})
 	}
 	return true, comm.Agree(m.World, err)

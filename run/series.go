@@ -1,9 +1,7 @@
 package run
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/gob"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,12 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"latflow/decomp/comm"
 	"latflow/measure/analysis"
 	"latflow/params"
 )
-
-// weightsFile marks a folder of configurations that are an ensemble only with their weights.
-const weightsFile = "weights.csv"
 
 // A series is files in the order of their Markov chains.
 type series struct {
@@ -43,7 +39,7 @@ func compareNumerically(a, b string) int {
 }
 
 // arrange sorts files numerically. Those in the folder of a run keep their chains, which alternate
-// there: taken as one, they would hide their autocorrelation. All others are one chain.
+// there: taken as one, they would hide their autocorrelation. So do copies, if their names show the chains. All others are one chain.
 func arrange(paths []string) (series, error) {
 	s := series{Paths: slices.SortedStableFunc(slices.Values(paths), func(a, b string) int { return compareNumerically(filepath.Clean(a), filepath.Clean(b)) })}
 	type chain struct {
@@ -51,6 +47,7 @@ func arrange(paths []string) (series, error) {
 		number int
 	}
 	chains, jobs, given, foreign := map[chain]int{}, map[string]*params.Job{}, map[string]string{}, false
+	copied := alternatingChains(s.Paths)
 	for _, path := range s.Paths {
 		resolved, err := filepath.EvalSymlinks(path)
 		if err == nil {
@@ -80,8 +77,9 @@ func arrange(paths []string) (series, error) {
 				return s, fmt.Errorf("the files are of different theories: %s has %s, and those before it %s", path, theory, s.Theory)
 			}
 			key = chain{dir, index % jobs[dir].Sample.Chains}
-		} else {
-			foreign = true
+		} else if foreign = true; copied > 1 {
+			index, _ = configurationIndex(filepath.Base(path))
+			key = chain{number: index % copied}
 		}
 		if _, known := chains[key]; !known {
 			chains[key] = len(chains)
@@ -94,6 +92,28 @@ func arrange(paths []string) (series, error) {
 	return s, nil
 }
 
+// alternatingChains returns the number of chains that the sorted names of a run's configurations show, or else 1.
+// A run of n chains saves n consecutive indices at a time, from a multiple of n, and then leaves out multiples of n.
+func alternatingChains(paths []string) int {
+	var starts []int // of the runs of consecutive indices
+	longest, last := 1, -2
+	for _, path := range paths {
+		index, ok := configurationIndex(filepath.Base(path))
+		if !ok || index <= last {
+			return 1
+		}
+		if index > last+1 {
+			starts = append(starts, index)
+		}
+		longest, last = max(longest, index-starts[len(starts)-1]+1), index
+	}
+	// The first run may have lost its beginning. One gap alone may be files that are missing from a single chain.
+	if len(starts) < 3 || slices.ContainsFunc(starts[1:], func(start int) bool { return start%longest != 0 }) {
+		return 1
+	}
+	return longest
+}
+
 // faultOfRun is why a run's every estimate is unreliable, or "". A part of its configurations is no better.
 func faultOfRun(dir string) string {
 	summary, err := ReadSummary(dir)
@@ -104,18 +124,12 @@ func faultOfRun(dir string) string {
 }
 
 // shareSeries has rank 0 arrange files for all. Collective.
-func (m *Machine) shareSeries(paths []string) (files series, err error) {
-	text, err := m.fromRoot(func() ([]byte, error) {
+func (m *Machine) shareSeries(paths []string) (series, error) {
+	return comm.FromRoot(m.World, func() (series, error) {
 		files, err := arrange(paths)
 		if err != nil {
-			return nil, badRequest{err}
+			err = badRequest{err}
 		}
-		var text bytes.Buffer
-		err = gob.NewEncoder(&text).Encode(files)
-		return text.Bytes(), err
+		return files, err
 	})
-	if err == nil {
-		err = gob.NewDecoder(bytes.NewReader(text)).Decode(&files)
-	}
-	return files, err
 }

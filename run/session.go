@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"latflow/decomp"
+	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/io/model"
 	"latflow/measure/analysis"
@@ -68,7 +69,7 @@ func (m *Machine) Load(path string, sets []string) (*params.Job, error) {
 }
 
 func (m *Machine) newSession(job *params.Job, options Options) *session {
-	s := &session{Machine: m, Options: options, job: job, lattice: decomp.NewLattice(job.Lattice.Size...), group: fields.Group(job.Theory.Group)}
+	s := &session{Machine: m, Options: options, job: job, lattice: decomp.NewLattice(job.Lattice.Size...), group: job.Theory.Group}
 	if job.Theory.Kind == params.Phi4 {
 		s.group = fields.Group{N: 1} // unused
 	}
@@ -121,11 +122,11 @@ func (s *session) attempt() (*analysis.Summary, error) {
 	}
 	s.Progress.Note("%s, in %s; %v", subject, s.folder.dir, s.Machine)
 	if !job.Seed.Set {
-		seed, _ := s.fromRoot(func() ([]byte, error) { return fmt.Append(nil, rand.Int64()), nil })
-		if _, err := fmt.Sscan(string(seed), &job.Seed.Value); err != nil {
+		seed, err := comm.FromRoot(s.World, func() (int64, error) { return rand.Int64(), nil })
+		if err != nil {
 			return nil, err
 		}
-		job.Seed.Set = true
+		job.Seed = params.Some(seed)
 	}
 	if err := s.loadCheckpoint(); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/internal/cuda"
+	"latflow/internal/phrase"
 	"latflow/params"
 )
 
@@ -31,7 +32,7 @@ type workload struct {
 const (
 	// Up to this many sites, lanes and threads take different samples. Above it they take parts
 	// of one lattice, if the samples need not all be held, so that memory stays that of one.
-	smallVolume = 4096
+	smallVolume = params.SmallVolume
 	// Above this many bytes of links, ranks split a lattice before they take different samples.
 	largeBytes = 64 << 20
 	// A thread needs this many sites to be worth its synchronisation.
@@ -45,7 +46,7 @@ func (w workload) chooseGrid(ranks int) (decomp.Coord, error) {
 	if w.grid != nil {
 		grid := decomp.Extents(w.grid)
 		if blocks := decomp.Volume(grid); ranks%blocks != 0 {
-			return grid, fmt.Errorf("%v takes %s, or a multiple, and the run has %d", w.grid, counted(blocks, "rank"), ranks)
+			return grid, fmt.Errorf("%v takes %s, or a multiple, and the run has %d", w.grid, phrase.Count(blocks, "rank"), ranks)
 		}
 		return grid, nil
 	}
@@ -125,7 +126,7 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 
 // describe says how a team has split its work.
 func describe(t *action.Team) string {
-	text := counted(t.Size(), "sample") + " at a time"
+	text := phrase.Count(t.Size(), "sample") + " at a time"
 	backend := t.Members[0].Backend
 	if b, ok := backend.(*cuda.Backend); ok {
 		text += " on " + b.GPU.Name()

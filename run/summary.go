@@ -15,20 +15,14 @@ import (
 
 // summarize analyses the first rows of a folder's tables, and writes summary.json. The caller has the lock.
 func summarize(dir string, facts analysis.Facts, rows, flowRows int) (*analysis.Summary, error) {
-	r, err := analyzeTables(dir, facts, rows, flowRows)
+	summary, err := analyzeTables(dir, facts, rows, flowRows)
 	if err != nil {
 		return nil, err
 	}
-	return r.summary, r.store(dir)
+	return summary, storeSummary(dir, summary)
 }
 
-// results are the tables of a folder, and their analysis.
-type results struct {
-	history, wilsonFlow *analysis.Table
-	summary             *analysis.Summary
-}
-
-func analyzeTables(dir string, facts analysis.Facts, rows, flowRows int) (*results, error) {
+func analyzeTables(dir string, facts analysis.Facts, rows, flowRows int) (*analysis.Summary, error) {
 	history, err := readTable(filepath.Join(dir, historyFile), rows)
 	if err != nil {
 		return nil, err
@@ -45,12 +39,12 @@ func analyzeTables(dir string, facts analysis.Facts, rows, flowRows int) (*resul
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	summary.Name = dir
-	return &results{history, wilsonFlow, summary}, nil
+	return summary, nil
 }
 
-// store writes what is made from the tables. summary.json comes last, since it marks a finished run.
-func (r *results) store(dir string) error {
-	text, err := json.MarshalIndent(r.summary, "", " ")
+// storeSummary writes summary.json, which marks a finished run.
+func storeSummary(dir string, summary *analysis.Summary) error {
+	text, err := json.MarshalIndent(summary, "", " ")
 	if err != nil {
 		return err
 	}

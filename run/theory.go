@@ -5,7 +5,6 @@ import (
 
 	"latflow/action"
 	"latflow/fields"
-	"latflow/io/config"
 	"latflow/measure"
 	"latflow/params"
 )
@@ -47,14 +46,5 @@ func (s *session) bindMeter(space *action.Space) measure.Meter {
 	if s.job.Theory.Kind == params.Phi4 {
 		return measure.Scalar(space)
 	}
-	var loops [][2]int
-	for _, l := range s.job.Measure.WilsonLoops {
-		loops = append(loops, [2]int{l.R, l.T})
-	}
-	return measure.Gauge(space, loops)
-}
-
-// shape is that of a configuration in a file.
-func (s *session) shape() config.Shape {
-	return config.Shape{N: s.job.Theory.Group.N, Special: s.job.Theory.Group.Special, Size: s.job.Lattice.Size}
+	return measure.Gauge(space, s.job.Measure.WilsonLoops)
 }

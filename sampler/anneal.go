@@ -63,19 +63,13 @@ type annealState struct {
 // NewAnneal returns the sampler of a team that has room for a round of the prior.
 func NewAnneal(team *action.Team, prior Prior, members []AnnealMember, key fields.Key) *Anneal {
 	ladder := members[0].Climber.Ladder
-	s := &Anneal{Prior: prior, team: team, members: members, key: key, ladder: ladder, marks: ladder.Marks(), names: members[0].Meter.Names()}
-	for _, space := range team.Members {
-		s.V = append(s.V, space.NewConfiguration())
-	}
-	return s
+	return &Anneal{Prior: prior, team: team, members: members, key: key, ladder: ladder, marks: ladder.Marks(),
+		names: members[0].Meter.Names(), V: newConfigurations(team)}
 }
 
 // Columns names the observables at the end, the weight, the observables at the start, and the weights on the way.
 func (s *Anneal) Columns() []string {
-	names := append(columns(s.names), "log_weight")
-	for _, name := range s.names {
-		names = append(names, "prior_"+name)
-	}
+	names := weightedColumns(s.names, "prior_")
 	for _, stage := range s.marks[:len(s.marks)-1] {
 		names = append(names, "log_weight_"+strconv.Itoa(stage))
 	}

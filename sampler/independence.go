@@ -67,21 +67,11 @@ const enoughAcceptances = 8
 
 // NewIndependence returns the sampler of a team.
 func NewIndependence(team *action.Team, members []FlowMember, options FlowOptions) *Independence {
-	s := &Independence{FlowOptions: options, team: team, members: members, names: members[0].Meter.Names()}
-	for _, space := range team.Members {
-		s.U = append(s.U, space.NewConfiguration())
-	}
-	return s
+	return &Independence{FlowOptions: options, team: team, members: members, names: members[0].Meter.Names(), U: newConfigurations(team)}
 }
 
 // Columns adds the proposal's weight and observables to the chain's.
-func (s *Independence) Columns() []string {
-	names := append(columns(s.names), "log_weight")
-	for _, name := range s.names {
-		names = append(names, "proposal_"+name)
-	}
-	return names
-}
+func (s *Independence) Columns() []string { return weightedColumns(s.names, "proposal_") }
 
 // propose has the team draw and measure up to count proposals, from the given one on.
 func (s *Independence) propose(first, count int) {

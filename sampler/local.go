@@ -76,9 +76,7 @@ const (
 // NewLocal returns the sampler of a team that has room for the chains.
 func NewLocal(team *action.Team, members []LocalMember, options LocalOptions) *Local {
 	s := &Local{LocalOptions: options, team: team, members: members, reported: 1 + len(members[0].Update.Columns()), names: members[0].Meter.Names()}
-	for _, space := range team.Members {
-		s.U = append(s.U, space.NewConfiguration())
-	}
+	s.U = newConfigurations(team)
 	s.state = localState{Stage: thermalizing, Tuning: Tuning{Setting: s.Setting}, NextCheck: max(s.Least, leastChecked)}
 	if s.Tuner != nil {
 		s.state.Stage, s.state.Tuning.Setting = piloting, s.Tuner.Guess()

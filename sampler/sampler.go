@@ -1,5 +1,6 @@
 // Package sampler draws Markov chains of configurations: by independence Metropolis
-// on a flow's proposals, and by HMC, heatbath and local Metropolis updates.
+// on a flow's proposals, and by HMC, heatbath and local Metropolis updates. It also
+// anneals configurations from one coupling to another, with weights.
 //
 // A sampler's methods are collective, and give all ranks the same results. Those
 // depend on the job alone, not on ranks, threads or interruptions.
@@ -24,6 +25,23 @@ func columns(observables []string) []string {
 	return append([]string{"index", "chain", "accepted"}, observables...)
 }
 
+// weightedColumns adds log w, and then the observables of a second configuration under a prefix.
+func weightedColumns(observables []string, prefix string) []string {
+	names := append(columns(observables), "log_weight")
+	for _, name := range observables {
+		names = append(names, prefix+name)
+	}
+	return names
+}
+
+// newConfigurations returns a field for each member of a team.
+func newConfigurations(team *action.Team) (U []action.Field) {
+	for _, space := range team.Members {
+		U = append(U, space.NewConfiguration())
+	}
+	return U
+}
+
 // A Sampler gives the steps of its chains.
 type Sampler interface {
 	// Columns names the entries of a row.
@@ -32,7 +50,7 @@ type Sampler interface {
 	Warm() (done bool)
 	// Warmup says what Warm has found so far.
 	Warmup() Warmup
-	// Next returns at least one and at most limit further rows, which the next call may overwrite.
+	// Next returns at most limit further rows, which the next call may overwrite. Only Anneal may return none.
 	Next(limit int) [][]float64
 	// Visit shows the configurations of some of the rows that Next has just returned, in the order
 	// of their indices. It calls visit on the ranks that hold them, for several members at once.

@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"slices"
 
 	"latflow/action"
 	"latflow/fields"
@@ -45,11 +46,12 @@ func newChain(space *action.Space, c Couplings) *chain {
 	for range space.Samples() {
 		f.reports = append(f.reports, make([]float64, 2))
 	}
-	if g := space.Group(); g.Special || g.N == 1 {
+	// On an extent of 2 a rectangle holds one link twice, and the action is not linear in it.
+	if space.Group().HasHeatbath() && (c.C1 == 0 || !slices.Contains(space.Lattice().Extents(), 2)) {
 		f.update = sampler.NewHeatbath(f.theory, 1)
 		return f
 	}
-	// U(N) has no heatbath. The stiffest modes have frequencies of about √(Dβ/N), times √(1 - 8 c1) with rectangles.
+	// The stiffest modes have frequencies of about √(Dβ/N), times √(1 - 8 c1) with rectangles.
 	splitting, _ := integrator.NamedSplitting("omf4")
 	hmc := sampler.NewHMC(f.theory, splitting, 1.5)
 	hmc.Jitter = true

@@ -39,14 +39,11 @@ type descent struct {
 
 // descend sets up a descent, and runs a method on it.
 func (t *trainer) descend(method func(*descent) error) error {
-	team, err := t.newTeam()
+	team, err := t.flowTeam()
 	if err != nil {
 		return err
 	}
 	defer team.Close()
-	if err := t.compile(); err != nil {
-		return err
-	}
 	d := &descent{trainer: t, descentState: &t.state.Descent, team: team, parameters: len(t.flow.Terms) * t.flow.TimeTerms(),
 		prober: newProber(team, t.flow, t.Couplings, integrator.RK4())}
 	adjoint := d.prober.flow.Adjoint()

@@ -22,14 +22,11 @@ type leastSquaresState struct {
 // leastSquares minimises ∫ dt Var(residual) under p_t (see survey), which is linear in the parameters. Each
 // iteration doubles the lattices at Gauss nodes in t, and solves again. It needs no gradient of the flow.
 func (t *trainer) leastSquares() error {
-	team, err := t.newTeam()
+	team, err := t.flowTeam()
 	if err != nil {
 		return err
 	}
 	defer team.Close()
-	if err := t.compile(); err != nil {
-		return err
-	}
 	count := t.flow.TimeTerms() + 3
 	if t.flow.Spline {
 		count = 2*t.flow.TimeTerms() - 2 // so that no spline falls between the nodes

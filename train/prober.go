@@ -3,6 +3,8 @@ package train
 import (
 	"math"
 
+	"gonum.org/v1/gonum/stat"
+
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
@@ -108,13 +110,10 @@ func (p *prober) variance(theta [][]float64, key fields.Key, count, steps int, p
 	return math.Inf(1), err
 }
 
-// moments returns the mean and the variance, summed in order.
+// moments returns the mean and the variance, which is 0 for one sample.
 func moments(x []float64) (mean, variance float64) {
-	for _, v := range x {
-		mean += v / float64(len(x))
+	if len(x) == 1 {
+		return x[0], 0
 	}
-	for _, v := range x {
-		variance += (v - mean) * (v - mean) / math.Max(1, float64(len(x)-1))
-	}
-	return mean, variance
+	return stat.MeanVariance(x, nil)
 }

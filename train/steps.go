@@ -4,6 +4,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
@@ -19,12 +22,39 @@ type IntegrationError struct {
 	Mean, Deviation float64
 }
 
+// Excess is the ratio of the error to a fifth of the statistical errors of count samples, whose log w has the given
+// variance. Metropolis does not correct it: its mean shifts log Z, whose error is √((1/ESS - 1)/count), and its
+// deviation σ shifts an observable by up to σ times that observable's spread.
+func (e IntegrationError) Excess(variance float64, count int) float64 {
+	logZ := math.Sqrt(math.Expm1(max(variance, 1e-8)) / float64(count))
+	return 5 * max(math.Abs(e.Mean)/logZ, e.Deviation*math.Sqrt(float64(count)))
+}
+
+// MostSteps ends the search for enough steps.
+const MostSteps = 1024
+
+// MoreSteps returns the steps at which a scheme should bring an excess down to 1.
+func MoreSteps(scheme integrator.Scheme, steps int, excess float64) int {
+	growth, order := 4.0, float64(scheme.Order) // if the integration is unstable
+	if excess < math.Pow(growth, order) {
+		growth = math.Pow(excess, 1/order)
+	}
+	return min(int(math.Ceil(float64(steps)*growth)), MostSteps)
+}
+
+// Richardson returns the mean and the variance of the error of log w, from its values at some steps and at twice as many.
+func Richardson(scheme integrator.Scheme, coarse, fine []float64) (mean, variance float64) {
+	errors := floats.SubTo(make([]float64, len(coarse)), coarse, fine)
+	floats.Scale(1/(1-math.Pow(2, -float64(scheme.Order))), errors)
+	return stat.MeanVariance(errors, nil)
+}
+
 // A StepGauge measures a flow's integration error, by comparing with twice the steps. Its lattice may
 // be smaller than the target's: the mean grows like the volume, and the deviation like its root.
 type StepGauge struct {
 	*prober
 	key    fields.Key
-	order  float64
+	scheme integrator.Scheme
 	growth float64
 	logW   map[int][]float64
 
@@ -36,7 +66,7 @@ type StepGauge struct {
 
 // NewStepGauge returns a gauge that works on a team, for a target of the given volume.
 func NewStepGauge(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
-	return &StepGauge{prober: newProber(team, flow, c, scheme), key: key, order: float64(scheme.Order),
+	return &StepGauge{prober: newProber(team, flow, c, scheme), key: key, scheme: scheme,
 		growth: float64(volume) / float64(team.Members[0].Lattice().Volume()), logW: map[int][]float64{}}
 }
 
@@ -57,33 +87,24 @@ func (g *StepGauge) at(steps int) []float64 {
 
 // Measure returns the error at a number of steps. Collective.
 func (g *StepGauge) Measure(steps int) IntegrationError {
-	coarse, fine := g.at(steps), g.at(2*steps)
-	errors := make([]float64, len(coarse))
-	for i := range errors {
-		errors[i] = (coarse[i] - fine[i]) / (1 - math.Pow(2, -g.order))
-	}
-	mean, variance := moments(errors)
+	mean, variance := Richardson(g.scheme, g.at(steps), g.at(2*steps))
 	return IntegrationError{steps, mean * g.growth, math.Sqrt(variance * g.growth)}
 }
 
-// Choose returns few steps at which the error stays under a fifth of the statistical errors of count
-// samples. Metropolis does not correct it: its mean shifts log Z, whose error is √((1/ESS - 1)/count),
-// and its deviation σ shifts an observable by up to σ times that observable's spread. Collective.
+// Variance is a low estimate of that of log w on the target's volume, from the samples that Measure has
+// compared at a number of steps. They are so few that theirs may be twice the true one, so it is halved.
+func (g *StepGauge) Variance(steps int) float64 {
+	return g.growth * stat.Variance(g.at(2*steps), nil) / 2
+}
+
+// Choose returns few steps at which the Excess for count samples is at most 1. Collective.
 func (g *StepGauge) Choose(count int) IntegrationError {
-	const most = 1024
 	for steps := 3; ; {
 		e := g.Measure(steps)
-		_, variance := moments(g.at(2 * steps))
-		// So few samples may give twice the true variance.
-		logZ := math.Sqrt(math.Expm1(max(g.growth*variance/2, 1e-8)) / float64(count))
-		excess := 5 * max(math.Abs(e.Mean)/logZ, e.Deviation*math.Sqrt(float64(count)))
-		if excess <= 1 || steps == most || g.Err != nil {
+		excess := e.Excess(g.Variance(steps), count)
+		if excess <= 1 || steps == MostSteps || g.Err != nil {
 			return e
 		}
-		growth := 4.0 // if the integration is unstable
-		if excess < math.Pow(growth, g.order) {
-			growth = math.Pow(excess, 1/g.order)
-		}
-		steps = min(int(math.Ceil(float64(steps)*growth)), most)
+		steps = MoreSteps(g.scheme, steps, excess)
 	}
 }

@@ -173,6 +173,19 @@ func (t *trainer) newTeam() (*action.Team, error) {
 	return team, err
 }
 
+// flowTeam is newTeam for a method that needs the flow compiled.
+func (t *trainer) flowTeam() (*action.Team, error) {
+	team, err := t.newTeam()
+	if err != nil {
+		return nil, err
+	}
+	if err := t.compile(); err != nil {
+		team.Close()
+		return nil, err
+	}
+	return team, nil
+}
+
 // tick returns an error if the work must end here.
 func (t *trainer) tick(fraction float64) error {
 	if err := t.host.Tick(fraction); err != nil {

@@ -52,8 +52,7 @@ type Backend struct {
 
 	current  job
 	task     func(worker int)
-	words    []int64
-	results  []float64
+	reducer  fields.Reducer
 	polyakov *polyakov
 	slices   *call
 }

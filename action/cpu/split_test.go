@@ -107,7 +107,7 @@ func drawSplit(t *rapid.T, group fields.Group, dims, least int) (cpu.Config, spl
 
 // loopWork runs the gradient and the derivatives of some terms.
 func loopWork(dims int, group fields.Group, terms []loop.Term) func(probe) {
-	gradient, derivatives := program.Gradient(dims, group, terms, terms), program.Derivatives(dims, group, terms)
+	gradient, derivatives := program.Gradient(dims, group, terms, terms), program.Features(dims, group, terms, len(terms))
 	params := make([]float64, 1+2*len(terms))
 	for i := range params {
 		params[i] = 0.1 * math.Cos(float64(i))

@@ -68,30 +68,16 @@ func (w *worker) accumulator(output int, x *kernel.Operand) *call {
 
 // reduce adds up, and clears, the first outputs of the given workers of all ranks.
 func (b *Backend) reduce(workers []*worker, outputs int) []float64 {
-	const size = len(fields.Sum{})
 	n := outputs * b.Samples()
-	if n == 0 {
-		return nil
-	}
-	if len(b.results) < n {
-		b.words, b.results = make([]int64, n*size), make([]float64, n)
-	}
-	words := b.words[:n*size]
-	clear(words)
-	for _, w := range workers {
-		w.flush(outputs)
-		for i := range w.sums[:n] {
-			for k, word := range w.sums[i] {
-				words[i*size+k] += word
+	return b.reducer.Total(b.Comm, n, func(words []int64) {
+		for _, w := range workers {
+			w.flush(outputs)
+			for i := range w.sums[:n] {
+				for k, word := range w.sums[i] {
+					words[i*fields.SumWords+k] += word
+				}
 			}
+			clear(w.sums[:n])
 		}
-		clear(w.sums[:n])
-	}
-	if b.Comm.Size() > 1 {
-		b.Comm.SumInt64(words)
-	}
-	for i := range n {
-		b.results[i] = (*fields.Sum)(words[i*size:]).Value()
-	}
-	return b.results[:n]
+	})
 }

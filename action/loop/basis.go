@@ -12,7 +12,7 @@ type Entry struct {
 	Value float64
 }
 
-// A Basis is a list of terms that is closed under the Laplacian Δ = -L0:
+// A Basis is a list of terms with their Laplacians, Δ = -L0:
 //
 //	Δ Terms[i] = Σ e.Value Terms[e.Term] + Constant[i] × (number of sites),
 //
@@ -26,7 +26,7 @@ type Basis struct {
 	Constant  []float64
 
 	// Order[i] is the lowest order of Lüscher's expansion that has Terms[i].
-	// It is nil in a basis made by Close.
+	// It is nil in a basis made by Laplacians.
 	Order []int
 
 	// plaquetteDot[i] is ∂Terms[0]·∂Terms[i] less its constant, for the terms
@@ -79,22 +79,8 @@ func (a Algebra) Luscher(order int) (*Basis, error) {
 	return b.finish(), nil
 }
 
-// Close returns the basis of the given terms, in their order, followed by the
-// other terms of their closure under Δ. The terms must be distinct, and as
-// Symmetrize or ParseTerm returns them.
-func (a Algebra) Close(terms []Term) (*Basis, error) {
-	b, err := a.builderOf(terms)
-	if err != nil {
-		return nil, err
-	}
-	if err := b.close(); err != nil {
-		return nil, err
-	}
-	return b.finish(), nil
-}
-
-// Laplacians is Close, but stops after one step: the given terms are followed by the others
-// that their own Laplacians hold, and those have no entry in Laplacian and Constant.
+// Laplacians returns the basis of the given terms, in their order, followed by the others that their Laplacians
+// hold. Those have no entry in Laplacian and Constant. The terms must be distinct, and as Symmetrize or ParseTerm returns them.
 func (a Algebra) Laplacians(terms []Term) (*Basis, error) {
 	b, err := a.builderOf(terms)
 	if err != nil {
@@ -158,12 +144,12 @@ func (b *builder) add(t Term) error {
 	return nil
 }
 
-// MinExtent returns the least lattice extent on which the Laplacian is valid:
+// MinExtent returns the least lattice extent on which the Laplacians of the terms are valid:
 // on a smaller torus a term would touch itself around it.
-func (b *Basis) MinExtent() int {
+func MinExtent(terms []Term) int {
 	largest := 0
-	for _, t := range b.Terms {
-		largest = max(largest, span(t.representative()))
+	for _, t := range terms {
+		largest = max(largest, t.Span())
 	}
 	return largest + 1
 }

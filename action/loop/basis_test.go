@@ -104,8 +104,8 @@ func TestSizesOfTheBases(t *testing.T) {
 				}
 			}
 		}
-		if len(b.Terms) != c.terms || len(shapes) != c.shapes || b.MinExtent() != c.extent {
-			t.Errorf("%d terms, %d shapes and extent %d, want %+v", len(b.Terms), len(shapes), b.MinExtent(), c)
+		if len(b.Terms) != c.terms || len(shapes) != c.shapes || loop.MinExtent(b.Terms) != c.extent {
+			t.Errorf("%d terms, %d shapes and extent %d, want %+v", len(b.Terms), len(shapes), loop.MinExtent(b.Terms), c)
 		}
 		for _, a := range groups(c.dims) {
 			if !reflect.DeepEqual(luscher(t, a, c.order).Terms, b.Terms) {
@@ -178,7 +178,7 @@ func TestLaplacianAgainstFiniteDifferences(t *testing.T) {
 			t.Run(name(a), func(t *testing.T) {
 				t.Parallel()
 				b := luscher(t, a, c.order)
-				f := haar(a, b.MinExtent(), 3)
+				f := haar(a, loop.MinExtent(b.Terms), 3)
 				for i, got := range laplacians(b, f) {
 					near(t, "Δ "+b.Terms[i].String(), got, numericalLaplacian(f, b.Terms[i]), 1e-6*(10+math.Abs(got)))
 				}
@@ -191,7 +191,7 @@ func TestLaplacianOfAnyTerm(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		a := rapid.SampledFrom([]loop.Algebra{{Dims: 2, N: 1}, su(2, 2)}).Draw(t, "group")
 		b := closure(t, a, a.Symmetrize(drawLoops(t, 2, 2, 4)...))
-		f := haar(a, b.MinExtent(), 4)
+		f := haar(a, loop.MinExtent(b.Terms), 4)
 		got := laplacians(b, f)[0]
 		near(t, "Δ "+b.Terms[0].String(), got, numericalLaplacian(f, b.Terms[0]), 1e-6*(10+math.Abs(got)))
 	})
@@ -200,9 +200,9 @@ func TestLaplacianOfAnyTerm(t *testing.T) {
 func TestLaplacianFailsBelowMinExtent(t *testing.T) {
 	a := su(3, 2)
 	b := closure(t, a, a.Rectangle())
-	f := haar(a, b.MinExtent()-1, 5)
+	f := haar(a, loop.MinExtent(b.Terms)-1, 5)
 	if got, want := laplacians(b, f)[0], numericalLaplacian(f, b.Terms[0]); math.Abs(got-want) < 1e-3 {
-		t.Errorf("Δ is already valid on extent %d", b.MinExtent()-1)
+		t.Errorf("Δ is already valid on extent %d", loop.MinExtent(b.Terms)-1)
 	}
 }
 

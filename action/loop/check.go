@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// Limits on the terms that ParseTerm and Close accept.
+// Limits on the terms that ParseTerm and Laplacians accept.
 const (
 	MaxLinks  = 64   // steps in all the loops of a product
 	MaxSpan   = 64   // links that a product covers along an axis

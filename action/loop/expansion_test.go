@@ -49,7 +49,7 @@ func TestExpansionSolvesTheFlowEquation(t *testing.T) {
 				action := func(f *plain.Field) float64 { return -beta / float64(2*a.N) * f.Value(plaquette) }
 				var residuals [2][]float64
 				for seed := range residuals {
-					f := haar(a, b.MinExtent(), uint64(seed))
+					f := haar(a, loop.MinExtent(b.Terms), uint64(seed))
 					force, delta, source := wilsonForce(f, beta), laplacians(b, f), -action(f)
 					for k, ck := range coefficients {
 						residuals[seed] = append(residuals[seed], floats.Dot(ck, delta)-source)

@@ -7,14 +7,8 @@ import (
 	"latflow/fields"
 )
 
-// Derivatives compiles, for links U (field 0) and an algebra field Y (field 1), the value
-// of term i as output i, and Y·∂ of it as output len(terms) + i, by forward mode.
-func Derivatives(dims int, group fields.Group, terms []loop.Term) *Program {
-	return Features(dims, group, terms, len(terms))
-}
-
-// Features is Derivatives, but differentiates only the first n terms: output i is the value of term i,
-// and output n + i is Y·∂ of it. The value of a later term i is output n + i.
+// Features compiles, for links U (field 0) and an algebra field Y (field 1), the values of the terms and, by forward
+// mode, Y·∂ of the first n. Output i < n is the value of term i, and output n + i is Y·∂ of it. The value of a later term i is output n + i.
 func Features(dims int, group fields.Group, terms []loop.Term, n int) *Program {
 	return cheapest(dims, group, terms, 1, func(c *circuit) {
 		d := tangents{}

@@ -76,7 +76,7 @@ func TestRandomTerms(t *testing.T) {
 			}
 		}
 		c, d := []float64{0.7, -1.2, 0.4}[:len(terms)], []float64{-0.3, 0.9, 2}[:len(terms)]
-		sums, slope := space.Run(program.Derivatives(dims, group, terms), action.Call{Fields: [3]action.Field{U, Y}}), 0.0
+		sums, slope := space.Run(program.Features(dims, group, terms, len(terms)), action.Call{Fields: [3]action.Field{U, Y}}), 0.0
 		for i, term := range terms {
 			check(fmt.Sprint("term ", i), sums[i*n], f.Value(term), 1e-12)
 			slope += c[i] * sums[(len(terms)+i)*n]

@@ -1,9 +1,10 @@
 package comm
 
 import (
+	"bytes"
 	"encoding/binary"
+	"encoding/gob"
 	"errors"
-	"math"
 	"slices"
 )
 
@@ -63,6 +64,27 @@ func decodeError(b []byte) error {
 	return statusError{string(b[1+n:]), int(status)}
 }
 
+// FromRoot runs find on rank 0, and returns its result on all. Collective.
+func FromRoot[T any](c Comm, find func() (T, error)) (T, error) {
+	var (
+		v   T
+		err error
+		b   bytes.Buffer
+	)
+	if c.Rank() == 0 {
+		if v, err = find(); err == nil && c.Size() > 1 {
+			err = gob.NewEncoder(&b).Encode(v)
+		}
+	}
+	if err = Agree(c, err); err != nil {
+		return v, err
+	}
+	if message := c.Broadcast(b.Bytes(), 0); c.Rank() != 0 {
+		err = gob.NewDecoder(bytes.NewReader(message)).Decode(&v)
+	}
+	return v, Agree(c, err)
+}
+
 // Any reports whether flag is set on some rank. Collective.
 func Any(c Comm, flag bool) bool {
 	var count [1]int64
@@ -76,16 +98,11 @@ func Any(c Comm, flag bool) bool {
 // AllgatherFloat64 returns each rank's v, bit for bit and in rank order.
 // Lengths may differ. Collective.
 func AllgatherFloat64(c Comm, v []float64) [][]float64 {
-	mine := make([]byte, 0, 8*len(v))
-	for _, x := range v {
-		mine = binary.LittleEndian.AppendUint64(mine, math.Float64bits(x))
-	}
+	mine, _ := binary.Append(nil, binary.LittleEndian, v) // neither call can fail on float64
 	all := make([][]float64, c.Size())
 	for rank, b := range c.Allgather(mine) {
 		all[rank] = make([]float64, len(b)/8)
-		for i := range all[rank] {
-			all[rank][i] = math.Float64frombits(binary.LittleEndian.Uint64(b[8*i:]))
-		}
+		_, _ = binary.Decode(b, binary.LittleEndian, all[rank])
 	}
 	return all
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"latflow/internal/fileformat"
+	"latflow/internal/phrase"
 	"latflow/io/config"
 	"latflow/params"
 	"latflow/run"
@@ -29,7 +31,7 @@ type measureCommand struct {
 }
 
 func (c *measureCommand) options() (o run.MeasureOptions, err error) {
-	o.Flow, o.FlowAuto, o.FlowStep = c.FlowTime != "", strings.EqualFold(c.FlowTime, "auto"), 0.02
+	o.Flow, o.FlowAuto, o.FlowStep = c.FlowTime != "", strings.EqualFold(c.FlowTime, "auto"), params.DefaultFlowStep
 	if c.FlowStep != nil {
 		o.FlowStep = *c.FlowStep
 	}
@@ -101,7 +103,7 @@ func (c *measureCommand) analyze(a *app, options run.MeasureOptions) (err error)
 }
 
 func describeFile(f run.FileFacts) string {
-	return fmt.Sprintf("%s, %s on %s", f.Format, f.Group, strings.ReplaceAll(strings.Trim(fmt.Sprint(f.Size), "[]"), " ", "×"))
+	return fmt.Sprintf("%s, %s on %s", f.Format, f.Group, phrase.Extents(f.Size, "×"))
 }
 
 type measurement struct{ run.Measurement }
@@ -185,7 +187,7 @@ func (t *targetArguments) write(a *app, do func(run.Target) (run.FileFacts, erro
 		target.Rows = config.AllRows
 	}
 	if t.Format != "" {
-		if target.Format, err = config.ParseFormat(t.Format); err != nil {
+		if target.Format, err = fileformat.Parse(t.Format); err != nil {
 			return usageError{err}
 		}
 	}

@@ -45,11 +45,11 @@ type Backend struct {
 	colours                              map[*program.Colour]Pointer
 	temps, sums, flags, overflow, packed buffer
 
-	arguments             [1]arguments
-	coefficients, results []float64
-	words                 []int64
-	exchanger             *exchanger
-	partial               []float64 // Polyakov loops on their way between ranks
+	arguments    [1]arguments
+	coefficients []float64
+	reducer      fields.Reducer
+	exchanger    *exchanger
+	partial      []float64 // Polyakov loops on their way between ranks
 }
 
 // New returns a Backend. It leaves the device alone until it is compiled or a field is used.

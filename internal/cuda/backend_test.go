@@ -98,7 +98,7 @@ func TestBackendMatchesTheCPU(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(c.group, c.size), func(t *testing.T) {
 			host, flow := &cudatest.Host{}, newFlow(len(c.size), c.group, c.order)
-			derivatives := program.Derivatives(len(c.size), c.group, flow.Basis.Terms)
+			derivatives := program.Features(len(c.size), c.group, flow.Basis.Terms, len(flow.Basis.Terms))
 			want := exercise(onCPU(t, c.group, c.size...), flow, derivatives)
 			var first []float64
 			for _, grid := range []decomp.Coord{decomp.Extents(nil), decomp.Extents(c.ranks)} {

@@ -48,10 +48,8 @@ func (b *Backend) checkOnce(text string, compare func(*trial) error) error {
 // rows visits the rows along x of a field on both sides.
 func (t *trial) rows(shape fields.Shape, onCPU, onGPU action.Field, visit func(at []int, cpu, gpu action.Block, row []float64)) {
 	lattice, g := t.cpu.Lattice(), t.cpu.Group()
-	reals, starts := shape.Kind.Reals(g), decomp.Box{Hi: lattice.Size}
-	if starts.Hi[0] = 1; shape.Kind == fields.Matrix {
-		reals = 2 * g.N * g.N
-	}
+	reals, starts := shape.Kind.FileReals(g), decomp.Box{Hi: lattice.Size}
+	starts.Hi[0] = 1
 	row := make([]float64, lattice.Size[0]*shape.Components*reals)
 	for sample := range trialSamples {
 		for site := range starts.Sites() {

@@ -115,7 +115,11 @@ func Open(o Options) (Device, error) {
 	}
 	d.name, d.identity, d.capability = unix.ByteSliceToString(name[:]), string(uuid[:]), int(10*major+minor)
 	var err error
-	if d.compiler, err = openCompiler(o.Compiler, int(version)/1000); err != nil {
+	newest := int(version) / 1000
+	if d.capability < 75 { // CUDA 13 compiles for nothing older than Turing
+		newest = min(newest, 12)
+	}
+	if d.compiler, err = openCompiler(o.Compiler, newest); err != nil {
 		return nil, err
 	}
 	return d, nil

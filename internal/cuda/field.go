@@ -99,22 +99,11 @@ func (k *block) row(at []int, values []float64, visit func(value, tiles []float6
 
 // ReadRow copies consecutive sites along x, from the global site at, into dst.
 func (k *block) ReadRow(at []int, dst []float64) {
-	k.row(at, dst, func(value, tiles []float64, stored int) {
-		for i := range stored {
-			value[i] = tiles[i*warp]
-		}
-		if k.quaternions {
-			value[4], value[5], value[6], value[7] = -value[2], value[3], value[0], -value[1]
-		}
-	})
+	k.row(at, dst, func(value, tiles []float64, stored int) { fields.Unpack(value, tiles, stored, warp) })
 }
 
 // WriteRow is the inverse of ReadRow.
 func (k *block) WriteRow(at []int, src []float64) {
 	k.written.Store(true)
-	k.row(at, src, func(value, tiles []float64, stored int) {
-		for i, x := range value[:stored] {
-			tiles[i*warp] = x
-		}
-	})
+	k.row(at, src, func(value, tiles []float64, stored int) { fields.Pack(tiles, value, stored, warp) })
 }

@@ -59,7 +59,7 @@ func compileWithNVRTC(t *testing.T, dims int, g fields.Group, announce func(*act
 func training(order int) func(*action.Space) {
 	return func(s *action.Space) {
 		flow, theory := newFlow(s.Lattice().Dims, s.Group(), order), action.Gauge{}.Bind(s)
-		s.Prepare(flow.Program, program.Derivatives(s.Lattice().Dims, s.Group(), flow.Basis.Terms))
+		s.Prepare(flow.Program, program.Features(s.Lattice().Dims, s.Group(), flow.Basis.Terms, len(flow.Basis.Terms)))
 		theory.Heatbath()
 		theory.Overrelax()
 	}
@@ -74,7 +74,7 @@ func TestNVRTCCompiles(t *testing.T) {
 // Compile compares these with the CPU. The second is long enough to call its operations.
 func TestSecondOrderFlow(t *testing.T) {
 	flow := newFlow(2, rig.SU(3), 2)
-	programs := []*program.Program{flow.Program, program.Derivatives(2, rig.SU(3), flow.Basis.Terms)}
+	programs := []*program.Program{flow.Program, program.Features(2, rig.SU(3), flow.Basis.Terms, len(flow.Basis.Terms))}
 	if !strings.Contains(sourceOf(2, rig.SU(3), func(s *action.Space) { s.Prepare(programs...) }), "\ncall<") {
 		t.Error("no phase is long enough for this test")
 	}

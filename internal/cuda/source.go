@@ -21,11 +21,6 @@ var (
 	groupSource string
 )
 
-// Supports reports whether the back end has a group's arithmetic.
-func Supports(g fields.Group) bool {
-	return slices.Contains([]fields.Group{{N: 1}, {N: 2, Special: true}, {N: 3, Special: true}}, g)
-}
-
 // library is the text that comes before each kernel.
 func library(dims int, g fields.Group) string {
 	var w strings.Builder

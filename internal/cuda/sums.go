@@ -11,32 +11,17 @@ import (
 	"latflow/internal/memory"
 )
 
-const sumWords = len(fields.Sum{})
-
 // reserveSums returns room for that many outputs. Between programs, all are zero.
 func (b *Backend) reserveSums(outputs int) Pointer {
-	return b.reserve(&b.sums, 8*sumWords*outputs*b.Samples())
+	return b.reserve(&b.sums, 8*fields.SumWords*outputs*b.Samples())
 }
 
 // reduce fetches and clears the first outputs, and adds those of all ranks.
 func (b *Backend) reduce(outputs int) []float64 {
-	n := outputs * b.Samples()
-	if n == 0 {
-		return nil
-	}
-	if len(b.results) < n {
-		b.words, b.results = make([]int64, n*sumWords), make([]float64, n)
-	}
-	words := b.words[:n*sumWords]
-	must(b.GPU.Download(bytesOf(words), b.sums.Pointer))
-	must(b.GPU.Zero(b.sums.Pointer, 8*len(words)))
-	if b.Comm.Size() > 1 {
-		b.Comm.SumInt64(words)
-	}
-	for i := range n {
-		b.results[i] = (*fields.Sum)(words[i*sumWords:]).Value()
-	}
-	return b.results[:n]
+	return b.reducer.Total(b.Comm, outputs*b.Samples(), func(words []int64) {
+		must(b.GPU.Download(bytesOf(words), b.sums.Pointer))
+		must(b.GPU.Zero(b.sums.Pointer, 8*len(words)))
+	})
 }
 
 // Polyakov returns the sum over space of the trace of the links around time.

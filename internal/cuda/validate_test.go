@@ -9,6 +9,7 @@ import (
 	"latflow/fields"
 	"latflow/internal/rig"
 	"latflow/measure"
+	"latflow/params"
 )
 
 func TestValidateNVRTCCompilesEveryGroup(t *testing.T) {
@@ -16,7 +17,7 @@ func TestValidateNVRTCCompilesEveryGroup(t *testing.T) {
 		for dims, order := range map[int]int{2: 2, 3: 0, 4: 0} {
 			compileWithNVRTC(t, dims, g, func(s *action.Space) {
 				training(order)(s)
-				measure.Gauge(s, [][2]int{{1, 2}, {2, 2}, {3, 3}})
+				measure.Gauge(s, []params.Loop{{R: 1, T: 2}, {R: 2, T: 2}, {R: 3, T: 3}})
 				if dims == 4 {
 					measure.NewWilsonFlow(s, measure.FlowSchedule{})
 				}

@@ -1,5 +1,7 @@
 package kernel
 
+import "latflow/internal/lie"
+
 // A linearMap is a sparse matrix between the components of two tiles.
 type linearMap [][]weighted // by component of the result
 
@@ -9,26 +11,26 @@ type weighted struct {
 }
 
 // toMatrix maps the coordinates p to Σ p_a T^a.
-func (g Group) toMatrix() linearMap {
+func toMatrix(g lie.Group) linearMap {
 	m := make(linearMap, 2*g.N*g.N)
 	for j := range g.N {
 		for i := range j {
-			p, upper, lower := g.pair(i, j), 2*(i*g.N+j), 2*(j*g.N+i)
+			p, upper, lower := g.Pair(i, j), 2*(i*g.N+j), 2*(j*g.N+i)
 			m[upper], m[upper+1] = []weighted{{p, 0.5}}, []weighted{{p + 1, 0.5}}
 			m[lower], m[lower+1] = []weighted{{p, -0.5}}, []weighted{{p + 1, 0.5}}
 		}
 		diagonal := 2*(j*g.N+j) + 1
 		for c := max(0, j-1); c < g.Generators()-g.N*(g.N-1); c++ {
-			m[diagonal] = append(m[diagonal], weighted{g.N*(g.N-1) + c, g.cartan(c, j)})
+			m[diagonal] = append(m[diagonal], weighted{g.N*(g.N-1) + c, g.Cartan(c, j)})
 		}
 	}
 	return m
 }
 
 // toCoordinates maps M to Re tr T^a M. As T^a is anti-Hermitian, that is minus the transpose of toMatrix.
-func (g Group) toCoordinates() linearMap {
+func toCoordinates(g lie.Group) linearMap {
 	m := make(linearMap, g.Generators())
-	for comp, row := range g.toMatrix() {
+	for comp, row := range toMatrix(g) {
 		for _, w := range row {
 			m[w.comp] = append(m[w.comp], weighted{comp, -w.weight})
 		}
@@ -60,14 +62,14 @@ func (u *Unit) linear(m linearMap) Kernel {
 // Project is the algebra element a0_a = K0 Re tr(T^a a1·a2†), plus K1 a0_a with add.
 // If df = Re tr(a2† dU) at U = a1, that is K0 ∂^a f.
 func (u *Unit) Project(add bool) Kernel {
-	if u.specialised() {
+	if u.Specialised() {
 		return u.kernel("project", u.N, addTag(add))
 	}
 	terms := 1
 	if add {
 		terms = 2
 	}
-	mul, project, combine := u.Mul(false, true, false), u.linear(u.toCoordinates()), u.Combine(u.Generators(), terms, false)
+	mul, project, combine := u.Mul(false, true, false), u.linear(toCoordinates(u.Group)), u.Combine(u.Generators(), terms, false)
 	m, p, inner := u.workspace("X", u.Reals()), u.workspace("p", u.Generators()), new(Op)
 	return func(op *Op, n int) {
 		inner.set(m, op.Arg[1], op.Arg[2])
@@ -82,10 +84,10 @@ func (u *Unit) Project(add bool) Kernel {
 
 // Tangent is the matrix a0 = a1·a2 for an algebra element a1.
 func (u *Unit) Tangent() Kernel {
-	if u.specialised() {
+	if u.Specialised() {
 		return u.kernel("tangent", u.N)
 	}
-	embed, mul, x, inner := u.linear(u.toMatrix()), u.Mul(false, false, false), u.workspace("X", u.Reals()), new(Op)
+	embed, mul, x, inner := u.linear(toMatrix(u.Group)), u.Mul(false, false, false), u.workspace("X", u.Reals()), new(Op)
 	return func(op *Op, n int) {
 		inner.set(x, op.Arg[1])
 		embed(inner, n)

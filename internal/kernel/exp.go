@@ -5,13 +5,10 @@ import (
 	"slices"
 )
 
-// expWork is the size of the work tile of an exponential.
-const expWork = 10
-
 // Exp is the matrix a0 = exp(K0 a1)·a2 for an algebra element a1 of any size. a0 may be a2.
 // Each lane halves its argument until a series converges, and squares as often.
 func (u *Unit) Exp() Kernel {
-	if !u.specialised() {
+	if !u.Specialised() {
 		return u.generalExp()
 	}
 	series := []Kernel{u.kernel("expSeries", u.N)}
@@ -47,7 +44,7 @@ func fill(s []float64, x float64) {
 func (u *Unit) generalExp() Kernel {
 	reals := u.Reals()
 	dot, scaleDown, double := u.Dot(u.Generators(), false), u.kernel("expScale"), u.kernel("expDouble")
-	times, embed := u.Dot(1, false), u.linear(u.toMatrix())
+	times, embed := u.Dot(1, false), u.linear(toMatrix(u.Group))
 	mul, mulAdd := u.Mul(false, false, false), u.Mul(false, false, true)
 	cubic, addOne, choose, assign := u.Combine(reals, 4, false), u.Combine(reals, 1, true), u.Choose(reals), u.Copy(reals)
 	work, flag, p := u.workspace("exp", expWork), u.workspace("flag", 1), u.workspace("p", u.Generators())

@@ -21,6 +21,8 @@ const (
 	workStep     = 1
 	hitPending   = 0
 	hitDirection = 4
+	expWork      = 10 // reals in the work tile of an exponential
+	hitWork      = 8  // and in that of a heatbath hit
 )
 
 // widths are the tile sizes, in reals, that have elementwise kernels.

@@ -1,8 +1,5 @@
 package kernel
 
-// hitWork is the size of the work tile of a hit.
-const hitWork = 8
-
 // Heatbath redraws the link a0, in place, with the weight exp(K[Coupling] Re tr a0·a2†),
 // for a coupling of at least 0. U(1) and SU(2) are drawn exactly, and SU(N) within each
 // of its SU(2) subgroups in turn (Cabibbo and Marinari). U(N) has no heatbath.

@@ -8,8 +8,6 @@ package kernel
 const (
 	indexBits   = 20
 	attemptBits = 11 // of the index, in a rejection loop; the rest number the subgroups
-	// MaxTag is the largest tag of a draw.
-	MaxTag = 1<<(32-indexBits) - 1
 	// Coupling is the index in Op.K of the one real argument of a random kernel.
 	Coupling = 4
 )

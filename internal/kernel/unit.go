@@ -1,5 +1,7 @@
 package kernel
 
+import "latflow/internal/lie"
+
 // A Unit hands out the kernels of one group. Those that are made of several
 // generated ones share its work space, so each goroutine needs its own Unit.
 //
@@ -7,7 +9,7 @@ package kernel
 // added to a0.
 type Unit struct {
 	*Set
-	Group
+	lie.Group
 	vector int // bytes
 	work   map[workKey]*Operand
 }
@@ -18,9 +20,12 @@ type workKey struct {
 }
 
 // NewUnit returns a Unit for a group.
-func (s *Set) NewUnit(g Group) *Unit {
+func (s *Set) NewUnit(g lie.Group) *Unit {
 	return &Unit{Set: s, Group: g, vector: 8 * s.Lanes, work: map[workKey]*Operand{}}
 }
+
+// shaped reports whether the products and traces have kernels of their own.
+func (u *Unit) shaped() bool { return u.Specialised() || u.N == 3 }
 
 func (u *Unit) workspace(purpose string, reals int) *Operand {
 	key := workKey{purpose, reals}

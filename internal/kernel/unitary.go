@@ -3,12 +3,14 @@ package kernel
 import (
 	"math"
 	"math/cmplx"
+
+	"latflow/internal/lie"
 )
 
 // Unitarize is a0 = a1 after Gram-Schmidt on its rows; for SU(N) the last row
 // then takes the phase that makes the determinant 1. a0 may be a1.
 func (u *Unit) Unitarize() Kernel {
-	if u.specialised() {
+	if u.Specialised() {
 		return u.kernel("unitarize", u.N)
 	}
 	m, lu := make([]complex128, u.N*u.N), make([]complex128, u.N*u.N)
@@ -20,7 +22,7 @@ func (u *Unit) Unitarize() Kernel {
 				gramSchmidt(m, u.N)
 				if u.Special {
 					copy(lu, m)
-					phase := cmplx.Conj(determinant(lu, u.N))
+					phase := cmplx.Conj(lie.Eliminate(lu, u.N, nil))
 					for e := len(m) - u.N; e < len(m); e++ {
 						m[e] *= phase
 					}
@@ -44,7 +46,7 @@ func (u *Unit) Angle() Kernel {
 			to := op.Arg[0].Tile(i, u.Lanes)
 			for l := range to {
 				u.gather(m, op.Arg[1], i, l)
-				to[l] = cmplx.Phase(determinant(m, u.N))
+				to[l] = cmplx.Phase(lie.Eliminate(m, u.N, nil))
 			}
 		}
 	}
@@ -72,41 +74,11 @@ func gramSchmidt(m []complex128, n int) {
 		}
 		var norm float64
 		for _, z := range row {
-			norm += modulus2(z)
+			norm += lie.Abs2(z)
 		}
 		inverse := complex(1/math.Sqrt(norm), 0)
 		for j := range row {
 			row[j] *= inverse
 		}
 	}
-}
-
-func modulus2(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
-
-// determinant eliminates with row pivoting, and destroys m.
-func determinant(m []complex128, n int) complex128 {
-	det := complex(1, 0)
-	for k := range n {
-		pivot := k
-		for i := k + 1; i < n; i++ {
-			if modulus2(m[i*n+k]) > modulus2(m[pivot*n+k]) {
-				pivot = i
-			}
-		}
-		if pivot != k {
-			det = -det
-			for j := k; j < n; j++ {
-				m[k*n+j], m[pivot*n+j] = m[pivot*n+j], m[k*n+j]
-			}
-		}
-		det *= m[k*n+k]
-		inverse := 1 / m[k*n+k]
-		for i := k + 1; i < n; i++ {
-			factor := m[i*n+k] * inverse
-			for j := k + 1; j < n; j++ {
-				m[i*n+j] -= factor * m[k*n+j]
-			}
-		}
-	}
-	return det
 }

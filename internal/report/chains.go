@@ -20,25 +20,11 @@ type chains struct {
 
 func newChains(r *run.Record) *chains {
 	c := &chains{Record: r, series: map[string]stats.Series{}}
-	chain := r.History.Column("chain")
 	for _, name := range []string{"plaquette", "trace", "phi2", "phi", "polyakov", "q"} {
-		values := r.History.Column(name)
-		if values == nil {
-			continue
+		// The analysis has refused a history without chains.
+		if series, _ := analysis.ByChain(r.History, name); series != nil {
+			c.watched, c.series[name] = append(c.watched, name), series
 		}
-		place := map[float64]int{}
-		var series stats.Series
-		for i, x := range values {
-			id := 0.0
-			if chain != nil {
-				id = chain[i]
-			}
-			if _, ok := place[id]; !ok {
-				place[id], series = len(series), append(series, nil)
-			}
-			series[place[id]] = append(series[place[id]], x)
-		}
-		c.watched, c.series[name] = append(c.watched, name), series
 	}
 	return c
 }

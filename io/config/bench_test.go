@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/plainfield"
 )
@@ -17,9 +18,9 @@ import (
 func BenchmarkFiles(b *testing.B) {
 	f, pool := plainfield.New(su(3, 32, 32, 32, 32)), plainfield.Random(su(3, 16, 16, 16, 16), 1)
 	for _, o := range []config.Options{
-		{Format: config.NERSC}, {Format: config.ILDG}, {Format: config.OpenQCD}, {Format: config.MILC}, {Format: config.NPY},
-		{Format: config.NERSC, Compress: true}, {Format: config.NERSC, Compress: true, Precision: 32},
-		{Format: config.ILDG, Compress: true},
+		{Format: fileformat.NERSC}, {Format: fileformat.ILDG}, {Format: fileformat.OpenQCD}, {Format: fileformat.MILC}, {Format: fileformat.NPY},
+		{Format: fileformat.NERSC, Compress: true}, {Format: fileformat.NERSC, Compress: true, Precision: 32},
+		{Format: fileformat.ILDG, Compress: true},
 	} {
 		o.Shape, o.Threads = f.Shape, runtime.GOMAXPROCS(0)
 		b.Run(o.Extension()[1:]+map[int]string{32: "-single"}[o.Precision], func(b *testing.B) {

@@ -10,22 +10,12 @@ import (
 	"fmt"
 
 	"latflow/decomp/comm"
+	"latflow/fields"
 	"latflow/io/internal/payload"
 )
 
-// Block is one rank's part of one configuration. The boxes of the ranks tile
-// the lattice. A single matrix is a lattice of no dimensions and one site.
-type Block interface {
-	// Box gives global coordinates, x first and time last.
-	Box() (origin, size []int)
-	// ReadRow copies out the sites along x from the global coordinate at, as
-	// many as fill dst and all inside the box. Per site the order is direction,
-	// row, column, real/imaginary, with full N×N matrices; a scalar field has
-	// one real. It is called concurrently, and keeps neither slice.
-	ReadRow(at []int, dst []float64)
-	// WriteRow is the reverse. It is called concurrently on different sites.
-	WriteRow(at []int, src []float64)
-}
+// Block is one rank's part of one configuration.
+type Block = fields.Block
 
 // Shape says what a configuration is made of. Its fields are N (the size of a
 // link; 0 for a scalar field), Special (SU(N) rather than U(N)) and Size (the

@@ -13,12 +13,13 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/plainfield"
 )
 
 func TestTruncated(t *testing.T) {
-	for _, format := range config.Formats() {
+	for _, format := range fileformat.Writable() {
 		plain := encoded(t, small(3), config.Options{Format: format})
 		for _, b := range [][]byte{plain, pack(t, plain), encoded(t, small(3), config.Options{Format: format, Compress: true})} {
 			for _, n := range []int{3, 20, 100, len(b) / 2, len(b) - 9} {
@@ -42,12 +43,12 @@ func TestFlippedBit(t *testing.T) {
 		b[at] ^= 4
 		return b
 	}
-	for _, format := range config.Formats() {
+	for _, format := range fileformat.Writable() {
 		plain := encoded(t, small(3), config.Options{Format: format})
 		switch format {
-		case config.OpenQCD:
+		case fileformat.OpenQCD:
 			refused(t, flip(plain, 24+8*100+4), "plaquette mismatch")
-		case config.NPY:
+		case fileformat.NPY:
 			l, err := load(t, fileOf(t, flip(plain, 128+8*100+4)), []int{2, 2})
 			if must(t, err); l.Unitarity < 1e-9 {
 				t.Errorf("npy: unitarity is off by only %g", l.Unitarity)
@@ -68,13 +69,13 @@ func TestNotFinite(t *testing.T) {
 		const want = "NaN or infinity at site [1 1 0 3]"
 		refused(t, nerscFile("4D_SU3_GAUGE_3x3", f.Reals), want)
 		refused(t, milcFile(f, binary.LittleEndian, false, nil), want)
-		for _, format := range config.Formats() {
+		for _, format := range fileformat.Writable() {
 			dir := t.TempDir()
 			wantError(t, save(t, filepath.Join(dir, "c"), f, []int{2, 2}, config.Options{Format: format, Plaquette: 0.5}), want)
 			wantFiles(t, dir)
 		}
 	}
-	b := encoded(t, small(3), config.Options{Format: config.OpenQCD})
+	b := encoded(t, small(3), config.Options{Format: fileformat.OpenQCD})
 	binary.LittleEndian.PutUint64(b[24+8*77:], math.Float64bits(math.NaN()))
 	refused(t, b, "NaN")
 }
@@ -87,8 +88,8 @@ func TestDeviations(t *testing.T) {
 			u[2*n*(n-1)+j] *= 1.5
 		}
 		path := filepath.Join(t.TempDir(), "c")
-		wantError(t, save(t, path, f, nil, config.Options{Format: config.NERSC, Rows: config.DropLastRow}), "last row would be lost")
-		must(t, save(t, path, f, nil, config.Options{Format: config.NERSC, Rows: config.AllRows}))
+		wantError(t, save(t, path, f, nil, config.Options{Format: fileformat.NERSC, Rows: config.DropLastRow}), "last row would be lost")
+		must(t, save(t, path, f, nil, config.Options{Format: fileformat.NERSC, Rows: config.AllRows}))
 		l, err := load(t, path, []int{2, 2})
 		must(t, err)
 		if math.Abs(l.Unitarity-1.25)+math.Abs(l.Determinant-0.5) > 1e-13 {
@@ -98,7 +99,7 @@ func TestDeviations(t *testing.T) {
 }
 
 func TestWrongHeader(t *testing.T) {
-	b := encoded(t, small(3), config.Options{Format: config.NERSC})
+	b := encoded(t, small(3), config.Options{Format: fileformat.NERSC})
 	for _, c := range [][3]string{
 		{"PLAQUETTE.*", "PLAQUETTE = 1", "plaquette mismatch"},
 		{"LINK_TRACE.*", "LINK_TRACE = 0.5", "link trace mismatch"},
@@ -121,7 +122,7 @@ func TestWrongHeader(t *testing.T) {
 }
 
 func TestHugeLattice(t *testing.T) {
-	file := func(format config.Format) []byte { return encoded(t, small(3), config.Options{Format: format}) }
+	file := func(format fileformat.Format) []byte { return encoded(t, small(3), config.Options{Format: format}) }
 	extents := func(b []byte, at int, order binary.ByteOrder, l int32) []byte {
 		_, _ = binary.Encode(b[at:], order, []int32{l, l, l, l})
 		return b
@@ -130,13 +131,13 @@ func TestHugeLattice(t *testing.T) {
 		file []byte
 		want string
 	}{
-		{edit(t, file(config.NERSC), `(DIMENSION_.).*`, "$1 = 512"), "512x512x512x512"},
-		{edit(t, file(config.NERSC), `(DIMENSION_.).*`, "$1 = 4294967296"), "too large"},
-		{extents(file(config.OpenQCD), 0, binary.LittleEndian, 512), "512x512x512x512"},
-		{extents(file(config.OpenQCD), 0, binary.LittleEndian, 1<<16), "too large"},
-		{extents(file(config.MILC), 4, binary.BigEndian, 512), "512x512x512x512"},
-		{extents(file(config.MILC), 4, binary.BigEndian, math.MaxInt32), "too large"},
-		{bytes.Replace(file(config.NPY), []byte("(4, 2, 2, 2, 4, 3, 3), }        "), []byte("(512, 512, 512, 512, 4, 3, 3), }"), 1), "512x512x512x512"},
+		{edit(t, file(fileformat.NERSC), `(DIMENSION_.).*`, "$1 = 512"), "512x512x512x512"},
+		{edit(t, file(fileformat.NERSC), `(DIMENSION_.).*`, "$1 = 4294967296"), "too large"},
+		{extents(file(fileformat.OpenQCD), 0, binary.LittleEndian, 512), "512x512x512x512"},
+		{extents(file(fileformat.OpenQCD), 0, binary.LittleEndian, 1<<16), "too large"},
+		{extents(file(fileformat.MILC), 4, binary.BigEndian, 512), "512x512x512x512"},
+		{extents(file(fileformat.MILC), 4, binary.BigEndian, math.MaxInt32), "too large"},
+		{bytes.Replace(file(fileformat.NPY), []byte("(4, 2, 2, 2, 4, 3, 3), }        "), []byte("(512, 512, 512, 512, 4, 3, 3), }"), 1), "512x512x512x512"},
 	} {
 		for _, b := range [][]byte{c.file, pack(t, c.file)} {
 			path := fileOf(t, b)
@@ -163,15 +164,15 @@ func TestFormatCannotHold(t *testing.T) {
 		o    config.Options
 		want string
 	}{
-		{config.Options{Format: config.NERSC, Shape: config.Shape{N: 1, Size: four.Size}}, "cannot hold U(1)"},
-		{config.Options{Format: config.NERSC, Shape: su(3, 4, 4)}, "four dimensions"},
-		{config.Options{Format: config.ILDG, Shape: su(2, 4, 4, 4, 4)}, "cannot hold SU(2)"},
-		{config.Options{Format: config.OpenQCD, Shape: su(3, 4, 4, 4, 3)}, "even extents"},
-		{config.Options{Format: config.OpenQCD, Shape: four, Precision: 32}, "precision 32"},
-		{config.Options{Format: config.MILC, Shape: four, Precision: 64}, "precision 64"},
-		{config.Options{Format: config.ILDG, Shape: four, ByteOrder: config.LittleEndian}, "little-endian"},
-		{config.Options{Format: config.ILDG, Shape: four, Rows: config.DropLastRow}, "full matrices"},
-		{config.Options{Format: config.SciDAC, Shape: four}, "cannot write"},
+		{config.Options{Format: fileformat.NERSC, Shape: config.Shape{N: 1, Size: four.Size}}, "cannot hold U(1)"},
+		{config.Options{Format: fileformat.NERSC, Shape: su(3, 4, 4)}, "four dimensions"},
+		{config.Options{Format: fileformat.ILDG, Shape: su(2, 4, 4, 4, 4)}, "cannot hold SU(2)"},
+		{config.Options{Format: fileformat.OpenQCD, Shape: su(3, 4, 4, 4, 3)}, "even extents"},
+		{config.Options{Format: fileformat.OpenQCD, Shape: four, Precision: 32}, "precision 32"},
+		{config.Options{Format: fileformat.MILC, Shape: four, Precision: 64}, "precision 64"},
+		{config.Options{Format: fileformat.ILDG, Shape: four, ByteOrder: config.LittleEndian}, "little-endian"},
+		{config.Options{Format: fileformat.ILDG, Shape: four, Rows: config.DropLastRow}, "full matrices"},
+		{config.Options{Format: fileformat.SciDAC, Shape: four}, "cannot write"},
 	} {
 		wantError(t, c.o.Check(), c.want)
 	}
@@ -205,14 +206,14 @@ func TestNoRoom(t *testing.T) {
 	f, dir := plainfield.Random(su(3, 4, 4, 4, 8), 7), t.TempDir()
 	path := filepath.Join(dir, "c")
 	must(t, os.WriteFile(path, []byte("earlier"), 0o600))
-	wantError(t, save(t, path, f, []int{2}, config.Options{Format: config.NERSC}), "already exists")
+	wantError(t, save(t, path, f, []int{2}, config.Options{Format: fileformat.NERSC}), "already exists")
 
 	var usual syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual)) }()
 	for _, room := range []uint64{20000, 120000} {
 		must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: room, Max: usual.Max}))
-		for _, format := range config.Formats() {
+		for _, format := range fileformat.Writable() {
 			for _, compress := range []bool{false, true} {
 				err := save(t, path, f, []int{1, 1, 1, 4}, config.Options{Format: format, Compress: compress, Overwrite: true, Plaquette: 0.5})
 				wantError(t, err, "cannot write "+path+": file too large")
@@ -228,7 +229,7 @@ func TestNoRoom(t *testing.T) {
 func TestBlocksMustTile(t *testing.T) {
 	f, dir := small(3), t.TempDir()
 	wantError(t, onRanks(t, []int{2}, func(c comm.Comm) error {
-		return config.Write(c, filepath.Join(dir, "c"), f.Block(nil, 0), config.Options{Shape: f.Shape, Format: config.NPY})
+		return config.Write(c, filepath.Join(dir, "c"), f.Block(nil, 0), config.Options{Shape: f.Shape, Format: fileformat.NPY})
 	}), "the ranks hold 64 sites")
 	wantFiles(t, dir)
 }

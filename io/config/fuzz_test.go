@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/plainfield"
 )
@@ -44,33 +45,33 @@ func tiny(f *testing.F, n int, o config.Options) []byte {
 }
 
 func FuzzNERSC(f *testing.F) {
-	fuzzReader(f, tiny(f, 3, config.Options{Format: config.NERSC}), tiny(f, 2, config.Options{Format: config.NERSC, Precision: 32}),
-		tiny(f, 4, config.Options{Format: config.NERSC, Precision: 32, Rows: config.DropLastRow}),
+	fuzzReader(f, tiny(f, 3, config.Options{Format: fileformat.NERSC}), tiny(f, 2, config.Options{Format: fileformat.NERSC, Precision: 32}),
+		tiny(f, 4, config.Options{Format: fileformat.NERSC, Precision: 32, Rows: config.DropLastRow}),
 		nerscFile("4D_SU2_GAUGE_SMALL", make([]float64, 32*4*3)))
 }
 
 func FuzzILDG(f *testing.F) {
-	fuzzReader(f, tiny(f, 3, config.Options{Format: config.ILDG, Precision: 32}))
+	fuzzReader(f, tiny(f, 3, config.Options{Format: fileformat.ILDG, Precision: 32}))
 }
 
 func FuzzSciDAC(f *testing.F) {
-	r := records(f, tiny(f, 3, config.Options{Format: config.ILDG, Precision: 32}))
+	r := records(f, tiny(f, 3, config.Options{Format: fileformat.ILDG, Precision: 32}))
 	fuzzReader(f, limeFile(r[0], r[2], record{"scidac-binary-data", r[6].text}, r[7]))
 }
 
 func FuzzOpenQCD(f *testing.F) {
-	fuzzReader(f, encoded(f, plainfield.Random(su(3, 2, 2, 2, 2), 8), config.Options{Format: config.OpenQCD}))
+	fuzzReader(f, encoded(f, plainfield.Random(su(3, 2, 2, 2, 2), 8), config.Options{Format: fileformat.OpenQCD}))
 }
 
 func FuzzMILC(f *testing.F) {
-	fuzzReader(f, tiny(f, 3, config.Options{Format: config.MILC}), milcFile(small(3), binary.LittleEndian, false, shuffled()))
+	fuzzReader(f, tiny(f, 3, config.Options{Format: fileformat.MILC}), milcFile(small(3), binary.LittleEndian, false, shuffled()))
 }
 
 func FuzzNPY(f *testing.F) {
-	fuzzReader(f, tiny(f, 2, config.Options{Format: config.NPY}),
+	fuzzReader(f, tiny(f, 2, config.Options{Format: fileformat.NPY}),
 		npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2)}", make([]float64, 4)))
 }
 
 func FuzzZstd(f *testing.F) {
-	fuzzReader(f, tiny(f, 2, config.Options{Format: config.NPY, Compress: true}), pack(f, tiny(f, 2, config.Options{Format: config.NERSC})))
+	fuzzReader(f, tiny(f, 2, config.Options{Format: fileformat.NPY, Compress: true}), pack(f, tiny(f, 2, config.Options{Format: fileformat.NERSC})))
 }

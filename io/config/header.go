@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/internal/fileformat"
 	"latflow/io/internal/payload"
 )
 
@@ -15,7 +16,7 @@ type Stated = payload.Stated
 // Header says what a file holds.
 type Header struct {
 	Shape       Shape
-	Format      Format
+	Format      fileformat.Format
 	Precision   int // 32 or 64
 	Compressed  bool
 	HasChecksum bool // the format's own; zstd's is checked besides
@@ -50,7 +51,7 @@ func (h Header) Check(plaquette, linkTrace float64) error {
 		return fmt.Errorf("%s mismatch: the header states %.15g, but the links give %.15g", name, s.Value, measured)
 	}
 	if err := check("plaquette", h.Plaquette, plaquette); err != nil {
-		if h.Format == OpenQCD {
+		if h.Format == fileformat.OpenQCD {
 			err = fmt.Errorf("%w: the file is corrupt, or orders its links otherwise, as DDalphaAMG does", err)
 		}
 		return err

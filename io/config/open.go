@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/ildg"
 	"latflow/io/internal/payload"
 	"latflow/io/internal/seekable"
@@ -30,7 +31,7 @@ type File struct {
 
 // description is what rank 0 finds out about a file.
 type description struct {
-	Format     Format
+	Format     fileformat.Format
 	Layout     payload.Layout
 	Compressed bool
 	Index      seekable.Index
@@ -51,9 +52,9 @@ func Open(c comm.Comm, path string) (*File, error) {
 	file, size, err := payload.OpenRegular(path)
 	var d description
 	if err = comm.Agree(c, err); err == nil {
-		d, err = payload.FromRoot(c, func() (description, error) {
+		d, err = comm.FromRoot(c, func() (description, error) {
 			d, err := describe(file, size)
-			if err == nil && d.Format == MILC {
+			if err == nil && d.Format == fileformat.MILC {
 				d.Layout.Plaquette = sidecar(path, d.Layout.Sum)
 			}
 			return d, err
@@ -94,22 +95,22 @@ func describe(f io.ReaderAt, size int64) (d description, err error) {
 	case len(head) == 0:
 		return d, errors.New("the file is empty")
 	case nersc.Recognize(head):
-		d.Format = NERSC
+		d.Format = fileformat.NERSC
 		d.Layout, err = nersc.Parse(r)
 	case lime.Recognize(head):
 		var plain bool
-		d.Format = ILDG
+		d.Format = fileformat.ILDG
 		if d.Layout, plain, err = ildg.Parse(r); plain {
-			d.Format = SciDAC
+			d.Format = fileformat.SciDAC
 		}
 	case npy.Recognize(head):
-		d.Format = NPY
+		d.Format = fileformat.NPY
 		d.Layout, err = npy.Parse(r)
 	case milc.Recognize(head):
-		d.Format = MILC
+		d.Format = fileformat.MILC
 		d.Layout, err = milc.Parse(r)
 	case openqcd.Recognize(head): // last, since it has no magic number
-		d.Format = OpenQCD
+		d.Format = fileformat.OpenQCD
 		d.Layout, err = openqcd.Parse(r)
 	case len(head) < 16:
 		return d, fmt.Errorf("%w, or is not a configuration: it has only %d bytes", payload.ErrTruncated, len(head))

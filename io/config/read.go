@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/internal/payload"
 )
 
@@ -30,7 +31,7 @@ func (f *File) read(b Block, threads int) (payload.Tally, error) {
 	if err := checkBlocks(f.c, b, f.layout.Shape); err != nil {
 		return payload.Tally{}, err
 	}
-	d := f.Format.driver()
+	d := driverOf(f.Format)
 	t := payload.Transfer{Layout: f.layout, Checksum: d.checksum, Block: b, Threads: threads}
 	pass := func() (payload.Tally, error) {
 		tally, err := d.read(&t, f.source)
@@ -52,7 +53,7 @@ func (f *File) read(b Block, threads int) (payload.Tally, error) {
 }
 
 func (f *File) sumText(s payload.Sum) string {
-	if f.Format == NERSC {
+	if f.Format == fileformat.NERSC {
 		return fmt.Sprintf("%08x", s[0])
 	}
 	return fmt.Sprintf("%08x %08x", s[0], s[1])

@@ -11,13 +11,14 @@ import (
 
 	"pgregory.net/rapid"
 
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/plainfield"
 )
 
 func drawOptions(t *rapid.T) config.Options {
 	o := config.Options{
-		Format:   rapid.SampledFrom(config.Formats()).Draw(t, "format"),
+		Format:   rapid.SampledFrom(fileformat.Writable()).Draw(t, "format"),
 		Compress: rapid.Bool().Draw(t, "compress"),
 		Threads:  rapid.IntRange(0, 3).Draw(t, "threads"),
 		Label:    rapid.String().Draw(t, "label"),
@@ -26,12 +27,12 @@ func drawOptions(t *rapid.T) config.Options {
 	}
 	extents := []int{2, 3, 4, 5}
 	switch o.Format {
-	case config.OpenQCD:
+	case fileformat.OpenQCD:
 		extents = []int{2, 4, 6}
-	case config.NERSC:
+	case fileformat.NERSC:
 		o.Shape.N = rapid.IntRange(2, 5).Draw(t, "N")
 		o.Rows = config.Rows(rapid.IntRange(0, 2).Draw(t, "rows"))
-	case config.NPY:
+	case fileformat.NPY:
 		o.Shape.N = rapid.IntRange(0, 4).Draw(t, "N")
 		o.Shape.Special = o.Shape.N > 1 && rapid.Bool().Draw(t, "special")
 		o.Shape.Size = make([]int, rapid.IntRange(max(1-o.Shape.N, 0), 4).Draw(t, "dimension"))
@@ -116,7 +117,7 @@ func TestOpenQCDOrder(t *testing.T) {
 	}
 	for _, grid := range [][]int{nil, {2}, {1, 1, 1, 2}, {2, 2, 4, 2}} {
 		path := filepath.Join(t.TempDir(), "c")
-		must(t, save(t, path, f, grid, config.Options{Format: config.OpenQCD, Plaquette: plaquette, Threads: 2}))
+		must(t, save(t, path, f, grid, config.Options{Format: fileformat.OpenQCD, Plaquette: plaquette, Threads: 2}))
 		if !bytes.Equal(contents(t, path), want) {
 			t.Errorf("grid %v: wrong bytes", grid)
 		}
@@ -128,7 +129,7 @@ func TestOpenQCDOrder(t *testing.T) {
 func TestManyFrames(t *testing.T) {
 	f := plainfield.Random(config.Shape{Size: []int{2, 20000}}, 3)
 	path := filepath.Join(t.TempDir(), "c")
-	must(t, save(t, path, f, []int{2}, config.Options{Format: config.NPY, Compress: true}))
+	must(t, save(t, path, f, []int{2}, config.Options{Format: fileformat.NPY, Compress: true}))
 	b := contents(t, path)
 	if frames := binary.LittleEndian.Uint32(b[len(b)-9:]); frames != 40001 {
 		t.Errorf("%d frames", frames)
@@ -149,7 +150,7 @@ func TestCompressionGains(t *testing.T) {
 	}
 	// Without repeats, a Huffman code could not go below 1/8.
 	for f, most := range map[*plainfield.Field]float64{random: 0.96, cold: 0.05} {
-		plain, packed := encoded(t, f, config.Options{Format: config.NERSC}), encoded(t, f, config.Options{Format: config.NERSC, Compress: true})
+		plain, packed := encoded(t, f, config.Options{Format: fileformat.NERSC}), encoded(t, f, config.Options{Format: fileformat.NERSC, Compress: true})
 		if ratio := float64(len(packed)) / float64(len(plain)); ratio > most {
 			t.Errorf("compressed to %g of the size, want at most %g", ratio, most)
 		}
@@ -162,7 +163,7 @@ func TestZstdProgram(t *testing.T) {
 		t.Skip("no zstd program")
 	}
 	f := plainfield.Random(su(3, 4, 4, 4, 4), 4)
-	for _, format := range config.Formats() {
+	for _, format := range fileformat.Writable() {
 		plain, path := encoded(t, f, config.Options{Format: format}), filepath.Join(t.TempDir(), "c.zst")
 		must(t, save(t, path, f, []int{2, 1, 1, 2}, config.Options{Format: format, Compress: true}))
 		got, err := exec.Command("zstd", "-dc", path).Output()

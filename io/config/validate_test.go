@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/payload"
 	"latflow/io/internal/plainfield"
@@ -50,7 +51,7 @@ func (g generated) WriteRow(at []int, src []float64) {
 func TestValidateLargeFiles(t *testing.T) {
 	shape, pool := su(3, 48, 48, 48, 68), plainfield.Random(su(3, 10007, 1, 1, 1), 9)
 	for _, o := range []config.Options{
-		{Format: config.NERSC, Rows: config.AllRows}, {Format: config.ILDG, Compress: true}, {Format: config.OpenQCD}, {Format: config.MILC},
+		{Format: fileformat.NERSC, Rows: config.AllRows}, {Format: fileformat.ILDG, Compress: true}, {Format: fileformat.OpenQCD}, {Format: fileformat.MILC},
 	} {
 		t.Run(string(o.Format), func(t *testing.T) {
 			path, right := filepath.Join(t.TempDir(), "c"), new(atomic.Int64)

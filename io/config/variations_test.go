@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/plainfield"
 	"latflow/io/lime"
@@ -73,7 +74,7 @@ func TestNERSCHeaders(t *testing.T) {
 		"bare IEEE64, small": {config.Options{ByteOrder: config.LittleEndian}, "64LITTLE", "64"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c.o.Format = config.NERSC
+			c.o.Format = fileformat.NERSC
 			l := accepted(t, edit(t, encoded(t, f, c.o), c.pattern, c.with), f, 2e-7)
 			if l.header.HasChecksum != (name != "no checksum") {
 				t.Error("wrong HasChecksum")
@@ -136,14 +137,14 @@ func TestLIMEVariations(t *testing.T) {
 	other := record{"scidac-checksum", "<scidacChecksum><suma>1</suma><sumb>2</sumb></scidacChecksum>"}
 	for name, c := range map[string]struct {
 		records []record
-		format  config.Format
+		format  fileformat.Format
 	}{
-		"tmLQCD":       {[]record{{"xlf-info", "plaquette = 0.5 <"}, format, data, sum}, config.ILDG},
-		"reordered":    {[]record{sum, data, {"empty", ""}, format}, config.ILDG},
-		"no checksum":  {[]record{format, data}, config.ILDG},
-		"not measured": {[]record{{"scidac-record-xml", "<usqcdInfo><plaq>0</plaq><linktr/></usqcdInfo>"}, format, data, sum}, config.ILDG},
-		"two fields":   {[]record{format, data, sum, {"scidac-binary-data", "12345"}, other}, config.ILDG},
-		"SciDAC":       {[]record{file, field, {"scidac-binary-data", data.text}, sum}, config.SciDAC},
+		"tmLQCD":       {[]record{{"xlf-info", "plaquette = 0.5 <"}, format, data, sum}, fileformat.ILDG},
+		"reordered":    {[]record{sum, data, {"empty", ""}, format}, fileformat.ILDG},
+		"no checksum":  {[]record{format, data}, fileformat.ILDG},
+		"not measured": {[]record{{"scidac-record-xml", "<usqcdInfo><plaq>0</plaq><linktr/></usqcdInfo>"}, format, data, sum}, fileformat.ILDG},
+		"two fields":   {[]record{format, data, sum, {"scidac-binary-data", "12345"}, other}, fileformat.ILDG},
+		"SciDAC":       {[]record{file, field, {"scidac-binary-data", data.text}, sum}, fileformat.SciDAC},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := accepted(t, limeFile(c.records...), f, 0).header
@@ -237,7 +238,7 @@ func TestNPYAxes(t *testing.T) {
 		"{'descr': '<c16', 'fortran_order': False, 'shape': (5, 5), }":                {N: 5},
 	} {
 		f := plainfield.Random(shape, 6)
-		b := encoded(t, f, config.Options{Format: config.NPY})
+		b := encoded(t, f, config.Options{Format: fileformat.NPY})
 		data, _ := binary.Append(nil, binary.LittleEndian, f.Reals)
 		if want := fmt.Sprintf("\x93NUMPY\x01\x00\x76\x00%-117s\n%s", dict, data); string(b) != want {
 			t.Errorf("%v: the file starts %q", shape, b[:128])
@@ -256,7 +257,7 @@ func TestNPYAxes(t *testing.T) {
 func TestLabelStaysText(t *testing.T) {
 	f := small(3)
 	label := "β=6\nEND_HEADER\nDIMENSION_1 = 8\n</info><plaq>9</plaq>&" + strings.Repeat("x", 300)
-	b := encoded(t, f, config.Options{Format: config.NERSC, Label: label})
+	b := encoded(t, f, config.Options{Format: fileformat.NERSC, Label: label})
 	accepted(t, b, f, 1e-14)
 	head, _, _ := strings.Cut(string(b), "END_HEADER")
 	if !regexp.MustCompile(`^BEGIN_HEADER\n([A-Z_0-9]{1,16} = [ -<>-~]{1,100}\n)+$`).MatchString(head) ||
@@ -264,7 +265,7 @@ func TestLabelStaysText(t *testing.T) {
 		t.Errorf("not a portable header:\n%s", head)
 	}
 
-	b = encoded(t, f, config.Options{Format: config.ILDG, Label: label})
+	b = encoded(t, f, config.Options{Format: fileformat.ILDG, Label: label})
 	accepted(t, b, f, 0)
 	var names []string
 	for _, r := range records(t, b) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"latflow/decomp/comm"
+	"latflow/internal/fileformat"
 	"latflow/io/atomicfile"
 	"latflow/io/internal/payload"
 	"latflow/io/internal/seekable"
@@ -37,7 +38,7 @@ const (
 // Plaquette and LinkTrace for NERSC, ILDG and openQCD.
 type Options struct {
 	Shape     Shape
-	Format    Format
+	Format    fileformat.Format
 	Precision int // 32 or 64; 0 for the highest that the format has
 	Rows      Rows
 	ByteOrder ByteOrder
@@ -64,9 +65,9 @@ func (o Options) Check() error {
 // Extension is the usual ending of the file's name, such as ".nersc.zst".
 func (o Options) Extension() string {
 	if o.Compress {
-		return o.Format.driver().extension + ".zst"
+		return "." + string(o.Format) + ".zst"
 	}
-	return o.Format.driver().extension
+	return "." + string(o.Format)
 }
 
 // FileSize is the size of the file before compression, or Check's error.
@@ -80,27 +81,28 @@ func (o Options) FileSize() (int64, error) {
 }
 
 func (o Options) wrap(l payload.Layout) (head, tail []byte) {
-	return o.Format.driver().wrap(l, payload.Info{Plaquette: o.Plaquette, LinkTrace: o.LinkTrace, Sequence: o.Sequence, Label: o.Label})
+	return driverOf(o.Format).wrap(l, payload.Info{Plaquette: o.Plaquette, LinkTrace: o.LinkTrace, Sequence: o.Sequence, Label: o.Label})
 }
 
 func (o Options) layout() (l payload.Layout, err error) {
-	if !slices.Contains(Formats(), o.Format) {
-		return l, fmt.Errorf("cannot write the format %q: choose from %v", o.Format, Formats())
-	}
-	if err := cmp.Or(o.Shape.Validate(), o.Format.holds(o.Shape)); err != nil {
+	if _, err := fileformat.Parse(string(o.Format)); err != nil {
 		return l, err
 	}
-	d := o.Format.driver()
+	if err := cmp.Or(o.Shape.Validate(), o.Format.CheckShape(o.Shape)); err != nil {
+		return l, err
+	}
+	d := driverOf(o.Format)
 	order := cmp.Or(o.ByteOrder, d.orders[0])
-	l.Shape, l.Precision, l.Little = o.Shape, cmp.Or(o.Precision, d.precisions[0]), order == LittleEndian
+	l.Shape, l.Precision, l.Little = o.Shape, cmp.Or(o.Precision, o.Format.Precisions()[0]), order == LittleEndian
+	if err := o.Format.CheckPrecision(l.Precision); err != nil {
+		return l, err
+	}
 	switch {
-	case !slices.Contains(d.precisions, l.Precision):
-		return l, fmt.Errorf("the %s format cannot hold precision %d, only %v", o.Format, l.Precision, d.precisions)
 	case !slices.Contains(d.orders, order):
 		return l, fmt.Errorf("the %s format cannot be %s-endian", o.Format, order)
-	case o.Rows == DropLastRow && o.Format != NERSC:
+	case o.Rows == DropLastRow && o.Format != fileformat.NERSC:
 		return l, fmt.Errorf("the %s format holds only full matrices", o.Format)
-	case o.Rows == DropLastRow, o.Rows == DefaultRows && o.Format == NERSC && l.N == 3:
+	case o.Rows == DropLastRow, o.Rows == DefaultRows && o.Format == fileformat.NERSC && l.N == 3:
 		l.Storage = payload.DropRow
 	}
 	head, _ := o.wrap(l)
@@ -142,7 +144,7 @@ func Write(c comm.Comm, path string, b Block, o Options) error {
 
 // store writes the plain file to dst. Collective.
 func (o Options) store(c comm.Comm, dst io.WriterAt, b Block, l payload.Layout) error {
-	d := o.Format.driver()
+	d := driverOf(o.Format)
 	tally, err := d.write(&payload.Transfer{Layout: l, Checksum: d.checksum, Block: b, Threads: o.Threads}, dst)
 	if l.Sum = tally.Total(c, d.checksum).Sum; err == nil && c.Rank() == 0 {
 		head, tail := o.wrap(l)

@@ -1,6 +1,9 @@
 // Package npy knows NumPy's array files. The axes are those of the common
 // order: (t, z, y, x, direction, row, column) of complex numbers for links,
 // (t, z, y, x) of reals for a scalar field, and (row, column) for one matrix.
+//
+// Ranks share the numbers, so only the header is handled here. npyio cannot write one without the whole
+// array in memory, and its reader panics on a damaged one; a test has it read our files instead.
 package npy
 
 import (

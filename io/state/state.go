@@ -18,6 +18,7 @@ import (
 	"hash/crc32"
 	"io"
 
+	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/payload"
 )
@@ -48,7 +49,7 @@ type prefix struct {
 	Magic                 [len(magic)]byte
 	Version               uint32
 	N, Special, Dimension uint32
-	Size                  [payload.MaxDim]uint64
+	Size                  [fileformat.MaxDim]uint64
 	Count, MetadataBytes  uint64
 }
 
@@ -124,7 +125,7 @@ func readHeader(r io.ReaderAt, size int64) (h header, err error) {
 		return h, errors.New("not a latflow checkpoint")
 	case p.Version != version:
 		return h, fmt.Errorf("checkpoint format version %d: this latflow reads version %d", p.Version, version)
-	case p.MetadataBytes > maxMetadata || p.Count > maxCount || p.Dimension > payload.MaxDim:
+	case p.MetadataBytes > maxMetadata || p.Count > maxCount || p.Dimension > fileformat.MaxDim:
 		return h, errors.New("the header is corrupt")
 	}
 	length := headerBytes(int(p.MetadataBytes), int(p.Count))

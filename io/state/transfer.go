@@ -68,7 +68,7 @@ func Open(c comm.Comm, path string) (*File, error) {
 	}
 	var h header
 	if err = comm.Agree(c, err); err == nil {
-		h, err = payload.FromRoot(c, func() (header, error) { return readHeader(file, size) })
+		h, err = comm.FromRoot(c, func() (header, error) { return readHeader(file, size) })
 	}
 	if err != nil {
 		if file != nil {

@@ -31,8 +31,7 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 	var weights *stats.Weights
 	var poorFlow string
 	if logW := column(colLogWeight); logW != nil {
-		weights = new(stats.NewWeights(logW))
-		poorFlow = s.addWeights(weights)
+		weights, poorFlow = s.addWeights(logW)
 	}
 	q := quantities{}
 	for _, name := range history.Names {
@@ -134,6 +133,15 @@ func sortIntoChains(history *Table) (chainRows, error) {
 	return chains, nil
 }
 
+// ByChain returns the named column of a history, by chain and in order. A missing column gives nil.
+func ByChain(history *Table, name string) (stats.Series, error) {
+	chains, err := sortIntoChains(history)
+	if err != nil {
+		return nil, err
+	}
+	return chains.gather(history.Column(name)), nil
+}
+
 // gather arranges a column by chain. A missing column gives nil.
 func (c chainRows) gather(column []float64) stats.Series {
 	if column == nil {
@@ -147,34 +155,6 @@ func (c chainRows) gather(column []float64) stats.Series {
 		}
 	}
 	return s
-}
-
-// addWeights fills in what the weights alone give, and returns the reason if they are too poor to use.
-func (s *Summary) addWeights(w *stats.Weights) string {
-	ess := stats.Mean(w.ESS())
-	variance, pareto := w.LogVariance(), w.ParetoIndex()
-	s.ESS, s.LogWeightVariance, s.ParetoIndex = number(ess.Mean), number(variance), number(pareto)
-	unseen := 0.0
-	if pareto > maxParetoIndex && w.Largest() < harmlessWeight {
-		// The tail of a nearly perfect flow may have any shape, and is too low to move an observable.
-		// The error of log Z is small enough to feel it, and allows for an unseen weight at that limit.
-		pareto, unseen = 0, (harmlessWeight-1)/float64(s.Samples)
-	}
-	poor := weightFault(s.Samples, variance, pareto)
-	if poor == "" {
-		s.ESSError = number(ess.Error)
-	}
-	logZ, verdict := stats.Diagnose(w.LogZ())
-	logZ.Error = math.Hypot(logZ.Error, unseen)
-	if verdict == stats.Constant {
-		verdict = stats.Sound // a perfect flow
-	}
-	bias := 0.0
-	if s.Integration != nil {
-		bias = math.Abs(s.Integration.Mean)
-	}
-	s.LogZ = new(judge(logZ, s.ExactLogZ, bias, poor, seriesFault(logZ, verdict)))
-	return poor
 }
 
 // observable applies the rules to one quantity. wholeRun is a reason that holds for all of them.

@@ -97,7 +97,7 @@ func near(t *testing.T, name string, r Result, want float64) {
 	if r.Error == nil {
 		t.Errorf("%s: %s", name, r.Unreliable)
 	} else if math.Abs(*r.Mean-want) > 4**r.Error {
-		t.Errorf("%s = %s, want %g", name, r.text(), want)
+		t.Errorf("%s = %s, want %g", name, r.String(), want)
 	}
 }
 
@@ -268,11 +268,11 @@ func TestWilsonFlow(t *testing.T) {
 		near(t, name, s.Observables.Find(name).Result, want)
 	}
 	if t0 := s.Observables.Find("t0"); t0.Samples != 400 || math.Abs(*t0.Error/0.015-1) > 0.25 || s.Notes != nil {
-		t.Errorf("t0 = %s from %d samples; notes %q", t0.text(), t0.Samples, s.Notes)
+		t.Errorf("t0 = %s from %d samples; notes %q", t0.String(), t0.Samples, s.Notes)
 	}
 	short := analyze(t, history, wilsonFlow(history, 2.5, free), f)
 	if t0 := short.Observables.Find("t0"); t0.Mean != nil || t0.Unreliable != "the flow time 2.5 is too short" {
-		t.Errorf("t0 = %s: %s", t0.text(), t0.Unreliable)
+		t.Errorf("t0 = %s: %s", t0.String(), t0.Unreliable)
 	}
 	allSay(t, analyze(t, history, wilsonFlow(history, 4, func() float64 { return 1.5 + 0.03*free() }), f), "Q is frozen")
 

@@ -19,7 +19,7 @@ type Comparison struct {
 	Observables []Contrast `json:"observables"`
 }
 
-// Run is one of the compared runs. Its times are in core-seconds: seconds × ranks × threads.
+// Run is one of the compared runs. Its times are in core-seconds: seconds times the cores that were at work.
 type Run struct {
 	Name    string  `json:"name"`
 	Method  string  `json:"method"`

@@ -18,6 +18,7 @@ type quantity struct {
 
 	inputs    []string // the observables that it is derived from
 	fault     string   // a reason found while deriving it
+	rough     bool     // for Q: the field is not smooth enough for it to show the sector
 	rareError float64  // for Q and Q² when Q ≠ 0 is too rare to measure a variance: the error from the exact one
 
 	estimate stats.Estimate

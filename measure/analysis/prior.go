@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -46,12 +45,7 @@ func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) 
 		return err
 	}
 	column := func(name string) stats.Series { return chains.gather(history.Column(name)) }
-	weights := new(stats.NewWeights(column(colLogWeight)))
-	s.Acceptance = nil
-	s.addWeights(weights)
-	if s.weightsFault(column(colLogWeight)) != "" {
-		s.ESSError = nil
-	}
+	weights, poor := s.addWeights(column(colLogWeight))
 	start, end := quantities{}, quantities{}
 	for _, name := range history.Names {
 		if own, ok := strings.CutPrefix(name, priorPrefix); ok && column(own) != nil {
@@ -86,7 +80,7 @@ func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) 
 	if q := end["q"]; q != nil {
 		q.rareError = topology["q"].rareError
 	}
-	wholeRun := cmp.Or(s.weightsFault(column(colLogWeight)), priorFault, frozen, end.unequilibrated(names))
+	wholeRun := cmp.Or(poor, priorFault, frozen, end.unequilibrated(names))
 	for _, name := range names {
 		s.Observables = append(s.Observables, s.observable(name, end[name], wholeRun))
 	}
@@ -101,15 +95,6 @@ func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) 
 	s.LogZ.reject(wholeRun)
 	s.addStages(column, cmp.Or(priorFault, frozen))
 	return nil
-}
-
-// weightsFault is weightFault for the number of independent weights.
-func (*Summary) weightsFault(logW stats.Series) string {
-	w, samples := stats.NewWeights(logW), logW.Len()
-	if tau := stats.Mean(logW).Tau; tau > 0.5 {
-		samples = max(int(float64(samples)/(2*tau)), min(samples, 2))
-	}
-	return weightFault(samples, w.LogVariance(), w.ParetoIndex())
 }
 
 // priorFault judges the prior as a run of its own, and returns the reason if that taints all that comes from it.
@@ -154,12 +139,7 @@ func (s *Summary) addStages(column func(string) stats.Series, fault string) {
 			if logW == nil {
 				continue
 			}
-			e, verdict := stats.Diagnose(stats.NewWeights(logW).LogZ())
-			bias := 0.0
-			if s.Integration != nil {
-				bias = math.Abs(s.Integration.Mean) * float64(mark.Stage) / float64(s.Prior.Stages)
-			}
-			stage.LogZ = judge(e, mark.ExactLogZ, bias, s.weightsFault(logW), fault, seriesFault(e, verdict))
+			stage.LogZ = s.logZ(s.weigh(logW), mark.ExactLogZ, float64(mark.Stage)/float64(s.Prior.Stages), fault)
 		}
 		s.Stages = append(s.Stages, stage)
 	}
@@ -179,8 +159,8 @@ func (s *Summary) addWeightedFlow(q quantities, flow, history *Table, chains cha
 	for r, rows := range chains {
 		some[r] = slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return !flowed[index[row]] })
 	}
-	logW := some.gather(history.Column(colLogWeight))
-	weights := new(stats.NewWeights(logW))
+	s.FlowTime = c.times[len(c.times)-1]
+	weights := s.weigh(some.gather(history.Column(colLogWeight)))
 	for k, energy := range c.energy {
 		c.energy[k] = weights.Reweight(energy)
 	}
@@ -188,34 +168,11 @@ func (s *Summary) addWeightedFlow(q quantities, flow, history *Table, chains cha
 	if err := added.addWilsonFlow(c, s.Facts); err != nil {
 		return err
 	}
-	poor := s.weightsFault(logW)
 	for name, x := range added {
 		if name != "t0" && name != "w0" { // those come from the reweighted energy
-			x.proposal, x.weights = x.chain, weights
+			x.proposal, x.weights = x.chain, weights.Weights
 		}
-		x.fault, q[name] = cmp.Or(x.fault, poor), x
+		x.fault, q[name] = cmp.Or(x.fault, weights.poor), x
 	}
 	return nil
-}
-
-// weightedRows is the table of a run with a Prior, which shows differences where others show reweighted values.
-func (s *Summary) weightedRows() []row {
-	rows := []row{{cells: []string{"observable", "reweighted", "tau_int", "difference", "exact", "pull"}}}
-	for _, o := range s.Observables {
-		r := resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), nil)
-		if d := o.Difference; d != nil && o.Error != nil {
-			if r.cells[3] = d.text(); d.Error == nil {
-				r.remarks = []string{"the difference is unreliable: " + d.Unreliable}
-			}
-		}
-		rows = append(rows, r)
-	}
-	return rows
-}
-
-func (p *Prior) text() string {
-	if p == nil {
-		return ""
-	}
-	return fmt.Sprintf("from beta = %v in %s", p.Beta, plural(p.Stages, "stage"))
 }

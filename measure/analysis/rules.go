@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"latflow/internal/phrase"
 	"latflow/measure/stats"
 )
 
@@ -21,6 +22,7 @@ const (
 	maxBiasPerError    = 0.5
 	minTunnellings     = 20
 	minAcceptances     = 25
+	minChargeTime      = 1
 )
 
 const (
@@ -71,20 +73,13 @@ func seriesFault(e stats.Estimate, verdict stats.Verdict) string {
 		return "the chains disagree"
 	case stats.ShortRun:
 		if 2*e.Samples < stats.MinTimes {
-			return "only " + plural(e.Samples, "sample")
+			return "only " + phrase.Count(e.Samples, "sample")
 		}
-		return "only " + plural(int(float64(e.Samples)/tau), "autocorrelation time")
+		return "only " + phrase.Count(int(float64(e.Samples)/tau), "autocorrelation time")
 	case stats.ShortChains:
-		return "only " + plural(int(e.ChainLength/tau), "autocorrelation time") + " per chain"
+		return "only " + phrase.Count(int(e.ChainLength/tau), "autocorrelation time") + " per chain"
 	}
 	return ""
-}
-
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
 }
 
 // weightFault uses exp(-Var log w), because the sample's own ESS reads several times too high when it is small.
@@ -96,7 +91,7 @@ func weightFault(samples int, logVariance, pareto float64) string {
 	case math.IsNaN(effective):
 		return "a weight is not finite"
 	case effective < minEffectiveWeight:
-		return fmt.Sprintf("only %s (%d needed)", plural(int(effective), "effective sample"), minEffectiveWeight)
+		return fmt.Sprintf("only %s (%d needed)", phrase.Count(int(effective), "effective sample"), minEffectiveWeight)
 	case pareto > maxParetoIndex:
 		return fmt.Sprintf("heavy-tailed weights (Pareto index %.2f)", pareto)
 	}
@@ -122,7 +117,7 @@ func (q quantities) unequilibrated(names []string) string {
 func rejectionFault(accepted stats.Series) string {
 	for _, chain := range accepted {
 		if moves := int(floats.Sum(chain)); moves < minAcceptances && 4*moves < len(chain) {
-			return fmt.Sprintf("a chain accepted %d of %s: raise sample.md_steps", moves, plural(len(chain), "step"))
+			return fmt.Sprintf("a chain accepted %d of %s: raise sample.md_steps", moves, phrase.Count(len(chain), "step"))
 		}
 	}
 	return ""
@@ -164,6 +159,9 @@ func (s *Summary) checkTopology(q quantities) string {
 		}
 		return ""
 	}
+	if charge.rough {
+		s.Notes = append(s.Notes, fmt.Sprintf("topology is unchecked: Q needs a flow time of %d or more", minChargeTime))
+	}
 	if charge.verdict == stats.NotFinite {
 		return "Q is not finite"
 	}
@@ -181,7 +179,7 @@ func (s *Summary) checkTopology(q quantities) string {
 		}
 	}
 	if changes < minTunnellings && 4*changes < steps {
-		return fmt.Sprintf("%s: %s in %d steps", frozenPrefix, plural(changes, "change"), steps)
+		return fmt.Sprintf("%s: %s in %d steps", frozenPrefix, phrase.Count(changes, "change"), steps)
 	}
 	for _, x := range []*quantity{charge, square} {
 		// With a short tau_int, too few measurements of Q are a fault of Q's own estimate only.

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"latflow/internal/phrase"
 )
 
 const pageWidth = 100
@@ -15,8 +17,8 @@ const pageWidth = 100
 // WriteText prints the summary as a table, with the reason in place of an unreliable error.
 func (s *Summary) WriteText(w io.Writer) error {
 	var p page
-	p.paragraph(", ", title(s.Theory, s.Size), s.Method, s.Prior.text(), plural(s.Samples, "sample")+" in "+plural(s.Chains, "chain"),
-		plural(s.Ranks, "rank")+" of "+plural(s.Threads, "thread"))
+	p.paragraph(", ", title(s.Theory, s.Size), s.Method, s.Prior.text(), phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
+		phrase.Count(s.Ranks, "rank")+" of "+phrase.Count(s.Threads, "thread"))
 	p.paragraph(", ", s.quality()...)
 	t := s.Seconds
 	p.paragraph(", ", fmt.Sprintf("seconds: train %.1f, thermalize %.1f, sample %.1f, measure %.1f, io %.1f",
@@ -41,6 +43,28 @@ func (s *Summary) WriteText(w io.Writer) error {
 	return err
 }
 
+// weightedRows is the table of a run with a Prior, which shows differences where others show reweighted values.
+func (s *Summary) weightedRows() []row {
+	rows := []row{{cells: []string{"observable", "reweighted", "tau_int", "difference", "exact", "pull"}}}
+	for _, o := range s.Observables {
+		r := resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), nil)
+		if d := o.Difference; d != nil && o.Error != nil {
+			if r.cells[3] = d.String(); d.Error == nil {
+				r.remarks = []string{"the difference is unreliable: " + d.Unreliable}
+			}
+		}
+		rows = append(rows, r)
+	}
+	return rows
+}
+
+func (p *Prior) text() string {
+	if p == nil {
+		return ""
+	}
+	return fmt.Sprintf("from beta = %v in %s", p.Beta, phrase.Count(p.Stages, "stage"))
+}
+
 // quality lists how well the sampler worked.
 func (s *Summary) quality() []string {
 	items := []string{optional("acceptance %.3f", s.Acceptance)}
@@ -51,15 +75,15 @@ func (s *Summary) quality() []string {
 	}
 	items = append(items, optional("Var log w %.3g", s.LogWeightVariance), optional("Pareto index %.2f", s.ParetoIndex))
 	if i := s.Integration; i != nil {
-		items = append(items, plural(i.Steps, "flow step"), fmt.Sprintf("integration error %.1e ± %.1e", i.Mean, i.Deviation))
+		items = append(items, phrase.Count(i.Steps, "flow step"), fmt.Sprintf("integration error %.1e ± %.1e", i.Mean, i.Deviation))
 	}
 	if s.FlowTime > 0 {
 		items = append(items, fmt.Sprintf("Q at flow time %.4g", s.FlowTime))
 	}
 	if t := s.Thermalization; t.Checked {
-		items = append(items, plural(t.Steps, "step")+" discarded (checked)")
+		items = append(items, phrase.Count(t.Steps, "step")+" discarded (checked)")
 	} else if t.Steps > 0 {
-		items = append(items, plural(t.Steps, "step")+" discarded")
+		items = append(items, phrase.Count(t.Steps, "step")+" discarded")
 	}
 	return items
 }
@@ -67,19 +91,19 @@ func (s *Summary) quality() []string {
 func resultRow(name string, r Result, tau string, reweighted *Result) row {
 	exact := optional("%.9g", r.Exact)
 	if r.Error == nil {
-		out := row{cells: []string{name, r.text()}, remarks: []string{"unreliable: " + r.Unreliable}}
+		out := row{cells: []string{name, r.String()}, remarks: []string{"unreliable: " + r.Unreliable}}
 		if reweighted != nil && reweighted.Error != nil {
-			out.remarks = append(out.remarks, "reweighted "+reweighted.text())
+			out.remarks = append(out.remarks, "reweighted "+reweighted.String())
 		}
 		out.remarks = append(out.remarks, optional("exact %.9g", r.Exact))
 		return out
 	}
-	out := row{cells: []string{name, r.text(), tau, "", exact, ""}}
+	out := row{cells: []string{name, r.String(), tau, "", exact, ""}}
 	if r.Mean != nil && r.Exact != nil && *r.Error > 0 && !agreeToRounding(*r.Mean, *r.Exact) {
 		out.cells[5] = fmt.Sprintf("%+.1f", (*r.Mean-*r.Exact) / *r.Error)
 	}
 	if reweighted != nil {
-		out.cells[3] = reweighted.text()
+		out.cells[3] = reweighted.String()
 		if reweighted.Error == nil {
 			out.remarks = []string{"reweighted is unreliable: " + reweighted.Unreliable}
 		}
@@ -109,7 +133,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 	for _, o := range c.Observables {
 		rows = append(rows, row{[]string{o.Name}, o.verdict(label)})
 		for _, e := range o.Entries {
-			r := row{cells: []string{"", label[e.Run], e.text(), optional("%.3g", e.Cost)}}
+			r := row{cells: []string{"", label[e.Run], e.String(), optional("%.3g", e.Cost)}}
 			if e.LowerBound && e.Cost != nil {
 				r.cells[3] = ">= " + r.cells[3]
 			}
@@ -151,9 +175,7 @@ func title(theory string, size []int) string {
 	return theory + " on " + extents(size)
 }
 
-func extents(size []int) string {
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(size), "[]"), " ", "x")
-}
+func extents(size []int) string { return phrase.Extents(size, "x") }
 
 func optional(format string, x *float64) string {
 	if x == nil {
@@ -162,7 +184,8 @@ func optional(format string, x *float64) string {
 	return fmt.Sprintf(format, *x)
 }
 
-func (r *Result) text() string {
+// String writes the mean with two digits of error, as in 0.42241(31), or without an unreliable one.
+func (r *Result) String() string {
 	switch {
 	case r.Mean == nil:
 		return "-"

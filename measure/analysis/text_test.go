@@ -50,5 +50,5 @@ func TestSummaryText(t *testing.T) {
 	s := analyze(t, history, nil, f)
 	p := s.Observables[0]
 	contains(t, render(t, s), "on 8x16", "ESS 0.7", "observable mean tau_int reweighted exact pull",
-		"plaquette "+p.text(), p.Reweighted.text()+" 0.5 ", "errors from the exact value; exact 0.1", "log_z "+s.LogZ.text())
+		"plaquette "+p.String(), p.Reweighted.String()+" 0.5 ", "errors from the exact value; exact 0.1", "log_z "+s.LogZ.String())
 }

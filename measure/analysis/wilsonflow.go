@@ -5,26 +5,16 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
-	"strings"
 
 	"latflow/measure/stats"
+	"latflow/params"
 )
 
-// ScaleReference is the value that t²⟨E⟩ takes at t0, and t d(t²⟨E⟩)/dt at w0², for "SU(N)" or "U(N)".
+// ScaleReference is the value that t²⟨E⟩ takes at t0, and t d(t²⟨E⟩)/dt at w0².
 // It is 0.3 for SU(3), and scales like the leading order of t²⟨E⟩ at fixed 't Hooft coupling: with the number
 // of generators over N.
-func ScaleReference(group string) (float64, error) {
-	kind, digits, _ := strings.Cut(strings.TrimSuffix(group, ")"), "(")
-	n, err := strconv.Atoi(digits)
-	generators := n * n
-	if kind == "SU" {
-		generators--
-	}
-	if err != nil || kind != "SU" && kind != "U" || n < 1 || generators < 1 {
-		return 0, fmt.Errorf("t0 and w0 need a group such as SU(3) or U(1), not %q", group)
-	}
-	return 0.3 * (float64(3*generators) / float64(8*n)), nil
+func ScaleReference(g params.Group) float64 {
+	return 0.3 * (float64(3*g.Generators()) / float64(8*g.N))
 }
 
 // curves holds the Wilson flow of all measured configurations at the flow times that they share.
@@ -101,11 +91,11 @@ func gatherCurves(flow, history *Table, chains chainRows) (curves, error) {
 
 // addWilsonFlow adds the scales and, in four dimensions, the topological charge.
 func (q quantities) addWilsonFlow(c curves, facts Facts) error {
-	reference, err := ScaleReference(facts.Group)
+	group, err := params.ParseMatrixGroup(facts.Group)
 	if err != nil {
-		return err
+		return fmt.Errorf("t0 and w0 need a group: %w", err)
 	}
-	t := c.times
+	reference, t := ScaleReference(group), c.times
 	// Each curve is a list of points (time, value); point k needs ⟨E⟩ from time k on, which e holds.
 	q["t0"] = c.crossing(reference, 1, func(t float64) float64 { return t }, func(k int, e []float64) (float64, float64) {
 		return t[k], t[k] * t[k] * e[0]
@@ -119,6 +109,11 @@ func (q quantities) addWilsonFlow(c curves, facts Facts) error {
 		q["q"] = &quantity{chain: c.charge}
 		q["q2"] = q["q"].squared()
 		q["chi_top"] = &quantity{chain: c.charge.Map(func(x float64) float64 { return x * x / v })}
+		if last := len(t) - 1; t[last] < minChargeTime && t[last]*t[last]*c.energy[last].Average() < reference {
+			for _, name := range []string{"q", "q2", "chi_top"} {
+				q[name].rough, q[name].fault = true, fmt.Sprintf("the flow time %.4g is too short for a topological charge", t[last])
+			}
+		}
 	}
 	return nil
 }

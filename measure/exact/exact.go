@@ -13,9 +13,8 @@ var (
 	// ErrUnknown means that the theory has no exact solution here.
 	ErrUnknown = errors.New("exact answers exist only for the Wilson action in 2D, for one matrix and for phi4 at lambda = 0")
 
-	// ErrTooCostly means that the character expansion did not converge within
-	// the work allowed, a few seconds. That takes β far above the volume.
-	ErrTooCostly = errors.New("the character expansion needs too many representations at this N, beta and volume")
+	// ErrTooCostly means that a sum or a quadrature did not converge within the work allowed, a few seconds.
+	ErrTooCostly = errors.New("the exact answers take too long to converge at this N and beta")
 )
 
 // Answers are a theory's exact values.

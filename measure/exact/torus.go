@@ -39,7 +39,7 @@ func Torus(group params.Group, beta float64, size []int, loops []params.Loop) (A
 	}
 	values := map[string]float64{"plaquette": wilsonLoop(pairs, volume, 1) / z}
 	for _, l := range loops {
-		values[fmt.Sprintf("wilson_%dx%d", l.R, l.T)] = wilsonLoop(pairs, volume, float64(l.R*l.T)) / z
+		values[l.Observable()] = wilsonLoop(pairs, volume, float64(l.R*l.T)) / z
 	}
 	if !group.Special {
 		q2, err := e.chargeSquared(volume)

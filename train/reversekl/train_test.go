@@ -13,13 +13,13 @@ import (
 
 	"latflow/coupling"
 	"latflow/decomp/comm"
-	"latflow/internal/kernel"
+	"latflow/internal/lie"
 	"latflow/measure/exact"
 )
 
-func su(n int) kernel.Group { return kernel.Group{N: n, Special: true} }
+func su(n int) lie.Group { return lie.Group{N: n, Special: true} }
 
-func gauge(g kernel.Group, beta float64) coupling.Theory {
+func gauge(g lie.Group, beta float64) coupling.Theory {
 	return coupling.Theory{Kind: coupling.Gauge, Dims: 2, Group: g, Beta: beta}
 }
 
@@ -40,9 +40,9 @@ func TestTrainedModelsGiveZ(t *testing.T) {
 	for _, g := range []goal{
 		{oneMatrix(3, 9, 0.17, -0.65, 1.22), coupling.Architecture{}, nil, Options{Iterations: 200, Batch: 64}, 0.99, 8.762445512},
 		{oneMatrix(9, 81, 1), coupling.Architecture{}, nil, quick, 0.9, 20.6011281},
-		{gauge(kernel.Group{N: 1}, 2), coupling.Architecture{}, []int{8, 8}, Options{Iterations: 400, Batch: 16}, 0.7, 52.735586655},
+		{gauge(lie.Group{N: 1}, 2), coupling.Architecture{}, []int{8, 8}, Options{Iterations: 400, Batch: 16}, 0.7, 52.735586655},
 		{gauge(su(3), 6), coupling.Architecture{Layers: 2}, []int{8, 8}, quick, 0.7, 79.096965862},
-		{gauge(kernel.Group{N: 1}, 1), coupling.Architecture{Name: coupling.Stripes, Layers: 8, Hidden: []int{8}, Knots: 5}, []int{4, 4},
+		{gauge(lie.Group{N: 1}, 1), coupling.Architecture{Name: coupling.Stripes, Layers: 8, Hidden: []int{8}, Knots: 5}, []int{4, 4},
 			Options{Iterations: 150, Batch: 16, LearningRate: 0.005}, 0.4, 60.394075778 / 16}, // the torus adds only 5e-6
 		{coupling.Theory{Kind: coupling.Phi4, Dims: 2, M2: 1}, coupling.Architecture{Layers: 2}, []int{4, 6}, quick, 0.9, free.LogZ},
 	} {

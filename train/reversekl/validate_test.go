@@ -10,9 +10,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/coupling"
-	"latflow/internal/kernel"
+	"latflow/internal/lie"
 	"latflow/measure/exact"
-	"latflow/params"
 )
 
 // These tests train with the defaults, and give the figures of docs/coupling-flows.md.
@@ -20,7 +19,7 @@ const samples = 8192
 
 func TestValidateOneMatrix(t *testing.T) {
 	check := func(theory coupling.Theory, ess float64) {
-		want := must(exact.OneMatrix(params.Group(theory.Group), theory.Beta, theory.Coefficients))
+		want := must(exact.OneMatrix(theory.Group, theory.Beta, theory.Coefficients))
 		goal{theory: theory, ess: ess, logZ: want.LogZ}.check(t, samples).compare(t, 1, want.Values["trace"], 0)
 	}
 	for _, n := range []int{2, 3} {
@@ -35,16 +34,16 @@ func TestValidateOneMatrix(t *testing.T) {
 
 func TestValidateGauge(t *testing.T) {
 	for _, c := range []struct {
-		group     kernel.Group
+		group     lie.Group
 		beta, ess float64
 		extent    int
 	}{
-		{kernel.Group{N: 1}, 2, 0.9, 8}, {kernel.Group{N: 1}, 7, 0.5, 16},
+		{lie.Group{N: 1}, 2, 0.9, 8}, {lie.Group{N: 1}, 7, 0.5, 16},
 		{su(2), 1.8, 0.6, 16}, {su(2), 2.7, 0.56, 16},
 		{su(3), 4, 0.88, 16}, {su(3), 5, 0.75, 16}, {su(3), 6, 0.48, 16},
 	} {
 		size := []int{c.extent, c.extent}
-		want := must(exact.Torus(params.Group(c.group), c.beta, size, nil))
+		want := must(exact.Torus(c.group, c.beta, size, nil))
 		e := goal{theory: gauge(c.group, c.beta), size: size, ess: c.ess, logZ: want.LogZ}.check(t, samples)
 		if c.group.N > 1 {
 			continue

@@ -8,4 +8,7 @@ require (
 	golang.org/x/mod v0.44.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/tools v0.54.0 // indirect
+	latflow v0.0.0
 )
+
+replace latflow => ../../..

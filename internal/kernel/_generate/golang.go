@@ -38,11 +38,13 @@ const (
 	workStep = %[6]d
 	hitPending = %[7]d
 	hitDirection = %[8]d
+	expWork = %[10]d // reals in the work tile of an exponential
+	hitWork = %[11]d // and in that of a heatbath hit
 )
 
 // widths are the tile sizes, in reals, that have elementwise kernels.
 var widths = %#[9]v
-`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths)
+`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork)
 	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
 	for _, k := range l.kernels {
 		count := 0

@@ -9,6 +9,9 @@ const (
 	workScale  = iota // 2^-k, doubled by each squaring until it is 1
 	workStep          // h 2^-k
 	workSeries        // the coefficients of 1, X and X²
+
+	workInvariants = workSeries + 6     // two of X, for SU(3)
+	expWork        = workInvariants + 2 // the size of the tile
 )
 
 // scaleDown records, and returns, the step h 2^-k at which eigenvalues whose
@@ -39,8 +42,8 @@ func describeExponential(l *library) {
 	// For u(1) and su(2), X² = -θ², and exp X = cos θ + X sin θ / θ.
 	for _, s := range []shape{shapeU1, shapeSU2} {
 		theta2 := func(k *kernel) value {
-			p := k.loadAll(1, 0, s.generators())
-			return k.times(0.5/float64(s.n), k.dot(p, p))
+			p := k.loadAll(1, 0, s.Generators())
+			return k.times(0.5/float64(s.N), k.dot(p, p))
 		}
 		l.add("expSeries"+s.name, "a0 = the series of exp(K0 a1), scaled down", func(k *kernel) {
 			bound := theta2(k)
@@ -107,7 +110,6 @@ func (k *kernel) loadQuadratic(arg int) quadratic {
 
 func describeExponential3(l *library) {
 	const degree = 16 // expRadius^17/17! < 1e-16
-	const workInvariants = workSeries + 6
 	load := func(k *kernel) invariants {
 		return invariants{cvalue{re: k.load(0, workInvariants)}, cvalue{im: k.load(0, workInvariants+1)}}
 	}
@@ -166,14 +168,14 @@ func describeUnitarize(l *library) {
 	for _, s := range shapes {
 		l.add("unitarize"+s.name, "a0 = a1 after Gram-Schmidt on its rows", func(k *kernel) {
 			row := func(i int) (r []cvalue) {
-				for j := range s.n {
-					r = append(r, k.cload(1, i*s.n+j))
+				for j := range s.N {
+					r = append(r, k.cload(1, i*s.N+j))
 				}
 				return r
 			}
 			put := func(i int, r []cvalue) {
 				for j, z := range r {
-					k.cstore(0, i*s.n+j, z)
+					k.cstore(0, i*s.N+j, z)
 				}
 			}
 			u := k.normalized(row(0))

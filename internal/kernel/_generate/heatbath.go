@@ -13,6 +13,9 @@ const (
 	hitDirection        // four reals: w, then ŵ, then the change of the link
 )
 
+// hitWork is the size of that tile.
+const hitWork = hitDirection + 4
+
 // A quaternion is the matrix [[q0, q1], [-q1*, q0*]].
 type quaternion [2]cvalue
 
@@ -92,7 +95,7 @@ func describeSubgroups(l *library) {
 func describeHeatbath(l *library) {
 	for _, s := range []shape{shapeU1, shapeSU2} {
 		l.add("polar"+s.name, "starts the hit a0: α = K0 |w|, and w becomes ŵ", func(k *kernel) {
-			w := k.loadAll(0, hitDirection, s.reals())
+			w := k.loadAll(0, hitDirection, s.Reals())
 			modulus := k.sqrt(k.modulus2(w))
 			inverse := k.div(k.number(1), modulus)
 			k.storeAll(hitPending, k.number(1), k.mul(k.param(0), modulus))
@@ -101,7 +104,7 @@ func describeHeatbath(l *library) {
 			}
 		})
 		l.add("reflect"+s.name, "replaces w in a0 by ŵ†², which keeps the action", func(k *kernel) {
-			w := k.loadAll(0, hitDirection, s.reals())
+			w := k.loadAll(0, hitDirection, s.Reals())
 			norm := k.modulus2(w)
 			// ŵ†² = 2 ŵ_0 ŵ† - 1
 			factor := k.div(k.add(w[0], w[0]), norm)

@@ -137,7 +137,7 @@ func describeMatrices(l *library) {
 					l.add("mul"+tag, "a0 = a1·a2", mul)
 					if s == shape3 {
 						l.add("mulFetch"+tag, "a0 = a1·a2, while the matrices a4 and a5 come into the cache", func(k *kernel) {
-							k.fetch = s.reals()
+							k.fetch = s.Reals()
 							mul(k)
 						})
 					}
@@ -147,16 +147,16 @@ func describeMatrices(l *library) {
 							z.im = value{} // SU(2) traces are real
 						}
 						m := k.matrix(s, 2).adjointIf(adjB)
-						for e := range s.reals() / 2 {
-							k.cstore(0, e, k.cfma(z, m(e/s.n, e%s.n), k.cstart(add, e)))
+						for e := range s.Reals() / 2 {
+							k.cstore(0, e, k.cfma(z, m(e/s.N, e%s.N), k.cstart(add, e)))
 						}
 					})
 				}
 			}
 			l.add("adjoint"+s.name+addTag(add), "a0 = K0 a1†", func(k *kernel) {
 				m := k.matrix(s, 1).adjointIf(true)
-				for e := range s.reals() / 2 {
-					k.cstore(0, e, k.cfma(cvalue{re: k.param(0)}, m(e/s.n, e%s.n), k.cstart(add, e)))
+				for e := range s.Reals() / 2 {
+					k.cstore(0, e, k.cfma(cvalue{re: k.param(0)}, m(e/s.N, e%s.N), k.cstart(add, e)))
 				}
 			})
 			for _, adj := range both {
@@ -185,8 +185,8 @@ func describeMatrices(l *library) {
 // trace is tr a·b.
 func (k *kernel) trace(s shape, a, b matrix) cvalue {
 	var sums [3]cvalue
-	for i := range s.rows {
-		for j := range s.n {
+	for i := range s.Rows() {
+		for j := range s.N {
 			sums[j] = k.cfma(a(i, j), b(j, i), sums[j])
 		}
 	}

@@ -1,6 +1,6 @@
 package main
 
-import "math"
+import "latflow/internal/lie"
 
 // A cvalue is a complex value.
 type cvalue struct{ re, im value }
@@ -37,25 +37,18 @@ func (k *kernel) cstoreAt(p place, z cvalue) {
 func (k *kernel) cload(arg, entry int) cvalue     { return k.cloadAt(place{arg, 0, 2 * entry}) }
 func (k *kernel) cstore(arg, entry int, z cvalue) { k.cstoreAt(place{arg, 0, 2 * entry}, z) }
 
-// A shape is a way to store N×N matrices. A real multiple of an SU(2) matrix
-// is [[a, b], [-b*, a*]], and only its first row is stored.
+// A shape is a group whose matrices have kernels of their own. U(3) shares those of SU(3) that do not involve the algebra.
 type shape struct {
 	name string
-	n    int
-	rows int // stored
+	lie.Group
 }
 
 var (
-	shapeU1  = shape{"1", 1, 1}
-	shapeSU2 = shape{"2", 2, 1}
-	shape3   = shape{"3", 3, 3}
+	shapeU1  = shape{"1", lie.Group{N: 1}}
+	shapeSU2 = shape{"2", lie.Group{N: 2, Special: true}}
+	shape3   = shape{"3", lie.Group{N: 3, Special: true}}
 	shapes   = []shape{shapeU1, shapeSU2, shape3}
 )
-
-func (s shape) reals() int { return 2 * s.n * s.rows }
-
-// generators counts the coordinates of u(1), su(2) and su(3).
-func (s shape) generators() int { return max(1, s.n*s.n-1) }
 
 // A matrix gives its entries on demand, so that unused ones cost nothing.
 type matrix func(i, j int) cvalue
@@ -71,7 +64,7 @@ func (m matrix) adjointIf(yes bool) matrix {
 func (s shape) complete(m matrix) matrix {
 	return func(i, j int) cvalue {
 		switch {
-		case i < s.rows:
+		case i < s.Rows():
 			return m(i, j)
 		case j == 0:
 			return m(0, 1).conj().negated()
@@ -81,7 +74,7 @@ func (s shape) complete(m matrix) matrix {
 }
 
 func (k *kernel) matrix(s shape, arg int) matrix {
-	return s.complete(func(i, j int) cvalue { return k.cload(arg, i*s.n+j) })
+	return s.complete(func(i, j int) cvalue { return k.cload(arg, i*s.N+j) })
 }
 
 // remember evaluates each entry of m at most once.
@@ -100,7 +93,7 @@ func remember(m matrix) matrix {
 func (k *kernel) product(s shape, a, b matrix) matrix {
 	return s.complete(remember(func(i, j int) cvalue {
 		var z cvalue
-		for l := range s.n {
+		for l := range s.N {
 			z = k.cfma(a(i, l), b(l, j), z)
 		}
 		return z
@@ -110,76 +103,58 @@ func (k *kernel) product(s shape, a, b matrix) matrix {
 // multiplyRows sets argument dst to a·b, or adds that to it. The entries of a
 // row advance together, as independent chains of FMAs.
 func (k *kernel) multiplyRows(s shape, dst int, a, b matrix, accumulate bool) {
-	for i := range s.rows {
-		row := make([]cvalue, s.n)
+	for i := range s.Rows() {
+		row := make([]cvalue, s.N)
 		for j := range row {
 			if accumulate {
-				row[j] = k.cload(dst, i*s.n+j)
+				row[j] = k.cload(dst, i*s.N+j)
 			}
 		}
-		for l := range s.n {
+		for l := range s.N {
 			for j := range row {
 				row[j] = k.cfma(a(i, l), b(l, j), row[j])
 			}
 		}
 		for j, z := range row {
-			k.cstore(dst, i*s.n+j, z)
+			k.cstore(dst, i*s.N+j, z)
 		}
 	}
 }
 
 // multiplyInPlace sets argument dst to a·b, where b may be dst itself.
 func (k *kernel) multiplyInPlace(s shape, dst int, a, b matrix) {
-	if s.rows < s.n {
+	if s.Rows() < s.N {
 		c := k.product(s, a, b)
 		first, second := c(0, 0), c(0, 1)
 		k.cstore(dst, 0, first)
 		k.cstore(dst, 1, second)
 		return
 	}
-	for j := range s.n {
-		column := make([]cvalue, s.n)
-		for l := range s.n {
+	for j := range s.N {
+		column := make([]cvalue, s.N)
+		for l := range s.N {
 			for i := range column {
 				column[i] = k.cfma(a(i, l), b(l, j), column[i])
 			}
 		}
 		for i, z := range column {
-			k.cstore(dst, i*s.n+j, z)
+			k.cstore(dst, i*s.N+j, z)
 		}
 	}
 }
-
-// cartan is entry j of the diagonal generator c, over i. See kernel.Group.
-func (s shape) cartan(c, j int) float64 {
-	if s.n == 1 {
-		return math.Sqrt(0.5)
-	}
-	norm := 1 / math.Sqrt(float64(2*(c+1)*(c+2)))
-	switch {
-	case j <= c:
-		return norm
-	case j == c+1:
-		return -float64(c+1) * norm
-	}
-	return 0
-}
-
-// pair is the first of the two coordinates that belong to entry i < j.
-func (s shape) pair(i, j int) int { return 2 * (j*(j-1)/2 + i) }
 
 // algebra is h Σ p_a T^a, with the coordinates p in argument 1.
 func (k *kernel) algebra(s shape, h value) matrix {
 	const arg = 1
-	offDiagonal := s.n * (s.n - 1)
+	offDiagonal := s.N * (s.N - 1)
 	half := k.times(0.5, h)
 	upper := remember(func(i, j int) cvalue {
 		if i < j {
-			return k.cscale(half, k.cload(arg, s.pair(i, j)/2))
+			return k.cscale(half, k.cload(arg, s.Pair(i, j)/2))
 		}
 		var im value
-		for c := range s.generators() - offDiagonal {
-			im = k.fma(k.number(s.cartan(c, j)), k.load(arg, offDiagonal+c), im)
+		for c := range s.Generators() - offDiagonal {
+			im = k.fma(k.number(s.Cartan(c, j)), k.load(arg, offDiagonal+c), im)
 		}
 		return cvalue{im: k.mul(h, im)}
 	})
@@ -194,18 +169,18 @@ func (k *kernel) algebra(s shape, h value) matrix {
 // coordinates calls put with f Re tr(T^a M) for each generator, as a product of two values.
 func (k *kernel) coordinates(s shape, m matrix, f value, put func(a int, factor, x value)) {
 	half := k.times(0.5, f)
-	for j := range s.n {
+	for j := range s.N {
 		for i := range j {
 			upper, lower := m(i, j), m(j, i)
-			put(s.pair(i, j), half, k.sub(lower.re, upper.re))
-			put(s.pair(i, j)+1, half.negated(), k.add(lower.im, upper.im))
+			put(s.Pair(i, j), half, k.sub(lower.re, upper.re))
+			put(s.Pair(i, j)+1, half.negated(), k.add(lower.im, upper.im))
 		}
 	}
-	offDiagonal := s.n * (s.n - 1)
-	for c := range s.generators() - offDiagonal {
+	offDiagonal := s.N * (s.N - 1)
+	for c := range s.Generators() - offDiagonal {
 		var x value
-		for j := range s.n {
-			x = k.fma(k.number(-s.cartan(c, j)), m(j, j).im, x)
+		for j := range s.N {
+			x = k.fma(k.number(-s.Cartan(c, j)), m(j, j).im, x)
 		}
 		put(offDiagonal+c, f, x)
 	}

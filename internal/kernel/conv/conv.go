@@ -6,8 +6,9 @@
 package conv
 
 import (
-	"fmt"
 	"math"
+
+	"latflow/internal/kernel"
 )
 
 // A Real is a precision in which networks run.
@@ -69,20 +70,11 @@ func Depth(depth int) int { return (depth + outerRows - 1) / outerRows * outerRo
 // Choose returns the kernels named "avx512", "avx2" or "go", or the fastest if
 // the name is empty.
 func Choose(name string) (Kernels[float32], error) {
-	for _, set := range vectorSets() {
-		if name == "" || name == set.name {
-			return set.kernels, nil
-		}
+	set, err := kernel.Choose(name)
+	if err != nil {
+		return Kernels[float32]{}, err
 	}
-	if name == "" || name == "go" {
-		return Go[float32](), nil
-	}
-	return Kernels[float32]{}, fmt.Errorf("this processor has no kernels named %q", name)
-}
-
-type namedSet struct {
-	name    string
-	kernels Kernels[float32]
+	return kernelsNamed(set.Name), nil
 }
 
 // Go returns the kernels that run on any processor, in either precision.

@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"latflow/internal/kernel"
 )
 
 func TestVectorKernelsMatchGo(t *testing.T) {
@@ -77,4 +79,19 @@ func TestChoose(t *testing.T) {
 			t.Errorf("Choose(%q): %v", name, err)
 		}
 	}
+}
+
+type namedSet struct {
+	name    string
+	kernels Kernels[float32]
+}
+
+// vectorSets are those that this processor runs, apart from Go's.
+func vectorSets() (sets []namedSet) {
+	for _, set := range kernel.Available() {
+		if set.Name != "go" {
+			sets = append(sets, namedSet{set.Name, kernelsNamed(set.Name)})
+		}
+	}
+	return sets
 }

@@ -1,15 +1,13 @@
 package conv
 
-import "github.com/klauspost/cpuid/v2"
-
-func vectorSets() (sets []namedSet) {
-	if cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
-		sets = append(sets, namedSet{"avx512", assembly{multiplyAVX512, outerAVX512, combine2AVX512, combine4AVX512, activateAVX512, slopeAVX512}.kernels()})
+func kernelsNamed(name string) Kernels[float32] {
+	switch name {
+	case "avx512":
+		return assembly{multiplyAVX512, outerAVX512, combine2AVX512, combine4AVX512, activateAVX512, slopeAVX512}.kernels()
+	case "avx2":
+		return assembly{multiplyAVX2, outerAVX2, combine2AVX2, combine4AVX2, activateAVX2, slopeAVX2}.kernels()
 	}
-	if cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3) {
-		sets = append(sets, namedSet{"avx2", assembly{multiplyAVX2, outerAVX2, combine2AVX2, combine4AVX2, activateAVX2, slopeAVX2}.kernels()})
-	}
-	return sets
+	return Go[float32]()
 }
 
 // assembly is the generated routines. The first two work on Width columns.

@@ -2,4 +2,4 @@
 
 package conv
 
-func vectorSets() []namedSet { return nil }
+func kernelsNamed(string) Kernels[float32] { return Go[float32]() }

@@ -1,14 +1,10 @@
 package payload
 
 import (
-	"bytes"
-	"encoding/gob"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
-
-	"latflow/decomp/comm"
 )
 
 // OpenRegular opens a file for reading and returns its size. It refuses a
@@ -39,24 +35,3 @@ func (p Plain) NewReader() io.ReaderAt { return p.File }
 
 // Sequential is false.
 func (Plain) Sequential() bool { return false }
-
-// FromRoot runs find on rank 0, and returns its result on all. Collective.
-func FromRoot[T any](c comm.Comm, find func() (T, error)) (T, error) {
-	var (
-		v   T
-		err error
-		b   bytes.Buffer
-	)
-	if c.Rank() == 0 {
-		if v, err = find(); err == nil && c.Size() > 1 {
-			err = gob.NewEncoder(&b).Encode(v)
-		}
-	}
-	if err = comm.Agree(c, err); err != nil {
-		return v, err
-	}
-	if message := c.Broadcast(b.Bytes(), 0); c.Rank() != 0 {
-		err = gob.NewDecoder(bytes.NewReader(message)).Decode(&v)
-	}
-	return v, comm.Agree(c, err)
-}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/cmplx"
 	"unsafe"
+
+	"latflow/internal/lie"
 )
 
 // matrices does the algebra of N×N row-major links, with one goroutine's scratch.
@@ -20,8 +22,6 @@ func newMatrices(n int) matrices {
 func complexes(xs []float64) []complex128 {
 	return unsafe.Slice((*complex128)(unsafe.Pointer(unsafe.SliceData(xs))), len(xs)/2)
 }
-
-func abs2(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
 
 // dot is a·conj(b).
 func dot(a, b complex128) complex128 {
@@ -40,44 +40,12 @@ func larger(a, b float64) float64 {
 	return b
 }
 
-// triangulate overwrites m.lu with its upper triangular factor and returns the
-// determinant. The rows of m.last follow the elimination.
-func (m matrices) triangulate() complex128 {
-	n, a, det := m.n, m.lu, complex(1, 0)
-	for k := range n {
-		p := k
-		for i := k + 1; i < n; i++ {
-			if abs2(a[i*n+k]) > abs2(a[p*n+k]) {
-				p = i
-			}
-		}
-		if a[p*n+k] == 0 {
-			return 0
-		}
-		if p != k {
-			for j := k; j < n; j++ {
-				a[k*n+j], a[p*n+j] = a[p*n+j], a[k*n+j]
-			}
-			m.last[k], m.last[p], det = m.last[p], m.last[k], -det
-		}
-		det *= a[k*n+k]
-		for i := k + 1; i < n; i++ {
-			f := a[i*n+k] / a[k*n+k]
-			for j := k + 1; j < n; j++ {
-				a[i*n+j] -= f * a[k*n+j]
-			}
-			m.last[i] -= f * m.last[k]
-		}
-	}
-	return det
-}
-
 func (m matrices) det(u []complex128) complex128 {
 	if m.n == 2 {
 		return u[0]*u[3] - u[1]*u[2]
 	}
 	copy(m.lu, u)
-	return m.triangulate()
+	return lie.Eliminate(m.lu, m.n, nil)
 }
 
 // lastRow returns, in scratch, the row that completes the first N-1 rows of u
@@ -89,11 +57,8 @@ func (m matrices) lastRow(u []complex128) []complex128 {
 		x[0], x[1] = -cmplx.Conj(u[1]), cmplx.Conj(u[0])
 		return x
 	case 3:
-		u, x := (*[6]complex128)(u), (*[3]complex128)(x)
-		x[0] = cmplx.Conj(u[1]*u[5] - u[2]*u[4])
-		x[1] = cmplx.Conj(u[2]*u[3] - u[0]*u[5])
-		x[2] = cmplx.Conj(u[0]*u[4] - u[1]*u[3])
-		return m.last
+		lie.Cross(x, u, u[3:])
+		return x
 	}
 	// Whatever the last row of A, its cofactors are det A times the solution of
 	// A x = e_N. A unit vector in the shortest column keeps A well conditioned.
@@ -101,7 +66,7 @@ func (m matrices) lastRow(u []complex128) []complex128 {
 	for j := range n {
 		var norm float64
 		for i := range n - 1 {
-			norm += abs2(u[i*n+j])
+			norm += lie.Abs2(u[i*n+j])
 		}
 		if norm < least {
 			shortest, least = j, norm
@@ -111,7 +76,7 @@ func (m matrices) lastRow(u []complex128) []complex128 {
 	m.lu[n*(n-1)+shortest] = 1
 	clear(x)
 	x[n-1] = 1
-	det := m.triangulate()
+	det := lie.Eliminate(m.lu, n, x)
 	if det == 0 {
 		clear(x)
 		return x
@@ -134,18 +99,18 @@ func (m matrices) expand(u []complex128, p []float64) {
 	unit := func(rest, phase float64) complex128 { return cmplx.Rect(math.Sqrt(max(1-rest, 0)), phase) }
 	if m.n == 2 {
 		u[1] = complex(p[1], p[2])
-		u[0] = unit(abs2(u[1]), p[0])
+		u[0] = unit(lie.Abs2(u[1]), p[0])
 		copy(u[2:], m.lastRow(u))
 		return
 	}
 	u[1], u[2], u[3] = complex(p[0], p[1]), complex(p[2], p[3]), complex(p[4], p[5])
-	rest := abs2(u[1]) + abs2(u[2])
+	rest := lie.Abs2(u[1]) + lie.Abs2(u[2])
 	u[0] = unit(rest, p[6])
 	// Row 1 is orthogonal to row 0, and conj(u20) = u01 u12 - u02 u11. That
 	// leaves a diagonal link undetermined; its writer means the identity.
 	u[4], u[5] = 1, 0
 	if rest > 0 {
-		c, d := cmplx.Conj(unit(abs2(u[0])+abs2(u[3]), p[7])), dot(u[3], u[0])
+		c, d := cmplx.Conj(unit(lie.Abs2(u[0])+lie.Abs2(u[3]), p[7])), dot(u[3], u[0])
 		u[4] = (-dot(c, u[2]) - d*u[1]) * complex(1/rest, 0)
 		u[5] = (dot(c, u[1]) - d*u[2]) * complex(1/rest, 0)
 	}
@@ -169,11 +134,11 @@ func (m matrices) deviations(us []complex128, special bool) (unitarity, det floa
 				if i == j {
 					s--
 				}
-				unitarity = larger(unitarity, abs2(s))
+				unitarity = larger(unitarity, lie.Abs2(s))
 			}
 		}
 		if special {
-			det = larger(det, abs2(m.det(us[:n*n])-1))
+			det = larger(det, lie.Abs2(m.det(us[:n*n])-1))
 		}
 	}
 	return unitarity, det
@@ -182,16 +147,16 @@ func (m matrices) deviations(us []complex128, special bool) (unitarity, det floa
 func deviationsSU3(us []complex128) (unitarity, det float64) {
 	for ; len(us) >= 9; us = us[9:] {
 		u := (*[9]complex128)(us)
-		d := abs2(u[0]) + abs2(u[1]) + abs2(u[2]) - 1
+		d := lie.Abs2(u[0]) + lie.Abs2(u[1]) + lie.Abs2(u[2]) - 1
 		unitarity = larger(unitarity, d*d)
-		unitarity = larger(unitarity, abs2(dot(u[0], u[3])+dot(u[1], u[4])+dot(u[2], u[5])))
-		d = abs2(u[3]) + abs2(u[4]) + abs2(u[5]) - 1
+		unitarity = larger(unitarity, lie.Abs2(dot(u[0], u[3])+dot(u[1], u[4])+dot(u[2], u[5])))
+		d = lie.Abs2(u[3]) + lie.Abs2(u[4]) + lie.Abs2(u[5]) - 1
 		unitarity = larger(unitarity, d*d)
-		unitarity = larger(unitarity, abs2(dot(u[0], u[6])+dot(u[1], u[7])+dot(u[2], u[8])))
-		d = abs2(u[6]) + abs2(u[7]) + abs2(u[8]) - 1
+		unitarity = larger(unitarity, lie.Abs2(dot(u[0], u[6])+dot(u[1], u[7])+dot(u[2], u[8])))
+		d = lie.Abs2(u[6]) + lie.Abs2(u[7]) + lie.Abs2(u[8]) - 1
 		unitarity = larger(unitarity, d*d)
-		unitarity = larger(unitarity, abs2(dot(u[3], u[6])+dot(u[4], u[7])+dot(u[5], u[8])))
-		det = larger(det, abs2(u[6]*(u[1]*u[5]-u[2]*u[4])+u[7]*(u[2]*u[3]-u[0]*u[5])+u[8]*(u[0]*u[4]-u[1]*u[3])-1))
+		unitarity = larger(unitarity, lie.Abs2(dot(u[3], u[6])+dot(u[4], u[7])+dot(u[5], u[8])))
+		det = larger(det, lie.Abs2(u[6]*(u[1]*u[5]-u[2]*u[4])+u[7]*(u[2]*u[3]-u[0]*u[5])+u[8]*(u[0]*u[4]-u[1]*u[3])-1))
 	}
 	return unitarity, det
 }

@@ -20,7 +20,7 @@ func (t *Transfer) rows() rows {
 	if len(r.size) > 0 {
 		r.length = r.size[0]
 	}
-	r.count = int(product(r.size)) / r.length
+	r.count = int(Shape{Size: r.size}.Volume()) / r.length
 	// The buffers of all workers hold at most 1/16 of a large block.
 	bytes := min(max(r.count*r.rowBytes()/(16*t.Workers()), 1<<16), ChunkBytes)
 	r.perChunk = min(max(bytes/r.rowBytes(), 1), r.count)

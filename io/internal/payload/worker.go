@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"latflow/decomp/comm"
+	"latflow/internal/lie"
 )
 
 // Source is the plain content of a file.
@@ -158,7 +159,7 @@ func (w *Worker) encode(dst []byte, row []float64) error {
 		t.Put(dst, row[:kept])
 		u := complexes(row[:2*n*n])
 		for j, z := range w.m.lastRow(u) {
-			if abs2(z-u[n*(n-1)+j]) > 1e-5*1e-5 {
+			if lie.Abs2(z-u[n*(n-1)+j]) > 1e-5*1e-5 {
 				return fmt.Errorf("a link is not in SU(%d), so its last row would be lost: write full matrices", n)
 			}
 		}

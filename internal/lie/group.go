@@ -1,4 +1,6 @@
-package kernel
+// Package lie describes the gauge groups, and does the plain complex arithmetic on one matrix that
+// several packages need. The generator of the kernels imports it too.
+package lie
 
 import (
 	"fmt"
@@ -20,6 +22,7 @@ type Group struct {
 	Special bool
 }
 
+// String returns the name, such as "SU(3)" or "U(1)".
 func (g Group) String() string {
 	if g.Special {
 		return fmt.Sprintf("SU(%d)", g.N)
@@ -46,19 +49,19 @@ func (g Group) Generators() int {
 	return g.N * g.N
 }
 
-// specialised reports whether the group has kernels of its own for everything.
-func (g Group) specialised() bool { return g.N == 1 || g.Special && g.N <= 3 }
+// HasHeatbath reports whether a link can be drawn exactly: U(1) directly, and SU(N) by its subgroups SU(2).
+func (g Group) HasHeatbath() bool { return g.Special || g.N == 1 }
 
-// shaped reports whether its products and traces have kernels of their own.
-func (g Group) shaped() bool { return g.specialised() || g.N == 3 }
+// Specialised reports whether the group has generated kernels of its own for everything: U(1), SU(2) and SU(3).
+func (g Group) Specialised() bool { return g.N == 1 || g.Special && g.N <= 3 }
 
-// pair is the first of the two coordinates of entry i < j.
-func (Group) pair(i, j int) int { return 2 * (j*(j-1)/2 + i) }
+// Pair is the first of the two coordinates of entry i < j.
+func (Group) Pair(i, j int) int { return 2 * (j*(j-1)/2 + i) }
 
-// cartan is entry j of the diagonal generator c, over i.
-func (g Group) cartan(c, j int) float64 {
+// Cartan is entry j of the diagonal generator c, over i.
+func (g Group) Cartan(c, j int) float64 {
 	if c == g.N-1 {
-		return 1 / math.Sqrt(float64(2*g.N))
+		return math.Sqrt(0.5 / float64(g.N))
 	}
 	norm := 1 / math.Sqrt(float64(2*(c+1)*(c+2)))
 	switch {

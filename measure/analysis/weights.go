@@ -1,0 +1,60 @@
+package analysis
+
+import (
+	"math"
+
+	"latflow/measure/stats"
+)
+
+// weighted is what a series of log weights gives by itself.
+type weighted struct {
+	*stats.Weights
+	// poor is the reason if they cannot be used.
+	poor string
+	// unseen is a further error of log Z.
+	unseen float64
+}
+
+// weigh applies the rules for weights. Those of a run with a Prior are correlated, and count as fewer.
+func (s *Summary) weigh(logW stats.Series) weighted {
+	w, samples := weighted{Weights: new(stats.NewWeights(logW))}, logW.Len()
+	pareto := w.ParetoIndex()
+	if s.Prior != nil {
+		if tau := stats.Mean(logW).Tau; tau > 0.5 {
+			samples = max(int(float64(samples)/(2*tau)), min(samples, 2))
+		}
+	}
+	if pareto > maxParetoIndex && w.Largest() < harmlessWeight {
+		// The tail of a nearly perfect flow may have any shape, and is too low to move an observable.
+		// The error of log Z is small enough to feel it, and allows for an unseen weight at that limit.
+		pareto, w.unseen = 0, (harmlessWeight-1)/float64(samples)
+	}
+	w.poor = weightFault(samples, w.LogVariance(), pareto)
+	return w
+}
+
+// logZ judges log ⟨w⟩, for weights that have come through the given part of the flow. A fault taints it.
+func (s *Summary) logZ(w weighted, exact *float64, part float64, fault string) Result {
+	e, verdict := stats.Diagnose(w.LogZ())
+	e.Error = math.Hypot(e.Error, w.unseen)
+	if verdict == stats.Constant {
+		verdict = stats.Sound // a perfect flow
+	}
+	bias := 0.0
+	if s.Integration != nil {
+		bias = part * math.Abs(s.Integration.Mean)
+	}
+	return judge(e, exact, bias, w.poor, fault, seriesFault(e, verdict))
+}
+
+// addWeights fills in what the weights alone give.
+func (s *Summary) addWeights(logW stats.Series) (weights *stats.Weights, poor string) {
+	w := s.weigh(logW)
+	ess := stats.Mean(w.ESS())
+	s.ESS, s.LogWeightVariance, s.ParetoIndex = number(ess.Mean), number(w.LogVariance()), number(w.ParetoIndex())
+	if w.poor == "" {
+		s.ESSError = number(ess.Error)
+	}
+	s.LogZ = new(s.logZ(w, s.ExactLogZ, 1, ""))
+	return w.Weights, w.poor
+}
