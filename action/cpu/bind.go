@@ -6,7 +6,6 @@ import (
 	"unsafe"
 
 	"latflow/action/program"
-	"latflow/decomp"
 	"latflow/fields"
 	"latflow/internal/kernel"
 )
@@ -35,12 +34,13 @@ type call struct {
 // An input is a place in a field or a temporary. It is moved along the sheets.
 type input struct {
 	program.Place
-	operand   kernel.Operand
-	sheet     unsafe.Pointer
-	turn      int // of the whole sheet
-	tileBytes int
-	permute   kernel.Kernel
-	dense     *int64
+	// operand is what kernels read: stored, or a copy of it with turned lanes.
+	operand, stored kernel.Operand
+	sheet           unsafe.Pointer
+	turn            int // of the whole sheet
+	tileBytes       int
+	permute         kernel.Kernel
+	dense           *int64
 }
 
 type scratchValue struct {
@@ -72,7 +72,7 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		return operands[p]
 	}
 	needed := neededOnRim(phase.Code)
-	fetches := pl.fetches(phase)
+	fetches := pl.fetches(index, bp.run)
 	for i, in := range phase.Code {
 		var args []*kernel.Operand
 		for _, p := range in.Args {
@@ -83,9 +83,9 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 			dst = operand(in.Dst)
 		}
 		calls := w.lower(in, dst, args)
-		if two, ok := fetches[i]; ok {
+		if next, ok := fetches[i]; ok {
 			if k := w.unit.MulFetch(in.Adjoint[0], in.Adjoint[1], in.Add); k != nil {
-				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Arg[5] = k, operands[two[0]], operands[two[1]]
+				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, &bp.inputs[next.place].stored, next.ahead
 			}
 		}
 		bp.calls = append(bp.calls, calls...)
@@ -95,37 +95,6 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		bp.random = bp.random || in.Op.Random()
 	}
 	return bp
-}
-
-// fetches gives some of a phase's products two matrices to bring into the cache ahead of their
-// first use. Without that, a sweep over a large lattice waits for memory half of the time.
-func (s *sweep) fetches(phase *program.Phase) map[int][2]program.Place {
-	const window = 6 // instructions
-	fetches := map[int][2]program.Place{}
-	if decomp.Volume(s.layout.Cell)*s.layout.Dims*s.tileBytes(fields.Matrix) < 4<<20 {
-		return fetches
-	}
-	warm := map[program.Place]bool{}
-	for i, in := range phase.Code {
-		for _, p := range in.Args {
-			warm[p] = true
-		}
-		if in.Op != program.Mul || in.Args[0].Kind != fields.Matrix {
-			continue
-		}
-		var cold []program.Place
-		for _, later := range phase.Code[i+1 : min(i+window, len(phase.Code))] {
-			for _, p := range later.Args {
-				if p.Space == program.InField && p.Kind == fields.Matrix && !warm[p] && len(cold) < 2 {
-					cold, warm[p] = append(cold, p), true
-				}
-			}
-		}
-		if len(cold) > 0 {
-			fetches[i] = [2]program.Place{cold[0], cold[len(cold)-1]}
-		}
-	}
-	return fetches
 }
 
 // neededOnRim marks the instructions on which a field or a temporary depends.

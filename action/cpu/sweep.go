@@ -12,8 +12,8 @@ import (
 // Cache sizes that the sweeps aim at, in bytes.
 const (
 	// runTarget bounds one operand of a kernel, unless that makes a run shorter than shortestRun tiles.
-	runTarget   = 8 << 10
-	shortestRun = 16
+	runTarget   = 9 << 10
+	shortestRun = 8
 	// planeTarget bounds the links of one plane of a box, so that the next planes find them in cache.
 	planeTarget = 2 << 20
 	// ringTarget is the size of ring buffers above which a box is cut, if its rim stays thin.

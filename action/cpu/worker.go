@@ -178,7 +178,8 @@ func (w *worker) visit(pl *plan, phase *boundPhase, v *visit, z, t int) {
 		spare := phase.spare
 		for i := range phase.inputs {
 			in, table := &phase.inputs[i], v.tables[i]
-			in.operand.Base, in.operand.Offsets = in.sheet, &table.offsets[first]
+			in.stored = kernel.Operand{Base: in.sheet, Offsets: &table.offsets[first]}
+			in.operand = in.stored
 			if in.turn != 0 || table.turns != nil && table.turned[first+n] > table.turned[first] {
 				w.turnLanes(in, table, first, n, spare)
 				spare += n * in.tileBytes

@@ -15,6 +15,9 @@ type Op struct {
 // MaxTerms is the most terms that one call combines.
 const MaxTerms = 4
 
+// FetchReals is the part of a tile that one product brings into the cache.
+const FetchReals = 6
+
 const (
 	goLanes      = 8
 	workScale    = 0

@@ -7499,7 +7499,7 @@ func mul3NNSetGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3NNSetGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -7930,7 +7930,7 @@ func mul3NASetGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3NASetGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -8361,7 +8361,7 @@ func mul3ANSetGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3ANSetGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -8792,7 +8792,7 @@ func mul3AASetGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3AASetGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -9808,7 +9808,7 @@ func mul3NNAddGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3NNAddGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -10293,7 +10293,7 @@ func mul3NAAddGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3NAAddGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -10778,7 +10778,7 @@ func mul3ANAddGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3ANAddGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -11263,7 +11263,7 @@ func mul3AAAddGo(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2, while the matrices a4 and a5 come into the cache
+// a0 = a1·a2, while the start of a4 comes into the cache
 func mulFetch3AAAddGo(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)

@@ -59,7 +59,7 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	}
 }
 
-// MulFetch is Mul, and meanwhile brings the matrices a4 and a5 into the cache. It is nil
+// MulFetch is Mul, and meanwhile brings the first FetchReals of each tile of a4 into the cache. It is nil
 // for groups whose products are too short, or too long, to gain by that.
 func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
 	if u.N != 3 {

@@ -110,8 +110,8 @@ func (f *function) write() {
 	f.Load(f.Param("op"), f.op)
 
 	reach := f.reach()
-	if f.fetch > 0 {
-		reach[maxArgs-2], reach[maxArgs-1] = 0, 0
+	for _, s := range f.prefetch {
+		reach[s.arg] = max(reach[s.arg], 0)
 	}
 	args := slices.Sorted(maps.Keys(reach))
 	table, base := map[int]reg.GPPhysical{}, map[int]operand.Op{}
@@ -218,10 +218,16 @@ func (f *function) prepareVectors() {
 func (f *function) body() {
 	loaded := map[place]*node{}
 	const cacheLine = 64
-	lines, fetched := 8*f.lanes*f.fetch/cacheLine, 0
+	var lines []operand.Mem
+	for _, s := range f.prefetch {
+		for at := 8 * s.reals * s.ahead; at < 8*s.reals*(s.ahead+f.lanes); at += cacheLine {
+			lines = append(lines, operand.Mem{Base: f.tile[s.arg], Disp: at})
+		}
+	}
+	fetched := 0
 	for i, n := range f.nodes {
-		for ; fetched < 2*lines*(i+1)/len(f.nodes); fetched++ {
-			f.PREFETCHT1(operand.Mem{Base: f.tile[maxArgs-2+fetched/lines], Disp: cacheLine * (fetched % lines)})
+		for ; fetched < len(lines)*(i+1)/len(f.nodes); fetched++ {
+			f.PREFETCHT0(lines[fetched])
 		}
 		switch n.op {
 		case opLoad:

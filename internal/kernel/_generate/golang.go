@@ -32,6 +32,9 @@ type Op struct {
 // MaxTerms is the most terms that one call combines.
 const MaxTerms = %[3]d
 
+// FetchReals is the part of a tile that one product brings into the cache.
+const FetchReals = %[12]d
+
 const (
 	goLanes = %[4]d
 	workScale = %[5]d
@@ -44,7 +47,7 @@ const (
 
 // widths are the tile sizes, in reals, that have elementwise kernels.
 var widths = %#[9]v
-`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork)
+`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork, fetchReals)
 	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
 	for _, k := range l.kernels {
 		count := 0

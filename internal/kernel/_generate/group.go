@@ -137,6 +137,7 @@ func describeExponential3(l *library) {
 		k.squareWhereScaled(square.reals()...)
 	})
 	l.add("expApply3", "a0 = (the series a3 of a1)·a2", func(k *kernel) {
+		k.prefetch = []span{{2, runSites, shape3.Reals()}, {1, 2 * runSites, shape3.Generators()}}
 		x, f := k.algebra(shape3, k.load(3, workStep)), k.loadQuadratic(3)
 		square := k.product(shape3, x, x)
 		var e [3][3]cvalue

@@ -63,13 +63,23 @@ type kernel struct {
 	name, doc string
 	// hoist keeps the parameters in registers over the whole run.
 	hoist bool
-	// fetch is a number of reals to prefetch from the tiles of the last two arguments. Only assembly does.
-	fetch    int
+	// prefetch is spread evenly over the instructions, since a processor drops the end of a burst. Only assembly does it.
+	prefetch []span
 	nodes    []*node
 	loads    map[place]*node
 	literals map[uint64]*node
 	params   map[int]*node
 }
+
+// A span is a tile of so many reals, some sites ahead of an argument's in a field. It need not exist.
+type span struct{ arg, ahead, reals int }
+
+const (
+	// runSites is the usual length of a run of SU(3) tiles, times their lanes.
+	runSites = 64
+	// fetchReals is what memory delivers in the time of one 3×3 product.
+	fetchReals = 6
+)
 
 // A library collects the kernels as they are described.
 type library struct{ kernels []*kernel }

@@ -136,8 +136,8 @@ func describeMatrices(l *library) {
 					}
 					l.add("mul"+tag, "a0 = a1·a2", mul)
 					if s == shape3 {
-						l.add("mulFetch"+tag, "a0 = a1·a2, while the matrices a4 and a5 come into the cache", func(k *kernel) {
-							k.fetch = s.Reals()
+						l.add("mulFetch"+tag, "a0 = a1·a2, while the start of a4 comes into the cache", func(k *kernel) {
+							k.prefetch = []span{{4, 0, fetchReals}}
 							mul(k)
 						})
 					}
@@ -170,6 +170,9 @@ func describeMatrices(l *library) {
 				})
 			}
 			l.add("project"+s.name+addTag(add), "a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a", func(k *kernel) {
+				if s == shape3 {
+					k.prefetch = []span{{0, runSites, s.Generators()}}
+				}
 				m := k.product(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(true))
 				k.coordinates(s, m, k.param(0), func(a int, factor, x value) {
 					k.store(0, a, k.fma(factor, x, k.mul(k.param(1), k.start(add, a))))

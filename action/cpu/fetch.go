@@ -1,0 +1,101 @@
+package cpu
+
+import (
+	"cmp"
+	"slices"
+
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/internal/kernel"
+)
+
+// cachedBytes is the size of a field that stays in the cache by itself.
+const cachedBytes = 4 << 20
+
+// A fetch is the tiles that lie some bytes ahead of those at one of a phase's places.
+type fetch struct{ place, ahead int }
+
+// fetches gives some of a phase's products a part of a tile to bring into the cache. They are
+// spread evenly, so that memory works all the time, and no faster than it can.
+func (pl *plan) fetches(index, run int) map[int]fetch {
+	l := pl.layout
+	if decomp.Volume(l.Cell)*l.Dims*pl.tileBytes(fields.Matrix) < cachedBytes {
+		return nil
+	}
+	var whole, parts []fetch
+	if len(pl.Temps) == 0 {
+		whole = pl.nextRun(index, run)
+	} else {
+		whole = pl.nextPlane(index)
+	}
+	for _, f := range whole {
+		for at := 0; at < pl.tileBytes(pl.places[index][f.place].Kind); at += 8 * kernel.FetchReals * l.Lanes {
+			parts = append(parts, fetch{f.place, f.ahead + at})
+		}
+	}
+	given, hosts := map[int]fetch{}, products(&pl.Phases[index])
+	parts = parts[:min(len(parts), len(hosts))]
+	for i, part := range parts {
+		given[hosts[i*len(hosts)/len(parts)]] = part
+	}
+	return given
+}
+
+// products lists the instructions that multiply matrices.
+func products(phase *program.Phase) (list []int) {
+	for i, in := range phase.Code {
+		if in.Op == program.Mul && in.Args[0].Kind == fields.Matrix {
+			list = append(list, i)
+		}
+	}
+	return list
+}
+
+// nextRun lists what the next run of a phase reads, once for each sheet and colour.
+// The sheets that the sweep has not yet reached come first.
+func (pl *plan) nextRun(index, run int) (list []fetch) {
+	places, colours := pl.places[index], 1
+	if pl.colours[index] != nil {
+		colours = 2
+	}
+	seen := map[program.Place]bool{}
+	for i, p := range places {
+		steps := 0
+		for mu := range pl.sheetAxes {
+			steps, p.Offset[mu] = steps+p.Offset[mu], 0
+		}
+		if p.Offset[0] = steps & (colours - 1); !seen[p] {
+			list, seen[p] = append(list, fetch{i, colours * run * pl.tileBytes(p.Kind)}), true
+		}
+	}
+	slices.SortStableFunc(list, func(a, b fetch) int {
+		x, y := places[a.place].Offset, places[b.place].Offset
+		return cmp.Or(y[pl.t]-x[pl.t], y[pl.z]-x[pl.z])
+	})
+	return list
+}
+
+// nextPlane lists, for the phase with the most products, the links of the plane that no phase has reached.
+func (pl *plan) nextPlane(index int) (list []fetch) {
+	phase, lead := &pl.Phases[index], 0
+	for i := range pl.Phases {
+		if len(products(&pl.Phases[i])) > len(products(phase)) {
+			return nil
+		}
+		for _, p := range pl.places[i] {
+			if p.Space == program.InField {
+				lead = max(lead, pl.Phases[i].Hi[pl.t]+p.Offset[pl.t])
+			}
+		}
+	}
+	seen := map[program.Place]bool{}
+	for i, p := range pl.places[index] {
+		var step decomp.Coord
+		step[pl.t], p.Offset = lead+1-phase.Hi[pl.t]-p.Offset[pl.t], program.Offset{}
+		if p.Space == program.InField && p.Kind == fields.Matrix && !seen[p] {
+			list, seen[p] = append(list, fetch{i, decomp.Index(step, pl.layout.Padded()) * pl.tileBytes(p.Kind)}), true
+		}
+	}
+	return list
+}
