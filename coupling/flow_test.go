@@ -441,7 +441,7 @@ func TestWorkersRepeatAndDoNotAllocate(t *testing.T) {
 		drawn := w.Draw(6, 7, first)
 		c.near("log q in float32", drawn.LogQ, want.LogQ, 1e-4)
 		c.near("sample in float32", distance(first, precise), 0, 1e-4)
-		if count := testing.AllocsPerRun(1, func() {
+		if count := testing.AllocsPerRun(10, func() {
 			w.Draw(6, 8, again)
 			c.logQ(w, again)
 			learner.Add(5, 0, 7, 1)

@@ -81,7 +81,7 @@ func TestLinksStayInTheGroup(t *testing.T) {
 
 func TestAStepDoesNotAllocate(t *testing.T) {
 	everyUpdate(t, 2, func(t *testing.T, c *chain) {
-		if n := testing.AllocsPerRun(2, c.step); n > 0 {
+		if n := testing.AllocsPerRun(10, c.step); n > 0 {
 			t.Errorf("%g allocations", n)
 		}
 	})

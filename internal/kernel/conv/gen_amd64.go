@@ -46,3 +46,9 @@ func activateAVX512(x *float32, groups int)
 
 //go:noescape
 func slopeAVX512(d, y *float32, groups int)
+
+//go:noescape
+func multiplyWideAVX512(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+
+//go:noescape
+func outerWideAVX512(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)

@@ -272,3 +272,199 @@ group:
 	JNZ     group
 	VZEROUPPER
 	RET
+
+// func multiplyWideAVX512(c *float32, a *float32, b *float32, cRows *int32, aRows *int32, blocks int, depth int, cBytes int, aBytes int, bBytes int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·multiplyWideAVX512(SB), NOSPLIT, $0-80
+	MOVQ  cRows+24(FP), AX
+	MOVQ  aRows+32(FP), CX
+	MOVQ  blocks+40(FP), DX
+	MOVQ  bBytes+72(FP), BX
+	MOVQ  depth+48(FP), SI
+	IMULQ BX, SI
+
+block:
+	MOVLQSX (CX), DI
+	IMULQ   aBytes+64(FP), DI
+	ADDQ    a+8(FP), DI
+	MOVLQSX 4(CX), R8
+	IMULQ   aBytes+64(FP), R8
+	ADDQ    a+8(FP), R8
+	MOVLQSX 8(CX), R9
+	IMULQ   aBytes+64(FP), R9
+	ADDQ    a+8(FP), R9
+	MOVLQSX 12(CX), R10
+	IMULQ   aBytes+64(FP), R10
+	ADDQ    a+8(FP), R10
+	MOVLQSX 16(CX), R11
+	IMULQ   aBytes+64(FP), R11
+	ADDQ    a+8(FP), R11
+	MOVLQSX 20(CX), R12
+	IMULQ   aBytes+64(FP), R12
+	ADDQ    a+8(FP), R12
+	VXORPS  Z0, Z0, Z0
+	VXORPS  Z1, Z1, Z1
+	VXORPS  Z2, Z2, Z2
+	VXORPS  Z3, Z3, Z3
+	VXORPS  Z4, Z4, Z4
+	VXORPS  Z5, Z5, Z5
+	VXORPS  Z6, Z6, Z6
+	VXORPS  Z7, Z7, Z7
+	VXORPS  Z8, Z8, Z8
+	VXORPS  Z9, Z9, Z9
+	VXORPS  Z10, Z10, Z10
+	VXORPS  Z11, Z11, Z11
+	MOVQ    b+16(FP), R13
+	XORQ    R14, R14
+
+term:
+	VMOVUPS      (R13), Z12
+	VMOVUPS      64(R13), Z13
+	VBROADCASTSS (DI)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS (R8)(R14*4), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z3
+	VBROADCASTSS (R9)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS (R10)(R14*4), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	VBROADCASTSS (R11)(R14*4), Z14
+	VFMADD231PS  Z14, Z12, Z8
+	VFMADD231PS  Z14, Z13, Z9
+	VBROADCASTSS (R12)(R14*4), Z15
+	VFMADD231PS  Z15, Z12, Z10
+	VFMADD231PS  Z15, Z13, Z11
+	PREFETCHT1   (R13)(SI*1)
+	PREFETCHT1   64(R13)(SI*1)
+	ADDQ         BX, R13
+	INCQ         R14
+	CMPQ         R14, depth+48(FP)
+	JNE          term
+	MOVLQSX      (AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z0, Z0
+	VMOVUPS      Z0, (DI)
+	VADDPS       64(DI), Z1, Z1
+	VMOVUPS      Z1, 64(DI)
+	MOVLQSX      4(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z2, Z2
+	VMOVUPS      Z2, (DI)
+	VADDPS       64(DI), Z3, Z3
+	VMOVUPS      Z3, 64(DI)
+	MOVLQSX      8(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z4, Z4
+	VMOVUPS      Z4, (DI)
+	VADDPS       64(DI), Z5, Z5
+	VMOVUPS      Z5, 64(DI)
+	MOVLQSX      12(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z6, Z6
+	VMOVUPS      Z6, (DI)
+	VADDPS       64(DI), Z7, Z7
+	VMOVUPS      Z7, 64(DI)
+	MOVLQSX      16(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z8, Z8
+	VMOVUPS      Z8, (DI)
+	VADDPS       64(DI), Z9, Z9
+	VMOVUPS      Z9, 64(DI)
+	MOVLQSX      20(AX), DI
+	IMULQ        cBytes+56(FP), DI
+	ADDQ         c+0(FP), DI
+	VADDPS       (DI), Z10, Z10
+	VMOVUPS      Z10, (DI)
+	VADDPS       64(DI), Z11, Z11
+	VMOVUPS      Z11, 64(DI)
+	ADDQ         $0x18, CX
+	ADDQ         $0x18, AX
+	DECQ         DX
+	JNZ          block
+	VZEROUPPER
+	RET
+
+// func outerWideAVX512(c *float32, a *float32, b *float32, aRows *int32, rows int, cBytes int, aBytes int, bBytes int)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·outerWideAVX512(SB), NOSPLIT, $0-64
+	MOVQ       c+0(FP), AX
+	MOVQ       b+16(FP), CX
+	MOVQ       aRows+24(FP), DX
+	MOVQ       rows+32(FP), BX
+	MOVQ       bBytes+56(FP), SI
+	MOVQ       c+0(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	ADDQ       cBytes+40(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	ADDQ       cBytes+40(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	ADDQ       cBytes+40(FP), DI
+	PREFETCHT0 (DI)
+	PREFETCHT0 64(DI)
+	ADDQ       cBytes+40(FP), DI
+	VXORPS     Z0, Z0, Z0
+	VXORPS     Z1, Z1, Z1
+	VXORPS     Z2, Z2, Z2
+	VXORPS     Z3, Z3, Z3
+	VXORPS     Z4, Z4, Z4
+	VXORPS     Z5, Z5, Z5
+	VXORPS     Z6, Z6, Z6
+	VXORPS     Z7, Z7, Z7
+	MOVQ       a+8(FP), DI
+	MOVQ       aBytes+48(FP), R8
+
+term:
+	MOVLQSX      (DX), R9
+	IMULQ        R8, R9
+	VMOVUPS      (CX), Z12
+	VMOVUPS      64(CX), Z13
+	VBROADCASTSS (DI)(R9*1), Z14
+	VFMADD231PS  Z14, Z12, Z0
+	VFMADD231PS  Z14, Z13, Z1
+	VBROADCASTSS 4(DI)(R9*1), Z15
+	VFMADD231PS  Z15, Z12, Z2
+	VFMADD231PS  Z15, Z13, Z3
+	VBROADCASTSS 8(DI)(R9*1), Z14
+	VFMADD231PS  Z14, Z12, Z4
+	VFMADD231PS  Z14, Z13, Z5
+	VBROADCASTSS 12(DI)(R9*1), Z15
+	VFMADD231PS  Z15, Z12, Z6
+	VFMADD231PS  Z15, Z13, Z7
+	ADDQ         SI, CX
+	ADDQ         $0x04, DX
+	DECQ         BX
+	JNZ          term
+	VADDPS       (AX), Z0, Z0
+	VMOVUPS      Z0, (AX)
+	VADDPS       64(AX), Z1, Z1
+	VMOVUPS      Z1, 64(AX)
+	ADDQ         cBytes+40(FP), AX
+	VADDPS       (AX), Z2, Z2
+	VMOVUPS      Z2, (AX)
+	VADDPS       64(AX), Z3, Z3
+	VMOVUPS      Z3, 64(AX)
+	ADDQ         cBytes+40(FP), AX
+	VADDPS       (AX), Z4, Z4
+	VMOVUPS      Z4, (AX)
+	VADDPS       64(AX), Z5, Z5
+	VMOVUPS      Z5, 64(AX)
+	ADDQ         cBytes+40(FP), AX
+	VADDPS       (AX), Z6, Z6
+	VMOVUPS      Z6, (AX)
+	VADDPS       64(AX), Z7, Z7
+	VMOVUPS      Z7, 64(AX)
+	ADDQ         cBytes+40(FP), AX
+	VZEROUPPER
+	RET

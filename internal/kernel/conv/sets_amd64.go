@@ -3,34 +3,44 @@ package conv
 func kernelsNamed(name string) Kernels[float32] {
 	switch name {
 	case "avx512":
-		return assembly{multiplyAVX512, outerAVX512, combine2AVX512, combine4AVX512, activateAVX512, slopeAVX512}.kernels()
+		return assembly{[]block{{Width, multiplyAVX512, outerAVX512}, {2 * Width, multiplyWideAVX512, outerWideAVX512}},
+			combine2AVX512, combine4AVX512, activateAVX512, slopeAVX512}.kernels()
 	case "avx2":
-		return assembly{multiplyAVX2, outerAVX2, combine2AVX2, combine4AVX2, activateAVX2, slopeAVX2}.kernels()
+		return assembly{[]block{{Width, multiplyAVX2, outerAVX2}}, combine2AVX2, combine4AVX2, activateAVX2, slopeAVX2}.kernels()
 	}
 	return Go[float32]()
 }
 
-// assembly is the generated routines. The first two work on Width columns.
+// A block is the generated products that work on so many columns.
+type block struct {
+	columns  int
+	multiply func(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+	outer    func(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+}
+
+// assembly is the generated routines.
 type assembly struct {
-	multiply           func(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
-	outer              func(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+	blocks             []block // one Width, two, ...
 	combine2, combine4 func(c, a *float32, terms *int32, rows, aBytes int)
 	activate           func(x *float32, groups int)
 	slope              func(d, y *float32, groups int)
 }
 
+// widest returns the block to take when so many columns are left.
+func (s *assembly) widest(columns int) *block { return &s.blocks[min(columns/Width, len(s.blocks))-1] }
+
 func (s assembly) kernels() Kernels[float32] {
 	return Kernels[float32]{
 		Multiply: func(c, a, b Matrix[float32], cRows, aRows []int32, depth int) {
-			for j := 0; j < c.Stride; j += Width {
-				s.multiply(&c.Data[j], &a.Data[0], &b.Data[j], &cRows[0], &aRows[0],
+			for j := 0; j < c.Stride; j += s.widest(c.Stride - j).columns {
+				s.widest(c.Stride-j).multiply(&c.Data[j], &a.Data[0], &b.Data[j], &cRows[0], &aRows[0],
 					len(cRows)/Block, depth, 4*c.Stride, 4*a.Stride, 4*b.Stride)
 			}
 		},
 		Outer: func(c, a, b Matrix[float32], aRows []int32, depth int) {
-			for j := 0; j < c.Stride; j += Width {
+			for j := 0; j < c.Stride; j += s.widest(c.Stride - j).columns {
 				for k := 0; k < depth; k += outerRows {
-					s.outer(&c.Data[k*c.Stride+j], &a.Data[k], &b.Data[j], &aRows[0],
+					s.widest(c.Stride-j).outer(&c.Data[k*c.Stride+j], &a.Data[k], &b.Data[j], &aRows[0],
 						len(aRows), 4*c.Stride, 4*a.Stride, 4*b.Stride)
 				}
 			}

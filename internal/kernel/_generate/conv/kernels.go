@@ -37,7 +37,7 @@ const (
 `, width, blockRows, outerRows)
 }
 
-func (w *writer) vectors() int { return width / w.lanes }
+func (w *writer) vectors() int { return w.columns / w.lanes }
 
 func (w *writer) clearBlock(rows int) {
 	for i := range rows * w.vectors() {
@@ -77,8 +77,8 @@ func (w *writer) row(matrix string, table reg.Register, r int) reg.Register {
 	return at
 }
 
-func (w *writer) multiply() {
-	w.begin("multiply", "c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int")
+func (w *writer) multiply(name string) {
+	w.begin(name, "c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int")
 	cRows, aRows, blocks, bBytes := w.load("cRows"), w.load("aRows"), w.load("blocks"), w.load("bBytes")
 	// A model's weights outgrow the cache, so fetch those that the next tap will need.
 	ahead := w.load("depth")
@@ -93,7 +93,9 @@ func (w *writer) multiply() {
 	w.XORQ(k, k)
 	w.Label("term")
 	w.accumulate(blockRows, b, func(r int) operand.Mem { return operand.Mem{Base: a[r], Index: k, Scale: 4} })
-	w.PREFETCHT1(operand.Mem{Base: b, Index: ahead, Scale: 1})
+	for column := 0; column < w.columns; column += width {
+		w.PREFETCHT1(operand.Mem{Base: b, Index: ahead, Scale: 1, Disp: 4 * column})
+	}
 	w.ADDQ(bBytes, b)
 	w.INCQ(k)
 	w.CMPQ(k, w.argument("depth"))
@@ -107,12 +109,14 @@ func (w *writer) multiply() {
 	w.end()
 }
 
-func (w *writer) outer() {
-	w.begin("outer", "c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int")
+func (w *writer) outer(name string) {
+	w.begin(name, "c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int")
 	c, b, aRows, rows, bBytes := w.load("c"), w.load("b"), w.load("aRows"), w.load("rows"), w.load("bBytes")
 	next := w.load("c")
 	for range outerRows {
-		w.PREFETCHT0(operand.Mem{Base: next})
+		for column := 0; column < w.columns; column += width {
+			w.PREFETCHT0(operand.Mem{Base: next, Disp: 4 * column})
+		}
 		w.ADDQ(w.argument("cBytes"), next)
 	}
 	w.clearBlock(outerRows)
