@@ -171,6 +171,9 @@ func TestPaths(t *testing.T) {
 	equal(t, parse(t, job4D+"dir = 'out'", "OUTPUT.dir=007.50").Output.Dir, "007.50")
 	equal(t, parse(t, job4D, "sample.start=./cold").Sample.StartFile, filepath.Join(dir, "cold"))
 	equal(t, parse(t, job4D, "sample.start=100").Sample.StartFile, filepath.Join(dir, "100"))
+	t.Setenv("HOME", dir)
+	equal(t, parse(t, job4D+"dir = '~/out'", "").Output.Dir, filepath.Join(dir, "out"))
+	equal(t, parse(t, job4D+"dir = '~out'", "").Output.Dir, "in/~out")
 
 	for _, path := range []string{"absent.toml", "in"} {
 		if _, err := Load(path, nil); !errors.As(err, new(*Error)) || !strings.HasPrefix(err.Error(), path+": cannot read") {

@@ -80,6 +80,8 @@ func TestDiff(t *testing.T) {
 		{phi4Job, "sample.method=flow flow.mask=fourier flow.layers=2 flow.hidden=[4] flow.knots=5 train.learning_rate=0.1", "sample.method=flow", ""},
 		{matrixJob, "", "theory.coefficients=[1,0.5]", "theory.coefficients"},
 		{flowJob, "flow.terms=9", "", "flow.terms"},
+		{flowJob, "flow.kind=coupling flow.mask=stripes flow.polyakov=true train.init=m.lfm", "flow.kind=coupling train.init=m.lfm", ""},
+		{flowJob, "flow.kind=coupling flow.mask=stripes flow.polyakov=true", "flow.kind=coupling", "flow.polyakov"},
 		{flowJob, "train.init=luscher", "", "train.init"},
 		{flowJob, "train.method=adam", "parallel.device=cuda", "train.method"},
 		{flowJob, "prior.beta=5", "", "prior.beta"},

@@ -18,3 +18,21 @@ func TestNamesSortByTheirNumbers(t *testing.T) {
 		}
 	})
 }
+
+func TestCopiedFilesShowTheirChains(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		chains, every := rapid.IntRange(1, 16).Draw(t, "chains"), rapid.IntRange(2, 9).Draw(t, "every")
+		var paths []string
+		for step := range rapid.IntRange(3, 9).Draw(t, "steps") {
+			for chain := range chains {
+				paths = append(paths, fmt.Sprintf("copy/%010d.npy", step*every*chains+chain))
+			}
+		}
+		if got := alternatingChains(paths[rapid.IntRange(0, chains-1).Draw(t, "lost"):]); got != chains {
+			t.Fatalf("found %d chains in %v", got, paths)
+		}
+	})
+	if got := alternatingChains([]string{"0000000000.npy", "0000000001.npy", "0000000004.npy", "0000000005.npy"}); got != 1 {
+		t.Errorf("one gap makes %d chains", got)
+	}
+}

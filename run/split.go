@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 
 	"latflow/action"
 	"latflow/action/cpu"
@@ -27,6 +28,8 @@ type workload struct {
 	alone bool
 	// serial says that threads cannot share the work on a lattice, so that each needs its own.
 	serial bool
+	// bulky says that the temporaries of a batch would outgrow the cache, so that lanes should share one lattice.
+	bulky bool
 }
 
 const (
@@ -37,6 +40,8 @@ const (
 	largeBytes = 64 << 20
 	// A thread needs this many sites to be worth its synchronisation.
 	sitesPerThread = 512
+	// A flow with more temporaries than this gains more from the cache than it loses by permuting lanes.
+	bulkyTemps = 150
 )
 
 func ceilDiv(a, b int) int { return (a + b - 1) / b }
@@ -79,6 +84,9 @@ func (s *session) split(w workload) (*action.Team, error) {
 	if s.job.Parallel.Device == params.CUDA {
 		return s.gpuTeam(w)
 	}
+	if flow := s.continuousFlow(); flow != nil {
+		w.bulky = w.lattice.Dims == 2 && slices.Min(w.lattice.Extents()) >= 16 && len(flow.Program.Temps) > bulkyTemps
+	}
 	return s.team(w)
 }
 
@@ -90,7 +98,7 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 	}
 	blocks, samples := within.Size(), ceilDiv(w.samples, across.Size())
 	large := w.lattice.Volume() > smallVolume
-	if large && w.serial {
+	if large && w.serial || !large && w.bulky && !w.resident {
 		samples = min(samples, m.Threads)
 	} else if large && !w.resident {
 		samples = 1

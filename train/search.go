@@ -107,7 +107,7 @@ func (t *trainer) nextPool(choice *selection) {
 	}
 	pool := t.newcomers(t.calls(coefficients))
 	// Later newcomers are less promising than these were.
-	if len(kept) == t.Terms && 10*newly < t.Terms {
+	if 10*newly < len(kept) {
 		pool = nil
 	}
 	if len(pool) > 0 {

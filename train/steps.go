@@ -99,12 +99,19 @@ func (g *StepGauge) Variance(steps int) float64 {
 
 // Choose returns few steps at which the Excess for count samples is at most 1. Collective.
 func (g *StepGauge) Choose(count int) IntegrationError {
-	for steps := 3; ; {
+	for steps, tooFew := 3, 0; ; {
 		e := g.Measure(steps)
 		excess := e.Excess(g.Variance(steps), count)
-		if excess <= 1 || steps == MostSteps || g.Err != nil {
-			return e
+		if !(excess <= 1) && steps < MostSteps && g.Err == nil {
+			steps, tooFew = MoreSteps(g.scheme, steps, excess), steps
+			continue
 		}
-		steps = MoreSteps(g.scheme, steps, excess)
+		// Far too few steps have more error than their order says, so the guess from there may be generous.
+		if fewer := MoreSteps(g.scheme, steps, excess); tooFew > 0 && tooFew < fewer && fewer < steps {
+			if cheaper := g.Measure(fewer); cheaper.Excess(g.Variance(steps), count) <= 1 {
+				return cheaper
+			}
+		}
+		return e
 	}
 }

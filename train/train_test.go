@@ -19,6 +19,7 @@ import (
 	"latflow/integrator"
 	"latflow/internal/rig"
 	"latflow/luscher"
+	"latflow/sampler"
 )
 
 func must[T any](v T, err error) T {
@@ -261,6 +262,16 @@ func TestTrainingResumesAndEndsOnTime(t *testing.T) {
 			if flow, err := Train(plan, h, new(State)); err != nil || flow == nil || h.ticks > lateAt+24 {
 				t.Errorf("%s, late at tick %d, ends at %d with %v", plan.Method, lateAt, h.ticks, err)
 			}
+		}
+	}
+}
+
+// On an extent of 2 a rectangle holds a link twice, so a heatbath would draw from another theory.
+func TestChainsOnAThinLatticeUseHMC(t *testing.T) {
+	for extent, heatbath := range map[int]bool{2: false, 3: true} {
+		_, isHMC := newChain(rig.Links(t, rig.SU(2), extent, 4), Couplings{Gauge: action.Gauge{Beta: 1, C1: -0.331}}).update.(*sampler.HMC)
+		if isHMC == heatbath {
+			t.Errorf("on an extent of %d, HMC is used: %v", extent, isHMC)
 		}
 	}
 }

@@ -68,6 +68,8 @@ func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, descri
 	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, 4
 	if dims > 2 {
 		strategies, transfer = []strategy{{60, 0}, {60, 0}, {60, 1}}, 20
+	} else if len(loops.loops) > 100 { // nor do those of so many loops
+		strategies = []strategy{{60, 1}}
 	}
 	for seed := range min(max(1, 40*tries/max(1, len(loops.loops))), 3*tries, 2*len(loops.loops)+1) {
 		c := New(dims, group).newCircuit(monomials, loops.searched(strategies[seed%len(strategies)], seed))

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"codeberg.org/sbinet/npyio/npy"
+
 	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/io/internal/plainfield"
@@ -252,6 +254,22 @@ func TestNPYAxes(t *testing.T) {
 	refused(t, npyFile("{'descr': '<i8', 'fortran_order': False, 'shape': (4, 4)}", reals), "complex128")
 	refused(t, npyFile("{'descr': '<c16', 'fortran_order': False, 'shape': (2, 2, 2)}", reals), "axes")
 	refused(t, npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (4, 2)}", reals), "longer")
+}
+
+func TestAnotherReaderTakesOurNPY(t *testing.T) {
+	f := plainfield.Random(su(3, 2, 3, 4, 5), 6)
+	r, err := npy.NewReader(bytes.NewReader(encoded(t, f, config.Options{Format: fileformat.NPY})))
+	must(t, err)
+	var links []complex128
+	must(t, r.Read(&links))
+	if shape := r.Header.Descr.Shape; !slices.Equal(shape, []int{5, 4, 3, 2, 4, 3, 3}) {
+		t.Fatalf("the axes are %v", shape)
+	}
+	for i, z := range links {
+		if z != complex(f.Reals[2*i], f.Reals[2*i+1]) {
+			t.Fatalf("entry %d is %v", i, z)
+		}
+	}
 }
 
 func TestLabelStaysText(t *testing.T) {

@@ -274,6 +274,11 @@ func TestWilsonFlow(t *testing.T) {
 	if t0 := short.Observables.Find("t0"); t0.Mean != nil || t0.Unreliable != "the flow time 2.5 is too short" {
 		t.Errorf("t0 = %s: %s", t0.String(), t0.Unreliable)
 	}
+	rough := analyze(t, history, wilsonFlow(history, 0.5, free), f)
+	if chi := rough.Observables.Find("chi_top"); chi.Error != nil || !strings.Contains(chi.Unreliable, "too short for a topological charge") {
+		t.Errorf("chi_top = %s: %s", chi.String(), chi.Unreliable)
+	}
+	near(t, "plaquette", rough.Observables[0].Result, 1)
 	allSay(t, analyze(t, history, wilsonFlow(history, 4, func() float64 { return 1.5 + 0.03*free() }), f), "Q is frozen")
 
 	// A few measurements of a Q that moves do not condemn the plaquette.
