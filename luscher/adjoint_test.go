@@ -12,6 +12,7 @@ import (
 	"latflow/action/loop"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/internal/must"
 	"latflow/internal/rig"
 	"latflow/luscher"
 )
@@ -33,15 +34,15 @@ func TestGradientAgainstFiniteDifferences(t *testing.T) {
 			space := rig.Links(t, c.group, c.extents...)
 			a := rig.Algebra(space)
 			// The Laplacians of these need terms that the model lacks.
-			m := luscher.NewModel(a, []loop.Term{a.Plaquette(), a.Rectangle(), must(a.ParseTerm("im(x y -x -y)^2")),
-				must(a.ParseTerm("re(x y -x -y; x y -x -y @ 0 1)"))}, 2)
+			m := luscher.NewModel(a, []loop.Term{a.Plaquette(), a.Rectangle(), must.Have(a.ParseTerm("im(x y -x -y)^2")),
+				must.Have(a.ParseTerm("re(x y -x -y; x y -x -y @ 0 1)"))}, 2)
 			m.Spline = c.spline
 			random := rand.New(rand.NewPCG(3, 4))
 			for _, theta := range m.Theta {
 				theta[0], theta[1] = 0.01*random.NormFloat64(), 0.01*random.NormFloat64()
 			}
 			m.Theta[0][0] = -0.1
-			flow, theory, U := must(luscher.Compile(m)), c.target.Bind(space), space.NewConfiguration()
+			flow, theory, U := must.Have(luscher.Compile(m)), c.target.Bind(space), space.NewConfiguration()
 			forward, gradient := flow.Bind(space, integrator.RK4(), steps), flow.Adjoint().Bind(theory)
 			loss := func() []float64 {
 				logQ := forward.Propose(U, fields.Draw{Key: 9})

@@ -8,6 +8,7 @@ import (
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/internal/must"
 	"latflow/luscher"
 )
 
@@ -18,8 +19,8 @@ func Example() {
 	defer backend.Close()
 	space := action.Links(backend)
 
-	basis := must(action.Algebra(2, backend.Group()).Luscher(2))
-	flow := must(luscher.Compile(must(luscher.Expansion(basis, beta, 3)))).Bind(space, integrator.RK4(), 8)
+	basis := must.Have(action.Algebra(2, backend.Group()).Luscher(2))
+	flow := must.Have(luscher.Compile(must.Have(luscher.Expansion(basis, beta, 3)))).Bind(space, integrator.RK4(), 8)
 	theory, U := action.Gauge{Beta: beta}.Bind(space), space.NewConfiguration()
 
 	logQ := flow.Propose(U, fields.Draw{Key: fields.NewKey(1)})[0]

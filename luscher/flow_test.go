@@ -12,17 +12,11 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/internal/kernel"
+	"latflow/internal/must"
 	"latflow/internal/plain"
 	"latflow/internal/rig"
 	"latflow/luscher"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
 	t.Helper()
@@ -33,14 +27,14 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 // randomFlow has every term of an order, with coefficients of the given size.
 func randomFlow(a loop.Algebra, order int, size float64) *luscher.Flow {
-	m := luscher.NewModel(a, must(a.Luscher(order)).Terms, 3)
+	m := luscher.NewModel(a, must.Have(a.Luscher(order)).Terms, 3)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, theta := range m.Theta {
 		for k := range theta {
 			theta[k] = size * random.NormFloat64()
 		}
 	}
-	return must(luscher.Compile(m))
+	return must.Have(luscher.Compile(m))
 }
 
 // The reference values come from finite differences, good to 1e-6.
@@ -65,10 +59,10 @@ func TestReferenceVector(t *testing.T) {
 				near(t, fmt.Sprint("W", i), space.Run(values, action.Call{Fields: [3]action.Field{U}})[i*n], value[i], 2e-6)
 				m := luscher.NewModel(a, []loop.Term{term}, 1)
 				m.Theta[0][0] = 1
-				near(t, fmt.Sprint("ΔW", i), must(luscher.Compile(m)).Velocity(space)(0, U, X, 0)[0], laplacian[i], 2e-6)
+				near(t, fmt.Sprint("ΔW", i), must.Have(luscher.Compile(m)).Velocity(space)(0, U, X, 0)[0], laplacian[i], 2e-6)
 				near(t, fmt.Sprint("|∂W|² ", i), space.Norm2(X)[0], gradient2[i], 2e-6)
 			}
-			flow := must(luscher.Compile(must(luscher.Expansion(must(a.Luscher(1)), 3, 1))))
+			flow := must.Have(luscher.Compile(must.Have(luscher.Expansion(must.Have(a.Luscher(1)), 3, 1))))
 			near(t, "log q", flow.Bind(space, integrator.RK4(), 0).Transport(U, 0, 1, 64)[0], -logDetJacobian, 2e-6)
 			for i := range terms {
 				near(t, fmt.Sprint("flowed W", i), space.Run(values, action.Call{Fields: [3]action.Field{U}})[i*n], flowed[i], 2e-6)

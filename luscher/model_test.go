@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/action/loop"
+	"latflow/internal/must"
 	"latflow/luscher"
 )
 
@@ -28,12 +29,12 @@ func TestSplinesArePositiveAndAddUpToOne(t *testing.T) {
 
 // The series of order 2 is a quadratic in t, which splines hold exactly, and its k-th order goes like β^(k+1).
 func TestAdoptChangesTheCouplingAndTheFunctionsOfTime(t *testing.T) {
-	basis := must(su3.Luscher(2))
-	want := must(luscher.Expansion(basis, 4, 3))
+	basis := must.Have(su3.Luscher(2))
+	want := must.Have(luscher.Expansion(basis, 4, 3))
 	for _, count := range []int{3, 4, 9} {
-		m := luscher.NewModel(su3, append([]loop.Term{must(su3.ParseTerm("re(x y -x -y)^4"))}, basis.Terms...), count)
+		m := luscher.NewModel(su3, append([]loop.Term{must.Have(su3.ParseTerm("re(x y -x -y)^4"))}, basis.Terms...), count)
 		m.Spline, m.Theta[0][0] = true, 1
-		if err := m.Adopt(must(luscher.Expansion(basis, 6, 5)), 4.0/6); err != nil {
+		if err := m.Adopt(must.Have(luscher.Expansion(basis, 6, 5)), 4.0/6); err != nil {
 			t.Fatal(err)
 		}
 		got, c := make([]float64, len(m.Terms)), make([]float64, len(m.Terms))
@@ -46,8 +47,8 @@ func TestAdoptChangesTheCouplingAndTheFunctionsOfTime(t *testing.T) {
 }
 
 func TestTermsShareTheirLoops(t *testing.T) {
-	terms := []loop.Term{su3.Rectangle(), must(su3.ParseTerm("re(x x y -x -x -y; x x y -x -x -y @ 0 2)"))}
-	basis := must(su3.Laplacians(terms))
+	terms := []loop.Term{su3.Rectangle(), must.Have(su3.ParseTerm("re(x x y -x -x -y; x x y -x -x -y @ 0 2)"))}
+	basis := must.Have(su3.Laplacians(terms))
 	tariff := luscher.NewTariff(basis)
 	loops, alone := tariff.Margin(0, false), tariff.Margin(1, false)
 	tariff.Take(0, 1)

@@ -121,9 +121,14 @@ func (l *sampling) openTables() (err error) {
 func (l *sampling) warm() error {
 	if !l.saved.Warm {
 		l.Progress.Stage("thermalising", l.sampler.Warmup().Discarded, l.job.Sample.Thermalize.Value)
-		for !l.sampler.Warm() {
+		for check := 0; !l.sampler.Warm(); {
 			l.control.advanced = true
-			l.Progress.Advance(l.sampler.Warmup().Discarded)
+			w := l.sampler.Warmup()
+			if w.NextCheck != check {
+				check = w.NextCheck
+				l.Progress.Stage("thermalising, up to the next check", w.Discarded, check)
+			}
+			l.Progress.Advance(w.Discarded)
 			if err := l.tick(cmp.Or(l.startErrors...), l.save); err != nil {
 				return err
 			}

@@ -174,7 +174,11 @@ func (s *Local) thermalize() {
 
 // Warmup gives the steps discarded so far, and the update's setting.
 func (s *Local) Warmup() Warmup {
-	return Warmup{s.state.Discarded, s.state.Checked, s.state.Tuning.Setting}
+	w := Warmup{Discarded: s.state.Discarded, Checked: s.state.Checked, Setting: s.state.Tuning.Setting}
+	if s.Thermalize == Automatic && s.state.Stage == thermalizing {
+		w.NextCheck = s.state.NextCheck
+	}
+	return w
 }
 
 // Next returns one step of the chains, or what limit leaves of it.

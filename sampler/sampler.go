@@ -70,6 +70,8 @@ type Held struct{ Index, Sample int }
 type Warmup struct {
 	// Discarded counts the steps that each chain has dropped.
 	Discarded int
+	// NextCheck is the count at which an automatic thermalisation may next end, or 0 if that is unknown.
+	NextCheck int
 	// Checked says that the transient was seen to end within them.
 	Checked bool
 	// Setting is the tuned parameter of a local update.

@@ -17,17 +17,11 @@ import (
 	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/internal/must"
 	"latflow/internal/rig"
 	"latflow/luscher"
 	"latflow/sampler"
 )
-
-func must[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
 
 // A testHost has a clock that counts ticks.
 type testHost struct {
@@ -75,9 +69,9 @@ func (h *testHost) Log(r Report) error      { h.reports = append(h.reports, r); 
 
 // plan begins with Lüscher's coefficients.
 func (h *testHost) plan(beta float64, order, timeTerms int, method Method) Plan {
-	family := must(action.Algebra(len(h.size), h.group).Luscher(order))
+	family := must.Have(action.Algebra(len(h.size), h.group).Luscher(order))
 	m := luscher.NewModel(family.Algebra, family.Terms, timeTerms)
-	if err := m.Adopt(must(luscher.Expansion(family, beta, 1)), 1); err != nil {
+	if err := m.Adopt(must.Have(luscher.Expansion(family, beta, 1)), 1); err != nil {
 		panic(err)
 	}
 	return Plan{Couplings: Couplings{Gauge: action.Gauge{Beta: beta}}, Model: m, Family: family, Method: method,
@@ -86,10 +80,10 @@ func (h *testHost) plan(beta float64, order, timeTerms int, method Method) Plan 
 
 // logWeights are those of samples that training has not seen.
 func (h *testHost) logWeights(m *luscher.Model, c Couplings, count int) []float64 {
-	team := must(h.Team())
+	team := must.Have(h.Team())
 	defer team.Close()
-	p := newProber(team, must(luscher.Compile(m)), c, integrator.RK4())
-	return must(p.logWeights(fields.NewKey(2), count, p.usualSteps(), func(float64) error { return nil }))
+	p := newProber(team, must.Have(luscher.Compile(m)), c, integrator.RK4())
+	return must.Have(p.logWeights(fields.NewKey(2), count, p.usualSteps(), func(float64) error { return nil }))
 }
 
 func (h *testHost) variance(m *luscher.Model, c Couplings) float64 {
@@ -106,7 +100,7 @@ func TestEachMethodImprovesOnLuschersCoefficients(t *testing.T) {
 		plan := h.plan(2.7, 1, 2, method)
 		plan.Given, plan.Batch, plan.Iterations = true, c.batch, c.iterations
 		state := new(State)
-		before, after := h.variance(plan.Model, plan.Couplings), h.variance(must(Train(plan, h, state)).Model, plan.Couplings)
+		before, after := h.variance(plan.Model, plan.Couplings), h.variance(must.Have(Train(plan, h, state)).Model, plan.Couplings)
 		if t.Log(method, before, after); !(after < c.factor*before) || !slices.Equal(state.Methods, []Method{method}) {
 			t.Errorf("%s, as %v, takes the variance from %.3g to %.3g", method, state.Methods, before, after)
 		}
@@ -117,12 +111,12 @@ func TestEachMethodImprovesOnLuschersCoefficients(t *testing.T) {
 func TestSolveFindsTheMinimum(t *testing.T) {
 	h := newHost(rig.SU(3), 4, 4)
 	for _, spline := range []bool{false, true} {
-		plan, team := h.plan(6, 2, 5, LeastSquares), must(h.Team())
+		plan, team := h.plan(6, 2, 5, LeastSquares), must.Have(h.Team())
 		m := plan.Model
 		m.Spline = spline
 		nodes, weights := luscher.Quadrature(8)
 		var tally tally
-		survey := newSurvey(team, must(m.Algebra.Laplacians(m.Terms)), plan.Couplings, nodes, plan.Key)
+		survey := newSurvey(team, must.Have(m.Algebra.Laplacians(m.Terms)), plan.Couplings, nodes, plan.Key)
 		fit := func() linearFit { return linearFit{tally.Nodes, nodes, weights} }
 		if err := errors.Join(survey.fill(&tally, 96, h.Tick), fit().improve(m, len(m.Terms))); err != nil {
 			t.Fatal(err)
@@ -145,10 +139,10 @@ func TestSearchBeatsTheLowestOrders(t *testing.T) {
 	h := newHost(rig.SU(2), 4, 4)
 	plan := h.plan(2.7, 2, 3, LeastSquares)
 	plan.Terms, plan.Batch = 8, 256
-	chosen := must(Train(plan, h, new(State)))
+	chosen := must.Have(Train(plan, h, new(State)))
 	plan = h.plan(2.7, 1, 3, LeastSquares)
 	plan.Batch = 256
-	got, lowest := h.variance(chosen.Model, plan.Couplings), h.variance(must(Train(plan, h, new(State))).Model, plan.Couplings)
+	got, lowest := h.variance(chosen.Model, plan.Couplings), h.variance(must.Have(Train(plan, h, new(State))).Model, plan.Couplings)
 	if t.Log(got, lowest); len(chosen.Terms) != 8 || !(got < 0.7*lowest) {
 		t.Errorf("%d chosen terms give the variance %.3g, and the first 8 give %.3g", len(chosen.Terms), got, lowest)
 	}
@@ -159,7 +153,7 @@ func TestSearchLeavesOutDependentTerms(t *testing.T) {
 	plan := h.plan(1, 1, 2, LeastSquares)
 	plan.Terms, plan.Batch = 7, 64
 	// For U(1), order 1 has only four distinct functions that are not constant.
-	if terms := must(Train(plan, h, new(State))).Terms; len(terms) != 4 {
+	if terms := must.Have(Train(plan, h, new(State))).Terms; len(terms) != 4 {
 		t.Errorf("the terms are %v", terms)
 	}
 }
@@ -168,9 +162,9 @@ func TestAutoKeepsABetterBeginning(t *testing.T) {
 	h := newHost(rig.SU(2), 4, 4)
 	plan := h.plan(2.7, 1, 2, GaussNewton)
 	plan.Given, plan.Batch, plan.Iterations = true, 256, 2
-	tuned := must(Train(plan, h, new(State))).Model
+	tuned := must.Have(Train(plan, h, new(State))).Model
 	plan.Model, plan.Method, plan.Iterations = tuned, Auto, 0
-	if got := must(Train(plan, h, new(State))); !reflect.DeepEqual(got.Theta, tuned.Theta) {
+	if got := must.Have(Train(plan, h, new(State))); !reflect.DeepEqual(got.Theta, tuned.Theta) {
 		t.Errorf("auto takes the variance from %.3g to %.3g", h.variance(tuned, plan.Couplings), h.variance(got.Model, plan.Couplings))
 	}
 }
@@ -192,7 +186,7 @@ func TestFlowBetweenTwoCouplings(t *testing.T) {
 	h := newHost(rig.U(1), 4, 4)
 	plan := h.plan(0, 2, 2, LeastSquares)
 	plan.Start, plan.Beta, plan.Batch = 1, 1.4, 512
-	logW := h.logWeights(must(Train(plan, h, new(State))).Model, plan.Couplings, 1024)
+	logW := h.logWeights(must.Have(Train(plan, h, new(State))).Model, plan.Couplings, 1024)
 	_, variance := moments(logW)
 	if plain := h.variance(plan.Model, plan.Couplings); !(variance < plain/50) {
 		t.Errorf("the flow has the variance %.3g, and plain reweighting %.3g", variance, plain)
@@ -219,12 +213,12 @@ func wholePlans(h *testHost) (plans []Plan) {
 func TestModelDoesNotDependOnTheSplit(t *testing.T) {
 	alone := newHost(rig.U(1), 4, 3)
 	for _, plan := range wholePlans(alone) {
-		want := must(Train(plan, alone, new(State)))
+		want := must.Have(Train(plan, alone, new(State)))
 		for _, split := range []struct{ ranks, blocks, threads int }{{3, 1, 2}, {2, 2, 1}} {
 			if err := comm.Local(split.ranks, func(world comm.Comm) error {
 				h := newHost(alone.group, alone.size...)
 				h.world, h.blocks, h.threads = world, split.blocks, split.threads
-				if got := must(Train(plan, h, new(State))); !reflect.DeepEqual(got.Model, want.Model) {
+				if got := must.Have(Train(plan, h, new(State))); !reflect.DeepEqual(got.Model, want.Model) {
 					return fmt.Errorf("%s on %+v gives %v, want %v", plan.Method, split, got.Theta, want.Theta)
 				}
 				return nil
@@ -238,7 +232,7 @@ func TestModelDoesNotDependOnTheSplit(t *testing.T) {
 func TestTrainingResumesAndEndsOnTime(t *testing.T) {
 	for _, plan := range wholePlans(newHost(rig.U(1), 4, 3)) {
 		whole, state := newHost(rig.U(1), 4, 3), new(State)
-		want := must(Train(plan, whole, state))
+		want := must.Have(Train(plan, whole, state))
 		h := newHost(whole.group, whole.size...)
 		for *state = (State{}); ; {
 			h.ticks, h.stopAt = 0, min(150, whole.ticks-1)

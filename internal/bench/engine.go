@@ -9,6 +9,7 @@ import (
 	"latflow/fields"
 	"latflow/internal/kernel"
 	"latflow/internal/memory"
+	"latflow/internal/must"
 	"latflow/luscher"
 	"latflow/measure"
 )
@@ -46,8 +47,8 @@ func perLink(name string, space *action.Space, prepare, work func()) *Line {
 
 // luscherFlow has Lüscher's own coefficients. The cost of a stage does not depend on them.
 func luscherFlow(order int) *luscher.Flow {
-	basis := must(action.Algebra(2, fields.Group{N: 3, Special: true}).Luscher(order))
-	return must(luscher.Compile(must(luscher.Expansion(basis, beta, 1))))
+	basis := must.Have(action.Algebra(2, fields.Group{N: 3, Special: true}).Luscher(order))
+	return must.Have(luscher.Compile(must.Have(luscher.Expansion(basis, beta, 1))))
 }
 
 // stage is one stage of a low-storage integrator: force, Laplacian and link update.

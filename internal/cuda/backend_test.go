@@ -17,22 +17,16 @@ import (
 	"latflow/integrator"
 	"latflow/internal/cuda"
 	"latflow/internal/cuda/cudatest"
+	"latflow/internal/must"
 	"latflow/internal/rig"
 	"latflow/luscher"
 	"latflow/measure"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 const samples = 3
 
 func newFlow(dims int, g fields.Group, order int) *luscher.Flow {
-	return must(luscher.Compile(must(luscher.Expansion(must(action.Algebra(dims, g).Luscher(order)), 2, 2))))
+	return must.Have(luscher.Compile(must.Have(luscher.Expansion(must.Have(action.Algebra(dims, g).Luscher(order)), 2, 2))))
 }
 
 // exercise uses every kind of instruction that links have, and lists what comes out for the first samples.

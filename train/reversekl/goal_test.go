@@ -13,6 +13,7 @@ import (
 
 	"latflow/coupling"
 	"latflow/decomp/comm"
+	"latflow/internal/must"
 )
 
 func scalar(lambda float64) coupling.Theory {
@@ -67,10 +68,10 @@ func (g goal) observe(s coupling.Sample, config []float64) (q float64) {
 }
 
 func (g goal) check(t *testing.T, count int) ensemble {
-	m, start := must(coupling.New(g.theory, g.architecture, 1)), coreSeconds()
+	m, start := must.Have(coupling.New(g.theory, g.architecture, 1)), coreSeconds()
 	g.options.Size, g.options.Key = m.TrainingSize(g.size), 1
-	result := must(Train(comm.Self(), 1, m, g.options, nil))
-	worker, trained := must(coupling.NewWorker(result.Model, g.size, "")), coreSeconds()
+	result := must.Have(Train(comm.Self(), 1, m, g.options, nil))
+	worker, trained := must.Have(coupling.NewWorker(result.Model, g.size, "")), coreSeconds()
 	var config []float64
 	if g.theory.Kind != coupling.Matrix {
 		config = make([]float64, worker.Reals())

@@ -14,6 +14,7 @@ import (
 	"latflow/coupling"
 	"latflow/decomp/comm"
 	"latflow/internal/lie"
+	"latflow/internal/must"
 	"latflow/measure/exact"
 )
 
@@ -27,16 +28,9 @@ func oneMatrix(n int, beta float64, c ...float64) coupling.Theory {
 	return coupling.Theory{Kind: coupling.Matrix, Group: su(n), Beta: beta, Coefficients: c}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestTrainedModelsGiveZ(t *testing.T) {
 	quick := Options{Iterations: 150, Batch: 16}
-	free := must(exact.FreeField(1, []int{4, 6}))
+	free := must.Have(exact.FreeField(1, []int{4, 6}))
 	for _, g := range []goal{
 		{oneMatrix(3, 9, 0.17, -0.65, 1.22), coupling.Architecture{}, nil, Options{Iterations: 200, Batch: 64}, 0.99, 8.762445512},
 		{oneMatrix(9, 81, 1), coupling.Architecture{}, nil, quick, 0.9, 20.6011281},
@@ -60,19 +54,19 @@ func TestScalarAgreesWithHMC(t *testing.T) {
 var small = Options{Size: []int{4, 2}, Key: 3, Iterations: 30, Batch: 7}
 
 func smallModel() *coupling.Model {
-	return must(coupling.New(gauge(su(2), 1), coupling.Architecture{Layers: 1, Knots: 4}, 1))
+	return must.Have(coupling.New(gauge(su(2), 1), coupling.Architecture{Layers: 1, Knots: 4}, 1))
 }
 
 func TestResume(t *testing.T) {
 	m := smallModel()
-	whole := must(Train(comm.Self(), 1, m, small, nil))
+	whole := must.Have(Train(comm.Self(), 1, m, small, nil))
 	if whole.Stopped || whole.Iterations != small.Iterations || whole.Model.TrainedBeta != 1 || !reflect.DeepEqual(m, smallModel()) {
 		t.Errorf("stopped %v after %d iterations at β = %g", whole.Stopped, whole.Iterations, whole.Model.TrainedBeta)
 	}
 	for _, at := range []int{2, 17} {
 		var saved []byte
-		first := must(Train(comm.Self(), 1, m, small, func(p Progress) bool {
-			saved = must(p.State.MarshalBinary())
+		first := must.Have(Train(comm.Self(), 1, m, small, func(p Progress) bool {
+			saved = must.Have(p.State.MarshalBinary())
 			return p.Iteration == at
 		}))
 		o := small
@@ -83,7 +77,7 @@ func TestResume(t *testing.T) {
 		if err := o.Resume.UnmarshalBinary(saved); err != nil || !first.Stopped || first.Iterations != at {
 			t.Fatalf("stopped %v after %d iterations: %v", first.Stopped, first.Iterations, err)
 		}
-		if rest := must(Train(comm.Self(), 1, m, o, nil)); !reflect.DeepEqual(rest.Model, whole.Model) {
+		if rest := must.Have(Train(comm.Self(), 1, m, o, nil)); !reflect.DeepEqual(rest.Model, whole.Model) {
 			t.Errorf("resuming after %d iterations gives another model", at)
 		}
 	}
@@ -93,7 +87,7 @@ func TestRanksAndThreads(t *testing.T) {
 	stop := func(rank int) func(Progress) bool {
 		return func(p Progress) bool { return rank == 0 && p.Iteration == 20 }
 	}
-	want := must(Train(comm.Self(), 1, smallModel(), small, stop(0))).Model.Parameters
+	want := must.Have(Train(comm.Self(), 1, smallModel(), small, stop(0))).Model.Parameters
 	for _, ranks := range []int{3, 8} {
 		got := make([][]float64, ranks)
 		if err := comm.Local(ranks, func(c comm.Comm) error {
@@ -114,11 +108,11 @@ func TestRanksAndThreads(t *testing.T) {
 func TestEndings(t *testing.T) {
 	o := small
 	o.Limit = time.Nanosecond
-	if r := must(Train(comm.Self(), 1, smallModel(), o, nil)); r.Iterations != 1 || r.Stopped {
+	if r := must.Have(Train(comm.Self(), 1, smallModel(), o, nil)); r.Iterations != 1 || r.Stopped {
 		t.Errorf("without time: %d iterations, stopped %v", r.Iterations, r.Stopped)
 	}
-	haar := must(coupling.New(oneMatrix(2, 0, 1), coupling.Architecture{}, 1))
-	if r := must(Train(comm.Self(), 1, haar, Options{Batch: 8}, nil)); r.Iterations > 500 {
+	haar := must.Have(coupling.New(oneMatrix(2, 0, 1), coupling.Architecture{}, 1))
+	if r := must.Have(Train(comm.Self(), 1, haar, Options{Batch: 8}, nil)); r.Iterations > 500 {
 		t.Errorf("with nothing to gain: %d iterations", r.Iterations)
 	}
 	for _, rate := range []float64{1e3, 1e300} {
@@ -143,9 +137,9 @@ func TestEndings(t *testing.T) {
 
 func TestBestModelSurvivesBadTraining(t *testing.T) {
 	g := oneMatrix(3, 9, 1)
-	good := must(Train(comm.Self(), 1, must(coupling.New(g, coupling.Architecture{}, 1)), Options{Iterations: 100, Batch: 32}, nil)).Model
-	after := must(Train(comm.Self(), 1, good, Options{Iterations: 200, Batch: 32, LearningRate: 30}, nil)).Model
-	worker, logWeights := must(coupling.NewWorker(after, nil, "")), make([]float64, 500)
+	good := must.Have(Train(comm.Self(), 1, must.Have(coupling.New(g, coupling.Architecture{}, 1)), Options{Iterations: 100, Batch: 32}, nil)).Model
+	after := must.Have(Train(comm.Self(), 1, good, Options{Iterations: 200, Batch: 32, LearningRate: 30}, nil)).Model
+	worker, logWeights := must.Have(coupling.NewWorker(after, nil, "")), make([]float64, 500)
 	for i := range logWeights {
 		logWeights[i] = worker.Draw(1, uint32(i), nil).LogWeight()
 	}

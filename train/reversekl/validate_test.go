@@ -11,6 +11,7 @@ import (
 
 	"latflow/coupling"
 	"latflow/internal/lie"
+	"latflow/internal/must"
 	"latflow/measure/exact"
 )
 
@@ -19,7 +20,7 @@ const samples = 8192
 
 func TestValidateOneMatrix(t *testing.T) {
 	check := func(theory coupling.Theory, ess float64) {
-		want := must(exact.OneMatrix(theory.Group, theory.Beta, theory.Coefficients))
+		want := must.Have(exact.OneMatrix(theory.Group, theory.Beta, theory.Coefficients))
 		goal{theory: theory, ess: ess, logZ: want.LogZ}.check(t, samples).compare(t, 1, want.Values["trace"], 0)
 	}
 	for _, n := range []int{2, 3} {
@@ -43,7 +44,7 @@ func TestValidateGauge(t *testing.T) {
 		{su(3), 4, 0.88, 16}, {su(3), 5, 0.75, 16}, {su(3), 6, 0.48, 16},
 	} {
 		size := []int{c.extent, c.extent}
-		want := must(exact.Torus(c.group, c.beta, size, nil))
+		want := must.Have(exact.Torus(c.group, c.beta, size, nil))
 		e := goal{theory: gauge(c.group, c.beta), size: size, ess: c.ess, logZ: want.LogZ}.check(t, samples)
 		if c.group.N > 1 {
 			continue
