@@ -36,11 +36,10 @@ func (r *reader) checkMethod(j *Job) {
 	}
 }
 
-// rectanglesWrap reports whether a rectangle holds one link twice, so that the
-// action is not linear in it.
-func (j *Job) rectanglesWrap() bool {
-	return j.Theory.Action.C1() != 0 && slices.Contains(j.Lattice.Size, 2)
-}
+// RectanglesWrap reports whether an action has a rectangle that holds one link twice, so that it is not linear in that link.
+func RectanglesWrap(c1 float64, size []int) bool { return c1 != 0 && slices.Contains(size, 2) }
+
+func (j *Job) rectanglesWrap() bool { return RectanglesWrap(j.Theory.Action.C1(), j.Lattice.Size) }
 
 func (j *Job) hasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rectanglesWrap() }
 

@@ -12,7 +12,6 @@ import (
 
 	"latflow/action"
 	"latflow/decomp/comm"
-	"latflow/internal/fileformat"
 	"latflow/internal/memory"
 	"latflow/internal/phrase"
 	"latflow/io/config"
@@ -27,7 +26,7 @@ const unitarityTolerance = 1e-4
 
 func (s *session) configOptions() config.Options {
 	out := s.job.Output
-	return config.Options{Shape: s.job.Shape(), Format: fileformat.Format(out.Configs), Precision: out.Precision, Compress: out.Compress,
+	return config.Options{Shape: s.job.Shape(), Format: out.Configs, Precision: out.Precision, Compress: out.Compress,
 		Label: s.label(), Overwrite: true, Threads: s.Threads}
 }
 

@@ -82,7 +82,7 @@ func (f *folder) match(job *params.Job) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0:
 			return refusal(fmt.Sprintf("%s but no job in %s, so it is not this job's", names[0], jobFile))
-		case err == nil && len(names) == 1 && !bytes.Contains(text, []byte(params.StoredHeader)):
+		case err == nil && !slices.ContainsFunc([]string{trainingFile, historyFile, checkpointFile}, f.has) && !bytes.Contains(text, []byte(params.StoredHeader)):
 			return refusal(fmt.Sprintf("a %s that no run has written, and the run would replace it", jobFile))
 		}
 		return text, err

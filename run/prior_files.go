@@ -149,9 +149,10 @@ func (f *filePrior) Warmup() sampler.Warmup        { return sampler.Warmup{} }
 func (f *filePrior) Chains() (int, []action.Field) { return 0, nil }
 func (f *filePrior) MarshalJSON() ([]byte, error)  { return json.Marshal(f.state) }
 
-func addNames(sum uint32, paths []string) uint32 {
-	for _, path := range paths {
-		sum = crc32.Update(sum, crc32.IEEETable, []byte(filepath.Base(path)+"/"))
+// addNames extends a checksum over some of the files, with their chains.
+func (f *filePrior) addNames(sum uint32, from, to int) uint32 {
+	for i := from; i < to; i++ {
+		sum = crc32.Update(sum, crc32.IEEETable, fmt.Append(nil, filepath.Base(f.priorFiles.Paths[i]), "/", f.priorFiles.Chains[i], "/"))
 	}
 	return sum
 }
@@ -160,9 +161,9 @@ func (f *filePrior) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &f.state); err != nil {
 		return err
 	}
-	if paths := f.priorFiles.Paths; f.state.Next > len(paths) || addNames(0, paths[:f.state.Next]) != f.state.Names {
+	if f.state.Next > len(f.priorFiles.Paths) || f.addNames(0, 0, f.state.Next) != f.state.Names {
 		return &params.Error{File: f.job.File, Key: "prior.configs", Msg: fmt.Sprintf(
-			"%s no longer begins with the %s that the run has taken: put them back, or choose another folder with --out", f.job.Prior.Configs, phrase.Count(f.state.Next, "file"))}
+			"%s no longer begins with the %s that the run has taken, in the same chains: put them back, or choose another folder with --out", f.job.Prior.Configs, phrase.Count(f.state.Next, "file"))}
 	}
 	return nil
 }
@@ -187,7 +188,7 @@ func (f *filePrior) Draw(into []action.Field, limit int) (rows [][]float64) {
 	for i, values := range measured {
 		rows = append(rows, append([]float64{float64(first + i), float64(f.priorFiles.Chains[first+i]), 1}, values...))
 	}
-	f.state.Next, f.state.Names = first+len(paths), addNames(f.state.Names, paths)
+	f.state.Next, f.state.Names = first+len(paths), f.addNames(f.state.Names, first, first+len(paths))
 	return rows
 }
 

@@ -24,7 +24,7 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 		p.integrator = params.Euler
 		for p.steps = steps.Or(1); p.steps <= params.MaxEulerSteps; p.steps++ {
 			e := t.eulerError(p)
-			if job.Integrator != "" && (steps.Set || p.steps == params.MaxEulerSteps) || e.Excess(variance, count) <= 1 {
+			if job.Integrator != "" && (steps.Set || p.steps == params.MaxEulerSteps) || e.Excess(min(variance, 1), count) <= 1 {
 				return p, e, nil
 			}
 			if steps.Set {
@@ -40,7 +40,7 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 	}
 	for p.steps = steps.Or(1); ; {
 		e, variance, err := t.schemeError(p)
-		over := e.Excess(variance, count)
+		over := e.Excess(min(variance, 1), count)
 		if err != nil || steps.Set || over <= 1 || p.steps == train.MostSteps {
 			return p, e, err
 		}

@@ -7,6 +7,7 @@ import (
 
 	"latflow/action"
 	"latflow/measure/stats"
+	"latflow/params"
 )
 
 // A thermometer measures the coupling of a configuration. With s = S/β and R = Δs - β ∂s·∂s, integration by parts
@@ -47,7 +48,7 @@ func (t *thermometer) read(U action.Field, beta, plaquette float64) temperature 
 // checkCoupling fails if readings lie over five errors from the prior's coupling.
 func (s *session) checkCoupling(subject string, readings []temperature, chains []int) error {
 	beta, c1, N := s.job.Prior.Beta, s.gauge().C1, float64(s.group.N)
-	if c1 != 0 && slices.Contains(s.job.Lattice.Size, 2) {
+	if params.RectanglesWrap(c1, s.job.Lattice.Size) {
 		return nil // a rectangle holds a link twice, and its Laplacian has other loops
 	}
 	var mean temperature

@@ -9,7 +9,6 @@ import (
 
 	"latflow/action"
 	"latflow/decomp/comm"
-	"latflow/internal/fileformat"
 	"latflow/io/config"
 	"latflow/params"
 	"latflow/sampler"
@@ -44,7 +43,7 @@ func (m *Machine) Replay(dir string, index int, target Target, progress Progress
 	if options, err = target.apply(m, options, inputs...); err != nil {
 		return FileFacts{}, err
 	}
-	job.Output.Configs = fileformat.Format(options.Format)
+	job.Output.Configs = options.Format
 	if err := s.loadOwnModel(); err != nil {
 		return FileFacts{}, err
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -65,6 +66,15 @@ func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
 		return nil, err
 	}
 	earlier, err := m.earlierPoints(r, scan)
+	if err != nil {
+		return nil, err
+	}
+	err = m.OnRoot(func() error { // a scan that stops has claimed its folder too
+		if IsScan(scan.Dir) {
+			return nil
+		}
+		return cmp.Or(os.MkdirAll(scan.Dir, 0o777), scan.store())
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -261,7 +271,7 @@ func (s *Scan) store() error {
 	return cmp.Or(err, atomicfile.WriteFile(filepath.Join(s.Dir, scanFile), append(text, '\n')))
 }
 
-// IsScan reports whether a folder holds a finished scan.
+// IsScan reports whether a folder holds a scan.
 func IsScan(dir string) bool {
 	return exists(filepath.Join(dir, scanFile))
 }

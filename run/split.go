@@ -33,9 +33,6 @@ type workload struct {
 }
 
 const (
-	// Up to this many sites, lanes and threads take different samples. Above it they take parts
-	// of one lattice, if the samples need not all be held, so that memory stays that of one.
-	smallVolume = params.SmallVolume
 	// Above this many bytes of links, ranks split a lattice before they take different samples.
 	largeBytes = 64 << 20
 	// A thread needs this many sites to be worth its synchronisation.
@@ -97,7 +94,9 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 		return nil, err
 	}
 	blocks, samples := within.Size(), ceilDiv(w.samples, across.Size())
-	large := w.lattice.Volume() > smallVolume
+	// Lanes and threads take different samples of a small lattice. Of a large one they take
+	// parts, if the samples need not all be held, so that memory stays that of one.
+	large := w.lattice.Volume() > params.SmallVolume
 	if large && w.serial || !large && w.bulky && !w.resident {
 		samples = min(samples, m.Threads)
 	} else if large && !w.resident {

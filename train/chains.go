@@ -2,11 +2,11 @@ package train
 
 import (
 	"math"
-	"slices"
 
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/params"
 	"latflow/sampler"
 )
 
@@ -46,8 +46,7 @@ func newChain(space *action.Space, c Couplings) *chain {
 	for range space.Samples() {
 		f.reports = append(f.reports, make([]float64, 2))
 	}
-	// On an extent of 2 a rectangle holds one link twice, and the action is not linear in it.
-	if space.Group().HasHeatbath() && (c.C1 == 0 || !slices.Contains(space.Lattice().Extents(), 2)) {
+	if space.Group().HasHeatbath() && !params.RectanglesWrap(c.C1, space.Lattice().Extents()) {
 		f.update = sampler.NewHeatbath(f.theory, 1)
 		return f
 	}

@@ -54,8 +54,7 @@ func (b *Backend) Host(handle action.Field, sample int) action.Block {
 	f := b.allocated(handle)
 	if f.fresh = 0; f.lent[sample] == nil {
 		length := f.reals * b.pitch()
-		lent := &block{field: f, layout: b.layout, tiles: make([]float64, length), home: f.data + Pointer(8*length*sample),
-			quaternions: f.Kind == fields.Matrix && b.Group().Rows() < b.Group().N}
+		lent := &block{field: f, layout: b.layout, tiles: make([]float64, length), home: f.data + Pointer(8*length*sample), group: b.Group()}
 		must(b.GPU.Download(bytesOf(lent.tiles), lent.home))
 		f.lent[sample] = lent
 	}
@@ -64,12 +63,12 @@ func (b *Backend) Host(handle action.Field, sample int) action.Block {
 
 // A block is one sample on the host. Goroutines may work on different sites at once.
 type block struct {
-	field       *field
-	layout      *decomp.Layout
-	quaternions bool // files have both rows of SU(2), and fields one
-	tiles       []float64
-	home        Pointer
-	written     atomic.Bool
+	field   *field
+	layout  *decomp.Layout
+	group   fields.Group
+	tiles   []float64
+	home    Pointer
+	written atomic.Bool
 }
 
 // Box gives the block's first site and extents.
@@ -85,10 +84,7 @@ func (k *block) row(at []int, values []float64, visit func(value, tiles []float6
 		site[mu] = x - k.layout.Origin[mu]
 	}
 	stored := k.field.reals / k.field.Components
-	size := stored
-	if k.quaternions {
-		size *= 2
-	}
+	size := k.field.Kind.FileReals(k.group)
 	for p := k.layout.Tile(site); len(values) > 0; p++ {
 		for c := range k.field.Components {
 			visit(values[:size], k.tiles[(p/warp*k.field.reals+c*stored)*warp+p%warp:], stored)

@@ -160,7 +160,7 @@ func (s *Summary) checkTopology(q quantities) string {
 		return ""
 	}
 	if charge.rough {
-		s.Notes = append(s.Notes, fmt.Sprintf("topology is unchecked: Q needs a flow time of %d or more", minChargeTime))
+		s.Notes = append(s.Notes, fmt.Sprintf("frozen topology may go unnoticed: Q needs a flow time of %d or more", minChargeTime))
 	}
 	if charge.verdict == stats.NotFinite {
 		return "Q is not finite"
