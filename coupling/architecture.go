@@ -73,7 +73,7 @@ func (a Architecture) withDefaults(t Theory) Architecture {
 	case Affine:
 		d = Architecture{Layers: 12, Hidden: []int{16}}
 	case Fourier:
-		d = Architecture{Layers: 4, Hidden: []int{16, 16}, Knots: 10}
+		d = Architecture{Layers: 4, Hidden: []int{16, 16, 16}, Knots: 10}
 	case Spectral:
 		d = Architecture{Layers: 1, Knots: 16}
 	case Nested:

@@ -109,7 +109,9 @@ func (s *session) newAnneal(e *ensemble) (sampler.Sampler, error) {
 		if err != nil {
 			return nil, err
 		}
-		prior = chain.(*sampler.Local)
+		// Slow modes of the prior survive a climb, and correlate the weights. Beside many stages, steps between samples cost little.
+		local := chain.(*sampler.Local)
+		local.Skip, prior = min(s.protocol().stages/8, 32), local
 	} else {
 		prior = s.newFilePrior(e)
 	}

@@ -41,8 +41,10 @@ type pilot struct {
 
 func (s *session) newPilot() *pilot {
 	extent, rounds := map[int]int{2: 12, 3: 6, 4: 4}[s.lattice.Dims], map[int]int{2: 16, 3: 12, 4: 12}[s.lattice.Dims]
-	if flow := s.continuousFlow(); flow != nil {
+	if flow := s.continuousFlow(); flow != nil && !s.takesEuler() {
 		extent = max(extent, flow.MinExtent())
+	} else { // stages are cheap, and 4⁴ lacks the slow modes that decide their number and gain
+		extent = max(extent, 6)
 	}
 	small := decomp.NewLattice(s.shrunk(extent)...)
 	return &pilot{s, small, float64(s.lattice.Volume()) / float64(small.Volume()), rounds, 0}

@@ -30,6 +30,8 @@ type LocalOptions struct {
 	// Thermalize is the number of steps to discard. If it is Automatic, that is
 	// at least Least, and at most Patience if the transient is not seen to end.
 	Thermalize, Least, Patience int
+	// Skip is the number of steps that pass unrecorded before each one that is kept.
+	Skip int
 }
 
 // Local is independent chains of one update. Step k of chain c has the index k·Chains + c.
@@ -185,7 +187,10 @@ func (s *Local) Warmup() Warmup {
 func (s *Local) Next(limit int) [][]float64 {
 	st, chains := &s.state, s.LocalOptions.Chains
 	if len(st.Pending) == 0 {
-		first := (st.Step - st.Discarded) * chains
+		first := (st.Step - st.Discarded) / (s.Skip + 1) * chains
+		for range s.Skip {
+			s.step("update", false, false)
+		}
 		for chain, row := range s.step("update", false, true) {
 			st.Pending = append(st.Pending, float64(first+chain), float64(chain), row[0])
 			st.Pending = append(append(st.Pending, row[s.reported:]...), row[1:s.reported]...)

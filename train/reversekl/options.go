@@ -41,8 +41,10 @@ func (o Options) WithDefaults(m *coupling.Model) Options {
 		}
 	case coupling.Stripes:
 		d = Options{Iterations: 4000, Batch: 32, LearningRate: 5e-4}
-	case coupling.Affine, coupling.Fourier:
+	case coupling.Affine:
 		d = Options{Iterations: 8000, Batch: 16, LearningRate: 3e-3}
+	case coupling.Fourier:
+		d = Options{Iterations: 8000, Batch: 16, LearningRate: 5e-3}
 	default:
 		d = Options{Iterations: 3000, Batch: 256, LearningRate: 1e-2}
 		if n := m.Theory.Group.N; n > 12 { // the action feels each parameter N² times
