@@ -2,7 +2,6 @@ package run
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -54,14 +53,15 @@ func (m *Machine) readOptional(dir, name string) ([]byte, error) {
 	return text, err
 }
 
-// occupants names the files of a run that the folder holds.
-func occupants(dir string) []string {
-	return slices.DeleteFunc([]string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir},
-		func(name string) bool { return !exists(filepath.Join(dir, name)) })
+// occupant names a file of a run that the folder holds, or is "".
+func occupant(dir string) string {
+	for _, name := range []string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir} {
+		if exists(filepath.Join(dir, name)) {
+			return name
+		}
+	}
+	return ""
 }
-
-// occupant is the first of those, or "".
-func occupant(dir string) string { return cmp.Or(occupants(dir)...) }
 
 // match checks that the folder is free or holds the same job, and takes over what that has chosen.
 // It writes nothing. Collective.
@@ -71,8 +71,8 @@ func (f *folder) match(job *params.Job) error {
 			return nil, &params.Error{File: job.File, Key: "output.dir", Msg: fmt.Sprintf("%s holds %s: choose another folder with --out", f.dir, holds)}
 		}
 		// A starting run writes its job before all else, so this order is safe without the lock.
-		names := occupants(f.dir)
-		if len(names) == 0 {
+		name := occupant(f.dir)
+		if name == "" {
 			if IsScan(f.dir) {
 				return refusal("a scan, not a run")
 			}
@@ -81,7 +81,7 @@ func (f *folder) match(job *params.Job) error {
 		text, err := os.ReadFile(f.path(jobFile))
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0:
-			return refusal(fmt.Sprintf("%s but no job in %s, so it is not this job's", names[0], jobFile))
+			return refusal(fmt.Sprintf("%s but no job in %s, so it is not this job's", name, jobFile))
 		case err == nil && !slices.ContainsFunc([]string{trainingFile, historyFile, checkpointFile}, f.has) && !bytes.Contains(text, []byte(params.StoredHeader)):
 			return refusal(fmt.Sprintf("a %s that no run has written, and the run would replace it", jobFile))
 		}

@@ -135,11 +135,15 @@ func sortIntoChains(history *Table) (chainRows, error) {
 
 // ByChain returns the named column of a history, by chain and in order. A missing column gives nil.
 func ByChain(history *Table, name string) (stats.Series, error) {
+	column := history.Column(name)
+	if column == nil {
+		return nil, nil
+	}
 	chains, err := sortIntoChains(history)
 	if err != nil {
 		return nil, err
 	}
-	return chains.gather(history.Column(name)), nil
+	return chains.gather(column), nil
 }
 
 // gather arranges a column by chain. A missing column gives nil.
