@@ -33,9 +33,6 @@ func eachReleased(t *testing.T, pattern string, holding []string, check func(r r
 		t.Fatalf("no release has a folder %s with %v", pattern, holding)
 	}
 	for _, dir := range dirs {
-		if filepath.Base(dir) == "prior-files" {
-			continue
-		}
 		t.Run(strings.TrimPrefix(dir, "testdata/released/"), func(t *testing.T) {
 			t.Parallel()
 			r := release{t, t.TempDir()}
@@ -81,6 +78,13 @@ func (r release) keeps(before map[string]string) {
 	}
 }
 
+// redrawsPlots expects that no stored plot was taken for the user's, and passed over.
+func (r release) redrawsPlots(name string) {
+	if beside, _ := filepath.Glob(filepath.Join(r.dir, name, "plots", "*.2.svg")); beside != nil {
+		r.Errorf("%v stand beside the plots that they should replace", beside)
+	}
+}
+
 // holds expects a finished run of so many steps.
 func (r release) holds(name string, steps int) {
 	r.Helper()
@@ -118,6 +122,7 @@ func TestReleasedRunsAreAnalysedAndExtended(t *testing.T) {
 		words := []string{"run", name + ".toml", "--out", name}
 		before, steps := r.results(name), r.summary(name).Samples
 		r.analysesAsStored(name)
+		r.redrawsPlots(name)
 		if name != "measured" {
 			r.latflow("holds the finished run", words...)
 			r.latflow(fmt.Sprintf("resuming after %d of", steps), append(words, "--set", fmt.Sprint("sample.count=", steps+2))...)
@@ -137,6 +142,37 @@ func TestReleasedRunsResume(t *testing.T) {
 		r.latflow("", "run", job+".toml", "--out", name)
 		r.holds(name, steps)
 		r.keeps(before)
+	})
+}
+
+// A scan's second run started from its first, under another path. Cut back to its job, it needs that start again.
+func TestReleasedScansAreExtended(t *testing.T) {
+	eachReleased(t, "*", []string{"scan.json"}, func(r release, name string) {
+		scan, err := run.ReadScan(filepath.Join(r.dir, name))
+		succeed(r.T, err)
+		words := []string{"scan", "scan.toml", "--out", name}
+		if name == "flow-scan" {
+			words = []string{"scan", "luscher.toml", "--out", name, "--set", "output.configs=none"}
+		}
+		first, second, steps := scan.Points[0], scan.Points[1], scan.Points[0].Summary.Samples
+		both := "--over=theory.beta=" + first.Value + "," + second.Value
+		before := r.results(name)
+		r.latflow("holds the finished run", append(words, both)...)
+		r.latflow("resuming after", append(words, both+",2.5", "--set", fmt.Sprint("sample.count=", steps+2))...)
+		for _, folder := range []string{first.Folder, second.Folder, "beta_2.5"} {
+			r.holds(filepath.Join(name, folder), steps+2)
+		}
+		if rows := strings.Count(textOf(filepath.Join(r.dir, name, "scan.csv")), "\n") - 1; rows != 3 {
+			r.Errorf("scan.csv has %d rows", rows)
+		}
+		r.keeps(before)
+		r.redrawsPlots(name)
+
+		for _, file := range []string{"checkpoint.lfc", "history.csv", "summary.json", "model.lfm"} {
+			succeed(r.T, os.RemoveAll(filepath.Join(r.dir, name, second.Folder, file)))
+		}
+		r.latflow("", append(words, both)...)
+		r.holds(filepath.Join(name, second.Folder), steps)
 	})
 }
 

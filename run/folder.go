@@ -2,6 +2,7 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -29,11 +30,19 @@ const (
 	lockFile       = ".lock"
 )
 
+// runFiles are the names that a run takes for its own.
+func runFiles() []string {
+	return []string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir, historyFile + setAside, wilsonFlowFile + setAside}
+}
+
 // A folder is the run folder of a job.
 type folder struct {
 	*Machine
 	dir  string
 	lock *lockfile.Lock // on rank 0, while the run may write
+	// What match has found of the folder's job: its inputs, and the last place of its prior.configs.
+	inputs       map[string]input
+	priorConfigs string
 }
 
 func (f *folder) path(name string) string { return filepath.Join(f.dir, name) }
@@ -51,16 +60,6 @@ func (m *Machine) readOptional(dir, name string) ([]byte, error) {
 		return nil, err
 	}
 	return text, err
-}
-
-// occupant names a file of a run that the folder holds, or is "".
-func occupant(dir string) string {
-	for _, name := range []string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir} {
-		if exists(filepath.Join(dir, name)) {
-			return name
-		}
-	}
-	return ""
 }
 
 // match checks that the folder is free or holds the same job, and takes over what that has chosen.
@@ -82,7 +81,7 @@ func (f *folder) match(job *params.Job) error {
 		switch {
 		case errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0:
 			return refusal(fmt.Sprintf("%s but no job in %s, so it is not this job's", name, jobFile))
-		case err == nil && !slices.ContainsFunc([]string{trainingFile, historyFile, checkpointFile}, f.has) && !bytes.Contains(text, []byte(params.StoredHeader)):
+		case err == nil && !holdsRun(f.dir):
 			return refusal(fmt.Sprintf("a %s that no run has written, and the run would replace it", jobFile))
 		}
 		return text, err
@@ -94,37 +93,33 @@ func (f *folder) match(job *params.Job) error {
 	if err != nil {
 		return err
 	}
-	if err := f.allowChanges(job, stored); err != nil {
+	priorConfigs := stored.Prior.Configs
+	f.inputs = storedInputs(text)
+	if err := cmp.Or(f.followInputs(job, stored), f.allowChanges(job, stored)); err != nil {
 		return err
 	}
 	if err := job.Diff(stored); err != nil {
 		return err
 	}
 	job.Inherit(stored)
+	f.priorConfigs = priorConfigs
 	return nil
 }
 
 // allowChanges makes the stored job agree with the given one where the difference cannot matter. Collective.
 func (f *folder) allowChanges(job, stored *params.Job) error {
-	facts, err := comm.FromRoot(f.World, func() ([4]bool, error) {
+	facts, err := comm.FromRoot(f.World, func() ([2]bool, error) {
 		saved, damage := readCheckpoint(comm.Self(), f.path(checkpointFile))
 		sampled := damage != nil || saved != nil && saved.Sampler != nil || slices.ContainsFunc([]string{historyFile, summaryFile, configsDir}, f.has)
-		gone := func(path string) bool { return filepath.IsAbs(path) && !exists(path) }
-		return [4]bool{f.has(modelFile), sampled, gone(stored.Train.Init), gone(stored.Sample.StartFile)}, nil
+		return [2]bool{f.has(modelFile), sampled}, nil
 	})
 	if err != nil {
 		return err
 	}
-	trained, sampled, initGone, startGone := facts[0], facts[1], facts[2], facts[3]
-	// Inputs that have served may have moved, with the folder. A model is compared by its content.
+	trained, sampled := facts[0], facts[1]
+	// The folder's copy of a model serves, and checkModel compares the two.
 	if trained && job.Sample.Model != "" && stored.Sample.Model != "" {
 		stored.Sample.Model = job.Sample.Model
-	}
-	if trained && initGone && filepath.Base(job.Train.Init) == filepath.Base(stored.Train.Init) {
-		stored.Train.Init = job.Train.Init
-	}
-	if sampled && startGone && filepath.Base(job.Sample.StartFile) == filepath.Base(stored.Sample.StartFile) {
-		stored.Sample.StartFile = job.Sample.StartFile
 	}
 	if trained && job.NeedsTraining() && stored.NeedsTraining() {
 		job.Train.Minutes = stored.Train.Minutes // the limit that the model had
@@ -136,19 +131,21 @@ func (f *folder) allowChanges(job, stored *params.Job) error {
 	return nil
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 func (f *folder) has(name string) bool { return exists(f.path(name)) }
 
 // lockPatience covers ranks that outlive their launcher.
 const lockPatience = 5 * time.Second
 
-// acquire makes the folder, and keeps other runs out of it until close. Collective.
+// acquire makes the folder, and keeps other runs out of it until close. It refuses one in which
+// the results would replace a scan's, or the user's files. Collective.
 func (f *folder) acquire(progress Progress) error {
 	return f.OnRoot(func() (err error) {
+		if IsScan(f.dir) {
+			return badRequest{fmt.Errorf("%s holds a scan, whose report must stay: choose another folder with --out", f.dir)}
+		}
+		if err := CheckResults(f.dir); err != nil {
+			return err
+		}
 		if err = os.MkdirAll(f.dir, 0o777); err == nil {
 			f.lock, err = lockfile.Acquire(f.path(lockFile), lockPatience, func(holder error, limit time.Duration) {
 				progress.Note("%s is %v; waiting up to %v, in case that has ended", f.dir, holder, limit)
@@ -166,7 +163,9 @@ func (f *folder) acquire(progress Progress) error {
 // tidy removes what killed writers have left. Collective.
 func (f *folder) tidy() error {
 	return f.OnRoot(func() error {
-		return errors.Join(atomicfile.RemoveLeftovers(f.dir), atomicfile.RemoveLeftovers(f.path(configsDir)))
+		return errors.Join(
+			atomicfile.RemoveLeftovers(f.dir, func(name string) bool { return name == ReportFile || slices.Contains(runFiles(), name) }),
+			atomicfile.RemoveLeftovers(f.path(configsDir), func(name string) bool { _, ours := configurationIndex(name); return ours }))
 	})
 }
 
@@ -211,7 +210,11 @@ func (f *folder) write(name string, text []byte) error {
 func (f *folder) writeJob(job *params.Job) error {
 	stored := *job
 	stored.Parallel.Grid = nil
-	return f.write(jobFile, stored.Marshal())
+	text := stored.Marshal()
+	if f.root() {
+		text = append(text, f.describeInputs(job)...)
+	}
+	return f.write(jobFile, text)
 }
 
 // disown removes the job from a folder that holds nothing else, so that a corrected job may have it.

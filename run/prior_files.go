@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,7 +16,6 @@ import (
 	"latflow/internal/phrase"
 	"latflow/io/config"
 	"latflow/measure"
-	"latflow/params"
 	"latflow/sampler"
 )
 
@@ -80,16 +80,32 @@ func (s *session) preparePrior() error {
 	return nil
 }
 
+// samePlaquette covers what the projection onto the group changes in a file of single precision.
+const samePlaquette = 1e-6
+
+func (s *session) otherPriorFiles(difference string) error {
+	return s.refuse("prior.configs", "%s: put the run's files back, or choose another folder with --out", difference)
+}
+
 // checkPriorFiles reads all files that the run will take, and refuses them unless they are sound and
-// of the prior's coupling. A run that is only resumed has done so before. Collective.
+// of the prior's coupling, and those that it has taken already. A run that is only resumed, with the files in their place, has done so before. Collective.
 func (s *session) checkPriorFiles() error {
 	if s.job.Prior.Configs == "" {
 		return nil
 	}
 	count := s.job.Sample.Count
-	if saved, _ := readCheckpoint(s.World, filepath.Join(s.job.Output.Dir, checkpointFile)); saved != nil && saved.CheckedFiles >= count {
-		s.checkedFiles = saved.CheckedFiles
-		return nil
+	var taken []float64 // on rank 0, the plaquettes of the files that have a row
+	if saved, _ := readCheckpoint(s.World, s.folder.path(checkpointFile)); saved != nil && s.folder.priorConfigs != "" {
+		if saved.CheckedFiles >= count && s.folder.priorConfigs == s.job.Prior.Configs {
+			s.checkedFiles = saved.CheckedFiles
+			return nil
+		}
+		count = max(count, min(saved.Rows, len(s.priorFiles.Paths)))
+		if s.root() && saved.Rows > 0 {
+			if history, err := readTable(s.folder.path(historyFile), saved.Rows); err == nil { // resuming reports any damage
+				taken = history.Column("prior_plaquette")
+			}
+		}
 	}
 	var thermometer *thermometer
 	r := &reader{Machine: s.Machine, prepare: func(space *action.Space) { thermometer = s.newThermometer(space) }}
@@ -97,6 +113,7 @@ func (s *session) checkPriorFiles() error {
 	var readings []temperature
 	s.Progress.Stage("checking the prior's files", 0, count)
 	for i, path := range s.priorFiles.Paths[:count] {
+		var plaquette float64
 		header, err := s.readHeader(path)
 		if err == nil && header.Shape.Volume() != s.job.Shape().Volume() {
 			err = fmt.Errorf("%s holds %v, and the job is for %v", path, header.Shape, s.job.Shape())
@@ -104,8 +121,12 @@ func (s *session) checkPriorFiles() error {
 		if err == nil {
 			err = r.read(path, s.job.Shape(), func(h *holder, found reading) error {
 				readings = append(readings, thermometer.read(h.U, s.job.Prior.Beta, found.plaquette))
+				plaquette = found.plaquette
 				return nil
 			})
+		}
+		if err == nil && comm.Any(s.World, i < len(taken) && math.Abs(plaquette-taken[i]) > samePlaquette) {
+			err = s.otherPriorFiles(path + " is not the configuration that the run has taken in that place")
 		}
 		if err != nil {
 			return s.blame("prior.configs", err)
@@ -162,8 +183,7 @@ func (f *filePrior) UnmarshalJSON(text []byte) error {
 		return err
 	}
 	if f.state.Next > len(f.priorFiles.Paths) || f.addNames(0, 0, f.state.Next) != f.state.Names {
-		return &params.Error{File: f.job.File, Key: "prior.configs", Msg: fmt.Sprintf(
-			"%s no longer begins with the %s that the run has taken, in the same chains: put them back, or choose another folder with --out", f.job.Prior.Configs, phrase.Count(f.state.Next, "file"))}
+		return f.otherPriorFiles(fmt.Sprintf("%s no longer begins with the %s that the run has taken, in the same chains", f.job.Prior.Configs, phrase.Count(f.state.Next, "file")))
 	}
 	return nil
 }

@@ -12,20 +12,15 @@ import (
 	"strings"
 
 	"latflow/decomp/comm"
-	"latflow/internal/fileformat"
 	"latflow/io/atomicfile"
-	"latflow/io/config"
 	"latflow/measure/analysis"
 	"latflow/params"
-	"latflow/sampler"
 )
 
 const (
 	scanFile = "scan.json"
 	// scanFormat is the version of that file.
 	scanFormat = 1
-	// lastFile is the configuration from which the next run of a scan starts.
-	lastFile = "last.npy"
 	// MaxScanValues is the most runs of a scan.
 	MaxScanValues = 1000
 )
@@ -58,8 +53,8 @@ type ScanRequest struct {
 	Finished func(*analysis.Summary) error
 }
 
-// Scan runs the job for each value in turn, or resumes that. Each run starts from what the last has
-// left, where that can serve: its model or a configuration. Only rank 0 gets the summaries. Collective.
+// Scan runs the job for each value in turn, or resumes that. Each training starts from the last run's model, where that can serve.
+// Chains start as their job says, since the last run's would bring its phase and its flux with them. Only rank 0 gets the summaries. Collective.
 func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
 	scan, err := m.planScan(r, options)
 	if err != nil {
@@ -100,13 +95,13 @@ func (m *Machine) Scan(r ScanRequest, options Options) (*Scan, error) {
 	})
 }
 
-// earlierPoints returns the other finished runs of the folder's last scan over the same key. It refuses
+// earlierPoints returns the other finished runs of the folder's scan. It refuses
 // them if they are of another job, since they would share a curve with the new ones. Collective.
 func (m *Machine) earlierPoints(r ScanRequest, scan *Scan) ([]ScanPoint, error) {
 	points, err := comm.FromRoot(m.World, func() ([]ScanPoint, error) {
 		var last Scan
-		if readJSON(filepath.Join(scan.Dir, scanFile), &last) != nil || last.Key != scan.Key {
-			return nil, nil
+		if err := readJSON(filepath.Join(scan.Dir, scanFile), &last); err != nil {
+			return nil, ignoreMissing(err)
 		}
 		return slices.DeleteFunc(last.Points, func(old ScanPoint) bool {
 			return !exists(filepath.Join(scan.Dir, old.Folder, summaryFile)) ||
@@ -174,6 +169,9 @@ func (m *Machine) planScan(r ScanRequest, options Options) (*Scan, error) {
 		}
 		scan.Dir = filepath.Clean(job.Output.Dir) + "-" + name
 	}
+	if err := m.OnRoot(scan.checkFolder); err != nil {
+		return nil, err
+	}
 	unsafe := regexp.MustCompile(`[^\pL\pN.+-]+`)
 	for _, value := range r.Values {
 		if x, err := strconv.ParseFloat(value, 64); err == nil && strings.Contains(value, ".") {
@@ -183,83 +181,74 @@ func (m *Machine) planScan(r ScanRequest, options Options) (*Scan, error) {
 		if i := slices.IndexFunc(scan.Points, func(p ScanPoint) bool { return strings.EqualFold(p.Folder, point.Folder) }); i >= 0 {
 			return nil, badRequest{fmt.Errorf("the values %s and %s would share the folder %s", scan.Points[i].Value, value, point.Folder)}
 		}
-		job, err := m.scanJob(r, scan, &point)
+		job, err := m.warmJob(r, scan, &point, nil)
 		if err != nil {
 			return nil, err
 		}
-		if !comm.Any(m.World, m.root() && occupant(job.Output.Dir) != "") {
-			if err := m.newSession(job, options).admit(); err != nil {
-				return nil, err
-			}
+		if comm.Any(m.World, m.root() && occupant(job.Output.Dir) != "") {
+			err = (&folder{Machine: m, dir: job.Output.Dir}).match(job)
+		} else {
+			err = m.newSession(job, options).admit()
+		}
+		if err := cmp.Or(err, m.OnRoot(func() error { return CheckResults(job.Output.Dir) })); err != nil {
+			return nil, err
 		}
 		scan.Points = append(scan.Points, point)
 	}
-	return scan, m.OnRoot(func() error {
-		if held := occupant(scan.Dir); held != "" {
-			return badRequest{fmt.Errorf("%s holds a run, not a scan: choose another folder with --out", scan.Dir)}
-		}
-		return nil
-	})
+	return scan, nil
 }
 
-// warmStart returns the setting that starts a job from the previous one, or "". A
-// run that has begun keeps the start that it had, whichever value comes before it now.
+// checkFolder refuses a folder in which the scan would replace anything but its own table and report.
+func (s *Scan) checkFolder() error {
+	refusal := func(holds string) error {
+		return badRequest{fmt.Errorf("%s holds %s: choose another folder with --out", s.Dir, holds)}
+	}
+	var first Scan
+	switch ours := IsScan(s.Dir) && readJSON(filepath.Join(s.Dir, scanFile), &first) == nil; {
+	case holdsRun(s.Dir):
+		return refusal("a run, not a scan")
+	case ours && first.Format != scanFormat:
+		return refusal(fmt.Sprintf("a scan of format %d, and this version reads up to %d", first.Format, scanFormat))
+	case ours && first.Key != s.Key:
+		return refusal(fmt.Sprintf("a scan over %s, not over %s", first.Key, s.Key))
+	default:
+		return cmp.Or(keepForeign(s.Dir, scanFile, ours), CheckScanReport(s.Dir))
+	}
+}
+
+// warmStart returns the setting that starts a job's training from the previous model, or "". A
+// run that has begun keeps the start that it had, whichever value comes before it now. Collective.
 func (m *Machine) warmStart(job, previous *params.Job, key string) (string, error) {
 	trains := job.NeedsTraining() && job.Train.Init == "" && job.Train.Method != params.TrainNone
-	chains := job.Sample.Method.Local() && job.Sample.Start != params.StartFromFile
-	text, err := m.readOptional(job.Output.Dir, jobFile)
-	if err != nil {
-		return "", err
-	}
-	if text != nil {
-		stored, err := params.Parse(filepath.Join(job.Output.Dir, jobFile), text, nil)
+	setting, err := m.fromRoot(func() ([]byte, error) {
+		if !holdsRun(job.Output.Dir) {
+			coupling := slices.Contains([]string{"theory.beta", "theory.action", "theory.m2", "theory.lambda", "theory.coefficients"}, key)
+			if trains && previous != nil && (coupling || key == "lattice.size" && job.Lattice.Dim() == previous.Lattice.Dim()) {
+				return []byte("train.init=" + strconv.Quote(ModelIn(previous.Output.Dir))), nil
+			}
+			return nil, nil
+		}
+		stored, err := params.Load(filepath.Join(job.Output.Dir, jobFile), nil)
+		if err != nil {
+			return nil, nil // match gives the cause
+		}
+		// A start that is still needed is sought in the scan's present folder.
+		here := func(path string) string {
+			moved := filepath.Join(filepath.Dir(job.Output.Dir), filepath.Base(filepath.Dir(path)), filepath.Base(path))
+			if exists(moved) && !exists(ModelIn(job.Output.Dir)) {
+				path = moved
+			}
+			return strconv.Quote(path)
+		}
 		switch {
-		case err != nil:
-			return "", err
-		case trains && stored.Train.Init != "":
-			return "train.init=" + strconv.Quote(stored.Train.Init), nil
-		case chains && stored.Sample.Start == params.StartFromFile:
-			return "sample.start=" + strconv.Quote(stored.Sample.StartFile), nil
+		case trains && filepath.Base(stored.Train.Init) == modelFile:
+			return []byte("train.init=" + here(stored.Train.Init)), nil
+		case job.Sample.Start != params.StartFromFile && filepath.Base(stored.Sample.StartFile) == "last.npy": // in stored scans, the last run's chain
+			return []byte("sample.start=" + here(stored.Sample.StartFile)), nil
 		}
-		return "", nil
-	}
-	coupling := slices.Contains([]string{"theory.beta", "theory.action", "theory.m2", "theory.lambda", "theory.coefficients"}, key)
-	switch {
-	case previous == nil:
-	case trains && (coupling || key == "lattice.size" && job.Lattice.Dim() == previous.Lattice.Dim()):
-		return "train.init=" + strconv.Quote(filepath.Join(previous.Output.Dir, modelFile)), nil
-	case chains && coupling:
-		path := filepath.Join(previous.Output.Dir, lastFile)
-		if written, err := m.writeLastChain(previous, path); err != nil || written {
-			return "sample.start=" + strconv.Quote(path), err
-		}
-	}
-	return "", nil
-}
-
-// writeLastChain writes the first chain of a finished run from its checkpoint, if that is still there. Collective.
-func (m *Machine) writeLastChain(job *params.Job, path string) (written bool, err error) {
-	s := m.newSession(job, Options{Sample: true})
-	s.folder = &folder{Machine: m, dir: job.Output.Dir}
-	saved, err := readCheckpoint(m.World, s.folder.path(checkpointFile))
-	if saved == nil {
-		return false, err
-	}
-	s.saved = *saved
-	e, err := s.newEnsemble()
-	if err != nil {
-		return false, err
-	}
-	defer e.team.Close()
-	if err := s.restore(e); err != nil {
-		return false, err
-	}
-	if member, place, here := e.team.Holder(0); here {
-		_, U := e.sampler.Chains()
-		options := config.Options{Shape: s.job.Shape(), Format: fileformat.NPY, Overwrite: true, Threads: m.Threads}
-		err = e.write(path, options, member, U[member], sampler.Held{Sample: place})
-	}
-	return true, comm.Agree(m.World, err)
+		return nil, nil
+	})
+	return string(setting), err
 }
 
 func (s *Scan) store() error {
@@ -270,14 +259,6 @@ func (s *Scan) store() error {
 	text, err := json.MarshalIndent(stored, "", " ")
 	return cmp.Or(err, atomicfile.WriteFile(filepath.Join(s.Dir, scanFile), append(text, '\n')))
 }
-
-// IsScan reports whether a folder holds a scan.
-func IsScan(dir string) bool {
-	return exists(filepath.Join(dir, scanFile))
-}
-
-// HoldsResults reports whether a folder is that of a run or a scan.
-func HoldsResults(dir string) bool { return occupant(dir) != "" || IsScan(dir) }
 
 // ReadScan returns a finished scan, with its summaries.
 func ReadScan(dir string) (*Scan, error) {

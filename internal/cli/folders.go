@@ -18,7 +18,9 @@ type analyzeCommand struct {
 func (c *analyzeCommand) Run(a *app) error {
 	var summary *analysis.Summary
 	err := a.OnRoot(func() (err error) {
-		summary, err = run.Analyze(c.Dir)
+		if err = run.CheckResults(c.Dir); err == nil {
+			summary, err = run.Analyze(c.Dir)
+		}
 		return err
 	})
 	if err != nil {
@@ -40,10 +42,14 @@ func (c *compareCommand) Run(a *app) error {
 		if run.HoldsResults(c.Out) {
 			return usageError{fmt.Errorf("%s holds a run or a scan, whose report must stay: choose another folder with --out", c.Out)}
 		}
+		check, compare := run.CheckReport, c.runs
 		if slices.ContainsFunc(c.Dirs, run.IsScan) {
-			return c.scans(a)
+			check, compare = run.CheckScanReport, c.scans
 		}
-		return c.runs(a)
+		if err := check(c.Out); err != nil {
+			return err
+		}
+		return compare(a)
 	})
 }
 

@@ -5,6 +5,7 @@ package report
 import (
 	"bytes"
 	_ "embed"
+	"fmt"
 	"html/template"
 	"io"
 	"os"
@@ -13,10 +14,11 @@ import (
 	"strings"
 
 	"latflow/io/atomicfile"
+	"latflow/run"
 )
 
 // File is the name of a report within its folder.
-const File = "report.html"
+const File = run.ReportFile
 
 const plotsDir = "plots"
 
@@ -52,6 +54,10 @@ func (p *page) write(dir string) error {
 		Heading string
 		Figures []shownFigure
 	}
+	if err := run.CheckReport(dir); err != nil {
+		return err
+	}
+	former, _ := os.ReadFile(filepath.Join(dir, File)) // there may be none
 	var table strings.Builder
 	if err := p.table.WriteText(&table); err != nil {
 		return err
@@ -67,15 +73,11 @@ func (p *page) write(dir string) error {
 			} else if svg == nil {
 				continue
 			}
-			path := plotsDir + "/" + unsafe.ReplaceAllString(f.name, "-") + ".svg"
-			if err := os.MkdirAll(filepath.Join(dir, plotsDir), 0o777); err != nil {
-				return err
-			}
-			// Plots can be drawn again, so they are not worth a sync each.
-			if err := os.WriteFile(filepath.Join(dir, path), svg, 0o666); err != nil {
-				return err
-			}
 			_, inline, _ := bytes.Cut(svg, []byte("?>")) // the XML declaration
+			path, err := writePlot(dir, unsafe.ReplaceAllString(f.name, "-"), inline, former)
+			if err != nil {
+				return err
+			}
 			shown.Figures = append(shown.Figures, shownFigure{f.caption, path, template.HTML(inline)})
 		}
 		if shown.Figures != nil {
@@ -92,4 +94,29 @@ func (p *page) write(dir string) error {
 		return err
 	}
 	return atomicfile.WriteFile(filepath.Join(dir, File), html.Bytes())
+}
+
+// plotStart begins every plot that we write. An editor that saves one changes it.
+const plotStart = `<?xml version="1.0"?><!-- Drawn by latflow -->`
+
+// writePlot stores a plot as NAME.svg, and returns its path within the folder. Where that is the user's file, it takes
+// NAME.2.svg and so on. A plot is ours if it begins as ours do, or if the folder's former report shows the same.
+func writePlot(dir, name string, inline, former []byte) (string, error) {
+	taken := func(path string) bool {
+		if _, err := os.Lstat(path); err != nil {
+			return false
+		}
+		old, _ := os.ReadFile(path) // what cannot be read is not ours
+		_, shown, _ := bytes.Cut(old, []byte("?>"))
+		return !bytes.HasPrefix(old, []byte(plotStart)) && (!bytes.Contains(shown, []byte("</svg>")) || !bytes.Contains(former, shown))
+	}
+	path := plotsDir + "/" + name + ".svg"
+	for n := 2; taken(filepath.Join(dir, path)); n++ {
+		path = fmt.Sprintf("%s/%s.%d.svg", plotsDir, name, n)
+	}
+	if err := os.MkdirAll(filepath.Join(dir, plotsDir), 0o777); err != nil {
+		return "", err
+	}
+	// Plots can be drawn again, so they are not worth a sync each.
+	return path, os.WriteFile(filepath.Join(dir, path), append([]byte(plotStart), inline...), 0o666)
 }

@@ -115,15 +115,15 @@ func (f *File) Scratch() (*os.File, error) {
 	return s, nil
 }
 
-// RemoveLeftovers removes the temporaries that killed writers left in dir.
-// Nobody may be writing there meanwhile. A missing folder has none.
-func RemoveLeftovers(dir string) error {
+// RemoveLeftovers removes the temporaries that killed writers left in dir, for the files
+// whose names are the caller's. Nobody may be writing those meanwhile. A missing folder has none.
+func RemoveLeftovers(dir string, ours func(name string) bool) error {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, e := range entries {
-		if isTemporary(e.Name()) && e.Type().IsRegular() {
+		if isTemporary(e.Name()) && ours(strings.TrimSuffix(e.Name()[1:], suffix)) && e.Type().IsRegular() {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, e.Name())))
 		}
 	}

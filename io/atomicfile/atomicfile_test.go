@@ -89,6 +89,7 @@ func TestLaterWriterWins(t *testing.T) {
 	}
 	wantFolder(t, dir, map[string]string{".f.partial": "unfinished"})
 	must(t, WriteFile(filepath.Join(dir, "g.partial"), nil))
-	must(t, RemoveLeftovers(dir))
-	wantFolder(t, dir, map[string]string{"g.partial": ""})
+	must(t, WriteFile(filepath.Join(dir, ".download.partial"), nil))
+	must(t, RemoveLeftovers(dir, func(name string) bool { return name != "download" }))
+	wantFolder(t, dir, map[string]string{"g.partial": "", ".download.partial": ""})
 }

@@ -37,7 +37,10 @@ type record struct {
 	beat   int
 }
 
-const recordFormat = "latflow-lock-1 %s %q %d %q %d\n"
+const (
+	recordStart  = "latflow-lock-"
+	recordFormat = recordStart + "1 %s %q %d %q %d\n"
+)
 
 func (r record) bytes() []byte {
 	// Records have one length, so each replaces the last in one write.
@@ -45,7 +48,7 @@ func (r record) bytes() []byte {
 }
 
 // read opens the file anew, which is when NFS shows the writes of other nodes.
-// A file that is empty or garbled gives a record without a token.
+// A file that is empty or garbled gives a record without a token. One with another text is an error, so that it stays.
 func read(path string) (r record, err error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -55,6 +58,10 @@ func read(path string) (r record, err error) {
 	text, err := io.ReadAll(io.LimitReader(file, 1024))
 	if _, garbled := fmt.Sscanf(string(text), recordFormat, &r.token, &r.host, &r.pid, &r.kernel, &r.beat); garbled != nil {
 		r = record{}
+	}
+	// A crash can leave zeros, or the first bytes alone.
+	if start := strings.Trim(string(text), "\x00"); !strings.HasPrefix(start, recordStart) && !strings.HasPrefix(recordStart, start) {
+		return r, fmt.Errorf("%s is a file that latflow did not write, and its lock would replace it", path)
 	}
 	return r, err
 }
