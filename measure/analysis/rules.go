@@ -73,25 +73,38 @@ func seriesFault(e stats.Estimate, verdict stats.Verdict) string {
 		return "the chains disagree"
 	case stats.ShortRun:
 		if 2*e.Samples < stats.MinTimes {
-			return "only " + phrase.Count(e.Samples, "sample")
+			return "only " + phrase.Count(e.Samples, "sample") + "; needs about " + roundUp(e.Needed()) + " or more"
 		}
-		return "only " + phrase.Count(int(float64(e.Samples)/tau), "autocorrelation time")
+		return "only " + phrase.Count(int(float64(e.Samples)/tau), "autocorrelation time") + needs(e.Needed(), e.Samples)
 	case stats.ShortChains:
-		return "only " + phrase.Count(int(e.ChainLength/tau), "autocorrelation time") + " per chain"
+		return "only " + phrase.Count(int(e.ChainLength/tau), "autocorrelation time") + " per chain" + needs(e.Needed(), e.Samples)
 	}
 	return ""
 }
 
-// weightFault uses exp(-Var log w), because the sample's own ESS reads several times too high when it is small.
-func weightFault(samples int, logVariance, pareto float64) string {
-	effective := float64(samples) * math.Exp(-logVariance)
+// needs ends a verdict of too few samples. The count that a user asked for must grow in the same ratio.
+func needs(enough float64, samples int) string {
+	if enough > 1e12 {
+		return "; needs over 1e12" // beyond any computer, and beyond what the run can tell
+	}
+	return fmt.Sprintf("; needs about %s samples, not %d", roundUp(enough), samples)
+}
+
+// roundUp writes a count with two digits.
+func roundUp(count float64) string {
+	unit := math.Pow10(max(int(math.Log10(count))-1, 0))
+	return fmt.Sprintf("%.0f", unit*math.Ceil(count/unit))
+}
+
+func weightFault(samples int, effective, pareto float64) string {
+	const margin = 1.5 // Var log w of a longer run will differ
 	switch {
 	case samples == 1:
-		return "only 1 sample"
+		return "only 1 sample; needs about " + roundUp(margin*minEffectiveWeight) + " or more"
 	case math.IsNaN(effective):
 		return "a weight is not finite"
 	case effective < minEffectiveWeight:
-		return fmt.Sprintf("only %s (%d needed)", phrase.Count(int(effective), "effective sample"), minEffectiveWeight)
+		return "only " + phrase.Count(int(effective), "effective sample") + needs(margin*minEffectiveWeight*float64(samples)/effective, samples)
 	case pareto > maxParetoIndex:
 		return fmt.Sprintf("heavy-tailed weights (Pareto index %.2f)", pareto)
 	}
@@ -131,7 +144,7 @@ func (s *Summary) unsettled(q quantities) string {
 	}
 	for _, name := range Monitored() {
 		if x := q[name]; x != nil && (x.verdict == stats.ShortRun || x.verdict == stats.ShortChains) {
-			return "thermalisation was not seen to end in " + name
+			return "thermalisation was not seen to end in " + name + needs(x.estimate.Needed(), x.estimate.Samples)
 		}
 	}
 	return ""
@@ -153,7 +166,7 @@ func (s *Summary) checkTopology(q quantities) string {
 		if len(s.Size) == 4 && q["plaquette"] != nil {
 			why := "set measure.flow_time to measure Q"
 			if charge != nil {
-				why = "Q was measured too few times"
+				why = fmt.Sprintf("Q was measured too few times; needs %d more in one chain", minSteps-steps+1)
 			}
 			s.Notes = append(s.Notes, "topology is unchecked: "+why)
 		}
@@ -178,8 +191,17 @@ func (s *Summary) checkTopology(q quantities) string {
 			return ""
 		}
 	}
-	if changes < minTunnellings && 4*changes < steps {
-		return fmt.Sprintf("%s: %s in %d steps", frozenPrefix, phrase.Count(changes, "change"), steps)
+	// A free Q that is seldom charged changes at about the rate 2⟨Q²⟩.
+	freeRate := 0.25
+	if known {
+		freeRate = min(freeRate, exact/2)
+	}
+	if changes < minTunnellings && float64(changes) < max(freeRate*float64(steps), 2) {
+		reason := fmt.Sprintf("%s: %s in %d steps", frozenPrefix, phrase.Count(changes, "change"), steps)
+		if n := charge.estimate.Samples; changes > 0 {
+			reason += needs(max(2*minTunnellings*float64(n)/float64(changes), charge.estimate.Needed()), n)
+		}
+		return reason
 	}
 	for _, x := range []*quantity{charge, square} {
 		// With a short tau_int, too few measurements of Q are a fault of Q's own estimate only.
@@ -188,16 +210,25 @@ func (s *Summary) checkTopology(q quantities) string {
 			return frozenPrefix + ": " + seriesFault(x.estimate, x.verdict)
 		}
 	}
-	if e := square.estimate; known && square.verdict == stats.Sound && exact-e.Mean > maxPull*e.Error {
-		return frozenPrefix + ": q2 is far below its exact value"
+	if e := square.estimate; known && square.verdict == stats.Sound {
+		// A run that meets few large charges by chance underestimates Var Q². A dilute gas of instantons gives it
+		// ⟨Q²⟩ + 2⟨Q²⟩².
+		expected := math.Sqrt((exact + 2*exact*exact) * 2 * max(e.Tau, 0.5) / float64(e.Samples))
+		if exact-e.Mean > maxPull*max(e.Error, expected) {
+			return frozenPrefix + ": q2 is far below its exact value"
+		}
 	}
 	return ""
 }
 
-// rarelyCharged says that Q ≠ 0 is rare, and that the run saw it about as often as a Poisson count allows, or
-// so nearly that the difference is far below every error.
+// rarelyCharged says that Q ≠ 0 is rare, and that the run saw it about as often as chance allows, or so nearly that
+// the difference is far below every error. Visits of exponential length to the charged sectors give k samples, where
+// λ are expected, with a probability of about exp(-2(√k - √λ)²); a shortfall is nearly Gaussian, of variance λ.
 func rarelyCharged(measured, exact, independent float64) bool {
-	return exact < 0.05 && math.Abs(measured-exact)*math.Sqrt(independent) < max(3*math.Sqrt(exact), 0.25)
+	const shortfall, excess = 3.5, 2.3 // both near p = 5e-5
+	k, lambda := measured*independent, exact*independent
+	byChance := lambda-k < shortfall*math.Sqrt(lambda) && math.Sqrt(k)-math.Sqrt(lambda) < excess && measured < 0.5
+	return exact < 0.05 && (byChance || math.Abs(k-lambda) < 0.25*math.Sqrt(independent))
 }
 
 // tunnellings counts changes of sector, and the steps that could have made one. The clover charge is no

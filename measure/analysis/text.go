@@ -257,10 +257,13 @@ func (p *page) wrap(line, indent, separator string, items []string) {
 		if i < len(items)-1 {
 			item += separator
 		}
-		if utf8.RuneCountInString(strings.TrimRight(line+item, " ")) > pageWidth {
-			flush()
+		// A reason may end in advice, which can have a line of its own.
+		for part := range strings.SplitAfterSeq(item, "; ") {
+			if utf8.RuneCountInString(strings.TrimRight(line+part, " ")) > pageWidth {
+				flush()
+			}
+			line += part
 		}
-		line += item
 	}
 	flush()
 }

@@ -17,19 +17,24 @@ type weighted struct {
 
 // weigh applies the rules for weights. Those of a run with a Prior are correlated, and count as fewer.
 func (s *Summary) weigh(logW stats.Series) weighted {
-	w, samples := weighted{Weights: new(stats.NewWeights(logW))}, logW.Len()
-	pareto := w.ParetoIndex()
+	w := weighted{Weights: new(stats.NewWeights(logW))}
+	pareto, independent := w.ParetoIndex(), float64(logW.Len())
 	if s.Prior != nil {
 		if tau := stats.Mean(logW).Tau; tau > 0.5 {
-			samples = max(int(float64(samples)/(2*tau)), min(samples, 2))
+			independent /= 2 * tau
 		}
 	}
-	if pareto > maxParetoIndex && w.Largest() < harmlessWeight {
+	switch {
+	case pareto > maxParetoIndex && w.Largest() < harmlessWeight:
 		// The tail of a nearly perfect flow may have any shape, and is too low to move an observable.
 		// The error of log Z is small enough to feel it, and allows for an unseen weight at that limit.
-		pareto, w.unseen = 0, (harmlessWeight-1)/float64(samples)
+		pareto, w.unseen = 0, (harmlessWeight-1)/independent
+	case pareto > maxParetoIndex && !w.Outlying():
+		// The index of a few hundred weights is noisy, and Var log w says all there is to say of lognormal ones.
+		pareto = 0
 	}
-	w.poor = weightFault(samples, w.LogVariance(), pareto)
+	// The sample's own ESS reads several times too high when it is small.
+	w.poor = weightFault(logW.Len(), independent*math.Exp(-w.LogVariance()), pareto)
 	return w
 }
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -27,7 +28,7 @@ const (
 	// MinChainTimes is the least length of each chain: tau_int shows only in lags of several times itself.
 	MinChainTimes = 10
 
-	// falseAlarm is the level of each of the three tests of drift and agreement. A run has some ten observables.
+	// falseAlarm is the level of each of the four tests of drift and agreement. A run has some ten observables.
 	falseAlarm = 5e-5
 )
 
@@ -62,18 +63,53 @@ func (e Estimate) length() Verdict {
 	return Sound
 }
 
+// Needed is a number of samples that would pass the rules of length with the same chains. It is twice the least,
+// since a short run underestimates tau_int.
+func (e Estimate) Needed() float64 {
+	tau, times := 0.5, float64(MinTimes)
+	if e.Tau > tau {
+		tau = e.Tau
+	}
+	if e.Samples > 0 {
+		times = max(times, MinChainTimes*float64(e.Samples)/e.ChainLength)
+	}
+	return 2 * times * tau
+}
+
 func drifts(s Series, level float64) bool {
 	for _, parts := range []int{2, 8} {
 		if head, tail := s.split(parts); differ([]Series{head, tail}, level) {
 			return true
 		}
 	}
-	return startsOutside(s)
+	return moveTogether(s, level) || startsOutside(s)
+}
+
+// moveTogether finds a drift that is common to the chains, by Student's test on the difference between the halves of
+// each, in units of its spread. That needs no tau_int, which a slow drift inflates, and the differences are symmetric
+// even in a skewed series.
+func moveTogether(s Series, level float64) bool {
+	var moves []float64
+	independent := 0.0 // their variance without autocorrelation: a floor, since discrete values may tie
+	for _, chain := range s {
+		whole, half := Series{chain}, len(chain)/2
+		if variance := whole.variance(whole.Average()); variance > 0 {
+			moves = append(moves, (stat.Mean(chain[:half], nil)-stat.Mean(chain[len(chain)-half:], nil))/math.Sqrt(variance))
+			independent += 2 / float64(half)
+		}
+	}
+	k := float64(len(moves))
+	if k < 2 {
+		return false
+	}
+	mean, variance := stat.MeanVariance(moves, nil)
+	t := math.Abs(mean) / math.Sqrt(max(variance, independent/k)/k)
+	return t > -distuv.StudentsT{Sigma: 1, Nu: k - 1}.Quantile(level/2)
 }
 
 // startsOutside finds a transient of a few steps, which inflates the variance enough to hide from differ:
-// the median first sample lies outside the range of the second halves, by more than half that range over the
-// number of chains. One chain of Gaussian samples must start about six deviations out.
+// the median first sample lies far outside the range of the second halves. One long chain of Gaussian samples must
+// start about six deviations out, and a short or skewed one further.
 func startsOutside(s Series) bool {
 	var first []float64
 	for _, chain := range s {
@@ -81,14 +117,34 @@ func startsOutside(s Series) bool {
 			first = append(first, chain[0])
 		}
 	}
-	_, tail := s.split(2)
-	low, high := tail.bounds()
-	margin := (high - low) / float64(2*len(first))
-	slices.Sort(first)
-	if len(first) == 0 || first[(len(first)-1)/2] <= high+margin && first[len(first)/2] >= low-margin {
+	if len(first) == 0 {
 		return false
 	}
-	return Mean(tail).length() == Sound // a short tail has not seen its range
+	slices.Sort(first)
+	_, tail := s.split(2)
+	low, high := tail.bounds()
+	above, below := first[(len(first)-1)/2]-high, low-first[len(first)/2]
+	if above <= 0 && below <= 0 {
+		return false
+	}
+	e := Mean(tail)
+	if e.Spread == 0 || e.length() != Sound {
+		return false // the tail has not seen its range
+	}
+	sorted := slices.Sorted(slices.Values(slices.Concat(tail...)))
+	n := len(sorted)
+	median, quartiles := sorted[n/2], sorted[3*n/4]-sorted[n/4]
+	near, far := high-median, median-low
+	if below > 0 {
+		near, far = far, near
+	}
+	// A lognormal tail reaches near/far times as far in its next few deviations as in those seen, and a tail that
+	// spans over twice the interquartile range is heavier than a Gaussian's.
+	stretch := max(1, near/far, near/(2*quartiles))
+	// Under this many autocorrelation times, the series may have missed as much of its range as it has seen.
+	const rangeTimes = 400
+	few := 1 + rangeTimes*max(e.Tau, 0.5)/float64(n)
+	return max(above, below) > few*stretch*(high-low)/float64(2*len(first))
 }
 
 func disagree(s Series, level float64) bool {
@@ -115,7 +171,7 @@ func differ(groups []Series, level float64) bool {
 	}
 	within := gammaMethod(deviations, len(groups))
 	if within.Spread == 0 {
-		return slices.Min(means) != slices.Max(means)
+		return within.ChainLength >= MinChainTimes && slices.Min(means) != slices.Max(means)
 	}
 	// Removing each chain's own mean hides part of tau_int, so chains must be twice the usual length.
 	if math.IsNaN(within.Tau) || within.length() != Sound || within.ChainLength < 2*MinChainTimes*within.Tau {

@@ -3,6 +3,8 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // Weights holds importance weights w, scaled to a mean of 1 so that no size of log w overflows.
@@ -23,6 +25,19 @@ func NewWeights(logW Series) Weights {
 func (w Weights) Largest() float64 {
 	_, top := w.scaled.bounds()
 	return top
+}
+
+// Outlying reports whether the largest weight lies beyond the reach of lognormal weights that have the same median
+// and upper spread. Of those, about one set in a thousand does.
+func (w Weights) Outlying() bool {
+	const level = 1e-3
+	sorted := slices.Sorted(slices.Values(slices.Concat(w.log...)))
+	n := len(sorted)
+	if n == 0 {
+		return false
+	}
+	median, oneDeviation := sorted[n/2], sorted[n*84/100]
+	return sorted[n-1]-median > -distuv.UnitNormal.Quantile(level/float64(n))*(oneDeviation-median)
 }
 
 // LogZ is the linearised series of log ⟨w⟩.

@@ -1,0 +1,12 @@
+//go:build validate
+
+package analysis
+
+import "testing"
+
+func TestValidateRulesOfTopology(t *testing.T) { calibrateTopology(t, 1000, 25, 64, 120, 512) }
+
+func TestValidateRulesOfWeights(t *testing.T) {
+	calibrateWeights(t, 1000, 256, 0.1)
+	calibrateWeights(t, 400, 1500, 0.5)
+}
