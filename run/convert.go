@@ -36,6 +36,9 @@ func (t Target) apply(m *Machine, o config.Options, inputs ...string) (config.Op
 	if o.Format == "" {
 		return o, badRequest{fmt.Errorf("the ending of %s names no format: give --format, one of %v", t.Path, fileformat.Writable())}
 	}
+	if strings.EqualFold(filepath.Ext(t.Path), ".gz") {
+		return o, badRequest{fmt.Errorf("%s: gzip is only read; the ending .zst compresses", t.Path)}
+	}
 	o.Precision, o.Rows, o.ByteOrder = cmp.Or(t.Precision, o.Precision), t.Rows, t.ByteOrder
 	o.Compress, o.Overwrite, o.Threads = strings.EqualFold(filepath.Ext(t.Path), ".zst"), t.Overwrite, m.Threads
 	if err := o.Check(); err != nil {
@@ -69,7 +72,7 @@ func (m *Machine) Convert(path string, target Target) (FileFacts, error) {
 	if err != nil {
 		return FileFacts{}, err
 	}
-	options, err := target.apply(m, config.Options{Shape: header.Shape, Sequence: header.Sequence}, path)
+	options, err := target.apply(m, config.Options{Shape: header.Shape, Sequence: header.Sequence, Label: header.Label}, path)
 	if err != nil {
 		return FileFacts{}, err
 	}

@@ -81,6 +81,7 @@ func (m *Machine) Inspect(path string, files []string, progress Progress) (*Insp
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	files = m.withoutSidecars(files)
 	result := &Inspection{Model: path, Kind: file.Flow.Kind, Dimensions: file.Theory.Dimensions, Group: file.Theory.Group, Beta: file.Theory.Beta}
 	result.Training.Method, result.Training.Size = file.Training.Method, file.Training.Size
 	result.Training.CoreSeconds = file.Training.Seconds * float64(file.Training.Cores)

@@ -13,6 +13,7 @@ import (
 	"latflow/internal/kernel"
 	"latflow/internal/memory"
 	"latflow/internal/phrase"
+	"latflow/io/config"
 )
 
 // A Machine is the ranks of a run, and what each has to work with.
@@ -24,6 +25,8 @@ type Machine struct {
 	Memory float64
 	// OpenDevice returns this rank's GPU. It is called when a job first asks for one.
 	OpenDevice func() (cuda.Device, error)
+	// Hints describe the configuration files that do not describe themselves.
+	Hints config.Hints
 
 	gpu *gpu
 }

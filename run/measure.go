@@ -113,7 +113,7 @@ func (f *fileMeter) measure(path string, header config.Header) (Measurement, err
 func (m *Machine) Measure(paths []string, options MeasureOptions, report func(Measurement, error) error) error {
 	f := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}}
 	defer f.close()
-	for _, path := range paths {
+	for _, path := range m.withoutSidecars(paths) {
 		var result Measurement
 		header, failure := m.readHeader(path)
 		if failure == nil {

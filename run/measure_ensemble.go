@@ -21,6 +21,7 @@ const filesFile = "files.csv"
 // MeasureEnsemble measures files in numeric order, reports each on rank 0, and analyses them into a folder.
 // The job, if not nil, names their theory. The summary is nil on other ranks than 0. Collective.
 func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, options MeasureOptions, report func(Measurement) error) (*analysis.Summary, error) {
+	paths = m.withoutSidecars(paths)
 	files, headers, err := m.survey(paths, job)
 	if err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"latflow/action"
@@ -103,12 +104,27 @@ type reader struct {
 
 // readHeader opens a file only for that. Collective.
 func (m *Machine) readHeader(path string) (config.Header, error) {
-	file, err := config.Open(m.World, path)
+	file, err := config.OpenWith(m.World, path, m.Hints)
 	if err != nil {
 		return config.Header{}, err
 	}
 	file.Close()
 	return file.Header, nil
+}
+
+// withoutSidecars leaves out the ".info" files that MILC writes beside its configurations, unless there are no others. Collective.
+func (m *Machine) withoutSidecars(paths []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		if filepath.Ext(path) != ".info" {
+			return false
+		}
+		_, err := m.readHeader(path)
+		return err != nil
+	})
+	if len(kept) == 0 {
+		return paths
+	}
+	return kept
 }
 
 // read reads and checks a file of the given shape, and calls use on the ranks that hold it, rank 0 among them. Collective.
@@ -129,7 +145,7 @@ func (r *reader) read(path string, shape config.Shape, use func(*holder, reading
 }
 
 func (h *holder) read(path string) (reading, error) {
-	file, err := config.Open(h.ranks, path)
+	file, err := config.OpenWith(h.ranks, path, config.Hints{Size: h.shape.Size, Axes: h.Hints.Axes})
 	if err != nil {
 		return reading{}, err
 	}

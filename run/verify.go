@@ -19,6 +19,8 @@ type Checks struct {
 	// Unitarity is the largest element of U U† - 1, and Determinant the largest |det U - 1|.
 	Unitarity   float64 `json:"unitarity"`
 	Determinant float64 `json:"determinant"`
+	// Antiperiodic says that the fermions' minus sign was taken off the time links of the last slice.
+	Antiperiodic bool `json:"antiperiodic,omitempty"`
 }
 
 // LinkAverages are 1 for unit links. A scalar field has none.
@@ -31,14 +33,14 @@ type LinkAverages struct {
 func (m *Machine) Verify(paths []string, report func(Verdict) error) error {
 	r := &reader{Machine: m}
 	defer r.close()
-	for _, path := range paths {
+	for _, path := range m.withoutSidecars(paths) {
 		verdict := Verdict{FileFacts: FileFacts{File: path}}
 		header, err := m.readHeader(path)
 		if err == nil {
 			verdict.FileFacts = describeFile(path, header)
 			err = r.read(path, header.Shape, func(_ *holder, found reading) error {
 				checks := &Checks{Precision: header.Precision, Compressed: header.Compressed, Checksum: header.HasChecksum,
-					Stated: []string{}, Unitarity: found.Unitarity, Determinant: found.Determinant}
+					Stated: []string{}, Unitarity: found.Unitarity, Determinant: found.Determinant, Antiperiodic: found.Antiperiodic}
 				if header.Shape.N > 0 {
 					checks.LinkAverages = &LinkAverages{found.plaquette, found.linkTrace}
 				}

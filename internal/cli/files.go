@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -22,12 +23,31 @@ type fileCommands struct {
 	Replay  replayCommand  `cmd:"" help:"Rebuild one configuration of a flow run from its model and seed."`
 }
 
+// hintArguments describe files that do not describe themselves.
+type hintArguments struct {
+	Size []int  `placeholder:"L" help:"The extents x,y,z,t of a file that does not state them."`
+	Axes string `placeholder:"mu,t,z,y,x" help:"The axes of a NumPy array in another order than t,z,y,x,mu."`
+}
+
+func (h hintArguments) giveTo(a *app) (err error) {
+	if a.Hints.Size = h.Size; h.Size != nil && (len(h.Size) < 2 || len(h.Size) > fileformat.MaxDim || slices.Min(h.Size) < 1) {
+		return usageError{errors.New("--size takes two to four extents, x first and time last, such as 8,8,8,16")}
+	}
+	if h.Axes != "" {
+		if a.Hints.Axes, err = fileformat.ParseAxes(h.Axes); err != nil {
+			return usageError{fmt.Errorf("--axes: %w", err)}
+		}
+	}
+	return nil
+}
+
 type measureCommand struct {
 	Files    []string `arg:"" name:"FILE" help:"Configuration files, in any format."`
 	FlowTime string   `placeholder:"T" help:"Add the Wilson flow up to this time, or with auto, until past t0 and w0."`
 	FlowStep *float64 `placeholder:"E" help:"The step of the Wilson flow. The default is 0.02."`
 	Out      string   `placeholder:"DIR" help:"Analyse the files, in numeric order, as an ensemble in this folder."`
 	Job      string   `placeholder:"JOB.toml" help:"With --out, a job whose theory the files have, so that compare takes them with its runs."`
+	hintArguments
 }
 
 func (c *measureCommand) options() (o run.MeasureOptions, err error) {
@@ -58,12 +78,16 @@ func (c *measureCommand) Run(a *app) error {
 	if err != nil {
 		return usageError{err}
 	}
+	if err := c.giveTo(a); err != nil {
+		return err
+	}
 	if options.Progress = a.progress; c.Out != "" {
 		return c.analyze(a, options)
 	}
 	var failures []error
+	files := 0
 	err = a.Measure(c.Files, options, func(m run.Measurement, failure error) error {
-		if failure == nil {
+		if files++; failure == nil {
 			return a.print(measurement{m})
 		}
 		if failures = append(failures, failure); len(c.Files) > 1 {
@@ -78,7 +102,7 @@ func (c *measureCommand) Run(a *app) error {
 		if len(c.Files) == 1 || failures == nil {
 			return errors.Join(failures...)
 		}
-		return fmt.Errorf("%d of %d files could not be measured", len(failures), len(c.Files))
+		return fmt.Errorf("%d of %d files could not be measured", len(failures), files)
 	})
 }
 
@@ -126,12 +150,17 @@ func (m measurement) WriteText(w io.Writer) error {
 
 type verifyCommand struct {
 	Files []string `arg:"" name:"FILE" help:"Configuration files, in any format."`
+	hintArguments
 }
 
 func (c *verifyCommand) Run(a *app) error {
+	if err := c.giveTo(a); err != nil {
+		return err
+	}
 	var faults []string
+	files := 0
 	err := a.Verify(c.Files, func(v run.Verdict) error {
-		if !v.OK {
+		if files++; !v.OK {
 			faults = append(faults, v.Error)
 		}
 		return a.print(verdict{v})
@@ -143,7 +172,7 @@ func (c *verifyCommand) Run(a *app) error {
 		if faults == nil {
 			return nil
 		}
-		return fmt.Errorf("%d of %d files failed, the first being %s", len(faults), len(c.Files), faults[0])
+		return fmt.Errorf("%d of %d files failed, the first being %s", len(faults), files, faults[0])
 	})
 }
 
@@ -165,6 +194,9 @@ func (v verdict) WriteText(w io.Writer) error {
 		} else {
 			checks = append(checks, strings.Join(v.Stated, " and ")+" as in the header")
 		}
+	}
+	if v.Antiperiodic {
+		checks = append(checks, "the sign of an antiperiodic boundary taken off")
 	}
 	_, err := fmt.Fprintf(w, "%s: ok: %s, precision %d; %s\n", v.File, describeFile(v.FileFacts), v.Precision, strings.Join(checks, ", "))
 	return err
@@ -208,9 +240,13 @@ func (f written) WriteText(w io.Writer) error {
 type convertCommand struct {
 	In string `arg:"" name:"IN" help:"A configuration file, in any format."`
 	targetArguments
+	hintArguments
 }
 
 func (c *convertCommand) Run(a *app) error {
+	if err := c.giveTo(a); err != nil {
+		return err
+	}
 	return c.write(a, func(target run.Target) (run.FileFacts, error) { return a.Convert(c.In, target) })
 }
 

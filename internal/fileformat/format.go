@@ -13,7 +13,7 @@ import (
 // A Format is the name that users type.
 type Format string
 
-// The formats. SciDAC is only read.
+// The formats. SciDAC and HiRep are only read.
 const (
 	NERSC   Format = "nersc"
 	ILDG    Format = "ildg"
@@ -21,6 +21,7 @@ const (
 	MILC    Format = "milc"
 	NPY     Format = "npy"
 	SciDAC  Format = "scidac"
+	HiRep   Format = "hirep"
 )
 
 // Writable lists the formats that can be written.

@@ -22,6 +22,10 @@ type Block = fields.Block
 // global extents, x first).
 type Shape = payload.Shape
 
+// Hints supply what a file may not state. Its fields are Size, the extents of
+// links without a header, and Axes, the order of a NumPy array.
+type Hints = payload.Hints
+
 // checkBlocks refuses blocks that cannot tile the lattice. Collective.
 func checkBlocks(c comm.Comm, b Block, s Shape) error {
 	sites, err := payload.BoxVolume(b, s)

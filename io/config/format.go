@@ -24,7 +24,7 @@ type driver struct {
 func driverOf(f fileformat.Format) driver {
 	d := driver{
 		orders: []ByteOrder{BigEndian, LittleEndian},
-		read:   (*payload.Transfer).Read,
+		read:   (*payload.Transfer).ReadArray,
 		write:  (*payload.Transfer).Write,
 	}
 	switch f {

@@ -22,7 +22,11 @@ func fuzzReader(f *testing.F, seeds ...[]byte) {
 	path := filepath.Join(f.TempDir(), "c")
 	f.Fuzz(func(t *testing.T, b []byte) {
 		must(t, os.WriteFile(path, b, 0o600))
-		file, err := config.Open(comm.Self(), path)
+		var hints config.Hints
+		if len(b)%16 == 0 { // as is a record of bare links
+			hints.Size = []int{2, 2, 2, 2}
+		}
+		file, err := config.OpenWith(comm.Self(), path, hints)
 		if err != nil {
 			return
 		}
@@ -54,6 +58,16 @@ func FuzzILDG(f *testing.F) {
 	fuzzReader(f, tiny(f, 3, config.Options{Format: fileformat.ILDG, Precision: 32}))
 }
 
+func FuzzBareLIME(f *testing.F) {
+	fuzzReader(f, limeFile(record{"ildg-binary-data", bigEndian(rough(su(2, 2, 2, 2, 2), 1).Reals)}))
+}
+
+func FuzzHiRep(f *testing.F) { fuzzReader(f, hirepFile(rough(su(2, 1, 2, 1, 2), 1), false)) }
+
+func FuzzGzip(f *testing.F) {
+	fuzzReader(f, gzipped(f, tiny(f, 2, config.Options{Format: fileformat.NPY})))
+}
+
 func FuzzSciDAC(f *testing.F) {
 	r := records(f, tiny(f, 3, config.Options{Format: fileformat.ILDG, Precision: 32}))
 	fuzzReader(f, limeFile(r[0], r[2], record{"scidac-binary-data", r[6].text}, r[7]))
@@ -69,7 +83,8 @@ func FuzzMILC(f *testing.F) {
 
 func FuzzNPY(f *testing.F) {
 	fuzzReader(f, tiny(f, 2, config.Options{Format: fileformat.NPY}),
-		npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2)}", make([]float64, 4)))
+		npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 2)}", make([]float64, 4)),
+		npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (2, 3, 2)}", make([]float64, 12)))
 }
 
 func FuzzZstd(f *testing.F) {

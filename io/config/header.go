@@ -19,13 +19,14 @@ type Header struct {
 	Format      fileformat.Format
 	Precision   int // 32 or 64
 	Compressed  bool
-	HasChecksum bool // the format's own; zstd's is checked besides
+	HasChecksum bool // the format's own; a compressor's is checked besides
 	// GroupInferred says that the file does not name its group, and that
 	// Shape.Special tells whether its first links have determinant 1.
 	GroupInferred bool
 	// Plaquette and LinkTrace are 1 for unit links.
 	Plaquette, LinkTrace Stated
-	Sequence             int64 // NERSC's number, or 0
+	Sequence             int64  // NERSC's number, that of our own ILDG files, or 0
+	Label                string // of the ensemble, if latflow wrote the file and the format keeps one
 }
 
 // Match refuses a file that holds another group or size than the one wanted.
@@ -51,10 +52,13 @@ func (h Header) Check(plaquette, linkTrace float64) error {
 		return fmt.Errorf("%s mismatch: the header states %.15g, but the links give %.15g", name, s.Value, measured)
 	}
 	if err := check("plaquette", h.Plaquette, plaquette); err != nil {
-		if h.Format == fileformat.OpenQCD {
-			err = fmt.Errorf("%w: the file is corrupt, or orders its links otherwise, as DDalphaAMG does", err)
+		if h.Format != fileformat.OpenQCD {
+			return err
 		}
-		return err
+		// openQCD states the trace, which is 3 for unit links. For other groups, writers take N or keep the 3.
+		if check("plaquette", h.Plaquette, plaquette*3/float64(h.Shape.N)) != nil {
+			return fmt.Errorf("%w: the file is corrupt, or orders its links otherwise, as DDalphaAMG does", err)
+		}
 	}
 	return check("link trace", h.LinkTrace, linkTrace)
 }

@@ -61,10 +61,15 @@ type loaded struct {
 }
 
 // load reads a file as the program does: open, read, measure, check.
-func load(t fataler, path string, grid []int) (l loaded, err error) {
+func load(t fataler, path string, grid []int) (loaded, error) {
+	t.Helper()
+	return loadWith(t, path, grid, config.Hints{})
+}
+
+func loadWith(t fataler, path string, grid []int, hints config.Hints) (l loaded, err error) {
 	t.Helper()
 	err = onRanks(t, grid, func(c comm.Comm) error {
-		f, err := config.Open(c, path)
+		f, err := config.OpenWith(c, path, hints)
 		if err != nil {
 			return err
 		}

@@ -9,6 +9,7 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/io/hirep"
 	"latflow/io/ildg"
 	"latflow/io/internal/payload"
 	"latflow/io/internal/seekable"
@@ -34,10 +35,14 @@ type description struct {
 	Format     fileformat.Format
 	Layout     payload.Layout
 	Compressed bool
+	Gzip       bool
 	Index      seekable.Index
 }
 
 func (d description) source(f io.ReaderAt) payload.Source {
+	if d.Gzip {
+		return gzipped{f}
+	}
 	if d.Compressed {
 		return seekable.Source{File: f, Index: d.Index}
 	}
@@ -46,14 +51,17 @@ func (d description) source(f io.ReaderAt) payload.Source {
 
 // Open recognises a file by its content and reads its header. It refuses a
 // file that is shorter than the header says, so the caller may allocate for
-// the shape. To know that, rank 0 decodes a zstd file without a seek table to
-// its end. Errors name the file. Collective.
-func Open(c comm.Comm, path string) (*File, error) {
+// the shape. To know that, rank 0 decodes a compressed file without a seek
+// table to its end. Errors name the file. Collective.
+func Open(c comm.Comm, path string) (*File, error) { return OpenWith(c, path, Hints{}) }
+
+// OpenWith is Open for a file that may not describe itself. One that does ignores the hints.
+func OpenWith(c comm.Comm, path string, hints Hints) (*File, error) {
 	file, size, err := payload.OpenRegular(path)
 	var d description
 	if err = comm.Agree(c, err); err == nil {
 		d, err = comm.FromRoot(c, func() (description, error) {
-			d, err := describe(file, size)
+			d, err := describe(file, size, hints)
 			if err == nil && d.Format == fileformat.MILC {
 				d.Layout.Plaquette = sidecar(path, d.Layout.Sum)
 			}
@@ -69,7 +77,7 @@ func Open(c comm.Comm, path string) (*File, error) {
 	l := d.Layout
 	return &File{
 		Header: Header{
-			Shape: l.Shape, Format: d.Format, Precision: l.Precision, Compressed: d.Compressed,
+			Shape: l.Shape, Format: d.Format, Precision: l.Precision, Compressed: d.Compressed || d.Gzip, Label: l.Label,
 			HasChecksum: l.HasChecksum, GroupInferred: l.GroupInferred, Plaquette: l.Plaquette, LinkTrace: l.LinkTrace, Sequence: l.Sequence,
 		},
 		c: c, path: path, file: file, source: d.source(file), layout: l,
@@ -79,8 +87,9 @@ func Open(c comm.Comm, path string) (*File, error) {
 // Close releases the file on this rank.
 func (f *File) Close() error { return f.file.Close() }
 
-func describe(f io.ReaderAt, size int64) (d description, err error) {
+func describe(f io.ReaderAt, size int64, hints Hints) (d description, err error) {
 	head, err := readHead(f)
+	d.Gzip = isGzip(head)
 	if d.Compressed = seekable.Recognize(head); d.Compressed {
 		d.Index, err = seekable.ReadIndex(f, size)
 	}
@@ -100,22 +109,28 @@ func describe(f io.ReaderAt, size int64) (d description, err error) {
 	case lime.Recognize(head):
 		var plain bool
 		d.Format = fileformat.ILDG
-		if d.Layout, plain, err = ildg.Parse(r); plain {
+		if d.Layout, plain, err = ildg.Parse(r, hints.Size); plain {
 			d.Format = fileformat.SciDAC
 		}
 	case npy.Recognize(head):
 		d.Format = fileformat.NPY
-		d.Layout, err = npy.Parse(r)
+		d.Layout, err = npy.Parse(r, hints)
 	case milc.Recognize(head):
 		d.Format = fileformat.MILC
 		d.Layout, err = milc.Parse(r)
-	case openqcd.Recognize(head): // last, since it has no magic number
+	case openqcd.Recognize(head): // these two come last, since they have no magic number
 		d.Format = fileformat.OpenQCD
 		d.Layout, err = openqcd.Parse(r)
+	case hirep.Recognize(head):
+		d.Format = fileformat.HiRep
+		d.Layout, err = hirep.Parse(r)
 	case len(head) < 16:
 		return d, fmt.Errorf("%w, or is not a configuration: it has only %d bytes", payload.ErrTruncated, len(head))
 	default:
-		return d, errors.New("unknown format: not a NERSC, ILDG, SciDAC, openQCD, MILC or npy configuration")
+		return d, errors.New("unknown format: not a NERSC, ILDG, SciDAC, openQCD, MILC, HiRep or npy configuration")
+	}
+	if l := &d.Layout; err == nil && l.GroupInferred && l.N > 1 {
+		l.Special, err = d.looksSpecial(d.source(f))
 	}
 	if err != nil {
 		return d, fmt.Errorf("%s format: %w", d.Format, err)
@@ -134,7 +149,7 @@ func readHead(r io.ReaderAt) ([]byte, error) {
 
 // sidecar returns the plaquette in the optional ".info" file beside a MILC file.
 func sidecar(path string, sum payload.Sum) Stated {
-	f, _, err := payload.OpenRegular(strings.TrimSuffix(path, ".zst") + ".info")
+	f, _, err := payload.OpenRegular(strings.TrimSuffix(strings.TrimSuffix(path, ".zst"), ".gz") + ".info")
 	if err != nil {
 		return Stated{}
 	}

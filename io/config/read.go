@@ -13,18 +13,23 @@ import (
 type Deviations struct {
 	Unitarity   float64 // the largest modulus of an element of U U† - 1
 	Determinant float64 // the largest |det U - 1|; zero unless the group is SU(N)
+	// Antiperiodic says that the time links of the last slice carried the fermions' minus sign, which was taken off.
+	Antiperiodic bool
 }
 
 // Read fills b, which must have the file's shape (see Header.Match), with the
 // links as stored: it does not project them onto the group. It fails on a wrong
-// checksum or a number that is not finite, and b then holds rubbish. The caller
+// checksum, a number that is not finite or open boundaries, and b then holds rubbish. The caller
 // measures b and calls Header.Check. Errors name the file. Collective.
 func (f *File) Read(b Block, threads int) (Deviations, error) {
 	tally, err := f.read(b, threads)
 	if err != nil {
 		return Deviations{}, fmt.Errorf("%s: %w", f.path, err)
 	}
-	return Deviations{tally.Unitarity, tally.Determinant}, nil
+	if tally.Negated > 0 {
+		f.LinkTrace = Stated{} // it may have been measured with the sign
+	}
+	return Deviations{tally.Unitarity, tally.Determinant, tally.Negated > 0}, nil
 }
 
 func (f *File) read(b Block, threads int) (payload.Tally, error) {
@@ -46,8 +51,13 @@ func (f *File) read(b Block, threads int) (payload.Tally, error) {
 	case err != nil:
 	case t.HasChecksum && tally.Sum != t.Sum:
 		err = fmt.Errorf("checksum mismatch: the file states %s, but its data give %s", f.sumText(t.Sum), f.sumText(tally.Sum))
+		if t.Doubt != "" {
+			err = fmt.Errorf("%w; %s", err, t.Doubt)
+		}
 	case tally.NotFinite != 0:
 		err = payload.NotFinite(tally.NotFinite-1, t.Size)
+	default:
+		err = tally.CheckBoundary(t.Shape)
 	}
 	return tally, err
 }

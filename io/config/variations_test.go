@@ -157,7 +157,7 @@ func TestLIMEVariations(t *testing.T) {
 	}
 	refused(t, limeFile(format, data, other), "checksum mismatch")
 	refused(t, limeFile(format, data, record{"scidac-checksum", "<scidacChecksum><su"}), "suma")
-	refused(t, limeFile(data), "describe the data")
+	refused(t, limeFile(data), "32 sites of SU(3) in 4 dimensions, but does not state its extents: give --size")
 	refused(t, limeFile(format), "no ildg-binary-data")
 	refused(t, limeFile(record{format.name, strings.Replace(format.text, "su3gauge", "diracFermion", 1)}, data), "not a gauge field")
 	refused(t, limeFile(record{format.name, strings.Replace(format.text, "<lx>2", "<lx>2000000", 1)}, data), "2000000x2x2x4")
@@ -252,7 +252,7 @@ func TestNPYAxes(t *testing.T) {
 	reals := make([]float64, 16)
 	refused(t, npyFile("{'descr': '<f8', 'fortran_order': True, 'shape': (4, 4)}", reals), "C order")
 	refused(t, npyFile("{'descr': '<i8', 'fortran_order': False, 'shape': (4, 4)}", reals), "complex128")
-	refused(t, npyFile("{'descr': '<c16', 'fortran_order': False, 'shape': (2, 2, 2)}", reals), "axes")
+	refused(t, npyFile("{'descr': '<c16', 'fortran_order': False, 'shape': (8, 1, 1)}", reals), "axes")
 	refused(t, npyFile("{'descr': '<f8', 'fortran_order': False, 'shape': (4, 2)}", reals), "longer")
 }
 

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/xml"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
@@ -42,22 +41,35 @@ var gaugeField = regexp.MustCompile(`^(s?)u(\d{1,4})gauge$`)
 type elements map[string]string
 
 // Parse reads the records that describe the first field in a file, and
-// reports whether the file is plain SciDAC.
-func Parse(r io.ReaderAt) (l payload.Layout, plain bool, err error) {
+// reports whether the file is plain SciDAC. The size is for links without such records.
+func Parse(r io.ReaderAt, size []int) (l payload.Layout, plain bool, err error) {
 	records, data, err := readRecords(r)
 	if err != nil {
 		return l, false, err
 	}
-	if plain = records[format] == nil; plain {
-		err = parseSciDAC(&l, records[privateFile], records[privateRecord])
-	} else {
+	switch {
+	case records[format] != nil:
 		err = parseFormat(&l, records[format])
+	case records[privateFile] != nil && records[privateRecord] != nil:
+		plain, err = true, parseSciDAC(&l, records[privateFile], records[privateRecord])
+	default:
+		err = parseBare(&l, r, data, size)
 	}
 	if err = cmp.Or(err, l.Validate()); err != nil {
 		return l, plain, err
 	}
 	if l.Offset = data.Offset; data.Length != l.Bytes() {
-		return l, plain, fmt.Errorf("the header's lattice, %v, needs %d bytes, but the data record has %d", l.Shape, l.Bytes(), data.Length)
+		// The record alone, as if it were the end of the file.
+		record := io.NewSectionReader(r, 0, data.Offset+data.Length)
+		other, fits := l.FitGroup(record)
+		if !fits || !l.GroupInferred {
+			return l, plain, fmt.Errorf("the header's lattice, %v, needs %d bytes; the data record has %d%s", l.Shape, l.Bytes(), data.Length, l.OtherGroup(record))
+		}
+		l = other
+	}
+	if _, ours := records[userFile]["latflow"]; ours {
+		l.Label = records[userFile]["ensemble"]
+		l.Sequence, _ = strconv.ParseInt(records[userFile]["sequence"], 10, 32) // 0 if it is none
 	}
 	if sums := records[checksum]; sums != nil {
 		l.HasChecksum = true
@@ -95,8 +107,8 @@ func readRecords(r io.ReaderAt) (map[string]elements, lime.Record, error) {
 			if fields++; fields == 1 {
 				data = record
 			}
-		case privateFile, privateRecord, userRecord, format, checksum:
-			if fields > 1 || fields == 1 && texts[record.Type] != nil || record.Type == userRecord && record.Length > maxXML {
+		case privateFile, userFile, privateRecord, userRecord, format, checksum:
+			if fields > 1 || fields == 1 && texts[record.Type] != nil || (record.Type == userFile || record.Type == userRecord) && record.Length > maxXML {
 				break
 			}
 			if record.Length > maxXML {
@@ -143,7 +155,8 @@ func parseXML(text []byte) elements {
 }
 
 func parseFormat(l *payload.Layout, e elements) error {
-	m := gaugeField.FindStringSubmatch(strings.ToLower(e["field"]))
+	l.GroupInferred = e["field"] == ""
+	m := gaugeField.FindStringSubmatch(strings.ToLower(cmp.Or(e["field"], "su3gauge")))
 	if m == nil || strings.Trim(m[2], "0") == "" {
 		return fmt.Errorf("%s: the field %.40q is not a gauge field", format, e["field"])
 	}
@@ -159,9 +172,6 @@ func parseFormat(l *payload.Layout, e elements) error {
 }
 
 func parseSciDAC(l *payload.Layout, file, record elements) (err error) {
-	if file == nil || record == nil {
-		return errors.New("neither an ildg-format record nor SciDAC's private records describe the data")
-	}
 	if v := cmp.Or(file["volfmt"], "0"); v != "0" {
 		return fmt.Errorf("this is one part of a multi-file SciDAC volume (volfmt %.40q): join the parts first", v)
 	}
@@ -171,7 +181,7 @@ func parseSciDAC(l *payload.Layout, file, record elements) (err error) {
 	if l.N, err = strconv.Atoi(cmp.Or(record["colors"], "3")); err != nil || l.N < 1 {
 		return fmt.Errorf("%s: %.40q is not a number of colours", privateRecord, record["colors"])
 	}
-	l.Special = l.N > 1
+	l.Special, l.GroupInferred = l.N > 1, record["colors"] == ""
 	return parseSize(l, privateFile, strings.Fields(file["dims"]))
 }
 

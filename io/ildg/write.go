@@ -45,7 +45,8 @@ func Wrap(l payload.Layout, info payload.Info) (head, tail []byte) {
 			`xsi:schemaLocation="http://www.lqcd.org/ildg/filefmt.xsd"><version>1.0</version><field>su3gauge</field>`+
 			"<precision>%d</precision><lx>%d</lx><ly>%d</ly><lz>%d</lz><lt>%d</lt></ildgFormat>",
 		l.Precision, x, y, z, t))
-	head = lime.Append(head, logicalName, 0, fmt.Sprintf("lfn://latflow/%.200s/%d", url.PathEscape(label), info.Sequence))
+	// A catalogue takes each name once. The checksum tells apart the files of runs that differ in anything.
+	head = lime.Append(head, logicalName, 0, fmt.Sprintf("lfn://latflow/%.200s/%d-%08x%08x", url.PathEscape(label), info.Sequence, l.Sum[0], l.Sum[1]))
 	head = lime.AppendHeader(head, ildgData, 0, l.Bytes())
 
 	tail = lime.Append(lime.Padding(l.Bytes()), checksum, lime.End, document(

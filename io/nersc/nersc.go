@@ -23,6 +23,7 @@ const (
 	tolerance = 1e-5
 	// maxLabel keeps a line under the 128 bytes that some readers allow.
 	maxLabel = 100
+	labelKey = "ENSEMBLE_LABEL"
 )
 
 var datatype = regexp.MustCompile(`^4D_SU(\d{1,4})_GAUGE(?:_(SMALL)|_(\d+)X(\d+))?$`)
@@ -68,6 +69,9 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 		}
 	}
 	l.Sequence, _ = strconv.ParseInt(keys["SEQUENCE_NUMBER"], 10, 32) // only a label, so any text may stand there
+	if keys["CREATOR"] == "LATFLOW" {
+		l.Label = strings.NewReplacer("___", " = ", "_", " ").Replace(keys[labelKey])
+	}
 	more, err := l.Probe(r)
 	if more && l.Storage == payload.DropRow && l.N != 3 {
 		// Chroma gives this name to full matrices.
@@ -77,13 +81,16 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 			return full, nil
 		}
 	}
-	if more && !l.HasChecksum {
-		return l, fmt.Errorf("the file is longer than %v needs, and has no CHECKSUM", l.Shape)
+	if !more {
+		return l, err
+	}
+	if err = l.CheckLength(r); l.HasChecksum && err != nil { // which may yet show that the rest is only padding
+		l.Doubt, err = err.Error(), nil
 	}
 	return l, err
 }
 
-// readKeys returns the header in upper case, and the offset after it.
+// readKeys returns the header in upper case but for the label, and the offset after it.
 func readKeys(r io.ReaderAt) (map[string]string, int64, error) {
 	head := make([]byte, maxHeader)
 	n, err := r.ReadAt(head, 0)
@@ -93,8 +100,10 @@ func readKeys(r io.ReaderAt) (map[string]string, int64, error) {
 	keys, end := map[string]string{}, 0
 	for line := range bytes.Lines(head[:n]) {
 		end += len(line)
-		key, value, found := strings.Cut(strings.ToUpper(string(line)), "=")
-		key = strings.TrimSpace(key)
+		key, value, found := strings.Cut(string(line), "=")
+		if key = strings.ToUpper(strings.TrimSpace(key)); key != labelKey {
+			value = strings.ToUpper(value)
+		}
 		if found {
 			keys[key] = strings.TrimSpace(value)
 		} else if key == "END_HEADER" {
@@ -169,7 +178,7 @@ func Wrap(l payload.Layout, info payload.Info) (head, tail []byte) {
 	}
 	line("CHECKSUM", fmt.Sprintf("%08x", l.Sum[0]))
 	line("ENSEMBLE_ID", "latflow")
-	line("ENSEMBLE_LABEL", cmp.Or(plainText(info.Label), "latflow"))
+	line(labelKey, cmp.Or(plainText(info.Label), "latflow"))
 	line("SEQUENCE_NUMBER", max(info.Sequence, 1)) // GLU takes 0 for missing
 	line("CREATOR", "latflow")
 	line("CREATOR_HARDWARE", "any")

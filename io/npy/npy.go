@@ -1,6 +1,7 @@
 // Package npy knows NumPy's array files. The axes are those of the common
 // order: (t, z, y, x, direction, row, column) of complex numbers for links,
 // (t, z, y, x) of reals for a scalar field, and (row, column) for one matrix.
+// Other orders are read if they are stated, and U(1) also as angles or as phases.
 //
 // Ranks share the numbers, so only the header is handled here. npyio cannot write one without the whole
 // array in memory, and its reader panics on a damaged one; a test has it read our files instead.
@@ -17,32 +18,31 @@ import (
 	"strconv"
 	"strings"
 
+	"latflow/internal/fileformat"
 	"latflow/io/internal/payload"
 )
 
 const (
 	magic     = "\x93NUMPY"
 	maxHeader = 1 << 16
-	// sampleReals bounds the links whose determinants tell SU(N) from U(N).
-	sampleReals = 1 << 12
 )
 
 var (
 	descr  = regexp.MustCompile(`['"]descr['"]\s*:\s*['"]([<>])(f4|f8|c8|c16)['"]`)
 	cOrder = regexp.MustCompile(`['"]fortran_order['"]\s*:\s*False`)
-	axes   = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,]*)\)`)
+	tuple  = regexp.MustCompile(`['"]shape['"]\s*:\s*\(([\d\s,]*)\)`)
 )
 
 // Recognize reports whether a file that starts with head is in this format.
 func Recognize(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
 
-// Parse reads the header, and checks that the file is as long as it says.
-func Parse(r io.ReaderAt) (l payload.Layout, err error) {
+// Parse reads the header, and checks that the file is as long as it says, and that its links fit the order of its axes.
+func Parse(r io.ReaderAt, hints payload.Hints) (l payload.Layout, err error) {
 	dict, end, err := readDict(r)
 	if err != nil {
 		return l, err
 	}
-	dtype, shape := descr.FindStringSubmatch(dict), axes.FindStringSubmatch(dict)
+	dtype, shape := descr.FindStringSubmatch(dict), tuple.FindStringSubmatch(dict)
 	switch {
 	case dtype == nil:
 		return l, errors.New("the array is not of complex128, complex64, float64 or float32")
@@ -55,25 +55,116 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 	if dtype[2] == "f4" || dtype[2] == "c8" {
 		l.Precision = 32
 	}
-	if l.Shape, err = parseAxes(shape[1], dtype[2][0] == 'c'); err != nil {
-		return l, err
-	}
-	if more, err := l.Probe(r); err != nil {
-		return l, err
-	} else if more {
-		return l, fmt.Errorf("the file is longer than %v needs", l.Shape)
-	}
-	if l.N > 1 {
-		link := int64(2 * l.N * l.N)
-		sample := make([]float64, link*min(sampleReals/link+1, l.Volume()*int64(l.Links())))
-		stored := make([]byte, len(sample)*l.Precision/8)
-		if err := payload.ReadFull(r, stored, l.Offset); err != nil {
-			return l, err
+	var lengths []int
+	for field := range strings.FieldsSeq(strings.ReplaceAll(shape[1], ",", " ")) {
+		length, err := strconv.Atoi(field)
+		if err != nil {
+			return l, fmt.Errorf("lattice too large: an axis of %.40s", field)
 		}
-		l.Get(sample, stored)
-		l.Special, l.GroupInferred = payload.AreSpecial(sample, l.N), true
+		lengths = append(lengths, length)
 	}
-	return l, nil
+	if dtype[2][0] == 'c' {
+		l, err = parseComplex(r, l, lengths, hints.Axes)
+	} else {
+		l, err = parseReal(r, l, lengths, hints)
+	}
+	if slices.Equal(l.Axes.Order, fileformat.CommonAxes(len(l.Size)).Order) {
+		l.Axes.Order = nil // which is read faster
+	}
+	return l, err
+}
+
+// parseComplex describes matrices, or U(1) without the axes of row and column.
+func parseComplex(r io.ReaderAt, l payload.Layout, shape []int, axes fileformat.Axes) (payload.Layout, error) {
+	l.N, l.GroupInferred = 1, true
+	if k := len(shape) - 2; k >= 0 && shape[k] > 0 && shape[k] == shape[k+1] && len(shape) != len(axes.Order) {
+		if k == 0 {
+			l.N = shape[k]
+			return l, l.CheckLength(r)
+		}
+		if hasDirection(shape[:k]) {
+			l.N, shape = shape[k], shape[:k]
+		}
+	}
+	l, f, err := parseLinks(r, l, shape, axes)
+	if err == nil {
+		err = f.check(l.Axes, axes.Order != nil)
+	}
+	return l, err
+}
+
+// parseReal describes a scalar field, or U(1) angles. Where the shape allows both, the hints or else the numbers decide.
+func parseReal(r io.ReaderAt, l payload.Layout, shape []int, hints payload.Hints) (payload.Layout, error) {
+	axes, possible := hints.Axes, len(shape) > 2 && hasDirection(shape)
+	stated := axes.Order != nil && !axes.Scalar || possible && (len(shape) > fileformat.MaxDim || len(shape) == len(hints.Size)+1)
+	if stated || possible && !axes.Scalar && len(shape) != len(hints.Size) {
+		angles := l
+		angles.N, angles.Storage = 1, payload.Angle
+		angles, f, err := parseLinks(r, angles, shape, axes)
+		if err != nil {
+			return angles, err
+		}
+		if stated || f.holdsAngles() {
+			if err = f.check(angles.Axes, axes.Order != nil); err != nil {
+				err = fmt.Errorf("the array holds U(1) angles, but %w", err)
+			}
+			return angles, err
+		}
+	}
+	if axes.Order == nil {
+		axes = fileformat.CommonAxes(len(shape))
+	} else if axes.Dims() != len(shape) {
+		return l, fmt.Errorf("--axes %v does not fit an array of the shape %v", axes, shape)
+	}
+	setAxes(&l, append(shape, 1), axes)
+	return l, l.CheckLength(r)
+}
+
+// hasDirection reports whether a shape could be that of a lattice and its directions.
+func hasDirection(shape []int) bool {
+	dims := len(shape) - 1
+	return dims >= 1 && dims <= fileformat.MaxDim && slices.Contains(shape, dims)
+}
+
+// parseLinks lays out links in the given order or else the common one, and sees how that fits them. The shape ends before row and column.
+func parseLinks(r io.ReaderAt, l payload.Layout, shape []int, axes fileformat.Axes) (payload.Layout, fit, error) {
+	dims := len(shape) - 1
+	switch {
+	case !hasDirection(shape):
+		return l, fit{}, fmt.Errorf("the axes %.80s are not those of a lattice and its directions, followed by row and column", fmt.Sprint(shape))
+	case l.N > payload.MaxJudgedN:
+		return l, fit{}, fmt.Errorf("links of size %d: the limit is %d", l.N, payload.MaxJudgedN)
+	case axes.Order == nil:
+		axes = fileformat.CommonAxes(dims)
+	case axes.Scalar || axes.Dims() != dims:
+		return l, fit{}, fmt.Errorf("--axes %v does not fit links in %d dimensions, whose usual axes are %v", axes, dims, fileformat.CommonAxes(dims))
+	}
+	// The length is the same for every order that the shape allows.
+	allowed := axes
+	if shape[slices.Index(axes.Order, dims)] != dims {
+		allowed = directionAt(slices.Index(shape, dims), dims)
+	}
+	setAxes(&l, shape, allowed)
+	if err := l.CheckLength(r); err != nil {
+		return l, fit{}, err
+	}
+	l.Axes = axes
+	f, err := fitOrders(r, l, shape, axes)
+	return l, f, err
+}
+
+// directionAt is the common order, with the direction moved to another place.
+func directionAt(place, dims int) fileformat.Axes {
+	return fileformat.Axes{Order: slices.Insert(fileformat.CommonAxes(dims).Order[:dims], place, dims)}
+}
+
+// setAxes gives the layout the extents of an array in that order.
+func setAxes(l *payload.Layout, shape []int, axes fileformat.Axes) {
+	lengths := make([]int, len(shape))
+	for i, axis := range axes.Order {
+		lengths[axis] = shape[i]
+	}
+	l.Size, l.Axes = lengths[:axes.Dims()], axes
 }
 
 // readDict returns the header's Python dictionary, and the offset after it.
@@ -98,24 +189,6 @@ func readDict(r io.ReaderAt) (string, int64, error) {
 	return string(dict), start + int64(length), err
 }
 
-func parseAxes(text string, links bool) (s payload.Shape, err error) {
-	for field := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
-		extent, err := strconv.Atoi(field)
-		if err != nil {
-			return s, fmt.Errorf("lattice too large: an axis of %.40s", field)
-		}
-		s.Size = append(s.Size, extent)
-	}
-	slices.Reverse(s.Size)
-	if a := s.Size; links {
-		if len(a) < 2 || a[0] < 1 || a[0] != a[1] || len(a) > 2 && (a[2] != len(a)-3 || a[2] == 0) {
-			return s, fmt.Errorf("the axes (%.80s) are not (t, ..., x, direction, row, column)", text)
-		}
-		s.N, s.Size = a[0], a[min(len(a), 3):]
-	}
-	return s, s.Validate()
-}
-
 // Wrap returns the bytes before and after the numbers.
 func Wrap(l payload.Layout, _ payload.Info) (head, tail []byte) {
 	shape := slices.Clone(l.Size)
@@ -130,11 +203,11 @@ func Wrap(l payload.Layout, _ payload.Info) (head, tail []byte) {
 		}
 		shape, dtype = append(shape, l.N, l.N), fmt.Sprint("c", l.Precision/4)
 	}
-	tuple := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
+	lengths := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
 	if len(shape) == 1 {
-		tuple += ","
+		lengths += ","
 	}
-	dict := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, dtype, tuple)
+	dict := fmt.Sprintf("{'descr': '%s%s', 'fortran_order': False, 'shape': (%s), }", order, dtype, lengths)
 	dict += strings.Repeat(" ", -(10+len(dict)+1)&63) + "\n" // the numbers start at a multiple of 64
 	head = binary.LittleEndian.AppendUint16([]byte(magic+"\x01\x00"), uint16(len(dict)))
 	return append(head, dict...), nil

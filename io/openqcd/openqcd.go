@@ -1,5 +1,6 @@
 // Package openqcd knows openQCD's export format: four extents and the
-// plaquette, then little-endian double-precision SU(3) links.
+// plaquette, then little-endian double-precision SU(3) links. Other groups
+// are read in the same layout.
 //
 // Only odd sites have records, with t slowest, then x, y and z. The record of
 // n holds U_mu(n) and U_mu(n-mu) for mu = t, x, y, z. So the links of an even
@@ -9,7 +10,6 @@ package openqcd
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
 	"math"
 
@@ -18,6 +18,7 @@ import (
 
 const (
 	headerBytes = 24
+	// These are the sizes for SU(3), which is all that is written.
 	linkReals   = 18
 	siteReals   = 4 * linkReals
 	linkBytes   = 8 * linkReals
@@ -61,7 +62,7 @@ func Recognize(head []byte) bool {
 }
 
 // Parse reads the header of a recognised file, and checks that the file is
-// exactly as long as it says.
+// exactly as long as its lattice needs. That length gives the group.
 func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 	var head [headerBytes]byte
 	if err := payload.ReadFull(r, head[:], 0); err != nil {
@@ -71,13 +72,13 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 	for mu := range 4 {
 		l.Size = append(l.Size, int(binary.LittleEndian.Uint32(head[2*slot(mu):])))
 	}
+	l, fits := l.FitGroup(r)
 	trace := math.Float64frombits(binary.LittleEndian.Uint64(head[16:]))
-	l.Plaquette = payload.Stated{Known: true, Value: trace / 3, Tolerance: tolerance}
-	more, err := l.Probe(r)
-	if more {
-		err = fmt.Errorf("the file is longer than %v needs", l.Shape)
+	l.Plaquette = payload.Stated{Known: true, Value: trace / float64(l.N), Tolerance: tolerance}
+	if fits {
+		return l, nil
 	}
-	return l, err
+	return l, l.CheckLength(r)
 }
 
 // Wrap returns the bytes before and after the links.

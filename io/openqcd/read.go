@@ -20,9 +20,9 @@ func Read(t *payload.Transfer, src payload.Source) (payload.Tally, error) {
 		r := reader{Transfer: t, worker: w, file: src.NewReader(), origin: origin, size: size}
 		r.ny = min(size[yAxis]+1, t.Size[yAxis])
 		r.nz = min((origin[zAxis]+size[zAxis])/2-origin[zAxis]/2+1, t.Size[zAxis]/2)
-		r.now = make([]byte, (width+1)*r.ny*r.nz*recordBytes)
+		r.now = make([]byte, (width+1)*r.ny*r.nz*2*t.SiteBytes())
 		r.next = make([]byte, len(r.now))
-		r.row = make([]float64, width*siteReals)
+		r.row = make([]float64, width*t.SiteReals())
 		return func(task int) error { return r.read(tasks[task]) }
 	})
 }
@@ -65,13 +65,13 @@ func (r *reader) spans(s slab) []span {
 
 func (r *reader) read(s slab) error {
 	r.nx = min(s.nx+1, r.Size[xAxis])
-	spans := r.spans(s)
+	spans, recordBytes := r.spans(s), 2*r.SiteBytes()
 	for t := s.t; t <= s.t+s.nt; t++ {
 		r.now, r.next = r.next, r.now
 		first := record(r.Size, 0, 0, 0, t%r.Size[tAxis])
 		for _, p := range spans {
 			data := r.next[p.memory*recordBytes:][:p.count*recordBytes]
-			if err := payload.ReadFull(r.file, data, r.Offset+(first+p.file)*recordBytes); err != nil {
+			if err := payload.ReadFull(r.file, data, r.Offset+(first+p.file)*int64(recordBytes)); err != nil {
 				return err
 			}
 		}
@@ -84,7 +84,8 @@ func (r *reader) read(s slab) error {
 
 // deliver gives the block the slab's links at time t.
 func (r *reader) deliver(s slab, t int) {
-	at, row := []int{s.x, 0, 0, t}, r.row[:s.nx*siteReals]
+	reals := r.SiteReals() / 4 // of a link
+	at, row := []int{s.x, 0, 0, t}, r.row[:s.nx*4*reals]
 	plane, z0 := r.ny*r.nz, r.origin[zAxis]
 	for j := range r.size[yAxis] {
 		for z := z0; z < z0+r.size[zAxis]; z++ {
@@ -94,7 +95,7 @@ func (r *reader) deliver(s slab, t int) {
 			here, upY, upZ := j*r.nz+k%r.nz, (j+1)%r.ny*r.nz+k%r.nz, j*r.nz+((z+1)/2-z0/2)%r.nz
 			for i := range s.nx {
 				get := func(mu int, slice []byte, n, slot int) {
-					r.Get(row[i*siteReals+mu*linkReals:][:linkReals], slice[n*recordBytes+slot*linkBytes:])
+					r.Get(row[(4*i+mu)*reals:][:reals], slice[(8*n+slot)*8*reals:])
 				}
 				if (s.x+i+at[yAxis]+z+t)%2 == 1 {
 					for mu := range 4 {

@@ -11,11 +11,13 @@ import (
 // Storage says which part of a matrix is stored.
 type Storage int
 
-// The ways to store a link. All but the first need SU(N).
+// The ways to store a link. Only the first two are written.
 const (
 	Full       Storage = iota
-	DropRow            // the first N-1 rows
-	Parameters         // N²-1 reals, for N = 2 and 3; read only
+	DropRow            // the first N-1 rows of SU(N)
+	Parameters         // N²-1 reals, for SU(2) and SU(3)
+	Quaternion         // q0 + i (q1 σ1 - q2 σ2 + q3 σ3), for SU(2)
+	Angle              // θ of exp(iθ), for U(1)
 )
 
 // Encoding says how links become bytes.
@@ -39,6 +41,10 @@ func (e Encoding) linkReals(n int) int {
 		return 2 * n * (n - 1)
 	case Parameters:
 		return n*n - 1
+	case Quaternion:
+		return 4
+	case Angle:
+		return 1
 	}
 	return 2 * n * n
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+
+	"latflow/internal/fileformat"
 )
 
 // Layout is all that a file's header says: what it holds, where and how.
@@ -15,15 +17,26 @@ type Layout struct {
 	Shape
 	Encoding
 	Offset int64 // of the first number
+	// Axes has no Order if that is the common one. TimeFirst says that the directions are t, x, y, z.
+	Axes      fileformat.Axes
+	TimeFirst bool
 
 	HasChecksum          bool
 	Sum                  Sum
 	Plaquette, LinkTrace Stated
-	Sequence             int64 // the place in its chain; 0 if the file does not say
+	Sequence             int64  // the place in its chain; 0 if the file does not say
+	Label                string // of the ensemble, if latflow wrote the file
 
-	GroupInferred bool  // Special comes from the first links, not from the header
-	EitherOrder   bool  // the byte order is a guess, for the checksum to confirm
-	SiteList      int64 // offset of a table of the stored sites' indices; 0 if none
+	GroupInferred bool   // Special comes from the first links, not from the header
+	EitherOrder   bool   // the byte order is a guess, for the checksum to confirm
+	SiteList      int64  // offset of a table of the stored sites' indices; 0 if none
+	Doubt         string // the likely cause, if the checksum fails
+}
+
+// Hints supply what a file may not state.
+type Hints struct {
+	Size []int           // the extents of bare links
+	Axes fileformat.Axes // of a NumPy array
 }
 
 // SiteBytes is the stored size of one site.
@@ -48,9 +61,59 @@ func (l Layout) Probe(r io.ReaderAt) (more bool, err error) {
 	case err != nil && !errors.Is(err, io.EOF):
 		return false, err
 	case n == 0:
-		return false, fmt.Errorf("%w, or its header is wrong: %v needs %d bytes", ErrTruncated, l.Shape, l.End())
+		return false, fmt.Errorf("%w, or its header is wrong: %v needs %d bytes%s", ErrTruncated, l.Shape, l.End(), l.OtherGroup(r))
 	}
 	return n == 2, nil
+}
+
+// CheckLength fails for an invalid shape, and unless the numbers end with the file.
+func (l Layout) CheckLength(r io.ReaderAt) error {
+	more, err := l.Probe(r)
+	if more {
+		return fmt.Errorf("the file is longer than %v needs%s", l.Shape, l.OtherGroup(r))
+	}
+	return err
+}
+
+// Fills reports whether the numbers end with the file.
+func (l Layout) Fills(r io.ReaderAt) bool { return l.compareLength(r) == 0 }
+
+// compareLength is negative if the numbers end before the file does, and positive if they cannot all be read.
+func (l Layout) compareLength(r io.ReaderAt) int {
+	if l.Validate() != nil {
+		return 1
+	}
+	n, err := r.ReadAt(make([]byte, 2), l.End()-1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return 1 // Probe reports the error
+	}
+	return 1 - n
+}
+
+// FitGroup returns the layout with the N whose links end with the file, if there is one. It only reads forwards.
+func (l Layout) FitGroup(r io.ReaderAt) (Layout, bool) {
+	if l.N == 0 || l.Storage > DropRow {
+		return l, false
+	}
+	other := l
+	for other.N = 1; ; other.N++ {
+		if other.Special = l.Special && other.N > 1; other.linkReals(other.N) == 0 {
+			continue
+		}
+		if sign := other.compareLength(r); sign == 0 {
+			return other, true
+		} else if sign > 0 {
+			return l, false
+		}
+	}
+}
+
+// OtherGroup ends the message of a wrong length with the group that would fit it, if any does.
+func (l Layout) OtherGroup(r io.ReaderAt) string {
+	if other, ok := l.FitGroup(r); ok {
+		return ", but its length fits " + other.Group()
+	}
+	return ""
 }
 
 // ErrTruncated reports a file that ends too early.

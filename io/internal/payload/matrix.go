@@ -8,6 +8,9 @@ import (
 	"latflow/internal/lie"
 )
 
+// roughly is how well links that were made in single precision keep to their group.
+const roughly = 1e-4
+
 // matrices does the algebra of N×N row-major links, with one goroutine's scratch.
 type matrices struct {
 	n        int
@@ -117,6 +120,17 @@ func (m matrices) expand(u []complex128, p []float64) {
 	copy(u[6:], m.lastRow(u))
 }
 
+// transpose turns each link in us.
+func (m matrices) transpose(us []complex128) {
+	for n := m.n; len(us) > 0; us = us[n*n:] {
+		for i := range n {
+			for j := range i {
+				us[i*n+j], us[j*n+i] = us[j*n+i], us[i*n+j]
+			}
+		}
+	}
+}
+
 // deviations returns, over the links in us, the largest squared modulus of an
 // element of U U† - 1 and, if special, of det U - 1.
 func (m matrices) deviations(us []complex128, special bool) (unitarity, det float64) {
@@ -166,7 +180,7 @@ func deviationsSU3(us []complex128) (unitarity, det float64) {
 func AreSpecial(reals []float64, n int) bool {
 	m := newMatrices(n)
 	for us := complexes(reals); len(us) > 0; us = us[n*n:] {
-		if !(cmplx.Abs(m.det(us[:n*n])-1) < 1e-5) {
+		if !(cmplx.Abs(m.det(us[:n*n])-1) < roughly) {
 			return false
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/cmplx"
 	"sync"
 	"sync/atomic"
 
@@ -36,12 +37,15 @@ type Tally struct {
 	Unitarity   float64 // the largest modulus of an element of U U† - 1 read
 	Determinant float64 // the largest |det U - 1| read, for SU(N)
 	NotFinite   int64   // 1 + the index of the first site read with a NaN or infinity, or 0
+	// Of the time links of the last slice, so many were zero, and so many were read with their sign turned.
+	Zero, Negated int64
 }
 
 func (t *Tally) merge(o Tally, c Checksum) {
 	t.Sum = c.Combine(t.Sum, o.Sum)
 	t.Unitarity = max(t.Unitarity, o.Unitarity)
 	t.Determinant = max(t.Determinant, o.Determinant)
+	t.Zero, t.Negated = t.Zero+o.Zero, t.Negated+o.Negated
 	if t.NotFinite == 0 || o.NotFinite != 0 && o.NotFinite < t.NotFinite {
 		t.NotFinite = o.NotFinite
 	}
@@ -126,6 +130,7 @@ func (w *Worker) Deliver(at []int, row []float64) {
 	if !w.t.storable(row) {
 		seen.NotFinite = 1 + w.firstNotFinite(at, row)
 	} else if w.t.N > 0 {
+		seen.Zero, seen.Negated = w.undoBoundary(at, row)
 		unitarity, det := w.m.deviations(complexes(row), w.t.Special)
 		seen.Unitarity, seen.Determinant = math.Sqrt(unitarity), math.Sqrt(det)
 	}
@@ -167,23 +172,32 @@ func (w *Worker) encode(dst []byte, row []float64) error {
 	return nil
 }
 
-// Decode fills row with the sites stored in src.
+// Decode fills row with the sites or links stored in src.
 func (w *Worker) Decode(row []float64, src []byte) {
 	t := w.t
 	if t.Storage == Full {
-		t.Get(row, src)
+		if t.Get(row, src); t.Axes.Transposed && t.N > 1 {
+			w.m.transpose(complexes(row))
+		}
 		return
 	}
 	n, kept := t.N, t.linkReals(t.N)
 	for ; len(row) > 0; row, src = row[2*n*n:], src[kept*t.Precision/8:] {
 		u := complexes(row[:2*n*n])
-		if t.Storage == Parameters {
-			var p [8]float64
-			t.Get(p[:kept], src)
-			w.m.expand(u, p[:])
+		if t.Storage == DropRow {
+			t.Get(row[:kept], src)
+			copy(u[n*(n-1):], w.m.lastRow(u))
 			continue
 		}
-		t.Get(row[:kept], src)
-		copy(u[n*(n-1):], w.m.lastRow(u))
+		var p [8]float64
+		switch t.Get(p[:kept], src); t.Storage {
+		case Angle:
+			u[0] = cmplx.Rect(1, p[0])
+		case Quaternion:
+			u[0], u[1] = complex(p[0], p[3]), complex(-p[2], p[1])
+			copy(u[2:], w.m.lastRow(u))
+		default:
+			w.m.expand(u, p[:])
+		}
 	}
 }

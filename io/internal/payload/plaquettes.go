@@ -1,0 +1,86 @@
+package payload
+
+import (
+	"math"
+)
+
+// MaxJudgedN bounds the links that are judged. No lattice of a job has larger ones.
+const MaxJudgedN = 64
+
+// Links are some N×N matrices of a file, by which to judge a guess at its layout.
+type Links struct {
+	n    int
+	data []complex128
+}
+
+// DecodeLinks takes whole stored links.
+func (l Layout) DecodeLinks(stored []byte) Links {
+	reals := make([]float64, len(stored)*8/l.Precision/l.linkReals(l.N)*2*l.N*l.N)
+	w := Worker{t: &Transfer{Layout: l}, m: newMatrices(l.N)}
+	w.Decode(reals, stored)
+	return Links{l.N, complexes(reals)}
+}
+
+// Unitary reports whether all the links are, to single precision.
+func (u Links) Unitary() bool {
+	worst, _ := newMatrices(u.n).deviations(u.data, false)
+	return math.Sqrt(worst) < roughly
+}
+
+// Loop is Re tr(A B C† D†)/N, for the links with these numbers, or for their transposes.
+func (u Links) Loop(a, b, c, d int, transposed bool) float64 {
+	if transposed { // tr(Aᵀ Bᵀ C* D*) = tr(B A D† C†)
+		a, b, c, d = b, a, d, c
+	}
+	n, sum := u.n, 0.0
+	A, B, C, D := u.data[a*n*n:], u.data[b*n*n:], u.data[c*n*n:], u.data[d*n*n:]
+	for i := range n {
+		for j := range n {
+			var ab, dc complex128
+			for k := range n {
+				ab += A[i*n+k] * B[k*n+j]
+				dc += D[i*n+k] * C[k*n+j]
+			}
+			sum += real(dot(ab, dc))
+		}
+	}
+	return sum / float64(n)
+}
+
+// An Average gathers loops.
+type Average struct{ count, sum, squares float64 }
+
+// Add takes one.
+func (a *Average) Add(loop float64) { *a = Average{a.count + 1, a.sum + loop, a.squares + loop*loop} }
+
+// Size is the modulus of the mean.
+func (a Average) Size() float64 { return math.Abs(a.sum) / max(a.count, 1) }
+
+// Error is that of the mean, for independent loops. A few loops, which are skewed, do not show it.
+func (a Average) Error() float64 {
+	const enough = 100
+	if a.count < enough {
+		return math.Inf(1)
+	}
+	return math.Sqrt(max(a.squares-a.sum*a.sum/a.count, 0) / (a.count * (a.count - 1)))
+}
+
+// Noise is the error if the links of each loop do not meet. In a random gauge their product has
+// the Haar measure, where Re tr U has the variance 1/2, or 1 for SU(2).
+func (a Average) Noise(n int) float64 {
+	variance := 0.5
+	if n == 2 {
+		variance = 1
+	}
+	return math.Sqrt(variance/a.count) / float64(n)
+}
+
+// falseAlarm is the chance that noise picks another layout for a sound file at β = 0. Ensembles have thousands of files.
+const falseAlarm = 1e-6
+
+// Outdoes reports whether the plaquettes of the best of several guesses show that another's do not close:
+// the best lie far outside the noise, and a wrong layout keeps a third of the planes at most.
+func (a Average) Outdoes(other Average, n, guesses int) bool {
+	errors := math.Sqrt(2 * math.Log(float64(guesses)/falseAlarm))
+	return a.Size() > 2*other.Size() && a.Size()-other.Size() > errors*a.Noise(n)
+}

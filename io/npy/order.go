@@ -1,0 +1,182 @@
+package npy
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat/combin"
+
+	"latflow/internal/fileformat"
+	"latflow/io/internal/payload"
+)
+
+// cornerEntries bounds the entries of the matrices that judge an order: 5⁴ sites of SU(3), and 128² of U(1).
+const cornerEntries = 1 << 15
+
+// A corner is the first links of an array, once it is known which of its axes is the direction.
+// Its own axes are numbered as those of the lattice would be in the common order.
+type corner struct {
+	payload.Links
+	layout  payload.Layout
+	stored  []byte
+	size    []int
+	strides []int // between links, along each axis and the direction
+}
+
+// readCorner takes the axis at the given place in the array's shape for the direction.
+func readCorner(r io.ReaderAt, l payload.Layout, shape []int, place int) (*corner, error) {
+	dims := len(shape) - 1
+	axes := directionAt(place, dims)
+	setAxes(&l, shape, axes)
+	side := max(int(math.Pow(cornerEntries/float64(dims*l.N*l.N), 1/float64(dims))), 2)
+	box := payload.Box{Origin: make([]int, dims+1)}
+	for _, extent := range l.Size {
+		box.Size = append(box.Size, min(extent, side))
+	}
+	box.Size = append(box.Size, dims)
+	if err := l.Gather(r, &box); err != nil {
+		return nil, err
+	}
+	c := &corner{l.DecodeLinks(box.Stored()), l, box.Stored(), box.Size[:dims], make([]int, dims+1)}
+	stride := 1
+	for _, axis := range slices.Backward(axes.Order) {
+		c.strides[axis], stride = stride, stride*box.Size[axis]
+	}
+	return c, nil
+}
+
+// A guess is an order of the axes, with the plaquettes that it gives.
+type guess struct {
+	axes       fileformat.Axes
+	plaquettes payload.Average
+	// mirrored are the same loops with the links along μ taken a step further on. They are not gauge invariant.
+	// If the numbers are a scalar field, they have the plaquettes' distribution, by its symmetry under reflection.
+	mirrored payload.Average
+	// closes says that every plane's plaquettes outdo their mirror images, so that no other order can fit.
+	closes bool
+}
+
+// try measures the corner with an order that has the direction in the corner's place.
+func (c *corner) try(axes fileformat.Axes) guess {
+	g, dims, sites := guess{axes: axes, closes: true}, len(c.size), payload.Shape{Size: c.size}.Volume()
+	along := func(mu int) int { return c.layout.Axes.Order[slices.Index(axes.Order, mu)] }
+	for mu := range dims {
+		for nu := range mu {
+			var plane, mirrored payload.Average
+			a, b := along(mu), along(nu)
+			for site := range sites {
+				at, n := payload.Coordinates(site, c.size), 0
+				for axis, x := range at {
+					n += x * c.strides[axis]
+				}
+				up, inside := c.step(at, a)
+				right, alsoInside := c.step(at, b)
+				if !inside || !alsoInside {
+					continue
+				}
+				uMu, uNu := n+mu*c.strides[dims], n+nu*c.strides[dims]
+				loop := c.Loop(uMu, uNu+up, uMu+right, uNu, axes.Transposed)
+				image := c.Loop(uMu+up, uNu, uMu+up+right, uNu+up, axes.Transposed)
+				plane.Add(loop)
+				mirrored.Add(image)
+				g.plaquettes.Add(loop)
+				g.mirrored.Add(image)
+			}
+			g.closes = g.closes && plane.Outdoes(mirrored, c.layout.N, 1)
+		}
+	}
+	return g
+}
+
+// step is the way to the next site along an axis, if that lies in the corner.
+func (c *corner) step(at []int, axis int) (links int, inside bool) {
+	if at[axis]+1 < c.size[axis] {
+		return c.strides[axis], true
+	}
+	return -at[axis] * c.strides[axis], c.size[axis] == c.layout.Size[axis]
+}
+
+// A fit is what the links say of the order of an array.
+type fit struct {
+	expected *guess // nil if the shape does not allow that order
+	best     guess
+	guesses  int
+	corner   *corner // the best guess's
+}
+
+// fitOrders tries the expected order, and unless that is plainly right, all others that the shape allows. There must be one.
+func fitOrders(r io.ReaderAt, l payload.Layout, shape []int, expected fileformat.Axes) (f fit, err error) {
+	dims := len(shape) - 1
+	var corners []*corner
+	for place, length := range shape {
+		if length != dims {
+			continue
+		}
+		c, err := readCorner(r, l, shape, place)
+		if err != nil {
+			return f, err
+		}
+		if corners = append(corners, c); expected.Order[place] == dims {
+			f.expected = new(c.try(expected))
+			if f.best, f.corner, f.guesses = *f.expected, c, 1; f.expected.closes {
+				return f, nil
+			}
+		}
+	}
+	for _, c := range corners {
+		for _, permutation := range combin.Permutations(dims, dims) {
+			order := slices.Clone(c.layout.Axes.Order)
+			for i, axis := range order {
+				if axis < dims {
+					order[i] = permutation[axis]
+				}
+			}
+			for _, transposed := range []bool{false, true}[:min(l.N, 2)] {
+				g := c.try(fileformat.Axes{Order: order, Transposed: transposed})
+				if f.guesses++; f.corner == nil || g.plaquettes.Size() > f.best.plaquettes.Size() {
+					f.best, f.corner = g, c
+				}
+			}
+		}
+	}
+	return f, nil
+}
+
+// exceeds reports whether loops are larger than others by their own scatter. That also tells orders apart in a fixed gauge,
+// where a wrong one only lowers the plaquette. A classical field has no scatter, so there is a least difference.
+func exceeds(a, b payload.Average) bool {
+	const errors, least = 7, 0.01
+	return a.Size()-b.Size() > errors*math.Hypot(a.Error(), b.Error())+least
+}
+
+// check refuses an order that the links contradict. One that the user has stated yields only to plaquettes that do not close.
+func (f fit) check(expected fileformat.Axes, stated bool) error {
+	best, n := f.best.plaquettes, f.corner.layout.N
+	switch {
+	case f.expected == nil && !best.Outdoes(f.best.mirrored, n, f.guesses) && !exceeds(best, f.best.mirrored):
+		return fmt.Errorf("the axes are not %v, and the links do not show their order: name it with --axes, such as --axes %v", expected, f.best.axes)
+	case f.expected == nil, best.Outdoes(f.expected.plaquettes, n, f.guesses), !stated && exceeds(best, f.expected.plaquettes):
+		return fmt.Errorf("the axes are not %v: the links fit another order, so measure, verify or convert the file with --axes %v", expected, f.best.axes)
+	}
+	return nil
+}
+
+// holdsAngles reports whether reals are U(1) angles rather than a scalar field: their plaquettes
+// are gauge invariant, or they fill one turn at random, where neighbours in a scalar field are alike.
+func (f fit) holdsAngles() bool {
+	if f.best.plaquettes.Outdoes(f.best.mirrored, 1, f.guesses) || exceeds(f.best.plaquettes, f.best.mirrored) {
+		return true
+	}
+	c := f.corner
+	x := make([]float64, len(c.stored)*8/c.layout.Precision)
+	c.layout.Get(x, c.stored)
+	steps := 0.0
+	for i := range x[1:] {
+		steps += (x[i+1] - x[i]) * (x[i+1] - x[i])
+	}
+	// The mean square step of uniform angles is 2π²/3 = 6.6. The kinetic term keeps that of φ⁴ below 1.
+	const rough, rounding = 4, 1e-6
+	return slices.Max(x)-slices.Min(x) <= 2*math.Pi+rounding && steps > rough*float64(len(x)-1)
+}
