@@ -4,6 +4,8 @@
 // The bytes go to ".NAME.partial" beside the file. That name is fixed, so the
 // next attempt replaces what a killed run left. Of two writers of one path at
 // one time, the earlier fails.
+//
+// Where several ranks write a file, each reads its bytes back before the file gets its name.
 package atomicfile
 
 import (
@@ -13,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 
 	"latflow/decomp/comm"
@@ -22,9 +25,16 @@ const suffix = ".partial"
 
 // File is a file under construction, as one rank sees it.
 type File struct {
+	// ReadBack has the bytes checked as stored, before the file gets its name. Several
+	// ranks always do that. For one, fill may set it before it writes.
+	ReadBack bool
+
 	path string
 	rank int
 	file *os.File
+
+	mutex  sync.Mutex
+	pieces []piece
 }
 
 // WriteFile replaces or creates the file at path with the given content.
@@ -41,8 +51,12 @@ func WriteFile(path string, data []byte) error {
 // on rank 0, wraps fs.ErrExist. Collective; fill runs on all ranks or on none,
 // so it may make collective calls.
 func Write(c comm.Comm, path string, overwrite bool, fill func(*File) error) error {
-	f := &File{path: path, rank: c.Rank()}
-	err := f.build(c, overwrite, fill)
+	return thisNode().write(c, path, overwrite, fill)
+}
+
+func (n node) write(c comm.Comm, path string, overwrite bool, fill func(*File) error) error {
+	f := &File{ReadBack: c.Size() > 1, path: path, rank: c.Rank()}
+	err := f.build(c, n, overwrite, fill)
 	if err == nil {
 		return nil
 	}
@@ -56,7 +70,7 @@ func Write(c comm.Comm, path string, overwrite bool, fill func(*File) error) err
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
-func (f *File) build(c comm.Comm, overwrite bool, fill func(*File) error) error {
+func (f *File) build(c comm.Comm, n node, overwrite bool, fill func(*File) error) error {
 	var err error
 	if f.rank == 0 {
 		if err = checkTarget(f.path, overwrite); err == nil {
@@ -70,6 +84,10 @@ func (f *File) build(c comm.Comm, overwrite bool, fill func(*File) error) error 
 		if f.file, err = os.OpenFile(f.temporary(), os.O_WRONLY, 0); err != nil {
 			err = fmt.Errorf("rank %d cannot open what rank 0 created (is the folder shared?): %w", f.rank, Cause(err))
 		}
+	}
+	severalNodes := n.amongOthers(c)
+	if err == nil && severalNodes {
+		err = Cause(f.confineWrites(n))
 	}
 	if err = comm.Agree(c, err); err != nil {
 		return err
@@ -85,14 +103,22 @@ func (f *File) build(c comm.Comm, overwrite bool, fill func(*File) error) error 
 	if err = comm.Agree(c, Cause(err)); err != nil {
 		return err
 	}
+	if f.ReadBack {
+		if err = comm.Agree(c, Cause(f.readBack(severalNodes))); err != nil {
+			return err
+		}
+	}
 	if f.rank == 0 {
 		err = f.publish(overwrite)
 	}
 	return comm.Agree(c, Cause(err))
 }
 
-// WriteAt writes p at a byte offset. It is safe for concurrent use.
+// WriteAt writes p at a byte offset, where nothing was written before. It is safe for concurrent use.
 func (f *File) WriteAt(p []byte, offset int64) (int, error) {
+	if f.ReadBack {
+		f.remember(p, offset)
+	}
 	n, err := f.file.WriteAt(p, offset)
 	if err == nil && n >= 1<<18 {
 		startWriteback(f.file, offset, int64(n))

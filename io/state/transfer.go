@@ -12,16 +12,17 @@ import (
 	"latflow/io/internal/payload"
 )
 
-// Write replaces the file at path atomically. Every rank passes the same
-// contents, except that only rank 0's metadata counts, and the parts that it
-// holds: none, one or several. Together they tile every configuration once.
-// Collective.
+// Write replaces the file at path atomically, once the new one has been read
+// back whole. Every rank passes the same contents, except that only rank 0's
+// metadata counts, and the parts that it holds: none, one or several. Together
+// they tile every configuration once. Collective.
 func Write(c comm.Comm, path string, contents Contents, parts []Part, threads int) error {
 	contents.Metadata = c.Broadcast(contents.Metadata, 0)
 	if err := comm.Agree(c, contents.validate()); err != nil {
 		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	return atomicfile.Write(c, path, true, func(f *atomicfile.File) error {
+		f.ReadBack = true
 		sums, err := contents.transfer(c, parts, threads, func(t *payload.Transfer) (payload.Tally, error) {
 			tally, err := t.Write(f)
 			return tally, atomicfile.Cause(err)

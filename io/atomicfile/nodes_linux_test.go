@@ -1,0 +1,54 @@
+package atomicfile
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"latflow/decomp/comm"
+)
+
+// confinement says which of the conditions hold under which Linux's NFS client writes only the bytes that it is given.
+func confinement(f *File) (locked, synchronous bool, err error) {
+	flags, err := unix.FcntlInt(f.file.Fd(), unix.F_GETFL, 0)
+	if err != nil {
+		return false, false, err
+	}
+	// This query also sees the locks of its own process.
+	lock := unix.Flock_t{Type: unix.F_WRLCK}
+	err = unix.FcntlFlock(f.file.Fd(), unix.F_OFD_GETLK, &lock)
+	return lock.Type != unix.F_UNLCK && lock.Start > 0, flags&unix.O_DSYNC != 0, err
+}
+
+func TestOnlySeveralNodesOnNFSConfineTheirWrites(t *testing.T) {
+	for _, c := range []struct {
+		nodes                           int
+		nfs, locks, locked, synchronous bool
+	}{
+		{nodes: 2, nfs: true, locks: true, locked: true},
+		{nodes: 2, nfs: true, synchronous: true},
+		{nodes: 1, nfs: true, locks: true},
+		{nodes: 2, locks: true},
+	} {
+		dir := t.TempDir()
+		must(t, comm.Local(3, func(ranks comm.Comm) error {
+			n := thisNode()
+			n.name, n.onNFS = fmt.Sprint(ranks.Rank()%c.nodes), func(*os.File) bool { return c.nfs }
+			if !c.locks {
+				n.lock = func(*os.File, int64) error { return syscall.ENOLCK }
+			}
+			return n.write(ranks, filepath.Join(dir, "f"), false, func(f *File) error {
+				if locked, synchronous, err := confinement(f); err != nil || locked != c.locked || synchronous != c.synchronous {
+					t.Errorf("%+v, rank %d: locked %v, synchronous %v, error %v", c, ranks.Rank(), locked, synchronous, err)
+				}
+				_, err := f.WriteAt([]byte{'a' + byte(ranks.Rank())}, int64(ranks.Rank()))
+				return err
+			})
+		}))
+		wantFolder(t, dir, map[string]string{"f": "abc"})
+	}
+}
