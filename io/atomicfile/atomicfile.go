@@ -80,17 +80,22 @@ func (f *File) build(c comm.Comm, n node, overwrite bool, fill func(*File) error
 	if err = comm.Agree(c, Cause(err)); err != nil {
 		return err
 	}
+	severalNodes := n.amongOthers(c)
 	if f.rank != 0 {
+		if severalNodes {
+			refresh(filepath.Dir(f.path))
+		}
 		if f.file, err = os.OpenFile(f.temporary(), os.O_WRONLY, 0); err != nil {
 			err = fmt.Errorf("rank %d cannot open what rank 0 created (is the folder shared?): %w", f.rank, Cause(err))
 		}
 	}
-	severalNodes := n.amongOthers(c)
-	if err == nil && severalNodes {
-		err = Cause(f.confineWrites(n))
-	}
 	if err = comm.Agree(c, err); err != nil {
 		return err
+	}
+	if severalNodes {
+		if err = comm.Agree(c, Cause(f.join(c, n))); err != nil {
+			return err
+		}
 	}
 	if err = comm.Agree(c, Cause(fill(f))); err != nil {
 		return err

@@ -1,6 +1,8 @@
 package atomicfile
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"syscall"
 
@@ -26,6 +28,29 @@ func (n node) amongOthers(c comm.Comm) bool {
 	return c.Size() > 1 && comm.Any(c, string(c.Broadcast([]byte(n.name), 0)) != n.name)
 }
 
+// refresh makes NFS forget the names that this node has cached for a folder. The temporary's could
+// still lead to the last file that had it, which is now the very file that must stay whole.
+func refresh(dir string) {
+	if folder, err := os.Open(dir); err == nil { // join finds what a failure leads to
+		_ = folder.Close()
+	}
+}
+
+// join readies an open file for writing beside other nodes. Collective; the error is this rank's own.
+func (f *File) join(c comm.Comm, n node) error {
+	var inode string // on NFS, the same for all nodes
+	if info, err := f.file.Stat(); err == nil && n.onNFS(f.file) {
+		inode = fmt.Sprint(info.Sys().(*syscall.Stat_t).Ino)
+	}
+	switch created := string(c.Broadcast([]byte(inode), 0)); {
+	case inode == "":
+		return nil
+	case created != "" && inode != created: // rank 0 may be on the server itself
+		return errors.New("another node finds an earlier file under the temporary's name: is the folder mounted with nocto?")
+	}
+	return f.confineWrites(n)
+}
+
 // confineWrites keeps this rank's writes off the bytes of other nodes.
 //
 // Linux's NFS client extends a write to the whole page as it has it cached, with zeros where other nodes
@@ -33,7 +58,7 @@ func (n node) amongOthers(c comm.Comm) bool {
 // see nfs_can_extend_write in fs/nfs/write.c. The lock goes first, since with O_DSYNC each write waits for the server.
 func (f *File) confineWrites(n node) error {
 	const beyondData = 1 << 62 // some servers enforce locks
-	if !n.onNFS(f.file) || n.lock(f.file, beyondData+int64(f.rank)) == nil {
+	if n.lock(f.file, beyondData+int64(f.rank)) == nil {
 		return nil
 	}
 	other, err := os.OpenFile(f.temporary(), os.O_WRONLY|syscall.O_DSYNC, 0)

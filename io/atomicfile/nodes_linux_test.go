@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -50,5 +51,39 @@ func TestOnlySeveralNodesOnNFSConfineTheirWrites(t *testing.T) {
 			})
 		}))
 		wantFolder(t, dir, map[string]string{"f": "abc"})
+	}
+}
+
+// A stale rank finds the old file under the temporary's name, as through a cached entry of the folder.
+type stale struct {
+	comm.Comm
+	dir string
+}
+
+func (s stale) Broadcast(b []byte, root int) []byte {
+	if temporary := filepath.Join(s.dir, ".f.partial"); s.Rank() == 1 && os.Remove(temporary) == nil {
+		_ = os.Link(filepath.Join(s.dir, "f"), temporary) // the test fails without it
+	}
+	return s.Comm.Broadcast(b, root)
+}
+
+func TestANodeNeverWritesIntoTheOldFile(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "f")
+	must(t, WriteFile(path, []byte("old")))
+	must(t, comm.Local(2, func(c comm.Comm) error {
+		n := thisNode()
+		n.name, n.onNFS = fmt.Sprint(c.Rank()), func(*os.File) bool { return true }
+		err := n.write(stale{c, dir}, path, true, func(f *File) error {
+			_, err := f.WriteAt([]byte("n"), int64(c.Rank()))
+			return err
+		})
+		if err == nil || !strings.Contains(err.Error(), "an earlier file") {
+			t.Errorf("rank %d: %v", c.Rank(), err)
+		}
+		return nil
+	}))
+	if text, _ := os.ReadFile(path); string(text) != "old" {
+		t.Errorf("the old file holds %q", text)
 	}
 }
