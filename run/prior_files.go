@@ -178,11 +178,27 @@ func (f *filePrior) addNames(sum uint32, from, to int) uint32 {
 	return sum
 }
 
+// keepsChains reports whether the files begin with the names that the run has taken. Files that have
+// left their run's folder may no longer show their chains, and then go on alternating as those did.
+func (f *filePrior) keepsChains() bool {
+	const mostChains = 1024 // bounds the time of a refusal
+	for chains := 1; f.addNames(0, 0, f.state.Next) != f.state.Names; chains++ {
+		// Files that were all of different chains leave their number open.
+		if chains >= min(f.state.Next, mostChains) {
+			return false
+		}
+		for i := range f.priorFiles.Chains {
+			f.priorFiles.Chains[i] = i % chains
+		}
+	}
+	return true
+}
+
 func (f *filePrior) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &f.state); err != nil {
 		return err
 	}
-	if f.state.Next > len(f.priorFiles.Paths) || f.addNames(0, 0, f.state.Next) != f.state.Names {
+	if f.state.Next > len(f.priorFiles.Paths) || !f.keepsChains() {
 		return f.otherPriorFiles(fmt.Sprintf("%s no longer begins with the %s that the run has taken, in the same chains", f.job.Prior.Configs, phrase.Count(f.state.Next, "file")))
 	}
 	return nil
