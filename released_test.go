@@ -72,7 +72,7 @@ func (r release) results(name string) map[string]string {
 func (r release) keeps(before map[string]string) {
 	r.Helper()
 	for path, old := range before {
-		if now := textOf(path); now != old && !(strings.HasSuffix(path, ".csv") && strings.HasPrefix(now, old)) {
+		if now := textOf(path); !strings.HasPrefix(now, old) || now != old && filepath.Ext(path) != ".csv" {
 			r.Errorf("%s has changed", path)
 		}
 	}

@@ -17,7 +17,7 @@ type Zeroing struct {
 
 // SumInt64 is part of every agreement between ranks.
 func (z Zeroing) SumInt64(v []int64) {
-	z.Comm.Barrier()
+	z.Barrier()
 	dir, name := filepath.Split(z.Path)
 	if file, err := os.OpenFile(dir+"."+name+".partial", os.O_WRONLY, 0); err == nil {
 		_, _ = file.WriteAt(make([]byte, 8), z.Offset) // the test fails if nothing is lost
