@@ -5,7 +5,9 @@
 
 GO ?= go
 GOLANGCI_LINT ?= golangci-lint
-MPICC ?= $(if $(shell command -v mpicc),mpicc)
+# The semicolon makes GNU make before 4.3 start a shell, of which command is a builtin.
+installed = $(shell command -v $(1);)
+MPICC ?= $(if $(call installed,mpicc),mpicc)
 # The tests' launcher; by default the one named like MPICC.
 MPIRUN ?= $(if $(findstring mpicc,$(notdir $(MPICC))),$(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpirun,$(notdir $(MPICC))),mpirun)
 # What test, validate and lint cover, and further flags for go test.
@@ -21,7 +23,7 @@ ifneq ($(MPICC),)
 mpi_id := $(firstword $(shell { $(MPICC) -show; $(MPICC) -E -include mpi.h -x c /dev/null; } 2>/dev/null | cksum))
 mpi_env := CGO_ENABLED=1 CC='$(MPICC)' CGO_CFLAGS='$(shell $(GO) env CGO_CFLAGS) -DLATFLOW_MPI_ID=$(mpi_id)'
 mpi_tag := mpi
-ifneq ($(shell command -v $(firstword $(MPIRUN))),)
+ifneq ($(call installed,$(firstword $(MPIRUN))),)
 test_env := $(mpi_env) MPIRUN='$(MPIRUN)'
 test_tag := mpi
 endif

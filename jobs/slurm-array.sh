@@ -13,6 +13,9 @@
 #SBATCH --signal=USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
+
+# The submitter's settings for squeue could hide this job from it, or look for it on another cluster.
+unset "${!SQUEUE_@}" SLURM_CLUSTERS
 set -u
 
 read -ra betas <<<"${LATFLOW_BETAS:-5.7 5.8 5.9 6.0}"
@@ -26,10 +29,13 @@ job=${SLURM_ARRAY_JOB_ID}_$SLURM_ARRAY_TASK_ID # the last task's SLURM_JOB_ID na
 trap : USR1                                    # it is meant for the ranks
 ((${SLURM_NTASKS:-2} > 1)) || mpi=none
 
+left=$(squeue --noheader --jobs "$job" --format %L)
+[[ $left == [0-9]* ]] || left=UNLIMITED # the signal still comes
+
 # srun does not inherit --cpus-per-task. It must not kill the other ranks when the first exits with 75.
 srun --mpi="$mpi" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --kill-on-bad-exit=0 --wait=60 \
 	"$latflow" run "$@" --set theory.beta="$beta" --out "$folder" \
-	--time-limit "$(squeue --noheader --jobs "$job" --format %L || echo UNLIMITED)"
+	--time-limit "$left"
 status=$?
 
 # 75 means stopped and resumable. A job that is being cancelled is no longer RUNNING.

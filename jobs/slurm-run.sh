@@ -12,6 +12,9 @@
 #SBATCH --signal=USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
+
+# The submitter's settings for squeue could hide this job from it, or look for it on another cluster.
+unset "${!SQUEUE_@}" SLURM_CLUSTERS
 set -u
 
 latflow=${LATFLOW:-latflow}
@@ -21,9 +24,12 @@ attempts=${LATFLOW_ATTEMPTS:-200}
 job=$SLURM_JOB_ID
 trap : USR1 # it is meant for the ranks
 
+left=$(squeue --noheader --jobs "$job" --format %L)
+[[ $left == [0-9]* ]] || left=UNLIMITED # the signal still comes
+
 # srun does not inherit --cpus-per-task. It must not kill the other ranks when the first exits with 75.
 srun --mpi="$mpi" --cpus-per-task="${SLURM_CPUS_PER_TASK:-1}" --kill-on-bad-exit=0 --wait=60 \
-	"$latflow" run "$@" --time-limit "$(squeue --noheader --jobs "$job" --format %L || echo UNLIMITED)"
+	"$latflow" run "$@" --time-limit "$left"
 status=$?
 
 # 75 means stopped and resumable. A job that is being cancelled is no longer RUNNING.

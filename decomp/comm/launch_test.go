@@ -6,7 +6,7 @@ import (
 )
 
 func TestFindLaunch(t *testing.T) {
-	const alone, unknown = -1, 0
+	const first, alone, unknown = -2, -1, 0
 	for _, tc := range []struct {
 		name, env string
 		copies    int
@@ -19,8 +19,16 @@ func TestFindLaunch(t *testing.T) {
 		{"Open MPI", "OMPI_COMM_WORLD_SIZE=4 PMIX_RANK=1", 4},
 		{"Open MPI on two Slurm nodes", "OMPI_COMM_WORLD_SIZE=8 SLURM_STEP_NUM_TASKS=1", 8},
 		{"MPICH on one Slurm node", "PMI_SIZE=4 PMI_RANK=0 SLURM_STEP_NUM_TASKS=1", 4},
-		{"MPICH with -pmi-port", "PMI_PORT=node:4000 PMI_ID=0 SLURM_STEP_NUM_TASKS=1", unknown},
+		{"MPICH with -pmi-port", "PMI_PORT=node:4000 PMI_ID=1 SLURM_STEP_NUM_TASKS=1", unknown},
+		{"its rank 0", "PMI_PORT=node:4000 PMI_ID=0", first},
 		{"PMIx", "PMIX_RANK=1", unknown},
+		{"rank 0 of PMIx", "PMIX_RANK=0", first},
+		{"rank 0 of PMI", "PMI_RANK=0", first},
+		{"PMIx from the shell of salloc", "SLURM_STEP_NUM_TASKS=1 PMIX_RANK=2 PMIX_NAMESPACE=prterun-node-7@1", unknown},
+		{"srun --mpi=pmix -n 1", "SLURM_STEP_NUM_TASKS=1 PMIX_RANK=0 PMIX_NAMESPACE=slurm.pmix.9.0", 1},
+		{"PALS", "PALS_RANKID=3", unknown},
+		{"rank 0 of PALS", "PALS_RANKID=0 PALS_LOCAL_SIZE=1", first},
+		{"rank 0 of PALS, with others on its node", "PALS_RANKID=0 PALS_LOCAL_SIZE=4 PMIX_RANK=0", unknown},
 		{"garbled count", "PMI_SIZE=four", unknown},
 	} {
 		env := map[string]string{}
@@ -29,7 +37,7 @@ func TestFindLaunch(t *testing.T) {
 			env[name] = value
 		}
 		l, found := findLaunch(func(name string) string { return env[name] })
-		if found != (tc.copies != alone) || found && l.copies != tc.copies {
+		if found != (tc.copies != alone) || found && l.copies != max(tc.copies, 0) || l.first != (tc.copies == first) {
 			t.Errorf("%s: got %+v, %t; want %d copies", tc.name, l, found, tc.copies)
 		}
 	}

@@ -102,3 +102,17 @@ func TestMPIRefusesForeignLauncher(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestMPIAcceptsOneRankOfAnUnknownCount(t *testing.T) {
+	if !mpitest.Rerun(t, 1) {
+		return
+	}
+	w := &World{Comm: Self()}
+	node, err := w.connect(launch{first: true})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	defer node.Free()
+	expect(t, w, "size", w.Size(), 1)
+}

@@ -35,7 +35,7 @@ func (w *World) connect(l launch) (Comm, error) {
 	}
 	// Under a launcher that it does not know, each copy's MPI is a world of one.
 	world := newMPIComm(handle)
-	if world.size == 1 {
+	if world.size == 1 && !l.first {
 		C.lf_finalize()
 		return nil, l.refuse(fmt.Sprintf("its MPI (%s) did not connect them: %s", w.Library, l.advice))
 	}

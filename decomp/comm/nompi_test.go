@@ -9,7 +9,7 @@ import (
 )
 
 func TestStartRefusesCopiesWithoutMPI(t *testing.T) {
-	for _, variable := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK"} {
+	for _, variable := range []string{"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS", "PMIX_RANK", "PALS_RANKID"} {
 		t.Run(variable, func(t *testing.T) {
 			t.Setenv(variable, "2")
 			_, err := Start()
@@ -17,5 +17,12 @@ func TestStartRefusesCopiesWithoutMPI(t *testing.T) {
 				t.Errorf("got %v with status %d", err, exitStatus(err))
 			}
 		})
+	}
+}
+
+func TestRankZeroOfAnUnknownCountRunsAlone(t *testing.T) {
+	t.Setenv("PMIX_RANK", "0")
+	if w, err := Start(); err != nil || w.Size() != 1 {
+		t.Errorf("got %+v, %v", w, err)
 	}
 }

@@ -23,7 +23,7 @@ type World struct {
 
 // Start joins the ranks that a launcher started. A lone process is one rank
 // and leaves MPI untouched. Copies that this build cannot connect each get an
-// error, whose ExitStatus is 2.
+// error, whose ExitStatus is 2, but for a rank 0 that may be the only copy.
 //
 // A process calls Start once, and uses the World from that goroutine only.
 func Start() (*World, error) {
