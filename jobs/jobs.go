@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/agnivade/levenshtein"
+	"latflow/internal/phrase"
 )
 
 //go:embed *.toml *.sh
@@ -44,14 +43,15 @@ func list(pattern string) []Example {
 // Find returns the example of a name, which may have any case and its file's ending.
 func Find(name string) (Example, error) {
 	lower := strings.ToLower(name)
-	distance := func(e Example) int {
-		return min(levenshtein.ComputeDistance(lower, e.Name), levenshtein.ComputeDistance(lower, e.File))
+	var names []string
+	for _, e := range All() {
+		if lower == e.Name || lower == e.File {
+			return e, nil
+		}
+		names = append(names, e.Name)
 	}
-	nearest := slices.MinFunc(All(), func(a, b Example) int { return distance(a) - distance(b) })
-	if distance(nearest) > 0 {
-		return Example{}, fmt.Errorf("no example job is named %q; did you mean %s?", name, nearest.Name)
-	}
-	return nearest, nil
+	hint := phrase.Suggest(strings.TrimSuffix(lower, path.Ext(lower)), names, "%s", "latflow init lists them")
+	return Example{}, fmt.Errorf("no example job is named %q; %s", name, hint)
 }
 
 // Read returns the file of the example that Find gives.

@@ -36,6 +36,9 @@ func TestNames(t *testing.T) {
 	if _, err := Read("SU3-Luscher.toml"); err != nil {
 		t.Error(err)
 	}
+	if _, err := Read("qcd"); err == nil || strings.Contains(err.Error(), "did you mean") {
+		t.Errorf("got %v", err)
+	}
 	if _, err := Read("su3-lusher"); err == nil || !strings.Contains(err.Error(), "did you mean su3-luscher?") {
 		t.Errorf("got %v", err)
 	}

@@ -1,10 +1,13 @@
 package params
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"latflow/internal/phrase"
 )
 
 // keys lists every key of a job file.
@@ -30,6 +33,8 @@ var keys = []string{
 
 var sections = []string{"lattice", "theory", "flow", "train", "sample", "prior", "measure", "output", "parallel"}
 
+var sectionList = "the sections are " + strings.Join(sections, ", ")
+
 // splitKey returns a key's section, "" at the top level, and its own name.
 func splitKey(key string) (section, name string) {
 	if section, name, ok := strings.Cut(key, "."); ok {
@@ -43,33 +48,43 @@ func keysOf(section string) []string {
 	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, section+".") })
 }
 
-// nearestKey returns the valid key that an unknown one most likely means. The
-// right name in a wrong section is nearer than any misspelling.
-func nearestKey(unknown string) string {
+// keyHint says what an unknown key may mean, or else which keys there are. The right name in a wrong section is
+// nearer than any misspelling.
+func keyHint(unknown string) string {
 	section, name := splitKey(unknown)
-	return minBy(keys, func(key string) int {
+	meant, known := phrase.Near(section, sections)
+	var names, elsewhere []string
+	for _, key := range keys {
 		keySection, keyName := splitKey(key)
-		cost := 16 * levenshtein.ComputeDistance(name, keyName)
-		if name != "" && name != keyName && (strings.Contains(name, keyName) || strings.Contains(keyName, name)) {
-			cost = min(cost, 32)
+		if keyName == name {
+			elsewhere = append(elsewhere, key)
 		}
-		if cost > 0 && section != keySection {
-			cost += 48
+		if keySection == meant {
+			names = append(names, keyName)
 		}
-		if section == "" {
-			return cost // the first of equals: theory.beta, not prior.beta
-		}
-		return cost + levenshtein.ComputeDistance(section, keySection)
-	})
+	}
+	near, found := phrase.Near(name, names)
+	switch {
+	case len(elsewhere) > 0 && near != name:
+		near = elsewhere[0] // theory.beta, not prior.beta
+	case found && known:
+		near = meant + "." + near
+	case known:
+		return fmt.Sprintf("[%s] has %s", meant, strings.Join(names, ", "))
+	case !found || section != "":
+		return sectionList
+	}
+	if near == "seed" {
+		return "did you mean seed? It goes above the first section"
+	}
+	return "did you mean " + near + "?"
 }
 
 // nearest returns the name with the least edit distance from word.
 func nearest[S ~string](word string, names []S) S {
-	return minBy(names, func(name S) int { return levenshtein.ComputeDistance(word, string(name)) })
-}
-
-func minBy[T any](items []T, cost func(T) int) T {
-	return slices.MinFunc(items, func(a, b T) int { return cost(a) - cost(b) })
+	return slices.MinFunc(names, func(a, b S) int {
+		return levenshtein.ComputeDistance(word, string(a)) - levenshtein.ComputeDistance(word, string(b))
+	})
 }
 
 var spellings = strings.NewReplacer("ü", "u", "\u0308", "", "luescher", "luscher", "_", "-", " ", "-")

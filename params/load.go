@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+
+	"latflow/internal/phrase"
 )
 
 // Load reads the job file at path and applies sets, each "key=value". Every
@@ -137,7 +139,7 @@ func (r *reader) failSyntax(err error) {
 
 func (r *reader) addSection(section string, table map[string]any) {
 	if !slices.Contains(sections, section) {
-		r.fail("["+section+"]", "unknown section; did you mean [%s]?", nearest(section, sections))
+		r.fail("["+section+"]", "unknown section; %s", phrase.Suggest(section, sections, "[%s]", sectionList))
 		return
 	}
 	r.hasFlow = r.hasFlow || section == "flow"
@@ -181,10 +183,8 @@ func (r *reader) checkNames() {
 		case slices.Contains(sections, key):
 			r.fail(key, "is a section: write [%s] once, on a line of its own, with its keys below it", key)
 		case slices.Contains(keys, key):
-		case nearestKey(key) == "seed":
-			r.fail(key, "unknown key; did you mean seed? It goes above the first section")
 		default:
-			r.fail(key, "unknown key; did you mean %s?", nearestKey(key))
+			r.fail(key, "unknown key; %s", keyHint(key))
 		}
 	}
 }

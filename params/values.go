@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"latflow/internal/phrase"
 )
 
 // This file reads one key as one type. A key that is left out, or refused,
@@ -126,7 +128,11 @@ func choice[E ~string](r *reader, key string, values ...E) E {
 	if value := E(fold(text)); slices.Contains(values, value) {
 		return value
 	}
-	r.fail(key, "unknown value %.60q; did you mean %q? The choices are %q", text, nearest(fold(text), values), values)
+	hint := "the choices are"
+	if near, found := phrase.Near(fold(text), values); found {
+		hint = fmt.Sprintf("did you mean %q? The choices are", near)
+	}
+	r.fail(key, "unknown value %.60q; %s %q", text, hint, values)
 	return values[0]
 }
 
