@@ -16,7 +16,7 @@ func detailed(name string) bool {
 // Comparison writes the report of a comparison into a folder. Each run has its train.csv, or nil.
 func Comparison(dir string, c *analysis.Comparison, training []*analysis.Table) error {
 	cost := &figure{name: "cost", caption: "Core-seconds per independent sample, without training. For an unreliable estimate this is a lower bound.",
-		x: axis{label: "observable"}, y: axis{label: "core-seconds per independent sample", log: true}}
+		x: axis{label: "observable"}, y: axis{label: "cost / core-seconds", log: true}}
 	learning := &figure{name: "training", caption: "The variance of the log weights during training.",
 		x: axis{label: "training time / s"}, y: axis{label: "Var log w", log: true}}
 	runs, place := axis{label: "run"}, map[string]int{}

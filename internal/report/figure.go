@@ -109,8 +109,8 @@ func (a axis) Ticks(lo, hi float64) (ticks []plot.Tick) {
 	return ticks
 }
 
-// fit leaves a margin around the data, and more above it for a legend.
-func (a axis) fit(to *plot.Axis, above float64) {
+// fit leaves a margin around the data.
+func (a axis) fit(to *plot.Axis) {
 	to.Label.Text, to.Tick.Marker = a.label, a
 	lo, hi := to.Min, to.Max
 	if a.names != nil {
@@ -124,7 +124,7 @@ func (a axis) fit(to *plot.Axis, above float64) {
 	if span <= 1e-9*math.Abs(hi) {
 		span = max(math.Abs(hi), 1)
 	}
-	if to.Min, to.Max = lo-0.04*span, hi+(0.04+above)*span; a.log {
+	if to.Min, to.Max = lo-0.04*span, hi+0.04*span; a.log {
 		to.Min, to.Max = math.Exp(to.Min), math.Exp(to.Max)
 	}
 }
@@ -132,14 +132,8 @@ func (a axis) fit(to *plot.Axis, above float64) {
 // svg draws the figure. It is nil if there is nothing to show.
 func (f *figure) svg() ([]byte, error) {
 	p := plot.New()
-	p.Legend.Top, p.Legend.TextStyle.Font.Size, p.Legend.Padding = true, 9, 2
-	shown, entries := f.picture != nil, 0
-	legend := func(label string, thumbnails ...plot.Thumbnailer) {
-		if label != "" {
-			p.Legend.Add(label, thumbnails...)
-			entries++
-		}
-	}
+	shown := f.picture != nil
+	var key legend
 	for i, c := range f.curves {
 		thumbnails, err := f.draw(p, c, i)
 		if err != nil {
@@ -147,7 +141,7 @@ func (f *figure) svg() ([]byte, error) {
 		}
 		if thumbnails != nil {
 			shown = true
-			legend(c.label, thumbnails...)
+			key.add(c.label, thumbnails...)
 		}
 	}
 	if !shown {
@@ -159,7 +153,7 @@ func (f *figure) svg() ([]byte, error) {
 			flat.Samples, flat.Dashes = 2, []vg.Length{4, 3}
 			p.Add(flat)
 			p.Y.Min, p.Y.Max = min(p.Y.Min, l.y), max(p.Y.Max, l.y)
-			legend(l.label, flat)
+			key.add(l.label, flat)
 		}
 	}
 	width, height := 12*vg.Centimeter, 8*vg.Centimeter
@@ -167,17 +161,20 @@ func (f *figure) svg() ([]byte, error) {
 		p.Add(f.picture)
 		p.X.Label.Text, p.Y.Label.Text, p.X.Tick.Marker, p.Y.Tick.Marker, width = f.x.label, f.y.label, f.x, f.y, height
 	} else {
-		f.x.fit(&p.X, 0)
-		f.y.fit(&p.Y, min(0.1*float64(entries), 0.9))
+		f.x.fit(&p.X)
+		f.y.fit(&p.Y)
 	}
 	if slices.ContainsFunc(f.curves, func(c curve) bool { return c.style == bars }) {
 		p.Y.Min = 0
 	}
 	if f.x.names != nil {
+		height += 2 * vg.Centimeter // which the slanted names take
 		p.X.Tick.Label.Rotation, p.X.Tick.Label.XAlign, p.X.Tick.Label.YAlign = math.Pi/5, draw.XRight, draw.YTop
 	}
-	canvas := vgsvg.New(width, height)
-	p.Draw(draw.Crop(draw.New(canvas), 2, -6, 2, -4))
+	keyHeight := key.arrange(width)
+	canvas := vgsvg.New(width, height+keyHeight)
+	key.draw(draw.Crop(draw.New(canvas), 0, 0, height, 0))
+	p.Draw(draw.Crop(draw.New(canvas), 2, -6, 2, -4-keyHeight))
 	var text bytes.Buffer
 	_, err := canvas.WriteTo(&text)
 	return text.Bytes(), err

@@ -8,6 +8,7 @@ import (
 	"math"
 	"testing"
 
+	"gonum.org/v1/plot/vg/draw"
 	"pgregory.net/rapid"
 )
 
@@ -44,6 +45,25 @@ func TestValuesStayTextInASpreadsheet(t *testing.T) {
 	for value, want := range map[string]string{"-4": "-4", "=1+1": "'=1+1", "@a.lfm": "'@a.lfm", "[4,4]": "[4,4]"} {
 		if got := asText(value); got != want {
 			t.Errorf("%s became %s", value, got)
+		}
+	}
+}
+
+func TestTheLegendHasRoomOfItsOwn(t *testing.T) {
+	const width = 300
+	var l legend
+	for _, label := range []string{"heatbath", "", "exact", "a run with a name that is rather long", "another that has a long one"} {
+		l.add(label)
+	}
+	height := l.arrange(width)
+	if len(l) != 4 || l[1].at.Y != l[0].at.Y || l[3].at.Y == l[0].at.Y {
+		t.Fatalf("%d entries, or not in rows", len(l))
+	}
+	for i, entry := range l {
+		size := entry.Rectangle(draw.Canvas{}).Size()
+		end := entry.at.Add(size)
+		if end.X > width || end.Y > height || i+1 < len(l) && l[i+1].at.X < end.X && l[i+1].at.Y < end.Y {
+			t.Errorf("entry %d, from %v to %v, has no room", i, entry.at, end)
 		}
 	}
 }
