@@ -149,7 +149,9 @@ func (s *session) obtainModel() error {
 	if !reflect.DeepEqual(file.Theory, s.modelTheory()) {
 		s.Progress.Note("the model was trained for other couplings; the results stay exact, but the ESS may be low")
 	}
-	s.saved.Facts.Seconds.Train = file.Training.Seconds * float64(file.Training.Cores) / float64(s.cores())
+	if s.job.NeedsTraining() {
+		s.saved.Facts.Seconds.Train = file.Training.Seconds * float64(file.Training.Cores) / float64(s.cores())
+	}
 	return nil
 }
 
