@@ -165,14 +165,20 @@ func (r *Inspection) addESS(paths []string) {
 	case files.Theory != "" && files.Theory != r.Theory:
 		r.NoESS = "the files are not samples of the model's target, but of " + files.Theory
 	default:
-		weights, logW := map[string]float64{}, make(stats.Series, slices.Max(files.Chains)+1)
+		weights := map[string]float64{}
 		for _, d := range r.Files {
 			weights[d.File] = d.LogWeight
 		}
-		for i, path := range files.Paths {
-			logW[files.Chains[i]] = append(logW[files.Chains[i]], weights[path])
+		var column []float64
+		for _, path := range files.Paths {
+			column = append(column, weights[path])
 		}
-		if r.ESS, r.ESSError = targetESS(logW); files.Fault != "" {
+		chains, fault := separateChains(files.Chains, [][]float64{column})
+		logW := make(stats.Series, slices.Max(chains)+1)
+		for i, chain := range chains {
+			logW[chain] = append(logW[chain], column[i])
+		}
+		if r.ESS, r.ESSError = targetESS(logW); files.Fault != "" || fault != "" {
 			r.ESSError = nil
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/csv"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -81,6 +82,9 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 	}
 	var summary *analysis.Summary
 	err = out.change(func() (err error) {
+		if !files.Settled {
+			facts.Fault = cmp.Or(facts.Fault, separateHistory(history))
+		}
 		if err = out.storeEnsemble(files, history, wilsonFlow); err == nil {
 			summary, err = summarize(dir, facts, allRows, allRows)
 		}
@@ -123,24 +127,23 @@ func (m *Machine) survey(paths []string, job *params.Job) (files series, headers
 
 // checkVacant refuses a folder with results, unless they are measurements that the new ones include.
 func (f *folder) checkVacant(files series, flowing bool) error {
+	old, ours := f.measuredFiles()
+	if err := keepForeign(f.dir, filesFile, ours); err != nil {
+		return err
+	}
 	name := occupant(f.dir)
-	if name == "" {
+	if name == "" && !ours {
 		return nil
 	}
 	refusal := func(holds string) error {
 		return badRequest{fmt.Errorf("%s holds %s, and is left as it is: choose another folder with --out", f.dir, holds)}
 	}
-	text, err := os.ReadFile(f.path(filesFile))
-	if err != nil || name == jobFile {
-		return refusal(name)
-	}
-	old, err := csv.NewReader(bytes.NewReader(text)).ReadAll()
-	if err != nil || len(old) == 0 {
+	if !ours || name == jobFile {
 		return refusal(name)
 	}
 	sorted := slices.Sorted(slices.Values(files.Real))
-	for _, row := range old[1:] {
-		if _, included := slices.BinarySearch(sorted, row[len(row)-1]); !included {
+	for _, path := range old {
+		if _, included := slices.BinarySearch(sorted, path); !included {
 			return refusal("measurements of other files")
 		}
 	}
@@ -150,17 +153,32 @@ func (f *folder) checkVacant(files series, flowing bool) error {
 	return nil
 }
 
-func (f *folder) storeEnsemble(files series, history, wilsonFlow *analysis.Table) error {
-	// The paths are absolute, so no spreadsheet takes one for a formula.
+// measuredFiles returns the paths in the folder's list, and whether that is one that storeEnsemble wrote.
+func (f *folder) measuredFiles() (paths []string, ours bool) {
+	if !marked(f.path(filesFile), "index,file") {
+		return nil, false
+	}
+	text, _ := os.ReadFile(f.path(filesFile)) // what cannot be read is not ours
+	records, _ := csv.NewReader(bytes.NewReader(text)).ReadAll()
+	for _, record := range records[min(len(records), 1):] {
+		paths = append(paths, record[len(record)-1])
+	}
+	return paths, len(paths) > 0 && !slices.ContainsFunc(paths, filepath.IsLocal) && bytes.Equal(text, listFiles(paths))
+}
+
+// listFiles takes absolute paths, so no spreadsheet takes one for a formula.
+func listFiles(paths []string) []byte {
 	records := [][]string{{"index", "file"}}
-	for index, path := range files.Real {
+	for index, path := range paths {
 		records = append(records, []string{strconv.Itoa(index), path})
 	}
 	var list bytes.Buffer
-	if err := csv.NewWriter(&list).WriteAll(records); err != nil {
-		return err
-	}
-	if err := atomicfile.WriteFile(f.path(filesFile), list.Bytes()); err != nil {
+	_ = csv.NewWriter(&list).WriteAll(records) // a Buffer cannot fail
+	return list.Bytes()
+}
+
+func (f *folder) storeEnsemble(files series, history, wilsonFlow *analysis.Table) error {
+	if err := atomicfile.WriteFile(f.path(filesFile), listFiles(files.Real)); err != nil {
 		return err
 	}
 	for name, table := range map[string]*analysis.Table{historyFile: history, wilsonFlowFile: wilsonFlow} {

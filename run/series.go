@@ -3,14 +3,13 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"latflow/decomp/comm"
-	"latflow/measure/analysis"
+	"latflow/io/config"
 	"latflow/params"
 )
 
@@ -19,13 +18,18 @@ type series struct {
 	Paths  []string // as they were given
 	Real   []string // absolute, and without links
 	Chains []int
-	// Theory is known if all files lie in the folders of runs.
+	// Theory is known if the folder or the header of every file names it.
 	Theory string
 	// Fault is the reason if one of those runs has no reliable result.
 	Fault string
+	// Settled says that the runs state the chains of all files. Otherwise the observables may show more of them.
+	Settled bool
 }
 
-var digitsOrOthers = regexp.MustCompile(`\d+|\D+`)
+var (
+	digits         = regexp.MustCompile(`\d+`)
+	digitsOrOthers = regexp.MustCompile(`\d+|\D+`)
+)
 
 // compareNumerically puts "cfg.20" before "cfg.100".
 func compareNumerically(a, b string) int {
@@ -38,69 +42,135 @@ func compareNumerically(a, b string) int {
 	})
 }
 
-// arrange sorts files numerically. Those in the folder of a run keep their chains, which alternate
-// there: taken as one, they would hide their autocorrelation. So do copies, if their names show the chains. All others are one chain.
-func arrange(paths []string) (series, error) {
-	s := series{Paths: slices.SortedStableFunc(slices.Values(paths), func(a, b string) int { return compareNumerically(filepath.Clean(a), filepath.Clean(b)) })}
-	type chain struct {
-		dir    string
-		number int
-	}
-	chains, jobs, given, foreign := map[chain]int{}, map[string]*params.Job{}, map[string]string{}, false
-	copied := alternatingChains(s.Paths)
-	for _, path := range s.Paths {
-		resolved, err := filepath.EvalSymlinks(path)
-		if err == nil {
-			resolved, err = filepath.Abs(resolved)
+// arrange is arrangeWith for files that describe themselves.
+func arrange(paths []string) (series, error) { return arrangeWith(paths, config.Hints{}) }
+
+// arrangeWith sorts files numerically, and finds their chains. Those of a run alternate: taken as one,
+// they would hide their autocorrelation. It refuses files that are no ensemble.
+func arrangeWith(paths []string, hints config.Hints) (s series, err error) {
+	paths = slices.SortedStableFunc(slices.Values(paths), func(a, b string) int { return compareNumerically(filepath.Clean(a), filepath.Clean(b)) })
+	files, given := make([]origin, len(paths)), map[string]string{}
+	t := tracer{hints: hints, jobs: map[string]*params.Job{}}
+	for i, path := range paths {
+		if files[i], err = t.trace(path); err != nil {
+			return s, err
 		}
+		if other, twice := given[files[i].real]; twice {
+			return s, fmt.Errorf("%s and %s are one file, and an ensemble takes each once", other, path)
+		}
+		given[files[i].real] = path
+		if theory := files[i].theory; theory != "" && cmp.Or(s.Theory, theory) != theory {
+			return s, fmt.Errorf("the files are of different theories: %s has %s, and those before it %s", path, theory, s.Theory)
+		}
+		s.Theory = cmp.Or(s.Theory, files[i].theory)
+	}
+	if slices.ContainsFunc(files, func(o origin) bool { return o.theory == "" }) {
+		s.Theory = ""
+	}
+	s.Paths, s.Real, s.Chains = make([]string, len(files)), make([]string, len(files)), make([]int, len(files))
+	s.Fault, s.Settled = t.fault, !slices.ContainsFunc(files, func(o origin) bool { return o.chains == 0 })
+	seen, total := map[uint64]string{}, 0
+	for _, places := range groupByRun(files) {
+		var run []origin
+		for _, i := range places {
+			if other, twice := seen[files[i].signature]; twice && files[i].signature != 0 {
+				return s, sameConfiguration(other, files[i].path)
+			}
+			run = append(run, files[i])
+		}
+		slices.SortStableFunc(run, func(a, b origin) int { return cmp.Compare(a.index, b.index) })
+		chains, doubt, err := chainsOf(run)
 		if err != nil {
 			return s, err
 		}
-		if other, twice := given[resolved]; twice {
-			return s, fmt.Errorf("%s and %s are one file, and an ensemble takes each once", other, path)
-		}
-		given[resolved] = path
-		dir := filepath.Dir(resolved)
-		for _, beside := range []string{filepath.Dir(path), dir} {
-			if _, err := os.Stat(filepath.Join(beside, weightsFile)); err == nil {
-				return s, fmt.Errorf("%s has a weight, in %s: without their weights these files are no ensemble. Measure them without --out, and reweight", path, filepath.Join(beside, weightsFile))
+		s.Fault = cmp.Or(s.Fault, doubt)
+		numbers := map[int]int{}
+		for k, i := range places {
+			if _, known := numbers[chains[k]]; !known {
+				numbers[chains[k]], total = total, total+1
 			}
+			s.Paths[i], s.Real[i], s.Chains[i], seen[run[k].signature] = run[k].path, run[k].real, numbers[chains[k]], run[k].path
 		}
-		if _, known := jobs[dir]; !known && filepath.Base(dir) == configsDir {
-			jobs[dir], _ = params.Load(filepath.Join(filepath.Dir(dir), jobFile), nil) // nil if no run made the folder
-			s.Fault = cmp.Or(s.Fault, faultOfRun(filepath.Dir(dir)))
-		}
-		var key chain
-		if index, ok := configurationIndex(filepath.Base(resolved)); ok && jobs[dir] != nil {
-			theory := theoryName(jobs[dir].Theory)
-			if s.Theory = cmp.Or(s.Theory, theory); s.Theory != theory {
-				return s, fmt.Errorf("the files are of different theories: %s has %s, and those before it %s", path, theory, s.Theory)
-			}
-			key = chain{dir, index % jobs[dir].Sample.Chains}
-		} else if foreign = true; copied > 1 {
-			index, _ = configurationIndex(filepath.Base(path))
-			key = chain{number: index % copied}
-		}
-		if _, known := chains[key]; !known {
-			chains[key] = len(chains)
-		}
-		s.Real, s.Chains = append(s.Real, resolved), append(s.Chains, chains[key])
-	}
-	if foreign {
-		s.Theory = ""
 	}
 	return s, nil
 }
 
-// alternatingChains returns the number of chains that the sorted names of a run's configurations show, or else 1.
+func sameConfiguration(a, b string) error {
+	return fmt.Errorf("%s and %s hold the same configuration, and an ensemble takes each once", a, b)
+}
+
+// groupByRun lists the places of each run's files. Those without an index count as one run.
+// An index that a folder holds again is another run's.
+func groupByRun(files []origin) (groups [][]int) {
+	type run struct {
+		dir           string
+		chains, again int
+	}
+	type step struct {
+		run
+		index int
+	}
+	numbers, times := map[run]int{}, map[step]int{}
+	for i, o := range files {
+		var key run
+		if o.index >= 0 {
+			key = run{dir: filepath.Dir(o.real), chains: o.chains}
+			times[step{key, o.index}]++
+			key.again = times[step{key, o.index}]
+		}
+		if _, known := numbers[key]; !known {
+			numbers[key], groups = len(groups), append(groups, nil)
+		}
+		groups[numbers[key]] = append(groups[numbers[key]], i)
+	}
+	return groups
+}
+
+// chainsOf gives the chain of each of a run's files, which are in order. The doubt is the reason if there may be more
+// chains than they can show.
+func chainsOf(run []origin) (chains []int, doubt string, err error) {
+	var indices []int
+	for _, o := range run {
+		indices = append(indices, o.index)
+	}
+	n := cmp.Or(run[0].chains, chainsInGaps(indices))
+	if n == 0 {
+		if n, err = chainsInRepeats(run); err != nil {
+			return nil, "", err
+		}
+		if n == 0 && hidesChains(indices) {
+			doubt = "these copies may alternate between chains, and are too few or have too many gaps to show it: measure them in their run's folder"
+		}
+		for i := range indices {
+			indices[i] = i
+		}
+	}
+	for _, index := range indices {
+		chains = append(chains, index%max(n, 1))
+	}
+	return chains, doubt, nil
+}
+
+// hidesChains reports whether sorted indices could be those of several chains, which the observables would fail to show.
+func hidesChains(indices []int) bool {
+	const filesPerGap = 50 // a gap shifts the turn of the chains
+	gaps := 0
+	for i, index := range indices[1:] {
+		if index != indices[i]+1 {
+			gaps++
+		}
+	}
+	return gaps < len(indices)-1 && len(indices) < max(fewFiles, filesPerGap*gaps)
+}
+
+// chainsInGaps returns the number of chains if the sorted indices of a run's configurations show several, or else 0.
 // A run of n chains saves n consecutive indices at a time, from a multiple of n, and then leaves out multiples of n.
-func alternatingChains(paths []string) int {
+func chainsInGaps(indices []int) int {
 	var starts []int // of the runs of consecutive indices
 	longest, last := 1, -2
-	for _, path := range paths {
-		index, ok := configurationIndex(filepath.Base(path))
-		if !ok || index <= last {
-			return 1
+	for _, index := range indices {
+		if index < 0 || index <= last {
+			return 0
 		}
 		if index > last+1 {
 			starts = append(starts, index)
@@ -108,25 +178,43 @@ func alternatingChains(paths []string) int {
 		longest, last = max(longest, index-starts[len(starts)-1]+1), index
 	}
 	// The first run may have lost its beginning. One gap alone may be files that are missing from a single chain.
-	if len(starts) < 3 || slices.ContainsFunc(starts[1:], func(start int) bool { return start%longest != 0 }) {
-		return 1
+	if longest == 1 || len(starts) < 3 || slices.ContainsFunc(starts[1:], func(start int) bool { return start%longest != 0 }) {
+		return 0
 	}
 	return longest
 }
 
-// faultOfRun is why a run's every estimate is unreliable, or "". A part of its configurations is no better.
-func faultOfRun(dir string) string {
-	summary, err := ReadSummary(dir)
-	if err != nil || len(summary.Observables) == 0 || slices.ContainsFunc(summary.Observables, func(o analysis.Observable) bool { return o.Error != nil }) {
-		return ""
+// chainsInRepeats returns the number of chains that rejected steps show, or 0 if there are too few. In n chains that alternate,
+// such a step repeats the file n places before it, here and there. Any other repeat is a copy, and is refused.
+func chainsInRepeats(run []origin) (int, error) {
+	last, lag, regular := map[uint64]int{}, 0, true
+	var repeats []int
+	var furthest error
+	for i, o := range run {
+		j, repeated := last[o.signature]
+		if last[o.signature] = i; !repeated || o.signature == 0 {
+			continue
+		}
+		if numbers := digits.FindAllString(o.path, -1); numbers != nil && slices.Equal(numbers, digits.FindAllString(run[j].path, -1)) {
+			return 0, sameConfiguration(run[j].path, o.path)
+		}
+		if repeats, regular = append(repeats, i), regular && (lag == 0 || i-j == lag); i-j > lag {
+			lag, furthest = i-j, sameConfiguration(run[j].path, o.path)
+		}
 	}
-	return "in the files' run: " + summary.Observables[0].Unreliable
+	switch block := lag > 1 && repeats[len(repeats)-1]-repeats[0] < len(repeats); {
+	case block && regular && len(repeats) <= 2 && combTeeth*lag <= len(run):
+		return 0, nil // rare rejections, which are too few to rely on
+	case block || !regular:
+		return 0, furthest
+	}
+	return lag, nil
 }
 
 // shareSeries has rank 0 arrange files for all. Collective.
 func (m *Machine) shareSeries(paths []string) (series, error) {
 	return comm.FromRoot(m.World, func() (series, error) {
-		files, err := arrange(paths)
+		files, err := arrangeWith(paths, m.Hints)
 		if err != nil {
 			err = badRequest{err}
 		}
