@@ -71,6 +71,9 @@ func expand(group params.Group, beta, volume float64) (*expansion, error) {
 	if err != nil {
 		return nil, err
 	}
+	if e.leastWork(beta, volume) > maxWork {
+		return nil, ErrTooCostly
+	}
 	if err := e.add(shape{}); err != nil {
 		return nil, err
 	}
@@ -91,6 +94,24 @@ func expand(group params.Group, beta, volume float64) (*expansion, error) {
 		}
 	}
 	return e, nil
+}
+
+// leastWork is a low estimate of the work of expand, so that a hopeless sum is refused at once.
+//
+// At weak coupling, log c_r = -(|r + ρ|² - |ρ|²)/2x, with ρ the Weyl vector. The shapes that matter then fill more than one
+// of the N! Weyl chambers of a ball in N - 1 dimensions, at a density of √N. A series spans 19 widths of its Gaussian.
+func (e *expansion) leastWork(beta, volume float64) float64 {
+	n := float64(e.group.N)
+	x, rho2 := beta/n, n*(n*n-1)/12
+	radius := math.Sqrt(-2*logNegligible*x/(volume-2)+rho2) - math.Sqrt(rho2)
+	ball := math.Pow(math.Pi*radius*radius, (n-1)/2) / math.Gamma((n+1)/2)
+	series := 18 * math.Sqrt(x/n) / float64(e.stride)
+	return ball * math.Sqrt(n) / math.Gamma(n+1) * series * float64(e.determinantWork())
+}
+
+func (e *expansion) determinantWork() int {
+	n := e.group.N
+	return (n*n*n/3 + n*n + 4) * int(e.prec+256) / 384
 }
 
 func newExpansion(group params.Group, beta float64) (*expansion, error) {
@@ -196,8 +217,7 @@ func (e *expansion) coefficient(s shape, q int) *big.Float {
 			}
 		}
 	}
-	n := e.group.N
-	e.work += (n*n*n/3 + n*n + 4) * int(e.prec+256) / 384
+	e.work += e.determinantWork()
 	return determinant(e.matrix, e.prec)
 }
 

@@ -21,6 +21,8 @@ var (
 type Answers struct {
 	LogZ   float64
 	Values map[string]float64 // by observable, such as "plaquette" or "corr_0"
+	// Effort is the share of the work allowed that they have taken.
+	Effort float64
 }
 
 // ForJob returns the answers for a job's theory, lattice and Wilson loops, or

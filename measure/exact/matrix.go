@@ -31,7 +31,7 @@ func OneMatrix(group params.Group, beta float64, coefficients []float64) (Answer
 			return Answers{}, ErrTooCostly
 		}
 		if math.Abs(logZ-lastLogZ) < 1e-11*(1+math.Abs(lastLogZ)) && math.Abs(trace-lastTrace) < 1e-11 {
-			return Answers{logZ, map[string]float64{"trace": trace}}, nil
+			return Answers{logZ, map[string]float64{"trace": trace}, m.work / matrixWork}, nil
 		}
 		lastLogZ, lastTrace = logZ, trace
 	}

@@ -51,7 +51,7 @@ func Torus(group params.Group, beta float64, size []int, loops []params.Loop) (A
 		}
 		values["q"], values["q2"] = 0, q2
 	}
-	return Answers{LogZ: volume*(beta+bigLog(e.a0)) + math.Log(z), Values: values}, nil
+	return Answers{LogZ: volume*(beta+bigLog(e.a0)) + math.Log(z), Values: values, Effort: float64(e.work) / maxWork}, nil
 }
 
 // partition returns Σ_r c_r^V.

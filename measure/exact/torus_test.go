@@ -225,6 +225,23 @@ func TestWorkIsBounded(t *testing.T) {
 	}
 }
 
+func TestHopelessSumsAreKnownBeforehand(t *testing.T) {
+	unitary := func(n int) params.Group { return params.Group{N: n} }
+	for _, c := range []struct {
+		group        params.Group
+		beta, volume float64
+	}{{unitary(1), 1e4, 4}, {su(2), 1e5, 4}, {su(3), 6, 4}, {su(3), 2000, 64}, {unitary(2), 2000, 64}, {su(4), 500, 64}, {su(8), 100, 64}} {
+		if e, err := expand(c.group, c.beta, c.volume); err != nil || e.leastWork(c.beta, c.volume) > float64(e.work) {
+			t.Errorf("%+v takes less work than its low estimate, or fails: %v", c, err)
+		}
+	}
+	for _, group := range []params.Group{su(3), unitary(3), su(8)} {
+		if e, err := newExpansion(group, params.MaxCoupling); err != nil || e.leastWork(params.MaxCoupling, 64) <= maxWork {
+			t.Errorf("%v is not known to be hopeless: %v", group, err)
+		}
+	}
+}
+
 func TestTorusRefusals(t *testing.T) {
 	for name, c := range map[string]struct {
 		group params.Group
