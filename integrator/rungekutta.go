@@ -62,6 +62,9 @@ func (s Scheme) LowStorage() (a, b []float64) { return slices.Clone(s.a), slices
 // A RungeKutta is a scheme with its work space on one Backend.
 type RungeKutta struct {
 	Scheme
+	// Halt, if not nil, is asked before each step whether to give up, which leaves a result of no use.
+	Halt func() bool
+
 	space *action.Space
 	x     []action.Field
 	trial action.Field
@@ -84,6 +87,9 @@ func (s Scheme) Bind(space *action.Space) *RungeKutta {
 func (r *RungeKutta) Integrate(z Velocity, U action.Field, q []float64, from, to float64, steps int) {
 	h := (to - from) / float64(steps)
 	for step := range steps {
+		if r.Halt != nil && r.Halt() {
+			return
+		}
 		if t := from + float64(step)*h; r.tableau == nil {
 			r.lowStorage(z, U, q, t, h)
 		} else {

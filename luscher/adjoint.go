@@ -92,16 +92,26 @@ func (a *Adjoint) Bind(theory action.Theory) *Gradient {
 
 // Back takes U from t = 1 to 0, and writes dℓ/dTheta[i][k] to element i·TimeTerms() + k of each sample's row.
 func (g *Gradient) Back(U action.Field, steps int, rows [][]float64) {
-	space, p := g.theory.On(), make([]float64, g.TimeTerms())
-	as, bs := integrator.RK4().LowStorage()
 	for s, rate := range g.rates {
-		clear(rate)
 		clear(rows[s][:len(rate)])
 	}
+	g.BackOver(U, 0, 1, steps, rows)
+}
+
+// BackOver is Back for the part of the flow between two times, with S at its end. It adds to the rows.
+func (g *Gradient) BackOver(U action.Field, from, to float64, steps int, rows [][]float64) {
+	space, p := g.theory.On(), make([]float64, g.TimeTerms())
+	as, bs := integrator.RK4().LowStorage()
+	for _, rate := range g.rates {
+		clear(rate)
+	}
 	g.theory.Force(U, g.lambda, 0, 1)
-	h := -1 / float64(steps)
+	h := (from - to) / float64(steps)
 	for step := range steps {
-		t, pace := 1+float64(step)*h, 0.0
+		if g.Halt != nil && g.Halt() {
+			return
+		}
+		t, pace := to+float64(step)*h, 0.0
 		for stage, a := range as {
 			stride := h * bs[stage]
 			g.TimeBasis(t, p)

@@ -19,6 +19,9 @@ type Flow struct {
 	// Basis holds the model's terms, and then the others that their Laplacian needs.
 	Basis   *loop.Basis
 	Program *program.Program
+	// Halt, if not nil, is asked before each step of an integration whether to give up, which leaves a
+	// result of no use. It must be set before Bind, and ranks that share a lattice must give one answer.
+	Halt func() bool
 }
 
 // Compile prepares a model to be run.
@@ -27,7 +30,7 @@ func Compile(m *Model) (*Flow, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Flow{m, basis, program.Gradient(m.Algebra.Dims, m.Group(), m.Terms, basis.Terms)}, nil
+	return &Flow{Model: m, Basis: basis, Program: program.Gradient(m.Algebra.Dims, m.Group(), m.Terms, basis.Terms)}, nil
 }
 
 // Recompile is Compile, but takes the program of another flow if that is not nil and has the same terms.
@@ -36,7 +39,7 @@ func Recompile(m *Model, other *Flow) (*Flow, error) {
 	if other == nil || other.Algebra != m.Algebra || !slices.EqualFunc(other.Terms, m.Terms, same) {
 		return Compile(m)
 	}
-	return &Flow{m, other.Basis, other.Program}, nil
+	return &Flow{Model: m, Basis: other.Basis, Program: other.Program}, nil
 }
 
 // Velocity returns Z = -∂S̃ with the scalar ΔS̃, on one space of links. Its
@@ -82,7 +85,9 @@ type Map struct {
 
 // Bind sets up the flow on a space of links.
 func (f *Flow) Bind(space *action.Space, scheme integrator.Scheme, steps int) *Map {
-	return &Map{steps, space, f.Velocity(space), scheme.Bind(space), make([]float64, space.Samples())}
+	m := &Map{steps, space, f.Velocity(space), scheme.Bind(space), make([]float64, space.Samples())}
+	m.stepper.Halt = f.Halt
+	return m
 }
 
 // Transport takes U from one time to another, forwards or back, and returns

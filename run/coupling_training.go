@@ -34,6 +34,7 @@ func (m *couplingModel) train() (model.Training, error) {
 	}
 	m.flow = seeded.(*couplingModel).flow
 	job := m.job.Train
+	defer m.keepVigil(m.trainingTime().Seconds()).end()
 	o := reversekl.Options{Size: job.Size, Key: uint64(m.key().For("adam")), Kernels: m.Kernels.Name, Limit: time.Duration(job.Minutes * float64(time.Minute)),
 		Iterations: job.Iterations.Value, Batch: job.Batch.Value, LearningRate: job.LearningRate.Value, Stop: m.wantsStop}
 	if o.Size == nil {

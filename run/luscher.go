@@ -7,7 +7,6 @@ import (
 
 	"latflow/action"
 	"latflow/decomp"
-	"latflow/decomp/comm"
 	"latflow/integrator"
 	"latflow/io/model"
 	"latflow/luscher"
@@ -109,6 +108,10 @@ func (m *luscherModel) calibrate() error {
 	if m.saved.Facts.Integration != nil {
 		return nil
 	}
+	return m.calibrating(m.chooseSteps)
+}
+
+func (m *luscherModel) chooseSteps(v *vigil) error {
 	extent := map[int]int{2: 16, 3: 6, 4: 4}[m.lattice.Dims]
 	team, err := m.newTeam(workload{lattice: decomp.NewLattice(m.shrunk(max(extent, m.flow.MinExtent()))...), samples: train.StepSamples, alone: true})
 	if err != nil {
@@ -123,11 +126,7 @@ func (m *luscherModel) calibrate() error {
 			shown = steps
 		}
 		m.Progress.Advance(int(trainingTicks * fraction))
-		// There is nothing to save, so a deadline must not end this, or no attempt might get past it.
-		if comm.Any(m.World, m.Stop != nil && m.Stop()) {
-			return ErrStopped
-		}
-		return nil
+		return v.mayGoOn()
 	}
 	var e train.IntegrationError
 	if steps := m.job.Flow.Steps; steps.Set {

@@ -20,6 +20,9 @@ func (s *session) luscherPlan() (plan train.Plan, err error) {
 	algebra := action.Algebra(s.lattice.Dims, s.group)
 	plan = train.Plan{Couplings: s.couplings(), Terms: flow.Terms, Given: job.Init != "", Method: train.Method(job.Method),
 		Batch: job.Batch.Value, Iterations: job.Iterations.Value, LearningRate: job.LearningRate.Value, Volume: s.lattice.Volume()}
+	if plan.Stages = 1; s.job.Prior.Set {
+		plan.Stages, plan.Overrelax = s.job.Prior.Stages.Or(0), s.job.Sample.Overrelax
+	}
 	own, err := s.ownTerms(algebra)
 	if err != nil {
 		return plan, err

@@ -9,6 +9,7 @@ import (
 
 	"latflow/action"
 	"latflow/decomp"
+	"latflow/decomp/comm"
 	"latflow/io/model"
 	"latflow/params"
 	"latflow/train"
@@ -22,11 +23,13 @@ func (m *luscherModel) train() (model.Training, error) {
 	if job.Size == nil {
 		job.Size = m.shrunk(max(map[int]int{2: 6, 3: 4, 4: 4}[m.lattice.Dims], m.plan.Model.MinExtent()))
 	}
-	host := &trainingHost{session: m.session}
+	spent, limit := m.trainingTime(), time.Duration(job.Minutes*float64(time.Minute))
+	host := &trainingHost{vigil: m.keepVigil(spent.Seconds()), ends: time.Now().Add(limit - spent)}
+	defer host.end()
 	if err := host.restore(); err != nil {
 		return model.Training{}, m.damaged(err)
 	}
-	m.plan.Key, m.plan.Limit = m.key().For("training"), time.Duration(job.Minutes*float64(time.Minute))
+	m.plan.Key, m.plan.Limit, host.found = m.key().For("training"), limit, host.state.Kept()
 	flow, err := train.Train(m.plan, host, &host.state)
 	if err != nil {
 		return model.Training{}, err
@@ -36,7 +39,7 @@ func (m *luscherModel) train() (model.Training, error) {
 	for _, method := range host.state.Methods {
 		methods = append(methods, string(method))
 	}
-	if methods == nil {
+	if len(methods) == 0 {
 		methods = []string{string(params.TrainNone)}
 		m.Progress.Note("training found nothing better than the flow that it began with, within train.minutes")
 	}
@@ -45,8 +48,10 @@ func (m *luscherModel) train() (model.Training, error) {
 
 // A trainingHost serves package train within a run.
 type trainingHost struct {
-	*session
+	*vigil
 	state train.State
+	found train.Kept // by this attempt
+	ends  time.Time  // of train.minutes
 }
 
 func (h *trainingHost) restore() error {
@@ -91,10 +96,17 @@ func (h *trainingHost) Begin(name string) { h.Progress.Stage(name, 0, trainingTi
 
 func (h *trainingHost) Tick(fraction float64) error {
 	h.Progress.Advance(int(trainingTicks * fraction))
+	h.piece, h.control.advanced = time.Now(), h.control.advanced || h.state.Kept() != h.found
 	return h.tick(nil, h.save)
 }
 
-func (h *trainingHost) Late(ahead time.Duration) bool { return h.outOfTime(ahead) }
+func (h *trainingHost) Late(ahead time.Duration) bool {
+	return comm.Any(h.World, time.Until(h.ends) < ahead)
+}
+
+func (h *trainingHost) Halted(ahead time.Duration) bool {
+	return time.Until(h.ends) < ahead || h.halted()
+}
 
 // Log writes a long train.csv less often, since the file is replaced whole.
 func (h *trainingHost) Log(r train.Report) error {

@@ -9,7 +9,6 @@ import (
 
 	"latflow/action"
 	"latflow/decomp"
-	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/internal/phrase"
 	"latflow/measure/analysis"
@@ -31,7 +30,7 @@ const (
 // A pilot chooses a protocol on small lattices: Var log w, and the mean of its integration error, grow like the volume.
 // It has random numbers of its own, so a job that states the same protocol gives the same run.
 type pilot struct {
-	*session
+	*vigil
 	small  decomp.Lattice
 	growth float64
 	rounds int // of the chains, for one variance
@@ -39,7 +38,8 @@ type pilot struct {
 	spread float64
 }
 
-func (s *session) newPilot() *pilot {
+func (v *vigil) newPilot() *pilot {
+	s := v.session
 	extent, rounds := map[int]int{2: 12, 3: 6, 4: 4}[s.lattice.Dims], map[int]int{2: 16, 3: 12, 4: 12}[s.lattice.Dims]
 	if flow := s.continuousFlow(); flow != nil && !s.takesEuler() {
 		extent = max(extent, flow.MinExtent())
@@ -47,7 +47,7 @@ func (s *session) newPilot() *pilot {
 		extent = max(extent, 6)
 	}
 	small := decomp.NewLattice(s.shrunk(extent)...)
-	return &pilot{s, small, float64(s.lattice.Volume()) / float64(small.Volume()), rounds, 0}
+	return &pilot{v, small, float64(s.lattice.Volume()) / float64(small.Volume()), rounds, 0}
 }
 
 // calibratePrior fills in what the job leaves open of its protocol, and records the integration error. Collective.
@@ -55,14 +55,18 @@ func (s *session) calibratePrior() error {
 	if s.saved.Facts.Prior != nil {
 		return nil
 	}
-	pilot, job := s.newPilot(), s.job
-	p, err := pilot.chooseLadder()
+	return s.calibrating(func(v *vigil) error { return v.newPilot().calibrate() })
+}
+
+func (t *pilot) calibrate() error {
+	s, job := t.session, t.job
+	p, err := t.chooseLadder()
 	if err != nil {
 		return err
 	}
 	if s.continuousFlow() != nil {
 		var e train.IntegrationError
-		if p, e, err = pilot.chooseIntegration(p, max(job.Sample.Count, plannedCount), job.Flow.Steps); err != nil {
+		if p, e, err = t.chooseIntegration(p, max(job.Sample.Count, plannedCount), job.Flow.Steps); err != nil {
 			return err
 		}
 		if math.IsNaN(e.Mean - e.Mean + e.Deviation - e.Deviation) {
@@ -139,11 +143,12 @@ type pilotChain struct {
 	update sampler.Update
 	U, V   action.Field
 	draw   fields.Draw
+	halted func() bool
 }
 
 func (c *pilotChain) run(beta float64, steps int) {
 	rows := slices.Repeat([][]float64{{0}}, c.theory.On().Samples())
-	for c.theory.Beta = beta; steps > 0; steps-- {
+	for c.theory.Beta = beta; steps > 0 && !c.halted(); steps-- {
 		c.draw.Step++
 		c.update.Step(c.U, sampler.Move{Draw: c.draw}, rows)
 	}
@@ -160,7 +165,7 @@ func (t *pilot) withChains(bind func(*action.Space), work func(*action.Team, []*
 	for m, space := range team.Members {
 		theory := t.gauge().Bind(space)
 		chains = append(chains, &pilotChain{theory, sampler.NewHeatbath(theory, 2), space.NewConfiguration(), space.NewConfiguration(),
-			fields.Draw{Key: t.priorKey().For("pilot"), FirstChain: team.First(m)}})
+			fields.Draw{Key: t.priorKey().For("pilot"), FirstChain: team.First(m)}, t.halted})
 		bind(space)
 	}
 	team.Each(pilotChains, func(m int) {
@@ -170,33 +175,25 @@ func (t *pilot) withChains(bind func(*action.Space), work func(*action.Team, []*
 	return work(team, chains)
 }
 
-// mayGoOn returns ErrStopped if the run should stop. A pilot has nothing to save. Collective.
-func (t *pilot) mayGoOn() error {
-	if comm.Any(t.World, t.wantsStop()) {
-		return ErrStopped
-	}
-	return nil
-}
-
 // climb returns log w of the pilot's samples, and the part of it that is due to the flow.
 func (t *pilot) climb(p protocol) (byFlow, total []float64, err error) {
 	var climbers []*sampler.Climber
 	bind := func(space *action.Space) { climbers = append(climbers, t.bindClimber(space, p)) }
 	err = t.withChains(bind, func(team *action.Team, chains []*pilotChain) error {
 		for round := range t.rounds {
-			if err := t.mayGoOn(); err != nil {
-				return err
-			}
 			t.Progress.Advance(round)
 			for _, row := range team.Collect(pilotChains, sampler.Parts, func(m int, rows [][]float64) {
 				c, draw := chains[m], fields.Draw{Key: t.priorKey().For("pilot stages"), FirstChain: round*pilotChains + team.First(m)}
 				c.run(t.job.Prior.Beta, t.small.Dims-1)
 				team.Members[m].Copy(c.V, c.U)
-				for k := range p.stages {
+				for k := 0; k < p.stages && !t.halted(); k++ {
 					climbers[m].Climb(c.V, k, draw, rows)
 				}
 			}) {
 				byFlow, total = append(byFlow, row[sampler.ByFlow]), append(total, row[sampler.ByFlow]+row[sampler.ByStep])
+			}
+			if err := t.mayGoOn(); err != nil {
+				return err
 			}
 		}
 		return nil

@@ -41,7 +41,7 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 	for p.steps = steps.Or(1); ; {
 		e, variance, err := t.schemeError(p)
 		over := e.Excess(min(variance, 1), count)
-		if err != nil || steps.Set || over <= 1 || p.steps == train.MostSteps {
+		if err != nil || steps.Set || over <= 1 || p.steps == train.MostSteps || train.Hopeless(variance, p.steps*p.stages) {
 			return p, e, err
 		}
 		// Two steps of second order are cheaper than one of fourth; more are not.
@@ -65,9 +65,6 @@ func (t *pilot) eulerError(p protocol) train.IntegrationError {
 // schemeError measures the error of log w by comparing a few stages with twice their steps.
 // It also returns a low estimate of Var log w. Collective.
 func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance float64, err error) {
-	if err := t.mayGoOn(); err != nil {
-		return e, 0, err
-	}
 	coarse, fine := p, p
 	fine.steps *= 2
 	if p.stages == 1 {
@@ -102,6 +99,9 @@ func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance floa
 			}) {
 				logW[0], logW[1] = append(logW[0], row[0]), append(logW[1], row[1])
 			}
+			if err := t.mayGoOn(); err != nil {
+				return err
+			}
 			mean, spread := train.Richardson(p.scheme(), logW[0], logW[1])
 			// Sweeps leave about this many stages correlated.
 			correlated := float64(min(p.stages, 4))
@@ -122,5 +122,7 @@ func (t *pilot) wholeFlowError(p protocol) (train.IntegrationError, float64, err
 	}
 	defer team.Close()
 	gauge := train.NewStepGauge(team, t.continuousFlow(), t.couplings(), p.scheme(), t.lattice.Volume(), t.priorKey().For("steps"))
-	return gauge.Measure(p.steps), gauge.Variance(p.steps), nil
+	gauge.Tick = func(int, float64) error { return t.mayGoOn() }
+	e := gauge.Measure(p.steps)
+	return e, gauge.Variance(p.steps), gauge.Err
 }

@@ -144,3 +144,16 @@ func TestFilesOfAnImprovedActionPassForTheirCoupling(t *testing.T) {
 	ensemble := base.by("heatbath", 200).with("output.configs=npy output.every=1 sample.thermalize=20 sample.overrelax=0").run(t)
 	base.with("theory.beta=2.51 prior.beta=2.5 prior.stages=1 flow.kind=none prior.configs=" + ensemble.path("configs")).run(t)
 }
+
+// A flow that is right only at the end of its path has a hundred times the variance in stages.
+func TestDefaultTrainingSuitsTheStages(t *testing.T) {
+	base := gaugeTrial("SU(2)", 4, 6, 6).with("prior.beta=2 flow.order=0 flow.integrator=rk4 sample.count=512 sample.overrelax=1")
+	for _, stages := range []string{"prior.stages=4", "prior.ess=0.7"} {
+		tr := base.with(stages)
+		least, got := tr.with("train.method=least-squares").run(t), tr.run(t)
+		if *got.LogWeightVariance > *least.LogWeightVariance || got.Prior.Stages > least.Prior.Stages {
+			t.Errorf("with %s, Var log w is %g in %d stages, and %g in %d by least squares", stages,
+				*got.LogWeightVariance, got.Prior.Stages, *least.LogWeightVariance, least.Prior.Stages)
+		}
+	}
+}

@@ -64,3 +64,13 @@ func TestValidateBetweenCouplingsIn4D(t *testing.T) {
 		r.agreesWith(direct, "plaquette", "wilson_2x2")
 	}
 }
+
+func TestValidateEveryMethodSuitsTheStages(t *testing.T) {
+	base := gaugeTrial("SU(3)", 7.5, 8, 8).with("prior.beta=6 prior.stages=4 flow.order=1 sample.count=2048")
+	for _, method := range []string{"auto", "least-squares", "gauss-newton", "adam"} {
+		variance := *base.with("train.method=" + method).run(t).LogWeightVariance
+		if t.Logf("%s: Var log w = %.3g", method, variance); variance > 0.11 {
+			t.Errorf("%s is worse than least squares", method)
+		}
+	}
+}

@@ -3,9 +3,7 @@ package run
 import (
 	"bytes"
 	"fmt"
-	"time"
 
-	"latflow/decomp/comm"
 	"latflow/train"
 )
 
@@ -27,9 +25,4 @@ func (s *session) writeTrainingLog() error {
 		fmt.Fprintln(&text, line)
 	}
 	return s.folder.write(trainingFile, text.Bytes())
-}
-
-// outOfTime reports whether training would pass train.minutes within the given time. Collective.
-func (s *session) outOfTime(ahead time.Duration) bool {
-	return comm.Any(s.World, (s.trainingTime()+ahead).Minutes() > s.job.Train.Minutes)
 }

@@ -28,6 +28,9 @@ const (
 	settlingSteps = 12
 	// thermalSteps take a small lattice from a cold start to equilibrium at any coupling.
 	thermalSteps = 120
+	// mostMDSteps bounds the cost of a trajectory. At a coupling that asks for more, the field is
+	// nearly free, and a trajectory that is shorter in proportion still spans a period of its modes.
+	mostMDSteps = 32
 )
 
 // A chain is the Markov chains of one Backend, whose coupling may change as they go.
@@ -39,23 +42,25 @@ type chain struct {
 	U       action.Field
 	reports [][]float64
 	next    fields.Draw
+	halt    func() bool // nil for never
 }
 
-func newChain(space *action.Space, c Couplings) *chain {
-	f := &chain{Couplings: c, theory: c.Bind(space), U: space.NewConfiguration()}
+func newChain(space *action.Space, c Couplings, overrelax int, halt func() bool) *chain {
+	f := &chain{Couplings: c, theory: c.Bind(space), U: space.NewConfiguration(), halt: halt}
 	for range space.Samples() {
 		f.reports = append(f.reports, make([]float64, 2))
 	}
 	if space.Group().HasHeatbath() && !params.RectanglesWrap(c.C1, space.Lattice().Extents()) {
-		f.update = sampler.NewHeatbath(f.theory, 1)
+		f.update = sampler.NewHeatbath(f.theory, overrelax)
 		return f
 	}
 	// The stiffest modes have frequencies of about √(Dβ/N), times √(1 - 8 c1) with rectangles.
-	splitting, _ := integrator.NamedSplitting("omf4")
-	hmc := sampler.NewHMC(f.theory, splitting, 1.5)
-	hmc.Jitter = true
 	stiffness := float64(space.Lattice().Dims) * max(c.Beta, c.Start) / float64(space.Group().N) * (1 - 8*c.C1)
-	f.update, f.setting = hmc, math.Ceil(1+math.Sqrt(stiffness))
+	steps := math.Ceil(1 + math.Sqrt(stiffness))
+	splitting, _ := integrator.NamedSplitting("omf4")
+	hmc := sampler.NewHMC(f.theory, splitting, 1.5*min(1, mostMDSteps/steps))
+	hmc.Jitter = true
+	f.update, f.setting = hmc, min(steps, mostMDSteps)
 	return f
 }
 
@@ -85,6 +90,9 @@ func (c *chain) advance(t float64) {
 }
 
 func (c *chain) step(t float64, lenient bool) {
+	if c.halt != nil && c.halt() {
+		return
+	}
 	c.theory.Beta = c.at(t)
 	c.next.Step++
 	c.update.Step(c.U, sampler.Move{Draw: c.next, Setting: c.setting, Lenient: lenient}, c.reports)

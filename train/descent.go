@@ -1,6 +1,8 @@
 package train
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"math"
 
@@ -9,14 +11,15 @@ import (
 
 	"latflow/action"
 	"latflow/fields"
-	"latflow/integrator"
 	"latflow/luscher"
 )
 
 // descentState belongs to Gauss-Newton or to Adam.
 type descentState struct {
-	// Steps are those of the flow during training, and Done counts the method's iterations.
+	// Steps are those of the whole flow during training, and Done counts the method's iterations.
 	Steps, Done int
+	// Begun is the coefficients that the method began with.
+	Begun [][]float64
 	// Gradients is the covariance of dℓ/dθ and ℓ over the samples drawn so far.
 	Gradients covariance
 
@@ -27,15 +30,19 @@ type descentState struct {
 	Mean, Square []float64
 }
 
-// A descent differentiates the loss ℓ = -log w of each of the flow's own samples.
+// A descent differentiates the loss ℓ = -log w of each of the flow's own samples, drawn in stages as the run will draw them.
+// Each stage is differentiated at the links that it starts from: the sweeps before it leave those little memory of θ.
 type descent struct {
 	*trainer
 	*descentState
-	team       *action.Team
-	prober     *prober
-	gradients  []*luscher.Gradient
-	parameters int
+	whole, prober *prober // in one stage, and in those that are fitted
+	gradients     []*luscher.Gradient
+	back          []action.Field // takes a stage's links back to its start
+	parameters    int
 }
+
+// The verdict on a descent has one part in verdictShare of the time, and verdictBatches of Adam's batches.
+const verdictShare, verdictBatches = 10, 8
 
 // descend sets up a descent, and runs a method on it.
 func (t *trainer) descend(method func(*descent) error) error {
@@ -44,23 +51,31 @@ func (t *trainer) descend(method func(*descent) error) error {
 		return err
 	}
 	defer team.Close()
-	d := &descent{trainer: t, descentState: &t.state.Descent, team: team, parameters: len(t.flow.Terms) * t.flow.TimeTerms(),
-		prober: newProber(team, t.flow, t.Couplings, integrator.RK4())}
+	d := &descent{trainer: t, descentState: &t.state.Descent, parameters: len(t.flow.Terms) * t.flow.TimeTerms(), whole: t.newProber(team)}
+	d.prober = t.staged(d.whole)
 	adjoint := d.prober.flow.Adjoint()
 	for _, member := range d.prober.members {
-		d.gradients = append(d.gradients, adjoint.Bind(member.theory))
+		d.gradients, d.back = append(d.gradients, adjoint.Bind(member.theory)), append(d.back, member.theory.On().NewConfiguration())
 	}
 	if err := t.host.Fits(team.Bytes() + 8*float64(d.parameters)*float64(4*d.parameters+passLength)); err != nil {
 		return err
 	}
-	d.Steps = max(d.Steps, d.prober.usualSteps()/2, 1)
-	return method(d)
+	if d.Steps = max(d.Steps, d.prober.usualSteps()/2, d.prober.stages); d.Begun == nil {
+		d.Begun = t.flow.Theta
+	}
+	if t.Method != Adam && t.Stages == 1 { // each step of Gauss-Newton has passed the verdict by itself
+		return method(d)
+	}
+	t.reserve = t.Limit / verdictShare
+	if err := method(d); err != nil && !errors.Is(err, errLate) {
+		return err
+	}
+	return t.keepBetter(d.whole, d.Begun, verdictBatches*min(cmp.Or(t.Batch, adamBatch), adamBatch), d.Steps)
 }
 
 // checkSteps raises the steps until they are enough for the present flow.
 func (d *descent) checkSteps(done float64) error {
-	const most = 64
-	for ; d.Steps < most; d.Steps += (d.Steps + 1) / 2 {
+	for ; d.Steps < mostTrainingSteps; d.Steps += (d.Steps + 1) / 2 {
 		if enough, err := d.enoughSteps(d.flow.Theta, d.Steps, done); enough || err != nil {
 			return err
 		}
@@ -69,14 +84,15 @@ func (d *descent) checkSteps(done float64) error {
 }
 
 // enoughSteps reports whether their error is too small, beside the spread of log w, for training to exploit.
+// It takes no sweeps, whose rejections would turn a small error into a large difference.
 func (d *descent) enoughSteps(theta [][]float64, steps int, done float64) (bool, error) {
 	key, pause := d.Key.For("steps"), func(float64) error { return d.tick(done) }
 	d.prober.flow.Theta = theta
-	coarse, err := d.prober.logWeights(key, StepSamples, steps, pause)
+	coarse, err := d.whole.logWeights(key, StepSamples, steps, pause)
 	if err != nil {
 		return false, err
 	}
-	fine, err := d.prober.logWeights(key, StepSamples, 2*steps, pause)
+	fine, err := d.whole.logWeights(key, StepSamples, 2*steps, pause)
 	if err != nil {
 		return false, err
 	}
@@ -86,14 +102,16 @@ func (d *descent) enoughSteps(theta [][]float64, steps int, done float64) (bool,
 		noise += math.Abs(bias) / 50
 	}
 	_, variance := moments(fine)
-	return noise <= 1e-3*variance+1e-12, nil
+	return noise <= 1e-3*variance/float64(d.prober.stages)+1e-12, nil
 }
 
 // draw returns dℓ/dθ and then ℓ, for fresh samples of the present flow.
 func (d *descent) draw(key fields.Key, count int, pause pause) ([][]float64, error) {
 	d.prober.flow.Theta = d.flow.Theta
-	return d.prober.draw(key, count, d.Steps, d.parameters+1, func(m int, rows [][]float64) {
-		d.gradients[m].Back(d.prober.members[m].U, d.Steps, rows)
+	return d.prober.draw(key, count, d.Steps, d.parameters+1, func(m int, from, to float64, steps int, rows [][]float64) {
+		member := d.prober.members[m]
+		member.theory.On().Copy(d.back[m], member.U)
+		d.gradients[m].BackOver(d.back[m], from, to, steps, rows)
 	}, pause)
 }
 

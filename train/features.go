@@ -41,11 +41,11 @@ func (t *tally) lattices() int {
 // passLength is the most lattices per node that chains give before they start again. A checkpoint keeps whole passes.
 const passLength = 16 * Chains
 
-func newSurvey(team *action.Team, basis *loop.Basis, c Couplings, nodes []float64, key fields.Key) *survey {
+func newSurvey(team *action.Team, basis *loop.Basis, c Couplings, nodes []float64, key fields.Key, halt func() bool) *survey {
 	s := &survey{team: team, features: luscher.CompileFeatures(basis), terms: len(basis.Laplacian), nodes: nodes, key: key}
 	for _, space := range team.Members {
 		space.Prepare(s.features.Program)
-		s.chains, s.forces = append(s.chains, newChain(space, c)), append(s.forces, space.NewTangent())
+		s.chains, s.forces = append(s.chains, newChain(space, c, 1, halt)), append(s.forces, space.NewTangent())
 	}
 	return s
 }
@@ -77,10 +77,10 @@ func (s *survey) pass(into *tally, rounds int, pause pause) error {
 	for n, t := range s.nodes {
 		s.team.Each(Chains, func(m int) { s.chains[m].settle(t, settlingSteps) })
 		for round := range rounds {
-			if err := pause(float64(n*rounds+round) / float64(len(s.nodes)*rounds)); err != nil {
+			rows[n] = append(rows[n], s.team.Collect(Chains, s.terms+1, func(m int, rows [][]float64) { s.measure(m, t, rows) })...)
+			if err := pause(float64(n*rounds+round+1) / float64(len(s.nodes)*rounds)); err != nil {
 				return err
 			}
-			rows[n] = append(rows[n], s.team.Collect(Chains, s.terms+1, func(m int, rows [][]float64) { s.measure(m, t, rows) })...)
 		}
 	}
 	if into.Passes++; into.Nodes == nil {

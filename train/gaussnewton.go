@@ -34,6 +34,9 @@ func (t *trainer) gaussNewtonPays() bool {
 	if t.Batch > 0 || t.Iterations > 0 { // the job has said how much training it wants
 		return false
 	}
+	if t.Stages != 1 { // the variance of short stages is the very loss of least squares
+		return false
+	}
 	cost, _ := luscher.Cost(t.flow.Basis)
 	samples, n := samplesPerParameter*len(t.flow.Terms)*t.flow.TimeTerms(), float64(t.flow.Algebra.N)
 	seconds := float64(iterations*samples*passes) * cost * float64(t.Volume) / t.state.Growth * secondsPerProduct * max(n*n*n, 4) / 27

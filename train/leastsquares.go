@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"latflow/integrator"
 	"latflow/luscher"
 )
 
@@ -32,8 +31,8 @@ func (t *trainer) leastSquares() error {
 		count = 2*t.flow.TimeTerms() - 2 // so that no spline falls between the nodes
 	}
 	nodes, weights := luscher.Quadrature(max(8, count))
-	survey := newSurvey(team, t.flow.Basis, t.Couplings, nodes, t.Key.For("least squares"))
-	prober := newProber(team, t.flow, t.Couplings, integrator.RK4())
+	survey := newSurvey(team, t.flow.Basis, t.Couplings, nodes, t.Key.For("least squares"), t.halt(team))
+	prober := t.newProber(team)
 	if err := t.host.Fits(survey.bytes()); err != nil {
 		return err
 	}
@@ -53,7 +52,10 @@ func (t *trainer) leastSquares() error {
 			break
 		}
 		began := time.Now()
-		if err := t.refit(linearFit{s.Tally.Nodes, nodes, weights}, prober); err != nil {
+		t.reserve = -overtime
+		if err := t.refit(linearFit{s.Tally.Nodes, nodes, weights}, prober); errors.Is(err, errLate) {
+			break
+		} else if err != nil {
 			return err
 		}
 		// The next solve and its report may take twice as long, and then there may be two models to compare.
@@ -62,7 +64,7 @@ func (t *trainer) leastSquares() error {
 		}
 	}
 	if t.Given && t.Method == Auto && s.Solved > 0 {
-		return t.keepBetter(prober, max(2*Chains, reportSamples(s.Solved)), prober.usualSteps())
+		return t.keepBetter(prober, t.beginning().Theta, max(2*Chains, reportSamples(s.Solved)), prober.usualSteps())
 	}
 	return nil
 }
@@ -104,11 +106,14 @@ func (t *trainer) refit(fit linearFit, prober *prober) error {
 	lattices := s.Tally.lattices()
 	// Too few samples would fit noise, so the later terms wait until there are three for each parameter.
 	model := t.beginning()
-	if err := fit.improve(model, min(len(model.Terms), max(1, lattices*len(fit.nodes)/(3*model.TimeTerms())))); err != nil {
+	if err := fit.improve(model, min(len(model.Terms), max(1, lattices*len(fit.nodes)/(3*model.TimeTerms()))), t.tick); err != nil {
 		return err
 	}
 	variance, err := prober.variance(model.Theta, t.Key.For("probe"), reportSamples(lattices), prober.usualSteps(),
-		func(float64) error { return t.host.Tick(1) })
+		func(float64) error { return t.tick(1) })
+	if errors.Is(err, errLate) { // the fit stands without its report
+		t.commit(model.Theta, LeastSquares)
+	}
 	if err != nil {
 		return err
 	}

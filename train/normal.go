@@ -74,7 +74,7 @@ func (f linearFit) localised(m *luscher.Model) (*mat.Dense, error) {
 // Σ_n w_n (φ_n φ_nᵀ) ⊗ C_n, with φ_n the functions of time at node n. For localised functions and a
 // covariance C that is smooth in t, it is nearly block diagonal, with one block for each function.
 // Those precondition conjugate gradients, so the whole matrix is never formed.
-func (f linearFit) improve(m *luscher.Model, terms int) error {
+func (f linearFit) improve(m *luscher.Model, terms int, pause pause) error {
 	bumps, err := f.localised(m)
 	if err != nil {
 		return err
@@ -103,6 +103,9 @@ func (f linearFit) improve(m *luscher.Model, terms int) error {
 		if roots[bump], err = newRoot(mat.NewSymDense(terms, sum)); err != nil {
 			return err
 		}
+		if err := pause(1); err != nil {
+			return err
+		}
 	}
 	multiply := func(y, x []float64) {
 		clear(y)
@@ -123,8 +126,12 @@ func (f linearFit) improve(m *luscher.Model, terms int) error {
 			r.solve(block(x, bump))
 		}
 	}
+	x, err := conjugateGradients(multiply, precondition, b, pause)
+	if err != nil {
+		return err
+	}
 	var change mat.Dense
-	change.Mul(mat.NewDense(k, terms, conjugateGradients(multiply, precondition, b)).T(), bumps.T())
+	change.Mul(mat.NewDense(k, terms, x).T(), bumps.T())
 	for i := range terms {
 		floats.Add(m.Theta[i], change.RawRowView(i))
 	}
@@ -132,12 +139,15 @@ func (f linearFit) improve(m *luscher.Model, terms int) error {
 }
 
 // conjugateGradients solves A x = b, given y ← A x and an approximate x ← A⁻¹ x. It overwrites b.
-func conjugateGradients(multiply func(y, x []float64), precondition func(x []float64), b []float64) []float64 {
+func conjugateGradients(multiply func(y, x []float64), precondition func(x []float64), b []float64, pause pause) ([]float64, error) {
 	const most, tolerance = 200, 1e-14
 	x, image, z := make([]float64, len(b)), make([]float64, len(b)), slices.Clone(b)
 	precondition(z)
 	direction, norm := slices.Clone(z), floats.Dot(b, z)
 	for i, goal := 0, tolerance*norm; i < most && norm > goal; i++ {
+		if err := pause(1); err != nil {
+			return nil, err
+		}
 		multiply(image, direction)
 		step := norm / floats.Dot(direction, image)
 		floats.AddScaled(x, step, direction)
@@ -148,5 +158,5 @@ func conjugateGradients(multiply func(y, x []float64), precondition func(x []flo
 		norm = floats.Dot(b, z)
 		floats.AddScaledTo(direction, z, norm/previous, direction)
 	}
-	return x
+	return x, nil
 }

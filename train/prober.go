@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 
@@ -9,9 +10,11 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/luscher"
+	"latflow/sampler"
 )
 
 // A pause is called between pieces of work with the fraction that is done. Its error ends the work.
+// A piece that was halted on the way is of no use, and the pause after it always fails.
 type pause func(fraction float64) error
 
 // A prober draws samples from a flow on a team, and measures their weights.
@@ -20,6 +23,8 @@ type prober struct {
 	team    *action.Team
 	flow    *luscher.Flow // with a model of its own, so that it can try other coefficients
 	members []probe
+	// stages is the number of equal parts of the flow, between which the links take sweeps, as they do in a run.
+	stages int
 }
 
 type probe struct {
@@ -27,28 +32,50 @@ type probe struct {
 	flow   *luscher.Map
 	U      action.Field
 	prior  *chain // nil for the Haar prior
+	sweeps *chain // of U, between stages
 }
 
-func newProber(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme) *prober {
-	p := &prober{Couplings: c, team: team, flow: &luscher.Flow{Model: flow.Clone(), Basis: flow.Basis, Program: flow.Program}}
+func newProber(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, halt func() bool) *prober {
+	p := &prober{Couplings: c, team: team, stages: 1,
+		flow: &luscher.Flow{Model: flow.Clone(), Basis: flow.Basis, Program: flow.Program, Halt: halt}}
 	for _, space := range team.Members {
 		member := probe{theory: c.Bind(space), flow: p.flow.Bind(space, scheme, 0), U: space.NewConfiguration()}
 		if c.Start != 0 {
-			member.prior = newChain(space, c)
+			member.prior = newChain(space, c, 1, halt)
 		}
 		p.members = append(p.members, member)
 	}
 	return p
 }
 
-// usualSteps is enough fourth-order steps to tell the variance of log w.
-func (p *prober) usualSteps() int {
-	return 1 + int(math.Ceil(1.5*math.Abs(p.Beta-p.Start)*(1-8*p.C1)/float64(p.flow.Algebra.N)))
+// inStages returns the prober that climbs a ladder, with the given overrelaxation in each stage. The two cannot draw at once.
+func (p *prober) inStages(stages, overrelax int) *prober {
+	if stages == 1 {
+		return p
+	}
+	staged := *p
+	staged.stages, staged.members = stages, slices.Clone(p.members)
+	for m, member := range staged.members {
+		sweeps := newChain(member.theory.On(), p.Couplings, overrelax, p.flow.Halt)
+		staged.members[m].sweeps, staged.members[m].U = sweeps, sweeps.U
+	}
+	return &staged
 }
 
+// mostTrainingSteps keeps the cost of a sample from growing with β. A flow that needs more is too poor to use.
+const mostTrainingSteps = 64
+
+// usualSteps is enough fourth-order steps to tell the variance of log w.
+func (p *prober) usualSteps() int {
+	return min(1+int(math.Ceil(1.5*math.Abs(p.Beta-p.Start)*(1-8*p.C1)/float64(p.flow.Algebra.N))), mostTrainingSteps)
+}
+
+// A stageHook is called with a member's links at the end of each stage, where its theory has that coupling.
+type stageHook func(member int, from, to float64, steps int, rows [][]float64)
+
 // draw returns a row for each of the first count samples of a stream. Its last element is ℓ = -log w. If more is
-// not nil, it fills the others from the member's flowed links. Sample i comes from chain i mod Chains of the prior.
-func (p *prober) draw(key fields.Key, count, steps, width int, more func(member int, rows [][]float64), pause pause) ([][]float64, error) {
+// not nil, it fills the others. The stages share the steps. Sample i comes from chain i mod Chains of the prior.
+func (p *prober) draw(key fields.Key, count, steps, width int, more stageHook, pause pause) ([][]float64, error) {
 	all, chains, done := make([][]float64, count), min(count, Chains), 0
 	if p.Start == 0 {
 		chains = count
@@ -60,10 +87,7 @@ func (p *prober) draw(key fields.Key, count, steps, width int, more func(member 
 		}
 		for at := first; at < count; at += chains {
 			done += copy(all[at:], p.team.Collect(min(here, count-at), width, func(m int, rows [][]float64) {
-				p.members[m].propose(fields.Draw{Key: key, FirstChain: first + p.team.First(m)}, steps, rows)
-				if more != nil {
-					more(m, rows)
-				}
+				p.propose(m, fields.Draw{Key: key, FirstChain: at + p.team.First(m)}, steps, more, rows)
 			}))
 			if err := pause(float64(done) / float64(count)); err != nil {
 				return nil, err
@@ -73,22 +97,36 @@ func (p *prober) draw(key fields.Key, count, steps, width int, more func(member 
 	return all, nil
 }
 
-// propose adds ℓ = S_1(U_1) - S_0(U_0) + ∫ ΔS̃ dt to the last element of each row.
-func (p probe) propose(draw fields.Draw, steps int, rows [][]float64) {
+// propose adds ℓ to the last element of each row. A stage from t to t' gives it S_t'(U_t') - S_t(U_t) + ∫ ΔS̃ dt.
+func (p *prober) propose(member int, draw fields.Draw, steps int, more stageHook, rows [][]float64) {
 	add := func(sign float64, values []float64) {
 		for s, row := range rows {
 			row[len(row)-1] += sign * values[s]
 		}
 	}
-	if space := p.theory.On(); p.prior == nil {
-		space.Hot(p.U, draw)
+	m, ladder := p.members[member], sampler.Ladder{From: p.Start, To: p.Beta, Stages: p.stages}
+	if space := m.theory.On(); m.prior == nil {
+		space.Hot(m.U, draw)
 	} else {
-		p.prior.advance(0)
-		space.Copy(p.U, p.prior.U)
-		add(-1, p.prior.theory.Action(p.U))
+		m.prior.advance(0)
+		space.Copy(m.U, m.prior.U)
+		add(-1, m.prior.theory.Action(m.U))
 	}
-	add(1, p.flow.Transport(p.U, 0, 1, steps))
-	add(1, p.theory.Action(p.U))
+	steps = (steps + p.stages - 1) / p.stages
+	for k := range p.stages {
+		from, to := ladder.Time(k), ladder.Time(k+1)
+		if k > 0 {
+			m.sweeps.next = fields.Draw{Key: draw.Key.For("stages"), FirstChain: draw.FirstChain, Step: k}
+			m.sweeps.step(from, false)
+			add(-1, m.theory.Action(m.U))
+		}
+		add(1, m.flow.Transport(m.U, from, to, steps))
+		m.theory.Beta = ladder.Beta(k + 1)
+		add(1, m.theory.Action(m.U))
+		if more != nil {
+			more(member, from, to, steps, rows)
+		}
+	}
 }
 
 // logWeights returns log w of the first count samples of a stream.

@@ -33,8 +33,8 @@ func (t *trainer) search() error {
 			t.state.Terms = append(t.state.Terms, i)
 		}
 	}
-	t.reserve = t.Limit / 2
 	for len(s.Pool) > 0 {
+		t.reserve = t.Limit / 2
 		if err := t.searchRound(); err != nil {
 			return err
 		}
@@ -66,7 +66,7 @@ func (t *trainer) searchRound() error {
 		return err
 	}
 	nodes, weights := searchNodes()
-	survey := newSurvey(team, basis, t.Couplings, nodes, t.Key.For(fmt.Sprint("search ", s.Round)))
+	survey := newSurvey(team, basis, t.Couplings, nodes, t.Key.For(fmt.Sprint("search ", s.Round)), t.halt(team))
 	if err := t.host.Fits(survey.bytes()); err != nil {
 		return err
 	}
@@ -79,8 +79,9 @@ func (t *trainer) searchRound() error {
 	if late != nil && (!errors.Is(late, errLate) || s.Tally.lattices() < lattices/2) {
 		return late
 	}
+	t.reserve = 0
 	choice := newSelection(s.Tally.Nodes, weights, luscher.NewTariff(basis))
-	if err := choice.choose(t.Terms, t.host.Tick); err != nil {
+	if err := choice.choose(t.Terms, t.tick); err != nil {
 		return err
 	}
 	t.nextPool(choice)

@@ -114,6 +114,9 @@ func (s *selection) choose(count int, pause pause) error {
 				break
 			}
 			s.flip(others[0])
+			if err := pause(1); err != nil {
+				return err
+			}
 		}
 		for s.count > count {
 			taken := s.ranked(true)
@@ -121,9 +124,9 @@ func (s *selection) choose(count int, pause pause) error {
 				return errNotFinite
 			}
 			s.flip(taken[len(taken)-1])
-		}
-		if err := pause(1); err != nil {
-			return err
+			if err := pause(1); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -33,6 +33,10 @@ func (e IntegrationError) Excess(variance float64, count int) float64 {
 // MostSteps ends the search for enough steps.
 const MostSteps = 1024
 
+// Hopeless ends it sooner, given the variance of log w at a number of steps from t = 0 to 1. If log w spreads by
+// a hundred, at steps that a usable flow is long stable in, one sample has all the weight however precise that is.
+func Hopeless(variance float64, steps int) bool { return variance > 1e4 && steps >= 48 }
+
 // MoreSteps returns the steps at which a scheme should bring an excess down to 1.
 func MoreSteps(scheme integrator.Scheme, steps int, excess float64) int {
 	growth, order := 4.0, float64(scheme.Order) // if the integration is unstable
@@ -59,14 +63,14 @@ type StepGauge struct {
 	logW   map[int][]float64
 
 	// Tick, if not nil, is told how much of the samples at a number of steps is done. It is collective.
-	// Its error ends the measurements, which are then NaN, and stays in Err.
+	// It must fail once the flow's Halt has held. Its error ends the measurements, which are then NaN, and stays in Err.
 	Tick func(steps int, fraction float64) error
 	Err  error
 }
 
 // NewStepGauge returns a gauge that works on a team, for a target of the given volume.
 func NewStepGauge(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
-	return &StepGauge{prober: newProber(team, flow, c, scheme), key: key, scheme: scheme,
+	return &StepGauge{prober: newProber(team, flow, c, scheme, flow.Halt), key: key, scheme: scheme,
 		growth: float64(volume) / float64(team.Members[0].Lattice().Volume()), logW: map[int][]float64{}}
 }
 
@@ -97,11 +101,14 @@ func (g *StepGauge) Variance(steps int) float64 {
 	return g.growth * stat.Variance(g.at(2*steps), nil) / 2
 }
 
-// Choose returns few steps at which the Excess for count samples is at most 1. Collective.
+// Choose returns few steps at which the Excess for count samples is at most 1, unless the flow is Hopeless. Collective.
 func (g *StepGauge) Choose(count int) IntegrationError {
 	for steps, tooFew := 3, 0; ; {
 		e := g.Measure(steps)
 		excess := e.Excess(g.Variance(steps), count)
+		if Hopeless(g.Variance(steps), steps) {
+			return e
+		}
 		if !(excess <= 1) && steps < MostSteps && g.Err == nil {
 			steps, tooFew = MoreSteps(g.scheme, steps, excess), steps
 			continue

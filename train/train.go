@@ -10,7 +10,9 @@ import (
 
 	"latflow/action"
 	"latflow/action/loop"
+	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/integrator"
 	"latflow/luscher"
 )
 
@@ -28,6 +30,9 @@ const (
 // A Plan says what to train.
 type Plan struct {
 	Couplings
+	// Stages is the number of parts in which the flow will be used, or 0 if that is still open. Between
+	// two of them, the links take a heatbath sweep and Overrelax overrelaxation sweeps.
+	Stages, Overrelax int
 	// Model holds the terms, and the coefficients to begin with.
 	Model *luscher.Model
 	// Given says that those are a flow in its own right. GaussNewton and Adam then
@@ -52,7 +57,7 @@ type Plan struct {
 	Key    fields.Key
 }
 
-// A Host gives training its lattices, its clock and its records. The methods are collective.
+// A Host gives training its lattices, its clock and its records. All methods but Halted are collective.
 type Host interface {
 	// Team returns new training lattices with room for Chains samples.
 	Team() (*action.Team, error)
@@ -64,6 +69,9 @@ type Host interface {
 	Tick(fraction float64) error
 	// Late reports whether the limit would be passed within the given time.
 	Late(ahead time.Duration) bool
+	// Halted reports, for this rank alone and to any goroutine, whether Tick or Late would
+	// end the work. Once it has said so, one of them must.
+	Halted(ahead time.Duration) bool
 	// Log records an iteration.
 	Log(r Report) error
 }
@@ -97,6 +105,14 @@ type State struct {
 	Descent      descentState
 }
 
+// Kept counts the pieces of work in a State, and so changes with each one.
+type Kept [6]int
+
+// Kept tells a host whether a checkpoint would hold more than an earlier one.
+func (s *State) Kept() Kept {
+	return Kept{s.Stage, s.Iteration, s.Search.Round, s.Search.Tally.Passes, s.LeastSquares.Tally.Passes, s.Descent.Gradients.Count}
+}
+
 type trainer struct {
 	Plan
 	host  Host
@@ -105,6 +121,9 @@ type trainer struct {
 	// reserve is the time that the present stage must leave unused.
 	reserve time.Duration
 }
+
+// overtime is how long past the limit training may go on, to make use of what it has measured.
+const overtime = 2 * time.Second
 
 // errLate ends a stage when its time is up.
 var errLate = errors.New("out of time")
@@ -197,6 +216,18 @@ func (t *trainer) tick(fraction float64) error {
 	return nil
 }
 
+// halt returns what a team's members ask within a piece of work, to give it up if the next tick will end it.
+func (t *trainer) halt(team *action.Team) func() bool {
+	if team.Within.Size() == 1 {
+		return func() bool { return t.host.Halted(t.reserve) }
+	}
+	return func() bool { return comm.Any(team.Within, t.host.Halted(t.reserve)) }
+}
+
+func (t *trainer) newProber(team *action.Team) *prober {
+	return newProber(team, t.flow, t.Couplings, integrator.RK4(), t.halt(team))
+}
+
 // commit makes theta the flow's coefficients, as found by a method.
 func (t *trainer) commit(theta [][]float64, method Method) {
 	t.flow.Theta, t.state.Theta = theta, theta
@@ -210,19 +241,4 @@ func (t *trainer) log(loss, variance float64) error {
 	t.state.Iteration++
 	t.state.Variance = t.state.Growth * variance
 	return t.host.Log(Report{t.state.Iteration, loss, t.state.Variance, math.Exp(-t.state.Variance)})
-}
-
-// keepBetter goes back to the coefficients that training began with, unless the present ones
-// give log w less variance on the same fresh samples.
-func (t *trainer) keepBetter(p *prober, count, steps int) error {
-	begun, key := t.beginning().Theta, t.Key.For("verdict")
-	before, err := p.variance(begun, key, count, steps, t.host.Tick)
-	if err != nil {
-		return err
-	}
-	after, err := p.variance(t.flow.Theta, key, count, steps, t.host.Tick)
-	if err == nil && before < after {
-		t.flow.Theta, t.state.Theta, t.state.Methods, t.state.Variance = begun, nil, nil, t.state.Growth*before
-	}
-	return err
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -33,6 +34,9 @@ type testHost struct {
 	// The host stops training at the tick stopAt, and is late from the tick lateAt on, unless these are 0.
 	ticks, stopAt, lateAt int
 	reports               []Report
+	// From the question haltAt on, unless that is 0, Halted holds and the next tick stops.
+	questions atomic.Int64
+	haltAt    int64
 }
 
 var errStopped = errors.New("stopped")
@@ -56,10 +60,17 @@ func (h *testHost) Team() (*action.Team, error) {
 }
 
 func (h *testHost) Tick(float64) error {
-	if h.ticks++; h.ticks == h.stopAt {
+	if h.ticks++; comm.Any(h.world, h.ticks == h.stopAt || h.halting()) {
 		return errStopped
 	}
 	return nil
+}
+
+func (h *testHost) halting() bool { return h.haltAt > 0 && h.questions.Load() >= h.haltAt }
+
+func (h *testHost) Halted(time.Duration) bool {
+	h.questions.Add(1)
+	return h.halting()
 }
 
 func (h *testHost) Fits(float64) error      { return nil }
@@ -74,7 +85,7 @@ func (h *testHost) plan(beta float64, order, timeTerms int, method Method) Plan 
 	if err := m.Adopt(must.Have(luscher.Expansion(family, beta, 1)), 1); err != nil {
 		panic(err)
 	}
-	return Plan{Couplings: Couplings{Gauge: action.Gauge{Beta: beta}}, Model: m, Family: family, Method: method,
+	return Plan{Couplings: Couplings{Gauge: action.Gauge{Beta: beta}}, Stages: 1, Model: m, Family: family, Method: method,
 		Volume: decomp.NewLattice(h.size...).Volume(), Key: fields.NewKey(1)}
 }
 
@@ -82,7 +93,7 @@ func (h *testHost) plan(beta float64, order, timeTerms int, method Method) Plan 
 func (h *testHost) logWeights(m *luscher.Model, c Couplings, count int) []float64 {
 	team := must.Have(h.Team())
 	defer team.Close()
-	p := newProber(team, must.Have(luscher.Compile(m)), c, integrator.RK4())
+	p := newProber(team, must.Have(luscher.Compile(m)), c, integrator.RK4(), nil)
 	return must.Have(p.logWeights(fields.NewKey(2), count, p.usualSteps(), func(float64) error { return nil }))
 }
 
@@ -116,9 +127,9 @@ func TestSolveFindsTheMinimum(t *testing.T) {
 		m.Spline = spline
 		nodes, weights := luscher.Quadrature(8)
 		var tally tally
-		survey := newSurvey(team, must.Have(m.Algebra.Laplacians(m.Terms)), plan.Couplings, nodes, plan.Key)
+		survey := newSurvey(team, must.Have(m.Algebra.Laplacians(m.Terms)), plan.Couplings, nodes, plan.Key, nil)
 		fit := func() linearFit { return linearFit{tally.Nodes, nodes, weights} }
-		if err := errors.Join(survey.fill(&tally, 96, h.Tick), fit().improve(m, len(m.Terms))); err != nil {
+		if err := errors.Join(survey.fill(&tally, 96, h.Tick), fit().improve(m, len(m.Terms), h.Tick)); err != nil {
 			t.Fatal(err)
 		}
 		team.Close()
@@ -207,6 +218,7 @@ func wholePlans(h *testHost) (plans []Plan) {
 		plans = append(plans, plan)
 	}
 	plans[1].Start, plans[1].Terms, plans[1].Given = 0.5, 0, true
+	plans[1].Stages, plans[1].Overrelax = 2, 1
 	return plans
 }
 
@@ -263,7 +275,7 @@ func TestTrainingResumesAndEndsOnTime(t *testing.T) {
 // On an extent of 2 a rectangle holds a link twice, so a heatbath would draw from another theory.
 func TestChainsOnAThinLatticeUseHMC(t *testing.T) {
 	for extent, heatbath := range map[int]bool{2: false, 3: true} {
-		_, isHMC := newChain(rig.Links(t, rig.SU(2), extent, 4), Couplings{Gauge: action.Gauge{Beta: 1, C1: -0.331}}).update.(*sampler.HMC)
+		_, isHMC := newChain(rig.Links(t, rig.SU(2), extent, 4), Couplings{Gauge: action.Gauge{Beta: 1, C1: -0.331}}, 1, nil).update.(*sampler.HMC)
 		if isHMC == heatbath {
 			t.Errorf("on an extent of %d, HMC is used: %v", extent, isHMC)
 		}

@@ -72,8 +72,8 @@ func (h *hand) drain() bool {
 }
 
 // run returns the batch's statistics and mean gradient, or nil for that if anything is not
-// finite. It gives up, and is not complete, as soon as Stop asks for that. Collective.
-func (t *team) run(parameters []float64, iteration int, strength float64) (p Progress, gradient []float64, complete bool) {
+// finite. It gives up, and is not complete, as soon as any rank's stop asks for that. Collective.
+func (t *team) run(parameters []float64, iteration int, strength float64, stop func() bool) (p Progress, gradient []float64, complete bool) {
 	var group sync.WaitGroup
 	var broken, stopped atomic.Bool
 	share := func(thread int) {
@@ -81,11 +81,11 @@ func (t *team) run(parameters []float64, iteration int, strength float64) (p Pro
 		h.Load(parameters)
 		clear(h.fixed)
 		for part := t.first + thread; part < t.last; part += len(t.hands) {
-			if t.Stop != nil && t.Stop() {
-				stopped.Store(true)
-				return
-			}
 			for i := t.start(part); i < t.start(part+1); i++ {
+				if stop() {
+					stopped.Store(true)
+					return
+				}
 				t.logWeights[i-t.start(t.first)] = h.Add(t.Key, uint32(iteration), uint32(i), strength).LogWeight()
 			}
 			if !h.drain() {

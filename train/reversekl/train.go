@@ -48,6 +48,7 @@ const (
 	perfect     = 1e-5 // a variance of log w that leaves nothing to gain
 	clipping    = 3    // times the running mean of the gradient's norm
 	maxFailures = 20
+	overtime    = time.Second // that the last iteration has past the limit, before it is dropped
 )
 
 // Train improves on a model, which it leaves unchanged. After each iteration it
@@ -74,10 +75,15 @@ func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(P
 	}
 	s := &whole.s
 	earlier, stopped := s.Seconds, false
+	late := func() bool { return o.Limit > 0 && earlier+time.Since(begin).Seconds() > (o.Limit+overtime).Seconds() }
+	giveUp := func() bool { return o.Stop != nil && o.Stop() || late() }
 	for s.Done < 1 && !stopped {
 		strength := 1 + (start-1)*max(0, 1-(s.Done+1/float64(o.Iterations))/annealing)
-		p, gradient, complete := workers.run(s.Parameters, s.Iteration, strength)
+		p, gradient, complete := workers.run(s.Parameters, s.Iteration, strength, giveUp)
 		if !complete {
+			if s.Seconds = comm.Max(c, earlier+time.Since(begin).Seconds()); comm.Any(c, late()) {
+				s.Done = 1
+			}
 			break
 		}
 		s.Iteration++

@@ -147,3 +147,11 @@ func TestBestModelSurvivesBadTraining(t *testing.T) {
 		t.Errorf("the variance of log w rose to %g", variance)
 	}
 }
+
+// One such batch takes minutes.
+func TestTheLimitCutsABatchShort(t *testing.T) {
+	o := Options{Size: []int{16, 16}, Batch: 1 << 20, Limit: time.Millisecond}
+	if r, err := Train(comm.Self(), 1, smallModel(), o, nil); err != nil || r.Stopped || r.Iterations != 0 {
+		t.Errorf("training ends with %v after %d iterations; stopped: %v", err, r.Iterations, r.Stopped)
+	}
+}
