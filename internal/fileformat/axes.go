@@ -50,7 +50,7 @@ func ParseAxes(text string) (a Axes, err error) {
 
 // String is the inverse of ParseAxes.
 func (a Axes) String() string {
-	names := append([]string{"x", "y", "z"}[:a.Dims()-1], "t", "mu")
+	names := slices.Concat([]string{"x", "y", "z"}[:a.Dims()-1], []string{"t", "mu"})
 	var list []string
 	for _, axis := range a.Order {
 		if axis < a.Dims() || !a.Scalar {

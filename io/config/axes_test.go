@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
@@ -149,8 +153,28 @@ func TestAnglesAreToldFromScalars(t *testing.T) {
 		}
 	}
 
+	domains := plainfield.Random(config.Shape{Size: []int{2, 8, 8}}, 1)
+	for i, x := range domains.Reals {
+		domains.Reals[i] = math.Copysign(2.7, x) + x/10
+	}
+	holds(t, encoded(t, domains, config.Options{Format: fileformat.NPY}), config.Hints{}, domains, 0)
+
 	axes, err := fileformat.ParseAxes("x, y")
 	must(t, err)
 	holds(t, array("f8", []int{3, 2}, []float64{1, 4, 2, 5, 3, 6}), config.Hints{Axes: axes},
 		&plainfield.Field{Shape: config.Shape{Size: []int{3, 2}}, Reals: []float64{1, 2, 3, 4, 5, 6}}, 0)
+}
+
+func TestAnyArrayIsReadOrRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "c")
+	rapid.Check(t, func(t *rapid.T) {
+		shape, width := rapid.SliceOfN(rapid.IntRange(0, 4), 0, 7).Draw(t, "shape"), rapid.IntRange(1, 2).Draw(t, "reals of an entry")
+		reals := slices.Repeat([]float64{1, 0}[:width], int(config.Shape{Size: shape}.Volume()))
+		must(t, os.WriteFile(path, array([]string{"f8", "c16"}[width-1], shape, reals), 0o600))
+		names := rapid.SliceOfDistinct(rapid.SampledFrom([]string{"x", "y", "z", "t", "mu"}), rapid.ID).Draw(t, "axes")
+		axes, _ := fileformat.ParseAxes(strings.Join(names, ",")) // none, if they are no order
+		if l, err := loadWith(t, path, nil, config.Hints{Axes: axes}); err == nil && len(l.Reals) != len(reals) && len(l.Reals) != 2*len(reals) {
+			t.Fatalf("%d reals pass for %v", len(reals), l.Shape)
+		}
+	})
 }

@@ -117,7 +117,7 @@ func holds(t *testing.T, b []byte, hints config.Hints, want *plainfield.Field, t
 	}{{gzipped(t, b), []int{2, 1, 1, 2}}, {b, []int{1, 2, 2}}, {b, nil}} {
 		var err error
 		l, err = loadWith(t, fileOf(t, c.file), c.grid[:min(len(c.grid), len(want.Size))], hints)
-		if must(t, err); l.Shape.String() != want.Shape.String() {
+		if must(t, err); l.String() != want.String() {
 			t.Fatalf("read %v, want %v", l.Shape, want.Shape)
 		}
 		if d := l.Distance(want); !(d <= tolerance) {

@@ -107,8 +107,8 @@ func checkExtents(l payload.Layout, r io.ReaderAt) error {
 		return nil
 	}
 	err := fmt.Errorf("wrong lattice size: the plaquettes do not close on %s", phrase.Extents(l.Size, "x"))
-	if l.Size = append(fitting, int(volume/found)); l.Volume() == volume {
-		err = fmt.Errorf("%w, but with --size %s", err, phrase.Extents(l.Size, ","))
+	if fitting = append(fitting, int(volume/found)); (payload.Shape{Size: fitting}).Volume() == volume {
+		err = fmt.Errorf("%w, but with --size %s", err, phrase.Extents(fitting, ","))
 	}
 	return err
 }

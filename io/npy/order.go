@@ -1,19 +1,27 @@
 package npy
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
+	"math/cmplx"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/combin"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/lie"
 	"latflow/io/internal/payload"
 )
 
-// cornerEntries bounds the entries of the matrices that judge an order: 5⁴ sites of SU(3), and 128² of U(1).
-const cornerEntries = 1 << 15
+const (
+	// cornerEntries bounds the entries of the matrices that judge an order: 5⁴ sites of SU(3), and 128² of U(1).
+	cornerEntries = 1 << 15
+	// Four dimensions have up to 240 orders. Those that look best on a few sites are tried on the whole corner.
+	glanceSites, finalists = 32, 6
+)
 
 // A corner is the first links of an array, once it is known which of its axes is the direction.
 // Its own axes are numbered as those of the lattice would be in the common order.
@@ -23,6 +31,7 @@ type corner struct {
 	stored  []byte
 	size    []int
 	strides []int // between links, along each axis and the direction
+	sites   [][]int
 }
 
 // readCorner takes the axis at the given place in the array's shape for the direction.
@@ -39,7 +48,10 @@ func readCorner(r io.ReaderAt, l payload.Layout, shape []int, place int) (*corne
 	if err := l.Gather(r, &box); err != nil {
 		return nil, err
 	}
-	c := &corner{l.DecodeLinks(box.Stored()), l, box.Stored(), box.Size[:dims], make([]int, dims+1)}
+	c := &corner{l.DecodeLinks(box.Stored()), l, box.Stored(), box.Size[:dims], make([]int, dims+1), nil}
+	for site := range (payload.Shape{Size: c.size}).Volume() {
+		c.sites = append(c.sites, payload.Coordinates(site, c.size))
+	}
 	stride := 1
 	for _, axis := range slices.Backward(axes.Order) {
 		c.strides[axis], stride = stride, stride*box.Size[axis]
@@ -50,6 +62,7 @@ func readCorner(r io.ReaderAt, l payload.Layout, shape []int, place int) (*corne
 // A guess is an order of the axes, with the plaquettes that it gives.
 type guess struct {
 	axes       fileformat.Axes
+	corner     *corner
 	plaquettes payload.Average
 	// mirrored are the same loops with the links along μ taken a step further on. They are not gauge invariant.
 	// If the numbers are a scalar field, they have the plaquettes' distribution, by its symmetry under reflection.
@@ -59,15 +72,19 @@ type guess struct {
 }
 
 // try measures the corner with an order that has the direction in the corner's place.
-func (c *corner) try(axes fileformat.Axes) guess {
-	g, dims, sites := guess{axes: axes, closes: true}, len(c.size), payload.Shape{Size: c.size}.Volume()
+// A glance takes a few sites, and no mirror images.
+func (c *corner) try(axes fileformat.Axes, glance bool) guess {
+	g, dims, sites := guess{axes: axes, corner: c, closes: true}, len(c.size), c.sites
+	if glance {
+		sites = sites[:min(len(sites), glanceSites)]
+	}
 	along := func(mu int) int { return c.layout.Axes.Order[slices.Index(axes.Order, mu)] }
 	for mu := range dims {
 		for nu := range mu {
 			var plane, mirrored payload.Average
 			a, b := along(mu), along(nu)
-			for site := range sites {
-				at, n := payload.Coordinates(site, c.size), 0
+			for _, at := range sites {
+				n := 0
 				for axis, x := range at {
 					n += x * c.strides[axis]
 				}
@@ -78,11 +95,12 @@ func (c *corner) try(axes fileformat.Axes) guess {
 				}
 				uMu, uNu := n+mu*c.strides[dims], n+nu*c.strides[dims]
 				loop := c.Loop(uMu, uNu+up, uMu+right, uNu, axes.Transposed)
-				image := c.Loop(uMu+up, uNu, uMu+up+right, uNu+up, axes.Transposed)
 				plane.Add(loop)
-				mirrored.Add(image)
-				g.plaquettes.Add(loop)
-				g.mirrored.Add(image)
+				if g.plaquettes.Add(loop); !glance {
+					image := c.Loop(uMu+up, uNu, uMu+up+right, uNu+up, axes.Transposed)
+					mirrored.Add(image)
+					g.mirrored.Add(image)
+				}
 			}
 			g.closes = g.closes && plane.Outdoes(mirrored, c.layout.N, 1)
 		}
@@ -103,7 +121,6 @@ type fit struct {
 	expected *guess // nil if the shape does not allow that order
 	best     guess
 	guesses  int
-	corner   *corner // the best guess's
 }
 
 // fitOrders tries the expected order, and unless that is plainly right, all others that the shape allows. There must be one.
@@ -119,12 +136,13 @@ func fitOrders(r io.ReaderAt, l payload.Layout, shape []int, expected fileformat
 			return f, err
 		}
 		if corners = append(corners, c); expected.Order[place] == dims {
-			f.expected = new(c.try(expected))
-			if f.best, f.corner, f.guesses = *f.expected, c, 1; f.expected.closes {
+			f.expected = new(c.try(expected, false))
+			if f.best, f.guesses = *f.expected, 1; f.expected.closes {
 				return f, nil
 			}
 		}
 	}
+	var glances []guess
 	for _, c := range corners {
 		for _, permutation := range combin.Permutations(dims, dims) {
 			order := slices.Clone(c.layout.Axes.Order)
@@ -134,11 +152,15 @@ func fitOrders(r io.ReaderAt, l payload.Layout, shape []int, expected fileformat
 				}
 			}
 			for _, transposed := range []bool{false, true}[:min(l.N, 2)] {
-				g := c.try(fileformat.Axes{Order: order, Transposed: transposed})
-				if f.guesses++; f.corner == nil || g.plaquettes.Size() > f.best.plaquettes.Size() {
-					f.best, f.corner = g, c
-				}
+				glances = append(glances, c.try(fileformat.Axes{Order: order, Transposed: transposed}, true))
 			}
+		}
+	}
+	slices.SortStableFunc(glances, func(a, b guess) int { return cmp.Compare(b.plaquettes.Size(), a.plaquettes.Size()) })
+	f.guesses = len(glances)
+	for _, g := range glances[:min(len(glances), finalists)] {
+		if g = g.corner.try(g.axes, false); f.best.corner == nil || g.plaquettes.Size() > f.best.plaquettes.Size() {
+			f.best = g
 		}
 	}
 	return f, nil
@@ -153,7 +175,7 @@ func exceeds(a, b payload.Average) bool {
 
 // check refuses an order that the links contradict. One that the user has stated yields only to plaquettes that do not close.
 func (f fit) check(expected fileformat.Axes, stated bool) error {
-	best, n := f.best.plaquettes, f.corner.layout.N
+	best, n := f.best.plaquettes, f.best.corner.layout.N
 	switch {
 	case f.expected == nil && !best.Outdoes(f.best.mirrored, n, f.guesses) && !exceeds(best, f.best.mirrored):
 		return fmt.Errorf("the axes are not %v, and the links do not show their order: name it with --axes, such as --axes %v", expected, f.best.axes)
@@ -164,19 +186,39 @@ func (f fit) check(expected fileformat.Axes, stated bool) error {
 }
 
 // holdsAngles reports whether reals are U(1) angles rather than a scalar field: their plaquettes
-// are gauge invariant, or they fill one turn at random, where neighbours in a scalar field are alike.
+// are gauge invariant, or they fill one turn at random.
 func (f fit) holdsAngles() bool {
 	if f.best.plaquettes.Outdoes(f.best.mirrored, 1, f.guesses) || exceeds(f.best.plaquettes, f.best.mirrored) {
 		return true
 	}
-	c := f.corner
+	c := f.best.corner
 	x := make([]float64, len(c.stored)*8/c.layout.Precision)
 	c.layout.Get(x, c.stored)
-	steps := 0.0
-	for i := range x[1:] {
-		steps += (x[i+1] - x[i]) * (x[i+1] - x[i])
+	return fillsTurn(x)
+}
+
+// fillsTurn reports whether numbers look uniform and independent within one turn.
+func fillsTurn(x []float64) bool {
+	const (
+		enough = 32 // for the harmonics to tell
+		// The mean square step of uniform angles is 2π²/3 = 6.6. The kinetic term keeps that of φ⁴ below 1, but for domains in a deep double well.
+		rough = 4
+		// The two values of those show in one of the first harmonics. For n angles, |Σ exp(ikθ)|² exceeds c·n with the chance exp(-c).
+		harmonics, c = 4, 12
+		rounding     = 1e-6
+	)
+	n := float64(len(x))
+	if n < enough || slices.Max(x)-slices.Min(x) > 2*math.Pi+rounding || !(floats.Distance(x[1:], x[:len(x)-1], 2) > math.Sqrt(rough*n)) {
+		return false
 	}
-	// The mean square step of uniform angles is 2π²/3 = 6.6. The kinetic term keeps that of φ⁴ below 1.
-	const rough, rounding = 4, 1e-6
-	return slices.Max(x)-slices.Min(x) <= 2*math.Pi+rounding && steps > rough*float64(len(x)-1)
+	for k := range harmonics {
+		var sum complex128
+		for _, theta := range x {
+			sum += cmplx.Rect(1, float64(k+1)*theta)
+		}
+		if lie.Abs2(sum) > c*n {
+			return false
+		}
+	}
+	return true
 }
