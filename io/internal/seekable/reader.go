@@ -1,11 +1,9 @@
 package seekable
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"sort"
 
@@ -33,7 +31,8 @@ func (s Source) NewReader() io.ReaderAt {
 	decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1),
 		zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderMaxMemory(maxWindow), zstd.WithDecodeAllCapLimit(true))
 	if s.Sequential() {
-		return &stream{file: s.File, decoder: decoder, at: math.MaxInt64}
+		restart := func(packed io.Reader) (io.Reader, error) { return decoder, decoder.Reset(packed) }
+		return &payload.Stream{File: s.File, Decode: restart, Explain: corrupt}
 	}
 	return &frames{Source: s, decoder: decoder}
 }
@@ -100,36 +99,6 @@ func (r *frames) load(offset int64) (err error) {
 	}
 	r.plain, r.start = out, from.Plain
 	return nil
-}
-
-// stream decodes from the start of the file, and starts again to go back.
-type stream struct {
-	file    io.ReaderAt
-	decoder *zstd.Decoder
-	plain   *bufio.Reader
-	at      int64
-}
-
-func (r *stream) ReadAt(p []byte, offset int64) (n int, err error) {
-	if offset < r.at {
-		packed := bufio.NewReaderSize(io.NewSectionReader(r.file, 0, math.MaxInt64), 1<<18)
-		if err := r.decoder.Reset(packed); err != nil {
-			return 0, corrupt(err)
-		}
-		r.plain, r.at = bufio.NewReaderSize(r.decoder, 1<<17), 0
-	}
-	skipped, err := r.plain.Discard(int(offset - r.at))
-	r.at += int64(skipped)
-	for n < len(p) && err == nil {
-		var m int
-		m, err = r.plain.Read(p[n:])
-		n, r.at = n+m, r.at+int64(m)
-	}
-	if err != nil && !errors.Is(err, io.EOF) {
-		r.at = math.MaxInt64
-		return n, corrupt(err)
-	}
-	return n, err
 }
 
 func corrupt(err error) error {
