@@ -1,8 +1,6 @@
 package action
 
 import (
-	"math"
-
 	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
@@ -33,34 +31,21 @@ func (a Phi4) Bind(s *Space) Theory {
 		// keep may be 0 and P a NaN, so P is chosen rather than multiplied.
 		keep := p.Sum(fields.Real, program.Constant(program.Param(1)))
 		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(1, fields.Real, 0), keep, square(p, keep))
-		p.Store(1, 0, p.Sum(fields.Real,
-			program.Scaled(program.Param(1), kept),
-			program.Scaled(h.Times(-2), neighbours(p, phi)),
-			program.Scaled(h.Times(2*t.quadratic()), phi),
-			program.Inner(h.Times(4*a.Lambda), phi, square(p, phi))))
+		p.Store(1, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, a.force(p, h, phi)...)...))
 	})
 	return t
 }
 
-// Start sets up the first fields of a chain. A cold one is the uniform field of least action: from φ = 0,
-// the broken phase would form domains that outlast any run. A hot one is normal, as wide as one site's weight.
-func (a Phi4) Start(s *Space, hot bool) func(phi Field, draw fields.Draw) {
-	minimum := 0.0
-	if a.M2 < 0 {
-		minimum = math.Sqrt(-a.M2 / (2 * a.Lambda))
+// force is h ∂S/∂φ.
+func (a Phi4) force(p *program.Builder, h program.Coefficient, phi program.Value) []program.Term {
+	return []program.Term{
+		program.Scaled(h.Times(-2), neighbours(p, phi)),
+		program.Scaled(h.Times(2*a.quadratic(p.Dims)), phi),
+		program.Inner(h.Times(4*a.Lambda), phi, square(p, phi)),
 	}
-	stiffness := 2*max(float64(2*s.Lattice().Dims)+a.M2, 1) + 3*math.Sqrt(a.Lambda)
-	start := s.Compile(func(p *program.Builder) {
-		value := program.Constant(program.Number(minimum))
-		if hot {
-			value = program.Scaled(program.Number(max(minimum, 1/math.Sqrt(stiffness))), p.Draw(program.Gaussian, fields.Real, 0, nil))
-		}
-		p.Store(0, 0, p.Sum(fields.Real, value))
-	})
-	return func(phi Field, draw fields.Draw) { s.Run(start, Call{Fields: [3]Field{phi}, Draw: draw}) }
 }
 
-func (t *phi4Theory) quadratic() float64 { return float64(2*t.space.Lattice().Dims) + t.M2 }
+func (a Phi4) quadratic(dims int) float64 { return float64(2*dims) + a.M2 }
 
 func square(p *program.Builder, x program.Value) program.Value {
 	return p.Sum(fields.Real, program.Inner(one, x, x))
@@ -80,7 +65,7 @@ func (t *phi4Theory) local(p *program.Builder, sign float64, phi, around program
 	phi2 := square(p, phi)
 	return []program.Term{
 		program.Inner(program.Number(-2*sign), phi, around),
-		program.Scaled(program.Number(sign*t.quadratic()), phi2),
+		program.Scaled(program.Number(sign*t.quadratic(p.Dims)), phi2),
 		program.Inner(program.Number(sign*t.Lambda), phi2, phi2),
 	}
 }

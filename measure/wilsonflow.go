@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"latflow/action"
 	"latflow/action/loop"
 	"latflow/action/program"
@@ -76,7 +78,7 @@ func (f *WilsonFlow) Curves(U action.Field, stop func() bool) [][]FlowPoint {
 	n, lattice := f.space.Samples(), f.space.Lattice()
 	h, steps := f.Step, int(math.Ceil(f.Time/f.Step-1e-9))
 	if f.Reference > 0 {
-		steps = int(math.Ceil(math.Pow(float64(slices.Min(lattice.Extents())), 2) / 8 / h))
+		steps = f.mostSteps()
 	} else if steps > 0 {
 		h = f.Time / float64(steps)
 	}
@@ -99,6 +101,21 @@ func (f *WilsonFlow) Curves(U action.Field, stop func() bool) [][]FlowPoint {
 		}
 		f.Advance(f.V, h)
 	}
+}
+
+// mostSteps take √(8t) to the shortest extent.
+func (f *WilsonFlow) mostSteps() int {
+	return int(math.Ceil(math.Pow(float64(slices.Min(f.space.Lattice().Extents())), 2) / 8 / f.Step))
+}
+
+// CommonTime is a time for the flows of a whole ensemble, given the times at which a few of its configurations ended
+// with a Reference. The scales of one configuration scatter by about 8t/√V of themselves, so it may have ended early.
+func (f *WilsonFlow) CommonTime(ends []float64) float64 {
+	// With the half that the Reference adds, this covers the earliest of 300 configurations of SU(3) on 6⁴ by a third.
+	const deviations = 2
+	end := stat.Mean(ends, nil)
+	scatter := 8 * end / math.Sqrt(float64(f.space.Lattice().Volume()*len(ends)))
+	return f.Step * min(math.Ceil(end*(1+deviations*scatter)/f.Step), float64(f.mostSteps()))
 }
 
 func (f *WilsonFlow) past(curve []FlowPoint) bool {

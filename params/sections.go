@@ -19,6 +19,12 @@ const SmallVolume = 4096
 // DefaultFlowStep is that of the Wilson flow.
 const DefaultFlowStep = 0.02
 
+// The defaults of sample.overrelax and sample.trajectory.
+const (
+	DefaultOverrelax  = 4
+	DefaultTrajectory = 1.0
+)
+
 // DefaultLoops are the Wilson loops that are measured unless a job names others.
 func DefaultLoops(size []int) []Loop {
 	if slices.Min(size) <= 2 {
@@ -97,8 +103,8 @@ func (r *reader) sample(j *Job, method Method) Sample {
 	model := r.model("sample.model")
 	chains := r.integer("sample.chains", 1, MaxChains).Or(defaultChains(j.Lattice, s.Count))
 	start, startFile := r.start()
-	overrelax := r.integer("sample.overrelax", 0, MaxOverrelax).Or(4)
-	trajectory := r.positive("sample.trajectory", MaxLength).Or(1)
+	overrelax := r.integer("sample.overrelax", 0, MaxOverrelax).Or(DefaultOverrelax)
+	trajectory := r.positive("sample.trajectory", MaxLength).Or(DefaultTrajectory)
 	mdSteps := r.integer("sample.md_steps", 1, MaxSteps)
 	mdIntegrator := choice(r, "sample.md_integrator", OMF4, OMF2, Leapfrog)
 	stepSize := r.positive("sample.step_size", MaxLength)

@@ -15,9 +15,12 @@ import (
 
 // Analyze makes a folder's summary again from its tables. Of a run that has not ended, it
 // takes the steps up to the last checkpoint. It writes nothing while a run has the folder.
-func Analyze(dir string) (*analysis.Summary, error) {
+func Analyze(dir string) (*analysis.Summary, error) { return AnalyzeWith(dir, analysis.Choices{}) }
+
+// AnalyzeWith is Analyze with a user's choices.
+func AnalyzeWith(dir string, choices analysis.Choices) (*analysis.Summary, error) {
 	saved, _ := readCheckpoint(comm.Self(), filepath.Join(dir, checkpointFile))
-	summary, err := analyzeFolder(dir, saved)
+	summary, err := analyzeFolder(dir, saved, choices)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +41,7 @@ func Analyze(dir string) (*analysis.Summary, error) {
 }
 
 // analyzeFolder takes a checkpoint that may be nil.
-func analyzeFolder(dir string, saved *checkpoint) (summary *analysis.Summary, err error) {
+func analyzeFolder(dir string, saved *checkpoint, choices analysis.Choices) (summary *analysis.Summary, err error) {
 	old, unread := ReadSummary(dir)
 	job, _ := params.Load(filepath.Join(dir, jobFile), nil)
 	var facts analysis.Facts
@@ -48,15 +51,19 @@ func analyzeFolder(dir string, saved *checkpoint) (summary *analysis.Summary, er
 			summary.Notes = append(summary.Notes, fmt.Sprintf(format, args...))
 		}
 	}
-	switch sampled := saved != nil && saved.Rows > 0; {
-	case sampled && job != nil && !saved.complete(job.Sample.Count):
-		summary, err = analyzeTables(dir, saved.Facts, saved.Rows, saved.FlowRows)
+	// A summary that is ahead of the checkpoint is that of a run whose checkpoint was replaced by an older one.
+	switch sampled := saved != nil && saved.Rows > 0 && (old == nil || old.Drawn() <= saved.Rows || isRedrawing(dir)); {
+	case sampled && job != nil && (!saved.complete(job.Sample.Count) || exists(filepath.Join(dir, rivalFile))):
+		if facts = saved.Facts; facts.StartCheck.Samples == 0 && (job.Sample.Method.Local() || job.Prior.Set) {
+			facts.StartCheck.Fault = "the run has not yet checked whether its start matters"
+		}
+		summary, err = analyzeTables(dir, facts, saved, choices)
 		note("the run has not ended: its last checkpoint has %d of %d steps", saved.Rows, job.Sample.Count)
 		return summary, err
-	case sampled && (old == nil || old.Samples != saved.Rows):
+	case sampled && (old == nil || old.Drawn() != saved.Rows):
 		facts, drawn = saved.Facts, saved.Rows
 	case old != nil:
-		facts, drawn = old.Facts, old.Samples
+		facts, drawn = old.Facts, old.Drawn()
 	case !errors.Is(unread, fs.ErrNotExist):
 		return nil, unread
 	case IsScan(dir):
@@ -65,12 +72,12 @@ func analyzeFolder(dir string, saved *checkpoint) (summary *analysis.Summary, er
 		return nil, fmt.Errorf("%s holds no run with samples: it has neither %s nor a checkpoint of some", dir, summaryFile)
 	default:
 		describeJob(&facts, job)
-		summary, err = analyzeTables(dir, facts, allRows, allRows)
+		summary, err = analyzeTables(dir, facts, nil, choices)
 		note("without %s or a checkpoint, the times and a flow's integration error are unknown", summaryFile)
 		return summary, err
 	}
-	if summary, err = analyzeTables(dir, facts, allRows, allRows); err == nil && summary.Samples != drawn {
-		note("%s has %d rows, but the run drew %d steps", historyFile, summary.Samples, drawn)
+	if summary, err = analyzeTables(dir, facts, nil, choices); err == nil && summary.Drawn() != drawn {
+		note("%s has %d rows, but the run drew %d steps", historyFile, summary.Drawn(), drawn)
 	}
 	return summary, err
 }

@@ -26,22 +26,34 @@ type checkpoint struct {
 
 	Training    json.RawMessage `json:",omitempty"`
 	TrainingLog []string        `json:",omitempty"`
-	// TrainingCores is the number in the last attempt, and TrainingSurplus the core-seconds of earlier attempts beyond that many.
-	TrainingCores   int     `json:",omitempty"`
-	TrainingSurplus float64 `json:",omitempty"`
 
 	Sampler json.RawMessage `json:",omitempty"`
 	Warm    bool
-	// Rows and FlowRows count the lines of history.csv and wilson_flow.csv that belong to this state.
-	// The files may hold more, which a resumed run drops and writes again.
-	Rows, FlowRows      int
-	History, WilsonFlow extent
+	// These count the lines of history.csv, wilson_flow.csv and checks.csv that belong to this state.
+	// The files may hold more, which a resumed run draws again.
+	Rows, FlowRows, CheckRows   int
+	History, WilsonFlow, Checks extent
+	// FlowTime is the time that flow_time = "auto" has chosen for all Wilson flows.
+	FlowTime float64 `json:",omitempty"`
 	// Unflowed lists the indices of the last step whose Wilson flows were cut short by a stop.
 	Unflowed []int `json:",omitempty"`
-	// Redrawn counts the steps that the folder held when its checkpoint was found to be gone.
+	// Redrawn counts the steps that the folder held when it was found to hold more than its checkpoint.
 	Redrawn int `json:",omitempty"`
 	// CheckedFiles counts the files of prior.configs that were found fit.
 	CheckedFiles int `json:",omitempty"`
+	// Contest is only in the checkpoint of a rival.
+	Contest contest `json:",omitzero"`
+}
+
+// A loggedTable is a checkpoint's account of one of the tables that grow.
+type loggedTable struct {
+	name    string
+	rows    *int
+	written *extent
+}
+
+func (c *checkpoint) tables() []loggedTable {
+	return []loggedTable{{historyFile, &c.Rows, &c.History}, {wilsonFlowFile, &c.FlowRows, &c.WilsonFlow}, {checksFile, &c.CheckRows, &c.Checks}}
 }
 
 // complete reports whether the state holds at least count steps, with all their measurements.
@@ -91,7 +103,7 @@ func (s *session) loadCheckpoint() error {
 		return s.damaged(fmt.Errorf("it belongs to another run: %s", saved.Job))
 	}
 	s.saved = *saved
-	return nil
+	return s.planRedraw()
 }
 
 // parts lists this rank's blocks of the chains, and of the configurations on their way from a prior.
@@ -112,11 +124,13 @@ func (e *ensemble) parts() (count int, parts []state.Part) {
 }
 
 // saveCheckpoint replaces the checkpoint. The ensemble is nil during training. Collective.
-func (s *session) saveCheckpoint(e *ensemble) (err error) {
-	s.control.settle()
+func (s *session) saveCheckpoint(e *ensemble) error { return s.saveState(s.identity(), e) }
+
+func (s *session) saveState(identity string, e *ensemble) (err error) {
+	s.settleCosts()
 	contents := state.Contents{Shape: s.job.Shape()}
 	var parts []state.Part
-	if s.saved.Format, s.saved.Job = checkpointFormat, s.identity(); e != nil {
+	if s.saved.Format, s.saved.Job = checkpointFormat, identity; e != nil {
 		contents.Count, parts = e.parts()
 		s.saved.Sampler, err = e.sampler.MarshalJSON()
 	}
@@ -129,7 +143,7 @@ func (s *session) saveCheckpoint(e *ensemble) (err error) {
 	if err := s.folder.change(func() error { return nil }); err != nil {
 		return err
 	}
-	return state.Write(s.World, s.folder.path(checkpointFile), contents, parts, s.Threads)
+	return state.Write(s.World, s.folder.path(s.checkpointName), contents, parts, s.Threads)
 }
 
 // restore puts the sampler where the checkpoint left it. Collective.
@@ -142,7 +156,7 @@ func (s *session) restore(e *ensemble) error {
 	} else if err != nil {
 		return s.damaged(err)
 	}
-	file, err := state.Open(s.World, s.folder.path(checkpointFile))
+	file, err := state.Open(s.World, s.folder.path(s.checkpointName))
 	if err != nil {
 		return err
 	}

@@ -59,6 +59,9 @@ func (e *ensemble) write(path string, options config.Options, member int, U acti
 	return config.Write(e.lattices(), path, e.team.Members[member].Host(U, held.Sample), options)
 }
 
+// hints give the job's extents to a start or a prior's file that states none.
+func (s *session) hints() config.Hints { return config.Hints{Size: s.job.Lattice.Size} }
+
 // checkStart refuses a sample.start of another group or size.
 func (s *session) checkStart() error {
 	if s.job.Sample.Start != params.StartFromFile {
@@ -67,7 +70,7 @@ func (s *session) checkStart() error {
 	if saved, _ := readCheckpoint(s.World, filepath.Join(s.job.Output.Dir, checkpointFile)); saved != nil && saved.Warm {
 		return nil // the file has served, and may be gone
 	}
-	file, err := config.Open(s.World, s.job.Sample.StartFile)
+	file, err := config.OpenWith(s.World, s.job.Sample.StartFile, s.hints())
 	if err != nil {
 		return s.blame("sample.start", err)
 	}
@@ -92,7 +95,7 @@ func (s *session) readStart(e *ensemble, member int, U action.Field) (err error)
 		fingerprint = e.fingerprints[member]
 	}
 	for sample := range space.Samples() {
-		file, err := config.Open(e.lattices(), s.job.Sample.StartFile)
+		file, err := config.OpenWith(e.lattices(), s.job.Sample.StartFile, s.hints())
 		if err != nil {
 			return err
 		}
@@ -152,7 +155,7 @@ func (s *session) savedConfigurations() (map[int]string, error) {
 	return paths, err
 }
 
-// dropStaleConfigurations removes the files of steps that a killed run took after its last checkpoint.
+// dropStaleConfigurations removes the files of steps that the run has gone back on.
 func (s *session) dropStaleConfigurations() error {
 	paths, err := s.savedConfigurations()
 	for index, path := range paths {

@@ -2,6 +2,7 @@ package run
 
 import (
 	"cmp"
+	"syscall"
 	"time"
 
 	"latflow/decomp/comm"
@@ -19,11 +20,21 @@ type control struct {
 	// This attempt has made progress once it has advanced a sampler, or logged more iterations of training than it found.
 	advanced bool
 	found    int
+	// worked is this rank's processor time by account, until settleCosts takes it; cpu is that clock's reading at since.
+	worked map[*float64]float64
+	cpu    float64
 }
 
 func (c *control) start(iterations int) {
 	now := time.Now()
 	c.since, c.lastTick, c.lastSave, c.found = now, now, now, iterations
+}
+
+// processSeconds is the processor time of all threads of this process.
+func processSeconds() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // it fails only on bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 // expectFile allows for saving so many bytes on a slow disk, before any save has been timed.
@@ -40,17 +51,31 @@ func (c *control) saved(began time.Time) {
 
 // settle adds the time since it was last called to the account.
 func (c *control) settle() {
-	now := time.Now()
+	now, cpu := time.Now(), processSeconds()
 	if c.account != nil {
 		*c.account += now.Sub(c.since).Seconds()
+		c.worked[c.account] += cpu - c.cpu
 	}
-	c.since = now
+	c.since, c.cpu = now, cpu
+}
+
+// settleCosts brings the run's seconds and core-seconds up to date. Collective.
+func (s *session) settleCosts() {
+	c, facts := &s.control, &s.saved.Facts
+	c.settle()
+	microseconds := []int64{int64(1e6 * c.worked[&facts.Seconds.Train]), int64(1e6 * c.worked[&facts.Seconds.Sample])}
+	clear(c.worked)
+	s.World.SumInt64(microseconds)
+	facts.CoreSeconds.Train += float64(microseconds[0]) / 1e6
+	facts.CoreSeconds.Sample += float64(microseconds[1]) / 1e6
 }
 
 // charge sends the time from now on to an account, or with nil, to none.
 func (c *control) charge(account *float64) {
 	c.settle()
-	c.account = account
+	if c.account = account; c.worked == nil {
+		c.worked = map[*float64]float64{}
+	}
 }
 
 func vote(yes bool) int64 {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"os"
 	"time"
 
@@ -82,14 +83,16 @@ func checkLog(path string, rows int, written extent) error {
 	if written != (extent{int64(len(text)), crc32.ChecksumIEEE(text)}) {
 		return withRemedy(fmt.Errorf("%s was changed: its first %d rows are not those that the run wrote", path, rows))
 	}
-	return atomicfile.WriteFile(path, text)
-}
-
-func tableRow(table *analysis.Table, i int) (row []float64) {
-	for _, column := range table.Columns {
-		row = append(row, column[i])
+	// Any later rows stay as they are.
+	_, end, err := countRows(io.NewSectionReader(file, 0, math.MaxInt64), rows)
+	if err != nil {
+		return err
 	}
-	return row
+	rest, err := io.ReadAll(io.NewSectionReader(file, end, math.MaxInt64-end))
+	if err != nil {
+		return err
+	}
+	return atomicfile.WriteFile(path, append(text, rest...))
 }
 
 func tableText(table *analysis.Table) ([]byte, error) {
@@ -97,7 +100,7 @@ func tableText(table *analysis.Table) ([]byte, error) {
 	writer := analysis.NewWriter(&text, table.Names...)
 	err := writer.WriteHeader()
 	for i := 0; i < table.Len() && err == nil; i++ {
-		err = writer.Write(tableRow(table, i)...)
+		err = writer.Write(table.Row(i)...)
 	}
 	err = errors.Join(err, writer.Flush())
 	return text.Bytes(), err

@@ -18,6 +18,7 @@ type ensemble struct {
 	sampler      sampler.Sampler
 	fingerprints []*measure.Fingerprint // for gauge fields
 	wilsonFlows  []*measure.WilsonFlow  // if the job asks for them
+	checks       []measure.Meter        // on a lattice
 	// startErrors are those of reading the first configurations.
 	startErrors []error
 }
@@ -39,16 +40,15 @@ func (s *session) newEnsemble() (*ensemble, error) {
 		return nil, err
 	}
 	e := &ensemble{team: team, startErrors: make([]error, len(team.Members))}
-	schedule := measure.FlowSchedule{Step: job.Measure.FlowStep, Time: job.Measure.FlowTime}
-	if job.Measure.FlowAuto {
-		schedule.Reference = analysis.ScaleReference(s.group)
-	}
 	for _, space := range team.Members {
 		if job.Theory.Kind == params.Gauge {
 			e.fingerprints = append(e.fingerprints, measure.NewFingerprint(space))
 		}
+		if job.Theory.Kind != params.Matrix {
+			e.checks = append(e.checks, s.bindChecks(space))
+		}
 		if job.Measure.WilsonFlow() {
-			e.wilsonFlows = append(e.wilsonFlows, measure.NewWilsonFlow(space, schedule))
+			e.wilsonFlows = append(e.wilsonFlows, measure.NewWilsonFlow(space, s.flowSchedule()))
 		}
 	}
 	switch key := s.key().For(string(job.Sample.Method)); {
@@ -84,19 +84,19 @@ func (s *session) newIndependence(team *action.Team, key fields.Key) sampler.Sam
 	return sampler.NewIndependence(team, members, sampler.FlowOptions{Key: key, Thermalize: s.job.Sample.Thermalize.Or(sampler.Automatic), Patience: patience})
 }
 
-func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error) {
+func (s *session) newLocal(e *ensemble, key fields.Key) (*sampler.Local, error) {
 	job := s.job.Sample
-	var starts []func(action.Field, fields.Draw)
+	var starts []action.Start
 	for _, space := range e.team.Members {
-		starts = append(starts, s.bindStart(space))
+		starts = append(starts, s.bindStart(space, job.Start))
 	}
-	options := sampler.LocalOptions{Key: key, Chains: job.Chains, Settled: job.Start == params.StartFromFile,
-		Thermalize: job.Thermalize.Or(sampler.Automatic), Patience: max(2000, job.Count/job.Chains),
+	options := sampler.LocalOptions{Key: key, Cold: job.Start == params.Cold, Settled: job.Start == params.StartFromFile,
+		Patience: max(2000, job.Count/job.Chains),
 		Start: func(member int, U action.Field, draw fields.Draw) {
 			if job.Start == params.StartFromFile {
 				e.startErrors[member] = s.readStart(e, member, U)
 			} else {
-				starts[member](U, draw)
+				starts[member].Fill(U, draw)
 			}
 		}}
 	if s.job.Measure.WilsonFlow() {
@@ -104,6 +104,13 @@ func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error)
 		options.Least = 10 * slices.Max(s.job.Lattice.Size)
 		options.Patience = max(options.Patience, options.Least)
 	}
+	return s.newChains(e.team, options)
+}
+
+// newChains completes the options with the job's chains, thermalisation and update.
+func (s *session) newChains(team *action.Team, options sampler.LocalOptions) (*sampler.Local, error) {
+	job := s.job.Sample
+	options.Chains, options.Thermalize = job.Chains, job.Thermalize.Or(sampler.Automatic)
 	var update func(action.Theory) sampler.Update
 	switch job.Method {
 	case params.HMC:
@@ -114,11 +121,7 @@ func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error)
 		if options.Setting = float64(job.MDSteps.Value); !job.MDSteps.Set {
 			options.Tuner = sampler.StepTuner{Splitting: splitting, Length: job.Trajectory, Most: params.MaxSteps}
 		}
-		update = func(theory action.Theory) sampler.Update {
-			hmc := sampler.NewHMC(theory, splitting, job.Trajectory)
-			hmc.Jitter = s.job.Theory.Kind == params.Phi4
-			return hmc
-		}
+		update = func(theory action.Theory) sampler.Update { return sampler.NewHMC(theory, splitting, job.Trajectory) }
 	case params.Metropolis:
 		if options.Setting, update = job.StepSize.Value, sampler.NewMetropolis; !job.StepSize.Set {
 			options.Tuner = sampler.WidthTuner{}
@@ -129,10 +132,10 @@ func (s *session) newLocal(e *ensemble, key fields.Key) (sampler.Sampler, error)
 		}
 	}
 	var members []sampler.LocalMember
-	for _, space := range e.team.Members {
+	for _, space := range team.Members {
 		members = append(members, sampler.LocalMember{Update: update(s.bindTheory(space)), Meter: s.bindMeter(space)})
 	}
-	return sampler.NewLocal(e.team, members, options), nil
+	return sampler.NewLocal(team, members, options), nil
 }
 
 // recordWarmup writes what the sampler has chosen into the job and the facts.

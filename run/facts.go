@@ -16,6 +16,7 @@ func (s *session) recordFacts() {
 	if s.saved.complete(job.Sample.Count) {
 		return // nothing is left to do, so the run stays as it was
 	}
+	facts.CoreSeconds.Sample = facts.Cost().Sample
 	if facts.Ranks, facts.Threads = s.World.Size(), s.Threads; s.root() {
 		describeJob(facts, job)
 	}
@@ -23,8 +24,8 @@ func (s *session) recordFacts() {
 
 func describeJob(facts *analysis.Facts, job *params.Job) {
 	facts.Method, facts.Theory, facts.Size = string(job.Sample.Method), theoryName(job.Theory), job.Lattice.Size
-	if job.Theory.Kind != params.Phi4 {
-		facts.Group = job.Theory.Group.String()
+	if facts.FlowAuto = job.Measure.FlowAuto; job.Theory.Kind != params.Phi4 {
+		facts.Group, facts.Beta = job.Theory.Group.String(), job.Theory.Beta
 	}
 	if facts.Exact == nil {
 		// A theory without exact answers is no error.
@@ -58,11 +59,12 @@ func (s *session) finished() (done bool, summary *analysis.Summary, err error) {
 		// If either file is at fault, the attempt deals with it.
 		summary, _ = ReadSummary(s.folder.dir)
 		saved, _ := readCheckpoint(comm.Self(), s.folder.path(checkpointFile))
-		if done = summary != nil && summary.Samples >= s.job.Sample.Count; done && saved != nil {
-			done = saved.Rows == summary.Samples && saved.complete(saved.Redrawn)
+		// A checkpoint may be an older one, or gone. Then the tables must still be whole.
+		if done = summary != nil && summary.Drawn() >= s.job.Sample.Count && !isRedrawing(s.folder.dir) && !s.folder.has(rivalFile); done && saved != nil {
+			done = saved.Rows < summary.Drawn() || saved.Rows == summary.Drawn() && saved.complete(0)
 		}
 		if done {
-			s.Progress.Note("%s holds the finished run, of %s; a larger sample.count extends it", s.folder.dir, phrase.Count(summary.Samples, "step"))
+			s.Progress.Note("%s holds the finished run, of %s; a larger sample.count extends it", s.folder.dir, phrase.Count(summary.Drawn(), "step"))
 		}
 	}
 	if !comm.Any(s.World, done) {

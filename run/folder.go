@@ -32,7 +32,11 @@ const (
 
 // runFiles are the names that a run takes for its own.
 func runFiles() []string {
-	return []string{jobFile, modelFile, trainingFile, historyFile, wilsonFlowFile, summaryFile, checkpointFile, configsDir, historyFile + setAside, wilsonFlowFile + setAside}
+	names := []string{jobFile, modelFile, trainingFile, summaryFile, checkpointFile, rivalFile, configsDir}
+	for _, table := range new(checkpoint).tables() {
+		names = append(names, table.name, table.name+setAside)
+	}
+	return names
 }
 
 // A folder is the run folder of a job.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"latflow/decomp/comm"
+	"latflow/io/config"
 	"latflow/params"
 )
 
@@ -31,7 +32,7 @@ func inputPaths(job *params.Job) map[string]*string {
 
 // inputChecksum is "" for what cannot be read. Whatever needs the file gives the cause.
 func inputChecksum(path string) string {
-	if files, err := listConfigurations(path); err == nil {
+	if files, err := listConfigurations(path, config.Hints{}); err == nil {
 		path = files.Paths[0]
 	}
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {

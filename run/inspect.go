@@ -84,7 +84,7 @@ func (m *Machine) Inspect(path string, files []string, progress Progress) (*Insp
 	files = m.withoutSidecars(files)
 	result := &Inspection{Model: path, Kind: file.Flow.Kind, Dimensions: file.Theory.Dimensions, Group: file.Theory.Group, Beta: file.Theory.Beta}
 	result.Training.Method, result.Training.Size = file.Training.Method, file.Training.Size
-	result.Training.CoreSeconds = file.Training.Seconds * float64(file.Training.Cores)
+	result.Training.CoreSeconds = file.Training.Cost()
 	flow.describe(result)
 	if from := file.Theory.PriorBeta; from != 0 {
 		if result.Theory += fmt.Sprint(", from beta = ", from); len(files) > 0 {
@@ -156,7 +156,7 @@ func (m *Machine) weigh(flow inspector, paths []string, progress Progress) (dens
 
 // addESS takes the files in the order of their Markov chains.
 func (r *Inspection) addESS(paths []string) {
-	files, err := arrange(paths)
+	files, err := arrange(paths, config.Hints{})
 	switch {
 	case slices.ContainsFunc(r.Files, func(d Density) bool { return !slices.Equal(d.Size, r.Files[0].Size) }):
 		r.NoESS = "the files differ in size"

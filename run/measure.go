@@ -58,6 +58,8 @@ type fileMeter struct {
 	reader
 	meter measure.Meter
 	flow  *measure.WilsonFlow
+	// ensemble says that all files are of one.
+	ensemble bool
 	// seconds is the time that reading and measuring have taken.
 	seconds analysis.Seconds
 }
@@ -101,12 +103,22 @@ func (f *fileMeter) measure(path string, header config.Header) (Measurement, err
 			result.Names, result.Values = slices.Insert(result.Names, 1, linkTraceName), slices.Insert(rows[0], 1, found.linkTrace)
 		}
 		if f.Flow {
-			result.Flow = f.flow.Curves(h.U, func() bool { return false })[0]
+			result.Flow = f.curve(h.U)
 		}
 		f.seconds.Measure += time.Since(began).Seconds()
 		return nil
 	})
 	return result, err
+}
+
+// curve is the Wilson flow of a file. The first of an ensemble chooses the time of all, if that is still open.
+func (f *fileMeter) curve(U action.Field) []measure.FlowPoint {
+	curve := f.flow.Curves(U, func() bool { return false })[0]
+	if !f.ensemble || f.flow.Reference == 0 {
+		return curve
+	}
+	f.flow.FlowSchedule = measure.FlowSchedule{Step: f.FlowStep, Time: f.flow.CommonTime([]float64{curve[len(curve)-1].T})}
+	return f.curve(U)
 }
 
 // Measure reports, on rank 0, each file's observables or why it has none. It fails only if report does. Collective.

@@ -41,7 +41,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 		return nil, err
 	}
 
-	meter := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}}
+	meter := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}, ensemble: true}
 	defer meter.close()
 	var history *analysis.Table
 	wilsonFlow := analysis.NewTable(wilsonFlowColumns()...)
@@ -80,13 +80,14 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 		describeJob(&facts, job)
 		facts.Method, facts.ExactLogZ = "files", nil
 	}
+	facts.FlowAuto = options.FlowAuto
 	var summary *analysis.Summary
 	err = out.change(func() (err error) {
 		if !files.Settled {
 			facts.Fault = cmp.Or(facts.Fault, separateHistory(history))
 		}
 		if err = out.storeEnsemble(files, history, wilsonFlow); err == nil {
-			summary, err = summarize(dir, facts, allRows, allRows)
+			summary, err = summarize(dir, facts, nil)
 		}
 		return err
 	})

@@ -150,7 +150,10 @@ func (s *session) obtainModel() error {
 		s.Progress.Note("the model was trained for other couplings; the results stay exact, but the ESS may be low")
 	}
 	if s.job.NeedsTraining() {
-		s.saved.Facts.Seconds.Train = file.Training.Seconds * float64(file.Training.Cores) / float64(s.cores())
+		s.saved.Facts.Seconds.Train = file.Training.Seconds
+	}
+	if !params.IsBuiltin(s.job.Sample.Model) { // which cost the user nothing
+		s.saved.Facts.CoreSeconds.Train = file.Training.Cost()
 	}
 	return nil
 }
@@ -162,17 +165,18 @@ func sameModel(a, b []byte) bool {
 }
 
 func (s *session) trainModel() ([]byte, error) {
-	s.saved.TrainingSurplus += s.saved.Facts.Seconds.Train * float64(cmp.Or(s.saved.TrainingCores, s.cores())-s.cores())
-	s.saved.TrainingCores = s.cores()
-	s.control.charge(&s.saved.Facts.Seconds.Train)
+	facts := &s.saved.Facts
+	facts.CoreSeconds.Train = cmp.Or(facts.CoreSeconds.Train, facts.Seconds.Train*float64(s.cores()))
+	s.control.charge(&facts.Seconds.Train)
 	training, err := s.model.train()
 	if err != nil {
 		return nil, err
 	}
 	s.control.charge(nil)
 	s.saved.Training = nil
-	seconds := s.trainingTime().Seconds() + s.saved.TrainingSurplus/float64(s.cores())
-	training.Seconds, training.Cores = math.Round(1000*seconds)/1000, s.cores()
+	s.settleCosts()
+	milliseconds := func(seconds float64) float64 { return math.Round(1000*seconds) / 1000 }
+	training.Seconds, training.Cores, training.CoreSeconds = milliseconds(facts.Seconds.Train), s.cores(), milliseconds(facts.CoreSeconds.Train)
 	file := model.File{Theory: s.modelTheory(), Training: training, Flow: s.model.contents()}
 	if err := s.folder.writeJob(s.job); err != nil {
 		return nil, err

@@ -161,7 +161,7 @@ func TestRunsThatSupportNoError(t *testing.T) {
 	}{
 		"frozen":          {trial{ranks: 1, threads: 1, file: "../jobs/u1-frozen.toml"}, "Q is frozen"},
 		"no acceptance":   {gaugeTrial("SU(2)", 8, 4, 4).by("hmc", 512).with("sample.md_steps=1 sample.trajectory=9 sample.thermalize=20"), "accepted 0 of 64"},
-		"stuck at φ = 0":  {newTrial("theory.kind=phi4 lattice.size=[4,4] theory.m2=900 theory.lambda=1 sample.md_steps=1 sample.thermalize=0").by("hmc", 512), "accepted 0 of 64"},
+		"stuck φ":         {newTrial("theory.kind=phi4 lattice.size=[4,4] theory.m2=900 theory.lambda=1 sample.md_steps=1 sample.thermalize=0").by("hmc", 512), "accepted 10 of 64"},
 		"not thermalised": {gaugeTrial("SU(2)", 2.5, 32, 32).by("metropolis", 400).with("sample.chains=1 sample.thermalize=0 sample.step_size=0.02"), ""},
 		"poor flow":       {gaugeTrial("SU(3)", 6, 16, 16).by("flow", 512).with("flow.order=0"), "effective sample"},
 	} {

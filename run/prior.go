@@ -110,8 +110,7 @@ func (s *session) newAnneal(e *ensemble) (sampler.Sampler, error) {
 			return nil, err
 		}
 		// Slow modes of the prior survive a climb, and correlate the weights. Beside many stages, steps between samples cost little.
-		local := chain.(*sampler.Local)
-		local.Skip, prior = min(s.protocol().stages/8, 32), local
+		chain.Skip, prior = min(s.protocol().stages/8, 32), chain
 	} else {
 		prior = s.newFilePrior(e)
 	}
@@ -119,26 +118,36 @@ func (s *session) newAnneal(e *ensemble) (sampler.Sampler, error) {
 	for _, space := range e.team.Members {
 		members = append(members, sampler.AnnealMember{Climber: s.bindClimber(space, s.protocol()), Meter: s.bindMeter(space)})
 	}
-	return sampler.NewAnneal(e.team, prior, members, s.priorKey().For("stages")), nil
+	anneal := sampler.NewAnneal(e.team, prior, members, s.priorKey().For("stages"))
+	anneal.Cold = s.job.Sample.Start == params.Cold
+	return anneal, nil
 }
 
 // recordPrior notes what the analysis must know of the ladder, with the exact values along it.
 func (s *session) recordPrior() {
 	job, facts, ladder := *s.job, &s.saved.Facts, s.ladder(s.job.Prior.Stages.Value)
 	facts.Prior = &analysis.Prior{Beta: ladder.From, Stages: ladder.Stages, Chain: job.Prior.Chain()}
-	facts.ExactLogZ = nil
+	facts.Fault = s.priorFiles.Fault
+	end := facts.ExactLogZ // at the theory's coupling, on rank 0
 	job.Theory.Beta = ladder.From
 	start, err := exact.Answers{}, exact.ErrUnknown
 	if s.root() {
 		start, err = exact.ForJob(&job)
 	}
 	facts.Prior.Exact, job.Measure.WilsonLoops = start.Values, nil
+	// At a large β each answer takes seconds, so the stages on the way share a part of the work that one may take.
+	const mostEffort = 0.25
+	effort := start.Effort
 	for _, k := range ladder.Marks() {
 		mark := analysis.Mark{Stage: k, Beta: ladder.Beta(k)}
-		if job.Theory.Beta = mark.Beta; err == nil {
+		switch job.Theory.Beta = mark.Beta; {
+		case err != nil:
+		case k == ladder.Stages && end != nil:
+			mark.ExactLogZ = new(*end - start.LogZ)
+		case effort < mostEffort:
 			var here exact.Answers
 			if here, err = exact.ForJob(&job); err == nil {
-				mark.ExactLogZ = new(here.LogZ - start.LogZ)
+				mark.ExactLogZ, effort = new(here.LogZ-start.LogZ), effort+here.Effort
 			}
 		}
 		facts.Prior.Marks, facts.ExactLogZ = append(facts.Prior.Marks, mark), mark.ExactLogZ

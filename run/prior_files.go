@@ -31,7 +31,7 @@ func companions() []string {
 }
 
 // listConfigurations returns the files of a folder, apart from hidden ones and companions.
-func listConfigurations(dir string) (series, error) {
+func listConfigurations(dir string, hints config.Hints) (series, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return series{}, err
@@ -53,7 +53,7 @@ func listConfigurations(dir string) (series, error) {
 	if paths == nil {
 		return series{}, fmt.Errorf("%s holds no configurations", dir)
 	}
-	return arrange(paths)
+	return arrange(paths, hints)
 }
 
 // preparePrior refuses a prior that does not fit the job. It lists the prior's files, and settles the count. Collective.
@@ -65,7 +65,7 @@ func (s *session) preparePrior() error {
 	if err := s.checkPriorModel(); err != nil || job.Prior.Chain() {
 		return err
 	}
-	files, err := comm.FromRoot(s.World, func() (series, error) { return listConfigurations(job.Prior.Configs) })
+	files, err := comm.FromRoot(s.World, func() (series, error) { return listConfigurations(job.Prior.Configs, s.hints()) })
 	if err != nil {
 		return s.blame("prior.configs", err)
 	}
@@ -114,7 +114,7 @@ func (s *session) checkPriorFiles() error {
 	s.Progress.Stage("checking the prior's files", 0, count)
 	for i, path := range s.priorFiles.Paths[:count] {
 		var plaquette float64
-		header, err := s.readHeader(path)
+		header, err := s.readHeaderWith(path, s.hints())
 		if err == nil && header.Shape.Volume() != s.job.Shape().Volume() {
 			err = fmt.Errorf("%s holds %v, and the job is for %v", path, header.Shape, s.job.Shape())
 		}
@@ -140,7 +140,12 @@ func (s *session) checkPriorFiles() error {
 	}
 	s.checkedFiles = count
 	return s.blame("prior.beta", s.OnRoot(func() error {
-		return s.checkCoupling("the files of "+s.job.Prior.Configs+" have", readings, s.priorFiles.Chains)
+		var plaquettes []float64
+		for _, r := range readings {
+			plaquettes = append(plaquettes, r.plaquette)
+		}
+		chains, _ := separateChains(s.priorFiles.Chains[:count], [][]float64{plaquettes}) // the analysis reports a fault
+		return s.checkCoupling("the files of "+s.job.Prior.Configs+" have", readings, chains)
 	}))
 }
 
@@ -198,6 +203,9 @@ func (f *filePrior) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &f.state); err != nil {
 		return err
 	}
+	if f.state.Next <= len(f.priorFiles.Paths) && f.addNames(0, 0, f.state.Next) != f.state.Names {
+		clear(f.priorFiles.Chains) // the run may have begun with files that showed no chains; the analysis separates those
+	}
 	if f.state.Next > len(f.priorFiles.Paths) || !f.keepsChains() {
 		return f.otherPriorFiles(fmt.Sprintf("%s no longer begins with the %s that the run has taken, in the same chains", f.job.Prior.Configs, phrase.Count(f.state.Next, "file")))
 	}
@@ -229,7 +237,7 @@ func (f *filePrior) Draw(into []action.Field, limit int) (rows [][]float64) {
 }
 
 func (f *filePrior) readInto(path string, member int, U action.Field, place int) error {
-	file, err := config.Open(f.ensemble.lattices(), path)
+	file, err := config.OpenWith(f.ensemble.lattices(), path, f.hints())
 	if err != nil {
 		return err
 	}

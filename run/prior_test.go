@@ -157,3 +157,10 @@ func TestDefaultTrainingSuitsTheStages(t *testing.T) {
 		}
 	}
 }
+
+func TestCostlyExactAnswersAreLeftOutOnTheWay(t *testing.T) {
+	r := gaugeTrial("SU(3)", 1001, 4, 4).with("prior.beta=1000 flow.kind=none prior.stages=100 sample.count=8 sample.thermalize=1 sample.overrelax=0").run(t)
+	if first, middle, last := r.Stages[0].LogZ, r.Stages[50].LogZ, r.Stages[99].LogZ; first.Exact == nil || middle.Exact != nil || last.Exact == nil {
+		t.Errorf("the exact values are %v, %v and %v", first.Exact, middle.Exact, last.Exact)
+	}
+}

@@ -104,7 +104,11 @@ type reader struct {
 
 // readHeader opens a file only for that. Collective.
 func (m *Machine) readHeader(path string) (config.Header, error) {
-	file, err := config.OpenWith(m.World, path, m.Hints)
+	return m.readHeaderWith(path, m.Hints)
+}
+
+func (m *Machine) readHeaderWith(path string, hints config.Hints) (config.Header, error) {
+	file, err := config.OpenWith(m.World, path, hints)
 	if err != nil {
 		return config.Header{}, err
 	}

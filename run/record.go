@@ -68,11 +68,16 @@ func ReadTraining(dir string) (*analysis.Table, error) {
 // ReadRecord reads the folder of a summary.
 func ReadRecord(summary *analysis.Summary) (r *Record, err error) {
 	r = &Record{Dir: summary.Name, Summary: summary}
-	if r.History, err = readTable(filepath.Join(r.Dir, historyFile), summary.Samples); err != nil {
+	var tables analysis.Tables
+	if tables.History, err = readTable(filepath.Join(r.Dir, historyFile), summary.Drawn()); err != nil {
 		return nil, err
 	}
 	// A run that has not ended may be in the middle of a line, and then goes without that plot.
-	r.WilsonFlow, _ = readTable(filepath.Join(r.Dir, wilsonFlowFile), allRows)
+	tables.WilsonFlow, _ = readTable(filepath.Join(r.Dir, wilsonFlowFile), allRows)
+	if tables, err = tables.Discard(summary.Discard); err != nil {
+		return nil, err
+	}
+	r.History, r.WilsonFlow = tables.History, tables.WilsonFlow
 	if r.Training, err = ReadTraining(r.Dir); err != nil {
 		return nil, err
 	}

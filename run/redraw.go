@@ -7,43 +7,67 @@ import (
 	"io/fs"
 	"math"
 	"os"
+	"path/filepath"
 	"slices"
+
+	"latflow/decomp/comm"
+	"latflow/io/atomicfile"
+	"latflow/measure/analysis"
+	"latflow/sampler"
 )
 
-// A folder that has lost its checkpoint is continued by drawing its steps again from the seed.
-// Its tables are set aside under this ending, and its configurations stay, until the run has caught up.
+// A folder may hold steps past its checkpoint: the run was killed, or the checkpoint is an older one, or it is gone.
+// Those steps are drawn again, and each is compared with the stored one. Until the run has caught up, the
+// configurations stay, and the tables are kept under this ending.
 const setAside = ".old"
 
-// formerHistory is the path of the history that is being drawn again.
-func (s *session) formerHistory() string {
-	if _, err := os.Stat(s.folder.path(historyFile + setAside)); err == nil {
-		return s.folder.path(historyFile + setAside)
-	}
-	return s.folder.path(historyFile)
-}
+// supersededDir, with a number, takes the steps that did not come out the same again.
+const supersededDir = "superseded"
 
-// planRedraw counts the steps in a folder without a checkpoint. A run saves one before its first step. Collective.
+// planRedraw counts the steps that the folder holds. Collective.
 func (s *session) planRedraw() error {
-	steps := []int64{0}
-	err := s.OnRoot(func() error {
+	steps, err := comm.FromRoot(s.World, func() (int, error) {
 		paths, err := s.savedConfigurations()
+		path, steps := s.formerTable(historyFile)
+		if s.former = nil; steps > s.saved.Rows {
+			// A killed run may have left half a row. A history that cannot be read has nothing to contradict.
+			if s.former, _ = readTable(path, steps); s.former == nil || !endsLine(path) {
+				steps--
+				s.former, _ = readTable(path, steps)
+			}
+		}
 		for index := range paths {
-			steps[0] = max(steps[0], int64(index)+1)
+			steps = max(steps, index+1)
 		}
-		file, missing := os.Open(s.formerHistory())
-		if missing != nil {
-			return cmp.Or(err, ignoreMissing(missing))
-		}
-		defer file.Close()
-		rows, _, unread := countRows(file, math.MaxInt)
-		steps[0] = max(steps[0], int64(rows))
-		return cmp.Or(err, unread)
+		return steps, err
 	})
-	s.World.SumInt64(steps)
-	if s.saved.Redrawn = int(steps[0]); err == nil && s.Sample && s.saved.Redrawn > 0 {
-		s.Progress.Note("the checkpoint is gone, so the folder's %d steps are drawn again", s.saved.Redrawn)
+	if steps > s.saved.Rows && s.Sample {
+		s.saved.Redrawn = max(s.saved.Redrawn, steps)
+		if s.saved.Job == "" {
+			s.Progress.Note("the checkpoint is gone, so the folder's %d steps are drawn again", steps)
+		} else {
+			s.Progress.Note("the checkpoint has %d of the folder's %d steps, so the rest are drawn again", s.saved.Rows, steps)
+		}
 	}
 	return err
+}
+
+// formerTable returns the longer of a table and its copy that was set aside.
+func (s *session) formerTable(name string) (path string, rows int) {
+	for _, candidate := range []string{s.folder.path(name + setAside), s.folder.path(name)} {
+		if file, err := os.Open(candidate); err == nil {
+			if found, _, _ := countRows(file, math.MaxInt); found > rows { // checkLog reports a table that cannot be read
+				path, rows = candidate, found
+			}
+			file.Close()
+		}
+	}
+	return path, rows
+}
+
+func endsLine(path string) bool {
+	text, _ := os.ReadFile(path)
+	return len(text) > 0 && text[len(text)-1] == '\n'
 }
 
 func ignoreMissing(err error) error {
@@ -53,17 +77,15 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// beginRedraw sets the tables aside, if the first new row shows that the run repeats them. On rank 0.
-func (s *session) beginRedraw(first []float64) error {
-	// A history without a readable row has nothing to contradict.
-	if old, err := readTable(s.formerHistory(), 1); err == nil && slices.Compare(tableRow(old, 0), first) != 0 {
-		return errors.Join(fmt.Errorf("%s has no checkpoint, and its first step does not come out the same again: it was drawn with other kernels "+
-			"or by another version, or its history was changed. No result was touched; choose another folder with --out", s.folder.dir),
-			ignoreMissing(os.Remove(s.folder.path(checkpointFile))))
-	}
-	for _, name := range []string{historyFile, wilsonFlowFile} {
-		if _, err := os.Stat(s.folder.path(name + setAside)); err != nil {
-			if err := ignoreMissing(os.Rename(s.folder.path(name), s.folder.path(name+setAside))); err != nil {
+// beginRedraw keeps a copy of each table that has rows past the checkpoint. On rank 0.
+func (s *session) beginRedraw() error {
+	for _, table := range s.saved.tables() {
+		if path, rows := s.formerTable(table.name); path == s.folder.path(table.name) && rows > *table.rows {
+			text, err := os.ReadFile(path)
+			if err == nil {
+				err = atomicfile.WriteFile(path+setAside, text)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -71,10 +93,78 @@ func (s *session) beginRedraw(first []float64) error {
 	return nil
 }
 
-// endRedraw removes the tables that were set aside, once a checkpoint has passed them. On rank 0.
-func (s *session) endRedraw() error {
-	if s.saved.Redrawn == 0 || !s.saved.complete(s.saved.Redrawn) {
+// checkRedrawn compares new rows with the stored ones, before their files are replaced. Collective.
+func (s *session) checkRedrawn(rows [][]float64) error {
+	if s.saved.Rows >= s.saved.Redrawn {
 		return nil
 	}
-	return cmp.Or(ignoreMissing(os.Remove(s.folder.path(historyFile+setAside))), ignoreMissing(os.Remove(s.folder.path(wilsonFlowFile+setAside))))
+	kept, err := comm.FromRoot(s.World, func() (string, error) {
+		for _, row := range rows {
+			if index := int(row[sampler.Index]); index < s.former.Len() && slices.Compare(s.former.Row(index), row) != 0 {
+				if summary, err := ReadSummary(s.folder.dir); err == nil && index < summary.Drawn() {
+					return "", s.abandonRedraw(index)
+				}
+				return s.supersede()
+			}
+		}
+		return "", nil
+	})
+	if kept != "" {
+		s.Progress.Note("from step %d on the run comes out otherwise, as with other kernels; the former steps are kept in %s", s.saved.Rows, kept)
+		s.saved.Redrawn, s.former = 0, nil
+	}
+	return err
 }
+
+// abandonRedraw puts back the tables of a run whose results stand, and returns the refusal.
+func (s *session) abandonRedraw(index int) error {
+	err := fmt.Errorf("%s has no checkpoint of its last step, and step %d does not come out the same again: it was drawn with other kernels "+
+		"or by another version, or its history was changed. No result was touched; choose another folder with --out", s.folder.dir, index)
+	for _, table := range s.saved.tables() {
+		err = errors.Join(err, ignoreMissing(os.Rename(s.folder.path(table.name+setAside), s.folder.path(table.name))))
+	}
+	if s.saved.Rows == 0 {
+		err = errors.Join(err, ignoreMissing(os.Remove(s.folder.path(checkpointFile))))
+	}
+	return err
+}
+
+// supersede moves the former tables, and the configurations that are yet to be drawn again, into a new subfolder.
+func (s *session) supersede() (dir string, err error) {
+	for n := 1; dir == "" || exists(dir); n++ {
+		dir = s.folder.path(fmt.Sprint(supersededDir, "-", n))
+	}
+	paths, err := s.savedConfigurations()
+	err = cmp.Or(err, os.MkdirAll(filepath.Join(dir, configsDir), 0o777))
+	if s.job.Prior.Set { // these configurations, too, are no ensemble without their weights
+		err = cmp.Or(err, atomicfile.WriteFile(filepath.Join(dir, configsDir, weightsFile), s.formerWeights()))
+	}
+	for index, path := range paths {
+		if index >= s.saved.Rows && err == nil {
+			err = os.Rename(path, filepath.Join(dir, configsDir, filepath.Base(path)))
+		}
+	}
+	for _, table := range s.saved.tables() {
+		err = cmp.Or(err, ignoreMissing(os.Rename(s.folder.path(table.name+setAside), filepath.Join(dir, table.name))))
+	}
+	return dir, err
+}
+
+func (s *session) formerWeights() []byte {
+	names := weightsColumns()
+	text, _ := tableText(&analysis.Table{Names: names, Columns: [][]float64{s.former.Column(names[0]), s.former.Column(names[1])}}) // in memory
+	return text
+}
+
+// endRedraw removes the tables that were set aside, once a checkpoint has passed them. On rank 0.
+func (s *session) endRedraw() (err error) {
+	if s.saved.complete(s.saved.Redrawn) {
+		for _, table := range s.saved.tables() {
+			err = cmp.Or(err, ignoreMissing(os.Remove(s.folder.path(table.name+setAside))))
+		}
+	}
+	return err
+}
+
+// isRedrawing reports whether a folder's tables lack steps that are being drawn again.
+func isRedrawing(dir string) bool { return exists(filepath.Join(dir, historyFile+setAside)) }

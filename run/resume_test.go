@@ -17,12 +17,6 @@ import (
 	"latflow/params"
 )
 
-type unheard struct{}
-
-func (unheard) Note(string, ...any)    {}
-func (unheard) Stage(string, int, int) {}
-func (unheard) Advance(int)            {}
-
 // A trial is a job in a folder. Its keys are as for --set.
 type trial struct {
 	*testing.T
@@ -35,7 +29,7 @@ func newTrial(t *testing.T, keys string) trial {
 }
 
 func (t trial) attempt(ranks int, options Options, keys ...string) error {
-	options.Train, options.Sample, options.Progress = true, true, unheard{}
+	options.Train, options.Sample = true, true // and no Progress
 	var outcome error
 	err := comm.Local(ranks, func(c comm.Comm) error {
 		job, err := params.Parse("job.toml", nil, slices.Concat(t.keys, keys, []string{"output.dir=" + t.dir}))
@@ -100,7 +94,7 @@ func (t trial) equals(other trial) {
 		t.Fatalf("the folder holds %v, not %v", a, b)
 	}
 	for name := range want {
-		if (name == historyFile || name == wilsonFlowFile || name == jobFile || filepath.Dir(name) == configsDir) && have[name] != want[name] {
+		if (name == historyFile || name == wilsonFlowFile || name == checksFile || name == jobFile || filepath.Dir(name) == configsDir) && have[name] != want[name] {
 			t.Errorf("%s differs", name)
 		}
 	}
@@ -141,6 +135,7 @@ var resumableJobs = map[string]string{
 	"heatbath, Wilson flow":  flowedJob + "sample.method=heatbath sample.chains=3",
 	"prior, Wilson flow":     flowedJob + "flow.kind=none sample.count=27", // over two rounds of 8 lanes, on one rank and two
 	"annealing, Wilson flow": flowedJob + "flow.kind=none prior.beta=0.1 prior.stages=3 sample.chains=3",
+	"automatic flow time":    flowedJob + "sample.method=heatbath sample.chains=2 measure.flow_time=auto measure.flow_step=0.1",
 	"flow from a prior":      trainedJob + " prior.beta=1.5 prior.stages=3 sample.chains=3 sample.thermalize=3",
 }
 
@@ -277,10 +272,16 @@ func TestStepsWithoutACheckpointAreDrawnAgain(t *testing.T) {
 	redrawn.finish().equals(newTrial(t, heatbathJob).finish())
 }
 
-func TestWhatLiesPastTheCheckpointIsDropped(t *testing.T) {
-	killed := newTrial(t, heatbathJob).finish("sample.count=10")
-	checkpoint := killed.read(checkpointFile)
-	killed.finish("sample.count=40").put(checkpointFile, checkpoint)
+// olderCheckpoint is a finished run of 40 steps with the checkpoint of its first 10, and the files that it had.
+func olderCheckpoint(t *testing.T) (trial, map[string]string) {
+	restored := newTrial(t, heatbathJob).finish("sample.count=10")
+	checkpoint := restored.read(checkpointFile)
+	restored.finish("sample.count=40").put(checkpointFile, checkpoint)
+	return restored, restored.files()
+}
+
+func TestWhatAKilledRunLeftIsDrawnAgain(t *testing.T) {
+	killed, _ := olderCheckpoint(t)
 	killed.remove(summaryFile)
 	killed.put(historyFile, killed.read(historyFile)+"40,1,")
 	killed.put(filepath.Join(configsDir, ".0000000048.npy.partial"), "half")
@@ -289,7 +290,71 @@ func TestWhatLiesPastTheCheckpointIsDropped(t *testing.T) {
 	if killed.must(err); summary.Samples != 10 || !strings.Contains(strings.Join(summary.Notes, ""), "10 of 40 steps") {
 		t.Errorf("analysed %d steps, with the notes %q", summary.Samples, summary.Notes)
 	}
-	killed.finish("sample.count=11").equals(newTrial(t, heatbathJob).finish("sample.count=11"))
+	killed.finish("sample.count=11").equals(newTrial(t, heatbathJob).finish("sample.count=40"))
+}
+
+func TestAnOlderCheckpointLosesNothing(t *testing.T) {
+	restored, before := olderCheckpoint(t)
+	if restored.finish("sample.count=20").finish("sample.count=40"); !maps.Equal(before, restored.files()) {
+		t.Error("the finished run has changed")
+	}
+	if summary, err := Analyze(restored.dir); err != nil || summary.Samples != 40 {
+		t.Errorf("the analysis gives %+v, %v", summary, err)
+	}
+
+	// An extension draws the later steps again. Until it has, they stay, also if an editor has saved their table.
+	restored.put(historyFile, strings.ReplaceAll(before[historyFile], "\n", "\r\n"))
+	if err := restored.attempt(2, Options{Deadline: time.Now()}, "sample.count=50"); !errors.Is(err, ErrStopped) {
+		t.Fatal(err)
+	}
+	now, last := restored.files(), filepath.Join(configsDir, "0000000038.npy")
+	if strings.ReplaceAll(now[historyFile+setAside], "\r", "") != before[historyFile] || now[last] != before[last] || now[last] == "" {
+		t.Error("results are gone before they are drawn again")
+	}
+	restored.finish("sample.count=20").equals(newTrial(t, heatbathJob).finish("sample.count=40"))
+}
+
+// A changed row stands for steps that other kernels drew.
+func TestStepsThatComeOutOtherwiseAreKept(t *testing.T) {
+	restored, before := olderCheckpoint(t)
+	other := strings.Replace(before[historyFile], "\n21,0,1,0.", "\n21,0,1,0.0", 1)
+	restored.put(historyFile, other)
+	restored.refuses("step 21 does not come out the same", "sample.count=50")
+
+	// Those of a run that had not ended give way.
+	restored.remove(summaryFile)
+	now := restored.finish("sample.count=40").files()
+	for name, want := range map[string]string{historyFile: other, "configs/0000000038.npy": before["configs/0000000038.npy"]} {
+		if now["superseded-1/"+name] != want || now[name] != before[name] {
+			t.Errorf("%s is lost", name)
+		}
+	}
+}
+
+// The rivals stay apart for their whole budget here, since no update can turn a spin of so deep a double well.
+func TestTheCheckOfTheStartResumes(t *testing.T) {
+	const frozen = "seed=0 lattice.size=[8,8] theory.kind=phi4 theory.m2=-1000 theory.lambda=5000 sample.method=metropolis " +
+		"sample.step_size=0.05 sample.thermalize=40 sample.chains=1 sample.count=60"
+	resumed, inCheck := newTrial(t, frozen), 0
+	for attempt, err := 0, ErrStopped; err != nil; attempt++ {
+		if err = resumed.attempt(1+attempt%2, stopAfter(50)); err != nil && !errors.Is(err, ErrStopped) {
+			t.Fatal(err)
+		}
+		if exists(filepath.Join(resumed.dir, rivalFile)) {
+			inCheck++
+			if summary, err := Analyze(resumed.dir); err != nil || summary.Observables.Find("phi2").Error != nil {
+				t.Errorf("before the check has ended, the analysis gives %+v, %v", summary, err)
+			}
+		}
+	}
+	whole := newTrial(t, frozen).finish()
+	resumed.equals(whole)
+	have, err := ReadSummary(resumed.dir)
+	resumed.must(err)
+	want, err := ReadSummary(whole.dir)
+	if resumed.must(err); inCheck < 3 || have.StartCheck != want.StartCheck || !strings.Contains(have.StartCheck.Fault, "the start matters") {
+		t.Errorf("after %d stops in the check it gives %+v, not %+v", inCheck, have.StartCheck, want.StartCheck)
+	}
 }
 
 func TestARunStopsWhenItsFolderIsTakenOver(t *testing.T) {

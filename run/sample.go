@@ -3,10 +3,8 @@ package run
 import (
 	"cmp"
 	"slices"
-	"sync/atomic"
 	"time"
 
-	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/measure/analysis"
 	"latflow/params"
@@ -17,11 +15,8 @@ import (
 type sampling struct {
 	*session
 	*ensemble
-	history, wilsonFlow, weights *csvLog
-	open                         bool // the tables are
+	history, wilsonFlow, checked, weights *csvLog
 }
-
-func wilsonFlowColumns() []string { return []string{"index", "t", "energy", "q"} }
 
 func (s *session) sample() (*analysis.Summary, error) {
 	s.recordFacts()
@@ -39,39 +34,68 @@ func (s *session) sample() (*analysis.Summary, error) {
 			return nil, err
 		}
 	}
-	e, err := s.newEnsemble()
-	if err != nil {
-		return nil, err
-	}
-	s.recordCores(e.team.Cores)
-	err = (&sampling{session: s, ensemble: e}).run()
-	e.team.Close()
-	if err != nil {
-		return nil, err
+	// The chains pause for the check of their start.
+	for checked := false; ; checked = true {
+		pause := s.nextStartCheck()
+		if err := s.draw(cmp.Or(pause, s.job.Sample.Count), checked); err != nil {
+			return nil, err
+		}
+		if pause == 0 {
+			break
+		}
+		if err := s.checkStartMatters(); err != nil {
+			return nil, err
+		}
 	}
 	var summary *analysis.Summary
-	err = s.folder.change(func() (err error) {
-		summary, err = summarize(s.folder.dir, s.saved.Facts, s.saved.Rows, s.saved.FlowRows)
+	err := s.folder.change(func() (err error) {
+		summary, err = summarize(s.folder.dir, s.saved.Facts, &s.saved)
 		return err
 	})
 	return summary, err
 }
 
-func (l *sampling) run() error {
-	l.Progress.Note("%s, %s; %s", l.job.Sample.Method, describe(l.team), l.projectedDisk(l.ensemble))
-	defer func() { l.history.close(); l.wilsonFlow.close(); l.weights.close() }()
+// draw takes the run from its checkpoint to one of the given number of rows. If the start has just been checked, it saves that first.
+func (s *session) draw(rows int, checked bool) error {
+	e, err := s.newEnsemble()
+	if err != nil {
+		return err
+	}
+	defer e.team.Close()
+	s.recordCores(e.team.Cores)
+	l := &sampling{session: s, ensemble: e}
+	defer func() { l.history.close(); l.wilsonFlow.close(); l.checked.close(); l.weights.close() }()
+	if !checked {
+		s.Progress.Note("%s, %s; %s", s.job.Sample.Method, describe(e.team), s.projectedDisk(e))
+	}
 	if err := l.resume(); err != nil {
 		return err
+	}
+	if !checked && s.saved.Rows > 0 {
+		s.Progress.Note("resuming after %d of %d steps", s.saved.Rows, s.job.Sample.Count)
 	}
 	if err := l.warm(); err != nil {
 		return err
 	}
-	count := l.job.Sample.Count
-	l.Progress.Stage("sampling", l.saved.Rows, count)
-	for !l.saved.complete(count) {
-		failure := l.step(count - l.saved.Rows)
+	if err := s.folder.change(l.openTables); err != nil {
+		return err
+	}
+	if checked {
+		if err := l.save(); err != nil {
+			return err
+		}
+	}
+	return l.run(rows)
+}
+
+func (l *sampling) run(rows int) error {
+	if !l.saved.complete(rows) {
+		l.Progress.Stage("sampling", l.saved.Rows, l.job.Sample.Count)
+	}
+	for !l.saved.complete(rows) {
+		failure := l.step(rows - l.saved.Rows)
 		l.Progress.Advance(l.saved.Rows)
-		if l.saved.complete(count) {
+		if l.saved.complete(rows) {
 			// The last checkpoint lets the run be extended.
 			if err := comm.Agree(l.World, failure); err != nil {
 				return err
@@ -85,32 +109,32 @@ func (l *sampling) run() error {
 	return nil
 }
 
-// resume puts the sampler and the folder where the checkpoint left them. It drops nothing until all is known to be sound.
+// resume puts the sampler where the checkpoint left it, and makes sure that the tables hold the checkpoint's rows.
 func (l *sampling) resume() error {
-	saved := &l.saved
 	if err := l.restore(l.ensemble); err != nil {
 		return err
 	}
-	if saved.Rows > 0 {
-		l.Progress.Note("resuming after %d of %d steps", saved.Rows, l.job.Sample.Count)
-	}
-	l.open = saved.History.Bytes > 0 || saved.Warm && saved.Redrawn == 0
-	err := l.folder.change(func() error {
-		err := cmp.Or(checkLog(l.folder.path(historyFile), saved.Rows, saved.History), checkLog(l.folder.path(wilsonFlowFile), saved.FlowRows, saved.WilsonFlow))
-		if err != nil || !l.open {
-			return err
+	err := l.folder.change(func() (err error) {
+		for _, table := range l.saved.tables() {
+			err = cmp.Or(err, checkLog(l.folder.path(table.name), *table.rows, *table.written))
 		}
-		return cmp.Or(l.openTables(), l.dropStaleConfigurations())
+		return err
 	})
 	l.control.lastTick = time.Now() // neither this nor calibration is a step
 	l.control.expectFile(l.checkpointSize(l.ensemble))
 	return err
 }
 
+// openTables continues the tables after the checkpoint's rows. On rank 0.
 func (l *sampling) openTables() (err error) {
-	l.history, err = openLog(l.folder.path(historyFile), &l.saved.History, l.sampler.Columns()...)
+	if err = l.beginRedraw(); err == nil {
+		l.history, err = openLog(l.folder.path(historyFile), &l.saved.History, l.sampler.Columns()...)
+	}
 	if err == nil && l.wilsonFlows != nil {
 		l.wilsonFlow, err = openLog(l.folder.path(wilsonFlowFile), &l.saved.WilsonFlow, wilsonFlowColumns()...)
+	}
+	if err == nil && l.checks != nil {
+		l.checked, err = openLog(l.folder.path(checksFile), &l.saved.Checks, append([]string{"index"}, l.checks[0].Names()...)...)
 	}
 	if err == nil {
 		err = l.openWeights()
@@ -187,18 +211,13 @@ func (l *sampling) step(limit int) (failure error) {
 		l.control.advanced = true
 		return l.priorFailure()
 	}
+	l.control.charge(&saved.Facts.Seconds.Measure)
+	checks := l.check(rows)
 	l.control.charge(&saved.Facts.Seconds.IO)
-	if !l.open {
-		if err := l.begin(rows[0]); err != nil {
-			return err
-		}
+	if err := l.checkRedrawn(rows); err != nil {
+		return err
 	}
-	var indices []int
-	for _, row := range rows {
-		if index := int(row[sampler.Index]); l.saves(index) || l.flows(index) {
-			indices = append(indices, index)
-		}
-	}
+	indices := indicesOf(rows, func(index int) bool { return l.saves(index) || l.flows(index) })
 	l.control.advanced = l.control.advanced || local
 	if len(indices) > 0 {
 		flowed, err := l.visit(indices, true, local || before != nil)
@@ -208,70 +227,25 @@ func (l *sampling) step(limit int) (failure error) {
 			saved.Unflowed = slices.DeleteFunc(indices, func(index int) bool { return !l.flows(index) })
 		}
 	}
-	saved.Rows, l.control.advanced = saved.Rows+len(rows), true
-	return cmp.Or(failure, l.history.write(rows), l.writeWeights(rows))
+	saved.Rows, saved.CheckRows, l.control.advanced = saved.Rows+len(rows), saved.CheckRows+len(checks), true
+	return cmp.Or(failure, l.history.write(rows), l.checked.write(checks), l.writeWeights(rows))
 }
 
-// begin makes the tables, for the first row of a run. Collective.
-func (l *sampling) begin(first []float64) error {
-	l.open = true
-	return l.folder.change(func() error {
-		if l.saved.Redrawn > 0 {
-			if err := l.beginRedraw(first); err != nil {
-				return err
-			}
+// indicesOf lists those of the rows' indices that are due.
+func indicesOf(rows [][]float64, due func(index int) bool) (indices []int) {
+	for _, row := range rows {
+		if index := int(row[sampler.Index]); due(index) {
+			indices = append(indices, index)
 		}
-		return l.openTables()
-	})
+	}
+	return indices
 }
 
-// visit saves and flows those of the given steps that are due. If it
-// may stop and does, it keeps no flow. Collective; the error is this rank's own.
-func (l *sampling) visit(indices []int, saving, mayStop bool) (flowed bool, failure error) {
-	c, seconds, members := &l.control, &l.saved.Facts.Seconds, len(l.team.Members)
-	failures, points, flowTook := make([]error, members), make([][]float64, members), make([]time.Duration, members)
-	var stopped atomic.Bool
-	stop := func() bool { return mayStop && comm.Any(l.lattices(), l.wantsStop()) }
-	c.charge(&seconds.IO)
-	l.sampler.Visit(indices, func(member int, U action.Field, held []sampler.Held) {
-		for _, h := range held {
-			if saving && l.saves(h.Index) && failures[member] == nil {
-				failures[member] = l.saveConfiguration(l.ensemble, member, U, h)
-			}
-		}
-		if held = slices.DeleteFunc(held, func(h sampler.Held) bool { return !l.flows(h.Index) }); len(held) == 0 || failures[member] != nil {
-			return
-		}
-		began := time.Now()
-		curves := l.wilsonFlows[member].Curves(U, stop)
-		if flowTook[member] += time.Since(began); curves == nil {
-			stopped.Store(true)
-			return
-		}
-		for _, h := range held {
-			for _, p := range curves[h.Sample] {
-				points[member] = append(points[member], float64(h.Index), p.T, p.Energy, p.Q)
-			}
-		}
-	})
-	failure = cmp.Or(failures...)
-	if !slices.ContainsFunc(indices, l.flows) {
-		return true, failure
-	}
-	abandoned := comm.Any(l.World, stopped.Load())
-	took := min(time.Duration(comm.Max(l.World, float64(slices.Max(flowTook)))), time.Since(c.since))
-	// The flows' time counts as measuring. If they can stop, it is no part of the notice that a stop needs.
-	seconds.Measure, c.since = seconds.Measure+took.Seconds(), c.since.Add(took)
-	if mayStop {
-		c.lastTick = c.lastTick.Add(took)
-	}
-	if abandoned {
-		return false, failure
-	}
-	rows := slices.Collect(slices.Chunk(slices.Concat(comm.AllgatherFloat64(l.team.Across, slices.Concat(points...))...), 4))
-	slices.SortStableFunc(rows, func(a, b []float64) int { return cmp.Compare(a[0], b[0]) })
-	l.saved.FlowRows += len(rows)
-	return true, cmp.Or(failure, l.wilsonFlow.write(rows))
+// gatherRows puts the rows that all members have made in the order of their indices. Collective.
+func (e *ensemble) gatherRows(values [][]float64, width int) [][]float64 {
+	rows := slices.Collect(slices.Chunk(slices.Concat(comm.AllgatherFloat64(e.team.Across, slices.Concat(values...))...), width))
+	slices.SortStableFunc(rows, func(a, b []float64) int { return cmp.Compare(a[sampler.Index], b[sampler.Index]) })
+	return rows
 }
 
 // save puts the tables on the disk, and then the checkpoint that counts their rows.
@@ -279,11 +253,11 @@ func (l *sampling) save() error {
 	account := l.control.account
 	l.control.charge(&l.saved.Facts.Seconds.IO)
 	defer l.control.charge(account)
-	if err := l.folder.change(func() error { return cmp.Or(l.history.sync(), l.wilsonFlow.sync(), l.weights.sync()) }); err != nil {
+	if err := l.folder.change(func() error { return cmp.Or(l.history.sync(), l.wilsonFlow.sync(), l.checked.sync(), l.weights.sync()) }); err != nil {
 		return err
 	}
 	if err := l.saveCheckpoint(l.ensemble); err != nil {
 		return err
 	}
-	return l.OnRoot(l.endRedraw)
+	return l.OnRoot(func() error { return cmp.Or(l.endRedraw(), l.endContest()) })
 }

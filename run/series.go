@@ -42,12 +42,9 @@ func compareNumerically(a, b string) int {
 	})
 }
 
-// arrange is arrangeWith for files that describe themselves.
-func arrange(paths []string) (series, error) { return arrangeWith(paths, config.Hints{}) }
-
-// arrangeWith sorts files numerically, and finds their chains. Those of a run alternate: taken as one,
+// arrange sorts files numerically, and finds their chains. Those of a run alternate: taken as one,
 // they would hide their autocorrelation. It refuses files that are no ensemble.
-func arrangeWith(paths []string, hints config.Hints) (s series, err error) {
+func arrange(paths []string, hints config.Hints) (s series, err error) {
 	paths = slices.SortedStableFunc(slices.Values(paths), func(a, b string) int { return compareNumerically(filepath.Clean(a), filepath.Clean(b)) })
 	files, given := make([]origin, len(paths)), map[string]string{}
 	t := tracer{hints: hints, jobs: map[string]*params.Job{}}
@@ -214,7 +211,7 @@ func chainsInRepeats(run []origin) (int, error) {
 // shareSeries has rank 0 arrange files for all. Collective.
 func (m *Machine) shareSeries(paths []string) (series, error) {
 	return comm.FromRoot(m.World, func() (series, error) {
-		files, err := arrangeWith(paths, m.Hints)
+		files, err := arrange(paths, m.Hints)
 		if err != nil {
 			err = badRequest{err}
 		}

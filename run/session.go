@@ -25,10 +25,18 @@ type Progress interface {
 	Advance(done int)
 }
 
+// silence is the Progress of a caller that gives none.
+type silence struct{}
+
+func (silence) Note(string, ...any)    {}
+func (silence) Stage(string, int, int) {}
+func (silence) Advance(int)            {}
+
 // Options say what to do with a job.
 type Options struct {
 	Train, Sample bool
-	Progress      Progress
+	// Progress may be nil.
+	Progress Progress
 	// Stop, if not nil, is asked often, by several goroutines, whether to save the state and stop.
 	Stop func() bool
 	// Deadline, if not zero, is the time by which the run should have saved its state and stopped.
@@ -53,8 +61,12 @@ type session struct {
 	group   fields.Group
 	folder  *folder
 	// model is nil unless the job samples with a flow.
-	model   flowModel
-	saved   checkpoint
+	model flowModel
+	saved checkpoint
+	// checkpointName is the file that takes it.
+	checkpointName string
+	// former is the history on rank 0, while steps that it holds are drawn again.
+	former  *analysis.Table
 	control control
 	priorInput
 }
@@ -69,7 +81,10 @@ func (m *Machine) Load(path string, sets []string) (*params.Job, error) {
 }
 
 func (m *Machine) newSession(job *params.Job, options Options) *session {
-	s := &session{Machine: m, Options: options, job: job, lattice: decomp.NewLattice(job.Lattice.Size...), group: job.Theory.Group}
+	s := &session{Machine: m, Options: options, job: job, lattice: decomp.NewLattice(job.Lattice.Size...), group: job.Theory.Group, checkpointName: checkpointFile}
+	if s.Progress == nil {
+		s.Progress = silence{}
+	}
 	if job.Theory.Kind == params.Phi4 {
 		s.group = fields.Group{N: 1} // unused
 	}

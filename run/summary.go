@@ -2,40 +2,57 @@ package run
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"latflow/io/atomicfile"
 	"latflow/measure/analysis"
 )
 
-// summarize analyses the first rows of a folder's tables, and writes summary.json. The caller has the lock.
-func summarize(dir string, facts analysis.Facts, rows, flowRows int) (*analysis.Summary, error) {
-	summary, err := analyzeTables(dir, facts, rows, flowRows)
+// summarize analyses a folder's tables as readTables finds them, and writes summary.json. The caller has the lock.
+func summarize(dir string, facts analysis.Facts, saved *checkpoint) (*analysis.Summary, error) {
+	summary, err := analyzeTables(dir, facts, saved, analysis.Choices{})
 	if err != nil {
 		return nil, err
 	}
 	return summary, storeSummary(dir, summary)
 }
 
-func analyzeTables(dir string, facts analysis.Facts, rows, flowRows int) (*analysis.Summary, error) {
-	history, err := readTable(filepath.Join(dir, historyFile), rows)
+// readTables reads the rows of a folder's tables that a checkpoint counts, or without one, all that are there.
+func readTables(dir string, saved *checkpoint) (t analysis.Tables, err error) {
+	into := []**analysis.Table{&t.History, &t.WilsonFlow, &t.Checks}
+	for i, table := range cmp.Or(saved, new(checkpoint)).tables() {
+		switch path := filepath.Join(dir, table.name); {
+		case saved != nil && *table.rows > 0:
+			*into[i], err = readTable(path, *table.rows)
+		case saved == nil && (table.name == historyFile || exists(path)):
+			*into[i], err = readTable(path, allRows)
+		}
+		if err != nil {
+			return t, err
+		}
+	}
+	return t, nil
+}
+
+func analyzeTables(dir string, facts analysis.Facts, saved *checkpoint, choices analysis.Choices) (*analysis.Summary, error) {
+	tables, err := readTables(dir, saved)
 	if err != nil {
 		return nil, err
 	}
-	var wilsonFlow *analysis.Table
-	if flowRows != 0 {
-		wilsonFlow, err = readTable(filepath.Join(dir, wilsonFlowFile), flowRows)
-		if err != nil && (flowRows > 0 || !errors.Is(err, fs.ErrNotExist)) {
-			return nil, err
-		}
+	// A prior's files may alternate between chains that only their observables show.
+	if chains := tables.History.Column("chain"); facts.Prior != nil && !facts.Prior.Chain && len(chains) > 0 && slices.Max(chains) == 0 {
+		facts.Fault = cmp.Or(facts.Fault, separateHistory(tables.History))
 	}
-	summary, err := analysis.Analyze(history, wilsonFlow, facts)
-	if err != nil {
+	summary, err := tables.Analyze(facts, choices)
+	if errors.As(err, new(analysis.ChoiceError)) {
+		return nil, badRequest{fmt.Errorf("%s: %w", dir, err)}
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
 	summary.Name = dir

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"latflow/action"
-	"latflow/fields"
 	"latflow/measure"
 	"latflow/params"
 )
@@ -24,22 +23,28 @@ func (s *session) gauge() action.Gauge {
 	return action.Gauge{Beta: s.job.Theory.Beta, C1: s.job.Theory.Action.C1()}
 }
 
+func (s *session) phi4() action.Phi4 {
+	return action.Phi4{M2: s.job.Theory.M2, Lambda: s.job.Theory.Lambda}
+}
+
 func (s *session) bindTheory(space *action.Space) action.Theory {
-	if t := s.job.Theory; t.Kind == params.Phi4 {
-		return action.Phi4{M2: t.M2, Lambda: t.Lambda}.Bind(space)
+	if s.job.Theory.Kind == params.Phi4 {
+		return s.phi4().Bind(space)
 	}
 	return s.gauge().Bind(space)
 }
 
-// bindStart sets up the job's cold or hot start.
-func (s *session) bindStart(space *action.Space) func(action.Field, fields.Draw) {
-	switch t, hot := s.job.Theory, s.job.Sample.Start == params.Hot; {
-	case t.Kind == params.Phi4:
-		return action.Phi4{M2: t.M2, Lambda: t.Lambda}.Start(space, hot)
+// bindStart sets up a hot start, or else a cold one.
+func (s *session) bindStart(space *action.Space, start params.Start) action.Start {
+	switch scalar, hot := s.job.Theory.Kind == params.Phi4, start == params.Hot; {
+	case scalar && hot:
+		return s.phi4().Start(space, 0, 1)
+	case scalar:
+		return s.phi4().Start(space, 1, 0)
 	case hot:
-		return space.Hot
+		return space.HotStart()
 	}
-	return func(U action.Field, _ fields.Draw) { space.Cold(U) }
+	return space.ColdStart()
 }
 
 func (s *session) bindMeter(space *action.Space) measure.Meter {

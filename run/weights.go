@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"latflow/internal/phrase"
 	"latflow/params"
 	"latflow/sampler"
 )
@@ -12,10 +13,16 @@ import (
 // weightsFile marks a folder of configurations that are an ensemble only with their weights.
 const weightsFile = "weights.csv"
 
-// label is what a saved configuration says of itself.
+func weightsColumns() []string { return []string{"index", "log_weight"} }
+
+// label is what a saved configuration says of itself: see labelOfRun. A flow's one chain goes without saying,
+// so that replay gives the bytes of any release.
 func (s *session) label() string {
 	if s.job.Prior.Set {
 		return fmt.Sprintf("weighted (see %s): %s", weightsFile, theoryName(s.job.Theory))
+	}
+	if s.job.Sample.Method.Local() {
+		return theoryName(s.job.Theory) + "; " + phrase.Count(s.job.Sample.Chains, "chain")
 	}
 	return theoryName(s.job.Theory)
 }
@@ -30,13 +37,13 @@ func (l *sampling) openWeights() (err error) {
 	if err := os.MkdirAll(l.folder.path(configsDir), 0o777); err != nil {
 		return err
 	}
-	if l.weights, err = openLog(l.weightsPath(), new(extent), "index", "log_weight"); err != nil {
+	if l.weights, err = openLog(l.weightsPath(), new(extent), weightsColumns()...); err != nil {
 		return err
 	}
 	if l.saved.Rows > 0 { // the history is the record that the checkpoint vouches for
 		history, err := readTable(l.folder.path(historyFile), l.saved.Rows)
 		for i := 0; err == nil && i < history.Len(); i++ {
-			err = l.writeWeights([][]float64{tableRow(history, i)})
+			err = l.writeWeights([][]float64{history.Row(i)})
 		}
 		if err != nil {
 			return err

@@ -42,6 +42,9 @@ type AnnealMember struct {
 // Next takes one stage, and so returns no rows until the last. The state includes the configurations on their way.
 type Anneal struct {
 	Prior
+	// Cold says that the prior follows from the key alone. Any other takes part in the key, so that runs
+	// from different priors never share their random numbers.
+	Cold    bool
 	team    *action.Team
 	members []AnnealMember
 	key     fields.Key
@@ -56,6 +59,8 @@ type annealState struct {
 	Prior json.RawMessage
 	// The round has Count configurations from the index First on, which have Stage stages behind them.
 	First, Count, Stage int
+	// Origin identifies the first configuration, unless the prior is Cold.
+	Origin string `json:",omitempty"`
 	// Rows holds those that Next has yet to return.
 	Rows numbers
 }
@@ -109,6 +114,9 @@ func (s *Anneal) begin(limit int) bool {
 		return false
 	}
 	st.First, st.Count, st.Stage, st.Rows = int(drawn[0][Index]), len(drawn), 0, make(numbers, len(drawn)*s.width())
+	if st.First == 0 && !s.Cold {
+		st.Origin = origin(drawn[0])
+	}
 	for i, row := range s.rows() {
 		copy(row, drawn[i][:firstObservable])
 		copy(row[s.LogWeight()+1:], drawn[i][firstObservable:])
@@ -118,8 +126,12 @@ func (s *Anneal) begin(limit int) bool {
 
 func (s *Anneal) climb() {
 	st, weight := &s.state, s.LogWeight()
+	key := s.key
+	if st.Origin != "" {
+		key = key.For(st.Origin)
+	}
 	gains := s.team.Collect(st.Count, Parts, func(m int, rows [][]float64) {
-		s.members[m].Climber.Climb(s.V[m], st.Stage, fields.Draw{Key: s.key, FirstChain: st.First + s.team.First(m)}, rows)
+		s.members[m].Climber.Climb(s.V[m], st.Stage, fields.Draw{Key: key, FirstChain: st.First + s.team.First(m)}, rows)
 	})
 	st.Stage++
 	var observables [][]float64
@@ -140,6 +152,11 @@ func (s *Anneal) climb() {
 // Visit shows the configurations at the end of the ladder.
 func (s *Anneal) Visit(indices []int, visit func(int, action.Field, []Held)) {
 	visitHeld(s.team, s.V, indices, func(index int) int { return index - s.state.First }, visit)
+}
+
+// VisitDrawn is Visit.
+func (s *Anneal) VisitDrawn(indices []int, visit func(int, action.Field, []Held)) {
+	s.Visit(indices, visit)
 }
 
 // Round returns the configurations of the present round, which the state needs besides those of Chains.

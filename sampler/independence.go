@@ -165,6 +165,11 @@ func (s *Independence) Visit(indices []int, visit func(int, action.Field, []Held
 	}
 }
 
+// VisitDrawn shows the proposals of some steps, accepted or not.
+func (s *Independence) VisitDrawn(indices []int, visit func(int, action.Field, []Held)) {
+	visitHeld(s.team, s.U, indices, func(index int) int { return index + s.state.Discarded - s.first }, visit)
+}
+
 // VisitProposal draws the proposal of the given number again, and shows it as the row of the given index.
 func (s *Independence) VisitProposal(proposal, index int, visit func(int, action.Field, []Held)) {
 	s.propose(proposal, 1)

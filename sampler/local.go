@@ -21,9 +21,12 @@ type LocalMember struct {
 type LocalOptions struct {
 	Key    fields.Key
 	Chains int
-	// Start fills the first configurations of a member. Settled says that they need no lenient steps.
+	// Start fills the first configurations of a member. Settled says that they may be in equilibrium already.
 	Start   func(member int, U action.Field, draw fields.Draw)
 	Settled bool
+	// Cold says that Start gives the same whatever the job. Any other start takes part in the key, so that chains
+	// from different starts, and a chain that goes on from another's end, never share their random numbers.
+	Cold bool
 	// Setting is that of the update. If there is a Tuner, that chooses it instead.
 	Setting float64
 	Tuner   Tuner
@@ -50,6 +53,8 @@ type localState struct {
 	Stage  stage
 	Step   int // within the pilot run, or since the chains started
 	Tuning Tuning
+	// Origin identifies a start that is not cold.
+	Origin string `json:",omitempty"`
 	// History holds the monitored observables of the discarded steps: by step, chain and observable.
 	History   numbers
 	NextCheck int
@@ -68,6 +73,7 @@ const (
 )
 
 const (
+	// lenientSteps bring the fast modes near equilibrium: each trajectory halves what they lack.
 	lenientSteps = 10
 	// leastChecked is the shortest history in which the end of a transient can be seen.
 	leastChecked = 64
@@ -93,11 +99,21 @@ func (s *Local) start() {
 	s.team.Each(s.LocalOptions.Chains, func(m int) {
 		s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.team.First(m)})
 	})
+	if !s.Cold {
+		s.state.Origin = origin(s.team.Collect(1, len(s.names), func(m int, rows [][]float64) { s.members[m].Meter.Measure(s.U[m], rows) })[0])
+	}
+}
+
+// lenient says whether the next step may be inexact. That is at most half of the discarded
+// steps, but for a start so far from equilibrium that no exact step would leave it.
+func (s *Local) lenient() bool {
+	st := &s.state
+	return st.Step < lenientSteps && (!s.Settled || st.Stage == piloting || s.Thermalize == Automatic || st.Step < s.Thermalize/2)
 }
 
 // step advances every chain, and returns what the update reports followed by the observables.
-func (s *Local) step(purpose string, lenient, measured bool) [][]float64 {
-	move := Move{fields.Draw{Key: s.Key.For(purpose), Step: s.state.Step}, s.state.Tuning.Setting, lenient && !s.Settled}
+func (s *Local) step(purpose string, measured bool) [][]float64 {
+	move := Move{fields.Draw{Key: s.Key.For(purpose + s.state.Origin), Step: s.state.Step}, s.state.Tuning.Setting, s.lenient(), s.lenient()}
 	s.state.Step++
 	return s.team.Collect(s.LocalOptions.Chains, s.reported+len(s.names), func(m int, rows [][]float64) {
 		move := move
@@ -121,7 +137,7 @@ func (s *Local) Warm() bool {
 	}
 	switch st.Stage {
 	case piloting:
-		rows := s.step("pilot", st.Step < lenientSteps, false)
+		rows := s.step("pilot", false)
 		s.Tuner.Adjust(&st.Tuning, st.Step-1, rows)
 		if st.Step == pilotSteps {
 			st.Stage, st.Step = thermalizing, 0
@@ -146,9 +162,8 @@ func (s *Local) thermalize() {
 	st, monitored, chains := &s.state, s.monitored(), s.LocalOptions.Chains
 	automatic := s.Thermalize == Automatic
 	if automatic || st.Step < s.Thermalize {
-		lenient := st.Step < lenientSteps && (automatic || st.Step < s.Thermalize/2)
 		kept := len(st.History) < longestChecked || automatic
-		for _, row := range s.step("update", lenient, kept) {
+		for _, row := range s.step("update", kept) {
 			for _, i := range monitored {
 				if kept {
 					st.History = append(st.History, row[s.reported+i])
@@ -189,9 +204,9 @@ func (s *Local) Next(limit int) [][]float64 {
 	if len(st.Pending) == 0 {
 		first := (st.Step - st.Discarded) / (s.Skip + 1) * chains
 		for range s.Skip {
-			s.step("update", false, false)
+			s.step("update", false)
 		}
-		for chain, row := range s.step("update", false, true) {
+		for chain, row := range s.step("update", true) {
 			st.Pending = append(st.Pending, float64(first+chain), float64(chain), row[0])
 			st.Pending = append(append(st.Pending, row[s.reported:]...), row[1:s.reported]...)
 		}
@@ -205,6 +220,11 @@ func (s *Local) Next(limit int) [][]float64 {
 // Visit shows the chains as they are.
 func (s *Local) Visit(indices []int, visit func(int, action.Field, []Held)) {
 	visitHeld(s.team, s.U, indices, func(index int) int { return index % s.LocalOptions.Chains }, visit)
+}
+
+// VisitDrawn is Visit.
+func (s *Local) VisitDrawn(indices []int, visit func(int, action.Field, []Held)) {
+	s.Visit(indices, visit)
 }
 
 // Chains returns the chains' fields.

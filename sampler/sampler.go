@@ -9,6 +9,7 @@ package sampler
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 
 	"latflow/action"
 )
@@ -55,6 +56,9 @@ type Sampler interface {
 	// Visit shows the configurations of some of the rows that Next has just returned, in the order
 	// of their indices. It calls visit on the ranks that hold them, for several members at once.
 	Visit(indices []int, visit func(member int, U action.Field, held []Held))
+	// VisitDrawn is Visit for the configurations that those steps drew, which for a flow are
+	// its proposals. It must come before Visit.
+	VisitDrawn(indices []int, visit func(member int, U action.Field, held []Held))
 
 	// Marshal and Unmarshal save and restore the state, apart from the fields of Chains.
 	json.Marshaler
@@ -95,6 +99,9 @@ func visitHeld(team *action.Team, U []action.Field, indices []int, sample func(i
 		}
 	})
 }
+
+// origin identifies a configuration by its observables, in so few digits that all kernels agree on them.
+func origin(observables []float64) string { return fmt.Sprintf("%.6g", observables) }
 
 // numbers are float64 values that JSON keeps bit for bit, NaN included.
 type numbers []float64

@@ -1,11 +1,8 @@
 package sampler
 
 import (
-	"math"
-
 	"latflow/action"
 	"latflow/fields"
-	"latflow/integrator"
 )
 
 // An Update is a step of a Markov chain, on the batch of one Backend.
@@ -21,77 +18,16 @@ type Move struct {
 	fields.Draw
 	// Setting is the number of steps of a trajectory, or the width of a Metropolis proposal.
 	Setting float64
-	// Lenient gives up exactness to get away from a cold or hot start. There, ΔH grows
+	// Lenient gives up exactness to get away from a start. There, ΔH grows
 	// with the volume, and HMC would reject every trajectory.
 	Lenient bool
+	// Insistent repeats a rejected trajectory in finer steps, which is inexact too.
+	Insistent bool
 }
 
 // unitarizeEvery is the number of steps after which a local update puts its links back on the group.
 // Each step adds rounding errors of about 1e-16.
 const unitarizeEvery = 8
-
-// HMC is hybrid Monte Carlo for H = P·P/2 + S.
-type HMC struct {
-	theory    action.Theory
-	splitting integrator.Splitting
-	length    float64
-	// Jitter draws each trajectory's length between a half and one and a half times the given
-	// one. A nearly free field needs that: modes whose period divides a fixed length never move.
-	Jitter bool
-
-	trial, P action.Field
-	accepted []bool
-}
-
-// NewHMC returns the update with trajectories of the given length.
-func NewHMC(theory action.Theory, splitting integrator.Splitting, length float64) *HMC {
-	space := theory.On()
-	return &HMC{theory: theory, splitting: splitting, length: length,
-		trial: space.NewConfiguration(), P: space.NewTangent(), accepted: make([]bool, space.Samples())}
-}
-
-// Columns is ΔH.
-func (h *HMC) Columns() []string { return []string{"delta_h"} }
-
-// Step runs one trajectory.
-func (h *HMC) Step(U action.Field, move Move, rows [][]float64) {
-	space := h.theory.On()
-	addEnergy := func(sign float64) {
-		for s, norm := range space.Norm2(h.P) {
-			rows[s][1] += sign * norm / 2
-		}
-		for s, S := range h.theory.Action(h.trial) {
-			rows[s][1] += sign * S
-		}
-	}
-	for _, row := range rows {
-		row[0], row[1] = 0, 0
-	}
-	stretch := 1.0
-	if h.Jitter {
-		stretch = 0.5 + move.Key.For("length").Uniform(move.Step, 0)
-	}
-	space.Gaussian(h.P, move.Draw)
-	space.Copy(h.trial, U)
-	addEnergy(-1)
-	h.splitting.Trajectory(h.theory, h.trial, h.P, stretch*h.length, int(math.Ceil(stretch*move.Setting)))
-	space.Unitarize(h.trial)
-	addEnergy(+1)
-	key := move.Key.For("accept")
-	for s, row := range rows {
-		threshold := -math.Log(key.Uniform(move.Step, move.FirstChain+s))
-		if move.Lenient {
-			threshold += 0.1 * float64(space.Lattice().Volume())
-		}
-		if h.accepted[s] = row[1] < threshold; h.accepted[s] {
-			row[0] = 1
-		}
-		if math.IsNaN(row[1]) {
-			row[1] = math.Inf(1) // the trajectory blew up
-		}
-	}
-	space.CopyWhere(U, h.trial, h.accepted)
-}
 
 // heatbath is one heatbath sweep and some overrelaxation sweeps.
 type heatbath struct {

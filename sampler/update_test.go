@@ -94,9 +94,7 @@ func TestMeanOfExpMinusDeltaH(t *testing.T) {
 		"SU(3)": action.Gauge{Beta: 2, C1: -1.0 / 12}.Bind(rig.Links(t, rig.SU(3), 3, 3)),
 		"phi4":  action.Phi4{M2: -1, Lambda: 0.2}.Bind(action.Scalars(rig.Backend(t, rig.Config(rig.U(1), 4, 4)))),
 	} {
-		hmc := sampler.NewHMC(theory, splitting(t, "leapfrog"), 1)
-		hmc.Jitter = name == "phi4"
-		c := newChain(theory.On(), hmc, 4)
+		c := newChain(theory.On(), sampler.NewHMC(theory, splitting(t, "leapfrog"), 1), 4)
 		var weights, changes []float64
 		for step := range 4000 {
 			c.move.Lenient = step < 20
@@ -123,5 +121,10 @@ func TestATrajectoryThatBlowsUpIsRejected(t *testing.T) {
 		if c.step(); c.rows[0][0] != 0 || !math.IsInf(c.rows[0][1], 1) || theory.Action(c.U)[0] != S {
 			t.Errorf("the step reports %v, and takes S from %g to %g", c.rows[0], S, theory.Action(c.U)[0])
 		}
+	}
+	// An insistent step finds finer steps that move.
+	c.move.Insistent = true
+	if c.step(); c.rows[0][0] != 1 || !math.IsInf(c.rows[0][1], 1) || !(theory.Action(c.U)[0] < S) {
+		t.Errorf("the insistent step reports %v, and takes S from %g to %g", c.rows[0], S, theory.Action(c.U)[0])
 	}
 }

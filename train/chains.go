@@ -58,9 +58,7 @@ func newChain(space *action.Space, c Couplings, overrelax int, halt func() bool)
 	stiffness := float64(space.Lattice().Dims) * max(c.Beta, c.Start) / float64(space.Group().N) * (1 - 8*c.C1)
 	steps := math.Ceil(1 + math.Sqrt(stiffness))
 	splitting, _ := integrator.NamedSplitting("omf4")
-	hmc := sampler.NewHMC(f.theory, splitting, 1.5*min(1, mostMDSteps/steps))
-	hmc.Jitter = true
-	f.update, f.setting = hmc, min(steps, mostMDSteps)
+	f.update, f.setting = sampler.NewHMC(f.theory, splitting, 1.5*min(1, mostMDSteps/steps)), min(steps, mostMDSteps)
 	return f
 }
 

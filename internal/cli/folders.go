@@ -12,14 +12,25 @@ import (
 )
 
 type analyzeCommand struct {
-	Dir string `arg:"" name:"DIR" help:"A run folder."`
+	Dir      string   `arg:"" name:"DIR" help:"A run folder."`
+	Discard  int      `placeholder:"N" help:"Drop the first N steps of each chain."`
+	FlowTime *float64 `placeholder:"T" help:"Take Q at the time of the Wilson flow that is nearest T."`
 }
 
 func (c *analyzeCommand) Run(a *app) error {
+	choices := analysis.Choices{Discard: c.Discard}
+	if c.Discard < 0 {
+		return usageError{errors.New("--discard must be 0 or more")}
+	}
+	if c.FlowTime != nil {
+		if choices.FlowTime = *c.FlowTime; !(choices.FlowTime > 0) {
+			return usageError{errors.New("--flow-time must be above 0")}
+		}
+	}
 	var summary *analysis.Summary
 	err := a.OnRoot(func() (err error) {
 		if err = run.CheckResults(c.Dir); err == nil {
-			summary, err = run.Analyze(c.Dir)
+			summary, err = run.AnalyzeWith(c.Dir, choices)
 		}
 		return err
 	})

@@ -52,25 +52,25 @@ func (c *chains) histories() (figures []*figure) {
 		}
 		figures = append(figures, f)
 	}
-	if q := finalCharges(c.WilsonFlow); len(q.x) > 0 {
-		figures = append(figures, &figure{name: "history_q", caption: "The topological charge at the end of each Wilson flow.",
+	if q := c.flowedCharges(); len(q.x) > 0 {
+		figures = append(figures, &figure{name: "history_q", caption: fmt.Sprintf("The topological charge at the flow time %.4g.", c.Summary.FlowTime),
 			x: axis{label: "index", integers: true}, y: axis{label: "Q"}, curves: []curve{thin(q, resolution)}})
 	}
 	return figures
 }
 
-// finalCharges gives Q at the end of each Wilson flow, against the index.
-func finalCharges(table *analysis.Table) curve {
-	c := curve{style: points}
-	if table.Len() > 0 {
-		index := table.Column("index")
+// flowedCharges gives Q at the flow time of the summary, against the index.
+func (c *chains) flowedCharges() curve {
+	charges := curve{style: points}
+	if table := c.WilsonFlow; table.Len() > 0 {
+		index, t := table.Column("index"), table.Column("t")
 		for i, q := range table.Column("q") {
-			if i == len(index)-1 || index[i+1] != index[i] {
-				c.add(index[i], q)
+			if t[i] == c.Summary.FlowTime {
+				charges.add(index[i], q)
 			}
 		}
 	}
-	return c
+	return charges
 }
 
 func (c *chains) autocorrelation() *figure {
@@ -125,7 +125,7 @@ func (c *chains) charges() *figure {
 	f := &figure{name: "histogram_q", caption: "The distribution of the topological charge.", x: axis{label: "Q", integers: true}, y: axis{label: "density"}}
 	values, perUnit := c.History.Column("q"), 1.0
 	if values == nil {
-		values, perUnit = finalCharges(c.WilsonFlow).y, 4 // the clover charge is not quite whole
+		values, perUnit = c.flowedCharges().y, 4 // the clover charge is not quite whole
 	}
 	if lo, hi := finiteRange(values); lo <= hi {
 		if hi-lo > 30 {

@@ -68,7 +68,7 @@ func (c *chains) unweighted(f *figure) *figure {
 }
 
 func wilsonFlow(table *analysis.Table) *figure {
-	f := &figure{name: "wilson_flow", caption: "The clover energy along the Wilson flow, averaged over the configurations that reach each time.",
+	f := &figure{name: "wilson_flow", caption: "The clover energy along the Wilson flow, averaged over all configurations.",
 		x: axis{label: "flow time t / a²"}, y: axis{label: "t² E"}, curves: []curve{{}}}
 	if table.Len() == 0 {
 		return f
@@ -85,9 +85,10 @@ func wilsonFlow(table *analysis.Table) *figure {
 		sums[step] += times[i] * times[i] * energy
 		counts[step]++
 	}
-	for i, sum := range sums {
-		f.curves[0].y = append(f.curves[0].y, sum/counts[i])
+	for i := 0; i < len(sums) && counts[i] == counts[0]; i++ { // up to the last time that all reach
+		f.curves[0].y = append(f.curves[0].y, sums[i]/counts[i])
 	}
+	f.curves[0].x = f.curves[0].x[:len(f.curves[0].y)]
 	return f
 }
 

@@ -7,6 +7,7 @@ package model
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -53,7 +54,12 @@ type Training struct {
 	Seconds float64 `toml:"seconds"`
 	// Cores is ranks times threads.
 	Cores int `toml:"cores"`
+	// CoreSeconds is the processor time. Use Cost to read it.
+	CoreSeconds float64 `toml:"core_seconds,omitzero"`
 }
+
+// Cost is the training's core-seconds. Where none are recorded, it is the wall time of all cores.
+func (t Training) Cost() float64 { return cmp.Or(t.CoreSeconds, t.Seconds*float64(t.Cores)) }
 
 // Flow is the map itself.
 type Flow struct {

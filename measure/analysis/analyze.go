@@ -12,16 +12,28 @@ import (
 	"latflow/measure/stats"
 )
 
-// Analyze summarises a run. wilsonFlow may be nil. Bad values in a table make estimates unreliable;
+// Analyze summarises a run. Bad values in a table make estimates unreliable;
 // an error means that the tables do not describe a run.
-func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
+func (t Tables) Analyze(facts Facts, choices Choices) (*Summary, error) {
+	t, err := t.Discard(choices.Discard)
+	if err != nil {
+		return nil, err
+	}
+	history := t.History
 	chains, err := sortIntoChains(history)
 	if err != nil {
 		return nil, err
 	}
-	s := &Summary{Format: Format, Facts: facts.cleaned(), Samples: history.Len(), Chains: len(chains)}
+	if choices.FlowTime != 0 && t.WilsonFlow.Len() == 0 {
+		return nil, ChoiceError("--flow-time needs Wilson flows, and there are none")
+	}
+	s := &Summary{Format: Format, Facts: facts.cleaned(), Samples: history.Len(), Chains: len(chains), Discard: choices.Discard}
+	checks, err := s.check(t, chains)
+	if err != nil {
+		return nil, err
+	}
 	if facts.Prior != nil {
-		return s, s.analyzeWeighted(history, wilsonFlow, chains)
+		return s, s.analyzeWeighted(t, chains, choices, checks)
 	}
 	column := func(name string) stats.Series { return chains.gather(history.Column(name)) }
 	if accepted := column(colAccepted); accepted != nil {
@@ -43,15 +55,14 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 			q[name] = &quantity{chain: column(name), proposal: column(proposalPrefix + name), weights: weights}
 		}
 	}
-	if wilsonFlow.Len() > 0 {
-		curves, err := gatherCurves(wilsonFlow, history, chains)
+	if t.WilsonFlow.Len() > 0 {
+		curves, err := gatherCurves(t.WilsonFlow, history, chains)
 		if err != nil {
 			return nil, err
 		}
-		if err := q.addWilsonFlow(curves, facts); err != nil {
+		if err := s.addWilsonFlow(q, s.settledFlows(curves), choices.FlowTime); err != nil {
 			return nil, err
 		}
-		s.FlowTime = curves.times[len(curves.times)-1]
 	}
 	if err := q.addDerived(facts.Size); err != nil {
 		return nil, err
@@ -66,11 +77,9 @@ func Analyze(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
 	if column(colDeltaH) != nil {
 		stuck = rejectionFault(column(colAccepted))
 	}
-	wholeRun := cmp.Or(facts.Fault, poorFlow, stuck, topology, q.unequilibrated(names))
-	for _, name := range names {
-		s.Observables = append(s.Observables, s.observable(name, q[name], wholeRun))
-	}
-	s.inheritFaults(q)
+	wholeRun := cmp.Or(facts.Fault, poorFlow, stuck, topology, q.unequilibrated(names), checks.fault, facts.StartCheck.Fault)
+	s.addObservables(q, checks, wholeRun)
+	s.allowForUnseenWeights(column, proposalPrefix)
 	unsettled := s.unsettled(q)
 	for i := range s.Observables {
 		s.Observables[i].reject(unsettled)
@@ -161,6 +170,18 @@ func (c chainRows) gather(column []float64) stats.Series {
 	return s
 }
 
+// addObservables applies the rules to all quantities.
+func (s *Summary) addObservables(q quantities, checks *checked, wholeRun string) {
+	if checks.identity != nil {
+		q[schwingerDyson] = checks.identity
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(q), compareNames) {
+		q[name].fault = cmp.Or(q[name].fault, s.fluxFault(name, q[name].estimate, checks.slow))
+		s.Observables = append(s.Observables, s.observable(name, q[name], wholeRun))
+	}
+	s.inheritFaults(q)
+}
+
 // observable applies the rules to one quantity. wholeRun is a reason that holds for all of them.
 func (s *Summary) observable(name string, q *quantity, wholeRun string) Observable {
 	e, exact := q.estimate, s.exact(name)
@@ -195,7 +216,7 @@ func (s *Summary) exact(name string) *float64 {
 		return &x
 	}
 	switch name {
-	case expMinusDeltaH:
+	case expMinusDeltaH, schwingerDyson:
 		return new(1.0)
 	case "phi": // the action is even
 		return new(0.0)

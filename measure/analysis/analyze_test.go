@@ -68,7 +68,7 @@ func facts(method string) Facts {
 // analyze also checks what holds for every summary: it survives JSON, is reproduced from it, and fits the page.
 func analyze(t rapid.TB, history, flow *Table, f Facts) *Summary {
 	t.Helper()
-	s, err := Analyze(history, flow, f)
+	s, err := analyzePlain(history, flow, f)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func analyze(t rapid.TB, history, flow *Table, f Facts) *Summary {
 	if err != nil || json.Unmarshal(first, &old) != nil {
 		t.Fatalf("%v: %s", err, first)
 	}
-	again, _ := Analyze(history, flow, old.Facts)
+	again, _ := analyzePlain(history, flow, old.Facts)
 	for _, other := range []*Summary{&old, again} {
 		if second, _ := json.Marshal(other); !bytes.Equal(first, second) {
 			t.Fatalf("not reproduced:\n%s\n%s", first, second)
@@ -123,9 +123,9 @@ func TestHealthyRunsHaveTrueErrorsAndFewAlarms(t *testing.T) {
 		with(history, "q", func(_ int, x float64) float64 { return math.Round(10 * (x - 1)) })
 		hmc := facts("hmc")
 		hmc.Exact = map[string]float64{"plaquette": 1, "polyakov_chi": 8 * 0.01, "q": 0, "q2": 1 + 1.0/12}
-		a, _ := Analyze(history, nil, hmc)
-		history, f := flowRun(seed, 2048, 0.55) // ESS 0.74; docs/statistics.md gives the limit at poorer weights
-		b, _ := Analyze(history, nil, f)
+		a, _ := analyzePlain(history, nil, hmc)
+		history, f := flowRun(seed, 2048, 0.55) // ESS 0.74
+		b, _ := analyzePlain(history, nil, f)
 		for _, s := range []*Summary{a, b} {
 			if i := slices.IndexFunc(s.Observables, func(o Observable) bool { return o.Error == nil }); i >= 0 {
 				t.Logf("seed %d, %s: %s", seed, s.Observables[i].Name, s.Observables[i].Unreliable)
@@ -287,7 +287,7 @@ func TestWilsonFlow(t *testing.T) {
 
 	f.Group = "SU(2)"
 	near(t, "t0", analyze(t, history, wilsonFlow(history, 4, free), f).Observables.Find("t0").Result, 3*9.0/16)
-	if _, err := Analyze(few, wilsonFlow(history, 4, free), f); err == nil || !strings.Contains(err.Error(), "index 80") {
+	if _, err := analyzePlain(few, wilsonFlow(history, 4, free), f); err == nil || !strings.Contains(err.Error(), "index 80") {
 		t.Errorf("error %v", err)
 	}
 }
@@ -348,7 +348,7 @@ func TestTablesThatAreNoRun(t *testing.T) {
 		`no column "chain"`: {[]string{"index"}, [][]float64{{0}}},
 		"index 3 twice":     with(local(1, 1, 9, 1), "index", func(int, float64) float64 { return 3 }),
 	} {
-		if _, err := Analyze(history, nil, facts("hmc")); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := analyzePlain(history, nil, facts("hmc")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("error %v, want %q", err, want)
 		}
 	}

@@ -35,7 +35,7 @@ func calibrateTopology(t *testing.T, runs int, sizes ...int) {
 				for range runs {
 					total++
 					history, f := charged(total, c.chains, samples, c.tau, width)
-					s, _ := Analyze(history, nil, f)
+					s, _ := analyzePlain(history, nil, f)
 					if reason := s.Observables[0].Unreliable; !strings.Contains(reason, "Q") && !strings.Contains(reason, " in q") {
 						continue
 					} else if strings.Contains(reason, "needs about") || float64(samples)*f.Exact["q2"] < 20*c.tau && strings.Contains(reason, " 0 changes") {
@@ -65,7 +65,7 @@ func calibrateWeights(t *testing.T, runs, count int, logVariance float64) {
 	for seed := range runs {
 		history, f := flowRun(seed, count, math.Sqrt(logVariance))
 		f.Integration = nil
-		s, _ := Analyze(history, nil, f)
+		s, _ := analyzePlain(history, nil, f)
 		if strings.Contains(s.LogZ.Unreliable, "Pareto") {
 			heavy++
 		}
@@ -78,7 +78,7 @@ func calibrateWeights(t *testing.T, runs, count int, logVariance float64) {
 		// Without exact values, which would hide the worst pulls.
 		exact := f.Exact
 		f.Exact = nil
-		s, _ = Analyze(history, nil, f)
+		s, _ = analyzePlain(history, nil, f)
 		for name, x := range exact {
 			add(name, &s.Observables.Find(name).Result, x)
 			add(name+" reweighted", s.Observables.Find(name).Reweighted, x)
@@ -89,14 +89,14 @@ func calibrateWeights(t *testing.T, runs, count int, logVariance float64) {
 	for _, name := range []string{"log_z", "plaquette", "plaquette reweighted", "polyakov_chi", "polyakov_chi reweighted"} {
 		mean, deviation := stat.MeanStdDev(pulls[name], nil)
 		report += fmt.Sprintf("\n%-24s %+.2f ± %.2f from %d", name, mean, deviation, len(pulls[name]))
-		sound = sound && math.Abs(mean) < 0.5 && deviation < 1.18 && deviation > 0.7
+		sound = sound && math.Hypot(mean, deviation) < 1.15 && math.Hypot(mean, deviation) > 0.7
 	}
 	if t.Log(report); !sound {
 		t.Error("false errors or false alarms")
 	}
 }
 
-func TestLognormalWeightsAreTrue(t *testing.T) { calibrateWeights(t, 300, 400, 0.4) }
+func TestLognormalWeightsAreTrue(t *testing.T) { calibrateWeights(t, 300, 700, 1) }
 
 func TestHeavyTailsAreFound(t *testing.T) {
 	const runs = 100
@@ -104,7 +104,7 @@ func TestHeavyTailsAreFound(t *testing.T) {
 	for seed := range runs {
 		history, f := flowRun(seed, 2048, 0)
 		rng := seeded(seed)
-		s, _ := Analyze(with(history, "log_weight", func(int, float64) float64 { return rng.ExpFloat64() }), nil, f)
+		s, _ := analyzePlain(with(history, "log_weight", func(int, float64) float64 { return rng.ExpFloat64() }), nil, f)
 		if strings.Contains(s.LogZ.Unreliable, "Pareto") {
 			found++
 		}

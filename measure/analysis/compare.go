@@ -19,7 +19,20 @@ type Comparison struct {
 	Observables []Contrast `json:"observables"`
 }
 
-// Run is one of the compared runs. Its times are in core-seconds: seconds times the cores that were at work.
+// CoreSeconds is processor time, summed over ranks, threads and attempts. Unlike the wall clock, it stands still
+// while a thread sleeps or waits for a core. Train is what the run's model took, in whichever run.
+type CoreSeconds struct {
+	Train  float64 `json:"train"`
+	Sample float64 `json:"sample"`
+}
+
+// Cost is the run's CoreSeconds. Where none are recorded, it is the wall time of the cores that were at work.
+func (f *Facts) Cost() CoreSeconds {
+	cores := float64(max(f.Ranks, 1)) * float64(max(f.Threads, 1))
+	return CoreSeconds{cmp.Or(f.CoreSeconds.Train, cores*f.Seconds.Train), cmp.Or(f.CoreSeconds.Sample, cmp.Or(float64(f.Cores), cores)*f.Seconds.Sample)}
+}
+
+// Run is one of the compared runs. Its times are in core-seconds.
 type Run struct {
 	Name    string  `json:"name"`
 	Method  string  `json:"method"`
@@ -65,8 +78,8 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 	c := &Comparison{Theory: summaries[0].Theory, Size: summaries[0].Size}
 	var names []string
 	for i, s := range summaries {
-		cores := float64(max(s.Ranks, 1)) * float64(max(s.Threads, 1))
-		run := Run{s.Name, s.Method, s.Samples, cores * s.Seconds.Train, cmp.Or(float64(s.Cores), cores) * s.Seconds.Sample}
+		cost := s.Cost()
+		run := Run{s.Name, s.Method, s.Samples, cost.Train, cost.Sample}
 		if run.Name == "" {
 			run.Name = fmt.Sprintf("run %d", i+1)
 		}

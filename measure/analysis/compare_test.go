@@ -27,6 +27,11 @@ func TestCompare(t *testing.T) {
 		"polyakov the runs DISAGREE (7.1 errors apart); run 1 is cheapest 1 0.100(10) 1 training pays off from 600 samples",
 		"q2 agreement is unknown; run 1 is cheapest", "2 0 >= 75 unreliable: Q is frozen")
 
+	// Six threads that shared one core cost no more than that core.
+	flow.CoreSeconds = CoreSeconds{Train: 100, Sample: 100}
+	if c, _ = Compare(flow, hmc); c.Runs[0].Train != 100 || c.Runs[0].Sample != 100 || c.Observables[0].Cheapest != flow.Name {
+		t.Errorf("%+v", c.Runs)
+	}
 	hmc.Seconds.Sample = 0.1
 	if c, _ = Compare(flow, hmc); c.Observables[2].Cheapest != "" {
 		t.Error("a lower bound won")

@@ -8,6 +8,11 @@ import (
 	"latflow/measure/stats"
 )
 
+// Within this many errors of a pole or a branch point, a function is too curved for a linear error.
+const leastSignal = 4
+
+const lostInNoise = "the signal is lost in the noise"
+
 // quantity is an observable before the rules are applied.
 type quantity struct {
 	chain stats.Series
@@ -95,8 +100,6 @@ func (q quantities) addSusceptibility(name, of string, v float64) {
 
 // addEffectiveMasses adds arccosh((C(t-1) + C(t+1)) / 2C(t)) for t = 1 … T/2, with C(t) = C(T - t).
 func (q quantities) addEffectiveMasses(extent int) {
-	// Within this many errors of C(t) = 0 or of the branch point, the function is too curved for a linear error.
-	const signal = 4
 	corr := func(t int) string { return fmt.Sprintf("corr_%d", min(t, extent-t)) }
 	cosh := func(c []float64) float64 { return (c[0] + c[2]) / (2 * c[1]) }
 	for t := 1; t <= extent/2; t++ {
@@ -107,8 +110,8 @@ func (q quantities) addEffectiveMasses(extent int) {
 		ratio := derive(cosh, before, at, after)
 		mass := derive(func(m []float64) float64 { return math.Acosh(m[0]) }, ratio)
 		mass.inputs = []string{corr(t - 1), corr(t), corr(t + 1)}
-		if c, r := stats.Mean(at.chain), stats.Mean(ratio.chain); c.Mean < signal*c.Error || r.Mean-1 < signal*r.Error {
-			mass.fault = "the signal is lost in the noise"
+		if c, r := stats.Mean(at.chain), stats.Mean(ratio.chain); c.Mean < leastSignal*c.Error || r.Mean-1 < leastSignal*r.Error {
+			mass.fault = lostInNoise
 		}
 		q[fmt.Sprintf("m_eff_%d", t)] = mass
 	}

@@ -18,11 +18,11 @@ const (
 
 const expMinusDeltaH = "exp_minus_delta_h"
 
-// rank places a name's family in the table; unknown ones come before the check of HMC.
+// rank places a name's family in the table; unknown ones come before the checks.
 func rank(name string) int {
 	order := []string{"plaquette", "plaquette_s", "plaquette_t", "wilson_", "polyakov", "polyakov_chi", "q", "q2", "chi_top",
 		"t0", "w0", "phi", "phi2", "abs_phi", "chi2", "corr_", "m_eff_", "trace"}
-	if name == expMinusDeltaH {
+	if name == expMinusDeltaH || name == schwingerDyson {
 		return len(order) + 1
 	}
 	if i := slices.IndexFunc(order, func(family string) bool {

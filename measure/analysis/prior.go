@@ -40,7 +40,8 @@ type Stage struct {
 }
 
 // analyzeWeighted completes the summary of a run with a Prior.
-func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) error {
+func (s *Summary) analyzeWeighted(t Tables, chains chainRows, choices Choices, checks *checked) error {
+	history := t.History
 	if err := history.require("history.csv", colLogWeight); err != nil {
 		return err
 	}
@@ -53,15 +54,15 @@ func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) 
 			end[own] = &quantity{chain: column(own), proposal: column(own), weights: weights}
 		}
 	}
-	if wilsonFlow.Len() > 0 {
-		if err := s.addWeightedFlow(end, wilsonFlow, history, chains); err != nil {
+	if t.WilsonFlow.Len() > 0 {
+		if err := s.addWeightedFlow(end, t, chains, choices.FlowTime); err != nil {
 			return err
 		}
 	}
 	if err := cmp.Or(start.addDerived(s.Size), end.addDerived(s.Size)); err != nil {
 		return err
 	}
-	priorFault := s.priorFault(start)
+	priorFault := cmp.Or(s.Fault, s.priorFault(start))
 
 	// Whether Q moves shows in its plain values. All else is reweighted.
 	names, topology := slices.SortedFunc(maps.Keys(end), compareNames), quantities{}
@@ -80,11 +81,8 @@ func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) 
 	if q := end["q"]; q != nil {
 		q.rareError = topology["q"].rareError
 	}
-	wholeRun := cmp.Or(poor, priorFault, frozen, end.unequilibrated(names))
-	for _, name := range names {
-		s.Observables = append(s.Observables, s.observable(name, end[name], wholeRun))
-	}
-	s.inheritFaults(end)
+	wholeRun := cmp.Or(poor, priorFault, frozen, end.unequilibrated(names), checks.fault, s.StartCheck.Fault)
+	s.addObservables(end, checks, wholeRun)
 	for i := range s.Observables {
 		o := &s.Observables[i]
 		if o.Reweighted = new(o.Result); start[o.Name] != nil {
@@ -93,7 +91,8 @@ func (s *Summary) analyzeWeighted(history, wilsonFlow *Table, chains chainRows) 
 		o.Reweighted.Exact = nil
 	}
 	s.LogZ.reject(wholeRun)
-	s.addStages(column, cmp.Or(priorFault, frozen))
+	s.allowForUnseenWeights(column, "")
+	s.addStages(column, cmp.Or(priorFault, frozen, checks.fault, s.StartCheck.Fault))
 	return nil
 }
 
@@ -146,26 +145,17 @@ func (s *Summary) addStages(column func(string) stats.Series, fault string) {
 }
 
 // addWeightedFlow adds the observables of the Wilson flow, with the weights of the configurations that were flowed.
-func (s *Summary) addWeightedFlow(q quantities, flow, history *Table, chains chainRows) error {
-	c, err := gatherCurves(flow, history, chains)
+func (s *Summary) addWeightedFlow(q quantities, t Tables, chains chainRows, chargeTime float64) error {
+	c, err := gatherCurves(t.WilsonFlow, t.History, chains)
 	if err != nil {
 		return err
 	}
-	flowed := map[float64]bool{}
-	for _, index := range flow.Column(colIndex) {
-		flowed[index] = true
-	}
-	index, some := history.Column(colIndex), make(chainRows, len(chains))
-	for r, rows := range chains {
-		some[r] = slices.DeleteFunc(slices.Clone(rows), func(row int) bool { return !flowed[index[row]] })
-	}
-	s.FlowTime = c.times[len(c.times)-1]
-	weights := s.weigh(some.gather(history.Column(colLogWeight)))
+	weights := s.weigh(newSubset(t.WilsonFlow, t.History, chains).history.gather(t.History.Column(colLogWeight)))
 	for k, energy := range c.energy {
 		c.energy[k] = weights.Reweight(energy)
 	}
 	added := quantities{}
-	if err := added.addWilsonFlow(c, s.Facts); err != nil {
+	if err := s.addWilsonFlow(added, c, chargeTime); err != nil {
 		return err
 	}
 	for name, x := range added {

@@ -21,6 +21,7 @@ const (
 	maxPull            = 5
 	maxBiasPerError    = 0.5
 	minTunnellings     = 20
+	minBriefVisits     = 3
 	minAcceptances     = 25
 	minChargeTime      = 1
 )
@@ -139,7 +140,7 @@ func rejectionFault(accepted stats.Series) string {
 // unsettled returns the reason if a local sampler's transient was not seen to end, neither in the discarded steps
 // nor in the kept ones. A slow observable may then still be on its way, and pull the fast ones along.
 func (s *Summary) unsettled(q quantities) string {
-	if s.Thermalization.Checked || !slices.Contains([]string{"hmc", "heatbath", "metropolis"}, s.Method) {
+	if s.Thermalization.Checked || !slices.Contains(localMethods(), s.Method) {
 		return ""
 	}
 	for _, name := range Monitored() {
@@ -149,6 +150,8 @@ func (s *Summary) unsettled(q quantities) string {
 	}
 	return ""
 }
+
+func localMethods() []string { return []string{"hmc", "heatbath", "metropolis"} }
 
 // Monitored names the observables that show a transient. Q may be stuck without one, the sign
 // of φ likewise, and a two-point function has too many entries to ask them all to look still.
@@ -197,11 +200,19 @@ func (s *Summary) checkTopology(q quantities) string {
 		freeRate = min(freeRate, exact/2)
 	}
 	if changes < minTunnellings && float64(changes) < max(freeRate*float64(steps), 2) {
-		reason := fmt.Sprintf("%s: %s in %d steps", frozenPrefix, phrase.Count(changes, "change"), steps)
+		reason := fmt.Sprintf("%s in %d steps", phrase.Count(changes, "change"), steps)
 		if n := charge.estimate.Samples; changes > 0 {
 			reason += needs(max(2*minTunnellings*float64(n)/float64(changes), charge.estimate.Needed()), n)
 		}
-		return reason
+		if known || changes < 2*minBriefVisits || !visitsBriefly(charge.chain, changes) {
+			return frozenPrefix + ": " + reason
+		}
+		for _, name := range chargeNames() {
+			if q[name] != nil {
+				q[name].fault = cmp.Or(q[name].fault, "Q is seldom charged: "+reason)
+			}
+		}
+		return ""
 	}
 	for _, x := range []*quantity{charge, square} {
 		// With a short tau_int, too few measurements of Q are a fault of Q's own estimate only.
@@ -229,6 +240,15 @@ func rarelyCharged(measured, exact, independent float64) bool {
 	k, lambda := measured*independent, exact*independent
 	byChance := lambda-k < shortfall*math.Sqrt(lambda) && math.Sqrt(k)-math.Sqrt(lambda) < excess && measured < 0.5
 	return exact < 0.05 && (byChance || math.Abs(k-lambda) < 0.25*math.Sqrt(independent))
+}
+
+// chargeNames are those of the observables of Q.
+func chargeNames() []string { return []string{"q", "q2", "chi_top"} }
+
+// visitsBriefly says that a charge has left 0, for at most two measurements at a time. It then moves freely, and is only rare.
+func visitsBriefly(charge stats.Series, changes int) bool {
+	away := len(slices.DeleteFunc(slices.Concat(charge...), func(q float64) bool { return math.Round(q) == 0 }))
+	return away > 0 && away <= changes
 }
 
 // tunnellings counts changes of sector, and the steps that could have made one. The clover charge is no

@@ -1,7 +1,7 @@
 // Package analysis turns the tables of a run into its summary, compares summaries, and renders both as text.
 //
-// A Summary is a pure function of history.csv, wilson_flow.csv and the Facts that it stores, so
-// Analyze(history, wilsonFlow, old.Facts) reproduces it. A nil *float64 is a number that the data do not give.
+// A Summary is a pure function of the run's Tables, the Facts that it stores and the user's Choices.
+// A nil *float64 is a number that the data do not give.
 // docs/statistics.md lists the rules by which an estimate is unreliable.
 package analysis
 
@@ -22,19 +22,25 @@ type Facts struct {
 	// Theory describes the action with all its couplings. Runs can be compared only if it is the same text.
 	Theory string `json:"theory"`
 	// Group is "SU(N)" or "U(N)" with N a number, and empty for φ⁴. It sets the reference of t0 and w0.
-	Group string `json:"group,omitempty"`
+	Group string  `json:"group,omitempty"`
+	Beta  float64 `json:"beta,omitempty"`
 	// Size holds the extents, time last; none for one matrix.
 	Size  []int `json:"size,omitempty"`
 	Ranks int   `json:"ranks"`
 	// Threads is the number of threads of each rank.
 	Threads int `json:"threads"`
 	// Cores counts those of them that sampling kept busy. If it is 0, all did.
-	Cores          int                `json:"cores,omitempty"`
-	Seconds        Seconds            `json:"seconds"`
-	Thermalization Thermalization     `json:"thermalization"`
-	Tuned          map[string]float64 `json:"tuned,omitempty"`
+	Cores          int            `json:"cores,omitempty"`
+	Seconds        Seconds        `json:"seconds"`
+	Thermalization Thermalization `json:"thermalization"`
+	StartCheck     StartCheck     `json:"start_check,omitzero"`
+	// FlowAuto says that the Wilson flow chose its own end, and that Q is taken nearest t0.
+	FlowAuto bool               `json:"flow_auto,omitempty"`
+	Tuned    map[string]float64 `json:"tuned,omitempty"`
 	// Integration is nil unless the run integrates a continuous flow.
 	Integration *Integration `json:"integration,omitempty"`
+	// CoreSeconds is the processor time. Use Cost to read it.
+	CoreSeconds CoreSeconds `json:"core_seconds,omitzero"`
 	// Exact holds the known values of observables, by name.
 	Exact     map[string]float64 `json:"exact_values,omitempty"`
 	ExactLogZ *float64           `json:"exact_log_z,omitempty"`
@@ -60,6 +66,15 @@ type Thermalization struct {
 	Checked bool `json:"checked"`
 }
 
+// A StartCheck is the outcome of running chains from other starts.
+type StartCheck struct {
+	// Samples counts the run's at that time, and Steps those that the other chains took.
+	Samples int `json:"samples"`
+	Steps   int `json:"steps"`
+	// Fault, if not empty, is the reason why every estimate may depend on the start.
+	Fault string `json:"fault,omitempty"`
+}
+
 // Integration records a flow's step count and the measured error of log w at that count.
 type Integration struct {
 	Steps     int     `json:"steps"`
@@ -83,10 +98,15 @@ type Summary struct {
 	LogZ              *Result     `json:"log_z,omitempty"`
 	Stages            []Stage     `json:"stages,omitempty"`
 	Observables       Observables `json:"observables"`
-	// FlowTime is the last time of the Wilson flow that all configurations reach. Q is taken there.
+	// Discard is the number of steps that the analysis dropped from each chain. Samples does not count them.
+	Discard int `json:"discard,omitempty"`
+	// FlowTime is the time of the Wilson flow at which Q is taken.
 	FlowTime float64  `json:"flow_time,omitempty"`
 	Notes    []string `json:"notes,omitempty"`
 }
+
+// Drawn is the number of rows of the history.
+func (s *Summary) Drawn() int { return s.Samples + s.Discard*s.Chains }
 
 // Result is an estimate. It has either an Error or the reason why it is Unreliable.
 type Result struct {

@@ -48,6 +48,14 @@ func (t *Table) Column(name string) []float64 {
 	return nil
 }
 
+// Row returns a copy of a row.
+func (t *Table) Row(i int) (row []float64) {
+	for _, column := range t.Columns {
+		row = append(row, column[i])
+	}
+	return row
+}
+
 // require names the first of the columns that the table lacks.
 func (t *Table) require(file string, names ...string) error {
 	for _, name := range names {

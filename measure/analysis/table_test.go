@@ -77,6 +77,6 @@ func FuzzReadTable(f *testing.F) {
 		if again, err := ReadTable(strings.NewReader(clean)); err != nil || write(t, again) != clean {
 			t.Fatalf("%q does not read back: %v", clean, err)
 		}
-		_, _ = Analyze(table, table, facts("hmc"))
+		_, _ = analyzePlain(table, table, facts("hmc"))
 	})
 }

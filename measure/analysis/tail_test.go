@@ -14,7 +14,7 @@ func TestOnlyALowTailMayBeHeavy(t *testing.T) {
 		for i := range samples {
 			history.Append(float64(i), 0, 1, math.Log1p(scale*min(1/random.Float64(), cut)))
 		}
-		s, err := Analyze(history, nil, Facts{Method: "flow"})
+		s, err := analyzePlain(history, nil, Facts{Method: "flow"})
 		if err != nil {
 			t.Fatal(err)
 		}

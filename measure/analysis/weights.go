@@ -2,6 +2,10 @@ package analysis
 
 import (
 	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"latflow/measure/stats"
 )
@@ -62,4 +66,37 @@ func (s *Summary) addWeights(logW stats.Series) (weights *stats.Weights, poor st
 	}
 	s.LogZ = new(s.logZ(w, s.ExactLogZ, 1, ""))
 	return w.Weights, w.poor
+}
+
+// allowForUnseenWeights widens errors by the bias from the part of the target that lies beyond the largest weight,
+// which the samples' own scatter cannot show. If log w is Gaussian with the deviation σ, N proposals reach to
+// c = Φ⁻¹(1 - 1/N) - σ deviations of the target. An observable whose correlation with log w is ρ then lacks ρ φ(c) of its
+// deviation in its mean, and the share ρ² c φ(c) of its variance. The prefix marks the proposals' columns.
+func (s *Summary) allowForUnseenWeights(column func(string) stats.Series, prefix string) {
+	logW := slices.Concat(column(colLogWeight)...)
+	if len(logW) < minEffectiveWeight {
+		return
+	}
+	c := -distuv.UnitNormal.Quantile(1/float64(len(logW))) - stat.StdDev(logW, nil)
+	for i := range s.Observables {
+		o := &s.Observables[i]
+		of, isVariance := map[string]string{"polyakov_chi": "polyakov", "chi2": "phi"}[o.Name]
+		if !isVariance {
+			of = o.Name
+		}
+		x := slices.Concat(column(prefix + of)...)
+		if x == nil || o.Mean == nil {
+			continue
+		}
+		rho := stat.Correlation(x, logW, nil)
+		bias := rho * distuv.UnitNormal.Prob(c) * stat.StdDev(x, nil)
+		if isVariance {
+			bias = rho * rho * c * distuv.UnitNormal.Prob(c) * *o.Mean
+		}
+		for _, r := range []*Result{&o.Result, o.Reweighted, o.Difference} {
+			if r != nil && r.Error != nil && finite(bias) {
+				r.Error = new(math.Hypot(*r.Error, bias))
+			}
+		}
+	}
 }

@@ -6,6 +6,9 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"latflow/internal/phrase"
 	"latflow/measure/stats"
 	"latflow/params"
 )
@@ -19,9 +22,8 @@ func ScaleReference(g params.Group) float64 {
 
 // curves holds the Wilson flow of all measured configurations at the flow times that they share.
 type curves struct {
-	times  []float64
-	energy []stats.Series // at each time
-	charge stats.Series   // at the last
+	times          []float64
+	energy, charge []stats.Series // at each time
 }
 
 func gatherCurves(flow, history *Table, chains chainRows) (curves, error) {
@@ -84,14 +86,37 @@ func gatherCurves(flow, history *Table, chains chainRows) (curves, error) {
 			}
 		}
 		c.energy = append(c.energy, rows.gather(flow.Column("energy")))
+		c.charge = append(c.charge, rows.gather(flow.Column("q")))
 	}
-	c.charge = rows.gather(flow.Column("q"))
 	return c, nil
 }
 
-// addWilsonFlow adds the scales and, in four dimensions, the topological charge.
-func (q quantities) addWilsonFlow(c curves, facts Facts) error {
-	group, err := params.ParseMatrixGroup(facts.Group)
+// settledFlows drops the first flows of each chain, if they are too near its start. Thermalisation watches fast observables,
+// while Q and the flowed energy relax far more slowly on a fine lattice, as only their own tau_int can tell.
+func (s *Summary) settledFlows(c curves) curves {
+	// A transient has fallen to 2% after this many times tau_int.
+	const relaxations = 4
+	last := len(c.times) - 1
+	energy, square := stats.Mean(c.energy[last]), stats.Mean(c.charge[last].Map(func(q float64) float64 { return q * q }))
+	// Flows that are independent have a tau_int of one half.
+	slowest, every := max(energy.Tau, square.Tau)-0.5, float64(s.Samples)/float64(energy.Samples)
+	early := min(relaxations*slowest-float64(s.Thermalization.Steps+s.Discard)/every, energy.ChainLength/2)
+	if !slices.Contains(localMethods(), s.Method) || !(early >= 1) {
+		return c
+	}
+	for _, series := range slices.Concat(c.energy, c.charge) {
+		for r, chain := range series {
+			series[r] = chain[min(int(early), len(chain)):]
+		}
+	}
+	s.Notes = append(s.Notes, fmt.Sprintf("the Wilson flow's observables relax slowly, and leave out the first %s of each chain", phrase.Count(int(early), "flow")))
+	return c
+}
+
+// addWilsonFlow adds the scales and, in four dimensions, the topological charge. That is taken nearest
+// the given time; if that is 0, nearest t0 where the flow chose its own end, and else at the end.
+func (s *Summary) addWilsonFlow(q quantities, c curves, chargeTime float64) error {
+	group, err := params.ParseMatrixGroup(s.Group)
 	if err != nil {
 		return fmt.Errorf("t0 and w0 need a group: %w", err)
 	}
@@ -104,14 +129,24 @@ func (q quantities) addWilsonFlow(c curves, facts Facts) error {
 		middle := (t[k] + t[k+1]) / 2
 		return middle, middle * (t[k+1]*t[k+1]*e[1] - t[k]*t[k]*e[0]) / (t[k+1] - t[k])
 	})
-	if len(facts.Size) == 4 {
-		v := volume(facts.Size)
-		q["q"] = &quantity{chain: c.charge}
+	end, t0 := t[len(t)-1], q["t0"].chain.Average()
+	switch {
+	case chargeTime > end:
+		return ChoiceError(fmt.Sprintf("--flow-time %g lies past the end of the Wilson flows, at %g", chargeTime, end))
+	case chargeTime == 0 && s.FlowAuto && finite(t0):
+		chargeTime = t0
+	case chargeTime == 0:
+		chargeTime = end
+	}
+	at := floats.NearestIdx(t, chargeTime)
+	if s.FlowTime = t[at]; len(s.Size) == 4 {
+		v := volume(s.Size)
+		q["q"] = &quantity{chain: c.charge[at]}
 		q["q2"] = q["q"].squared()
-		q["chi_top"] = &quantity{chain: c.charge.Map(func(x float64) float64 { return x * x / v })}
-		if last := len(t) - 1; t[last] < minChargeTime && t[last]*t[last]*c.energy[last].Average() < reference {
-			for _, name := range []string{"q", "q2", "chi_top"} {
-				q[name].rough, q[name].fault = true, fmt.Sprintf("the flow time %.4g is too short for a topological charge", t[last])
+		q["chi_top"] = &quantity{chain: c.charge[at].Map(func(x float64) float64 { return x * x / v })}
+		if t[at] < minChargeTime && chargeTime != t0 && t[at]*t[at]*c.energy[at].Average() < reference {
+			for _, name := range chargeNames() {
+				q[name].rough, q[name].fault = true, fmt.Sprintf("the flow time %.4g is too short for a topological charge", t[at])
 			}
 		}
 	}
@@ -145,5 +180,5 @@ func (c curves) crossing(reference float64, width int, scale func(float64) float
 			}, c.energy[k:k+width+1]...)}
 		}
 	}
-	return &quantity{chain: c.charge.Map(func(float64) float64 { return math.NaN() }), fault: fault}
+	return &quantity{chain: c.charge[0].Map(func(float64) float64 { return math.NaN() }), fault: fault}
 }

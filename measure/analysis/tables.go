@@ -1,0 +1,81 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+
+	"latflow/measure/stats"
+)
+
+// Tables are those of a run folder. All but the History may be nil.
+type Tables struct{ History, WilsonFlow, Checks *Table }
+
+// Choices are a user's changes to the analysis.
+type Choices struct {
+	// Discard is the number of steps that are dropped from the start of each chain.
+	Discard int
+	// FlowTime, if not 0, is the time of the Wilson flow nearest which Q is taken.
+	FlowTime float64
+}
+
+// A ChoiceError is a choice that the tables cannot meet.
+type ChoiceError string
+
+func (e ChoiceError) Error() string { return string(e) }
+
+// Discard returns the tables without the first steps of each chain.
+func (t Tables) Discard(steps int) (Tables, error) {
+	if steps == 0 {
+		return t, nil
+	}
+	chains, err := sortIntoChains(t.History)
+	if err != nil {
+		return t, err
+	}
+	dropped, index := map[float64]bool{}, t.History.Column(colIndex)
+	for _, rows := range chains {
+		if len(rows) <= steps {
+			return t, ChoiceError(fmt.Sprintf("--discard %d leaves nothing of a chain of %d steps", steps, len(rows)))
+		}
+		for _, row := range rows[:steps] {
+			dropped[index[row]] = true
+		}
+	}
+	without := func(table *Table) *Table {
+		if table.Len() == 0 || table.Column(colIndex) == nil {
+			return table
+		}
+		kept := NewTable(table.Names...)
+		for row, index := range table.Column(colIndex) {
+			if !dropped[index] {
+				kept.Append(table.Row(row)...)
+			}
+		}
+		return kept
+	}
+	return Tables{without(t.History), without(t.WilsonFlow), without(t.Checks)}, nil
+}
+
+// Levels returns the estimates of the Monitored observables that a history has, by name. With a Prior,
+// they are those at the theory's coupling, or else those of the prior itself.
+func Levels(history *Table, ofPrior bool) (map[string]stats.Estimate, error) {
+	chains, err := sortIntoChains(history)
+	if err != nil {
+		return nil, err
+	}
+	levels := map[string]stats.Estimate{}
+	for _, name := range slices.DeleteFunc(Monitored(), func(name string) bool { return history.Column(name) == nil }) {
+		series := chains.gather(history.Column(name))
+		if logW := history.Column(colLogWeight); ofPrior {
+			series = chains.gather(history.Column(priorPrefix + name))
+		} else if logW != nil {
+			// A few weights may rule, and the spread of the reweighted series then says nothing of a configuration's.
+			level, reweighted := stats.Mean(series), stats.Mean(stats.NewWeights(chains.gather(logW)).Reweight(series))
+			level.Mean, level.Error = reweighted.Mean, max(level.Error, reweighted.Error)
+			levels[name] = level
+			continue
+		}
+		levels[name] = stats.Mean(series)
+	}
+	return levels, nil
+}

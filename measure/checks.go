@@ -1,0 +1,50 @@
+package measure
+
+import (
+	"math"
+
+	"latflow/action"
+	"latflow/action/program"
+	"latflow/fields"
+	"latflow/measure/analysis"
+)
+
+// checkMeter measures what tests a chain: the sums ∂S·∂S and ΔS, and then any fluxes.
+type checkMeter struct {
+	space   *action.Space
+	names   []string
+	program *program.Program
+}
+
+// Checks returns the meter of a theory whose Schwinger-Dyson identity has the given sides. For U(N) links above 2D,
+// it adds the flux Σ arg det P / 2π through each plane, averaged over the planes that are parallel to it.
+func Checks(space *action.Space, schwingerDyson func(*program.Builder), links bool) Meter {
+	m := &checkMeter{space: space, names: []string{action.SquaredForce: analysis.SquaredForce, action.Laplacian: analysis.Laplacian}}
+	lattice := space.Lattice()
+	m.program = space.Compile(func(p *program.Builder) {
+		schwingerDyson(p)
+		if !links || p.Group.Special || p.Dims == 2 {
+			return
+		}
+		for nu := range p.Dims {
+			for mu := range nu {
+				parallel := float64(lattice.Volume() / (lattice.Size[mu] * lattice.Size[nu]))
+				angle := p.Apply(program.Angle, fields.Real, nil, p.Path(program.Offset{}, rectangle(mu, nu, 1, 1)))
+				p.Output(len(m.names), program.Scaled(program.Number(1/(2*math.Pi*parallel)), angle))
+				m.names = append(m.names, analysis.FluxColumn(p.Dims, mu, nu))
+			}
+		}
+	})
+	return m
+}
+
+func (m *checkMeter) Names() []string { return m.names }
+
+func (m *checkMeter) Measure(U action.Field, rows [][]float64) {
+	sums := m.space.Run(m.program, action.Call{Fields: [3]action.Field{U}})
+	for s, row := range rows {
+		for i := range m.names {
+			row[i] = sums[i*m.space.Samples()+s]
+		}
+	}
+}

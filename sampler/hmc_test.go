@@ -1,0 +1,56 @@
+package sampler_test
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/internal/rig"
+	"latflow/measure"
+	"latflow/measure/analysis"
+	"latflow/sampler"
+)
+
+// U(1) on 4³ at β = 40 has modes whose period divides a trajectory of length 1. The heatbath gives the plaquette 0.99175(2).
+func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
+	for _, fixed := range []bool{false, true} {
+		config := rig.Config(rig.U(1), 4, 4, 4)
+		config.Samples = 4
+		space := action.Links(rig.Backend(t, config))
+		theory := action.Gauge{Beta: 40}.Bind(space)
+		hmc, meters := sampler.NewHMC(theory, splitting(t, "omf4"), 1), []measure.Meter{measure.Gauge(space, nil), measure.Checks(space, theory.SchwingerDyson, true)}
+		if fixed {
+			hmc.FixLength()
+		}
+		c := newChain(space, hmc, 5)
+		space.ColdStart().Fill(c.U, fields.Draw{})
+		tables := make([]*analysis.Table, len(meters))
+		for i, meter := range meters {
+			tables[i] = analysis.NewTable(append([]string{"index", "chain"}, meter.Names()...)...)
+		}
+		for step := -64; step < 400; step++ {
+			c.step()
+			for i := 0; i < len(meters) && step >= 0; i++ {
+				rows := make([][]float64, space.Samples())
+				for s := range rows {
+					rows[s] = make([]float64, len(meters[i].Names()))
+				}
+				meters[i].Measure(c.U, rows)
+				for s, row := range rows {
+					tables[i].Append(append([]float64{float64(step*len(rows) + s), float64(s)}, row...)...)
+				}
+			}
+		}
+		s, err := analysis.Tables{History: tables[0], Checks: tables[1]}.Analyze(analysis.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		p := s.Observables.Find("plaquette")
+		if t.Logf("fixed %v: %v %s", fixed, &p.Result, p.Unreliable); fixed && !strings.Contains(p.Unreliable, "schwinger_dyson") ||
+			!fixed && (p.Error == nil || math.Abs(*p.Mean-0.99175) > 4*math.Hypot(*p.Error, 2e-5)) {
+			t.Fail()
+		}
+	}
+}
