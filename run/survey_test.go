@@ -152,8 +152,9 @@ func (d dice) job(p surveyPoint, method string) (sets string, sweeps float64) {
 
 // trials draws a method, a point that it suits, and further jobs there. None costs more than the given products for each step.
 func (d dice) trials(mostCost float64) []trial {
-	const tries = 50
-	for first := d.method(); ; {
+	const points, tries = 1000, 50
+	first := d.method()
+	for range points {
 		p, trials := d.point(), []trial(nil)
 		for try, method := 0, first; try < tries && (try == 0 || trials != nil); try, method = try+1, d.method() {
 			sets, sweeps := d.job(p, method)
@@ -165,6 +166,7 @@ func (d dice) trials(mostCost float64) []trial {
 			}
 		}
 	}
+	return d.trials(mostCost) // that method costs too much anywhere
 }
 
 // A tally collects what a survey has found.
