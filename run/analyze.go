@@ -53,11 +53,8 @@ func analyzeFolder(dir string, saved *checkpoint, choices analysis.Choices) (sum
 	}
 	// A summary that is ahead of the checkpoint is that of a run whose checkpoint was replaced by an older one.
 	switch sampled := saved != nil && saved.Rows > 0 && (old == nil || old.Drawn() <= saved.Rows || isRedrawing(dir)); {
-	case sampled && job != nil && (!saved.complete(job.Sample.Count) || exists(filepath.Join(dir, rivalFile))):
-		if facts = saved.Facts; facts.StartCheck.Samples == 0 && (job.Sample.Method.Local() || job.Prior.Set) {
-			facts.StartCheck.Fault = "the run has not yet checked whether its start matters"
-		}
-		summary, err = analyzeTables(dir, facts, saved, choices)
+	case sampled && job != nil && !saved.complete(job.Sample.Count):
+		summary, err = analyzeTables(dir, saved.Facts, saved, choices)
 		note("the run has not ended: its last checkpoint has %d of %d steps", saved.Rows, job.Sample.Count)
 		return summary, err
 	case sampled && (old == nil || old.Drawn() != saved.Rows):

@@ -60,7 +60,7 @@ func (s *session) finished() (done bool, summary *analysis.Summary, err error) {
 		summary, _ = ReadSummary(s.folder.dir)
 		saved, _ := readCheckpoint(comm.Self(), s.folder.path(checkpointFile))
 		// A checkpoint may be an older one, or gone. Then the tables must still be whole.
-		if done = summary != nil && summary.Drawn() >= s.job.Sample.Count && !isRedrawing(s.folder.dir) && !s.folder.has(rivalFile); done && saved != nil {
+		if done = summary != nil && summary.Drawn() >= s.job.Sample.Count && !summary.AwaitsStartCheck() && !isRedrawing(s.folder.dir); done && saved != nil {
 			done = saved.Rows < summary.Drawn() || saved.Rows == summary.Drawn() && saved.complete(0)
 		}
 		if done {

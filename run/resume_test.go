@@ -345,6 +345,9 @@ func TestTheCheckOfTheStartResumes(t *testing.T) {
 			if summary, err := Analyze(resumed.dir); err != nil || summary.Observables.Find("phi2").Error != nil {
 				t.Errorf("before the check has ended, the analysis gives %+v, %v", summary, err)
 			}
+			if inCheck == 1 { // as if the run had been killed before it saved the rival
+				resumed.remove(rivalFile)
+			}
 		}
 	}
 	whole := newTrial(t, frozen).finish()

@@ -109,11 +109,12 @@ func (s *session) checkStartMatters() error {
 		if err != nil {
 			return err
 		}
-		switch r.saved.Sampler, state.Rival = nil, state.Rival+1; {
-		case rival.mixed:
+		r.saved.Sampler = nil
+		state.Rival++
+		if rival.mixed {
 			fault = apart
-		case apart == "":
-			state.Rival++
+		} else if apart == "" {
+			state.Rival++ // the second of the pair is not needed
 		}
 	}
 	s.saved.Facts.StartCheck = analysis.StartCheck{Samples: state.Rows, Steps: state.Steps, Fault: fault}

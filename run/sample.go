@@ -37,6 +37,9 @@ func (s *session) sample() (*analysis.Summary, error) {
 	// The chains pause for the check of their start.
 	for checked := false; ; checked = true {
 		pause := s.nextStartCheck()
+		if check := &s.saved.Facts.StartCheck; pause > 0 && check.Samples == 0 {
+			check.Fault = "the run has not yet checked whether its start matters"
+		}
 		if err := s.draw(cmp.Or(pause, s.job.Sample.Count), checked); err != nil {
 			return nil, err
 		}

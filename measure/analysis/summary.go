@@ -108,6 +108,11 @@ type Summary struct {
 // Drawn is the number of rows of the history.
 func (s *Summary) Drawn() int { return s.Samples + s.Discard*s.Chains }
 
+// AwaitsStartCheck reports whether the estimates lack their errors only until the run has checked its start, or checked it again.
+func (s *Summary) AwaitsStartCheck() bool {
+	return s.StartCheck.Fault != "" && s.StartCheck.Samples < s.Drawn()
+}
+
 // Result is an estimate. It has either an Error or the reason why it is Unreliable.
 type Result struct {
 	Mean       *float64 `json:"mean"`
