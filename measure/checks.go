@@ -16,14 +16,16 @@ type checkMeter struct {
 	program *program.Program
 }
 
-// Checks returns the meter of a theory whose Schwinger-Dyson identity has the given sides. For U(N) links above 2D,
-// it adds the flux Σ arg det P / 2π through each plane, averaged over the planes that are parallel to it.
+// Checks returns the meter of a theory whose Schwinger-Dyson identity has the given sides, which are nil if it is not known.
+// For U(N) links above 2D, it adds the flux Σ arg det P / 2π through each plane, averaged over the planes that are parallel to it.
 func Checks(space *action.Space, schwingerDyson func(*program.Builder), links bool) Meter {
-	m := &checkMeter{space: space, names: []string{action.SquaredForce: analysis.SquaredForce, action.Laplacian: analysis.Laplacian}}
-	lattice := space.Lattice()
+	m, lattice := &checkMeter{space: space}, space.Lattice()
 	m.program = space.Compile(func(p *program.Builder) {
-		schwingerDyson(p)
-		if !links || p.Group.Special || p.Dims == 2 {
+		if schwingerDyson != nil {
+			m.names = []string{action.SquaredForce: analysis.SquaredForce, action.Laplacian: analysis.Laplacian}
+			schwingerDyson(p)
+		}
+		if !links || !HasFlux(space) {
 			return
 		}
 		for nu := range p.Dims {
@@ -37,6 +39,9 @@ func Checks(space *action.Space, schwingerDyson func(*program.Builder), links bo
 	})
 	return m
 }
+
+// HasFlux reports whether Checks measures any flux on a space of links.
+func HasFlux(space *action.Space) bool { return !space.Group().Special && space.Lattice().Dims > 2 }
 
 func (m *checkMeter) Names() []string { return m.names }
 

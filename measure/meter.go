@@ -2,6 +2,7 @@
 package measure
 
 import (
+	"slices"
 	"strconv"
 
 	"latflow/action"
@@ -14,6 +15,14 @@ type Meter interface {
 	Names() []string
 	// Measure writes the values of sample s to the start of rows[s].
 	Measure(U action.Field, rows [][]float64)
+}
+
+// Values returns what a meter measures, by sample of its space.
+func Values(m Meter, space *action.Space, U action.Field) [][]float64 {
+	width := len(m.Names())
+	rows := slices.Collect(slices.Chunk(make([]float64, space.Samples()*width), width))
+	m.Measure(U, rows)
+	return rows
 }
 
 // scalarMeter measures φ̄, the volume average, as phi; the average of φ² as phi2; |φ̄| as abs_phi;

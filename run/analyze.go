@@ -61,6 +61,7 @@ func analyzeFolder(dir string, saved *checkpoint, choices analysis.Choices) (sum
 		facts, drawn = saved.Facts, saved.Rows
 	case old != nil:
 		facts, drawn = old.Facts, old.Drawn()
+		facts.FlowAuto = facts.FlowAuto || job != nil && job.Measure.FlowAuto
 	case !errors.Is(unread, fs.ErrNotExist):
 		return nil, unread
 	case IsScan(dir):

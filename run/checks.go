@@ -66,11 +66,7 @@ func (l *sampling) check(rows [][]float64) [][]float64 {
 	}
 	width, points := len(l.checks[0].Names()), make([][]float64, len(l.checks))
 	l.sampler.VisitDrawn(indices, func(member int, U action.Field, held []sampler.Held) {
-		values := make([][]float64, l.team.Batch())
-		for i := range values {
-			values[i] = make([]float64, width)
-		}
-		l.checks[member].Measure(U, values)
+		values := measure.Values(l.checks[member], l.team.Members[member], U)
 		for _, h := range held {
 			points[member] = append(append(points[member], float64(h.Index)), values[h.Sample]...)
 		}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"fmt"
 	"slices"
 
 	"latflow/action"
@@ -122,11 +123,15 @@ func (s *session) newChains(team *action.Team, options sampler.LocalOptions) (*s
 			options.Tuner = sampler.StepTuner{Splitting: splitting, Length: job.Trajectory, Most: params.MaxSteps}
 		}
 		update = func(theory action.Theory) sampler.Update { return sampler.NewHMC(theory, splitting, job.Trajectory) }
+		options.Variant = fmt.Sprint(job.MDIntegrator, " ", job.Trajectory)
 	case params.Metropolis:
 		if options.Setting, update = job.StepSize.Value, sampler.NewMetropolis; !job.StepSize.Set {
 			options.Tuner = sampler.WidthTuner{}
 		}
 	default:
+		if job.Overrelax != params.DefaultOverrelax {
+			options.Variant = fmt.Sprint("overrelax ", job.Overrelax)
+		}
 		update = func(theory action.Theory) sampler.Update {
 			return sampler.NewHeatbath(theory.(*action.GaugeTheory), job.Overrelax)
 		}

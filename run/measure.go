@@ -28,6 +28,7 @@ type Measurement struct {
 	Names  []string            `json:"-"`
 	Values []float64           `json:"-"`
 	Flow   []measure.FlowPoint `json:"-"`
+	flux   []float64
 }
 
 // MarshalJSON gives each observable a key, in order.
@@ -57,6 +58,7 @@ type fileMeter struct {
 	MeasureOptions
 	reader
 	meter measure.Meter
+	flux  measure.Meter // of an ensemble that has any
 	flow  *measure.WilsonFlow
 	// ensemble says that all files are of one.
 	ensemble bool
@@ -88,6 +90,9 @@ func (f *fileMeter) measure(path string, header config.Header) (Measurement, err
 		} else {
 			f.meter = measure.Gauge(space, params.DefaultLoops(shape.Size))
 		}
+		if f.flux = nil; f.ensemble && shape.N > 0 && measure.HasFlux(space) {
+			f.flux = measure.Checks(space, nil, true)
+		}
 		if f.Flow {
 			f.flow = measure.NewWilsonFlow(space, schedule)
 		}
@@ -97,10 +102,11 @@ func (f *fileMeter) measure(path string, header config.Header) (Measurement, err
 		began = time.Now()
 		result.Names = slices.Clone(f.meter.Names())
 		// Lanes that the extents leave free hold further samples.
-		rows := slices.Collect(slices.Chunk(make([]float64, h.space.Samples()*len(result.Names)), len(result.Names)))
-		f.meter.Measure(h.U, rows)
-		if result.Values = rows[0]; shape.N > 0 {
-			result.Names, result.Values = slices.Insert(result.Names, 1, linkTraceName), slices.Insert(rows[0], 1, found.linkTrace)
+		if result.Values = measure.Values(f.meter, h.space, h.U)[0]; shape.N > 0 {
+			result.Names, result.Values = slices.Insert(result.Names, 1, linkTraceName), slices.Insert(result.Values, 1, found.linkTrace)
+		}
+		if f.flux != nil {
+			result.flux = measure.Values(f.flux, h.space, h.U)[0]
 		}
 		if f.Flow {
 			result.Flow = f.curve(h.U)

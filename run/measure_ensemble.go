@@ -43,7 +43,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 
 	meter := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}, ensemble: true}
 	defer meter.close()
-	var history *analysis.Table
+	var history, checks *analysis.Table
 	wilsonFlow := analysis.NewTable(wilsonFlowColumns()...)
 	options.Progress.Stage("measuring", 0, len(paths))
 	for index, path := range files.Paths {
@@ -61,6 +61,10 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 			}
 			history = cmp.Or(history, analysis.NewTable(names...))
 			history.Append(row...)
+			if meter.flux != nil {
+				checks = cmp.Or(checks, analysis.NewTable(append([]string{"index"}, meter.flux.Names()...)...))
+				checks.Append(append([]float64{float64(index)}, result.flux...)...)
+			}
 			for _, p := range result.Flow {
 				wilsonFlow.Append(float64(index), p.T, p.Energy, p.Q)
 			}
@@ -86,7 +90,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 		if !files.Settled {
 			facts.Fault = cmp.Or(facts.Fault, separateHistory(history))
 		}
-		if err = out.storeEnsemble(files, history, wilsonFlow); err == nil {
+		if err = out.storeEnsemble(files, analysis.Tables{History: history, WilsonFlow: wilsonFlow, Checks: checks}); err == nil {
 			summary, err = summarize(dir, facts, nil)
 		}
 		return err
@@ -178,11 +182,11 @@ func listFiles(paths []string) []byte {
 	return list.Bytes()
 }
 
-func (f *folder) storeEnsemble(files series, history, wilsonFlow *analysis.Table) error {
+func (f *folder) storeEnsemble(files series, t analysis.Tables) error {
 	if err := atomicfile.WriteFile(f.path(filesFile), listFiles(files.Real)); err != nil {
 		return err
 	}
-	for name, table := range map[string]*analysis.Table{historyFile: history, wilsonFlowFile: wilsonFlow} {
+	for name, table := range map[string]*analysis.Table{historyFile: t.History, wilsonFlowFile: t.WilsonFlow, checksFile: t.Checks} {
 		if table.Len() == 0 {
 			continue
 		}

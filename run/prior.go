@@ -119,7 +119,7 @@ func (s *session) newAnneal(e *ensemble) (sampler.Sampler, error) {
 		members = append(members, sampler.AnnealMember{Climber: s.bindClimber(space, s.protocol()), Meter: s.bindMeter(space)})
 	}
 	anneal := sampler.NewAnneal(e.team, prior, members, s.priorKey().For("stages"))
-	anneal.Cold = s.job.Sample.Start == params.Cold
+	anneal.Cold = s.job.Sample.Start == params.Cold && s.job.Sample.Overrelax == params.DefaultOverrelax
 	return anneal, nil
 }
 

@@ -12,7 +12,6 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/io/atomicfile"
-	"latflow/measure/analysis"
 	"latflow/sampler"
 )
 
@@ -28,7 +27,7 @@ const supersededDir = "superseded"
 func (s *session) planRedraw() error {
 	steps, err := comm.FromRoot(s.World, func() (int, error) {
 		paths, err := s.savedConfigurations()
-		path, steps := s.formerTable(historyFile)
+		path, steps := s.formerHistory()
 		if s.former = nil; steps > s.saved.Rows {
 			// A killed run may have left half a row. A history that cannot be read has nothing to contradict.
 			if s.former, _ = readTable(path, steps); s.former == nil || !endsLine(path) {
@@ -52,9 +51,9 @@ func (s *session) planRedraw() error {
 	return err
 }
 
-// formerTable returns the longer of a table and its copy that was set aside.
-func (s *session) formerTable(name string) (path string, rows int) {
-	for _, candidate := range []string{s.folder.path(name + setAside), s.folder.path(name)} {
+// formerHistory returns the longer of the history and its copy that was set aside.
+func (s *session) formerHistory() (path string, rows int) {
+	for _, candidate := range []string{s.folder.path(historyFile + setAside), s.folder.path(historyFile)} {
 		if file, err := os.Open(candidate); err == nil {
 			if found, _, _ := countRows(file, math.MaxInt); found > rows { // checkLog reports a table that cannot be read
 				path, rows = candidate, found
@@ -77,17 +76,27 @@ func ignoreMissing(err error) error {
 	return err
 }
 
-// beginRedraw keeps a copy of each table that has rows past the checkpoint. On rank 0.
+// asideTables names the tables that are set aside together.
+func (s *session) asideTables() []string {
+	names := []string{filepath.Join(configsDir, weightsFile)}
+	for _, table := range slices.Backward(s.saved.tables()) { // the copy of the history, which marks the others, comes last
+		names = append(names, table.name)
+	}
+	return names
+}
+
+// beginRedraw keeps a copy of the tables, if the history has rows past the checkpoint. On rank 0.
 func (s *session) beginRedraw() error {
-	for _, table := range s.saved.tables() {
-		if path, rows := s.formerTable(table.name); path == s.folder.path(table.name) && rows > *table.rows {
-			text, err := os.ReadFile(path)
-			if err == nil {
-				err = atomicfile.WriteFile(path+setAside, text)
-			}
-			if err != nil {
-				return err
-			}
+	if path, rows := s.formerHistory(); path != s.folder.path(historyFile) || rows <= s.saved.Rows {
+		return nil
+	}
+	for _, name := range s.asideTables() {
+		text, err := os.ReadFile(s.folder.path(name))
+		if err == nil {
+			err = atomicfile.WriteFile(s.folder.path(name+setAside), text)
+		}
+		if ignoreMissing(err) != nil {
+			return err
 		}
 	}
 	return nil
@@ -120,8 +129,8 @@ func (s *session) checkRedrawn(rows [][]float64) error {
 func (s *session) abandonRedraw(index int) error {
 	err := fmt.Errorf("%s has no checkpoint of its last step, and step %d does not come out the same again: it was drawn with other kernels "+
 		"or by another version, or its history was changed. No result was touched; choose another folder with --out", s.folder.dir, index)
-	for _, table := range s.saved.tables() {
-		err = errors.Join(err, ignoreMissing(os.Rename(s.folder.path(table.name+setAside), s.folder.path(table.name))))
+	for _, name := range s.asideTables() {
+		err = errors.Join(err, ignoreMissing(os.Rename(s.folder.path(name+setAside), s.folder.path(name))))
 	}
 	if s.saved.Rows == 0 {
 		err = errors.Join(err, ignoreMissing(os.Remove(s.folder.path(checkpointFile))))
@@ -136,31 +145,22 @@ func (s *session) supersede() (dir string, err error) {
 	}
 	paths, err := s.savedConfigurations()
 	err = cmp.Or(err, os.MkdirAll(filepath.Join(dir, configsDir), 0o777))
-	if s.job.Prior.Set { // these configurations, too, are no ensemble without their weights
-		err = cmp.Or(err, atomicfile.WriteFile(filepath.Join(dir, configsDir, weightsFile), s.formerWeights()))
-	}
 	for index, path := range paths {
 		if index >= s.saved.Rows && err == nil {
 			err = os.Rename(path, filepath.Join(dir, configsDir, filepath.Base(path)))
 		}
 	}
-	for _, table := range s.saved.tables() {
-		err = cmp.Or(err, ignoreMissing(os.Rename(s.folder.path(table.name+setAside), filepath.Join(dir, table.name))))
+	for _, name := range s.asideTables() {
+		err = cmp.Or(err, ignoreMissing(os.Rename(s.folder.path(name+setAside), filepath.Join(dir, name))))
 	}
 	return dir, err
-}
-
-func (s *session) formerWeights() []byte {
-	names := weightsColumns()
-	text, _ := tableText(&analysis.Table{Names: names, Columns: [][]float64{s.former.Column(names[0]), s.former.Column(names[1])}}) // in memory
-	return text
 }
 
 // endRedraw removes the tables that were set aside, once a checkpoint has passed them. On rank 0.
 func (s *session) endRedraw() (err error) {
 	if s.saved.complete(s.saved.Redrawn) {
-		for _, table := range s.saved.tables() {
-			err = cmp.Or(err, ignoreMissing(os.Remove(s.folder.path(table.name+setAside))))
+		for _, name := range s.asideTables() {
+			err = cmp.Or(err, ignoreMissing(os.Remove(s.folder.path(name+setAside))))
 		}
 	}
 	return err

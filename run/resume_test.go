@@ -331,6 +331,13 @@ func TestStepsThatComeOutOtherwiseAreKept(t *testing.T) {
 	}
 }
 
+func TestARefusedRedrawKeepsTheWeights(t *testing.T) {
+	weighted := newTrial(t, planeJob+"flow.kind=none prior.beta=1.5 prior.stages=2 sample.chains=2 sample.count=20").finish()
+	weighted.remove(checkpointFile)
+	weighted.put(historyFile, strings.Replace(weighted.read(historyFile), "\n0,0,1,0.", "\n0,0,1,0.0", 1))
+	weighted.refuses("does not come out the same", "sample.count=24")
+}
+
 // The rivals stay apart for their whole budget here, since no update can turn a spin of so deep a double well.
 func TestTheCheckOfTheStartResumes(t *testing.T) {
 	const frozen = "seed=0 lattice.size=[8,8] theory.kind=phi4 theory.m2=-1000 theory.lambda=5000 sample.method=metropolis " +

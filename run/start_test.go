@@ -2,6 +2,8 @@ package run_test
 
 import (
 	"math"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -9,6 +11,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"latflow/decomp/comm"
+	"latflow/internal/must"
 	"latflow/measure/analysis"
 	"latflow/run"
 )
@@ -88,14 +92,28 @@ func TestHealthyOrderedPhasesKeepTheirErrorBars(t *testing.T) {
 	}
 }
 
+// measured analyses a run's configurations as files that have left its folder.
+func (r trialResult) measured() *analysis.Summary {
+	moved := filepath.Join(r.t.TempDir(), "moved")
+	if err := os.Rename(r.path("configs"), moved); err != nil {
+		r.t.Fatal(err)
+	}
+	m := must.Have(run.NewMachine(comm.Self(), 1, 1, ""))
+	options := run.MeasureOptions{Progress: trialProgress{}}
+	return must.Have(m.MeasureEnsemble(must.Have(filepath.Glob(moved+"/*")), r.t.TempDir(), nil, options, func(run.Measurement) error { return nil }))
+}
+
 func TestTrappedFluxHasNoErrorBar(t *testing.T) {
 	t.Parallel()
-	coulomb := gaugeTrial("U(1)", 5, 6, 6, 6, 2).by("heatbath", 500).with("sample.chains=1 sample.overrelax=1 sample.thermalize=100")
+	coulomb := gaugeTrial("U(1)", 5, 6, 6, 6, 2).by("heatbath", 500).with("sample.chains=1 sample.overrelax=1 sample.thermalize=100 output.configs=npy")
 	cold, trapped := coulomb.run(t), 0
 	for seed := range 4 {
 		hot := coulomb.with("sample.start=hot seed=" + strconv.Itoa(seed)).run(t)
 		if hot.Observables.Find("plaquette").Error == nil {
 			trapped++
+			if p := hot.measured().Observables.Find("polyakov"); p.Error != nil && hot.Observables.Find("polyakov").Error == nil {
+				t.Errorf("the files give the Polyakov loop %v", &p.Result)
+			}
 		} else {
 			hot.agreesWith(cold, "plaquette")
 		}
@@ -106,7 +124,7 @@ func TestTrappedFluxHasNoErrorBar(t *testing.T) {
 }
 
 // In 2D U(1), chains with the same random numbers soon become equal.
-func TestOtherStartsDrawOtherNumbers(t *testing.T) {
+func TestOtherStartsAndUpdatesDrawOtherNumbers(t *testing.T) {
 	t.Parallel()
 	job := gaugeTrial("U(1)", 1, 8, 8).by("heatbath", 400).with("sample.chains=1 sample.thermalize=0 sample.overrelax=0 output.configs=npy output.every=399")
 	from := func(r trialResult) trialResult {
@@ -115,9 +133,13 @@ func TestOtherStartsDrawOtherNumbers(t *testing.T) {
 	runs := []trialResult{job.run(t), job.with("sample.start=hot").run(t)}
 	runs = append(runs, from(runs[0]))
 	runs = append(runs, from(runs[2]))
+	for _, update := range []string{"overrelax=2", "overrelax=4", "method=hmc", "method=hmc sample.md_integrator=omf2", "method=hmc sample.md_steps=9",
+		"method=metropolis sample.step_size=3", "method=metropolis sample.step_size=3.1"} {
+		runs = append(runs, job.with("sample."+update).run(t))
+	}
 	for i, a := range runs {
 		for j, b := range runs[:i] {
-			if c := stat.Correlation(a.table("history.csv").Column("plaquette"), b.table("history.csv").Column("plaquette"), nil); math.Abs(c) > 0.25 {
+			if c := stat.Correlation(a.table("history.csv").Column("plaquette")[10:], b.table("history.csv").Column("plaquette")[10:], nil); math.Abs(c) > 0.25 {
 				t.Errorf("the runs %d and %d correlate at %.2f", j, i, c)
 			}
 		}
@@ -150,4 +172,14 @@ func TestAllWilsonFlowsShareOneTime(t *testing.T) {
 	if err != nil || s.FlowTime != 0.2 || math.Abs(*s.Observables.Find("q2").Mean-want) > 1e-12 {
 		t.Errorf("got %+v, %v; want q2 = %g", s, err, want)
 	}
+}
+
+// With rectangles there is no exact ⟨Q²⟩. The action of a uniform field says whether Q = 0 is all there is.
+func TestAChargeThatStaysAtZeroIsFrozenOnlyIfOthersHaveWeight(t *testing.T) {
+	t.Parallel()
+	improved := func(beta float64) trialResult {
+		return gaugeTrial("U(1)", beta, 8, 8).by("heatbath", 512).with("theory.action=iwasaki").run(t)
+	}
+	improved(10).hasNoErrors("Q is frozen")
+	improved(100).value("plaquette")
 }

@@ -136,7 +136,8 @@ func (d dice) job(p surveyPoint, method string) (sets string, sweeps float64) {
 	case "luscher":
 		return "flow.kind=luscher", only(p.takesLuscher() && p.beta < 12*unit && p.beta < 2*float64(p.group.N*p.group.N), 600)
 	case "coupling":
-		return "flow.kind=coupling", only(len(p.size) <= 2 && p.action == "wilson", max(3000, 30_000/max(p.sweep(), 1))) // no lattice trains much faster
+		return "flow.kind=coupling", only(len(p.size) <= 2 && p.action == "wilson" && (p.kind != params.Phi4 || p.size[0]%2+p.size[1]%2 == 0),
+			max(3000, 30_000/max(p.sweep(), 1))) // no lattice trains much faster
 	}
 	stages := pick(d, 0, 1, 2+d.IntN(7))
 	step := min(d.scale(0.3, 1.5)*unit*math.Sqrt(float64(max(stages, 1))), p.beta)
@@ -234,7 +235,11 @@ func (r trialResult) isHealthy(others []trialResult) bool {
 		}
 	}
 	if q, _ := analysis.ByChain(history, "q"); q != nil {
-		e, q2 := stats.Mean(q), r.Exact["q2"]
+		e := stats.Mean(q)
+		q2, known := r.Exact["q2"]
+		if group, _ := params.ParseGroup(r.Group); !known { // the weight of a uniform field
+			q2 = 2 * math.Exp(-2*math.Pi*math.Pi*r.Beta/float64(group.N*group.N*r.Size[0]*r.Size[1]))
+		}
 		changes := float64(len(slices.Compact(slices.Concat(q...))))
 		if stays := e.Spread == 0 && e.Mean == 0; stays && q2 > rare || !stays && changes < leastChanges {
 			return false

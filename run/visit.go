@@ -10,6 +10,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/measure"
 	"latflow/measure/analysis"
+	"latflow/params"
 	"latflow/sampler"
 )
 
@@ -58,10 +59,12 @@ type visitor = func(member int, U action.Field, held []sampler.Held)
 // chooseFlowTime lets the first step that is due choose the time of all flows, if that is still open.
 // It reports whether the time is known, which a stop may prevent. Collective.
 func (l *sampling) chooseFlowTime(due []int, mayStop bool) bool {
-	if l.flowSchedule().Reference == 0 {
+	// For so many steps after a hot start the field is too rough to choose, and each flow finds its own end.
+	const hotSteps = 20
+	chains := l.job.Sample.Chains
+	if l.flowSchedule().Reference == 0 || l.job.Sample.Start == params.Hot && l.job.Sample.Thermalize.Value+due[0]/chains < hotSteps {
 		return true
 	}
-	chains := l.job.Sample.Chains
 	first := slices.DeleteFunc(slices.Clone(due), func(index int) bool { return index/chains != due[0]/chains })
 	rows, flowed := l.flowAll(func(flow visitor) { l.sampler.VisitDrawn(first, flow) }, mayStop)
 	if !flowed {

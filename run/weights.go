@@ -13,8 +13,6 @@ import (
 // weightsFile marks a folder of configurations that are an ensemble only with their weights.
 const weightsFile = "weights.csv"
 
-func weightsColumns() []string { return []string{"index", "log_weight"} }
-
 // label is what a saved configuration says of itself: see labelOfRun. A flow's one chain goes without saying,
 // so that replay gives the bytes of any release.
 func (s *session) label() string {
@@ -37,7 +35,7 @@ func (l *sampling) openWeights() (err error) {
 	if err := os.MkdirAll(l.folder.path(configsDir), 0o777); err != nil {
 		return err
 	}
-	if l.weights, err = openLog(l.weightsPath(), new(extent), weightsColumns()...); err != nil {
+	if l.weights, err = openLog(l.weightsPath(), new(extent), "index", "log_weight"); err != nil {
 		return err
 	}
 	if l.saved.Rows > 0 { // the history is the record that the checkpoint vouches for

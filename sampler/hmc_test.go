@@ -33,11 +33,7 @@ func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
 		for step := -64; step < 400; step++ {
 			c.step()
 			for i := 0; i < len(meters) && step >= 0; i++ {
-				rows := make([][]float64, space.Samples())
-				for s := range rows {
-					rows[s] = make([]float64, len(meters[i].Names()))
-				}
-				meters[i].Measure(c.U, rows)
+				rows := measure.Values(meters[i], space, c.U)
 				for s, row := range rows {
 					tables[i].Append(append([]float64{float64(step*len(rows) + s), float64(s)}, row...)...)
 				}

@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"latflow/action"
@@ -24,9 +25,10 @@ type LocalOptions struct {
 	// Start fills the first configurations of a member. Settled says that they may be in equilibrium already.
 	Start   func(member int, U action.Field, draw fields.Draw)
 	Settled bool
-	// Cold says that Start gives the same whatever the job. Any other start takes part in the key, so that chains
-	// from different starts, and a chain that goes on from another's end, never share their random numbers.
-	Cold bool
+	// Cold says that Start gives the same whatever the job. Any other start takes part in the key, as do
+	// the Setting and the name of a Variant of the update. Chains that share their random numbers are correlated.
+	Cold    bool
+	Variant string
 	// Setting is that of the update. If there is a Tuner, that chooses it instead.
 	Setting float64
 	Tuner   Tuner
@@ -53,7 +55,7 @@ type localState struct {
 	Stage  stage
 	Step   int // within the pilot run, or since the chains started
 	Tuning Tuning
-	// Origin identifies a start that is not cold.
+	// Origin is what the start and the update add to the key.
 	Origin string `json:",omitempty"`
 	// History holds the monitored observables of the discarded steps: by step, chain and observable.
 	History   numbers
@@ -99,8 +101,11 @@ func (s *Local) start() {
 	s.team.Each(s.LocalOptions.Chains, func(m int) {
 		s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.team.First(m)})
 	})
+	if s.state.Origin = s.Variant; s.state.Tuning.Setting != 0 {
+		s.state.Origin += fmt.Sprint(" ", s.state.Tuning.Setting)
+	}
 	if !s.Cold {
-		s.state.Origin = origin(s.team.Collect(1, len(s.names), func(m int, rows [][]float64) { s.members[m].Meter.Measure(s.U[m], rows) })[0])
+		s.state.Origin += origin(s.team.Collect(1, len(s.names), func(m int, rows [][]float64) { s.members[m].Meter.Measure(s.U[m], rows) })[0])
 	}
 }
 

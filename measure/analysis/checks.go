@@ -55,12 +55,24 @@ func (s *Summary) check(t Tables, chains chainRows) (*checked, error) {
 	if t.Checks.Len() == 0 {
 		return &checked{}, nil
 	}
-	if err := t.Checks.require("checks.csv", colIndex, SquaredForce, Laplacian); err != nil {
+	if err := t.Checks.require("checks.csv", colIndex); err != nil {
 		return nil, err
 	}
-	checks := newSubset(t.Checks, t.History, chains)
+	c, checks := &checked{}, newSubset(t.Checks, t.History, chains)
+	// A flow from the Haar measure proposes every flux.
+	if s.Method != string(params.MethodFlow) || s.Prior != nil {
+		c.slow = s.slowFluxes(checks, chains.gather(t.History.Column("plaquette")).Average())
+	}
+	if t.Checks.Column(SquaredForce) != nil && t.Checks.Column(Laplacian) != nil { // files have no action
+		c.identity, c.fault = s.identity(checks, checks.history.gather(t.History.Column(colLogWeight)))
+	}
+	return c, nil
+}
+
+// identity estimates schwinger_dyson, with the weights if there are any, and returns the reason if it is not 1.
+func (s *Summary) identity(checks subset, logW stats.Series) (ratio *quantity, fault string) {
 	force, laplacian, poor := checks.column(SquaredForce), checks.column(Laplacian), ""
-	if logW := checks.history.gather(t.History.Column(colLogWeight)); logW != nil {
+	if logW != nil {
 		// The whole history shows whether the weights are sound. Enough of them must be among the checked ones.
 		weights := stats.NewWeights(logW)
 		force, laplacian = weights.Reweight(force), weights.Reweight(laplacian)
@@ -70,19 +82,13 @@ func (s *Summary) check(t Tables, chains chainRows) (*checked, error) {
 	}
 	// The ratio is linearised about 1, so its pull is that of the difference of the two sides, however noisy they are.
 	scale := stats.Mean(laplacian)
-	ratio := &quantity{chain: stats.Derive(func(m []float64) float64 { return 1 + (m[0]-m[1])/scale.Mean }, force, laplacian), fault: poor}
+	ratio = &quantity{chain: stats.Derive(func(m []float64) float64 { return 1 + (m[0]-m[1])/scale.Mean }, force, laplacian), fault: poor}
 	ratio.estimate, ratio.verdict = stats.Diagnose(ratio.chain)
-	var fault string
 	if e := ratio.estimate; poor == "" && 2*e.Samples >= stats.MinTimes && math.Abs(e.Mean-1) > maxPull*e.Error {
 		fault = fmt.Sprintf("not in equilibrium: %s is %.4g, not 1", schwingerDyson, e.Mean)
 	}
 	if !(scale.Mean > leastSignal*scale.Error) {
 		ratio.fault = cmp.Or(ratio.fault, lostInNoise)
 	}
-	c := &checked{identity: ratio, fault: fault}
-	// A flow from the Haar measure proposes every flux.
-	if s.Method != string(params.MethodFlow) || s.Prior != nil {
-		c.slow = s.slowFluxes(checks, chains.gather(t.History.Column("plaquette")).Average())
-	}
-	return c, nil
+	return ratio, fault
 }

@@ -79,7 +79,7 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 	var names []string
 	for i, s := range summaries {
 		cost := s.Cost()
-		run := Run{s.Name, s.Method, s.Samples, cost.Train, cost.Sample}
+		run := Run{s.Name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1))}
 		if run.Name == "" {
 			run.Name = fmt.Sprintf("run %d", i+1)
 		}
@@ -106,7 +106,7 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 				contrast.Entries = append(contrast.Entries, entry)
 			}
 		}
-		if len(contrast.Entries) > 1 && name != expMinusDeltaH {
+		if len(contrast.Entries) > 1 && name != expMinusDeltaH && name != schwingerDyson {
 			contrast.findAgreement()
 			contrast.findCheapest()
 			contrast.findPayOff()

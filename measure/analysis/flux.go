@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -31,29 +32,46 @@ type slowFlux struct {
 	doubt float64
 }
 
-func (s *Summary) slowFluxes(checks subset, plaquette float64) (slow []slowFlux) {
+// uniformFlux gives the angle of a plaquette in the uniform field of one unit of flux, and the ⟨n²⟩ that follows from its action.
+// It reports whether the run's links are ordered enough for that.
+func (s *Summary) uniformFlux(mu, nu int, plaquette float64) (angle, square float64, ordered bool) {
 	group, err := params.ParseMatrixGroup(s.Group)
 	if err != nil || !(plaquette > orderedPlaquette) {
-		return nil
+		return 0, 0, false
 	}
+	// Files may not state their coupling. The Wilson action has 1 - plaquette ≈ generators / Dβ.
+	beta := cmp.Or(s.Beta, float64(group.Generators())/(float64(len(s.Size))*(1-plaquette)))
+	// The action of n units is n² times that of one, and fluctuations lower its stiffness about like the plaquette.
+	angle = 2 * math.Pi / float64(group.N*s.Size[mu]*s.Size[nu])
+	action := beta * plaquette * volume(s.Size) * angle * angle / 2
+	// ⟨n²⟩ is about 2 exp(-action) where that is small, and 1/(2 action) where it is large.
+	return angle, min(2*math.Exp(-action), 1) / min(2*action, 1), true
+}
+
+func (s *Summary) slowFluxes(checks subset, plaquette float64) (slow []slowFlux) {
 	for nu := range s.Size {
 		for mu := range nu {
 			name := FluxColumn(len(s.Size), mu, nu)
 			flux := checks.column(name).Map(math.Round)
 			changes, _ := tunnellings(flux)
-			if flux.Len() == 0 || changes >= minTunnellings || visitsBriefly(flux, changes) {
+			angle, expected, ordered := s.uniformFlux(mu, nu, plaquette)
+			if !ordered || flux.Len() == 0 || changes >= minTunnellings || visitsBriefly(flux, changes) {
 				continue
 			}
-			// The action of n units is n² times that of one, and fluctuations lower its stiffness about like the plaquette.
-			angle := 2 * math.Pi / float64(group.N*s.Size[mu]*s.Size[nu])
-			action := s.Beta * plaquette * volume(s.Size) * angle * angle / 2
-			// ⟨n²⟩ is about 2 exp(-action) where that is small, and 1/(2 action) where it is large.
-			expected := min(2*math.Exp(-action), 1) / min(2*action, 1)
 			seen := flux.Map(func(n float64) float64 { return n * n }).Average()
 			slow = append(slow, slowFlux{name, nu == len(s.Size)-1, angle, max(seen, expected) / math.Sqrt(float64(1+changes))})
 		}
 	}
 	return slow
+}
+
+// hasOneSector says that a 2D run has kept Q = 0, and that the other sectors have too little weight to be met even once.
+func (s *Summary) hasOneSector(q quantities) bool {
+	if len(s.Size) != 2 || s.Beta == 0 || q["plaquette"] == nil || q["q2"].estimate.Mean != 0 {
+		return false
+	}
+	_, square, ordered := s.uniformFlux(0, 1, q["plaquette"].estimate.Mean)
+	return ordered && square*float64(q["q"].estimate.Samples) < 1
 }
 
 // fluxFault is the reason if slow fluxes may move an observable by more than its error.

@@ -98,7 +98,7 @@ func (s *Summary) analyzeWeighted(t Tables, chains chainRows, choices Choices, c
 
 // priorFault judges the prior as a run of its own, and returns the reason if that taints all that comes from it.
 func (s *Summary) priorFault(start quantities) string {
-	prior := &Summary{Facts: Facts{Size: s.Size, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
+	prior := &Summary{Facts: Facts{Size: s.Size, Group: s.Group, Beta: s.Prior.Beta, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
 	if s.Prior.Chain {
 		prior.Method = "heatbath"
 	}

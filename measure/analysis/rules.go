@@ -194,6 +194,9 @@ func (s *Summary) checkTopology(q quantities) string {
 			return ""
 		}
 	}
+	if !known && s.hasOneSector(q) {
+		return ""
+	}
 	// A free Q that is seldom charged changes at about the rate 2⟨Q²⟩.
 	freeRate := 0.25
 	if known {

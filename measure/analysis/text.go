@@ -85,6 +85,9 @@ func (s *Summary) quality() []string {
 	} else if t.Steps > 0 {
 		items = append(items, phrase.Count(t.Steps, "step")+" discarded")
 	}
+	if s.Discard > 0 {
+		items = append(items, fmt.Sprintf("%d more dropped by --discard", s.Discard))
+	}
 	return items
 }
 
