@@ -61,6 +61,9 @@ func arrange(paths []string, hints config.Hints) (s series, err error) {
 		}
 		s.Theory = cmp.Or(s.Theory, files[i].theory)
 	}
+	if err := config.CheckArrays(paths, hints); err != nil {
+		return s, err
+	}
 	if slices.ContainsFunc(files, func(o origin) bool { return o.theory == "" }) {
 		s.Theory = ""
 	}

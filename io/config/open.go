@@ -87,17 +87,24 @@ func OpenWith(c comm.Comm, path string, hints Hints) (*File, error) {
 // Close releases the file on this rank.
 func (f *File) Close() error { return f.file.Close() }
 
-func describe(f io.ReaderAt, size int64, hints Hints) (d description, err error) {
+// describeCompression finds out how to get at a file's content.
+func describeCompression(f io.ReaderAt, size int64) (d description, err error) {
 	head, err := readHead(f)
 	d.Gzip = isGzip(head)
 	if d.Compressed = seekable.Recognize(head); d.Compressed {
 		d.Index, err = seekable.ReadIndex(f, size)
 	}
+	return d, err
+}
+
+func describe(f io.ReaderAt, size int64, hints Hints) (description, error) {
+	d, err := describeCompression(f, size)
 	if err != nil {
 		return d, err
 	}
 	r := d.source(f).NewReader()
-	if head, err = readHead(r); err != nil {
+	head, err := readHead(r)
+	if err != nil {
 		return d, err
 	}
 	switch {

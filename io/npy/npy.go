@@ -37,7 +37,11 @@ var (
 func Recognize(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }
 
 // Parse reads the header, and checks that the file is as long as it says, and that its links fit the order of its axes.
-func Parse(r io.ReaderAt, hints payload.Hints) (l payload.Layout, err error) {
+func Parse(r io.ReaderAt, hints payload.Hints) (payload.Layout, error) {
+	return parse(array{ReaderAt: r}, hints)
+}
+
+func parse(r array, hints payload.Hints) (l payload.Layout, err error) {
 	dict, end, err := readDict(r)
 	if err != nil {
 		return l, err
@@ -75,7 +79,7 @@ func Parse(r io.ReaderAt, hints payload.Hints) (l payload.Layout, err error) {
 }
 
 // parseComplex describes matrices, or U(1) without the axes of row and column.
-func parseComplex(r io.ReaderAt, l payload.Layout, shape []int, axes fileformat.Axes) (payload.Layout, error) {
+func parseComplex(r array, l payload.Layout, shape []int, axes fileformat.Axes) (payload.Layout, error) {
 	l.N, l.GroupInferred = 1, true
 	if k := len(shape) - 2; k >= 0 && shape[k] > 0 && shape[k] == shape[k+1] && len(shape) != len(axes.Order) {
 		if k == 0 {
@@ -94,7 +98,7 @@ func parseComplex(r io.ReaderAt, l payload.Layout, shape []int, axes fileformat.
 }
 
 // parseReal describes a scalar field, or U(1) angles. Where the shape allows both, the hints or else the numbers decide.
-func parseReal(r io.ReaderAt, l payload.Layout, shape []int, hints payload.Hints) (payload.Layout, error) {
+func parseReal(r array, l payload.Layout, shape []int, hints payload.Hints) (payload.Layout, error) {
 	axes, possible := hints.Axes, len(shape) > 2 && hasDirection(shape)
 	stated := axes.Order != nil && !axes.Scalar || possible && (len(shape) > fileformat.MaxDim || len(shape) == len(hints.Size)+1)
 	if stated || possible && !axes.Scalar && len(shape) != len(hints.Size) {
@@ -127,7 +131,7 @@ func hasDirection(shape []int) bool {
 }
 
 // parseLinks lays out links in the given order or else the common one, and sees how that fits them. The shape ends before row and column.
-func parseLinks(r io.ReaderAt, l payload.Layout, shape []int, axes fileformat.Axes) (payload.Layout, fit, error) {
+func parseLinks(r array, l payload.Layout, shape []int, axes fileformat.Axes) (payload.Layout, fit, error) {
 	dims := len(shape) - 1
 	switch {
 	case !hasDirection(shape):

@@ -3,7 +3,6 @@ package npy
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"math"
 	"math/cmplx"
 	"slices"
@@ -21,12 +20,14 @@ const (
 	cornerEntries = 1 << 15
 	// Four dimensions have up to 240 orders. Those that look best on a few sites are tried on the whole corner.
 	glanceSites, finalists = 32, 6
+	// A classical field has no scatter, so there is a least difference between the plaquettes of two orders.
+	leastDifference = 0.01
 )
 
 // A corner is the first links of an array, once it is known which of its axes is the direction.
 // Its own axes are numbered as those of the lattice would be in the common order.
 type corner struct {
-	payload.Links
+	files   []payload.Links // the array's, and those of its ensemble
 	layout  payload.Layout
 	stored  []byte
 	size    []int
@@ -35,7 +36,7 @@ type corner struct {
 }
 
 // readCorner takes the axis at the given place in the array's shape for the direction.
-func readCorner(r io.ReaderAt, l payload.Layout, shape []int, place int) (*corner, error) {
+func readCorner(r array, l payload.Layout, shape []int, place int) (*corner, error) {
 	dims := len(shape) - 1
 	axes := directionAt(place, dims)
 	setAxes(&l, shape, axes)
@@ -48,7 +49,12 @@ func readCorner(r io.ReaderAt, l payload.Layout, shape []int, place int) (*corne
 	if err := l.Gather(r, &box); err != nil {
 		return nil, err
 	}
-	c := &corner{l.DecodeLinks(box.Stored()), l, box.Stored(), box.Size[:dims], make([]int, dims+1), nil}
+	c := &corner{[]payload.Links{l.DecodeLinks(box.Stored())}, l, slices.Clone(box.Stored()), box.Size[:dims], make([]int, dims+1), nil}
+	for other := range r.others(payload.Shape{N: l.N, Size: box.Size}) {
+		if l.Gather(other, &box) == nil { // whoever reads a file reports its faults
+			c.files, c.stored = append(c.files, l.DecodeLinks(box.Stored())), append(c.stored, box.Stored()...)
+		}
+	}
 	for site := range (payload.Shape{Size: c.size}).Volume() {
 		c.sites = append(c.sites, payload.Coordinates(site, c.size))
 	}
@@ -57,6 +63,27 @@ func readCorner(r io.ReaderAt, l payload.Layout, shape []int, place int) (*corne
 		c.strides[axis], stride = stride, stride*box.Size[axis]
 	}
 	return c, nil
+}
+
+// loop is the mean over the files of one loop.
+func (c *corner) loop(u1, u2, u3, u4 int, transposed bool) (sum float64) {
+	for _, links := range c.files {
+		sum += links.Loop(u1, u2, u3, u4, transposed)
+	}
+	return sum / float64(len(c.files))
+}
+
+// outdoes reports whether the loops of the best of several guesses show that others do not close.
+func (c *corner) outdoes(a, b payload.Average, guesses int) bool {
+	return a.Outdoes(b, c.layout.N, guesses) || len(c.files) > 1 && a.Size() > 2*b.Size() && a.Surpasses(b, guesses)
+}
+
+// exceeds reports whether loops are larger than others by their own scatter. That also tells orders apart in a fixed gauge,
+// where a wrong one only lowers the plaquette.
+func (c *corner) exceeds(a, b payload.Average, guesses int) bool {
+	const errors = 7
+	excess := a.Size() - b.Size() - leastDifference
+	return excess > errors*math.Hypot(a.Error(), b.Error()) || len(c.files) > 1 && excess > 0 && a.Surpasses(b, guesses)
 }
 
 // A guess is an order of the axes, with the plaquettes that it gives.
@@ -94,15 +121,15 @@ func (c *corner) try(axes fileformat.Axes, glance bool) guess {
 					continue
 				}
 				uMu, uNu := n+mu*c.strides[dims], n+nu*c.strides[dims]
-				loop := c.Loop(uMu, uNu+up, uMu+right, uNu, axes.Transposed)
+				loop := c.loop(uMu, uNu+up, uMu+right, uNu, axes.Transposed)
 				plane.Add(loop)
 				if g.plaquettes.Add(loop); !glance {
-					image := c.Loop(uMu+up, uNu, uMu+up+right, uNu+up, axes.Transposed)
+					image := c.loop(uMu+up, uNu, uMu+up+right, uNu+up, axes.Transposed)
 					mirrored.Add(image)
 					g.mirrored.Add(image)
 				}
 			}
-			g.closes = g.closes && plane.Outdoes(mirrored, c.layout.N, 1)
+			g.closes = g.closes && c.outdoes(plane, mirrored, 1)
 		}
 	}
 	return g
@@ -124,7 +151,12 @@ type fit struct {
 }
 
 // fitOrders tries the expected order, and unless that is plainly right, all others that the shape allows. There must be one.
-func fitOrders(r io.ReaderAt, l payload.Layout, shape []int, expected fileformat.Axes) (f fit, err error) {
+func fitOrders(r array, l payload.Layout, shape []int, expected fileformat.Axes) (f fit, err error) {
+	if r.rest != nil { // one file may settle it
+		if alone, err := fitOrders(array{ReaderAt: r.ReaderAt}, l, shape, expected); err != nil || alone.expected != nil && alone.expected.closes {
+			return alone, err
+		}
+	}
 	dims := len(shape) - 1
 	var corners []*corner
 	for place, length := range shape {
@@ -166,21 +198,26 @@ func fitOrders(r io.ReaderAt, l payload.Layout, shape []int, expected fileformat
 	return f, nil
 }
 
-// exceeds reports whether loops are larger than others by their own scatter. That also tells orders apart in a fixed gauge,
-// where a wrong one only lowers the plaquette. A classical field has no scatter, so there is a least difference.
-func exceeds(a, b payload.Average) bool {
-	const errors, least = 7, 0.01
-	return a.Size()-b.Size() > errors*math.Hypot(a.Error(), b.Error())+least
+// invariant reports whether the best plaquettes differ from their mirror images, as only those of links do.
+func (f fit) invariant() bool {
+	g := f.best
+	return g.corner.outdoes(g.plaquettes, g.mirrored, f.guesses) || g.corner.exceeds(g.plaquettes, g.mirrored, f.guesses)
+}
+
+// An orderError says which axes to give, on the evidence of some files.
+type orderError struct {
+	error
+	files int
 }
 
 // check refuses an order that the links contradict. One that the user has stated yields only to plaquettes that do not close.
 func (f fit) check(expected fileformat.Axes, stated bool) error {
-	best, n := f.best.plaquettes, f.best.corner.layout.N
+	best, c := f.best.plaquettes, f.best.corner
 	switch {
-	case f.expected == nil && !best.Outdoes(f.best.mirrored, n, f.guesses) && !exceeds(best, f.best.mirrored):
-		return fmt.Errorf("the axes are not %v, and the links do not show their order: name it with --axes, such as --axes %v", expected, f.best.axes)
-	case f.expected == nil, best.Outdoes(f.expected.plaquettes, n, f.guesses), !stated && exceeds(best, f.expected.plaquettes):
-		return fmt.Errorf("the axes are not %v: the links fit another order, so measure, verify or convert the file with --axes %v", expected, f.best.axes)
+	case f.expected == nil && !f.invariant():
+		return orderError{fmt.Errorf("the axes are not %v, and the links do not show their order: name it with --axes, such as --axes %v", expected, f.best.axes), len(c.files)}
+	case f.expected == nil, c.outdoes(best, f.expected.plaquettes, f.guesses), !stated && c.exceeds(best, f.expected.plaquettes, f.guesses):
+		return orderError{fmt.Errorf("the axes are not %v: the links fit another order, so measure, verify or convert the file with --axes %v", expected, f.best.axes), len(c.files)}
 	}
 	return nil
 }
@@ -188,7 +225,7 @@ func (f fit) check(expected fileformat.Axes, stated bool) error {
 // holdsAngles reports whether reals are U(1) angles rather than a scalar field: their plaquettes
 // are gauge invariant, or they fill one turn at random.
 func (f fit) holdsAngles() bool {
-	if f.best.plaquettes.Outdoes(f.best.mirrored, 1, f.guesses) || exceeds(f.best.plaquettes, f.best.mirrored) {
+	if f.invariant() {
 		return true
 	}
 	c := f.best.corner

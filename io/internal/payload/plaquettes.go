@@ -2,6 +2,8 @@ package payload
 
 import (
 	"math"
+
+	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // MaxJudgedN bounds the links that are judged. No lattice of a job has larger ones.
@@ -62,6 +64,10 @@ func (a Average) Error() float64 {
 	if a.count < enough {
 		return math.Inf(1)
 	}
+	return a.scatter()
+}
+
+func (a Average) scatter() float64 {
 	return math.Sqrt(max(a.squares-a.sum*a.sum/a.count, 0) / (a.count * (a.count - 1)))
 }
 
@@ -83,4 +89,11 @@ const falseAlarm = 1e-6
 func (a Average) Outdoes(other Average, n, guesses int) bool {
 	errors := math.Sqrt(2 * math.Log(float64(guesses)/falseAlarm))
 	return a.Size() > 2*other.Size() && a.Size()-other.Size() > errors*a.Noise(n)
+}
+
+// Surpasses reports whether the best of several guesses has larger loops than another, by Student's test.
+// It is for loops that are each a mean over files. Their scatter over the lattice holds the files' autocorrelation.
+func (a Average) Surpasses(other Average, guesses int) bool {
+	t := (a.Size() - other.Size()) / math.Hypot(a.scatter(), other.scatter())
+	return t > 0 && distuv.StudentsT{Sigma: 1, Nu: a.count + other.count - 2}.Survival(t)*float64(guesses) < falseAlarm
 }
