@@ -12,8 +12,8 @@ import (
 const checksFile = "checks.csv"
 
 const (
-	// forcesPerCheck is the work between two checks. A check costs about one force, and so stays under 2% of the run.
-	forcesPerCheck = 80
+	// forcesPerCheck is the work between two checks. A check costs one or two forces, and so stays under 2% of the run.
+	forcesPerCheck = 120
 	// checkedTogether is the number of successive samples that are checked where there are no chains. They fill the lanes and threads.
 	checkedTogether = 32
 )
@@ -28,12 +28,12 @@ func (s *session) bindChecks(space *action.Space) measure.Meter {
 // forcesPerStep is a low estimate of the cost of a step with its measurements, once all is tuned.
 func (s *session) forcesPerStep() int {
 	const (
-		measuring, heatbath, metropolis, haar = 1, 1, 4, 1
+		measuring, heatbath, metropolis, haar, coupling = 1, 3, 3, 1, 20
 		// A step of a continuous flow takes at least two forces and two Laplacians.
 		flowStep = 4
 	)
 	job := s.job
-	switch _, coupling := s.model.(*couplingModel); {
+	switch _, couples := s.model.(*couplingModel); {
 	case job.Sample.Method == params.Heatbath:
 		return measuring + heatbath + job.Sample.Overrelax
 	case job.Sample.Method == params.Metropolis:
@@ -41,8 +41,8 @@ func (s *session) forcesPerStep() int {
 	case job.Sample.Method == params.HMC:
 		splitting, _ := integrator.NamedSplitting(string(job.Sample.MDIntegrator)) // params knows the same names
 		return measuring + splitting.Forces()*job.Sample.MDSteps.Value
-	case coupling:
-		return forcesPerCheck
+	case couples:
+		return measuring + coupling
 	}
 	flow := 0
 	if s.continuousFlow() != nil && job.Flow.Integrator != params.Euler {
@@ -64,6 +64,7 @@ func (l *sampling) check(rows [][]float64) [][]float64 {
 	if l.checks == nil || indices == nil {
 		return nil
 	}
+	l.control.charge(&l.saved.Facts.Seconds.Measure)
 	width, points := len(l.checks[0].Names()), make([][]float64, len(l.checks))
 	l.sampler.VisitDrawn(indices, func(member int, U action.Field, held []sampler.Held) {
 		values := measure.Values(l.checks[member], l.team.Members[member], U)

@@ -12,7 +12,7 @@ import (
 const quickFit = "train.method=least-squares train.batch=64 train.size=[4,4] flow.time_terms=3 "
 
 // pull is that of a reliable estimate against its exact value.
-func pull(t *testing.T, name string, r *analysis.Result) float64 {
+func pull(t testing.TB, name string, r *analysis.Result) float64 {
 	t.Helper()
 	if r == nil || r.Error == nil || r.Exact == nil {
 		t.Fatalf("%s has no error, or no exact value: %+v", name, r)

@@ -214,7 +214,6 @@ func (l *sampling) step(limit int) (failure error) {
 		l.control.advanced = true
 		return l.priorFailure()
 	}
-	l.control.charge(&saved.Facts.Seconds.Measure)
 	checks := l.check(rows)
 	l.control.charge(&saved.Facts.Seconds.IO)
 	if err := l.checkRedrawn(rows); err != nil {

@@ -47,11 +47,11 @@ func (trialProgress) Advance(int)            {}
 // A trialResult is a finished run and its folder.
 type trialResult struct {
 	*analysis.Summary
-	t   *testing.T
+	t   testing.TB
 	dir string
 }
 
-func (tr trial) run(t *testing.T) trialResult {
+func (tr trial) run(t testing.TB) trialResult {
 	t.Helper()
 	r := trialResult{t: t, dir: t.TempDir()}
 	sets := append(slices.Clip(tr.sets), "output.dir="+strconv.Quote(r.dir))
