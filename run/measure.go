@@ -127,8 +127,12 @@ func (f *fileMeter) curve(U action.Field) []measure.FlowPoint {
 	return f.curve(U)
 }
 
-// Measure reports, on rank 0, each file's observables or why it has none. It fails only if report does. Collective.
+// Measure reports, on rank 0, each file's observables or why it has none. It fails only if report does, or if
+// arrays show together that they would be misread. Collective.
 func (m *Machine) Measure(paths []string, options MeasureOptions, report func(Measurement, error) error) error {
+	if err := m.OnRoot(func() error { return config.CheckArrays(paths, m.Hints) }); err != nil {
+		return err
+	}
 	f := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}}
 	defer f.close()
 	for _, path := range m.withoutSidecars(paths) {
