@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"os"
@@ -69,11 +70,16 @@ func (s *session) rivals() (list []rival) {
 
 // nextStartCheck is the number of rows at which the start is next checked, or 0 if it need not be.
 func (s *session) nextStartCheck() int {
-	count, last := s.job.Sample.Count, s.saved.Facts.StartCheck
-	if s.rivals() == nil || 2*count < stats.MinTimes || last.Samples > 0 && last.Fault == "" || last.Samples >= count {
+	count, last, first := s.job.Sample.Count, s.saved.Facts.StartCheck, firstStartCheck*s.job.Sample.Chains
+	if s.needsWitness() {
+		first = firstWitness
+	} else if s.rivals() == nil || last.Samples > 0 && last.Fault == "" {
 		return 0
 	}
-	for rows := firstStartCheck * s.job.Sample.Chains; 2*rows <= count; rows *= 4 {
+	if 2*count < stats.MinTimes || last.Samples >= count {
+		return 0
+	}
+	for rows := first; 2*rows <= count; rows *= 4 {
 		if rows > last.Samples && rows >= s.saved.Rows {
 			return rows
 		}
@@ -92,7 +98,7 @@ func (s *session) checkStartMatters() error {
 	r := *s
 	r.model, r.checkpointName = nil, rivalFile
 	r.saved = checkpoint{Facts: s.saved.Facts, Contest: contest{Rows: s.saved.Rows}}
-	// A checkpoint of the rivals that is damaged or stale only costs their steps.
+	// A checkpoint of the rivals that is unreadable or stale only costs their steps.
 	if saved, _ := readCheckpoint(s.World, s.folder.path(rivalFile)); saved != nil && saved.Job == s.identity() && saved.Contest.Rows == s.saved.Rows {
 		r.saved = *saved
 	}
@@ -101,26 +107,52 @@ func (s *session) checkStartMatters() error {
 		r.control.charge(nil)
 		s.control, s.saved.Facts.Seconds = r.control, r.saved.Facts.Seconds
 	}()
-	s.Progress.Stage("checking the start", 0, 0)
-	state, rivals, fault := &r.saved.Contest, s.rivals(), ""
-	for state.Rival < len(rivals) && fault == "" {
-		rival := rivals[state.Rival]
-		apart, err := r.race(s, rival)
-		if err != nil {
-			return err
-		}
-		r.saved.Sampler = nil
-		state.Rival++
-		if rival.mixed {
-			fault = apart
-		} else if apart == "" {
-			state.Rival++ // the second of the pair is not needed
-		}
+	check, stage := r.raceAll, "checking the start"
+	if s.needsWitness() {
+		check, stage = r.testify, "checking the flow against a local chain"
 	}
+	s.Progress.Stage(stage, 0, 0)
+	fault, err := check(s)
+	if err != nil {
+		return err
+	}
+	state := r.saved.Contest
 	s.saved.Facts.StartCheck = analysis.StartCheck{Samples: state.Rows, Steps: state.Steps, Fault: fault}
 	if fault != "" && !s.saved.complete(s.job.Sample.Count) {
 		s.Progress.Note("so far, %s", fault)
 	}
+	return nil
+}
+
+// raceAll runs the rivals of the given run, up to the first pair that stays apart, and says how it does. Collective.
+func (s *session) raceAll(run *session) (fault string, err error) {
+	for state, rivals := &s.saved.Contest, run.rivals(); state.Rival < len(rivals); state.Rival++ {
+		rival := rivals[state.Rival]
+		apart, err := s.race(run, rival)
+		if err != nil || rival.mixed && apart != "" {
+			return apart, err
+		}
+		if s.saved.Sampler = nil; !rival.mixed && apart == "" {
+			state.Rival++ // the second of the pair is not needed
+		}
+	}
+	return "", nil
+}
+
+// runAside takes a chain that checks the given run to its end, from its checkpoint if there is one. Collective.
+func (s *session) runAside(run *session, e *ensemble, chain *sampler.Local) error {
+	if err := s.restore(e); err != nil {
+		// The next attempt begins the check anew.
+		return errors.Join(fmt.Errorf("%s is damaged, and has been removed: run the same command again", s.folder.path(rivalFile)), s.OnRoot(s.endContest))
+	}
+	for !e.sampler.Warm() {
+		s.control.advanced = true
+		s.Progress.Advance(s.saved.Contest.Steps + chain.Steps())
+		if err := s.tick(nil, func() error { return s.saveState(run.identity(), e) }); err != nil {
+			return err
+		}
+	}
+	s.saved.Contest.Steps += chain.Steps()
 	return nil
 }
 
@@ -129,15 +161,15 @@ func (s *session) endContest() error {
 	return ignoreMissing(os.Remove(s.folder.path(rivalFile)))
 }
 
-// rivalJob is one chain of the job's method, or of the cheapest if the job has a prior.
+// rivalJob is one chain of the job's method, or of the cheapest local one if the job has a flow.
 func (s *session) rivalJob(r rival) *params.Job {
 	job := *s.job
 	if r.ofPrior {
 		job.Theory = s.priorTheory()
 	}
-	if job.Prior.Set {
+	if !job.Sample.Method.Local() {
 		job.Sample = params.Sample{Method: params.Heatbath, Overrelax: params.DefaultOverrelax}
-		if !s.group.HasHeatbath() || params.RectanglesWrap(s.gauge().C1, job.Lattice.Size) {
+		if job.Theory.Kind == params.Phi4 || !s.group.HasHeatbath() || params.RectanglesWrap(s.gauge().C1, job.Lattice.Size) {
 			job.Sample = params.Sample{Method: params.HMC, Trajectory: params.DefaultTrajectory, MDIntegrator: params.OMF4}
 		}
 	}
@@ -183,19 +215,9 @@ func (s *session) race(run *session, r rival) (apart string, err error) {
 		return "", err
 	}
 	racer := sampler.NewRival(chain, levels, budget)
-	e := &ensemble{team: team, sampler: racer}
-	if s.restore(e) != nil {
-		s.saved.Sampler = nil
-		return s.race(run, r)
+	if err := s.runAside(run, &ensemble{team: team, sampler: racer}, chain); err != nil {
+		return "", err
 	}
-	for !racer.Warm() {
-		s.control.advanced = true
-		s.Progress.Advance(s.saved.Contest.Steps + racer.Steps())
-		if err := s.tick(nil, func() error { return s.saveState(run.identity(), e) }); err != nil {
-			return "", err
-		}
-	}
-	s.saved.Contest.Steps += racer.Steps()
 	name, mean := racer.Apart()
 	if name == "" {
 		return "", nil

@@ -38,7 +38,7 @@ func (s *session) sample() (*analysis.Summary, error) {
 	for checked := false; ; checked = true {
 		pause := s.nextStartCheck()
 		if check := &s.saved.Facts.StartCheck; pause > 0 && check.Samples == 0 {
-			check.Fault = "the run has not yet checked whether its start matters"
+			check.Fault = "the run has not yet checked itself against other chains"
 		}
 		if err := s.draw(cmp.Or(pause, s.job.Sample.Count), checked); err != nil {
 			return nil, err

@@ -183,3 +183,26 @@ func TestAChargeThatStaysAtZeroIsFrozenOnlyIfOthersHaveWeight(t *testing.T) {
 	improved(10).hasNoErrors("Q is frozen")
 	improved(100).value("plaquette")
 }
+
+// The ready flow for λ = 6 covers the target at λ = 5.8 too.
+func TestAWitnessFindsWhatAFlowMisses(t *testing.T) {
+	t.Parallel()
+	r := newTrial("theory.kind=phi4 lattice.size=[8,8] theory.m2=-4 theory.lambda=5.8 sample.model=phi4-l8").by("flow", 1024).on(2, 1).run(t)
+	if r.value("phi2"); r.StartCheck.Steps == 0 {
+		t.Errorf("the check gives %+v", r.StartCheck)
+	}
+	history := r.table("history.csv")
+	for missed, found := range map[int]bool{0: false, 1: false, 12: true} {
+		// The proposals stand in for samples of the target, some of them in a part where the flow is 120 times too thin.
+		var target []float64
+		for i, logW := range history.Column("log_weight")[:analysis.TargetSamples(r.Samples)] {
+			if i < missed {
+				logW += math.Log(120)
+			}
+			target = append(target, logW)
+		}
+		if fault := analysis.CoverageFault(history, target); (fault != "") != found {
+			t.Errorf("%d samples in a missed part give %q", missed, fault)
+		}
+	}
+}

@@ -194,6 +194,9 @@ func (s *Local) thermalize() {
 	}
 }
 
+// Steps counts those since the start.
+func (s *Local) Steps() int { return s.state.Step }
+
 // Warmup gives the steps discarded so far, and the update's setting.
 func (s *Local) Warmup() Warmup {
 	w := Warmup{Discarded: s.state.Discarded, Checked: s.state.Checked, Setting: s.state.Tuning.Setting}

@@ -46,9 +46,6 @@ func (r *Rival) Warm() (done bool) {
 	return r.over()
 }
 
-// Steps counts those since the start.
-func (r *Rival) Steps() int { return r.state.Step }
-
 func (r *Rival) over() bool {
 	if r.state.Stage != sampling || r.Steps() < leastRivalSteps {
 		return false
