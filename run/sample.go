@@ -80,7 +80,8 @@ func (s *session) draw(rows int, checked bool) error {
 	if err := l.warm(); err != nil {
 		return err
 	}
-	if err := s.folder.change(l.openTables); err != nil {
+	// A run may have been killed just after the checkpoint that ended a redraw.
+	if err := s.folder.change(func() error { return cmp.Or(l.openTables(), l.endRedraw()) }); err != nil {
 		return err
 	}
 	if checked {
