@@ -42,7 +42,7 @@ func TestSchwingerDysonHoldsForEverySampler(t *testing.T) {
 		"wrapped rectangles": gaugeTrial("SU(2)", 1.5, 2, 6).by("hmc", 32768).with("theory.action=dbw2"),
 		"metropolis":         gaugeTrial("U(2)", 4, 6, 6).by("metropolis", 32768),
 		"phi4":               newTrial("theory.kind=phi4 lattice.size=[8,2,6] theory.m2=-2 theory.lambda=3").by("hmc", 32768),
-		"flow":               gaugeTrial("SU(2)", 1.5, 6, 6).by("flow", 8192).with("flow.order=0", quickFit),
+		"flow":               gaugeTrial("SU(2)", 1.5, 6, 6).by("flow", 24576).with("flow.order=0", quickFit),
 		"stages":             gaugeTrial("SU(2)", 3, 6, 6).by("flow", 8192).with("flow.kind=none prior.beta=2.5 prior.stages=4"),
 	} {
 		t.Run(name, func(t *testing.T) {
