@@ -214,7 +214,15 @@ func TestCtrlCSavesThoughItEndsThePipe(t *testing.T) {
 func TestSignalStopsARunMPI(t *testing.T) {
 	t.Parallel()
 	dir := filepath.Join(t.TempDir(), "run")
-	launch(t, 2, runWords(dir, endless)...).writes(filepath.Join(dir, "history.csv"), "\n0,").signal(syscall.SIGUSR1).ends(75, "stopped early")
+	p := launch(t, 2, runWords(dir, endless)...).writes(filepath.Join(dir, "history.csv"), "\n0,").signal(syscall.SIGUSR1)
+	// Once it has passed on a signal, the launcher of MPICH 4.0 may report 0 whatever the ranks return (pmodels/mpich#5930).
+	version, _ := exec.Command(p.Args[0], "--version").Output()
+	if <-p.ended; p.ProcessState.ExitCode() == 0 && strings.Contains(string(version), "HYDRA") {
+		p.ends(0, "stopped early")
+	} else {
+		p.ends(75, "stopped early")
+	}
+	launch(t, 2, append(runWords(dir, endless), "--time-limit", "0:00")...).ends(75, "resuming after")
 }
 
 // The job comes through a pipe, so the signals arrive before it is even read.
