@@ -21,6 +21,7 @@ const (
 	maxPull            = 5
 	maxBiasPerError    = 0.5
 	minTunnellings     = 20
+	slowChargeTau      = 3
 	minBriefVisits     = 3
 	minAcceptances     = 25
 	minChargeTime      = 1
@@ -121,7 +122,12 @@ func (q quantities) unequilibrated(names []string) string {
 			continue
 		}
 		if x.verdict == stats.Drifts || x.verdict == stats.Disagree {
-			return seriesFault(x.estimate, x.verdict) + " in " + name
+			reason := seriesFault(x.estimate, x.verdict) + " in " + name
+			// A charge that only just passes its own rule is the likely cause: others follow it by too little to show its tau_int.
+			if charge := q["q"]; charge != nil && charge.estimate.Tau > slowChargeTau && charge.estimate.ChainLength < 2*stats.MinChainTimes*charge.estimate.Tau {
+				reason = frozenPrefix + ": " + reason
+			}
+			return reason
 		}
 	}
 	return ""
@@ -219,7 +225,7 @@ func (s *Summary) checkTopology(q quantities) string {
 	}
 	for _, x := range []*quantity{charge, square} {
 		// With a short tau_int, too few measurements of Q are a fault of Q's own estimate only.
-		short := (x.verdict == stats.ShortRun || x.verdict == stats.ShortChains) && x.estimate.Tau > 3
+		short := (x.verdict == stats.ShortRun || x.verdict == stats.ShortChains) && x.estimate.Tau > slowChargeTau
 		if short || x.verdict == stats.Disagree {
 			return frozenPrefix + ": " + seriesFault(x.estimate, x.verdict)
 		}
