@@ -41,7 +41,8 @@ func RectanglesWrap(c1 float64, size []int) bool { return c1 != 0 && slices.Cont
 
 func (j *Job) rectanglesWrap() bool { return RectanglesWrap(j.Theory.Action.C1(), j.Lattice.Size) }
 
-func (j *Job) hasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rectanglesWrap() }
+// HasHeatbath reports whether the job's gauge theory has a heatbath on its lattice.
+func (j *Job) HasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rectanglesWrap() }
 
 func (r *reader) checkFlow(j *Job) {
 	f, train, kind, dim := j.Flow, j.Train, j.Theory.Kind, j.Lattice.Dim()

@@ -83,7 +83,7 @@ func (r *reader) prior(j *Job, method Method) Prior {
 		return Prior{}
 	}
 	r.require("prior.beta", "5.95")
-	if p.Configs != "" && !p.Stages.Set && !j.hasHeatbath() {
+	if p.Configs != "" && !p.Stages.Set && !j.HasHeatbath() {
 		p.Stages = Some(1)
 	}
 	return p

@@ -29,7 +29,7 @@ func (s *session) newThermometer(space *action.Space) *thermometer {
 
 func (t *thermometer) sides(U action.Field) (laplacian, force2 float64) {
 	space := t.action.On()
-	casimir := float64(space.Group().Generators()) / float64(2*space.Group().N)
+	casimir := action.Casimir(space.Group())
 	plaquettes := t.c0 * t.wilson.Action(U)[0]
 	rectangles := t.action.Action(U)[0] - plaquettes
 	t.action.Force(U, t.force, 0, 1)

@@ -126,9 +126,16 @@ func (s *session) checkStartMatters() error {
 
 // raceAll runs the rivals of the given run, up to the first pair that stays apart, and says how it does. Collective.
 func (s *session) raceAll(run *session) (fault string, err error) {
+	var levels map[string]stats.Estimate
 	for state, rivals := &s.saved.Contest, run.rivals(); state.Rival < len(rivals); state.Rival++ {
 		rival := rivals[state.Rival]
-		apart, err := s.race(run, rival)
+		// The history is read once for each coupling.
+		if levels == nil || rival.ofPrior != rivals[state.Rival-1].ofPrior {
+			if levels, err = run.levels(rival.ofPrior); err != nil {
+				return "", err
+			}
+		}
+		apart, err := s.race(run, rival, levels)
 		if err != nil || rival.mixed && apart != "" {
 			return apart, err
 		}
@@ -169,7 +176,7 @@ func (s *session) rivalJob(r rival) *params.Job {
 	}
 	if !job.Sample.Method.Local() {
 		job.Sample = params.Sample{Method: params.Heatbath, Overrelax: params.DefaultOverrelax}
-		if job.Theory.Kind == params.Phi4 || !s.group.HasHeatbath() || params.RectanglesWrap(s.gauge().C1, job.Lattice.Size) {
+		if job.Theory.Kind == params.Phi4 || !job.HasHeatbath() {
 			job.Sample = params.Sample{Method: params.HMC, Trajectory: params.DefaultTrajectory, MDIntegrator: params.OMF4}
 		}
 	}
@@ -181,11 +188,7 @@ func (s *session) rivalJob(r rival) *params.Job {
 }
 
 // race runs one rival of the given run, and says how it stays apart, or "" if it joins. Collective.
-func (s *session) race(run *session, r rival) (apart string, err error) {
-	levels, err := run.levels(r.ofPrior)
-	if err != nil {
-		return "", err
-	}
+func (s *session) race(run *session, r rival, levels map[string]stats.Estimate) (apart string, err error) {
 	slowest := float64(run.saved.Facts.Thermalization.Steps)
 	for _, level := range levels {
 		if level.Tau > 0 { // not that of a constant
