@@ -15,7 +15,7 @@ PACKAGES ?= ./...
 TESTFLAGS ?=
 PREFIX ?= /usr/local
 COMMIT ?= $(or $(shell git describe --always --dirty 2>/dev/null),unknown)
-stamp := -X latflow/internal/cli.commit=$(COMMIT)
+stamp := -X latflow/cli.commit=$(COMMIT)
 
 ifneq ($(MPICC),)
 # Go's build cache knows the compiler's name, but not which MPI stands behind
@@ -45,7 +45,7 @@ test:
 # The tests of the CUDA back end on a real GPU, which they need, and then its timings.
 test-gpu:
 	LATFLOW_TEST_GPU=1 $(GO) test -count 1 -timeout 1h $(TESTFLAGS) -run CUDA ./run
-	LATFLOW_TEST_GPU=1 $(GO) test -count 1 -timeout 1h $(TESTFLAGS) -bench . ./internal/cuda
+	LATFLOW_TEST_GPU=1 $(GO) test -count 1 -timeout 1h $(TESTFLAGS) -bench . ./action/cuda
 
 bench: build
 	bin/latflow bench

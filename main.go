@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"latflow/internal/cli"
+	"latflow/cli"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:])) }

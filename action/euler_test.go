@@ -9,8 +9,8 @@ import (
 
 	"latflow/action"
 	"latflow/fields"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 )
 
 // The gain of a sweep is compared with the determinant of its finite differences, and the plain action.

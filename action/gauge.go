@@ -1,15 +1,24 @@
 package action
 
 import (
+	"math"
+
 	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/params"
 )
 
 // Gauge is the action S = -(β/N) Re tr [(1 - 8 C1) Σ plaquettes + C1 Σ rectangles].
 type Gauge struct {
 	Beta, C1 float64
 }
+
+// GaugeOf is the action of a gauge job.
+func GaugeOf(t params.Theory) Gauge { return Gauge{Beta: t.Beta, C1: t.C1} }
+
+// Stiffness bounds the action's second derivatives, in units of those of the Wilson action at the same β.
+func (g Gauge) Stiffness() float64 { return math.Abs(1-8*g.C1) + 8*math.Abs(g.C1) }
 
 // Algebra is the algebra of loops for a lattice and a group.
 func Algebra(dims int, g fields.Group) loop.Algebra {
@@ -25,10 +34,9 @@ func (g Gauge) Terms(a loop.Algebra) (terms []loop.Term, c []float64) {
 	return []loop.Term{a.Plaquette(), a.Rectangle()}, []float64{scale * (1 - 8*g.C1), scale * g.C1}
 }
 
-// A GaugeTheory is a gauge action on one Backend. Beta may change between calls.
+// A GaugeTheory is a gauge action on one Backend.
 type GaugeTheory struct {
-	Beta float64
-
+	beta         float64
 	space        *Space
 	terms        []loop.Term
 	c            []float64
@@ -39,7 +47,7 @@ type GaugeTheory struct {
 
 // Bind sets up the action on a space of links.
 func (g Gauge) Bind(s *Space) *GaugeTheory {
-	t := &GaugeTheory{Beta: g.Beta, space: s, action: make([]float64, s.Samples())}
+	t := &GaugeTheory{beta: g.Beta, space: s, action: make([]float64, s.Samples())}
 	t.terms, t.c = g.Terms(Algebra(s.Lattice().Dims, s.Group()))
 	t.value = s.Compile(func(p *program.Builder) { p.Values(0, t.terms) })
 	t.force = s.each(func(p *program.Builder, mu int) {
@@ -59,18 +67,20 @@ func (t *GaugeTheory) staple(p *program.Builder, mu int) program.Value {
 	return p.Sum(fields.Matrix, program.Scaled(one, sum), program.Scaled(program.Number(t.c[1]/t.c[0]), rectangles))
 }
 
-func (t *GaugeTheory) coupling() float64 { return -2 * t.Beta * t.c[0] }
+func (t *GaugeTheory) coupling() float64 { return -2 * t.beta * t.c[0] }
 
 // On is the space of links.
 func (t *GaugeTheory) On() *Space { return t.space }
 
 // Action is S for each sample.
-func (t *GaugeTheory) Action(U Field) []float64 {
+func (t *GaugeTheory) Action(U Field) []float64 { return t.actionAt(U, t.beta) }
+
+func (t *GaugeTheory) actionAt(U Field, beta float64) []float64 {
 	values := t.space.Run(t.value, Call{Fields: [3]Field{U}})
 	clear(t.action)
 	for i, c := range t.c {
 		for s := range t.action {
-			t.action[s] += t.Beta * c * values[i*len(t.action)+s]
+			t.action[s] += beta * c * values[i*len(t.action)+s]
 		}
 	}
 	return t.action

@@ -19,7 +19,7 @@ type phi4Theory struct {
 }
 
 // Bind sets up the action on a space of scalars.
-func (a Phi4) Bind(s *Space) Theory {
+func (a Phi4) Bind(s *Space) Runnable {
 	t := &phi4Theory{Phi4: a, space: s}
 	t.value = s.Compile(func(p *program.Builder) {
 		phi := p.Field(0, fields.Real, 0)
@@ -31,13 +31,13 @@ func (a Phi4) Bind(s *Space) Theory {
 		// keep may be 0 and P a NaN, so P is chosen rather than multiplied.
 		keep := p.Sum(fields.Real, program.Constant(program.Param(1)))
 		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(1, fields.Real, 0), keep, square(p, keep))
-		p.Store(1, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, a.force(p, h, phi)...)...))
+		p.Store(1, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, a.gradient(p, h, phi)...)...))
 	})
 	return t
 }
 
-// force is h ∂S/∂φ.
-func (a Phi4) force(p *program.Builder, h program.Coefficient, phi program.Value) []program.Term {
+// gradient is h ∂S/∂φ.
+func (a Phi4) gradient(p *program.Builder, h program.Coefficient, phi program.Value) []program.Term {
 	return []program.Term{
 		program.Scaled(h.Times(-2), neighbours(p, phi)),
 		program.Scaled(h.Times(2*a.quadratic(p.Dims)), phi),

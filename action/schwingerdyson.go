@@ -40,9 +40,9 @@ func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 func Casimir(g fields.Group) float64 { return float64(g.Generators()) / float64(2*g.N) }
 
 // SchwingerDyson describes the two sides.
-func (a Phi4) SchwingerDyson(p *program.Builder) {
+func (t *phi4Theory) SchwingerDyson(p *program.Builder) {
 	phi := p.Field(0, fields.Real, 0)
-	force := p.Sum(fields.Real, a.force(p, one, phi)...)
+	force := p.Sum(fields.Real, t.gradient(p, one, phi)...)
 	p.Output(SquaredForce, program.Inner(one, force, force))
-	p.Output(Laplacian, program.Constant(program.Number(2*a.quadratic(p.Dims))), program.Inner(program.Number(12*a.Lambda), phi, phi))
+	p.Output(Laplacian, program.Constant(program.Number(2*t.quadratic(p.Dims))), program.Inner(program.Number(12*t.Lambda), phi, phi))
 }

@@ -3,6 +3,7 @@ package action
 import (
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/params"
 )
 
 // A Space is the configurations of one Backend, links or a real scalar, with the operations on
@@ -14,6 +15,21 @@ type Space struct {
 	cold, hot, gaussian, norm, move, copy, choose, unitarize *program.Program
 	params                                                   [1]float64
 }
+
+// NewSpace returns the space of a shape's configurations.
+func NewSpace(b Backend, shape params.Shape) *Space {
+	switch {
+	case shape.N == 0:
+		return Scalars(b)
+	case len(shape.Size) == 0:
+		// One matrix is drawn by its eigenvalues, which needs no engine, so this space only holds and copies.
+		return newSpace(b, fields.Shape{Kind: fields.Matrix, Components: 1}, fields.Shape{Kind: fields.Algebra, Components: 1})
+	}
+	return Links(b)
+}
+
+// HasLinks reports whether the configurations are gauge fields.
+func (s *Space) HasLinks() bool { return s.point.Kind == fields.Matrix && s.Lattice().Dims > 0 }
 
 // Links returns the space of gauge fields.
 func Links(b Backend) *Space {

@@ -30,35 +30,48 @@ func (s Start) Slab(axis, layers int) Start {
 	return Start{s.space, s.program.On(slab)}
 }
 
-// ColdStart is that of Cold.
-func (s *Space) ColdStart() Start { return Start{s, s.cold} }
+// Cold sets all links to 1.
+func (t *GaugeTheory) Cold() Start { return Start{t.space, t.space.cold} }
 
-// HotStart is that of Hot.
-func (s *Space) HotStart() Start { return Start{s, s.hot} }
+// Hot draws the links from the Haar measure.
+func (t *GaugeTheory) Hot() Start { return Start{t.space, t.space.hot} }
 
-// Ruffled sets up links that are scattered about 1, so widely that their plaquette is about the given one, above 0.
-// They are as rough as a disordered phase, but unlike Haar links they hold no flux and favour one sector of the centre.
-func (s *Space) Ruffled(plaquette float64) Start {
+// Disordered scatters the links about 1. They are as rough as a disordered phase, but
+// unlike Haar links they hold no flux and favour one sector of the centre.
+func (t *GaugeTheory) Disordered(plaquette float64) Start {
+	// The links get the plaquette to this power, which lies beyond the jump at any transition.
+	const roughness = 6
+	if !(plaquette > 0 && plaquette < 1) {
+		return t.Hot()
+	}
 	// A link exp(w X) has the mean exp(-C_F w²/2).
-	width := []program.Coefficient{program.Number(math.Sqrt(-math.Log(plaquette) / (2 * Casimir(s.Group()))))}
-	start := s.each(func(p *program.Builder, mu int) {
-		p.Store(0, mu, p.Apply(program.Exp, fields.Matrix, width, p.Draw(program.Gaussian, fields.Algebra, mu, nil), p.Identity()))
-	})
-	return Start{s, start}
+	width := math.Sqrt(-math.Log(math.Pow(plaquette, roughness)) / (2 * Casimir(t.space.Group())))
+	return Start{t.space, t.space.each(func(p *program.Builder, mu int) {
+		noise := p.Draw(program.Gaussian, fields.Algebra, mu, nil)
+		p.Store(0, mu, p.Apply(program.Exp, fields.Matrix, []program.Coefficient{program.Number(width)}, noise, p.Identity()))
+	})}
 }
 
-// Start sets up φ = order·φ0 + noise·w η, with φ0 the uniform field of least action, η normal, and w as wide as one site's weight.
-// A cold start has the order 1 and no noise: from φ = 0, the broken phase would form domains that outlast any run.
-func (a Phi4) Start(s *Space, order, noise float64) Start {
+// Cold is not φ = 0, from which the broken phase would form domains that outlast any run.
+func (t *phi4Theory) Cold() Start { return t.start(1, 0) }
+
+func (t *phi4Theory) Hot() Start { return t.start(0, 1) }
+
+func (t *phi4Theory) Disordered(float64) Start {
+	const order = 0.5 // enough to keep domains from forming
+	return t.start(order, 1)
+}
+
+// start sets up φ = order·φ0 + noise·w η, with φ0 the uniform field of least action, η normal, and w as wide as one site's weight.
+func (t *phi4Theory) start(order, noise float64) Start {
 	minimum := 0.0
-	if a.M2 < 0 {
-		minimum = math.Sqrt(-a.M2 / (2 * a.Lambda))
+	if t.M2 < 0 {
+		minimum = math.Sqrt(-t.M2 / (2 * t.Lambda))
 	}
-	stiffness := 2*max(a.quadratic(s.Lattice().Dims), 1) + 3*math.Sqrt(a.Lambda)
+	stiffness := 2*max(t.quadratic(t.space.Lattice().Dims), 1) + 3*math.Sqrt(t.Lambda)
 	width := max(minimum, 1/math.Sqrt(stiffness))
-	start := s.Compile(func(p *program.Builder) {
+	return Start{t.space, t.space.Compile(func(p *program.Builder) {
 		p.Store(0, 0, p.Sum(fields.Real, program.Constant(program.Number(order*minimum)),
 			program.Scaled(program.Number(noise*width), p.Draw(program.Gaussian, fields.Real, 0, nil))))
-	})
-	return Start{s, start}
+	})}
 }

@@ -5,7 +5,24 @@ import (
 
 	"latflow/decomp"
 	"latflow/decomp/comm"
+	"latflow/params"
 )
+
+// A Workload is some lattices that can be worked on at the same time. Package machine makes a Team for it.
+type Workload struct {
+	Shape   params.Shape
+	Samples int
+	// Resident says that all samples need a place at once, as chains do. Others come in rounds.
+	Resident bool
+	// Grid, if not nil, is the ranks along each axis.
+	Grid []int
+	// Alone keeps each lattice on one rank, even if that leaves ranks idle.
+	Alone bool
+	// Serial says that threads cannot share the work on a lattice, so that each needs its own.
+	Serial bool
+	// Bulky says that the temporaries of a batch would outgrow the cache, so that lanes should share one lattice.
+	Bulky bool
+}
 
 // A Team is the batches that work on different samples at one time: some on this rank, and as
 // many on each other group of ranks. Samples are numbered through the members, group by group.
@@ -63,6 +80,15 @@ func (t *Team) Collect(count, width int, fill func(member int, rows [][]float64)
 		rows = slices.Collect(slices.Chunk(slices.Concat(comm.AllgatherFloat64(t.Across, values)...), width))
 	}
 	return rows[:min(count, len(rows))]
+}
+
+// Lattices is the communicator for work on one member's lattices. Members that have
+// theirs alone work in parallel, and MPI is only for the main thread.
+func (t *Team) Lattices() comm.Comm {
+	if t.Within.Size() == 1 {
+		return comm.Self()
+	}
+	return t.Within
 }
 
 // Bytes estimates this rank's memory.

@@ -9,8 +9,8 @@ import (
 	"latflow/action/loop"
 	"latflow/decomp"
 	"latflow/fields"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 )
 
 // plainAction writes out the loops, so that it does not share the terms with the engine.
@@ -125,7 +125,7 @@ func TestScalarActionAndForce(t *testing.T) {
 			near(t, "∂S", force, (above-S())/(2*h), 1e-6)
 			phi[i] = x
 		}
-		a.Start(space, 1, 0).Fill(field, fields.Draw{})
+		theory.Cold().Fill(field, fields.Draw{})
 		theory.Force(field, P, 0, 1)
 		near(t, "the force on a cold start", space.Norm2(P)[1], 0, 1e-20)
 		near(t, "its action", theory.Action(field)[1], -float64(len(phi))*a.M2*a.M2/(4*a.Lambda), 1e-11)

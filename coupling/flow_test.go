@@ -13,7 +13,7 @@ import (
 	"latflow/action/loop"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/lie"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 func su(n int) lie.Group { return lie.Group{N: n, Special: true} }
@@ -403,7 +403,7 @@ func TestDegenerateStarts(t *testing.T) {
 			worker.load(parameters)
 			n := c.Theory.Group.N
 			for _, angle := range []float64{0, math.Pi, math.Pi / 2, 2 * math.Pi / 3, 1e-9} {
-				config := slices.Repeat([]float64{siteRange * c.Theory.amplitude() * angle / math.Pi}, worker.Reals())
+				config := slices.Repeat([]float64{siteRange * amplitude(c.Theory) * angle / math.Pi}, worker.Reals())
 				if c.Theory.Kind != Phi4 {
 					first := plain.Identity(n).Scale(cmplx.Rect(1, angle))
 					if c.Theory.Group.Special {

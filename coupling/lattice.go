@@ -64,7 +64,7 @@ func (m *Model) period() int {
 // One matrix takes no extents.
 func (m *Model) Fits(size []int) error {
 	if len(size) != m.Theory.Dims {
-		return fmt.Errorf("a model of %v does not fit the lattice %v", m.Theory, size)
+		return fmt.Errorf("a model of %v does not fit the lattice %v", m.Theory.Fields(), size)
 	}
 	period, volume := m.period(), 1
 	var below, above []int

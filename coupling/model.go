@@ -21,13 +21,13 @@ type Model struct {
 
 // New returns the identity flow. The key seeds its hidden weights.
 func New(t Theory, a Architecture, key uint64) (*Model, error) {
-	if err := t.validate(); err != nil {
+	if err := t.Check(); err != nil {
 		return nil, err
 	}
 	t.Coefficients = slices.Clone(t.Coefficients)
 	m := &Model{Theory: t, Architecture: a.withDefaults(t)}
 	if m.Architecture.Name == Sweep {
-		m.Tail = t.tail()
+		m.Tail = tail(t)
 	}
 	count, err := m.count()
 	if err != nil {
@@ -49,8 +49,8 @@ func New(t Theory, a Architecture, key uint64) (*Model, error) {
 // Transfer returns a copy of m as the start for other couplings. Another lattice
 // size needs no transfer.
 func (m *Model) Transfer(t Theory, key uint64) (*Model, error) {
-	if t.String() != m.Theory.String() {
-		return nil, fmt.Errorf("a model of %v cannot start one of %v", m.Theory, t)
+	if t.Fields() != m.Theory.Fields() {
+		return nil, fmt.Errorf("a model of %v cannot start one of %v", m.Theory.Fields(), t.Fields())
 	}
 	next, err := New(t, m.Architecture, key)
 	if err != nil {
@@ -63,7 +63,7 @@ func (m *Model) Transfer(t Theory, key uint64) (*Model, error) {
 
 // count checks all but the parameters, and returns their number.
 func (m *Model) count() (count int, err error) {
-	if err := m.Theory.validate(); err != nil {
+	if err := m.Theory.Check(); err != nil {
 		return 0, err
 	}
 	if err := m.Architecture.validate(m.Theory); err != nil {

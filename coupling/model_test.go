@@ -114,7 +114,7 @@ func TestTransfer(t *testing.T) {
 	}
 	stronger.Group = su(2)
 	_, err = m.Transfer(stronger, 2)
-	wantError(t, err, "cannot start one of 2D SU(2)")
+	wantError(t, err, "cannot start one of SU(2) gauge fields in 2D")
 }
 
 func TestBytes(t *testing.T) {

@@ -28,7 +28,7 @@ type scalarFlow struct {
 }
 
 func newScalarFlow(m *Model, l lattice, b *builder) *scalarFlow {
-	f := &scalarFlow{theory: m.Theory, amplitude: m.Theory.amplitude(), site: newSiteMap(m.Architecture.Knots), phi: make([]float64, l.volume())}
+	f := &scalarFlow{theory: m.Theory, amplitude: amplitude(m.Theory), site: newSiteMap(m.Architecture.Knots), phi: make([]float64, l.volume())}
 	var colours [2][]int
 	for site := range f.phi {
 		sum := 0

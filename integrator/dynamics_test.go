@@ -9,7 +9,7 @@ import (
 	"latflow/action/loop"
 	"latflow/fields"
 	"latflow/integrator"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 )
 
 // everySplitting gives a test U and P, and a function that resets them.

@@ -13,7 +13,7 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/internal/must"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 	"latflow/luscher"
 )
 

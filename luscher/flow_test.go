@@ -13,8 +13,8 @@ import (
 	"latflow/integrator"
 	"latflow/internal/kernel"
 	"latflow/internal/must"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 	"latflow/luscher"
 )
 

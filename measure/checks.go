@@ -2,11 +2,14 @@ package measure
 
 import (
 	"math"
+	"slices"
 
 	"latflow/action"
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/io/runfolder"
 	"latflow/measure/analysis"
+	"latflow/params"
 )
 
 // checkMeter measures what tests a chain: the sums ∂S·∂S and ΔS, and then any fluxes.
@@ -52,4 +55,33 @@ func (m *checkMeter) Measure(U action.Field, rows [][]float64) {
 			row[i] = sums[i*m.space.Samples()+s]
 		}
 	}
+}
+
+// forcesPerCheck is the work between two checks. A check costs one or two forces, and so stays under 2% of the run.
+const forcesPerCheck = 120
+
+func checks(shape params.Shape, theory *params.Theory) Observable {
+	o := Observable{Table: runfolder.ChecksFile, Drawn: true, Due: func(index int, pace Pace) bool {
+		return index/pace.Together%((forcesPerCheck+pace.Forces-1)/pace.Forces) == 0
+	}}
+	dims := len(shape.Size)
+	if theory != nil && dims > 0 {
+		o.Columns = []string{action.SquaredForce: analysis.SquaredForce, action.Laplacian: analysis.Laplacian}
+	}
+	for nu := range dims {
+		for mu := 0; mu < nu && shape.N > 0 && !shape.Special && dims > 2; mu++ {
+			o.Columns = append(o.Columns, analysis.FluxColumn(dims, mu, nu))
+		}
+	}
+	o.Bind = func(space *action.Space) Probe {
+		var schwingerDyson func(*program.Builder)
+		if theory != nil {
+			schwingerDyson = action.Bind(*theory, space).SchwingerDyson
+		}
+		meter := Checks(space, schwingerDyson, space.HasLinks())
+		return func(U action.Field, _ float64, _ func() bool) [][][]float64 {
+			return slices.Collect(slices.Chunk(Values(meter, space, U), 1))
+		}
+	}
+	return o
 }

@@ -8,6 +8,7 @@ import (
 	"latflow/action"
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/params"
 )
 
 // A Meter measures the configurations of one Backend.
@@ -15,6 +16,14 @@ type Meter interface {
 	Names() []string
 	// Measure writes the values of sample s to the start of rows[s].
 	Measure(U action.Field, rows [][]float64)
+}
+
+// NewMeter returns the meter of a space's history. Only links have Wilson loops.
+func NewMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
+	if space.HasLinks() {
+		return Gauge(space, wilsonLoops)
+	}
+	return Scalar(space)
 }
 
 // Values returns what a meter measures, by sample of its space.

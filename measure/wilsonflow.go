@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -9,8 +10,12 @@ import (
 	"latflow/action"
 	"latflow/action/loop"
 	"latflow/action/program"
+	"latflow/decomp"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/io/runfolder"
+	"latflow/measure/analysis"
+	"latflow/params"
 )
 
 // A FlowPoint holds the clover energy density and topological charge at one flow time.
@@ -78,7 +83,7 @@ func (f *WilsonFlow) Curves(U action.Field, stop func() bool) [][]FlowPoint {
 	n, lattice := f.space.Samples(), f.space.Lattice()
 	h, steps := f.Step, int(math.Ceil(f.Time/f.Step-1e-9))
 	if f.Reference > 0 {
-		steps = f.mostSteps()
+		steps = mostSteps(lattice.Extents(), f.Step)
 	} else if steps > 0 {
 		h = f.Time / float64(steps)
 	}
@@ -104,18 +109,18 @@ func (f *WilsonFlow) Curves(U action.Field, stop func() bool) [][]FlowPoint {
 }
 
 // mostSteps take √(8t) to the shortest extent.
-func (f *WilsonFlow) mostSteps() int {
-	return int(math.Ceil(math.Pow(float64(slices.Min(f.space.Lattice().Extents())), 2) / 8 / f.Step))
+func mostSteps(size []int, step float64) int {
+	return int(math.Ceil(math.Pow(float64(slices.Min(size)), 2) / 8 / step))
 }
 
 // CommonTime is a time for the flows of a whole ensemble, given the times at which a few of its configurations ended
 // with a Reference. The scales of one configuration scatter by about 8t/√V of themselves, so it may have ended early.
-func (f *WilsonFlow) CommonTime(ends []float64) float64 {
+func CommonTime(size []int, step float64, ends []float64) float64 {
 	// With the half that the Reference adds, this covers the earliest of 300 configurations of SU(3) on 6⁴ by a third.
 	const deviations = 2
 	end := stat.Mean(ends, nil)
-	scatter := 8 * end / math.Sqrt(float64(f.space.Lattice().Volume()*len(ends)))
-	return f.Step * min(math.Ceil(end*(1+deviations*scatter)/f.Step), float64(f.mostSteps()))
+	scatter := 8 * end / math.Sqrt(float64(decomp.NewLattice(size...).Volume()*len(ends)))
+	return step * min(math.Ceil(end*(1+deviations*scatter)/step), float64(mostSteps(size, step)))
 }
 
 func (f *WilsonFlow) past(curve []FlowPoint) bool {
@@ -126,4 +131,41 @@ func (f *WilsonFlow) past(curve []FlowPoint) bool {
 	before, now := a.T*a.T*a.Energy, b.T*b.T*b.Energy
 	// Lattice artefacts make the slope large at the first steps too, but not together with the value.
 	return !(min(now, b.T*(now-before)/(b.T-a.T)) < 1.5*f.Reference)
+}
+
+// wilsonFlow is the observable of the curves. With flow_time = "auto", its setting is the time of all flows.
+func wilsonFlow(shape params.Shape, section params.Measure) Observable {
+	o := Observable{Table: runfolder.WilsonFlowFile, Columns: []string{"t", "energy", "q"},
+		Due: func(index int, pace Pace) bool { return pace.Every(section.Every, index) }}
+	o.Bind = func(space *action.Space) Probe {
+		flow := NewWilsonFlow(space, FlowSchedule{})
+		return func(U action.Field, time float64, stop func() bool) (rows [][][]float64) {
+			flow.FlowSchedule = FlowSchedule{Step: section.FlowStep, Time: cmp.Or(time, section.FlowTime)}
+			if section.FlowAuto && time == 0 {
+				flow.Reference = analysis.ScaleReference(space.Group())
+			}
+			for _, curve := range flow.Curves(U, stop) {
+				var points [][]float64
+				for _, p := range curve {
+					points = append(points, []float64{p.T, p.Energy, p.Q})
+				}
+				rows = append(rows, points)
+			}
+			return rows
+		}
+	}
+	if !section.FlowAuto {
+		return o
+	}
+	// For so many steps after a hot start the field is too rough to choose, and each flow finds its own end.
+	const roughSteps = 20
+	o.Ready = func(index int, pace Pace) bool { return !pace.Rough || pace.Discarded+index/pace.Chains >= roughSteps }
+	o.Choose = func(curves [][][]float64) float64 {
+		var ends []float64
+		for _, curve := range curves {
+			ends = append(ends, curve[len(curve)-1][0])
+		}
+		return CommonTime(shape.Size, section.FlowStep, ends)
+	}
+	return o
 }

@@ -39,7 +39,7 @@ func (r *reader) checkMethod(j *Job) {
 // RectanglesWrap reports whether an action has a rectangle that holds one link twice, so that it is not linear in that link.
 func RectanglesWrap(c1 float64, size []int) bool { return c1 != 0 && slices.Contains(size, 2) }
 
-func (j *Job) rectanglesWrap() bool { return RectanglesWrap(j.Theory.Action.C1(), j.Lattice.Size) }
+func (j *Job) rectanglesWrap() bool { return RectanglesWrap(j.Theory.C1, j.Lattice.Size) }
 
 // HasHeatbath reports whether the job's gauge theory has a heatbath on its lattice.
 func (j *Job) HasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rectanglesWrap() }

@@ -1,6 +1,7 @@
 package params
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -43,3 +44,25 @@ func describe(value any) string {
 
 // ExitStatus is that of a bad job.
 func (e *Error) ExitStatus() int { return 2 }
+
+// Refuse blames a key of the job.
+func (j *Job) Refuse(key, format string, args ...any) error {
+	return &Error{File: j.File, Key: key, Msg: fmt.Sprintf(format, args...)}
+}
+
+// Blame turns an error into a refusal of a key, unless it is nil or a refusal already.
+func (j *Job) Blame(key string, err error) error {
+	if err == nil || errors.As(err, new(*Error)) {
+		return err
+	}
+	return j.Refuse(key, "%v", err)
+}
+
+// A UsageError is a fault in the arguments of a command.
+type UsageError struct{ error }
+
+// Usage returns one, as fmt.Errorf would.
+func Usage(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// ExitStatus is that of a bad job too.
+func (UsageError) ExitStatus() int { return 2 }

@@ -37,7 +37,7 @@ func (r *reader) luscherFlow(j *Job) Flow {
 		order = NoOrder
 	case j.Lattice.Dim() == 2:
 		order = 2
-	case j.Prior.Set && j.Prior.Stages != Some(1) && j.Theory.Action == Wilson:
+	case j.Prior.Set && j.Prior.Stages != Some(1) && j.Theory.C1 == 0:
 		order = 0 // more stages cost less than more terms
 	}
 	integrator := choice(r, "flow.integrator", RK4, RK3, CG3, RK2, Euler)

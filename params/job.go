@@ -69,20 +69,6 @@ func (l Lattice) Volume() int {
 	return volume
 }
 
-// Theory is the [theory] section.
-type Theory struct {
-	Kind TheoryKind
-
-	Group Group // Gauge and Matrix
-	Beta  float64
-
-	Action       Action    // Gauge
-	Coefficients []float64 // Matrix: of U, U², ...
-
-	M2     float64 // Phi4
-	Lambda float64
-}
-
 // Flow is the [flow] section. With Sample.Model, the model supplies the rest,
 // and only a gauge theory's Integrator and Steps are set. With NoFlow only Kind is.
 type Flow struct {
@@ -192,9 +178,19 @@ type Parallel struct {
 	Device Device
 }
 
+// PriorTheory is the job's theory at the prior's coupling.
+func (j *Job) PriorTheory() Theory {
+	theory := j.Theory
+	theory.Beta = j.Prior.Beta
+	return theory
+}
+
+// Shape says what a configuration is made of.
+type Shape = fileformat.Shape
+
 // Shape is that of the job's configurations in a file.
-func (j *Job) Shape() fileformat.Shape {
-	return fileformat.Shape{N: j.Theory.Group.N, Special: j.Theory.Group.Special, Size: j.Lattice.Size}
+func (j *Job) Shape() Shape {
+	return Shape{N: j.Theory.Group.N, Special: j.Theory.Group.Special, Size: j.Lattice.Size}
 }
 
 // Observable is the name of the loop's average.

@@ -42,6 +42,7 @@ func (r *reader) job() *Job {
 		j.Lattice.Size = r.extents("lattice.size")
 	}
 	j.Theory = r.theory(kind)
+	j.Theory.Dims = j.Lattice.Dim()
 	if r.err != nil {
 		return nil // the defaults below depend on the lattice and the theory
 	}

@@ -9,6 +9,7 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/io/lockfile"
+	"latflow/io/runfolder"
 	"latflow/measure/analysis"
 	"latflow/params"
 )
@@ -44,7 +45,7 @@ func AnalyzeWith(dir string, choices analysis.Choices) (*analysis.Summary, error
 func analyzeFolder(dir string, saved *checkpoint, choices analysis.Choices) (summary *analysis.Summary, err error) {
 	old, unread := ReadSummary(dir)
 	job, _ := params.Load(filepath.Join(dir, jobFile), nil)
-	var facts analysis.Facts
+	var facts runfolder.Facts
 	var drawn int
 	note := func(format string, args ...any) {
 		if err == nil {

@@ -9,8 +9,8 @@ import (
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/internal/phrase"
+	"latflow/io/runfolder"
 	"latflow/io/state"
-	"latflow/measure/analysis"
 	"latflow/params"
 	"latflow/sampler"
 )
@@ -22,7 +22,7 @@ const checkpointFormat = 1
 type checkpoint struct {
 	Format int
 	Job    string // tells a checkpoint that was copied from another run
-	Facts  analysis.Facts
+	Facts  runfolder.Facts
 
 	Training    json.RawMessage `json:",omitempty"`
 	TrainingLog []string        `json:",omitempty"`

@@ -19,10 +19,7 @@ const (
 )
 
 func (s *session) bindChecks(space *action.Space) measure.Meter {
-	if s.job.Theory.Kind == params.Phi4 {
-		return measure.Checks(space, s.phi4().SchwingerDyson, false)
-	}
-	return measure.Checks(space, s.gauge().Bind(space).SchwingerDyson, true)
+	return measure.Checks(space, s.bindTheory(space).SchwingerDyson, space.HasLinks())
 }
 
 // forcesPerStep is a low estimate of the cost of a step with its measurements, once all is tuned.

@@ -20,7 +20,7 @@ type couplingModel struct {
 }
 
 func couplingTheory(t model.Theory) (coupling.Theory, error) {
-	theory := coupling.Theory{Kind: coupling.Kind(t.Kind), Dims: t.Dimensions, Beta: t.Beta, C1: params.Action(t.Action).C1(),
+	theory := coupling.Theory{Kind: params.TheoryKind(t.Kind), Dims: t.Dimensions, Beta: t.Beta, C1: params.Action(t.Action).C1(),
 		Coefficients: t.Coefficients, M2: t.M2, Lambda: t.Lambda}
 	if theory.Kind == coupling.Phi4 {
 		return theory, nil

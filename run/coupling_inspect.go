@@ -32,7 +32,7 @@ func newCouplingInspector(file *model.File) (inspector, error) {
 
 func (c *couplingInspector) describe(into *Inspection) {
 	t, a := c.flow.Theory, c.flow.Architecture
-	into.Theory = theoryName(params.Theory{Kind: params.TheoryKind(t.Kind), Group: t.Group, Beta: t.Beta,
+	into.Theory = theoryName(params.Theory{Kind: t.Kind, Group: t.Group, Beta: t.Beta,
 		Action: params.Action(c.action), Coefficients: t.Coefficients, M2: t.M2, Lambda: t.Lambda})
 	into.Parameters, into.CouplingFacts = len(c.flow.Parameters), &CouplingFacts{a.Name, a.Layers, a.Hidden, a.Knots, a.Polyakov}
 }
@@ -40,7 +40,7 @@ func (c *couplingInspector) describe(into *Inspection) {
 func (c *couplingInspector) check(shape config.Shape) error {
 	// A file that names no group holds SU(N) if its determinants are 1, as those of U(N) may be.
 	if t := c.flow.Theory; shape.N != t.Group.N || t.Group.Special && !shape.Special || len(shape.Size) != t.Dims {
-		return fmt.Errorf("it holds %v, and the model is for %v", shape, t)
+		return fmt.Errorf("it holds %v, and the model is for %v", shape, t.Fields())
 	}
 	return c.flow.Fits(shape.Size)
 }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"latflow/io/atomicfile"
-	"latflow/measure/analysis"
+	"latflow/io/table"
 )
 
 // An extent identifies the text of a table up to some row.
@@ -32,7 +32,7 @@ type csvLog struct {
 	file      *os.File
 	written   *extent
 	waiting   bytes.Buffer
-	writer    *analysis.Writer
+	writer    *table.Writer
 	lastFlush time.Time
 }
 
@@ -47,7 +47,7 @@ func openLog(path string, written *extent, columns ...string) (*csvLog, error) {
 		return nil, err
 	}
 	l := &csvLog{file: file, written: written}
-	l.writer = analysis.NewWriter(&l.waiting, columns...)
+	l.writer = table.NewWriter(&l.waiting, columns...)
 	if err = file.Truncate(written.Bytes); err == nil && written.Bytes == 0 {
 		err = l.writer.WriteHeader()
 	}
@@ -95,12 +95,12 @@ func checkLog(path string, rows int, written extent) error {
 	return atomicfile.WriteFile(path, append(text, rest...))
 }
 
-func tableText(table *analysis.Table) ([]byte, error) {
+func tableText(t *table.Table) ([]byte, error) {
 	var text bytes.Buffer
-	writer := analysis.NewWriter(&text, table.Names...)
+	writer := table.NewWriter(&text, t.Names...)
 	err := writer.WriteHeader()
-	for i := 0; i < table.Len() && err == nil; i++ {
-		err = writer.Write(table.Row(i)...)
+	for i := 0; i < t.Len() && err == nil; i++ {
+		err = writer.Write(t.Row(i)...)
 	}
 	err = errors.Join(err, writer.Flush())
 	return text.Bytes(), err
@@ -162,7 +162,7 @@ func (l *csvLog) close() {
 const allRows = -1
 
 // readTable reads the first rows of a table, so that what a killed run left after them does no harm.
-func readTable(path string, rows int) (*analysis.Table, error) {
+func readTable(path string, rows int) (*table.Table, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -178,11 +178,11 @@ func readTable(path string, rows int) (*analysis.Table, error) {
 		}
 		text = io.NewSectionReader(file, 0, end)
 	}
-	table, err := analysis.ReadTable(text)
+	t, err := table.Read(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return table, nil
+	return t, nil
 }
 
 // countRows counts the rows after a table's header, up to a limit, and gives the offset of their end.

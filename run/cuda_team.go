@@ -6,9 +6,9 @@ import (
 	"path/filepath"
 
 	"latflow/action"
+	"latflow/action/cuda"
 	"latflow/decomp"
 	"latflow/decomp/comm"
-	"latflow/internal/cuda"
 	"latflow/internal/memory"
 	"latflow/params"
 	"latflow/train"

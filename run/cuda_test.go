@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"latflow/action/cuda"
 	"latflow/decomp/comm"
-	"latflow/internal/cuda"
-	"latflow/internal/cuda/cudatest"
+	"latflow/internal/testkit/cudatest"
 	"latflow/params"
 	"latflow/run"
 )

@@ -7,8 +7,8 @@ import (
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/io/runfolder"
 	"latflow/measure"
-	"latflow/measure/analysis"
 	"latflow/params"
 	"latflow/sampler"
 )
@@ -147,7 +147,7 @@ func (s *session) newChains(team *action.Team, options sampler.LocalOptions) (*s
 func (s *session) recordWarmup(w sampler.Warmup) {
 	job, facts := &s.job.Sample, &s.saved.Facts
 	job.Thermalize = params.Some(w.Discarded)
-	facts.Thermalization = analysis.Thermalization{Steps: w.Discarded, Checked: w.Checked}
+	facts.Thermalization = runfolder.Thermalization{Steps: w.Discarded, Checked: w.Checked}
 	switch job.Method {
 	case params.HMC:
 		job.MDSteps, facts.Tuned = params.Some(int(w.Setting)), map[string]float64{"md_steps": w.Setting}

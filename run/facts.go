@@ -5,6 +5,7 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/phrase"
+	"latflow/io/runfolder"
 	"latflow/measure/analysis"
 	"latflow/measure/exact"
 	"latflow/params"
@@ -22,7 +23,7 @@ func (s *session) recordFacts() {
 	}
 }
 
-func describeJob(facts *analysis.Facts, job *params.Job) {
+func describeJob(facts *runfolder.Facts, job *params.Job) {
 	facts.Method, facts.Theory, facts.Size = string(job.Sample.Method), theoryName(job.Theory), job.Lattice.Size
 	if facts.FlowAuto = job.Measure.FlowAuto; job.Theory.Kind != params.Phi4 {
 		facts.Group, facts.Beta = job.Theory.Group.String(), job.Theory.Beta

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"latflow/measure/analysis"
+	"latflow/io/table"
 	"latflow/measure/stats"
 	"latflow/params"
 )
@@ -133,7 +133,7 @@ func separateChains(chains []int, observables [][]float64) (separate []int, faul
 }
 
 // separateHistory is separateChains for a history of files. It changes the column of chains.
-func separateHistory(history *analysis.Table) (fault string) {
+func separateHistory(history *table.Table) (fault string) {
 	var observables [][]float64
 	for i, name := range history.Names {
 		if name != "index" && name != "chain" {

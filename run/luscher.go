@@ -9,8 +9,8 @@ import (
 	"latflow/decomp"
 	"latflow/integrator"
 	"latflow/io/model"
+	"latflow/io/runfolder"
 	"latflow/luscher"
-	"latflow/measure/analysis"
 	"latflow/params"
 	"latflow/sampler"
 	"latflow/train"
@@ -25,8 +25,8 @@ type luscherModel struct {
 }
 
 // couplings are the ends of the job's flow.
-func (s *session) couplings() train.Couplings {
-	return train.Couplings{Gauge: s.gauge(), Start: s.job.Prior.Beta}
+func (s *session) couplings() action.Path {
+	return action.Path{Gauge: s.gauge(), Start: s.job.Prior.Beta}
 }
 
 func (s *session) newLuscher() (flowModel, error) {
@@ -141,6 +141,6 @@ func (m *luscherModel) chooseSteps(v *vigil) error {
 		return m.refuse("flow.steps", "the flow does not stay finite in %d steps", e.Steps)
 	}
 	m.job.Flow.Steps = params.Some(e.Steps)
-	m.saved.Facts.Integration = &analysis.Integration{Steps: e.Steps, Mean: e.Mean, Deviation: e.Deviation}
+	m.saved.Facts.Integration = &runfolder.Integration{Steps: e.Steps, Mean: e.Mean, Deviation: e.Deviation}
 	return m.folder.writeJob(m.job)
 }

@@ -7,7 +7,7 @@ import (
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 	"latflow/io/model"
 	"latflow/luscher"
 )

@@ -18,7 +18,7 @@ import (
 func (s *session) luscherPlan() (plan train.Plan, err error) {
 	flow, job := s.job.Flow, s.job.Train
 	algebra := action.Algebra(s.lattice.Dims, s.group)
-	plan = train.Plan{Couplings: s.couplings(), Terms: flow.Terms, Given: job.Init != "", Method: train.Method(job.Method),
+	plan = train.Plan{Path: s.couplings(), Terms: flow.Terms, Given: job.Init != "", Method: train.Method(job.Method),
 		Batch: job.Batch.Value, Iterations: job.Iterations.Value, LearningRate: job.LearningRate.Value, Volume: s.lattice.Volume()}
 	if plan.Stages = 1; s.job.Prior.Set {
 		plan.Stages, plan.Overrelax = s.job.Prior.Stages.Or(0), s.job.Sample.Overrelax

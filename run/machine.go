@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"latflow/action/cuda"
 	"latflow/decomp/comm"
-	"latflow/internal/cuda"
 	"latflow/internal/kernel"
 	"latflow/internal/memory"
 	"latflow/internal/phrase"

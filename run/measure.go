@@ -9,6 +9,7 @@ import (
 	"latflow/action"
 	"latflow/fields"
 	"latflow/io/config"
+	"latflow/io/runfolder"
 	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/params"
@@ -63,7 +64,7 @@ type fileMeter struct {
 	// ensemble says that all files are of one.
 	ensemble bool
 	// seconds is the time that reading and measuring have taken.
-	seconds analysis.Seconds
+	seconds runfolder.Seconds
 }
 
 // check refuses a shape on which the options cannot be met.
@@ -123,7 +124,7 @@ func (f *fileMeter) curve(U action.Field) []measure.FlowPoint {
 	if !f.ensemble || f.flow.Reference == 0 {
 		return curve
 	}
-	f.flow.FlowSchedule = measure.FlowSchedule{Step: f.FlowStep, Time: f.flow.CommonTime([]float64{curve[len(curve)-1].T})}
+	f.flow.FlowSchedule = measure.FlowSchedule{Step: f.FlowStep, Time: measure.CommonTime(f.holder.shape.Size, f.FlowStep, []float64{curve[len(curve)-1].T})}
 	return f.curve(U)
 }
 

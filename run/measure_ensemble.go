@@ -12,6 +12,8 @@ import (
 
 	"latflow/io/atomicfile"
 	"latflow/io/config"
+	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure/analysis"
 	"latflow/params"
 )
@@ -43,8 +45,8 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 
 	meter := &fileMeter{MeasureOptions: options, reader: reader{Machine: m}, ensemble: true}
 	defer meter.close()
-	var history, checks *analysis.Table
-	wilsonFlow := analysis.NewTable(wilsonFlowColumns()...)
+	var history, checks *table.Table
+	wilsonFlow := table.New(wilsonFlowColumns()...)
 	options.Progress.Stage("measuring", 0, len(paths))
 	for index, path := range files.Paths {
 		result, err := meter.measure(path, headers[index])
@@ -59,10 +61,10 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 					names, row = append(names, name), append(row, result.Values[i])
 				}
 			}
-			history = cmp.Or(history, analysis.NewTable(names...))
+			history = cmp.Or(history, table.New(names...))
 			history.Append(row...)
 			if meter.flux != nil {
-				checks = cmp.Or(checks, analysis.NewTable(append([]string{"index"}, meter.flux.Names()...)...))
+				checks = cmp.Or(checks, table.New(append([]string{"index"}, meter.flux.Names()...)...))
 				checks.Append(append([]float64{float64(index)}, result.flux...)...)
 			}
 			for _, p := range result.Flow {
@@ -75,7 +77,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 		}
 	}
 
-	facts := analysis.Facts{Method: "files", Theory: cmp.Or(files.Theory, shape.Group()+" files"), Size: shape.Size,
+	facts := runfolder.Facts{Method: "files", Theory: cmp.Or(files.Theory, shape.Group()+" files"), Size: shape.Size,
 		Ranks: m.World.Size(), Threads: m.Threads, Seconds: meter.seconds, Fault: files.Fault}
 	if shape.N > 0 {
 		facts.Group = shape.Group()
@@ -186,7 +188,7 @@ func (f *folder) storeEnsemble(files series, t analysis.Tables) error {
 	if err := atomicfile.WriteFile(f.path(filesFile), listFiles(files.Real)); err != nil {
 		return err
 	}
-	for name, table := range map[string]*analysis.Table{historyFile: t.History, wilsonFlowFile: t.WilsonFlow, checksFile: t.Checks} {
+	for name, table := range map[string]*table.Table{historyFile: t.History, wilsonFlowFile: t.WilsonFlow, checksFile: t.Checks} {
 		if table.Len() == 0 {
 			continue
 		}

@@ -9,7 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"latflow/internal/reference"
+	"latflow/internal/testkit/reference"
 	"latflow/measure/analysis"
 	"latflow/run"
 )

@@ -6,8 +6,8 @@ import (
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
+	"latflow/io/runfolder"
 	"latflow/luscher"
-	"latflow/measure/analysis"
 	"latflow/measure/exact"
 	"latflow/params"
 	"latflow/sampler"
@@ -28,7 +28,7 @@ func (s *session) protocol() protocol {
 }
 
 func (s *session) ladder(stages int) sampler.Ladder {
-	return sampler.Ladder{From: s.job.Prior.Beta, To: s.job.Theory.Beta, Stages: stages}
+	return sampler.Ladder{Path: s.couplings(), Stages: stages}
 }
 
 // priorTheory is the job's theory at the prior's coupling.
@@ -71,7 +71,7 @@ func (p protocol) scheme() integrator.Scheme {
 	return scheme
 }
 
-func (s *session) bindSegment(theory *action.GaugeTheory, p protocol) sampler.Segment {
+func (s *session) bindSegment(theory *action.PathTheory, p protocol) sampler.Segment {
 	flow := s.continuousFlow()
 	switch {
 	case flow == nil:
@@ -84,7 +84,7 @@ func (s *session) bindSegment(theory *action.GaugeTheory, p protocol) sampler.Se
 }
 
 func (s *session) bindClimber(space *action.Space, p protocol) *sampler.Climber {
-	theory := s.gauge().Bind(space)
+	theory := s.couplings().Bind(space)
 	return sampler.NewClimber(s.ladder(p.stages), theory, s.bindSegment(theory, p), s.job.Sample.Overrelax)
 }
 
@@ -126,10 +126,10 @@ func (s *session) newAnneal(e *ensemble) (sampler.Sampler, error) {
 // recordPrior notes what the analysis must know of the ladder, with the exact values along it.
 func (s *session) recordPrior() {
 	job, facts, ladder := *s.job, &s.saved.Facts, s.ladder(s.job.Prior.Stages.Value)
-	facts.Prior = &analysis.Prior{Beta: ladder.From, Stages: ladder.Stages, Chain: job.Prior.Chain()}
+	facts.Prior = &runfolder.Prior{Beta: ladder.Start, Stages: ladder.Stages, Chain: job.Prior.Chain()}
 	facts.Fault = s.priorFiles.Fault
 	end := facts.ExactLogZ // at the theory's coupling, on rank 0
-	job.Theory.Beta = ladder.From
+	job.Theory.Beta = ladder.Start
 	start, err := exact.Answers{}, exact.ErrUnknown
 	if s.root() {
 		start, err = exact.ForJob(&job)
@@ -139,7 +139,7 @@ func (s *session) recordPrior() {
 	const mostEffort = 0.25
 	effort := start.Effort
 	for _, k := range ladder.Marks() {
-		mark := analysis.Mark{Stage: k, Beta: ladder.Beta(k)}
+		mark := runfolder.Mark{Stage: k, Beta: ladder.Beta(k)}
 		switch job.Theory.Beta = mark.Beta; {
 		case err != nil:
 		case k == ladder.Stages && end != nil:

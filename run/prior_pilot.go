@@ -11,7 +11,7 @@ import (
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/internal/phrase"
-	"latflow/measure/analysis"
+	"latflow/io/runfolder"
 	"latflow/params"
 	"latflow/sampler"
 	"latflow/train"
@@ -73,7 +73,7 @@ func (t *pilot) calibrate() error {
 			return s.refuse("flow.steps", "the flow needs more than %s of %s in each stage", phrase.Count(e.Steps, "step"), p.integrator)
 		}
 		job.Flow.Integrator, job.Flow.Steps = p.integrator, params.Some(p.steps)
-		s.saved.Facts.Integration = &analysis.Integration{Steps: e.Steps, Mean: e.Mean, Deviation: e.Deviation}
+		s.saved.Facts.Integration = &runfolder.Integration{Steps: e.Steps, Mean: e.Mean, Deviation: e.Deviation}
 		if p.integrator == params.Euler {
 			job.Prior.Gain = params.Some(p.gain)
 		}
@@ -139,16 +139,16 @@ func (t *pilot) chooseLadder() (p protocol, err error) {
 
 // A pilotChain is heatbath chains on one member, whose coupling may change.
 type pilotChain struct {
-	theory *action.GaugeTheory
+	theory *action.PathTheory
 	update sampler.Update
 	U, V   action.Field
 	draw   fields.Draw
 	halted func() bool
 }
 
-func (c *pilotChain) run(beta float64, steps int) {
+func (c *pilotChain) run(time float64, steps int) {
 	rows := slices.Repeat([][]float64{{0}}, c.theory.On().Samples())
-	for c.theory.Beta = beta; steps > 0 && !c.halted(); steps-- {
+	for c.theory.MoveTo(time); steps > 0 && !c.halted(); steps-- {
 		c.draw.Step++
 		c.update.Step(c.U, sampler.Move{Draw: c.draw}, rows)
 	}
@@ -163,14 +163,14 @@ func (t *pilot) withChains(bind func(*action.Space), work func(*action.Team, []*
 	defer team.Close()
 	var chains []*pilotChain
 	for m, space := range team.Members {
-		theory := t.gauge().Bind(space)
+		theory := t.couplings().Bind(space)
 		chains = append(chains, &pilotChain{theory, sampler.NewHeatbath(theory, 2), space.NewConfiguration(), space.NewConfiguration(),
 			fields.Draw{Key: t.priorKey().For("pilot"), FirstChain: team.First(m)}, t.halted})
 		bind(space)
 	}
 	team.Each(pilotChains, func(m int) {
 		team.Members[m].Cold(chains[m].U)
-		chains[m].run(t.job.Prior.Beta, pilotThermalize)
+		chains[m].run(0, pilotThermalize)
 	})
 	return work(team, chains)
 }
@@ -184,7 +184,7 @@ func (t *pilot) climb(p protocol) (byFlow, total []float64, err error) {
 			t.Progress.Advance(round)
 			for _, row := range team.Collect(pilotChains, sampler.Parts, func(m int, rows [][]float64) {
 				c, draw := chains[m], fields.Draw{Key: t.priorKey().For("pilot stages"), FirstChain: round*pilotChains + team.First(m)}
-				c.run(t.job.Prior.Beta, t.small.Dims-1)
+				c.run(0, t.small.Dims-1)
 				team.Members[m].Copy(c.V, c.U)
 				for k := 0; k < p.stages && !t.halted(); k++ {
 					climbers[m].Climb(c.V, k, draw, rows)

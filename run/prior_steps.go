@@ -19,7 +19,7 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 	if t.eulerFirst() {
 		// Without a climb, a twentieth of the variance of a free field's action stands in, as a low estimate.
 		ladder, links := t.ladder(p.stages), float64(t.lattice.Dims*t.lattice.Volume())
-		ratio := (ladder.To - ladder.From) / max(ladder.To, ladder.From, 2*float64(t.group.N*t.group.N))
+		ratio := (ladder.Path.Beta - ladder.Start) / max(ladder.Path.Beta, ladder.Start, 2*float64(t.group.N*t.group.N))
 		variance := cmp.Or(t.spread/2, ratio*ratio*links*float64(t.group.Generators())/40) / float64(p.stages)
 		p.integrator = params.Euler
 		for p.steps = steps.Or(1); p.steps <= params.MaxEulerSteps; p.steps++ {
@@ -72,10 +72,10 @@ func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance floa
 	}
 	ladder, probes := t.ladder(p.stages), min(p.stages, 4)
 	share := t.growth * float64(p.stages) / float64(probes)
-	var theories []*action.GaugeTheory
+	var theories []*action.PathTheory
 	var segments [][2]sampler.Segment
 	bind := func(space *action.Space) {
-		theory := t.gauge().Bind(space)
+		theory := t.couplings().Bind(space)
 		theories, segments = append(theories, theory), append(segments, [2]sampler.Segment{t.bindSegment(theory, coarse), t.bindSegment(theory, fine)})
 	}
 	err = t.withChains(bind, func(team *action.Team, chains []*pilotChain) error {
@@ -84,15 +84,14 @@ func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance floa
 			var logW [2][]float64
 			for _, row := range team.Collect(pilotChains, 2, func(m int, rows [][]float64) {
 				c := chains[m]
-				c.run(ladder.Beta(k), 12)
+				c.run(ladder.Time(k), 12)
 				for i, segment := range segments[m] {
 					team.Members[m].Copy(c.V, c.U)
-					theories[m].Beta = ladder.Beta(k)
+					theories[m].MoveTo(ladder.Time(k))
 					for s, gain := range segment(c.V, ladder.Time(k), ladder.Time(k+1), nil) {
 						rows[s][i] = gain
 					}
-					theories[m].Beta = ladder.Beta(k+1) - ladder.Beta(k)
-					for s, S := range theories[m].Action(c.V) {
+					for s, S := range theories[m].Change(c.V, ladder.Time(k), ladder.Time(k+1)) {
 						rows[s][i] -= S
 					}
 				}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"latflow/io/table"
 	"latflow/measure/analysis"
 )
 
@@ -122,9 +123,9 @@ func TestTheWilsonFlowIsReweighted(t *testing.T) {
 	}
 }
 
-func (r trialResult) table(name string) *analysis.Table {
+func (r trialResult) table(name string) *table.Table {
 	r.t.Helper()
-	table, err := analysis.ReadTable(strings.NewReader(r.read(name)))
+	table, err := table.Read(strings.NewReader(r.read(name)))
 	if err != nil {
 		r.t.Fatal(err)
 	}

@@ -16,6 +16,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/io/model"
 	"latflow/io/state"
+	"latflow/io/table"
 	"latflow/measure/analysis"
 	"latflow/params"
 )
@@ -24,7 +25,7 @@ import (
 type Record struct {
 	Dir                           string
 	Summary                       *analysis.Summary
-	History, WilsonFlow, Training *analysis.Table
+	History, WilsonFlow, Training *table.Table
 	// Coefficients are those of a continuous flow, the largest first.
 	Coefficients []Coefficient
 	Pictures     []Picture
@@ -60,7 +61,7 @@ func SummaryIsNewer(dir, name string) bool {
 }
 
 // ReadTraining returns a folder's train.csv, or nil if it has none.
-func ReadTraining(dir string) (*analysis.Table, error) {
+func ReadTraining(dir string) (*table.Table, error) {
 	table, err := readTable(filepath.Join(dir, trainingFile), allRows)
 	return table, ignoreMissing(err)
 }

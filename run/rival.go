@@ -3,13 +3,13 @@ package run
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"slices"
 
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/io/runfolder"
 	"latflow/measure/analysis"
 	"latflow/measure/stats"
 	"latflow/params"
@@ -29,9 +29,6 @@ const (
 	firstStartCheck = 512
 	// A rival has this many steps, or more where the run is slow: as many as it discarded, or rivalTimes × tau_int.
 	leastRivalBudget, rivalTimes = 128, 20
-	// The disordered start of links has the run's plaquette to this power, and that of φ this part of the cold field.
-	// Both lie far on the disordered side of any transition, and yet keep domains and flux from forming.
-	ruffledPower, ruffledOrder = 6, 0.5
 	// In a mixed start, one in this many layers is on the run's side. Near coexistence so few lose.
 	minority = 4
 )
@@ -117,7 +114,7 @@ func (s *session) checkStartMatters() error {
 		return err
 	}
 	state := r.saved.Contest
-	s.saved.Facts.StartCheck = analysis.StartCheck{Samples: state.Rows, Steps: state.Steps, Fault: fault}
+	s.saved.Facts.StartCheck = runfolder.StartCheck{Samples: state.Rows, Steps: state.Steps, Fault: fault}
 	if fault != "" && !s.saved.complete(s.job.Sample.Count) {
 		s.Progress.Note("so far, %s", fault)
 	}
@@ -252,15 +249,10 @@ func (s *session) bindRivalStarts(space *action.Space, r rival, levels map[strin
 }
 
 func (s *session) bindRivalStart(space *action.Space, cold bool, levels map[string]stats.Estimate) action.Start {
-	switch plaquette := levels["plaquette"].Mean; {
-	case cold:
-		return s.bindStart(space, params.Cold)
-	case s.job.Theory.Kind == params.Phi4:
-		return s.phi4().Start(space, ruffledOrder, 1)
-	case plaquette > 0 && plaquette < 1:
-		return space.Ruffled(math.Pow(plaquette, ruffledPower))
+	if cold {
+		return s.bindTheory(space).Cold()
 	}
-	return s.bindStart(space, params.Hot)
+	return s.bindTheory(space).Disordered(levels["plaquette"].Mean)
 }
 
 // levels returns the run's estimates of the observables that a rival must match. Collective.

@@ -11,6 +11,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/io/model"
+	"latflow/io/table"
 	"latflow/measure/analysis"
 	"latflow/params"
 )
@@ -66,7 +67,7 @@ type session struct {
 	// checkpointName is the file that takes it.
 	checkpointName string
 	// former is the history on rank 0, while steps that it holds are drawn again.
-	former  *analysis.Table
+	former  *table.Table
 	control control
 	priorInput
 }

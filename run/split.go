@@ -6,10 +6,10 @@ import (
 
 	"latflow/action"
 	"latflow/action/cpu"
+	"latflow/action/cuda"
 	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/fields"
-	"latflow/internal/cuda"
 	"latflow/internal/phrase"
 	"latflow/params"
 )
@@ -111,12 +111,11 @@ func (m *Machine) team(w workload) (*action.Team, error) {
 	if blocks > 1 {
 		config.Comm, config.Grid = within, grid
 	}
-	newSpace := action.Links
+	shape := params.Shape{N: w.group.N, Size: w.lattice.Extents()}
 	if w.scalar {
-		newSpace = action.Scalars
-	} else if w.lattice.Dims == 0 {
-		newSpace = action.Matrices
+		shape.N = 0
 	}
+	newSpace := func(b action.Backend) *action.Space { return action.NewSpace(b, shape) }
 	members := []*action.Space{newSpace(cpu.New(config))}
 	count := ceilDiv(samples, members[0].Samples())
 	if !w.resident {

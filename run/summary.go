@@ -11,11 +11,13 @@ import (
 	"slices"
 
 	"latflow/io/atomicfile"
+	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure/analysis"
 )
 
 // summarize analyses a folder's tables as readTables finds them, and writes summary.json. The caller has the lock.
-func summarize(dir string, facts analysis.Facts, saved *checkpoint) (*analysis.Summary, error) {
+func summarize(dir string, facts runfolder.Facts, saved *checkpoint) (*analysis.Summary, error) {
 	summary, err := analyzeTables(dir, facts, saved, analysis.Choices{})
 	if err != nil {
 		return nil, err
@@ -25,7 +27,7 @@ func summarize(dir string, facts analysis.Facts, saved *checkpoint) (*analysis.S
 
 // readTables reads the rows of a folder's tables that a checkpoint counts, or without one, all that are there.
 func readTables(dir string, saved *checkpoint) (t analysis.Tables, err error) {
-	into := []**analysis.Table{&t.History, &t.WilsonFlow, &t.Checks}
+	into := []**table.Table{&t.History, &t.WilsonFlow, &t.Checks}
 	for i, table := range cmp.Or(saved, new(checkpoint)).tables() {
 		switch path := filepath.Join(dir, table.name); {
 		case saved != nil && *table.rows > 0:
@@ -40,7 +42,7 @@ func readTables(dir string, saved *checkpoint) (t analysis.Tables, err error) {
 	return t, nil
 }
 
-func analyzeTables(dir string, facts analysis.Facts, saved *checkpoint, choices analysis.Choices) (*analysis.Summary, error) {
+func analyzeTables(dir string, facts runfolder.Facts, saved *checkpoint, choices analysis.Choices) (*analysis.Summary, error) {
 	tables, err := readTables(dir, saved)
 	if err != nil {
 		return nil, err

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"latflow/internal/reference"
+	"latflow/internal/testkit/reference"
 )
 
 func (tr trial) onAllCores() trial { return tr.on(1, runtime.GOMAXPROCS(0)) }

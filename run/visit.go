@@ -76,7 +76,7 @@ func (l *sampling) chooseFlowTime(due []int, mayStop bool) bool {
 			ends = append(ends, row[1])
 		}
 	}
-	l.saved.FlowTime = l.wilsonFlows[0].CommonTime(ends)
+	l.saved.FlowTime = measure.CommonTime(l.job.Lattice.Size, l.job.Measure.FlowStep, ends)
 	for _, flow := range l.wilsonFlows {
 		flow.FlowSchedule = l.flowSchedule()
 	}

@@ -9,20 +9,15 @@ import (
 
 // A Ladder leads from one coupling to another in equal stages.
 type Ladder struct {
-	From, To float64
-	Stages   int
+	action.Path
+	Stages int
 }
 
 // Time is the flow's time after k stages.
 func (l Ladder) Time(k int) float64 { return float64(k) / float64(l.Stages) }
 
 // Beta is the coupling after k stages.
-func (l Ladder) Beta(k int) float64 {
-	if k == l.Stages {
-		return l.To
-	}
-	return l.From + l.Time(k)*(l.To-l.From)
-}
+func (l Ladder) Beta(k int) float64 { return l.At(l.Time(k)).Beta }
 
 // maxMarks bounds the number of columns that the stages take in a history.
 const maxMarks = 100
@@ -44,7 +39,7 @@ type Segment func(U action.Field, from, to float64, heatbath *fields.Draw) []flo
 type Transport func(U action.Field, from, to float64) []float64
 
 // FlowSegment is the Segment of a continuous flow or, with nil, of none. Without sweeps, it takes no draw.
-func FlowSegment(theory *action.GaugeTheory, transport Transport, sweeps bool) Segment {
+func FlowSegment(theory *action.PathTheory, transport Transport, sweeps bool) Segment {
 	var sweep func(action.Field, fields.Draw)
 	if sweeps {
 		sweep = theory.Heatbath()
@@ -68,7 +63,7 @@ func FlowSegment(theory *action.GaugeTheory, transport Transport, sweeps bool) S
 //
 // It shares its staples with the heatbath, and so costs little. In 2D it follows the heatbath instead:
 // there the rest of a sweep would undo most of what the first links have gained.
-func EulerSegment(theory *action.GaugeTheory, steps int, size func(from, to float64) float64) Segment {
+func EulerSegment(theory *action.PathTheory, steps int, size func(from, to float64) float64) Segment {
 	euler := theory.Euler(steps)
 	var ahead func(action.Field, fields.Draw)
 	if theory.On().Lattice().Dims == 2 {
@@ -89,14 +84,14 @@ func EulerSegment(theory *action.GaugeTheory, steps int, size func(from, to floa
 // keep exp(-S) and so leave the weight alone; a segment adds log det - ΔS to log w, and the step -Δβ S/β.
 type Climber struct {
 	Ladder
-	theory      *action.GaugeTheory
+	theory      *action.PathTheory
 	segment     Segment
 	overrelax   func(action.Field)
 	reflections int
 }
 
 // NewClimber takes the theory of the segment, whose coupling it changes, and the overrelaxation sweeps of a stage.
-func NewClimber(ladder Ladder, theory *action.GaugeTheory, segment Segment, overrelax int) *Climber {
+func NewClimber(ladder Ladder, theory *action.PathTheory, segment Segment, overrelax int) *Climber {
 	c := &Climber{Ladder: ladder, theory: theory, segment: segment, reflections: overrelax}
 	if ladder.Stages > 1 {
 		c.overrelax = theory.Overrelax()
@@ -114,7 +109,7 @@ const (
 // Climb takes stage k, counted from 0, and adds the parts of its log weight to the rows. It sets the draw's step.
 func (c *Climber) Climb(U action.Field, k int, draw fields.Draw, rows [][]float64) {
 	var heatbath *fields.Draw
-	if c.theory.Beta = c.Beta(k); k > 0 {
+	if c.theory.MoveTo(c.Time(k)); k > 0 {
 		for range c.reflections {
 			c.overrelax(U)
 		}
@@ -126,8 +121,7 @@ func (c *Climber) Climb(U action.Field, k int, draw fields.Draw, rows [][]float6
 	for s, gain := range c.segment(U, c.Time(k), c.Time(k+1), heatbath) {
 		rows[s][ByFlow] += gain
 	}
-	c.theory.Beta = c.Beta(k+1) - c.Beta(k)
-	for s, S := range c.theory.Action(U) {
+	for s, S := range c.theory.Change(U, c.Time(k), c.Time(k+1)) {
 		rows[s][ByStep] -= S
 	}
 }

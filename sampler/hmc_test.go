@@ -7,7 +7,9 @@ import (
 
 	"latflow/action"
 	"latflow/fields"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
+	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/sampler"
@@ -25,10 +27,10 @@ func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
 			hmc.FixLength()
 		}
 		c := newChain(space, hmc, 5)
-		space.ColdStart().Fill(c.U, fields.Draw{})
-		tables := make([]*analysis.Table, len(meters))
+		action.Gauge{}.Bind(space).Cold().Fill(c.U, fields.Draw{})
+		tables := make([]*table.Table, len(meters))
 		for i, meter := range meters {
-			tables[i] = analysis.NewTable(append([]string{"index", "chain"}, meter.Names()...)...)
+			tables[i] = table.New(append([]string{"index", "chain"}, meter.Names()...)...)
 		}
 		for step := -64; step < 400; step++ {
 			c.step()
@@ -39,7 +41,7 @@ func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
 				}
 			}
 		}
-		s, err := analysis.Tables{History: tables[0], Checks: tables[1]}.Analyze(analysis.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
+		s, err := analysis.Tables{History: tables[0], Checks: tables[1]}.Analyze(runfolder.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}

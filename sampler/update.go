@@ -38,7 +38,7 @@ type heatbath struct {
 }
 
 // NewHeatbath returns the update for U(1) or SU(N), with the given number of overrelaxation sweeps.
-func NewHeatbath(theory *action.GaugeTheory, overrelax int) Update {
+func NewHeatbath(theory action.Stapled, overrelax int) Update {
 	return &heatbath{theory.On(), theory.Heatbath(), theory.Overrelax(), overrelax}
 }
 

@@ -10,8 +10,8 @@ import (
 	"latflow/action"
 	"latflow/fields"
 	"latflow/integrator"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 	"latflow/sampler"
 )
 

@@ -10,15 +10,6 @@ import (
 	"latflow/sampler"
 )
 
-// Couplings are the ends of a flow: it takes the action at the coupling Start, which is 0
-// for the Haar prior, to the same action at Beta. In between, S_t = S_0 + t (S_1 - S_0).
-type Couplings struct {
-	action.Gauge
-	Start float64
-}
-
-func (c Couplings) at(t float64) float64 { return c.Start + t*(c.Beta-c.Start) }
-
 // Chains is the number of Markov chains that feed training. It is fixed, so that
 // the model does not depend on the number of ranks and threads.
 const Chains = 32
@@ -35,8 +26,8 @@ const (
 
 // A chain is the Markov chains of one Backend, whose coupling may change as they go.
 type chain struct {
-	Couplings
-	theory  *action.GaugeTheory
+	action.Path
+	theory  *action.PathTheory
 	update  sampler.Update
 	setting float64
 	U       action.Field
@@ -45,8 +36,8 @@ type chain struct {
 	halt    func() bool // nil for never
 }
 
-func newChain(space *action.Space, c Couplings, overrelax int, halt func() bool) *chain {
-	f := &chain{Couplings: c, theory: c.Bind(space), U: space.NewConfiguration(), halt: halt}
+func newChain(space *action.Space, c action.Path, overrelax int, halt func() bool) *chain {
+	f := &chain{Path: c, theory: c.Bind(space), U: space.NewConfiguration(), halt: halt}
 	for range space.Samples() {
 		f.reports = append(f.reports, make([]float64, 2))
 	}
@@ -91,7 +82,7 @@ func (c *chain) step(t float64, lenient bool) {
 	if c.halt != nil && c.halt() {
 		return
 	}
-	c.theory.Beta = c.at(t)
+	c.theory.MoveTo(t)
 	c.next.Step++
 	c.update.Step(c.U, sampler.Move{Draw: c.next, Setting: c.setting, Lenient: lenient}, c.reports)
 }

@@ -41,7 +41,7 @@ func (t *tally) lattices() int {
 // passLength is the most lattices per node that chains give before they start again. A checkpoint keeps whole passes.
 const passLength = 16 * Chains
 
-func newSurvey(team *action.Team, basis *loop.Basis, c Couplings, nodes []float64, key fields.Key, halt func() bool) *survey {
+func newSurvey(team *action.Team, basis *loop.Basis, c action.Path, nodes []float64, key fields.Key, halt func() bool) *survey {
 	s := &survey{team: team, features: luscher.CompileFeatures(basis), terms: len(basis.Laplacian), nodes: nodes, key: key}
 	for _, space := range team.Members {
 		space.Prepare(s.features.Program)
@@ -97,8 +97,7 @@ func (s *survey) measure(member int, t float64, rows [][]float64) {
 	c.advance(t)
 	c.theory.Force(c.U, s.forces[member], 0, 1)
 	s.features.Measure(c.theory.On(), c.U, s.forces[member], rows)
-	c.theory.Beta = c.Beta - c.Start
-	for i, S := range c.theory.Action(c.U) {
+	for i, S := range c.theory.Change(c.U, 0, 1) {
 		rows[i][s.terms] = S
 	}
 }

@@ -31,7 +31,7 @@ func (t *trainer) leastSquares() error {
 		count = 2*t.flow.TimeTerms() - 2 // so that no spline falls between the nodes
 	}
 	nodes, weights := luscher.Quadrature(max(8, count))
-	survey := newSurvey(team, t.flow.Basis, t.Couplings, nodes, t.Key.For("least squares"), t.halt(team))
+	survey := newSurvey(team, t.flow.Basis, t.Path, nodes, t.Key.For("least squares"), t.halt(team))
 	prober := t.newProber(team)
 	if err := t.host.Fits(survey.bytes()); err != nil {
 		return err

@@ -10,7 +10,6 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/luscher"
-	"latflow/sampler"
 )
 
 // A pause is called between pieces of work with the fraction that is done. Its error ends the work.
@@ -19,7 +18,7 @@ type pause func(fraction float64) error
 
 // A prober draws samples from a flow on a team, and measures their weights.
 type prober struct {
-	Couplings
+	action.Path
 	team    *action.Team
 	flow    *luscher.Flow // with a model of its own, so that it can try other coefficients
 	members []probe
@@ -28,15 +27,15 @@ type prober struct {
 }
 
 type probe struct {
-	theory *action.GaugeTheory
+	theory *action.PathTheory
 	flow   *luscher.Map
 	U      action.Field
 	prior  *chain // nil for the Haar prior
 	sweeps *chain // of U, between stages
 }
 
-func newProber(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, halt func() bool) *prober {
-	p := &prober{Couplings: c, team: team, stages: 1,
+func newProber(team *action.Team, flow *luscher.Flow, c action.Path, scheme integrator.Scheme, halt func() bool) *prober {
+	p := &prober{Path: c, team: team, stages: 1,
 		flow: &luscher.Flow{Model: flow.Clone(), Basis: flow.Basis, Program: flow.Program, Halt: halt}}
 	for _, space := range team.Members {
 		member := probe{theory: c.Bind(space), flow: p.flow.Bind(space, scheme, 0), U: space.NewConfiguration()}
@@ -56,7 +55,7 @@ func (p *prober) inStages(stages, overrelax int) *prober {
 	staged := *p
 	staged.stages, staged.members = stages, slices.Clone(p.members)
 	for m, member := range staged.members {
-		sweeps := newChain(member.theory.On(), p.Couplings, overrelax, p.flow.Halt)
+		sweeps := newChain(member.theory.On(), p.Path, overrelax, p.flow.Halt)
 		staged.members[m].sweeps, staged.members[m].U = sweeps, sweeps.U
 	}
 	return &staged
@@ -104,7 +103,7 @@ func (p *prober) propose(member int, draw fields.Draw, steps int, more stageHook
 			row[len(row)-1] += sign * values[s]
 		}
 	}
-	m, ladder := p.members[member], sampler.Ladder{From: p.Start, To: p.Beta, Stages: p.stages}
+	m := p.members[member]
 	if space := m.theory.On(); m.prior == nil {
 		space.Hot(m.U, draw)
 	} else {
@@ -114,14 +113,14 @@ func (p *prober) propose(member int, draw fields.Draw, steps int, more stageHook
 	}
 	steps = (steps + p.stages - 1) / p.stages
 	for k := range p.stages {
-		from, to := ladder.Time(k), ladder.Time(k+1)
+		from, to := float64(k)/float64(p.stages), float64(k+1)/float64(p.stages)
 		if k > 0 {
 			m.sweeps.next = fields.Draw{Key: draw.Key.For("stages"), FirstChain: draw.FirstChain, Step: k}
 			m.sweeps.step(from, false)
 			add(-1, m.theory.Action(m.U))
 		}
 		add(1, m.flow.Transport(m.U, from, to, steps))
-		m.theory.Beta = ladder.Beta(k + 1)
+		m.theory.MoveTo(to)
 		add(1, m.theory.Action(m.U))
 		if more != nil {
 			more(member, from, to, steps, rows)

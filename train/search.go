@@ -66,7 +66,7 @@ func (t *trainer) searchRound() error {
 		return err
 	}
 	nodes, weights := searchNodes()
-	survey := newSurvey(team, basis, t.Couplings, nodes, t.Key.For(fmt.Sprint("search ", s.Round)), t.halt(team))
+	survey := newSurvey(team, basis, t.Path, nodes, t.Key.For(fmt.Sprint("search ", s.Round)), t.halt(team))
 	if err := t.host.Fits(survey.bytes()); err != nil {
 		return err
 	}

@@ -69,7 +69,7 @@ type StepGauge struct {
 }
 
 // NewStepGauge returns a gauge that works on a team, for a target of the given volume.
-func NewStepGauge(team *action.Team, flow *luscher.Flow, c Couplings, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
+func NewStepGauge(team *action.Team, flow *luscher.Flow, c action.Path, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
 	return &StepGauge{prober: newProber(team, flow, c, scheme, flow.Halt), key: key, scheme: scheme,
 		growth: float64(volume) / float64(team.Members[0].Lattice().Volume()), logW: map[int][]float64{}}
 }

@@ -10,7 +10,7 @@ import (
 	"latflow/action/program"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 	"latflow/params"
 )
 

@@ -29,7 +29,7 @@ const (
 
 // A Plan says what to train.
 type Plan struct {
-	Couplings
+	action.Path
 	// Stages is the number of parts in which the flow will be used, or 0 if that is still open. Between
 	// two of them, the links take a heatbath sweep and Overrelax overrelaxation sweeps.
 	Stages, Overrelax int
@@ -225,7 +225,7 @@ func (t *trainer) halt(team *action.Team) func() bool {
 }
 
 func (t *trainer) newProber(team *action.Team) *prober {
-	return newProber(team, t.flow, t.Couplings, integrator.RK4(), t.halt(team))
+	return newProber(team, t.flow, t.Path, integrator.RK4(), t.halt(team))
 }
 
 // commit makes theta the flow's coefficients, as found by a method.

@@ -19,7 +19,7 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/internal/must"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 	"latflow/luscher"
 	"latflow/sampler"
 )
@@ -85,19 +85,19 @@ func (h *testHost) plan(beta float64, order, timeTerms int, method Method) Plan 
 	if err := m.Adopt(must.Have(luscher.Expansion(family, beta, 1)), 1); err != nil {
 		panic(err)
 	}
-	return Plan{Couplings: Couplings{Gauge: action.Gauge{Beta: beta}}, Stages: 1, Model: m, Family: family, Method: method,
+	return Plan{Path: action.Path{Gauge: action.Gauge{Beta: beta}}, Stages: 1, Model: m, Family: family, Method: method,
 		Volume: decomp.NewLattice(h.size...).Volume(), Key: fields.NewKey(1)}
 }
 
 // logWeights are those of samples that training has not seen.
-func (h *testHost) logWeights(m *luscher.Model, c Couplings, count int) []float64 {
+func (h *testHost) logWeights(m *luscher.Model, c action.Path, count int) []float64 {
 	team := must.Have(h.Team())
 	defer team.Close()
 	p := newProber(team, must.Have(luscher.Compile(m)), c, integrator.RK4(), nil)
 	return must.Have(p.logWeights(fields.NewKey(2), count, p.usualSteps(), func(float64) error { return nil }))
 }
 
-func (h *testHost) variance(m *luscher.Model, c Couplings) float64 {
+func (h *testHost) variance(m *luscher.Model, c action.Path) float64 {
 	_, variance := moments(h.logWeights(m, c, 256))
 	return variance
 }
@@ -111,7 +111,7 @@ func TestEachMethodImprovesOnLuschersCoefficients(t *testing.T) {
 		plan := h.plan(2.7, 1, 2, method)
 		plan.Given, plan.Batch, plan.Iterations = true, c.batch, c.iterations
 		state := new(State)
-		before, after := h.variance(plan.Model, plan.Couplings), h.variance(must.Have(Train(plan, h, state)).Model, plan.Couplings)
+		before, after := h.variance(plan.Model, plan.Path), h.variance(must.Have(Train(plan, h, state)).Model, plan.Path)
 		if t.Log(method, before, after); !(after < c.factor*before) || !slices.Equal(state.Methods, []Method{method}) {
 			t.Errorf("%s, as %v, takes the variance from %.3g to %.3g", method, state.Methods, before, after)
 		}
@@ -127,7 +127,7 @@ func TestSolveFindsTheMinimum(t *testing.T) {
 		m.Spline = spline
 		nodes, weights := luscher.Quadrature(8)
 		var tally tally
-		survey := newSurvey(team, must.Have(m.Algebra.Laplacians(m.Terms)), plan.Couplings, nodes, plan.Key, nil)
+		survey := newSurvey(team, must.Have(m.Algebra.Laplacians(m.Terms)), plan.Path, nodes, plan.Key, nil)
 		fit := func() linearFit { return linearFit{tally.Nodes, nodes, weights} }
 		if err := errors.Join(survey.fill(&tally, 96, h.Tick), fit().improve(m, len(m.Terms), h.Tick)); err != nil {
 			t.Fatal(err)
@@ -153,7 +153,7 @@ func TestSearchBeatsTheLowestOrders(t *testing.T) {
 	chosen := must.Have(Train(plan, h, new(State)))
 	plan = h.plan(2.7, 1, 3, LeastSquares)
 	plan.Batch = 256
-	got, lowest := h.variance(chosen.Model, plan.Couplings), h.variance(must.Have(Train(plan, h, new(State))).Model, plan.Couplings)
+	got, lowest := h.variance(chosen.Model, plan.Path), h.variance(must.Have(Train(plan, h, new(State))).Model, plan.Path)
 	if t.Log(got, lowest); len(chosen.Terms) != 8 || !(got < 0.7*lowest) {
 		t.Errorf("%d chosen terms give the variance %.3g, and the first 8 give %.3g", len(chosen.Terms), got, lowest)
 	}
@@ -176,7 +176,7 @@ func TestAutoKeepsABetterBeginning(t *testing.T) {
 	tuned := must.Have(Train(plan, h, new(State))).Model
 	plan.Model, plan.Method, plan.Iterations = tuned, Auto, 0
 	if got := must.Have(Train(plan, h, new(State))); !reflect.DeepEqual(got.Theta, tuned.Theta) {
-		t.Errorf("auto takes the variance from %.3g to %.3g", h.variance(tuned, plan.Couplings), h.variance(got.Model, plan.Couplings))
+		t.Errorf("auto takes the variance from %.3g to %.3g", h.variance(tuned, plan.Path), h.variance(got.Model, plan.Path))
 	}
 }
 
@@ -197,9 +197,9 @@ func TestFlowBetweenTwoCouplings(t *testing.T) {
 	h := newHost(rig.U(1), 4, 4)
 	plan := h.plan(0, 2, 2, LeastSquares)
 	plan.Start, plan.Beta, plan.Batch = 1, 1.4, 512
-	logW := h.logWeights(must.Have(Train(plan, h, new(State))).Model, plan.Couplings, 1024)
+	logW := h.logWeights(must.Have(Train(plan, h, new(State))).Model, plan.Path, 1024)
 	_, variance := moments(logW)
-	if plain := h.variance(plan.Model, plan.Couplings); !(variance < plain/50) {
+	if plain := h.variance(plan.Model, plan.Path); !(variance < plain/50) {
 		t.Errorf("the flow has the variance %.3g, and plain reweighting %.3g", variance, plain)
 	}
 	for i := range logW {
@@ -275,7 +275,7 @@ func TestTrainingResumesAndEndsOnTime(t *testing.T) {
 // On an extent of 2 a rectangle holds a link twice, so a heatbath would draw from another theory.
 func TestChainsOnAThinLatticeUseHMC(t *testing.T) {
 	for extent, heatbath := range map[int]bool{2: false, 3: true} {
-		_, isHMC := newChain(rig.Links(t, rig.SU(2), extent, 4), Couplings{Gauge: action.Gauge{Beta: 1, C1: -0.331}}, 1, nil).update.(*sampler.HMC)
+		_, isHMC := newChain(rig.Links(t, rig.SU(2), extent, 4), action.Path{Gauge: action.Gauge{Beta: 1, C1: -0.331}}, 1, nil).update.(*sampler.HMC)
 		if isHMC == heatbath {
 			t.Errorf("on an extent of %d, HMC is used: %v", extent, isHMC)
 		}

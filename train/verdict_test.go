@@ -7,7 +7,7 @@ import (
 
 	"latflow/integrator"
 	"latflow/internal/must"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 	"latflow/luscher"
 )
 
@@ -18,7 +18,7 @@ func TestDescentsFitTheStages(t *testing.T) {
 		model := must.Have(Train(plan, h, new(State))).Model
 		team := must.Have(h.Team())
 		defer team.Close()
-		p := newProber(team, must.Have(luscher.Compile(model)), plan.Couplings, integrator.RK4(), nil).inStages(plan.Stages, plan.Overrelax)
+		p := newProber(team, must.Have(luscher.Compile(model)), plan.Path, integrator.RK4(), nil).inStages(plan.Stages, plan.Overrelax)
 		return must.Have(p.variance(model.Theta, plan.Key.For("unseen"), 1024, plan.Stages, h.Tick))
 	}
 	plan := h.plan(0, 0, 4, LeastSquares)

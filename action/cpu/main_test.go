@@ -4,7 +4,7 @@ import (
 	"flag"
 	"testing"
 
-	"latflow/internal/property"
+	"latflow/internal/testkit/property"
 )
 
 // TestMain also keeps the property tests short, unless -rapid.checks is given.

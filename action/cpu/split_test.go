@@ -17,7 +17,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/internal/kernel"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/rig"
 )
 
 // A split is a way to spread lattices over lanes, threads and ranks.

@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/action/loop"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 func luscher(t testing.TB, a loop.Algebra, order int) *loop.Basis {

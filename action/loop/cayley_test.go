@@ -11,7 +11,7 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/action/loop"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 func checkCayleyHamilton(t rapid.TB, f *plain.Field, m loop.Monomial) {

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"latflow/action/loop"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 func parse(t *testing.T, a loop.Algebra, text string) loop.Term {

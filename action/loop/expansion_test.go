@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/action/loop"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 func expansion(t *testing.T, b *loop.Basis, beta float64) [][]float64 {

@@ -13,7 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/action/loop"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 // TestMain seeds the property tests, unless -rapid.seed is given.

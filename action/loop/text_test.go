@@ -8,7 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/action/loop"
-	"latflow/internal/plain"
+	"latflow/internal/testkit/plain"
 )
 
 func checkParse(t rapid.TB, a loop.Algebra, text string, want loop.Term) {

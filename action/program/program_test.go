@@ -12,8 +12,8 @@ import (
 	"latflow/action/program"
 	"latflow/decomp"
 	"latflow/fields"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 )
 
 // closedPath is a random walk and a straight way back. It may repeat links, but never turns back on itself.

@@ -64,6 +64,14 @@ func decodeError(b []byte) error {
 	return statusError{string(b[1+n:]), int(status)}
 }
 
+// OnRoot does something on rank 0, and gives all ranks its error. Collective.
+func OnRoot(c Comm, do func() error) (err error) {
+	if c.Rank() == 0 {
+		err = do()
+	}
+	return Agree(c, err)
+}
+
 // FromRoot runs find on rank 0, and returns its result on all. Collective.
 func FromRoot[T any](c Comm, find func() (T, error)) (T, error) {
 	var (

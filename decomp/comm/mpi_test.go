@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"latflow/internal/mpitest"
+	"latflow/internal/testkit/mpitest"
 )
 
 func start(t *testing.T) *World {

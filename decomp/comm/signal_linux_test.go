@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"latflow/internal/mpitest"
+	"latflow/internal/testkit/mpitest"
 )
 
 func TestMPILeavesSignalsToGo(t *testing.T) {

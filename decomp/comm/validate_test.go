@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"latflow/internal/mpitest"
+	"latflow/internal/testkit/mpitest"
 )
 
 // A message of more than 2³¹ numbers arrives to its end. To spare the memory,

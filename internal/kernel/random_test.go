@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/internal/kernel"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 )
 
 // draw runs a random kernel, with item i as site i of chain 5.

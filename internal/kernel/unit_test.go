@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"latflow/internal/kernel"
-	"latflow/internal/plain"
-	"latflow/internal/rig"
+	"latflow/internal/testkit/plain"
+	"latflow/internal/testkit/rig"
 )
 
 // tiles is the length of the runs under test. Item i of a run is lane i mod Lanes of tile i / Lanes.

@@ -9,12 +9,14 @@ import (
 	"slices"
 	"strings"
 
+	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure/stats"
 )
 
 // Analyze summarises a run. Bad values in a table make estimates unreliable;
 // an error means that the tables do not describe a run.
-func (t Tables) Analyze(facts Facts, choices Choices) (*Summary, error) {
+func (t Tables) Analyze(facts runfolder.Facts, choices Choices) (*Summary, error) {
 	t, err := t.Discard(choices.Discard)
 	if err != nil {
 		return nil, err
@@ -27,7 +29,7 @@ func (t Tables) Analyze(facts Facts, choices Choices) (*Summary, error) {
 	if choices.FlowTime != 0 && t.WilsonFlow.Len() == 0 {
 		return nil, ChoiceError("--flow-time needs Wilson flows, and there are none")
 	}
-	s := &Summary{Format: Format, Facts: facts.cleaned(), Samples: history.Len(), Chains: len(chains), Discard: choices.Discard}
+	s := &Summary{Format: Format, Facts: cleaned(facts), Samples: history.Len(), Chains: len(chains), Discard: choices.Discard}
 	checks, err := s.check(t, chains)
 	if err != nil {
 		return nil, err
@@ -90,8 +92,8 @@ func (t Tables) Analyze(facts Facts, choices Choices) (*Summary, error) {
 	return s, nil
 }
 
-// cleaned returns a copy without the numbers that JSON cannot hold.
-func (f Facts) cleaned() Facts {
+// cleaned returns a copy of the facts without the numbers that JSON cannot hold.
+func cleaned(f runfolder.Facts) runfolder.Facts {
 	f.Size, f.Tuned, f.Exact = slices.Clone(f.Size), maps.Clone(f.Tuned), maps.Clone(f.Exact)
 	for _, m := range []map[string]float64{f.Tuned, f.Exact} {
 		maps.DeleteFunc(m, func(_ string, x float64) bool { return !finite(x) })
@@ -112,11 +114,11 @@ func (f Facts) cleaned() Facts {
 // chainRows lists the rows of a table by chain, in the order of their index.
 type chainRows [][]int
 
-func sortIntoChains(history *Table) (chainRows, error) {
+func sortIntoChains(history *table.Table) (chainRows, error) {
 	if history.Len() == 0 {
 		return nil, errors.New("history.csv has no rows")
 	}
-	if err := history.require("history.csv", colIndex, colChain); err != nil {
+	if err := history.Require("history.csv", colIndex, colChain); err != nil {
 		return nil, err
 	}
 	index, chain := history.Column(colIndex), history.Column(colChain)
@@ -143,7 +145,7 @@ func sortIntoChains(history *Table) (chainRows, error) {
 }
 
 // ByChain returns the named column of a history, by chain and in order. A missing column gives nil.
-func ByChain(history *Table, name string) (stats.Series, error) {
+func ByChain(history *table.Table, name string) (stats.Series, error) {
 	column := history.Column(name)
 	if column == nil {
 		return nil, nil

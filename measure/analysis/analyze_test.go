@@ -10,6 +10,9 @@ import (
 	"strings"
 	"testing"
 
+	"latflow/io/runfolder"
+	"latflow/io/table"
+
 	"gonum.org/v1/gonum/stat"
 	"pgregory.net/rapid"
 )
@@ -17,9 +20,9 @@ import (
 func seeded(seed int) *rand.Rand { return rand.New(rand.NewPCG(uint64(seed), 11)) }
 
 // local is a history of interleaved chains. Each column is 1 + 0.1 x, with x an AR(1) process of unit variance.
-func local(seed, chains, steps int, tau float64, names ...string) *Table {
+func local(seed, chains, steps int, tau float64, names ...string) *table.Table {
 	rng, a := seeded(seed), (2*tau-1)/(2*tau+1)
-	t := NewTable(append([]string{"index", "chain", "accepted"}, names...)...)
+	t := table.New(append([]string{"index", "chain", "accepted"}, names...)...)
 	for i := range chains * steps {
 		row := []float64{float64(i), float64(i % chains), 1}
 		for c := range names {
@@ -35,7 +38,7 @@ func local(seed, chains, steps int, tau float64, names ...string) *Table {
 }
 
 // with sets each value of a column to f of its row and old value.
-func with(t *Table, name string, f func(row int, x float64) float64) *Table {
+func with(t *table.Table, name string, f func(row int, x float64) float64) *table.Table {
 	for row, x := range t.Column(name) {
 		t.Column(name)[row] = f(row, x)
 	}
@@ -43,9 +46,9 @@ func with(t *Table, name string, f func(row int, x float64) float64) *Table {
 }
 
 // flowRun proposes x from N(0, 1) for the target N(shift, 1), with log Z = 1000. It measures x and 1 + 0.1 x.
-func flowRun(seed, count int, shift float64) (*Table, Facts) {
+func flowRun(seed, count int, shift float64) (*table.Table, runfolder.Facts) {
 	rng := seeded(seed)
-	t := NewTable("index", "chain", "accepted", "plaquette", "polyakov", "log_weight", "proposal_plaquette", "proposal_polyakov")
+	t := table.New("index", "chain", "accepted", "plaquette", "polyakov", "log_weight", "proposal_plaquette", "proposal_polyakov")
 	state := shift + rng.NormFloat64()
 	for i := range count {
 		x, accepted := rng.NormFloat64(), 0.0
@@ -56,17 +59,17 @@ func flowRun(seed, count int, shift float64) (*Table, Facts) {
 	}
 	f := facts("flow")
 	f.Exact, f.ExactLogZ = map[string]float64{"plaquette": shift, "polyakov_chi": 8 * 0.01}, new(1000.0)
-	f.Seconds.Train, f.Integration = 30, &Integration{6, 3e-4, 1e-4}
+	f.Seconds.Train, f.Integration = 30, &runfolder.Integration{Steps: 6, Mean: 3e-4, Deviation: 1e-4}
 	return t, f
 }
 
-func facts(method string) Facts {
-	return Facts{Method: method, Theory: "SU(3) wilson, beta = 6", Group: "SU(3)", Size: []int{8, 16}, Ranks: 2, Threads: 3,
-		Seconds: Seconds{Sample: 10}, Thermalization: Thermalization{100, true}}
+func facts(method string) runfolder.Facts {
+	return runfolder.Facts{Method: method, Theory: "SU(3) wilson, beta = 6", Group: "SU(3)", Size: []int{8, 16}, Ranks: 2, Threads: 3,
+		Seconds: runfolder.Seconds{Sample: 10}, Thermalization: runfolder.Thermalization{Steps: 100, Checked: true}}
 }
 
 // analyze also checks what holds for every summary: it survives JSON, is reproduced from it, and fits the page.
-func analyze(t rapid.TB, history, flow *Table, f Facts) *Summary {
+func analyze(t rapid.TB, history, flow *table.Table, f runfolder.Facts) *Summary {
 	t.Helper()
 	s, err := analyzePlain(history, flow, f)
 	if err != nil {
@@ -157,10 +160,10 @@ func TestHealthyRunsHaveTrueErrorsAndFewAlarms(t *testing.T) {
 }
 
 func TestRulesOfTheChain(t *testing.T) {
-	two := func(chains, steps int, tau float64) *Table {
+	two := func(chains, steps int, tau float64) *table.Table {
 		return local(1, chains, steps, tau, "plaquette", "wilson_1x2")
 	}
-	for reason, history := range map[string]*Table{
+	for reason, history := range map[string]*table.Table{
 		"":                                two(8, 200, 2),
 		"only 1 sample":                   two(1, 1, 1),
 		"autocorrelation times":           two(1, 300, 60),
@@ -203,7 +206,7 @@ func TestRulesOfTheWeights(t *testing.T) {
 
 func TestRuleOfIntegration(t *testing.T) {
 	history, f := flowRun(1, 4000, 0.5)
-	f.Integration = &Integration{4, -0.006, 0.001}
+	f.Integration = &runfolder.Integration{Steps: 4, Mean: -0.006, Deviation: 0.001}
 	s := analyze(t, history, nil, f)
 	near(t, "plaquette", s.Observables[0].Result, 0.5)
 	if !strings.Contains(s.LogZ.Unreliable, "integration error") {
@@ -242,8 +245,8 @@ func TestRuleOfTopology(t *testing.T) {
 }
 
 // wilsonFlow has t²E = a t/10 for every fourth step, so that t0 = w0² = 3/⟨a⟩. Blocks end at or after end.
-func wilsonFlow(history *Table, end float64, charge func() float64) *Table {
-	flow := NewTable("index", "t", "energy", "q")
+func wilsonFlow(history *table.Table, end float64, charge func() float64) *table.Table {
+	flow := table.New("index", "t", "energy", "q")
 	for i, a := range history.Column("plaquette") {
 		if i/2%4 == 0 {
 			q := charge()
@@ -343,9 +346,9 @@ func TestAnyValuesGiveASummary(t *testing.T) {
 }
 
 func TestTablesThatAreNoRun(t *testing.T) {
-	for want, history := range map[string]*Table{
+	for want, history := range map[string]*table.Table{
 		"no rows":           nil,
-		`no column "chain"`: {[]string{"index"}, [][]float64{{0}}},
+		`no column "chain"`: {Names: []string{"index"}, Columns: [][]float64{{0}}},
 		"index 3 twice":     with(local(1, 1, 9, 1), "index", func(int, float64) float64 { return 3 }),
 	} {
 		if _, err := analyzePlain(history, nil, facts("hmc")); err == nil || !strings.Contains(err.Error(), want) {

@@ -8,12 +8,15 @@ import (
 	"strings"
 	"testing"
 
+	"latflow/io/runfolder"
+	"latflow/io/table"
+
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
 // charged is a healthy run whose Q is a rounded Gaussian of the given width, and its exact ⟨Q²⟩.
-func charged(seed, chains, samples int, tau, width float64) (*Table, Facts) {
+func charged(seed, chains, samples int, tau, width float64) (*table.Table, runfolder.Facts) {
 	history, f := local(seed, chains, samples/chains, tau, "plaquette", "q"), facts("heatbath")
 	f.Exact = map[string]float64{"q2": 0}
 	for q := 1.0; q < 10*width; q++ {
@@ -116,8 +119,8 @@ func TestHeavyTailsAreFound(t *testing.T) {
 
 func TestTooFewSamplesSayHowManyWouldDo(t *testing.T) {
 	advice := regexp.MustCompile(`needs about (\d+)`)
-	chain := func(chains int, tau float64, checked bool) func(int) (*Table, Facts) {
-		return func(samples int) (*Table, Facts) {
+	chain := func(chains int, tau float64, checked bool) func(int) (*table.Table, runfolder.Facts) {
+		return func(samples int) (*table.Table, runfolder.Facts) {
 			f := facts("hmc")
 			f.Thermalization.Checked = checked
 			return local(1, chains, samples/chains, tau, "plaquette"), f
@@ -125,13 +128,13 @@ func TestTooFewSamplesSayHowManyWouldDo(t *testing.T) {
 	}
 	for reason, c := range map[string]struct {
 		samples int
-		run     func(samples int) (*Table, Facts)
+		run     func(samples int) (*table.Table, runfolder.Facts)
 	}{
 		"only 10 samples":        {10, chain(1, 0.5, true)},
 		"autocorrelation times;": {300, chain(1, 10, false)},
 		"per chain":              {2000, chain(100, 4, true)},
-		"effective samples":      {300, func(n int) (*Table, Facts) { return flowRun(1, n, 1) }},
-		"changes in":             {100, func(n int) (*Table, Facts) { return charged(1, 1, n, 10, 0.4) }},
+		"effective samples":      {300, func(n int) (*table.Table, runfolder.Facts) { return flowRun(1, n, 1) }},
+		"changes in":             {100, func(n int) (*table.Table, runfolder.Facts) { return charged(1, 1, n, 10, 0.4) }},
 	} {
 		history, f := c.run(c.samples)
 		said := analyze(t, history, nil, f).Observables[0].Unreliable

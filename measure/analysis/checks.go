@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"latflow/io/table"
 	"latflow/measure/stats"
 	"latflow/params"
 )
@@ -19,12 +20,12 @@ const schwingerDyson = "schwinger_dyson"
 
 // A subset is a table that has a row for some steps of a history.
 type subset struct {
-	*Table
+	*table.Table
 	// own and history give the rows of those steps in the two tables.
 	own, history chainRows
 }
 
-func newSubset(table, history *Table, chains chainRows) subset {
+func newSubset(table, history *table.Table, chains chainRows) subset {
 	place := map[float64]int{}
 	for row, index := range table.Column(colIndex) {
 		place[index] = row
@@ -55,7 +56,7 @@ func (s *Summary) check(t Tables, chains chainRows) (*checked, error) {
 	if t.Checks.Len() == 0 {
 		return &checked{}, nil
 	}
-	if err := t.Checks.require("checks.csv", colIndex); err != nil {
+	if err := t.Checks.Require("checks.csv", colIndex); err != nil {
 		return nil, err
 	}
 	c, checks := &checked{}, newSubset(t.Checks, t.History, chains)

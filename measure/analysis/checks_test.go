@@ -6,16 +6,19 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"latflow/io/runfolder"
+	"latflow/io/table"
 )
 
-func analyzePlain(history, wilsonFlow *Table, facts Facts) (*Summary, error) {
+func analyzePlain(history, wilsonFlow *table.Table, facts runfolder.Facts) (*Summary, error) {
 	return Tables{History: history, WilsonFlow: wilsonFlow}.Analyze(facts, Choices{})
 }
 
 // orderedRun is 2000 independent steps of an ordered U(1) field in two chains, with a check every tenth step.
 func orderedRun(ratio float64, flux func(step int) float64) Tables {
 	rng := rand.New(rand.NewPCG(1, 2))
-	t := Tables{History: NewTable("index", "chain", "plaquette", "polyakov"), Checks: NewTable("index", SquaredForce, Laplacian, "flux_xt")}
+	t := Tables{History: table.New("index", "chain", "plaquette", "polyakov"), Checks: table.New("index", SquaredForce, Laplacian, "flux_xt")}
 	for i := range 2000 {
 		t.History.Append(float64(i), float64(i%2), 0.9+0.003*rng.NormFloat64(), 0.5+0.03*rng.NormFloat64())
 		if i/2%10 == 0 {
@@ -40,7 +43,7 @@ func TestChecks(t *testing.T) {
 		"sectors that are missed": {1, zero, []int{32, 4, 32}, "", "flux_xt is frozen"},
 		"flux that moves":         {1, func(step int) float64 { return float64(step / 20 % 2) }, []int{32, 4, 32}, "", ""},
 	} {
-		s, err := orderedRun(c.ratio, c.flux).Analyze(Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: c.size}, Choices{})
+		s, err := orderedRun(c.ratio, c.flux).Analyze(runfolder.Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: c.size}, Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -60,7 +63,7 @@ func TestDiscardDropsATransient(t *testing.T) {
 	for i := range 100 {
 		tables.History.Column("plaquette")[i] += 0.1
 	}
-	facts := Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: []int{4, 4, 4}}
+	facts := runfolder.Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: []int{4, 4, 4}}
 	for discard, sound := range map[int]bool{0: false, 50: true} {
 		s, err := tables.Analyze(facts, Choices{Discard: discard})
 		if err != nil {
@@ -79,7 +82,7 @@ func TestDiscardDropsATransient(t *testing.T) {
 func TestEarlyFlowsOfSlowChainsAreLeftOut(t *testing.T) {
 	const chains, flows, every = 8, 150, 2
 	rng, memory := rand.New(rand.NewPCG(3, 4)), math.Exp(-0.1)
-	tables := Tables{History: NewTable("index", "chain"), WilsonFlow: NewTable("index", "t", "energy", "q")}
+	tables := Tables{History: table.New("index", "chain"), WilsonFlow: table.New("index", "t", "energy", "q")}
 	var q [chains]float64
 	for i := range chains * flows * every {
 		if tables.History.Append(float64(i), float64(i%chains)); i/chains%every == 0 {
@@ -88,7 +91,7 @@ func TestEarlyFlowsOfSlowChainsAreLeftOut(t *testing.T) {
 		}
 	}
 	for discarded, left := range map[int][2]int{0: {flows - 30, flows - 8}, 100: {flows, flows}} {
-		s, err := tables.Analyze(Facts{Method: "hmc", Group: "SU(3)", Size: []int{8, 8, 8, 8}, Thermalization: Thermalization{Steps: discarded}}, Choices{})
+		s, err := tables.Analyze(runfolder.Facts{Method: "hmc", Group: "SU(3)", Size: []int{8, 8, 8, 8}, Thermalization: runfolder.Thermalization{Steps: discarded}}, Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -102,7 +105,7 @@ func TestEarlyFlowsOfSlowChainsAreLeftOut(t *testing.T) {
 func TestARareChargeIsFrozenOnlyIfItLingers(t *testing.T) {
 	for visit, reasons := range map[int][2]string{1: {"", "Q is seldom charged"}, 20: {"Q is frozen", "Q is frozen"}} {
 		tables := orderedRun(1, func(int) float64 { return 0 })
-		tables.WilsonFlow, tables.Checks = NewTable("index", "t", "energy", "q"), nil
+		tables.WilsonFlow, tables.Checks = table.New("index", "t", "energy", "q"), nil
 		for i := 0; i < 2000; i += 4 {
 			q := 0.0
 			if i%400 >= 200 && i%400 < 200+4*visit {
@@ -110,7 +113,7 @@ func TestARareChargeIsFrozenOnlyIfItLingers(t *testing.T) {
 			}
 			tables.WilsonFlow.Append(float64(i), 2, 0.001, q)
 		}
-		s, err := tables.Analyze(Facts{Method: "files", Group: "SU(3)", Size: []int{8, 8, 8, 4}}, Choices{})
+		s, err := tables.Analyze(runfolder.Facts{Method: "files", Group: "SU(3)", Size: []int{8, 8, 8, 4}}, Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}

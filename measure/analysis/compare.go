@@ -1,7 +1,6 @@
 package analysis
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -17,19 +16,6 @@ type Comparison struct {
 	Size        []int      `json:"size,omitempty"`
 	Runs        []Run      `json:"runs"`
 	Observables []Contrast `json:"observables"`
-}
-
-// CoreSeconds is processor time, summed over ranks, threads and attempts. Unlike the wall clock, it stands still
-// while a thread sleeps or waits for a core. Train is what the run's model took, in whichever run.
-type CoreSeconds struct {
-	Train  float64 `json:"train"`
-	Sample float64 `json:"sample"`
-}
-
-// Cost is the run's CoreSeconds. Where none are recorded, it is the wall time of the cores that were at work.
-func (f *Facts) Cost() CoreSeconds {
-	cores := float64(max(f.Ranks, 1)) * float64(max(f.Threads, 1))
-	return CoreSeconds{cmp.Or(f.CoreSeconds.Train, cores*f.Seconds.Train), cmp.Or(f.CoreSeconds.Sample, cmp.Or(float64(f.Cores), cores)*f.Seconds.Sample)}
 }
 
 // Run is one of the compared runs. Its times are in core-seconds.

@@ -3,12 +3,14 @@ package analysis
 import (
 	"strings"
 	"testing"
+
+	"latflow/io/runfolder"
 )
 
 func TestCompare(t *testing.T) {
 	run := func(name string, train, sample float64, list ...Observable) *Summary {
 		s := &Summary{Name: "runs/" + name, Facts: facts(name), Samples: 1200, Chains: 4, Observables: list}
-		s.Seconds = Seconds{Train: train, Sample: sample}
+		s.Seconds = runfolder.Seconds{Train: train, Sample: sample}
 		return s
 	}
 	sound := func(name string, mean, tau float64) Observable {
@@ -28,7 +30,7 @@ func TestCompare(t *testing.T) {
 		"q2 agreement is unknown; run 1 is cheapest", "2 0 >= 75 unreliable: Q is frozen")
 
 	// Six threads that shared one core cost no more than that core.
-	flow.CoreSeconds = CoreSeconds{Train: 100, Sample: 100}
+	flow.CoreSeconds = runfolder.CoreSeconds{Train: 100, Sample: 100}
 	if c, _ = Compare(flow, hmc); c.Runs[0].Train != 100 || c.Runs[0].Sample != 100 || c.Observables[0].Cheapest != flow.Name {
 		t.Errorf("%+v", c.Runs)
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"latflow/io/table"
 	"latflow/measure/stats"
 )
 
@@ -16,7 +17,7 @@ func TargetSamples(count int) int { return int(8 * math.Sqrt(float64(count))) }
 // Over the target ⟨w⟩/Z is 1/ESS, which for lognormal weights is exp(Var log w). It is far more if the flow is too thin
 // somewhere, and the run's errors are then too small. Each weight counts as 2√N at most, since a part of the
 // target matters only if its share is near 1/√N.
-func CoverageFault(history *Table, target []float64) string {
+func CoverageFault(history *table.Table, target []float64) string {
 	const tolerance = 2
 	weights := stats.NewWeights(stats.Series{history.Column(colLogWeight)})
 	logZ, most := weights.LogZ().Average(), 2*math.Sqrt(float64(history.Len()))

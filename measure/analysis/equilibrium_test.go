@@ -3,6 +3,8 @@ package analysis
 import (
 	"strings"
 	"testing"
+
+	"latflow/io/table"
 )
 
 func everyReasonHas(t *testing.T, s *Summary, text string) {
@@ -17,7 +19,7 @@ func everyReasonHas(t *testing.T, s *Summary, text string) {
 // One jump at the end of a constant series has a tau_int of 0.5, and no drift that a test could see.
 func TestHMCThatHardlyMovesHasNoErrors(t *testing.T) {
 	const steps = 2000
-	history := NewTable("index", "chain", "accepted", "plaquette", "delta_h")
+	history := table.New("index", "chain", "accepted", "plaquette", "delta_h")
 	for i := range steps {
 		moved := float64(i / (steps - 1))
 		history.Append(float64(i), 0, moved, 0.9-0.01*moved, 9)

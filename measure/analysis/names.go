@@ -4,13 +4,15 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"latflow/io/table"
 )
 
 // Columns of history.csv that are not observables.
 const (
-	colIndex       = "index"
-	colChain       = "chain"
-	colAccepted    = "accepted"
+	colIndex       = table.Index
+	colChain       = table.Chain
+	colAccepted    = table.Accepted
 	colLogWeight   = "log_weight"
 	colDeltaH      = "delta_h"
 	proposalPrefix = "proposal_"

@@ -8,29 +8,12 @@ import (
 	"strconv"
 	"strings"
 
+	"latflow/io/runfolder"
 	"latflow/measure/stats"
 )
 
 // priorPrefix marks the columns that hold the observables of a run's prior.
 const priorPrefix = "prior_"
-
-// Prior describes a run that starts from another coupling. Its rows have weights, and are no Markov chain of the theory.
-type Prior struct {
-	Beta   float64 `json:"beta"`
-	Stages int     `json:"stages"`
-	// Chain says that the run drew its prior, rather than read it.
-	Chain bool `json:"heatbath"`
-	// Exact holds the known values of observables at Beta.
-	Exact map[string]float64 `json:"exact_values,omitempty"`
-	Marks []Mark             `json:"marks"`
-}
-
-// A Mark is a number of stages after which the history has the weights.
-type Mark struct {
-	Stage     int      `json:"stage"`
-	Beta      float64  `json:"beta"`
-	ExactLogZ *float64 `json:"exact_log_z,omitempty"`
-}
 
 // A Stage is log(Z_β/Z_prior) on the way to the theory's coupling.
 type Stage struct {
@@ -42,7 +25,7 @@ type Stage struct {
 // analyzeWeighted completes the summary of a run with a Prior.
 func (s *Summary) analyzeWeighted(t Tables, chains chainRows, choices Choices, checks *checked) error {
 	history := t.History
-	if err := history.require("history.csv", colLogWeight); err != nil {
+	if err := history.Require("history.csv", colLogWeight); err != nil {
 		return err
 	}
 	column := func(name string) stats.Series { return chains.gather(history.Column(name)) }
@@ -98,7 +81,7 @@ func (s *Summary) analyzeWeighted(t Tables, chains chainRows, choices Choices, c
 
 // priorFault judges the prior as a run of its own, and returns the reason if that taints all that comes from it.
 func (s *Summary) priorFault(start quantities) string {
-	prior := &Summary{Facts: Facts{Size: s.Size, Group: s.Group, Beta: s.Prior.Beta, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
+	prior := &Summary{Facts: runfolder.Facts{Size: s.Size, Group: s.Group, Beta: s.Prior.Beta, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
 	if s.Prior.Chain {
 		prior.Method = "heatbath"
 	}

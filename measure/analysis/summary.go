@@ -11,83 +11,19 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"latflow/io/runfolder"
 )
 
 // Format is the version of summary.json.
 const Format = 1
-
-// Facts is what the analysis cannot learn from the tables.
-type Facts struct {
-	Method string `json:"method"`
-	// Theory describes the action with all its couplings. Runs can be compared only if it is the same text.
-	Theory string `json:"theory"`
-	// Group is "SU(N)" or "U(N)" with N a number, and empty for φ⁴. It sets the reference of t0 and w0.
-	Group string  `json:"group,omitempty"`
-	Beta  float64 `json:"beta,omitempty"`
-	// Size holds the extents, time last; none for one matrix.
-	Size  []int `json:"size,omitempty"`
-	Ranks int   `json:"ranks"`
-	// Threads is the number of threads of each rank.
-	Threads int `json:"threads"`
-	// Cores counts those of them that sampling kept busy. If it is 0, all did.
-	Cores          int            `json:"cores,omitempty"`
-	Seconds        Seconds        `json:"seconds"`
-	Thermalization Thermalization `json:"thermalization"`
-	StartCheck     StartCheck     `json:"start_check,omitzero"`
-	// FlowAuto says that the Wilson flow chose its own end, and that Q is taken nearest t0.
-	FlowAuto bool               `json:"flow_auto,omitempty"`
-	Tuned    map[string]float64 `json:"tuned,omitempty"`
-	// Integration is nil unless the run integrates a continuous flow.
-	Integration *Integration `json:"integration,omitempty"`
-	// CoreSeconds is the processor time. Use Cost to read it.
-	CoreSeconds CoreSeconds `json:"core_seconds,omitzero"`
-	// Exact holds the known values of observables, by name.
-	Exact     map[string]float64 `json:"exact_values,omitempty"`
-	ExactLogZ *float64           `json:"exact_log_z,omitempty"`
-	// Fault, if not empty, is a reason from outside the tables that makes every estimate unreliable.
-	Fault string `json:"fault,omitempty"`
-	// Prior is nil unless the run starts from another coupling.
-	Prior *Prior `json:"prior,omitempty"`
-}
-
-// Seconds is the wall-clock time of each part of a run.
-type Seconds struct {
-	Train      float64 `json:"train"`
-	Thermalize float64 `json:"thermalize"`
-	Sample     float64 `json:"sample"`
-	Measure    float64 `json:"measure"`
-	IO         float64 `json:"io"`
-}
-
-// Thermalization records the discarded start of each chain.
-type Thermalization struct {
-	Steps int `json:"steps"`
-	// Checked says that the transient was seen to end within those steps.
-	Checked bool `json:"checked"`
-}
-
-// A StartCheck is the outcome of running chains from other starts.
-type StartCheck struct {
-	// Samples counts the run's at that time, and Steps those that the other chains took.
-	Samples int `json:"samples"`
-	Steps   int `json:"steps"`
-	// Fault, if not empty, is the reason why every estimate may depend on the start.
-	Fault string `json:"fault,omitempty"`
-}
-
-// Integration records a flow's step count and the measured error of log w at that count.
-type Integration struct {
-	Steps     int     `json:"steps"`
-	Mean      float64 `json:"mean_error"`
-	Deviation float64 `json:"deviation"`
-}
 
 // Summary is the content of summary.json.
 type Summary struct {
 	// Name labels the run in a comparison, usually with its folder. It is not stored.
 	Name   string `json:"-"`
 	Format int    `json:"format"`
-	Facts
+	runfolder.Facts
 	Samples           int         `json:"samples"`
 	Chains            int         `json:"chains"`
 	Acceptance        *float64    `json:"acceptance,omitempty"`

@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"slices"
 
+	"latflow/io/table"
 	"latflow/measure/stats"
 )
 
 // Tables are those of a run folder. All but the History may be nil.
-type Tables struct{ History, WilsonFlow, Checks *Table }
+type Tables struct{ History, WilsonFlow, Checks *table.Table }
 
 // Choices are a user's changes to the analysis.
 type Choices struct {
@@ -41,14 +42,14 @@ func (t Tables) Discard(steps int) (Tables, error) {
 			dropped[index[row]] = true
 		}
 	}
-	without := func(table *Table) *Table {
-		if table.Len() == 0 || table.Column(colIndex) == nil {
-			return table
+	without := func(whole *table.Table) *table.Table {
+		if whole.Len() == 0 || whole.Column(colIndex) == nil {
+			return whole
 		}
-		kept := NewTable(table.Names...)
-		for row, index := range table.Column(colIndex) {
+		kept := table.New(whole.Names...)
+		for row, index := range whole.Column(colIndex) {
 			if !dropped[index] {
-				kept.Append(table.Row(row)...)
+				kept.Append(whole.Row(row)...)
 			}
 		}
 		return kept
@@ -58,7 +59,7 @@ func (t Tables) Discard(steps int) (Tables, error) {
 
 // Levels returns the estimates of the Monitored observables that a history has, by name. With a Prior,
 // they are those at the theory's coupling, or else those of the prior itself.
-func Levels(history *Table, ofPrior bool) (map[string]stats.Estimate, error) {
+func Levels(history *table.Table, ofPrior bool) (map[string]stats.Estimate, error) {
 	chains, err := sortIntoChains(history)
 	if err != nil {
 		return nil, err

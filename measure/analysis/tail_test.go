@@ -4,17 +4,20 @@ import (
 	"math"
 	"math/rand/v2"
 	"testing"
+
+	"latflow/io/runfolder"
+	"latflow/io/table"
 )
 
 // The weights are 1 + scale·x, where x has the Pareto index 1 up to the cut at 10⁴.
 func TestOnlyALowTailMayBeHeavy(t *testing.T) {
 	const samples, cut = 2000, 1e4
 	summarize := func(seed uint64, scale float64) *Summary {
-		random, history := rand.New(rand.NewPCG(seed, 1)), NewTable("index", "chain", "accepted", "log_weight")
+		random, history := rand.New(rand.NewPCG(seed, 1)), table.New("index", "chain", "accepted", "log_weight")
 		for i := range samples {
 			history.Append(float64(i), 0, 1, math.Log1p(scale*min(1/random.Float64(), cut)))
 		}
-		s, err := analyzePlain(history, nil, Facts{Method: "flow"})
+		s, err := analyzePlain(history, nil, runfolder.Facts{Method: "flow"})
 		if err != nil {
 			t.Fatal(err)
 		}

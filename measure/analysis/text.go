@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"latflow/internal/phrase"
+	"latflow/io/runfolder"
 )
 
 const pageWidth = 100
@@ -17,7 +18,7 @@ const pageWidth = 100
 // WriteText prints the summary as a table, with the reason in place of an unreliable error.
 func (s *Summary) WriteText(w io.Writer) error {
 	var p page
-	p.paragraph(", ", title(s.Theory, s.Size), s.Method, s.Prior.text(), phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
+	p.paragraph(", ", title(s.Theory, s.Size), s.Method, describePrior(s.Prior), phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
 		phrase.Count(s.Ranks, "rank")+" of "+phrase.Count(s.Threads, "thread"))
 	p.paragraph(", ", s.quality()...)
 	t := s.Seconds
@@ -58,7 +59,7 @@ func (s *Summary) weightedRows() []row {
 	return rows
 }
 
-func (p *Prior) text() string {
+func describePrior(p *runfolder.Prior) string {
 	if p == nil {
 		return ""
 	}

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/internal/phrase"
+	"latflow/io/table"
 	"latflow/measure/stats"
 	"latflow/params"
 )
@@ -26,8 +27,8 @@ type curves struct {
 	energy, charge []stats.Series // at each time
 }
 
-func gatherCurves(flow, history *Table, chains chainRows) (curves, error) {
-	if err := flow.require("wilson_flow.csv", colIndex, "t", "energy", "q"); err != nil {
+func gatherCurves(flow, history *table.Table, chains chainRows) (curves, error) {
+	if err := flow.Require("wilson_flow.csv", colIndex, "t", "energy", "q"); err != nil {
 		return curves{}, err
 	}
 	t := flow.Column("t")

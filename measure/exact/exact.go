@@ -29,7 +29,7 @@ type Answers struct {
 // ErrUnknown.
 func ForJob(job *params.Job) (Answers, error) {
 	switch t := job.Theory; {
-	case t.Kind == params.Gauge && t.Action == params.Wilson && job.Lattice.Dim() == 2:
+	case t.Kind == params.Gauge && t.C1 == 0 && job.Lattice.Dim() == 2:
 		return Torus(t.Group, t.Beta, job.Lattice.Size, job.Measure.WilsonLoops)
 	case t.Kind == params.Matrix:
 		return OneMatrix(t.Group, t.Beta, t.Coefficients)

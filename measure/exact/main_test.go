@@ -3,7 +3,7 @@ package exact
 import (
 	"testing"
 
-	"latflow/internal/property"
+	"latflow/internal/testkit/property"
 )
 
 func TestMain(m *testing.M) { property.Main(m) }

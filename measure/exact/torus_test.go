@@ -10,7 +10,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"latflow/internal/reference"
+	"latflow/internal/testkit/reference"
 	"latflow/params"
 )
 

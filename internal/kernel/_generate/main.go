@@ -35,7 +35,7 @@ func main() {
 	write("gen_op.go")(goTypes(l))
 	write("gen_twin.go")(goTwin(l))
 	write("gen_amd64.go")(goDeclarations(l))
-	write("../cuda/gen_operations.cuh")(cudaFunctions(l), nil)
+	write("../../action/cuda/gen_operations.cuh")(cudaFunctions(l), nil)
 	for _, set := range instructionSets() {
 		write("gen_" + strings.ToLower(set.suffix) + "_amd64.s")(assemble(set, l))
 	}

@@ -1,0 +1,230 @@
+package cuda_test
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"latflow/action"
+	"latflow/action/cpu"
+	"latflow/action/cuda"
+	"latflow/action/loop"
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/integrator"
+	"latflow/internal/must"
+	"latflow/internal/testkit/cudatest"
+	"latflow/internal/testkit/rig"
+	"latflow/luscher"
+	"latflow/measure"
+)
+
+const samples = 3
+
+func newFlow(dims int, g fields.Group, order int) *luscher.Flow {
+	return must.Have(luscher.Compile(must.Have(luscher.Expansion(must.Have(action.Algebra(dims, g).Luscher(order)), 2, 2))))
+}
+
+// exercise uses every kind of instruction that links have, and lists what comes out for the first samples.
+func exercise(b action.Backend, flow *luscher.Flow, derivatives *program.Program) (results []float64) {
+	space, n := action.Links(b), b.Samples()
+	record := func(values []float64) {
+		for row := range slices.Chunk(values, n) {
+			results = append(results, row[:samples]...)
+		}
+	}
+	theory := action.Gauge{Beta: 2}.Bind(space)
+	heatbath, overrelax, transport := theory.Heatbath(), theory.Overrelax(), flow.Bind(space, integrator.RK3(), 1)
+	space.Prepare(derivatives)
+	U, V, P := space.NewConfiguration(), space.NewConfiguration(), space.NewTangent()
+	draw := fields.Draw{Key: fields.NewKey(2), Step: 1 << 31, FirstChain: 9}
+
+	record(transport.Propose(U, draw))
+	space.Copy(V, U)
+	heatbath(U, draw)
+	overrelax(U)
+	space.Gaussian(P, draw)
+	space.Move(U, P, 7) // far enough for several squarings
+	space.Unitarize(U)
+	space.CopyWhere(U, V, []bool{false, true})
+	theory.Force(U, P, 0.5, 0.1)
+	record(space.Norm2(P))
+	record(space.Run(derivatives, action.Call{Fields: [3]action.Field{U, P}}))
+	g := b.Group()
+	rig.Sites(b, U, 2, b.Lattice().Dims*2*g.N*g.N, func(site loop.Offset, values []float64) {
+		for i := range values {
+			values[i] *= float64(1 + site[0]%2 + 2*site[1])
+		}
+	})
+	record(theory.Action(U))
+	for _, z := range b.Polyakov(V)[:samples] {
+		results = append(results, real(z), imag(z))
+	}
+	return results
+}
+
+func compare(got, want []float64) error {
+	for i := range want {
+		if !(math.Abs(got[i]-want[i]) <= 1e-10*max(1, math.Abs(want[i]))) {
+			return fmt.Errorf("result %d is %v, want %v", i, got[i], want[i])
+		}
+	}
+	return nil
+}
+
+func onCPU(t *testing.T, g fields.Group, extents ...int) *cpu.Backend {
+	return rig.Backend(t, rig.Config(g, extents...))
+}
+
+func TestBackendMatchesTheCPU(t *testing.T) {
+	for _, c := range []struct {
+		group       fields.Group
+		order       int
+		size, ranks []int
+	}{
+		{rig.SU(3), 0, []int{3, 5}, []int{3, 1}},
+		{rig.SU(2), 1, []int{4, 6}, []int{2, 3}}, // the halo reaches past the nearest block
+		{rig.U(1), 0, []int{2, 3, 4}, []int{1, 1, 2}},
+	} {
+		t.Run(fmt.Sprint(c.group, c.size), func(t *testing.T) {
+			host, flow := &cudatest.Host{}, newFlow(len(c.size), c.group, c.order)
+			derivatives := program.Features(len(c.size), c.group, flow.Basis.Terms, len(flow.Basis.Terms))
+			want := exercise(onCPU(t, c.group, c.size...), flow, derivatives)
+			var first []float64
+			for _, grid := range []decomp.Coord{decomp.Extents(nil), decomp.Extents(c.ranks)} {
+				var devices []cuda.Device
+				for range decomp.Volume(grid) {
+					devices = append(devices, cudatest.Device(t, host))
+				}
+				if err := comm.Local(len(devices), func(world comm.Comm) error {
+					b := cuda.New(cuda.Config{GPU: cuda.NewGPU(devices[world.Rank()]), Lattice: decomp.NewLattice(c.size...),
+						Group: c.group, Samples: samples, Comm: world, Grid: grid})
+					defer b.Close()
+					got := exercise(b, flow, derivatives)
+					if world.Size() == 1 {
+						first = got
+					} else if !slices.Equal(got, first) {
+						return fmt.Errorf("the last bits depend on the ranks: %v", compare(got, first)) //nolint:errorlint // it may be nil
+					}
+					return compare(got, want)
+				}); err != nil {
+					t.Fatalf("on the grid %v: %v", grid, err)
+				}
+			}
+			if host.Used() != 0 {
+				t.Errorf("%d bytes were not freed", host.Used())
+			}
+		})
+	}
+}
+
+func newBackend(t testing.TB, host *cudatest.Host, g fields.Group, samples int, extents ...int) *cuda.Backend {
+	b := cuda.New(cuda.Config{GPU: cuda.NewGPU(cudatest.Device(t, host)), Lattice: decomp.NewLattice(extents...), Group: g, Samples: samples})
+	t.Cleanup(b.Close)
+	return b
+}
+
+func TestScalars(t *testing.T) {
+	// More coefficients than a launch can carry.
+	const count = 600
+	params, builder := make([]float64, count), program.New(2, rig.U(1))
+	for i := range params {
+		params[i] = math.Sin(float64(i))
+		builder.Output(0, program.Scaled(program.Param(i), builder.Field(0, fields.Real, 0).Shift(program.Offset{i % 3})))
+	}
+	many := builder.Compile()
+	results := func(b action.Backend) (list []float64) {
+		space := action.Scalars(b)
+		sweep, phi := action.Phi4{M2: -1, Lambda: 1}.Bind(space).Metropolis(), space.NewConfiguration()
+		space.Prepare(many)
+		space.Hot(phi, fields.Draw{})
+		list = slices.Concat(sweep(phi, 0.5, fields.Draw{Step: 1}))
+		list = append(list, b.SliceSums(phi)...)
+		list = append(list, b.Run(many, action.Call{Fields: [3]action.Field{phi}, Params: params})...)
+
+		for sample, x := range []float64{math.NaN(), math.Inf(-1), 1e30} {
+			b.Host(phi, sample).WriteRow([]int{8, 4}, []float64{x})
+		}
+		if sums := space.Norm2(phi); !math.IsNaN(sums[0]) || !math.IsNaN(sums[1]) || !math.IsNaN(sums[2]) || math.IsNaN(sums[3]) {
+			t.Errorf("%T: the sums of three wild samples and a tame one are %v", b, sums[:4])
+		}
+		return list
+	}
+	reference := onCPU(t, rig.U(1), 9, 5)
+	if err := compare(results(newBackend(t, &cudatest.Host{}, rig.U(1), reference.Samples(), 9, 5)), results(reference)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestWilsonFlowStaysOnTheDevice(t *testing.T) {
+	if cudatest.OnHardware() {
+		t.Skip("only the host counts copies")
+	}
+	host := &cudatest.Host{}
+	b := newBackend(t, host, rig.U(1), 2, 4, 4, 3, 4)
+	space := action.Links(b)
+	flow := measure.NewWilsonFlow(space, measure.FlowSchedule{})
+	estimate := b.DeviceBytes()
+	space.Hot(flow.V, fields.Draw{})
+	before := host.Waits
+	if flow.Advance(flow.V, 0.02); host.Waits != before {
+		t.Errorf("a step waits for %d copies", host.Waits-before)
+	}
+	if used := float64(host.Used()); used != estimate {
+		t.Errorf("%g bytes are in use, and %g were estimated", used, estimate)
+	}
+}
+
+func TestCheckFindsAFaultyDevice(t *testing.T) {
+	cudatest.NeedCompiler(t)
+	for fault, edit := range map[string][2]string{
+		"field 0":           {"r.tag << 20", "r.tag << 19"},
+		"sum 0":             {"distance = WARP / 2", "distance = WARP / 4"},
+		"the Polyakov loop": {"t < a.block[DIMS - 1]", "t < 2"},
+	} {
+		host := &cudatest.Host{Edit: func(library string) string { return strings.Replace(library, edit[0], edit[1], 1) }}
+		b := cuda.New(cuda.Config{GPU: cuda.NewGPU(host), Lattice: decomp.NewLattice(4, 4), Group: rig.U(1), Samples: 1})
+		action.Gauge{Beta: 1}.Bind(action.Links(b))
+		wantError(t, b.Compile(), "the host disagrees with the CPU", fault)
+	}
+}
+
+// The benchmarks need a GPU. See make test-gpu.
+
+func needHardware(b *testing.B) {
+	if !cudatest.OnHardware() {
+		b.Skip("needs a GPU")
+	}
+}
+
+func BenchmarkFlowSamples(b *testing.B) {
+	needHardware(b)
+	const batch, steps = 1024, 6
+	space := action.Links(newBackend(b, nil, rig.SU(3), batch, 16, 16))
+	transport, U := newFlow(2, rig.SU(3), 2).Bind(space, integrator.RK4(), steps), space.NewConfiguration()
+	transport.Propose(U, fields.Draw{})
+	for b.Loop() {
+		transport.Propose(U, fields.Draw{})
+	}
+	b.ReportMetric(float64(b.N*batch)/b.Elapsed().Seconds(), "samples/s")
+}
+
+func BenchmarkWilsonFlowStep(b *testing.B) {
+	needHardware(b)
+	const steps = 20 // for each wait
+	space := action.Links(newBackend(b, nil, rig.SU(3), 1, 32, 32, 32, 32))
+	flow := measure.NewWilsonFlow(space, measure.FlowSchedule{})
+	space.Hot(flow.V, fields.Draw{})
+	space.Polyakov(flow.V)
+	for b.Loop() {
+		for range steps {
+			flow.Advance(flow.V, 0.01)
+		}
+		space.Polyakov(flow.V)
+	}
+	b.ReportMetric(1000*b.Elapsed().Seconds()/float64(b.N*steps), "ms/step")
+}

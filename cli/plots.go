@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"latflow/cli/report"
+	"latflow/measure/analysis"
+	"latflow/run"
+)
+
+// drawRun writes a run's report, unless that is as recent as its summary.json.
+func (a *app) drawRun(summary *analysis.Summary) error {
+	if !run.SummaryIsNewer(summary.Name, report.File) {
+		return nil
+	}
+	record, err := run.ReadRecord(summary)
+	if err == nil {
+		err = report.Run(record)
+	}
+	if err != nil {
+		return fmt.Errorf("the results are complete, but %s is not: %w", filepath.Join(summary.Name, report.File), err)
+	}
+	return nil
+}
+
+// showRun prints a summary and draws its run. The summary is nil on other ranks than 0. Collective.
+func (a *app) showRun(summary *analysis.Summary) error {
+	return a.OnRoot(func() error {
+		if summary == nil {
+			return nil
+		}
+		drawn := a.drawRun(summary)
+		if err := a.print(summary); err != nil || drawn != nil {
+			return cmp.Or(err, drawn)
+		}
+		a.progress.Note("plots: %s", filepath.Join(summary.Name, report.File))
+		return nil
+	})
+}

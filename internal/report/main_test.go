@@ -1,9 +1,0 @@
-package report
-
-import (
-	"testing"
-
-	"latflow/internal/property"
-)
-
-func TestMain(m *testing.M) { property.Main(m) }

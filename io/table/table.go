@@ -1,0 +1,183 @@
+// Package table reads and writes tables of numbers as CSV, at full precision.
+package table
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// The columns that hold whole numbers, and are written without an exponent.
+const (
+	Index    = "index"
+	Chain    = "chain"
+	Accepted = "accepted"
+)
+
+// Table holds named columns of equal length. Names are in lower case.
+type Table struct {
+	Names   []string
+	Columns [][]float64
+}
+
+// New returns a table with no rows.
+func New(names ...string) *Table {
+	return &Table{Names: slices.Clone(names), Columns: make([][]float64, len(names))}
+}
+
+// Append adds a row, which must have one value per column.
+func (t *Table) Append(row ...float64) {
+	if len(row) != len(t.Columns) {
+		panic(fmt.Sprintf("table: a row of %d values for %d columns", len(row), len(t.Columns)))
+	}
+	for i, x := range row {
+		t.Columns[i] = append(t.Columns[i], x)
+	}
+}
+
+// Len is the number of rows; a nil table has none.
+func (t *Table) Len() int {
+	if t == nil || len(t.Columns) == 0 {
+		return 0
+	}
+	return len(t.Columns[0])
+}
+
+// Column returns the named column, or nil.
+func (t *Table) Column(name string) []float64 {
+	if i := slices.Index(t.Names, name); i >= 0 {
+		return t.Columns[i]
+	}
+	return nil
+}
+
+// Row returns a copy of a row.
+func (t *Table) Row(i int) (row []float64) {
+	for _, column := range t.Columns {
+		row = append(row, column[i])
+	}
+	return row
+}
+
+// Require names the first of the columns that the table lacks.
+func (t *Table) Require(file string, names ...string) error {
+	for _, name := range names {
+		if !slices.Contains(t.Names, name) {
+			return fmt.Errorf("%s has no column %q", file, name)
+		}
+	}
+	return nil
+}
+
+// Writer streams rows as CSV, each number in the shortest text that reads back to the same bits.
+// Rows are buffered until Flush.
+type Writer struct {
+	csv    *csv.Writer
+	names  []string
+	record []string
+}
+
+// NewWriter returns a writer of the named columns. Call WriteHeader first, unless w continues a file.
+func NewWriter(w io.Writer, names ...string) *Writer {
+	return &Writer{csv: csv.NewWriter(w), names: slices.Clone(names), record: make([]string, len(names))}
+}
+
+// WriteHeader writes the line of names.
+func (w *Writer) WriteHeader() error { return w.csv.Write(w.names) }
+
+// Write writes one row.
+func (w *Writer) Write(row ...float64) error {
+	if len(row) != len(w.names) {
+		return fmt.Errorf("a row of %d values for %d columns", len(row), len(w.names))
+	}
+	for i, x := range row {
+		format := byte('g')
+		if name := w.names[i]; name == Index || name == Chain || name == Accepted {
+			format = 'f' // 1000000, not 1e+06
+		}
+		w.record[i] = strconv.FormatFloat(x, format, -1, 64)
+	}
+	return w.csv.Write(w.record)
+}
+
+// Flush hands the buffered rows on.
+func (w *Writer) Flush() error {
+	w.csv.Flush()
+	return w.csv.Error()
+}
+
+// Read reads CSV with a header. It ignores a byte-order mark, CRLF, blank lines, spaces around values and
+// the letter case of the header. An error names the line; the caller adds the file.
+func Read(r io.Reader) (*Table, error) {
+	const bom = "\ufeff"
+	text := bufio.NewReader(r)
+	if start, _ := text.Peek(len(bom)); string(start) == bom {
+		_, _ = text.Discard(len(bom)) // cannot fail after Peek
+	}
+	in := csv.NewReader(text)
+	in.FieldsPerRecord, in.ReuseRecord, in.TrimLeadingSpace = -1, true, true
+	var t *Table
+	for {
+		record, err := in.Read()
+		switch {
+		case errors.Is(err, io.EOF) && t == nil:
+			return nil, errors.New("the file is empty: it needs a line of column names")
+		case errors.Is(err, io.EOF):
+			return t, nil
+		case err != nil:
+			return nil, err
+		}
+		for i := range record {
+			record[i] = strings.TrimSpace(record[i])
+		}
+		if !slices.ContainsFunc(record, func(field string) bool { return field != "" }) {
+			continue
+		}
+		if t == nil {
+			t, err = parseHeader(record)
+		} else {
+			err = t.parseRow(record)
+		}
+		if err != nil {
+			line, _ := in.FieldPos(0)
+			return nil, fmt.Errorf("line %d: %w", line, err)
+		}
+	}
+}
+
+func parseHeader(record []string) (*Table, error) {
+	t := New(record...)
+	seen := make(map[string]bool)
+	for i, field := range record {
+		name := strings.ToLower(field)
+		switch {
+		case name == "":
+			return nil, fmt.Errorf("column %d has no name", i+1)
+		case name[0] < 'a' || name[0] > 'z' || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789_") != "":
+			return nil, fmt.Errorf("%.40q is not a column name: the file must be UTF-8 and start with names separated by commas", field)
+		case seen[name]:
+			return nil, fmt.Errorf("the column %q appears twice", name)
+		}
+		t.Names[i], seen[name] = name, true
+	}
+	return t, nil
+}
+
+func (t *Table) parseRow(record []string) error {
+	if len(record) != len(t.Names) {
+		return fmt.Errorf("%d values, but the header names %d columns", len(record), len(t.Names))
+	}
+	for i, field := range record {
+		x, err := strconv.ParseFloat(field, 64)
+		if err != nil {
+			return fmt.Errorf("column %s: %.40q is not a number", t.Names[i], field)
+		}
+		t.Columns[i] = append(t.Columns[i], x)
+	}
+	return nil
+}
