@@ -38,7 +38,7 @@ func equal[T any](t *testing.T, got, want T) {
 func TestFlowDefaults(t *testing.T) {
 	equal(t, parse(t, flowJob, ""), &Job{
 		Lattice:  Lattice{Size: []int{16, 16}},
-		Theory:   Theory{Kind: Gauge, Group: Group{N: 3, Special: true}, Beta: 6, Action: Wilson},
+		Theory:   Theory{Kind: Gauge, Dims: 2, Group: Group{N: 3, Special: true}, Beta: 6, Action: Wilson},
 		Flow:     Flow{Kind: Luscher, Order: 2, Time: Legendre, TimeTerms: 5, Integrator: RK4},
 		Train:    Train{Method: TrainAuto, Minutes: 5},
 		Sample:   Sample{Method: MethodFlow, Count: 4096, Chains: 1},
