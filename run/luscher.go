@@ -128,7 +128,7 @@ func (m *luscherModel) chooseSteps(v *vigil) error {
 		m.Progress.Advance(int(trainingTicks * fraction))
 		return v.mayGoOn()
 	}
-	var e train.IntegrationError
+	var e integrator.WeightError
 	if steps := m.job.Flow.Steps; steps.Set {
 		e = gauge.Measure(steps.Value)
 	} else {

@@ -10,11 +10,11 @@ import (
 	"latflow/action"
 	"latflow/decomp"
 	"latflow/fields"
+	"latflow/integrator"
 	"latflow/internal/phrase"
 	"latflow/io/runfolder"
 	"latflow/params"
 	"latflow/sampler"
-	"latflow/train"
 )
 
 const (
@@ -65,7 +65,7 @@ func (t *pilot) calibrate() error {
 		return err
 	}
 	if s.continuousFlow() != nil {
-		var e train.IntegrationError
+		var e integrator.WeightError
 		if p, e, err = t.chooseIntegration(p, max(job.Sample.Count, plannedCount), job.Flow.Steps); err != nil {
 			return err
 		}

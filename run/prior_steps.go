@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/action"
+	"latflow/integrator"
 	"latflow/params"
 	"latflow/sampler"
 	"latflow/train"
@@ -14,7 +15,7 @@ import (
 
 // chooseIntegration gives a protocol the cheapest integrator and steps that are precise enough
 // for count samples, as far as the job and the given steps leave them open. Collective.
-func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[int]) (protocol, train.IntegrationError, error) {
+func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[int]) (protocol, integrator.WeightError, error) {
 	job := t.job.Flow
 	if t.eulerFirst() {
 		// Without a climb, a twentieth of the variance of a free field's action stands in, as a low estimate.
@@ -41,30 +42,30 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 	for p.steps = steps.Or(1); ; {
 		e, variance, err := t.schemeError(p)
 		over := e.Excess(min(variance, 1), count)
-		if err != nil || steps.Set || over <= 1 || p.steps == train.MostSteps || train.Hopeless(variance, p.steps*p.stages) {
+		if err != nil || steps.Set || over <= 1 || p.steps == integrator.MostSteps || integrator.Hopeless(variance, p.steps*p.stages) {
 			return p, e, err
 		}
 		// Two steps of second order are cheaper than one of fourth; more are not.
-		if p.steps = train.MoreSteps(p.scheme(), p.steps, over); job.Integrator == "" && p.integrator == params.RK2 && p.steps > 2 {
+		if p.steps = p.scheme().MoreSteps(p.steps, over); job.Integrator == "" && p.integrator == params.RK2 && p.steps > 2 {
 			p.integrator, p.steps = params.RK4, 1
 		}
 	}
 }
 
 // eulerError bounds the error of the Jacobians. Those of different links are as good as independent.
-func (t *pilot) eulerError(p protocol) train.IntegrationError {
+func (t *pilot) eulerError(p protocol) integrator.WeightError {
 	ladder, links, steps := t.ladder(p.stages), float64(t.lattice.Dims*t.lattice.Volume()), float64(p.steps)
 	perLink := 0.0
 	for k := range p.stages {
 		size := p.gain * t.continuousFlow().EulerSize(ladder.Time(k), ladder.Time(k+1))
 		perLink += steps * action.EulerRemainder(t.lattice.Dims, t.group, size/steps)
 	}
-	return train.IntegrationError{Steps: p.steps, Mean: links * perLink, Deviation: math.Sqrt(links) * perLink}
+	return integrator.WeightError{Steps: p.steps, Mean: links * perLink, Deviation: math.Sqrt(links) * perLink}
 }
 
 // schemeError measures the error of log w by comparing a few stages with twice their steps.
 // It also returns a low estimate of Var log w. Collective.
-func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance float64, err error) {
+func (t *pilot) schemeError(p protocol) (e integrator.WeightError, variance float64, err error) {
 	coarse, fine := p, p
 	fine.steps *= 2
 	if p.stages == 1 {
@@ -101,7 +102,7 @@ func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance floa
 			if err := t.mayGoOn(); err != nil {
 				return err
 			}
-			mean, spread := train.Richardson(p.scheme(), logW[0], logW[1])
+			mean, spread := p.scheme().Richardson(logW[0], logW[1])
 			// Sweeps leave about this many stages correlated.
 			correlated := float64(min(p.stages, 4))
 			e.Mean, e.Deviation = e.Mean+share*mean, e.Deviation+share*correlated*spread
@@ -114,10 +115,10 @@ func (t *pilot) schemeError(p protocol) (e train.IntegrationError, variance floa
 }
 
 // wholeFlowError is schemeError for one stage, where the theory may have no heatbath.
-func (t *pilot) wholeFlowError(p protocol) (train.IntegrationError, float64, error) {
+func (t *pilot) wholeFlowError(p protocol) (integrator.WeightError, float64, error) {
 	team, err := t.newTeam(workload{lattice: t.small, samples: train.StepSamples, alone: true})
 	if err != nil {
-		return train.IntegrationError{}, 0, err
+		return integrator.WeightError{}, 0, err
 	}
 	defer team.Close()
 	gauge := train.NewStepGauge(team, t.continuousFlow(), t.couplings(), p.scheme(), t.lattice.Volume(), t.priorKey().For("steps"))
