@@ -17,6 +17,8 @@ type Backend interface {
 	Group() fields.Group
 	// Samples is the number of lattices in the batch.
 	Samples() int
+	// Layout has the grid of ranks, and this rank's block.
+	Layout() *decomp.Layout
 
 	// Prepare announces programs that will be run.
 	Prepare(programs ...*program.Program)

@@ -14,12 +14,15 @@ import (
 	"latflow/internal/memory"
 )
 
+// Kernels is the arithmetic on tiles for one instruction set.
+type Kernels = kernel.Set
+
 // Config describes a Backend.
 type Config struct {
 	Lattice decomp.Lattice
 	Group   fields.Group
 	// Kernels, if nil, are the fastest.
-	Kernels *kernel.Set
+	Kernels *Kernels
 	// Samples is the wanted size of the batch. Lanes that it leaves free hold cells,
 	// or more samples where the extents allow no cells. A batch never exceeds the lanes.
 	Samples int
