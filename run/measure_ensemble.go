@@ -92,7 +92,7 @@ func (m *Machine) MeasureEnsemble(paths []string, dir string, job *params.Job, o
 		if !files.Settled {
 			facts.Fault = cmp.Or(facts.Fault, separateHistory(history))
 		}
-		if err = out.storeEnsemble(files, analysis.Tables{History: history, WilsonFlow: wilsonFlow, Checks: checks}); err == nil {
+		if err = out.storeEnsemble(files, runfolder.Tables{historyFile: history, wilsonFlowFile: wilsonFlow, checksFile: checks}); err == nil {
 			summary, err = summarize(dir, facts, nil)
 		}
 		return err
@@ -184,11 +184,11 @@ func listFiles(paths []string) []byte {
 	return list.Bytes()
 }
 
-func (f *folder) storeEnsemble(files series, t analysis.Tables) error {
+func (f *folder) storeEnsemble(files series, t runfolder.Tables) error {
 	if err := atomicfile.WriteFile(f.path(filesFile), listFiles(files.Real)); err != nil {
 		return err
 	}
-	for name, table := range map[string]*table.Table{historyFile: t.History, wilsonFlowFile: t.WilsonFlow, checksFile: t.Checks} {
+	for name, table := range t {
 		if table.Len() == 0 {
 			continue
 		}

@@ -15,6 +15,7 @@ import (
 	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/io/model"
+	"latflow/io/runfolder"
 	"latflow/io/state"
 	"latflow/io/table"
 	"latflow/measure/analysis"
@@ -23,9 +24,10 @@ import (
 
 // A Record is what a folder holds that can be drawn. What a run does not have is nil.
 type Record struct {
-	Dir                           string
-	Summary                       *analysis.Summary
-	History, WilsonFlow, Training *table.Table
+	Dir      string
+	Summary  *analysis.Summary
+	Tables   runfolder.Tables
+	Training *table.Table
 	// Coefficients are those of a continuous flow, the largest first.
 	Coefficients []Coefficient
 	Pictures     []Picture
@@ -69,22 +71,21 @@ func ReadTraining(dir string) (*table.Table, error) {
 // ReadRecord reads the folder of a summary.
 func ReadRecord(summary *analysis.Summary) (r *Record, err error) {
 	r = &Record{Dir: summary.Name, Summary: summary}
-	var tables analysis.Tables
-	if tables.History, err = readTable(filepath.Join(r.Dir, historyFile), summary.Drawn()); err != nil {
+	tables := runfolder.Tables{}
+	if tables[historyFile], err = readTable(filepath.Join(r.Dir, historyFile), summary.Drawn()); err != nil {
 		return nil, err
 	}
 	// A run that has not ended may be in the middle of a line, and then goes without that plot.
-	tables.WilsonFlow, _ = readTable(filepath.Join(r.Dir, wilsonFlowFile), allRows)
-	if tables, err = tables.Discard(summary.Discard); err != nil {
+	tables[wilsonFlowFile], _ = readTable(filepath.Join(r.Dir, wilsonFlowFile), allRows)
+	if r.Tables, err = analysis.Discard(tables, summary.Discard); err != nil {
 		return nil, err
 	}
-	r.History, r.WilsonFlow = tables.History, tables.WilsonFlow
 	if r.Training, err = ReadTraining(r.Dir); err != nil {
 		return nil, err
 	}
 	file, err := readModel(filepath.Join(r.Dir, modelFile))
 	switch {
-	case file == nil && r.History.Column("phi2") != nil:
+	case file == nil && r.Tables[historyFile].Column("phi2") != nil:
 		err = cmp.Or(ignoreMissing(err), r.addChains())
 	case file == nil:
 	case file.Flow.Kind == string(params.Luscher):

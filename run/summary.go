@@ -12,7 +12,6 @@ import (
 
 	"latflow/io/atomicfile"
 	"latflow/io/runfolder"
-	"latflow/io/table"
 	"latflow/measure/analysis"
 )
 
@@ -26,14 +25,14 @@ func summarize(dir string, facts runfolder.Facts, saved *checkpoint) (*analysis.
 }
 
 // readTables reads the rows of a folder's tables that a checkpoint counts, or without one, all that are there.
-func readTables(dir string, saved *checkpoint) (t analysis.Tables, err error) {
-	into := []**table.Table{&t.History, &t.WilsonFlow, &t.Checks}
-	for i, table := range cmp.Or(saved, new(checkpoint)).tables() {
+func readTables(dir string, saved *checkpoint) (t runfolder.Tables, err error) {
+	t = runfolder.Tables{}
+	for _, table := range cmp.Or(saved, new(checkpoint)).tables() {
 		switch path := filepath.Join(dir, table.name); {
 		case saved != nil && *table.rows > 0:
-			*into[i], err = readTable(path, *table.rows)
+			t[table.name], err = readTable(path, *table.rows)
 		case saved == nil && (table.name == historyFile || exists(path)):
-			*into[i], err = readTable(path, allRows)
+			t[table.name], err = readTable(path, allRows)
 		}
 		if err != nil {
 			return t, err
@@ -48,10 +47,10 @@ func analyzeTables(dir string, facts runfolder.Facts, saved *checkpoint, choices
 		return nil, err
 	}
 	// A prior's files may alternate between chains that only their observables show.
-	if chains := tables.History.Column("chain"); facts.Prior != nil && !facts.Prior.Chain && len(chains) > 0 && slices.Max(chains) == 0 {
-		facts.Fault = cmp.Or(facts.Fault, separateHistory(tables.History))
+	if chains := tables[historyFile].Column("chain"); facts.Prior != nil && !facts.Prior.Chain && len(chains) > 0 && slices.Max(chains) == 0 {
+		facts.Fault = cmp.Or(facts.Fault, separateHistory(tables[historyFile]))
 	}
-	summary, err := tables.Analyze(facts, choices)
+	summary, err := analysis.Analyze(tables, facts, choices)
 	if errors.As(err, new(analysis.ChoiceError)) {
 		return nil, badRequest{fmt.Errorf("%s: %w", dir, err)}
 	} else if err != nil {

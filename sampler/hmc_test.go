@@ -41,7 +41,7 @@ func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
 				}
 			}
 		}
-		s, err := analysis.Tables{History: tables[0], Checks: tables[1]}.Analyze(runfolder.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
+		s, err := analysis.Analyze(runfolder.Tables{runfolder.HistoryFile: tables[0], runfolder.ChecksFile: tables[1]}, runfolder.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/io/runfolder"
 	"latflow/measure/analysis"
 	"latflow/measure/stats"
 	"latflow/run"
@@ -22,7 +23,7 @@ func newChains(r *run.Record) *chains {
 	c := &chains{Record: r, series: map[string]stats.Series{}}
 	for _, name := range []string{"plaquette", "trace", "phi2", "phi", "polyakov", "q"} {
 		// The analysis has refused a history without chains.
-		if series, _ := analysis.ByChain(r.History, name); series != nil {
+		if series, _ := analysis.ByChain(r.Tables[runfolder.HistoryFile], name); series != nil {
 			c.watched, c.series[name] = append(c.watched, name), series
 		}
 	}
@@ -47,7 +48,7 @@ func (c *chains) histories() (figures []*figure) {
 		if steps := len(series[0]); steps > resolution {
 			f.caption += fmt.Sprintf(" One step in %d is drawn.", (steps+resolution-1)/resolution)
 		}
-		if o := c.Summary.Observables.Find(name); o != nil && o.Exact != nil && c.History.Column("prior_"+name) == nil {
+		if o := c.Summary.Observables.Find(name); o != nil && o.Exact != nil && c.Tables[runfolder.HistoryFile].Column("prior_"+name) == nil {
 			f.levels = []level{{"exact mean", *o.Exact}}
 		}
 		figures = append(figures, f)
@@ -62,7 +63,7 @@ func (c *chains) histories() (figures []*figure) {
 // flowedCharges gives Q at the flow time of the summary, against the index.
 func (c *chains) flowedCharges() curve {
 	charges := curve{style: points}
-	if table := c.WilsonFlow; table.Len() > 0 {
+	if table := c.Tables[runfolder.WilsonFlowFile]; table.Len() > 0 {
 		index, t := table.Column("index"), table.Column("t")
 		for i, q := range table.Column("q") {
 			if t[i] == c.Summary.FlowTime {
@@ -123,7 +124,7 @@ func finiteRange(values []float64) (lo, hi float64) {
 
 func (c *chains) charges() *figure {
 	f := &figure{name: "histogram_q", caption: "The distribution of the topological charge.", x: axis{label: "Q", integers: true}, y: axis{label: "density"}}
-	values, perUnit := c.History.Column("q"), 1.0
+	values, perUnit := c.Tables[runfolder.HistoryFile].Column("q"), 1.0
 	if values == nil {
 		values, perUnit = c.flowedCharges().y, 4 // the clover charge is not quite whole
 	}
@@ -140,7 +141,7 @@ func (c *chains) charges() *figure {
 func (c *chains) logWeights() *figure {
 	f := &figure{name: "histogram_log_weight", caption: "The log weights of the proposals. A long tail to the right spoils the estimates.",
 		x: axis{label: "log w"}, y: axis{label: "density"}}
-	values := slices.Clone(c.History.Column("log_weight"))
+	values := slices.Clone(c.Tables[runfolder.HistoryFile].Column("log_weight"))
 	if z := c.Summary.LogZ; z != nil && z.Mean != nil {
 		f.x.label = "log w − log Z"
 		for i := range values {

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/plotter"
 
+	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure/analysis"
 	"latflow/run"
@@ -21,7 +22,7 @@ func Run(r *run.Record) error {
 	}
 	p := &page{title: filepath.Base(dir), table: r.Summary}
 	c := newChains(r)
-	p.add("Results", pulls(r.Summary), stages(r.Summary), c.errors(), c.unweighted(wilsonFlow(r.WilsonFlow)), correlator(r.Summary))
+	p.add("Results", pulls(r.Summary), stages(r.Summary), c.errors(), c.unweighted(wilsonFlow(r.Tables[runfolder.WilsonFlowFile])), correlator(r.Summary))
 	p.add("The chain", append(c.histories(), c.autocorrelation(), c.unweighted(c.charges()), c.logWeights())...)
 	p.add("The model", append(training(r.Training), coefficients(r.Coefficients))...)
 	p.add("Configurations", append(pictures(r.Pictures), eigenvalues(r.Angles, r.AngleWeights))...)

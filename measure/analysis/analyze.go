@@ -16,17 +16,17 @@ import (
 
 // Analyze summarises a run. Bad values in a table make estimates unreliable;
 // an error means that the tables do not describe a run.
-func (t Tables) Analyze(facts runfolder.Facts, choices Choices) (*Summary, error) {
-	t, err := t.Discard(choices.Discard)
+func Analyze(t runfolder.Tables, facts runfolder.Facts, choices Choices) (*Summary, error) {
+	t, err := Discard(t, choices.Discard)
 	if err != nil {
 		return nil, err
 	}
-	history := t.History
+	history := t[runfolder.HistoryFile]
 	chains, err := sortIntoChains(history)
 	if err != nil {
 		return nil, err
 	}
-	if choices.FlowTime != 0 && t.WilsonFlow.Len() == 0 {
+	if choices.FlowTime != 0 && t[runfolder.WilsonFlowFile].Len() == 0 {
 		return nil, ChoiceError("--flow-time needs Wilson flows, and there are none")
 	}
 	s := &Summary{Format: Format, Facts: cleaned(facts), Samples: history.Len(), Chains: len(chains), Discard: choices.Discard}
@@ -57,8 +57,8 @@ func (t Tables) Analyze(facts runfolder.Facts, choices Choices) (*Summary, error
 			q[name] = &quantity{chain: column(name), proposal: column(proposalPrefix + name), weights: weights}
 		}
 	}
-	if t.WilsonFlow.Len() > 0 {
-		curves, err := gatherCurves(t.WilsonFlow, history, chains)
+	if t[runfolder.WilsonFlowFile].Len() > 0 {
+		curves, err := gatherCurves(t[runfolder.WilsonFlowFile], history, chains)
 		if err != nil {
 			return nil, err
 		}

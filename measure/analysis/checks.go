@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 
+	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure/stats"
 	"latflow/params"
@@ -52,20 +53,20 @@ type checked struct {
 	slow  []slowFlux
 }
 
-func (s *Summary) check(t Tables, chains chainRows) (*checked, error) {
-	if t.Checks.Len() == 0 {
+func (s *Summary) check(t runfolder.Tables, chains chainRows) (*checked, error) {
+	if t[runfolder.ChecksFile].Len() == 0 {
 		return &checked{}, nil
 	}
-	if err := t.Checks.Require("checks.csv", colIndex); err != nil {
+	if err := t[runfolder.ChecksFile].Require("checks.csv", colIndex); err != nil {
 		return nil, err
 	}
-	c, checks := &checked{}, newSubset(t.Checks, t.History, chains)
+	c, checks := &checked{}, newSubset(t[runfolder.ChecksFile], t[runfolder.HistoryFile], chains)
 	// A flow from the Haar measure proposes every flux.
 	if s.Method != string(params.MethodFlow) || s.Prior != nil {
-		c.slow = s.slowFluxes(checks, chains.gather(t.History.Column("plaquette")).Average())
+		c.slow = s.slowFluxes(checks, chains.gather(t[runfolder.HistoryFile].Column("plaquette")).Average())
 	}
-	if t.Checks.Column(SquaredForce) != nil && t.Checks.Column(Laplacian) != nil { // files have no action
-		c.identity, c.fault = s.identity(checks, checks.history.gather(t.History.Column(colLogWeight)))
+	if t[runfolder.ChecksFile].Column(SquaredForce) != nil && t[runfolder.ChecksFile].Column(Laplacian) != nil { // files have no action
+		c.identity, c.fault = s.identity(checks, checks.history.gather(t[runfolder.HistoryFile].Column(colLogWeight)))
 	}
 	return c, nil
 }

@@ -12,17 +12,17 @@ import (
 )
 
 func analyzePlain(history, wilsonFlow *table.Table, facts runfolder.Facts) (*Summary, error) {
-	return Tables{History: history, WilsonFlow: wilsonFlow}.Analyze(facts, Choices{})
+	return Analyze(runfolder.Tables{runfolder.HistoryFile: history, runfolder.WilsonFlowFile: wilsonFlow}, facts, Choices{})
 }
 
 // orderedRun is 2000 independent steps of an ordered U(1) field in two chains, with a check every tenth step.
-func orderedRun(ratio float64, flux func(step int) float64) Tables {
+func orderedRun(ratio float64, flux func(step int) float64) runfolder.Tables {
 	rng := rand.New(rand.NewPCG(1, 2))
-	t := Tables{History: table.New("index", "chain", "plaquette", "polyakov"), Checks: table.New("index", SquaredForce, Laplacian, "flux_xt")}
+	t := runfolder.Tables{runfolder.HistoryFile: table.New("index", "chain", "plaquette", "polyakov"), runfolder.ChecksFile: table.New("index", SquaredForce, Laplacian, "flux_xt")}
 	for i := range 2000 {
-		t.History.Append(float64(i), float64(i%2), 0.9+0.003*rng.NormFloat64(), 0.5+0.03*rng.NormFloat64())
+		t[runfolder.HistoryFile].Append(float64(i), float64(i%2), 0.9+0.003*rng.NormFloat64(), 0.5+0.03*rng.NormFloat64())
 		if i/2%10 == 0 {
-			t.Checks.Append(float64(i), 100*ratio+5*rng.NormFloat64(), 100+rng.NormFloat64(), flux(i/2))
+			t[runfolder.ChecksFile].Append(float64(i), 100*ratio+5*rng.NormFloat64(), 100+rng.NormFloat64(), flux(i/2))
 		}
 	}
 	return t
@@ -43,7 +43,7 @@ func TestChecks(t *testing.T) {
 		"sectors that are missed": {1, zero, []int{32, 4, 32}, "", "flux_xt is frozen"},
 		"flux that moves":         {1, func(step int) float64 { return float64(step / 20 % 2) }, []int{32, 4, 32}, "", ""},
 	} {
-		s, err := orderedRun(c.ratio, c.flux).Analyze(runfolder.Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: c.size}, Choices{})
+		s, err := Analyze(orderedRun(c.ratio, c.flux), runfolder.Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: c.size}, Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -61,11 +61,11 @@ func TestChecks(t *testing.T) {
 func TestDiscardDropsATransient(t *testing.T) {
 	tables := orderedRun(1, func(int) float64 { return 0 })
 	for i := range 100 {
-		tables.History.Column("plaquette")[i] += 0.1
+		tables[runfolder.HistoryFile].Column("plaquette")[i] += 0.1
 	}
 	facts := runfolder.Facts{Method: "heatbath", Group: "U(1)", Beta: 4, Size: []int{4, 4, 4}}
 	for discard, sound := range map[int]bool{0: false, 50: true} {
-		s, err := tables.Analyze(facts, Choices{Discard: discard})
+		s, err := Analyze(tables, facts, Choices{Discard: discard})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -73,7 +73,7 @@ func TestDiscardDropsATransient(t *testing.T) {
 			t.Errorf("without %d steps, %d samples give %+v", discard, s.Samples, p.Result)
 		}
 	}
-	if _, err := tables.Analyze(facts, Choices{Discard: 1000}); !errors.As(err, new(ChoiceError)) {
+	if _, err := Analyze(tables, facts, Choices{Discard: 1000}); !errors.As(err, new(ChoiceError)) {
 		t.Errorf("discarding all gives %v", err)
 	}
 }
@@ -82,16 +82,16 @@ func TestDiscardDropsATransient(t *testing.T) {
 func TestEarlyFlowsOfSlowChainsAreLeftOut(t *testing.T) {
 	const chains, flows, every = 8, 150, 2
 	rng, memory := rand.New(rand.NewPCG(3, 4)), math.Exp(-0.1)
-	tables := Tables{History: table.New("index", "chain"), WilsonFlow: table.New("index", "t", "energy", "q")}
+	tables := runfolder.Tables{runfolder.HistoryFile: table.New("index", "chain"), runfolder.WilsonFlowFile: table.New("index", "t", "energy", "q")}
 	var q [chains]float64
 	for i := range chains * flows * every {
-		if tables.History.Append(float64(i), float64(i%chains)); i/chains%every == 0 {
+		if tables[runfolder.HistoryFile].Append(float64(i), float64(i%chains)); i/chains%every == 0 {
 			q[i%chains] = memory*q[i%chains] + math.Sqrt(1-memory*memory)*rng.NormFloat64()
-			tables.WilsonFlow.Append(float64(i), 2, rng.Float64(), q[i%chains])
+			tables[runfolder.WilsonFlowFile].Append(float64(i), 2, rng.Float64(), q[i%chains])
 		}
 	}
 	for discarded, left := range map[int][2]int{0: {flows - 30, flows - 8}, 100: {flows, flows}} {
-		s, err := tables.Analyze(runfolder.Facts{Method: "hmc", Group: "SU(3)", Size: []int{8, 8, 8, 8}, Thermalization: runfolder.Thermalization{Steps: discarded}}, Choices{})
+		s, err := Analyze(tables, runfolder.Facts{Method: "hmc", Group: "SU(3)", Size: []int{8, 8, 8, 8}, Thermalization: runfolder.Thermalization{Steps: discarded}}, Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -105,15 +105,15 @@ func TestEarlyFlowsOfSlowChainsAreLeftOut(t *testing.T) {
 func TestARareChargeIsFrozenOnlyIfItLingers(t *testing.T) {
 	for visit, reasons := range map[int][2]string{1: {"", "Q is seldom charged"}, 20: {"Q is frozen", "Q is frozen"}} {
 		tables := orderedRun(1, func(int) float64 { return 0 })
-		tables.WilsonFlow, tables.Checks = table.New("index", "t", "energy", "q"), nil
+		tables[runfolder.WilsonFlowFile], tables[runfolder.ChecksFile] = table.New("index", "t", "energy", "q"), nil
 		for i := 0; i < 2000; i += 4 {
 			q := 0.0
 			if i%400 >= 200 && i%400 < 200+4*visit {
 				q = 1
 			}
-			tables.WilsonFlow.Append(float64(i), 2, 0.001, q)
+			tables[runfolder.WilsonFlowFile].Append(float64(i), 2, 0.001, q)
 		}
-		s, err := tables.Analyze(runfolder.Facts{Method: "files", Group: "SU(3)", Size: []int{8, 8, 8, 4}}, Choices{})
+		s, err := Analyze(tables, runfolder.Facts{Method: "files", Group: "SU(3)", Size: []int{8, 8, 8, 4}}, Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}

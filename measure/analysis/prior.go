@@ -23,8 +23,8 @@ type Stage struct {
 }
 
 // analyzeWeighted completes the summary of a run with a Prior.
-func (s *Summary) analyzeWeighted(t Tables, chains chainRows, choices Choices, checks *checked) error {
-	history := t.History
+func (s *Summary) analyzeWeighted(t runfolder.Tables, chains chainRows, choices Choices, checks *checked) error {
+	history := t[runfolder.HistoryFile]
 	if err := history.Require("history.csv", colLogWeight); err != nil {
 		return err
 	}
@@ -37,7 +37,7 @@ func (s *Summary) analyzeWeighted(t Tables, chains chainRows, choices Choices, c
 			end[own] = &quantity{chain: column(own), proposal: column(own), weights: weights}
 		}
 	}
-	if t.WilsonFlow.Len() > 0 {
+	if t[runfolder.WilsonFlowFile].Len() > 0 {
 		if err := s.addWeightedFlow(end, t, chains, choices.FlowTime); err != nil {
 			return err
 		}
@@ -128,12 +128,12 @@ func (s *Summary) addStages(column func(string) stats.Series, fault string) {
 }
 
 // addWeightedFlow adds the observables of the Wilson flow, with the weights of the configurations that were flowed.
-func (s *Summary) addWeightedFlow(q quantities, t Tables, chains chainRows, chargeTime float64) error {
-	c, err := gatherCurves(t.WilsonFlow, t.History, chains)
+func (s *Summary) addWeightedFlow(q quantities, t runfolder.Tables, chains chainRows, chargeTime float64) error {
+	c, err := gatherCurves(t[runfolder.WilsonFlowFile], t[runfolder.HistoryFile], chains)
 	if err != nil {
 		return err
 	}
-	weights := s.weigh(newSubset(t.WilsonFlow, t.History, chains).history.gather(t.History.Column(colLogWeight)))
+	weights := s.weigh(newSubset(t[runfolder.WilsonFlowFile], t[runfolder.HistoryFile], chains).history.gather(t[runfolder.HistoryFile].Column(colLogWeight)))
 	for k, energy := range c.energy {
 		c.energy[k] = weights.Reweight(energy)
 	}

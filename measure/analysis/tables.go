@@ -4,12 +4,10 @@ import (
 	"fmt"
 	"slices"
 
+	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure/stats"
 )
-
-// Tables are those of a run folder. All but the History may be nil.
-type Tables struct{ History, WilsonFlow, Checks *table.Table }
 
 // Choices are a user's changes to the analysis.
 type Choices struct {
@@ -25,15 +23,15 @@ type ChoiceError string
 func (e ChoiceError) Error() string { return string(e) }
 
 // Discard returns the tables without the first steps of each chain.
-func (t Tables) Discard(steps int) (Tables, error) {
+func Discard(t runfolder.Tables, steps int) (runfolder.Tables, error) {
 	if steps == 0 {
 		return t, nil
 	}
-	chains, err := sortIntoChains(t.History)
+	chains, err := sortIntoChains(t[runfolder.HistoryFile])
 	if err != nil {
 		return t, err
 	}
-	dropped, index := map[float64]bool{}, t.History.Column(colIndex)
+	dropped, index := map[float64]bool{}, t[runfolder.HistoryFile].Column(colIndex)
 	for _, rows := range chains {
 		if len(rows) <= steps {
 			return t, ChoiceError(fmt.Sprintf("--discard %d leaves nothing of a chain of %d steps", steps, len(rows)))
@@ -54,7 +52,11 @@ func (t Tables) Discard(steps int) (Tables, error) {
 		}
 		return kept
 	}
-	return Tables{without(t.History), without(t.WilsonFlow), without(t.Checks)}, nil
+	rest := runfolder.Tables{}
+	for name, whole := range t {
+		rest[name] = without(whole)
+	}
+	return rest, nil
 }
 
 // Levels returns the estimates of the Monitored observables that a history has, by name. With a Prior,
