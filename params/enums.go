@@ -119,8 +119,11 @@ const (
 	OMF4     MDIntegrator = "omf4"
 )
 
+// Format is output.configs: the format of a configuration's file.
+type Format = fileformat.Format
+
 // NoConfigs is the output.configs that saves nothing.
-const NoConfigs fileformat.Format = "none"
+const NoConfigs Format = "none"
 
 // Device is parallel.device.
 type Device string

@@ -165,7 +165,7 @@ type Loop struct{ R, T int }
 // Output is the [output] section.
 type Output struct {
 	Dir               string
-	Configs           fileformat.Format
+	Configs           Format
 	Compress          bool // this and the next two are zero with NoConfigs
 	Precision         int  // 64 or 32
 	Every             int  // steps between saved configurations

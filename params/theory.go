@@ -163,3 +163,9 @@ func (t Theory) Check() error {
 	}
 	return nil
 }
+
+// ChangesTarget reports whether a key is a coupling of [theory]. It changes the action but
+// not the fields, so a model for one value can be the start of training for another.
+func ChangesTarget(key string) bool {
+	return slices.Contains(keysOf("theory"), key) && key != "theory.kind" && key != "theory.group"
+}
