@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 // arrayFiles stores an ensemble.

@@ -14,8 +14,8 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 // arrayFile stores a field with the named axes. U(1) may be stored as "angles" or "phases".

@@ -9,8 +9,8 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 // BenchmarkFiles times 32⁴ beside cp and sync of the same file, all from the

@@ -14,8 +14,8 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 func TestTruncated(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 // fuzzReader checks that any file is refused, or gives finite numbers and a

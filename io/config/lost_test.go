@@ -6,8 +6,8 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 func TestAFileThatLosesBytesNeverAppears(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 // rough is like a thermalised field, with a plaquette of about one half.

@@ -12,8 +12,8 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 func drawOptions(t *rapid.T) config.Options {

@@ -11,9 +11,9 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 	"latflow/io/internal/payload"
-	"latflow/io/internal/plainfield"
 )
 
 // generated stores no field: site i has the links of site i mod a prime of a

@@ -18,8 +18,8 @@ import (
 	"codeberg.org/sbinet/npyio/npy"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 	"latflow/io/lime"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 func TestACheckpointThatLosesBytesLeavesTheOldOne(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/internal/plainfield"
 )
 
 func must(t testing.TB, err error) {
