@@ -30,24 +30,27 @@ func ringLabels(extent, reach int) (labels []int) {
 	return labels
 }
 
-// colourSites separates sites that are up to reach apart along any axis but the given one, if any.
-// If along is set, it also separates all sites that are neighbours in that axis's coordinate.
-func colourSites(lattice decomp.Lattice, reach, except int, along bool) (colours []*program.Colour) {
+// siteColours separates neighbours. Sites are coloured like the links of an axis that the lattice lacks.
+func siteColours(lattice decomp.Lattice) []*program.Colour {
+	return linkColours(lattice, lattice.Dims, 1)
+}
+
+// linkColours colours the links along mu, for loops that reach over one site or two. A plaquette joins U_μ(x) to
+// U_μ(x ± ν). A rectangle also joins it to U_μ(x ± 2ν), U_μ(x ± μ) and U_μ(x ± μ ± ν), so layers along μ must differ too.
+func linkColours(lattice decomp.Lattice, mu, reach int) (colours []*program.Colour) {
 	var labels [decomp.MaxDims][]int
 	across, layers := 1, 1
-	for mu, extent := range lattice.Extents() {
-		if mu != except {
-			labels[mu] = ringLabels(extent, reach)
-			across = max(across, slices.Max(labels[mu])+1)
+	for nu, extent := range lattice.Extents() {
+		labels[nu] = make([]int, extent)
+		if nu != mu {
+			labels[nu] = ringLabels(extent, reach)
+			across = max(across, slices.Max(labels[nu])+1)
 		}
 	}
 	span := across * decomp.MaxDims // exceeds any sum of those labels
-	if except >= 0 {
-		labels[except] = make([]int, lattice.Size[except])
-	}
-	if along {
-		for x, label := range ringLabels(lattice.Size[except], 1) {
-			labels[except][x], layers = label*span, max(layers, label+1)
+	if reach > 1 && mu < lattice.Dims {
+		for x, label := range ringLabels(lattice.Size[mu], 1) {
+			labels[mu][x], layers = label*span, max(layers, label+1)
 		}
 	}
 	for layer := range layers {
@@ -60,15 +63,4 @@ func colourSites(lattice decomp.Lattice, reach, except int, along bool) (colours
 		}
 	}
 	return colours
-}
-
-func siteColours(lattice decomp.Lattice) []*program.Colour { return colourSites(lattice, 1, -1, false) }
-
-// linkColours colours the links along mu. A plaquette joins U_μ(x) to U_μ(x ± ν).
-// A rectangle also joins it to U_μ(x ± 2ν), U_μ(x ± μ) and U_μ(x ± μ ± ν).
-func linkColours(lattice decomp.Lattice, mu int, rectangles bool) []*program.Colour {
-	if rectangles {
-		return colourSites(lattice, 2, mu, true)
-	}
-	return colourSites(lattice, 1, mu, false)
 }

@@ -53,7 +53,7 @@ func checkLattice(t rapid.TB, extents ...int) {
 	terms, _ := Gauge{C1: 1}.Terms(Algebra(lattice.Dims, fields.Group{N: 3, Special: true}))
 	for mu := range lattice.Dims {
 		var partners []loop.Offset // the links along mu in the staples
-		for i, term := range terms {
+		for _, term := range terms {
 			for _, path := range program.Staples(term, mu) {
 				var at loop.Offset
 				for k := range len(path) {
@@ -67,8 +67,8 @@ func checkLattice(t rapid.TB, extents ...int) {
 					at = next
 				}
 			}
-			if rectangles := i == 1; !rectangles || rectanglesFit {
-				checkColours(t, lattice, linkColours(lattice, mu, rectangles), partners)
+			if reach := term.Span(); reach == 1 || rectanglesFit {
+				checkColours(t, lattice, linkColours(lattice, mu, reach), partners)
 			}
 		}
 	}

@@ -30,8 +30,12 @@ const (
 	eulerParams
 )
 
-// Euler sets up the sweep for the Wilson action of U(1) or SU(N). Each link takes its move in that many steps.
+// Euler sets up the sweep for U(1) or SU(N). Each link takes its move in that many steps.
+// The action must be PlaquetteOnly: with other loops, EulerRemainder would be no bound.
 func (t *GaugeTheory) Euler(steps int) *EulerSweep {
+	if len(t.terms) > 1 {
+		panic("action: Euler sweeps need the Wilson action")
+	}
 	e := &EulerSweep{theory: t, steps: steps}
 	e.gains = t.space.NewField(fields.Shape{Kind: fields.Real, Components: t.space.Lattice().Dims})
 	e.total = t.space.each(func(p *program.Builder, mu int) {
@@ -40,7 +44,7 @@ func (t *GaugeTheory) Euler(steps int) *EulerSweep {
 	})
 	e.alone = t.sweep(e.move)
 	e.fused = t.sweep(func(p *program.Builder, mu int, U, staple program.Value) program.Value {
-		return e.move(p, mu, p.Draw(program.Heatbath, fields.Matrix, mu, first, U, staple), staple)
+		return e.move(p, mu, redraw(p, mu, U, staple), staple)
 	})
 	return e
 }
@@ -96,8 +100,9 @@ func (e *EulerSweep) Sweep(U Field, size float64, heatbath *fields.Draw) []float
 // The next order is tr (εA)³/3 - tr (ad εz)² εA/12. Ω sums 2(D - 1) unitary matrices, so with x = (D - 1)|ε|,
 // εA has a norm of at most x, and ad εz of 2x. That leaves 2x³/3 for each generator, and x³ covers the higher orders.
 func EulerRemainder(dims int, group fields.Group, size float64) float64 {
+	const largest = 0.1 // the x up to which x³ does cover them
 	x := float64(dims-1) * math.Abs(size)
-	if x > 0.1 {
+	if x > largest {
 		return math.Inf(1)
 	}
 	return float64(group.Generators()) * x * x * x

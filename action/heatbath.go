@@ -59,21 +59,15 @@ func within(sheets, plane *program.Colour) *program.Colour {
 }
 
 // sweep compiles an update of every link, and returns what runs it.
-func (t *GaugeTheory) sweep(update func(p *program.Builder, mu int, U, staple program.Value) program.Value) func(Call) {
-	lattice, reach := t.space.Lattice(), len(t.terms) // 2 with rectangles
+func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
+	lattice := t.space.Lattice()
 	plane := decomp.NewLattice(lattice.Size[:2]...)
 	var groups []*SheetPasses
-	for _, sheets := range sheetColours(lattice, reach) {
+	for _, sheets := range sheetColours(lattice, t.reach) {
 		groups = append(groups, &SheetPasses{Sheets: sheets})
 	}
 	for mu := range lattice.Dims {
-		whole := t.space.Compile(func(p *program.Builder) {
-			p.Store(0, mu, update(p, mu, p.Field(0, fields.Matrix, mu), t.staple(p, mu)))
-		})
-		colours := colourSites(plane, reach, -1, false)
-		if mu < 2 {
-			colours = linkColours(plane, mu, reach > 1)
-		}
+		whole, colours := t.updateLinks(mu, update), linkColours(plane, mu, t.reach)
 		for _, g := range groups {
 			for _, colour := range colours {
 				g.Passes = append(g.Passes, whole.On(within(g.Sheets, colour)))
@@ -92,11 +86,14 @@ func (t *GaugeTheory) sweep(update func(p *program.Builder, mu int, U, staple pr
 	}
 }
 
+// redraw is the heatbath's update of a link. Its first parameter is the coupling.
+func redraw(p *program.Builder, mu int, U, staple program.Value) program.Value {
+	return p.Draw(program.Heatbath, fields.Matrix, mu, first, U, staple)
+}
+
 // Heatbath sets up a sweep that redraws each link of a U(1) or SU(N) field. With rectangles, extents must exceed 2.
 func (t *GaugeTheory) Heatbath() func(U Field, draw fields.Draw) {
-	sweep := t.sweep(func(p *program.Builder, mu int, U, staple program.Value) program.Value {
-		return p.Draw(program.Heatbath, fields.Matrix, mu, first, U, staple)
-	})
+	sweep := t.sweep(redraw)
 	return func(U Field, draw fields.Draw) {
 		t.params[0] = t.coupling()
 		sweep(Call{Fields: [3]Field{U}, Params: t.params[:], Draw: draw})

@@ -33,3 +33,27 @@ func (s *Space) metropolis(passes []*program.Program, coupling func() float64) M
 		return accepted
 	}
 }
+
+// Metropolis proposes U ← exp(width·X) U, with X a normal element of the algebra.
+func (t *GaugeTheory) Metropolis() MetropolisSweep {
+	var passes []*program.Program
+	lattice := t.space.Lattice()
+	for mu := range lattice.Dims {
+		whole := t.updateLinks(mu, hitLink)
+		for _, colour := range linkColours(lattice, mu, t.reach) {
+			passes = append(passes, whole.On(colour))
+		}
+	}
+	return t.space.metropolis(passes, t.coupling)
+}
+
+func hitLink(p *program.Builder, mu int, U, staple program.Value) program.Value {
+	k := program.Param(1)
+	for hit := range hits {
+		tag := 2 * (mu*hits + hit)
+		proposal := p.Apply(program.Exp, fields.Matrix, first, p.Draw(program.Gaussian, fields.Algebra, tag, nil), U)
+		gain := p.Sum(fields.Real, program.RealTrace(k, proposal, staple.Adjoint()), program.RealTrace(k.Times(-1), U, staple.Adjoint()))
+		U = accept(p, tag+1, gain, proposal, U, fields.Matrix)
+	}
+	return U
+}

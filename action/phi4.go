@@ -1,9 +1,12 @@
 package action
 
 import (
+	"math"
+
 	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/params"
 )
 
 // Phi4 is the action S = Σ_x [-2 Σ_μ φ(x) φ(x+μ) + (2D + M2) φ² + Lambda φ⁴].
@@ -11,8 +14,35 @@ type Phi4 struct {
 	M2, Lambda float64
 }
 
+// Phi4Of is the action of a φ⁴ job.
+func Phi4Of(t params.Theory) Phi4 { return Phi4{M2: t.M2, Lambda: t.Lambda} }
+
+// Terms defines the action, for the engine and for coupling flows alike:
+// S = Σ_x [hop Σ_μ φ(x) φ(x+μ) + potential[0] φ² + potential[1] φ⁴ + ...].
+func (a Phi4) Terms(dims int) (hop float64, potential []float64) {
+	return -2, []float64{float64(2*dims) + a.M2, a.Lambda}
+}
+
+// Amplitude is the typical size of φ: from the Hartree variance of one site, and the minimum of the potential.
+func (a Phi4) Amplitude(dims int) float64 {
+	_, potential := a.Terms(dims)
+	mass := max(0, potential[0])
+	variance := 1 / (mass + math.Sqrt(mass*mass+12*a.Lambda))
+	return math.Sqrt(variance + a.minimumSquared()/2)
+}
+
+// minimumSquared is φ² in the uniform field of least action.
+func (a Phi4) minimumSquared() float64 {
+	if a.M2 >= 0 {
+		return 0
+	}
+	return -a.M2 / (2 * a.Lambda)
+}
+
 type phi4Theory struct {
 	Phi4
+	hop, quadratic, quartic float64
+
 	space        *Space
 	value, force *program.Program
 	params       [2]float64
@@ -20,7 +50,8 @@ type phi4Theory struct {
 
 // Bind sets up the action on a space of scalars.
 func (a Phi4) Bind(s *Space) Runnable {
-	t := &phi4Theory{Phi4: a, space: s}
+	hop, potential := a.Terms(s.Lattice().Dims)
+	t := &phi4Theory{Phi4: a, hop: hop, quadratic: potential[0], quartic: potential[1], space: s}
 	t.value = s.Compile(func(p *program.Builder) {
 		phi := p.Field(0, fields.Real, 0)
 		// Each bond is seen from both ends.
@@ -31,21 +62,19 @@ func (a Phi4) Bind(s *Space) Runnable {
 		// keep may be 0 and P a NaN, so P is chosen rather than multiplied.
 		keep := p.Sum(fields.Real, program.Constant(program.Param(1)))
 		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(1, fields.Real, 0), keep, square(p, keep))
-		p.Store(1, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, a.gradient(p, h, phi)...)...))
+		p.Store(1, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, t.gradient(p, h, phi)...)...))
 	})
 	return t
 }
 
 // gradient is h ∂S/∂φ.
-func (a Phi4) gradient(p *program.Builder, h program.Coefficient, phi program.Value) []program.Term {
+func (t *phi4Theory) gradient(p *program.Builder, h program.Coefficient, phi program.Value) []program.Term {
 	return []program.Term{
-		program.Scaled(h.Times(-2), neighbours(p, phi)),
-		program.Scaled(h.Times(2*a.quadratic(p.Dims)), phi),
-		program.Inner(h.Times(4*a.Lambda), phi, square(p, phi)),
+		program.Scaled(h.Times(t.hop), neighbours(p, phi)),
+		program.Scaled(h.Times(2*t.quadratic), phi),
+		program.Inner(h.Times(4*t.quartic), phi, square(p, phi)),
 	}
 }
-
-func (a Phi4) quadratic(dims int) float64 { return float64(2*dims) + a.M2 }
 
 func square(p *program.Builder, x program.Value) program.Value {
 	return p.Sum(fields.Real, program.Inner(one, x, x))
@@ -64,9 +93,9 @@ func neighbours(p *program.Builder, phi program.Value) program.Value {
 func (t *phi4Theory) local(p *program.Builder, sign float64, phi, around program.Value) []program.Term {
 	phi2 := square(p, phi)
 	return []program.Term{
-		program.Inner(program.Number(-2*sign), phi, around),
-		program.Scaled(program.Number(sign*t.quadratic(p.Dims)), phi2),
-		program.Inner(program.Number(sign*t.Lambda), phi2, phi2),
+		program.Inner(program.Number(sign*t.hop), phi, around),
+		program.Scaled(program.Number(sign*t.quadratic), phi2),
+		program.Inner(program.Number(sign*t.quartic), phi2, phi2),
 	}
 }
 

@@ -1,9 +1,10 @@
 package action
 
 import (
+	"slices"
+
 	"latflow/action/program"
 	"latflow/fields"
-	"latflow/params"
 )
 
 // Integration by parts gives the Schwinger-Dyson identity ⟨∂S·∂S⟩ = ⟨ΔS⟩, for any action and lattice.
@@ -15,11 +16,11 @@ const (
 
 // SchwingerDyson describes the two sides. A link U that a loop W holds once has Δ_U W = -C_F W, so its staple gives both.
 //
-// On an extent of 2 a rectangle holds a link twice. The sides are then ∂S_P·∂S and ΔS_P, with S_P the part of
-// the action that the plaquettes make, and the identity holds just as well.
+// On an extent of 2 a rectangle holds a link twice. The sides are then ∂S_P·∂S and ΔS_P, with S_P the
+// plaquettes alone at the coupling of the staple, and the identity holds just as well.
 func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 	k := t.coupling()
-	wraps := len(t.terms) > 1 && params.RectanglesWrap(t.c[1], t.space.Lattice().Extents())
+	wraps := t.reach > 1 && slices.Min(t.space.Lattice().Extents()) <= t.reach
 	for mu := range p.Dims {
 		U, staple := p.Field(0, fields.Matrix, mu), t.staple(p, mu)
 		force := func(staple program.Value) program.Value {
@@ -28,7 +29,7 @@ func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 		whole := force(staple)
 		part := whole
 		if wraps {
-			staple = p.PathSum(program.Offset{}, program.Staples(t.terms[0], mu))
+			staple = p.Staple(t.terms[0], mu)
 			part = force(staple)
 		}
 		p.Output(SquaredForce, program.Inner(one, part, whole))
@@ -44,5 +45,5 @@ func (t *phi4Theory) SchwingerDyson(p *program.Builder) {
 	phi := p.Field(0, fields.Real, 0)
 	force := p.Sum(fields.Real, t.gradient(p, one, phi)...)
 	p.Output(SquaredForce, program.Inner(one, force, force))
-	p.Output(Laplacian, program.Constant(program.Number(2*t.quadratic(p.Dims))), program.Inner(program.Number(12*t.Lambda), phi, phi))
+	p.Output(Laplacian, program.Constant(program.Number(2*t.quadratic)), program.Inner(program.Number(12*t.quartic), phi, phi))
 }

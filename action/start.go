@@ -64,11 +64,8 @@ func (t *phi4Theory) Disordered(float64) Start {
 
 // start sets up φ = order·φ0 + noise·w η, with φ0 the uniform field of least action, η normal, and w as wide as one site's weight.
 func (t *phi4Theory) start(order, noise float64) Start {
-	minimum := 0.0
-	if t.M2 < 0 {
-		minimum = math.Sqrt(-t.M2 / (2 * t.Lambda))
-	}
-	stiffness := 2*max(t.quadratic(t.space.Lattice().Dims), 1) + 3*math.Sqrt(t.Lambda)
+	minimum := math.Sqrt(t.minimumSquared())
+	stiffness := 2*max(t.quadratic, 1) + 3*math.Sqrt(t.quartic)
 	width := max(minimum, 1/math.Sqrt(stiffness))
 	return Start{t.space, t.space.Compile(func(p *program.Builder) {
 		p.Store(0, 0, p.Sum(fields.Real, program.Constant(program.Number(order*minimum)),

@@ -8,6 +8,8 @@ import (
 
 // A Term is one part of an action, on the configurations of one Backend.
 type Term interface {
+	// On is the space of the configurations.
+	On() *Space
 	// Action is the term's value for each sample. The next call to the Backend overwrites it.
 	Action(U Field) []float64
 	// Force is P ← keep·P + h ∂S. If keep is 0, P may hold anything.
@@ -17,8 +19,6 @@ type Term interface {
 // A Theory is a whole action S, the sum of its terms.
 type Theory interface {
 	Term
-	// On is the space of the configurations.
-	On() *Space
 	// Metropolis sets up local updates.
 	Metropolis() MetropolisSweep
 }
@@ -37,7 +37,7 @@ type Stapled interface {
 // A Runnable theory has what a job needs beside the action: first configurations, and a check of its chains.
 type Runnable interface {
 	Theory
-	// Cold sets up the configuration of least action, and Hot a random one.
+	// Cold sets up an ordered configuration, and Hot a random one.
 	Cold() Start
 	Hot() Start
 	// Disordered sets up a start that lies far on the disordered side of any transition, and yet forms
@@ -50,7 +50,7 @@ type Runnable interface {
 // Bind sets up a job's theory on a lattice. It is the one place that chooses among them.
 func Bind(t params.Theory, s *Space) Runnable {
 	if t.Kind == params.Phi4 {
-		return Phi4{M2: t.M2, Lambda: t.Lambda}.Bind(s)
+		return Phi4Of(t).Bind(s)
 	}
 	return GaugeOf(t).Bind(s)
 }

@@ -43,7 +43,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 func everyGauge(t *testing.T, lattices [][]int, test func(*testing.T, action.Gauge, *action.Space)) {
 	for _, group := range rig.Groups() {
 		for _, extents := range lattices {
-			for _, c1 := range []float64{0, -0.331} {
+			for _, c1 := range []float64{0, -0.331, 1.0 / 8} {
 				t.Run(fmt.Sprint(group, extents, c1), func(t *testing.T) { test(t, action.Gauge{Beta: 2.5, C1: c1}, rig.Links(t, group, extents...)) })
 			}
 		}

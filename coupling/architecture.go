@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"latflow/action"
 	"latflow/coupling/nn"
 	"latflow/params"
 )
@@ -47,7 +48,7 @@ func Architectures(t Theory) []string {
 		return []string{Nested, Spectral}
 	case t.Dims > 2:
 		return []string{Stripes}
-	case t.C1 != 0: // plaquettes are not independent
+	case !action.GaugeOf(t).PlaquetteOnly(): // plaquettes are not independent
 		return []string{Stripes, Sweep}
 	}
 	return []string{Sweep, Stripes}

@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
+	"latflow/action"
 	"latflow/action/loop"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/lie"
@@ -48,6 +50,10 @@ func eachTrial(t *testing.T, test func(trial)) {
 			theory.C1 = -0.331
 			run(theory, Architecture{Name: Stripes, Layers: 3, Hidden: []int{3, 2}, Knots: 4, Polyakov: g == su(2)}, 4, 4)
 		}
+	}
+	for _, c1 := range []float64{1.0 / 8, 10 * rand.New(rand.NewPCG(1, 2)).Float64()} {
+		run(Theory{Kind: Gauge, Group: su(2), Beta: 1, C1: c1}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 4, 4)
+		run(Theory{Kind: Gauge, Group: u(1), Beta: 1, C1: c1}, Architecture{Name: Sweep, Hidden: []int{2}, Knots: 4}, 3, 4)
 	}
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 5, 3)
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Name: Stripes, Layers: 9, Hidden: []int{2}, Knots: 4}, 8, 4)
@@ -147,10 +153,10 @@ func TestInverse(t *testing.T) {
 		c.near("log q", back.LogQ, drawn.LogQ, 1e-9)
 		c.near("action", back.Action, drawn.Action, 1e-11)
 		c.near("trace", back.Trace, drawn.Trace, 1e-12)
-		prior := current(w.flow)
-		again, _ := image(w.flow, prior)
+		base := current(w.flow)
+		again, _ := image(w.flow, base)
 		c.near("round trip", distance(again, config), 0, 1e-9)
-		if distance(prior, config) < 1e-3 {
+		if distance(base, config) < 1e-3 {
 			c.Error("the flow moves nothing")
 		}
 		if g := c.Theory.Group; c.Theory.Kind != Phi4 {
@@ -385,9 +391,9 @@ func TestPathGradient(t *testing.T) {
 				moving.load(floats.AddScaledTo(make([]float64, len(gradient)), c.Parameters, by, direction))
 				moving.random.start(1, forTraining, 2, 3)
 				held.generate(moving)
-				action := moving.flow.action(strength)
+				S := moving.flow.action(strength)
 				moving.flow.store(config, moving.random)
-				return action + c.logQ(fixed, config)
+				return S + c.logQ(fixed, config)
 			}
 			c.near("derivative", floats.Dot(gradient, direction), (loss(h)-loss(-h))/(2*h), 2e-5)
 		}
@@ -403,7 +409,7 @@ func TestDegenerateStarts(t *testing.T) {
 			worker.load(parameters)
 			n := c.Theory.Group.N
 			for _, angle := range []float64{0, math.Pi, math.Pi / 2, 2 * math.Pi / 3, 1e-9} {
-				config := slices.Repeat([]float64{siteRange * amplitude(c.Theory) * angle / math.Pi}, worker.Reals())
+				config := slices.Repeat([]float64{siteRange * action.Phi4Of(c.Theory).Amplitude(len(c.size)) * angle / math.Pi}, worker.Reals())
 				if c.Theory.Kind != Phi4 {
 					first := plain.Identity(n).Scale(cmplx.Rect(1, angle))
 					if c.Theory.Group.Special {
@@ -413,7 +419,7 @@ func TestDegenerateStarts(t *testing.T) {
 					copy(config, flatten(first))
 				}
 				learner.flow.load(config)
-				learner.flow.prior()
+				learner.flow.base()
 				values := []float64{learner.flow.forward(), learner.flow.action(1), c.logQ(worker, config)}
 				learner.flow.pull()
 				gradient := make([]float64, len(parameters))

@@ -79,7 +79,7 @@ func (f *fourierLayer) between(mode int) (int, float64) {
 	return below, f.node[mode] - float64(below)
 }
 
-// condition sets the blend from the prior's zero mode.
+// condition sets the blend from the base's zero mode.
 func (f *fourierLayer) condition(x float64) {
 	f.blend[0] = 1
 	for k, width := range [spectra - 1]float64{0.25, 4} {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/cmplx"
 	"slices"
+
+	"latflow/action"
 )
 
 // A gaugeLayer applies a kernel to loops in turn. Each loop starts with its
@@ -31,12 +33,13 @@ type probe struct {
 	input int
 }
 
+// actionLoops add weight·Re tr to the action, each.
 type actionLoops struct {
 	weight float64
 	loops  []path
 }
 
-// A gaugeFlow is a chain of layers on a Haar prior.
+// A gaugeFlow is a chain of layers on a Haar base.
 type gaugeFlow struct {
 	field
 	layers []*gaugeLayer
@@ -58,24 +61,19 @@ func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
 	g.ahead, g.behind = g.matrix(), g.matrix()
 	g.theta, g.bar, g.phases = make([]float64, n), make([]float64, n), make([]complex128, n)
 
-	plaquettes := actionLoops{weight: -t.Beta * (1 - 8*t.C1) / float64(n)}
-	rectangles := actionLoops{weight: -t.Beta * t.C1 / float64(n)}
-	for site := range l.volume() {
-		for nu := range l {
-			for mu := range nu {
-				plaquettes.loops = append(plaquettes.loops, l.plaquette(site, mu, nu))
-				if t.C1 != 0 {
-					rectangles.loops = append(rectangles.loops, l.walk(site, mu, mu, nu, ^mu, ^mu, ^nu), l.walk(site, mu, nu, nu, ^mu, ^nu, ^nu))
-				}
+	for _, loops := range action.GaugeOf(t).Loops(len(l)) {
+		term := actionLoops{weight: -t.Beta * loops.Weight / float64(n)}
+		for site := range l.volume() {
+			for _, p := range loops.Paths {
+				term.loops = append(term.loops, l.walk(site, p))
 			}
 		}
+		g.terms = append(g.terms, term)
 	}
-	g.terms = []actionLoops{plaquettes, rectangles}
-
 	if m.Architecture.Name == Sweep {
 		g.layers = sweepLayers(m, l, b)
 	} else {
-		g.layers = stripeLayers(m, l, b, plaquettes.loops)
+		g.layers = stripeLayers(m, l, b, g.terms[0].loops)
 	}
 	if b.learner {
 		g.forces = make([]complex128, len(g.links))
@@ -89,6 +87,7 @@ func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
 }
 
 func (g *gaugeFlow) reals() int                       { return 2 * len(g.links) }
+func (g *gaugeFlow) angles() []float64                { return nil }
 func (g *gaugeFlow) store(config []float64, _ stream) { toReals(config, g.links) }
 func (g *gaugeFlow) load(config []float64)            { fromReals(g.links, config) }
 
@@ -98,24 +97,24 @@ func (g *gaugeFlow) draw(random stream) {
 	}
 }
 
-func (g *gaugeFlow) prior() float64 {
+func (g *gaugeFlow) base() float64 {
 	clear(g.forces)
 	return 0
 }
 
-func (g *gaugeFlow) action(strength float64) (action float64) {
+func (g *gaugeFlow) action(strength float64) (S float64) {
 	for _, term := range g.terms {
 		for _, p := range term.loops {
 			if g.forces == nil {
-				action += strength * term.weight * real(g.loopTrace(p, g.loop))
+				S += strength * term.weight * real(g.loopTrace(p, g.loop))
 				continue
 			}
 			g.product(g.loop, p)
-			action += strength * term.weight * real(g.trace(g.loop))
+			S += strength * term.weight * real(g.trace(g.loop))
 			g.addTraceForce(p, g.loop, complex(strength*term.weight, 0))
 		}
 	}
-	return action
+	return S
 }
 
 // condition runs a layer's network. With t = tr L / √N, a probe gives Re t and

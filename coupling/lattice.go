@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/action"
 	"latflow/coupling/nn"
 	"latflow/internal/kernel/conv"
 )
@@ -101,9 +102,9 @@ func (m *Model) Bytes(size []int, learner bool) int64 {
 	t, a := m.Theory, m.Architecture
 	const loop = 64 // a short path
 	matrix, planes := 16*t.Group.N*t.Group.N, t.Dims*(t.Dims-1)/2
-	site, fixed := t.Dims*matrix+(planes+1)*loop, 8*len(m.Parameters)+8*matrix+1<<16
-	if t.C1 != 0 {
-		site += 2 * planes * loop
+	site, fixed := t.Dims*matrix+loop, 8*len(m.Parameters)+8*matrix+1<<16
+	for _, loops := range action.GaugeOf(t).Loops(t.Dims) {
+		site += len(loops.Paths) * loop
 	}
 	if learner {
 		site, fixed = site+(t.Dims+3)*matrix, 3*fixed

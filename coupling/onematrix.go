@@ -3,13 +3,15 @@ package coupling
 import (
 	"math"
 	"math/cmplx"
+
+	"latflow/action"
 )
 
 // A matrixFlow moves the eigen-angles of one matrix. Its eigenvectors are
 // Haar-distributed before and after, and are drawn only to store the matrix.
 type matrixFlow struct {
 	algebra
-	theory Theory
+	target action.OneMatrix
 	table  *conditioner
 	kernel *spectral
 
@@ -20,7 +22,7 @@ type matrixFlow struct {
 
 func newMatrixFlow(m *Model, b *builder) *matrixFlow {
 	g, bl := m.Theory.Group, m.blocks()[0]
-	f := &matrixFlow{algebra: newAlgebra(g), theory: m.Theory, kernel: newSpectral(g, bl), theta: make([]float64, g.N)}
+	f := &matrixFlow{algebra: newAlgebra(g), target: action.OneMatrixOf(m.Theory), kernel: newSpectral(g, bl), theta: make([]float64, g.N)}
 	f.table, f.u, f.rows = b.table(bl, f.kernel.mirror), f.matrix(), f.matrix()
 	f.polynomial, f.values = make([]complex128, g.N+1), make([]complex128, g.N+1)
 	if b.learner {
@@ -29,7 +31,8 @@ func newMatrixFlow(m *Model, b *builder) *matrixFlow {
 	return f
 }
 
-func (f *matrixFlow) reals() int { return 2 * len(f.u) }
+func (f *matrixFlow) reals() int        { return 2 * len(f.u) }
+func (f *matrixFlow) angles() []float64 { return f.theta }
 
 func (f *matrixFlow) store(config []float64, random stream) {
 	f.haar(f.rows, random)
@@ -107,7 +110,7 @@ func (f *matrixFlow) findRoots() bool {
 	return false
 }
 
-func (f *matrixFlow) prior() float64 {
+func (f *matrixFlow) base() float64 {
 	clear(f.force)
 	return 0
 }
@@ -125,24 +128,6 @@ func (f *matrixFlow) inverse() float64 { return f.kernel.inverse(f.theta, f.tabl
 
 func (f *matrixFlow) pull() { f.kernel.pull(f.force, f.table.values, f.table.dValues) }
 
-func (f *matrixFlow) action(strength float64) (action float64) {
-	for i, angle := range f.theta {
-		z, power := cmplx.Rect(1, angle), complex(-strength*f.theory.Beta/float64(f.N), 0)
-		for n, c := range f.theory.Coefficients {
-			power *= z
-			action += c * real(power)
-			if f.force != nil {
-				f.force[i] -= c * float64(n+1) * imag(power)
-			}
-		}
-	}
-	return action
-}
-
-// meanCosine is Re tr U / N.
-func (f *matrixFlow) meanCosine() (sum float64) {
-	for _, angle := range f.theta {
-		sum += math.Cos(angle)
-	}
-	return sum / float64(f.N)
+func (f *matrixFlow) action(strength float64) float64 {
+	return f.target.Action(strength, f.theta, f.force)
 }

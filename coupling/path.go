@@ -2,6 +2,8 @@ package coupling
 
 import (
 	"slices"
+
+	"latflow/action/loop"
 )
 
 // A step is twice a link's number, site·D + μ, plus 1 if it runs backwards.
@@ -13,21 +15,24 @@ func (s step) backward() bool { return s&1 == 1 }
 // A path is a product of links.
 type path []step
 
-// walk follows directions from a site: μ forwards, and ^μ backwards.
-func (l lattice) walk(site int, directions ...int) path {
-	p := make(path, len(directions))
-	for i, mu := range directions {
-		if mu >= 0 {
+// walk lays a path on the lattice, from a site.
+func (l lattice) walk(site int, steps loop.Path) path {
+	p := make(path, len(steps))
+	for i := range p {
+		if mu := steps.At(i).Axis(); steps.At(i) > 0 {
 			p[i], site = step(2*(site*len(l)+mu)), l.shift(site, mu, 1)
 		} else {
-			site = l.shift(site, ^mu, -1)
-			p[i] = step(2*(site*len(l)+^mu) + 1)
+			site = l.shift(site, mu, -1)
+			p[i] = step(2*(site*len(l)+mu) + 1)
 		}
 	}
 	return p
 }
 
-func (l lattice) plaquette(site, mu, nu int) path { return l.walk(site, mu, nu, ^mu, ^nu) }
+func (l lattice) plaquette(site, mu, nu int) path {
+	x, y := loop.Forward(mu), loop.Forward(nu)
+	return l.walk(site, loop.NewPath(x, y, -x, -y))
+}
 
 func (p path) reversed() path {
 	r := make(path, len(p))
@@ -132,9 +137,9 @@ func (f *field) scatter(p path, y matrix) {
 
 // addTraceForce adds the force of Re c tr L, given the product L along p. That
 // force commutes with L, so it can set out both ways.
-func (f *field) addTraceForce(p path, loop matrix, c complex128) {
+func (f *field) addTraceForce(p path, product matrix, c complex128) {
 	y, half := f.ahead, len(p)/2
-	f.traceForce(y, loop, c)
+	f.traceForce(y, product, c)
 	if f.N == 1 {
 		f.scatter(p, y)
 		return

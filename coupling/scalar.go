@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"latflow/action"
 	"latflow/coupling/nn"
 )
 
@@ -16,9 +17,12 @@ type scalarLayer struct {
 	before         []float64 // a learner's active sites before the move
 }
 
-// A scalarFlow is a chain of layers on a Gaussian prior. It holds φ in units of amplitude.
+// A scalarFlow is a chain of layers on a Gaussian base. It holds φ in units of amplitude.
 type scalarFlow struct {
-	theory     Theory
+	// The terms of the action, and room for the potential at some strength and in units of amplitude.
+	hop               float64
+	potential, scaled []float64
+
 	amplitude  float64
 	ahead      []int // by site and direction
 	fourier    *fourierLayer
@@ -28,7 +32,10 @@ type scalarFlow struct {
 }
 
 func newScalarFlow(m *Model, l lattice, b *builder) *scalarFlow {
-	f := &scalarFlow{theory: m.Theory, amplitude: amplitude(m.Theory), site: newSiteMap(m.Architecture.Knots), phi: make([]float64, l.volume())}
+	target := action.Phi4Of(m.Theory)
+	f := &scalarFlow{amplitude: target.Amplitude(len(l)), site: newSiteMap(m.Architecture.Knots), phi: make([]float64, l.volume())}
+	f.hop, f.potential = target.Terms(len(l))
+	f.scaled = make([]float64, len(f.potential))
 	var colours [2][]int
 	for site := range f.phi {
 		sum := 0
@@ -60,6 +67,8 @@ func newScalarFlow(m *Model, l lattice, b *builder) *scalarFlow {
 }
 
 func (f *scalarFlow) reals() int                       { return len(f.phi) }
+func (f *scalarFlow) angles() []float64                { return nil }
+func (f *scalarFlow) check([]float64) error            { return nil }
 func (f *scalarFlow) store(config []float64, _ stream) { floats.ScaleTo(config, f.amplitude, f.phi) }
 func (f *scalarFlow) load(config []float64)            { floats.ScaleTo(f.phi, 1/f.amplitude, config) }
 
@@ -69,7 +78,7 @@ func (f *scalarFlow) draw(random stream) {
 	}
 }
 
-func (f *scalarFlow) prior() float64 {
+func (f *scalarFlow) base() float64 {
 	logQ := -float64(len(f.phi)) * math.Log(f.amplitude*math.Sqrt(2*math.Pi))
 	for site, x := range f.phi {
 		logQ -= x * x / 2
@@ -80,23 +89,31 @@ func (f *scalarFlow) prior() float64 {
 	return logQ
 }
 
-func (f *scalarFlow) action(strength float64) (action float64) {
-	t, square := f.theory, f.amplitude*f.amplitude
-	hop, mass, quartic := -2*strength*square, strength*square*(2*float64(t.Dims)+t.M2), strength*square*square*t.Lambda
+func (f *scalarFlow) action(strength float64) (S float64) {
+	square, dims := f.amplitude*f.amplitude, len(f.ahead)/len(f.phi)
+	hop, unit := f.hop*strength*square, strength
+	for k, c := range f.potential {
+		unit *= square
+		f.scaled[k] = unit * c
+	}
 	for site, x := range f.phi {
-		action += x * x * (mass + quartic*x*x)
-		if f.force != nil {
-			f.force[site] += x * (2*mass + 4*quartic*x*x)
+		var value, slope float64 // the potential over x², and its derivative over x
+		for k, c := range slices.Backward(f.scaled) {
+			value, slope = c+value*x*x, float64(2*k+2)*c+slope*x*x
 		}
-		for _, next := range f.ahead[site*t.Dims:][:t.Dims] {
-			action += hop * x * f.phi[next]
+		S += x * x * value
+		if f.force != nil {
+			f.force[site] += x * slope
+		}
+		for _, next := range f.ahead[site*dims:][:dims] {
+			S += hop * x * f.phi[next]
 			if f.force != nil {
 				f.force[site] += hop * f.phi[next]
 				f.force[next] += hop * x
 			}
 		}
 	}
-	return action
+	return S
 }
 
 func (f *scalarFlow) condition(layer scalarLayer) {

@@ -3,6 +3,7 @@ package coupling
 import (
 	"slices"
 
+	"latflow/action/loop"
 	"latflow/coupling/nn"
 )
 
@@ -49,7 +50,7 @@ func stripeLayers(m *Model, l lattice, b *builder, plaquettes []path) (layers []
 		for mu := 0; m.Architecture.Polyakov && mu < dims; mu++ {
 			line := [2]int{site - l.coordinate(site, mu)*l.stride(mu), mu}
 			if lines[line] == nil {
-				lines[line] = l.walk(site, slices.Repeat([]int{mu}, l[mu])...)
+				lines[line] = l.walk(site, loop.NewPath(slices.Repeat([]loop.Step{loop.Forward(mu)}, l[mu])...))
 			}
 			all = append(all, lines[line])
 		}

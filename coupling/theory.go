@@ -23,17 +23,6 @@ const (
 	maxTail       = 512
 )
 
-// amplitude is the typical size of φ, the unit in which its flow works: from the
-// Hartree variance of one site, and the minimum of the potential.
-func amplitude(t Theory) float64 {
-	mass := max(0, 2*float64(t.Dims)+t.M2)
-	variance := 1 / (mass + math.Sqrt(mass*mass+12*t.Lambda))
-	if t.M2 < 0 {
-		variance -= t.M2 / (4 * t.Lambda)
-	}
-	return math.Sqrt(variance)
-}
-
 // tail is the number of plaquettes over which a sweep feels the torus close. A
 // loop around k plaquettes has ⟨tr W⟩ = N uᵏ, and beyond 0.03 or so it is as good
 // as Haar. The plaquette u is bounded by its two expansions in β.

@@ -3,6 +3,7 @@ package coupling
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"latflow/coupling/nn"
@@ -10,15 +11,17 @@ import (
 )
 
 // A flow holds one configuration and moves it. A learner's also holds a force:
-// prior sets it to ∂ log q, forward pushes it, action adds to it, and pull turns
+// base sets it to ∂ log q, forward pushes it, action adds to it, and pull turns
 // it into the parameters' gradient.
 type flow interface {
 	reals() int
 	draw(random stream)
+	check(config []float64) error // that it lies on the group
 	load(config []float64)
 	store(config []float64, random stream)
+	angles() []float64 // of one matrix, and else nil
 
-	prior() (logQ float64)
+	base() (logQ float64)
 	forward() (logDet float64)
 	inverse() (logDet float64) // of forward
 	action(strength float64) float64
@@ -78,17 +81,20 @@ func (e *engine) load(parameters []float64) {
 	}
 }
 
-// generate draws from the prior and flows, and returns log q.
+// generate draws from the base and flows, and returns log q.
 func (e *engine) generate() float64 {
 	e.flow.draw(e.random)
-	prior := e.flow.prior()
-	return prior - e.flow.forward()
+	base := e.flow.base()
+	return base - e.flow.forward()
 }
 
 func (e *engine) measure(logQ, strength float64) Sample {
 	s := Sample{LogQ: logQ, Action: e.flow.action(strength)}
-	if one, ok := e.flow.(*matrixFlow); ok {
-		s.Trace = one.meanCosine()
+	if angles := e.flow.angles(); angles != nil {
+		for _, angle := range angles {
+			s.Trace += math.Cos(angle)
+		}
+		s.Trace /= float64(len(angles))
 	}
 	return s
 }
@@ -122,12 +128,7 @@ func (w *Worker) Draw(key uint64, index uint32, config []float64) Sample {
 
 // Angles returns the eigen-angles of the one matrix that was drawn last, until
 // the next is. It is nil for a lattice.
-func (w *Worker) Angles() []float64 {
-	if one, ok := w.flow.(*matrixFlow); ok {
-		return one.theta
-	}
-	return nil
-}
+func (w *Worker) Angles() []float64 { return w.flow.angles() }
 
 // Evaluate finds log q of a configuration by the inverse flow.
 func (w *Worker) Evaluate(config []float64) (Sample, error) {
@@ -137,15 +138,13 @@ func (w *Worker) Evaluate(config []float64) (Sample, error) {
 	if !finite(config) {
 		return Sample{}, errors.New("the configuration holds a number that is not finite")
 	}
-	if group, ok := w.flow.(interface{ check([]float64) error }); ok {
-		if err := group.check(config); err != nil {
-			return Sample{}, err
-		}
+	if err := w.flow.check(config); err != nil {
+		return Sample{}, err
 	}
 	w.flow.load(config)
 	s := w.measure(0, 1)
 	logDet := w.flow.inverse()
-	s.LogQ = w.flow.prior() - logDet
+	s.LogQ = w.flow.base() - logDet
 	return s, nil
 }
 

@@ -37,17 +37,17 @@ func NamedSplitting(name string) (Splitting, error) {
 // Forces is the number of forces that a step costs.
 func (s Splitting) Forces() int { return len(s.moves) }
 
-// Trajectory advances U and P by the given time, in equal steps.
-func (s Splitting) Trajectory(theory action.Theory, U, P action.Field, length float64, steps int) {
+// Trajectory advances U and P by the given time under the force of S, in equal steps.
+func (s Splitting) Trajectory(S action.Term, U, P action.Field, length float64, steps int) {
 	h, last := length/float64(steps), len(s.moves)
 	owed := 0.0 // the last kick of a step joins the first of the next
 	for range steps {
 		for i, move := range s.moves {
-			theory.Force(U, P, 1, -h*(owed+s.kicks[i]))
-			theory.On().Move(U, P, h*move)
+			S.Force(U, P, 1, -h*(owed+s.kicks[i]))
+			S.On().Move(U, P, h*move)
 			owed = 0
 		}
 		owed = s.kicks[last]
 	}
-	theory.Force(U, P, 1, -h*owed)
+	S.Force(U, P, 1, -h*owed)
 }

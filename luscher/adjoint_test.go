@@ -26,6 +26,7 @@ func TestGradientAgainstFiniteDifferences(t *testing.T) {
 	}{
 		{rig.SU(3), []int{3, 4}, action.Gauge{Beta: 6}, false},
 		{rig.SU(2), []int{3, 3, 3}, action.Gauge{Beta: 1, C1: -1.0 / 12}, true},
+		{rig.SU(2), []int{3, 4}, action.Gauge{Beta: 1, C1: 1.0 / 8}, true},
 		{rig.U(1), []int{4, 3}, action.Gauge{Beta: 1}, false},
 		{rig.U(2), []int{3, 3}, action.Gauge{Beta: 2}, true},
 	} {

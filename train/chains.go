@@ -45,8 +45,8 @@ func newChain(space *action.Space, c action.Path, overrelax int, halt func() boo
 		f.update = sampler.NewHeatbath(f.theory, overrelax)
 		return f
 	}
-	// The stiffest modes have frequencies of about √(Dβ/N), times √(1 - 8 c1) with rectangles.
-	stiffness := float64(space.Lattice().Dims) * max(c.Beta, c.Start) / float64(space.Group().N) * (1 - 8*c.C1)
+	// The stiffest modes have frequencies of about √(Dβ/N) with the Wilson action.
+	stiffness := float64(space.Lattice().Dims) * max(c.Beta, c.Start) / float64(space.Group().N) * c.FreeStiffness()
 	steps := math.Ceil(1 + math.Sqrt(stiffness))
 	splitting, _ := integrator.NamedSplitting("omf4")
 	f.update, f.setting = sampler.NewHMC(f.theory, splitting, 1.5*min(1, mostMDSteps/steps)), min(steps, mostMDSteps)

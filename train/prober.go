@@ -66,7 +66,7 @@ const mostTrainingSteps = 64
 
 // usualSteps is enough fourth-order steps to tell the variance of log w.
 func (p *prober) usualSteps() int {
-	return min(1+int(math.Ceil(1.5*math.Abs(p.Beta-p.Start)*(1-8*p.C1)/float64(p.flow.Algebra.N))), mostTrainingSteps)
+	return min(1+int(math.Ceil(1.5*math.Abs(p.Beta-p.Start)*p.FreeStiffness()/float64(p.flow.Algebra.N))), mostTrainingSteps)
 }
 
 // A stageHook is called with a member's links at the end of each stage, where its theory has that coupling.

@@ -23,6 +23,9 @@ func Staples(term loop.Term, mu int) (paths []loop.Path) {
 	return paths
 }
 
+// Staple is the sum of a term's Staples.
+func (b *Builder) Staple(term loop.Term, mu int) Value { return b.PathSum(Offset{}, Staples(term, mu)) }
+
 // PathSum adds up paths between the same two sites. Those that end in the same
 // link are added before they are multiplied by it.
 func (b *Builder) PathSum(from Offset, paths []loop.Path) Value {
