@@ -24,6 +24,8 @@ const (
 	DBW2     Action = "dbw2"
 )
 
+var actions = []Action{Wilson, Symanzik, Iwasaki, DBW2}
+
 // C1 returns the weight c1 of the rectangles; the plaquettes have 1 - 8 c1.
 func (a Action) C1() float64 {
 	switch a {
@@ -45,7 +47,7 @@ type FlowKind string
 const (
 	Luscher  FlowKind = "luscher"
 	Coupling FlowKind = "coupling"
-	NoFlow   FlowKind = "none" // the prior alone
+	NoFlow   FlowKind = "none" // the base alone: the Haar measure, or the [prior]
 )
 
 // TimeBasis is flow.time.

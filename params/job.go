@@ -20,7 +20,7 @@ type Job struct {
 	Flow     Flow  // zero for a local method
 	Train    Train // zero unless NeedsTraining
 	Sample   Sample
-	Prior    Prior // zero for the Haar prior, and for a local method
+	Prior    Prior // zero without a [prior] section, and for a local method
 	Measure  Measure
 	Output   Output
 	Parallel Parallel
@@ -50,6 +50,13 @@ func (o Optional[T]) Or(fallback T) T {
 		return o.Value
 	}
 	return fallback
+}
+
+func (o Optional[T]) orNil() any {
+	if o.Set {
+		return o.Value
+	}
+	return nil
 }
 
 // Lattice is the [lattice] section.

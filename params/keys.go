@@ -1,39 +1,106 @@
 package params
 
 import (
-	"fmt"
+	"reflect"
 	"slices"
 	"strings"
-
-	"github.com/agnivade/levenshtein"
-
-	"latflow/internal/phrase"
 )
 
-// keys lists every key of a job file.
-var keys = []string{
-	"seed",
-	"lattice.size",
-	"theory.kind", "theory.group", "theory.beta", "theory.action", "theory.m2", "theory.lambda",
-	"theory.coefficients",
-	"flow.kind", "flow.order", "flow.terms", "flow.loops",
-	"flow.time", "flow.time_terms", "flow.integrator", "flow.steps",
-	"flow.mask", "flow.layers", "flow.hidden", "flow.knots", "flow.polyakov",
-	"train.method", "train.minutes", "train.size", "train.batch", "train.iterations",
-	"train.learning_rate", "train.init",
-	"sample.method", "sample.count", "sample.model", "sample.chains", "sample.thermalize",
-	"sample.start", "sample.overrelax", "sample.trajectory", "sample.md_steps",
-	"sample.md_integrator", "sample.step_size",
-	"prior.beta", "prior.configs", "prior.stages", "prior.ess", "prior.gain",
-	"measure.wilson_loops", "measure.flow_time", "measure.flow_step", "measure.every",
-	"output.dir", "output.configs", "output.compress", "output.precision", "output.every",
-	"output.checkpoint_seconds",
-	"parallel.grid", "parallel.device",
+// A key is one row of the table that drives parsing, defaults, Marshal, Diff and Inherit.
+type key struct {
+	name  string
+	field field
+
+	only   []TheoryKind  // the theories that take the key, if not all; the others refuse it
+	unused bool          // the job has no use for it: a given value is checked, and named in a note
+	then   func(*reader) // runs once the field is set, to check it against others or to derive from it
+
+	written any  // what job.toml holds, if that is not the field as it is
+	omitted bool // job.toml leaves the key out, though it applies
+
+	chosen    bool // if it has no value the run picks one, and a resumed run inherits that
+	mayChange bool // between a run and its resumption
 }
 
 var sections = []string{"lattice", "theory", "flow", "train", "sample", "prior", "measure", "output", "parallel"}
 
-var sectionList = "the sections are " + strings.Join(sections, ", ")
+// keys returns the table, in the order of job.toml. Its rows point into j, and
+// their defaults and conditions are those that follow from j as it is now.
+func (j *Job) keys() []key {
+	return slices.Concat([]key{
+		{name: "seed", field: optional(&j.Seed, some(seed)), chosen: true},
+		{name: "lattice.size", field: required(&j.Lattice.Size, extents, "[16, 16]"), only: onLattice},
+	}, j.theoryKeys(), j.flowKeys(), j.trainKeys(), j.sampleKeys(), j.priorKeys(), j.measureKeys(), j.outputKeys(), []key{
+		{name: "parallel.grid", field: optional(&j.Parallel.Grid, perAxis(1, "[2, 1]")), only: onLattice, mayChange: true},
+		{name: "parallel.device", field: defaulted(&j.Parallel.Device, oneOf(CPU, CUDA), CPU), mayChange: true},
+	})
+}
+
+func (k key) belongsTo(kind TheoryKind) bool { return k.only == nil || slices.Contains(k.only, kind) }
+
+func (k key) appliesTo(j *Job) bool { return k.belongsTo(j.Theory.Kind) && !k.unused }
+
+// A field ties a key to its place in a Job.
+type field struct {
+	value   any                 // nil if it has none
+	check   func(setting) error // parses a setting, and drops the result
+	set     func(setting) error
+	reset   func() // to the default
+	example string // of a value, if the key is required
+}
+
+// defaulted is a field that takes fallback if its key is left out.
+func defaulted[T any](place *T, parse parser[T], fallback T) field {
+	f := field{
+		value: *place,
+		check: func(s setting) error {
+			_, err := parse(s)
+			return err
+		},
+		set: func(s setting) (err error) {
+			*place, err = parse(s)
+			return err
+		},
+		reset: func() { *place = fallback },
+	}
+	if o, ok := f.value.(interface{ orNil() any }); ok {
+		f.value = o.orNil()
+	}
+	return f
+}
+
+// optional is a field that is zero or empty if its key is left out, and then has no value.
+func optional[T any](place *T, parse parser[T]) field {
+	var zero T
+	f := defaulted(place, parse, zero)
+	if v := reflect.ValueOf(*place); v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0 {
+		f.value = nil
+	}
+	return f
+}
+
+// required is a field whose key must be given wherever it applies.
+func required[T any](place *T, parse parser[T], example string) field {
+	f := defaulted(place, parse, *place)
+	f.example = example
+	return f
+}
+
+// keysWhere names the keys that satisfy a condition which holds or fails for all jobs alike.
+func keysWhere(holds func(key) bool) (names []string) {
+	for _, k := range new(Job).keys() {
+		if holds(k) {
+			names = append(names, k.name)
+		}
+	}
+	return names
+}
+
+func keyNames() []string { return keysWhere(func(key) bool { return true }) }
+
+func keysOf(section string) []string {
+	return keysWhere(func(k key) bool { return strings.HasPrefix(k.name, section+".") })
+}
 
 // splitKey returns a key's section, "" at the top level, and its own name.
 func splitKey(key string) (section, name string) {
@@ -41,55 +108,4 @@ func splitKey(key string) (section, name string) {
 		return section, name
 	}
 	return "", key
-}
-
-// keysOf returns the keys of a section.
-func keysOf(section string) []string {
-	return slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return !strings.HasPrefix(key, section+".") })
-}
-
-// keyHint says what an unknown key may mean, or else which keys there are. The right name in a wrong section is
-// nearer than any misspelling.
-func keyHint(unknown string) string {
-	section, name := splitKey(unknown)
-	meant, known := phrase.Near(section, sections)
-	var names, elsewhere []string
-	for _, key := range keys {
-		keySection, keyName := splitKey(key)
-		if keyName == name {
-			elsewhere = append(elsewhere, key)
-		}
-		if keySection == meant {
-			names = append(names, keyName)
-		}
-	}
-	near, found := phrase.Near(name, names)
-	switch {
-	case len(elsewhere) > 0 && near != name:
-		near = elsewhere[0] // theory.beta, not prior.beta
-	case found && known:
-		near = meant + "." + near
-	case known:
-		return fmt.Sprintf("[%s] has %s", meant, strings.Join(names, ", "))
-	case !found || section != "":
-		return sectionList
-	}
-	if near == "seed" {
-		return "did you mean seed? It goes above the first section"
-	}
-	return "did you mean " + near + "?"
-}
-
-// nearest returns the name with the least edit distance from word.
-func nearest[S ~string](word string, names []S) S {
-	return slices.MinFunc(names, func(a, b S) int {
-		return levenshtein.ComputeDistance(word, string(a)) - levenshtein.ComputeDistance(word, string(b))
-	})
-}
-
-var spellings = strings.NewReplacer("ü", "u", "\u0308", "", "luescher", "luscher", "_", "-", " ", "-")
-
-// fold maps the ways to type an enumeration's value to one.
-func fold(value string) string {
-	return spellings.Replace(strings.ToLower(strings.TrimSpace(value)))
 }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/BurntSushi/toml"
@@ -52,15 +51,12 @@ func readError(path string, err error) error {
 // Parse is Load for a file whose bytes are at hand. It opens no file: path
 // names the job in messages, anchors its paths and gives the default folder.
 func Parse(path string, data []byte, sets []string) (*Job, error) {
-	r := &reader{file: path, given: map[string]setting{}}
+	r := &reader{file: path, given: map[string]setting{}, done: map[string]bool{}}
 	r.addFile(data)
 	for _, set := range sets {
 		r.addSet(set)
 	}
 	r.checkNames()
-	if r.err != nil {
-		return nil, r.err
-	}
 	job := r.job()
 	if r.err == nil {
 		r.checkJob(job)
@@ -72,20 +68,18 @@ func Parse(path string, data []byte, sets []string) (*Job, error) {
 	return job, nil
 }
 
-// setting is a key's value as the user gave it.
-type setting struct {
-	value any    // as decoded from TOML
-	text  string // as typed, if it came from --set
-	base  string // the folder that a relative path starts from
-	isSet bool   // it came from --set
-}
-
 // reader holds the settings by lower-case key, and the first error.
 type reader struct {
 	file    string
 	given   map[string]setting
-	hasFlow bool // there is a [flow] section, if only an empty one
+	done    map[string]bool // the keys that have been read
+	hasFlow bool            // there is a [flow] section, if only an empty one
 	err     *Error
+}
+
+func (r *reader) has(key string) bool {
+	_, ok := r.given[key]
+	return ok
 }
 
 func (r *reader) fail(key, format string, args ...any) {
@@ -155,7 +149,7 @@ func (r *reader) addKey(key string, value any) {
 	r.given[key] = setting{value: value, base: filepath.Dir(r.file)}
 }
 
-// addSet applies "key=value", where value is TOML or else a bare string.
+// addSet applies "key=value".
 func (r *reader) addSet(set string) {
 	key, text, ok := strings.Cut(set, "=")
 	key, text = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(text)
@@ -163,59 +157,21 @@ func (r *reader) addSet(set string) {
 		r.fail("", "--set takes key=value, such as theory.beta=6, not %.60q", set)
 		return
 	}
-	s := setting{value: text, text: text, isSet: true}
-	var line map[string]any
-	if toml.Unmarshal([]byte("value = "+text), &line) == nil && len(line) == 1 {
-		s.value = line["value"]
-	} else if x, err := strconv.ParseFloat(text, 64); err == nil && strings.Contains(text, ".") {
-		s.value = x // "6." and ".5" are no TOML
-	}
-	r.given[key] = s
+	r.given[key] = typed(text)
 	r.hasFlow = r.hasFlow || strings.HasPrefix(key, "flow.")
 }
 
 // checkNames refuses unknown keys.
 func (r *reader) checkNames() {
+	known := keyNames()
 	for _, key := range slices.Sorted(maps.Keys(r.given)) {
 		switch {
 		case r.err != nil:
 			return
 		case slices.Contains(sections, key):
 			r.fail(key, "is a section: write [%s] once, on a line of its own, with its keys below it", key)
-		case slices.Contains(keys, key):
-		default:
+		case !slices.Contains(known, key):
 			r.fail(key, "unknown key; %s", keyHint(key))
 		}
 	}
-}
-
-// unusedNotes names the given keys that do not apply to the job. They are no
-// error, so that --set can turn a job into its baseline.
-func (r *reader) unusedNotes(job *Job) []string {
-	used := job.values()
-	var notes, unused []string
-	flowUnused, priorUnused := false, false
-	for _, key := range keys {
-		if _, ok := used[key]; ok || !r.has(key) {
-			continue
-		}
-		switch section, _ := splitKey(key); {
-		case job.Sample.Method.Local() && (section == "flow" || section == "train"):
-			flowUnused = true
-		case job.Sample.Method.Local() && section == "prior":
-			priorUnused = true
-		default:
-			unused = append(unused, key)
-		}
-	}
-	if flowUnused {
-		notes = append(notes, fmt.Sprintf("%s is a local method: [flow] and [train] are unused", job.Sample.Method))
-	}
-	if priorUnused {
-		notes = append(notes, fmt.Sprintf("%s is a local method: [prior] is unused", job.Sample.Method))
-	}
-	if len(unused) > 0 {
-		notes = append(notes, "unused in this job: "+strings.Join(unused, ", "))
-	}
-	return notes
 }

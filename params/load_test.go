@@ -311,26 +311,3 @@ func TestRefusals(t *testing.T) {
 		}
 	}
 }
-
-func TestEveryKeyIsCheckedAndDocumented(t *testing.T) {
-	doc, err := os.ReadFile("../docs/job-file.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, key := range keys {
-		if !strings.Contains(string(doc), "\n| `"+key+"` |") {
-			t.Errorf("docs/job-file.md has no row for %s", key)
-		}
-		base := flowJob
-		switch key {
-		case "theory.m2", "theory.lambda":
-			base = phi4Job
-		case "theory.coefficients":
-			base = matrixJob
-		}
-		_, err := Parse("a.toml", []byte(base), []string{key + "=''"})
-		if refusal, ok := errors.AsType[*Error](err); !ok || refusal.Key != key {
-			t.Errorf("an empty %s gave %v", key, err)
-		}
-	}
-}

@@ -5,23 +5,22 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 )
 
 // Theory is the [theory] section, and what a model records of its target.
 type Theory struct {
-	Kind TheoryKind `toml:"kind"`
-	Dims int        `toml:"dimensions"` // of the lattice; 0 for one matrix
+	Kind TheoryKind
+	Dims int // of the lattice; 0 for one matrix
 
-	Group Group   `toml:"group,omitempty"` // Gauge and Matrix
-	Beta  float64 `toml:"beta"`
+	Group Group // Gauge and Matrix
+	Beta  float64
 
-	Action       Action    `toml:"action,omitempty"`       // Gauge
-	C1           float64   `toml:"-"`                      // Gauge: the weight of the rectangles; the plaquettes have 1 - 8 c1
-	Coefficients []float64 `toml:"coefficients,omitempty"` // Matrix: of U, U², ...
+	Action       Action    // Gauge
+	C1           float64   // Gauge: the weight of the rectangles; the plaquettes have 1 - 8 c1
+	Coefficients []float64 // Matrix: of U, U², ...
 
-	M2     float64 `toml:"m2,omitzero"` // Phi4
-	Lambda float64 `toml:"lambda,omitzero"`
+	M2     float64 // Phi4
+	Lambda float64
 }
 
 // String describes the action with all its couplings. It seeds the random numbers, so it must not change.
@@ -46,108 +45,72 @@ func (t Theory) Fields() string {
 	return fmt.Sprintf("%v gauge fields in %dD", t.Group, t.Dims)
 }
 
-// maxDepth limits the well of φ⁴.
-const maxDepth = 1e9
+// The theories that a key may be limited to.
+var (
+	gauge     = []TheoryKind{Gauge}
+	phi4      = []TheoryKind{Phi4}
+	oneMatrix = []TheoryKind{Matrix}
+	withGroup = []TheoryKind{Gauge, Matrix}
+	onLattice = []TheoryKind{Gauge, Phi4}
+)
 
-// owners returns the theories that take a key, or nil if all do.
-func owners(key string) []TheoryKind {
-	if section, _ := splitKey(key); section == "measure" || section == "prior" {
-		return []TheoryKind{Gauge}
-	}
-	switch key {
-	case "theory.action", "flow.polyakov":
-		return []TheoryKind{Gauge}
-	case "theory.m2", "theory.lambda":
-		return []TheoryKind{Phi4}
-	case "theory.coefficients":
-		return []TheoryKind{Matrix}
-	case "theory.group", "theory.beta":
-		return []TheoryKind{Gauge, Matrix}
-	case "lattice.size", "train.size", "parallel.grid", "flow.hidden":
-		return []TheoryKind{Gauge, Phi4}
-	}
-	return nil
-}
-
-func (r *reader) refuseOtherTheories(kind TheoryKind) {
-	for _, key := range keys {
-		kinds := owners(key)
-		if !r.has(key) || kinds == nil || slices.Contains(kinds, kind) {
-			continue
-		}
-		names := make([]string, len(kinds))
-		for i, owner := range kinds {
-			names[i] = literal(owner)
-		}
-		r.fail(key, "belongs to theory.kind = %s, but this job's kind is %q", strings.Join(names, " or "), kind)
+func (j *Job) theoryKeys() []key {
+	t := &j.Theory
+	signed, notNegative := between(-MaxCoupling, MaxCoupling), between(0, MaxCoupling)
+	coefficients := listOf(signed, 1, MaxCoefficients, "numbers, such as [1.0, -0.5]")
+	return []key{
+		{name: "theory.kind", field: defaulted(&t.Kind, oneOf(Gauge, Phi4, Matrix), Gauge)},
+		{name: "theory.group", field: required(&t.Group, t.Kind.group, `"SU(3)"`), only: withGroup, written: t.Group.String()},
+		{name: "theory.beta", field: required(&t.Beta, notNegative, "6.0"), only: withGroup},
+		{name: "theory.action", field: defaulted(&t.Action, oneOf(actions...), Wilson), only: gauge, then: func(*reader) { t.C1 = t.Action.C1() }},
+		{name: "theory.m2", field: required(&t.M2, signed, "-4.0"), only: phi4},
+		{name: "theory.lambda", field: required(&t.Lambda, notNegative, "6.0"), only: phi4, then: t.checkWell},
+		{name: "theory.coefficients", field: defaulted(&t.Coefficients, coefficients, []float64{1}), only: oneMatrix},
 	}
 }
 
-func (r *reader) theory(kind TheoryKind) Theory {
-	t := Theory{Kind: kind}
-	if kind == Phi4 {
-		r.require("theory.m2", "-4.0")
-		r.require("theory.lambda", "6.0")
-		t.M2 = r.between("theory.m2", -MaxCoupling, MaxCoupling).Value
-		t.Lambda = r.between("theory.lambda", 0, MaxCoupling).Value
-		if t.Lambda == 0 && t.M2 <= 0 {
-			r.fail("theory.m2", "must be above 0 when lambda = 0, or exp(-S) cannot be normalised")
-		}
-		// At the minimum, φ² = -m2/2λ and S = -m2²/4λ per site. Their changes must not drown in rounding.
-		if t.Lambda > 0 && -t.M2*max(1, -t.M2) > maxDepth*t.Lambda {
-			r.fail("theory.lambda", "is too small for this negative m2: |m2|/lambda and m2²/lambda must be at most %g", maxDepth)
-		}
-		return t
-	}
-	r.require("theory.group", `"SU(3)"`)
-	r.require("theory.beta", "6.0")
-	if kind == Matrix {
-		t.Group, t.Coefficients = r.group(ParseMatrixGroup), r.coefficients()
-	} else {
-		t.Group, t.Action = r.group(ParseGroup), choice(r, "theory.action", Wilson, Symanzik, Iwasaki, DBW2)
-		t.C1 = t.Action.C1()
-	}
-	t.Beta = r.between("theory.beta", 0, MaxCoupling).Value
-	return t
+// ChangesTarget reports whether a key is a coupling of [theory]. It changes the action but
+// not the fields, so a model for one value can be the start of training for another.
+func ChangesTarget(key string) bool {
+	return slices.Contains(keysOf("theory"), key) && key != "theory.kind" && key != "theory.group"
 }
 
-func (r *reader) group(parse func(string) (Group, error)) Group {
-	name, _ := r.text("theory.group")
-	g, err := parse(name)
+// maxN is the largest N of the theory's group.
+func (k TheoryKind) maxN() int {
+	if k == Matrix {
+		return MaxMatrixN
+	}
+	return MaxN
+}
+
+func (k TheoryKind) group(s setting) (Group, error) {
+	name, err := text(s)
 	if err != nil {
-		r.fail("theory.group", "%v", err)
+		return Group{}, err
 	}
-	return g
+	return parseGroup(name, k.maxN())
 }
 
-func (r *reader) coefficients() []float64 {
-	const key = "theory.coefficients"
-	if !r.has(key) {
-		return []float64{1}
+// checkWell refuses a potential of φ⁴ that has no minimum, or too deep a one. At the minimum,
+// φ² = -m2/2λ and S = -m2²/4λ per site, and their changes must not drown in rounding.
+func (t *Theory) checkWell(r *reader) {
+	const maxDepth = 1e9
+	switch {
+	case t.Lambda == 0 && t.M2 <= 0:
+		r.fail("theory.m2", "must be above 0 when lambda = 0, or exp(-S) cannot be normalised")
+	case t.M2 < 0 && max(-t.M2, t.M2*t.M2) > maxDepth*t.Lambda:
+		r.fail("theory.lambda", "is too small for this negative m2: |m2|/lambda and m2²/lambda must be at most %g", maxDepth)
 	}
-	var coefficients []float64
-	for _, item := range r.list(key, 1, MaxCoefficients, "numbers, such as [1.0, -0.5]") {
-		c, ok := number(item)
-		if !ok || !(math.Abs(c) <= MaxCoupling) {
-			r.fail(key, "each entry must be a number from %g to %g, not %s", -MaxCoupling, MaxCoupling, describe(item))
-		}
-		coefficients = append(coefficients, c)
-	}
-	return coefficients
 }
 
 // Check refuses a theory that no job could have.
 func (t Theory) Check() error {
 	for _, x := range append([]float64{t.Beta, t.C1, t.M2, t.Lambda}, t.Coefficients...) {
-		if !(math.Abs(x) <= MaxCoupling) {
+		if math.IsNaN(x) || math.Abs(x) > MaxCoupling {
 			return fmt.Errorf("the coupling %g is not within ±%g", x, MaxCoupling)
 		}
 	}
-	maxN := MaxN
-	if t.Kind == Matrix {
-		maxN = MaxMatrixN
-	}
-	switch {
+	switch maxN := t.Kind.maxN(); {
 	case t.Kind != Gauge && t.Kind != Phi4 && t.Kind != Matrix:
 		return fmt.Errorf("unknown kind of theory %q", t.Kind)
 	case t.Kind == Matrix && (t.Dims != 0 || len(t.Coefficients) < 1 || len(t.Coefficients) > MaxCoefficients):
@@ -162,10 +125,4 @@ func (t Theory) Check() error {
 		return errors.New("beta is negative")
 	}
 	return nil
-}
-
-// ChangesTarget reports whether a key is a coupling of [theory]. It changes the action but
-// not the fields, so a model for one value can be the start of training for another.
-func ChangesTarget(key string) bool {
-	return slices.Contains(keysOf("theory"), key) && key != "theory.kind" && key != "theory.group"
 }

@@ -6,34 +6,62 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/BurntSushi/toml"
 
 	"latflow/internal/phrase"
 )
 
-// This file reads one key as one type. A key that is left out, or refused,
-// gives an unset or zero value.
-
-func (r *reader) has(key string) bool {
-	_, ok := r.given[key]
-	return ok
+// setting is a key's value as the user gave it.
+type setting struct {
+	value any    // as decoded from TOML
+	text  string // as typed, if it came from --set
+	base  string // the folder that a relative path starts from
+	isSet bool   // it came from --set
 }
 
-func (r *reader) require(key, example string) {
-	if !r.has(key) {
-		section, name := splitKey(key)
-		r.fail(key, "missing; under [%s], write for example %s = %s", section, name, example)
+// typed is the setting that --set makes of a text: TOML, or else a bare string.
+func typed(text string) setting {
+	s := setting{value: text, text: text, isSet: true}
+	var line map[string]any
+	if toml.Unmarshal([]byte("value = "+text), &line) == nil && len(line) == 1 {
+		s.value = line["value"]
+	} else if x, err := strconv.ParseFloat(text, 64); err == nil && strings.Contains(text, ".") {
+		s.value = x // "6." and ".5" are no TOML
+	}
+	return s
+}
+
+// must returns nil if ok, and otherwise the refusal that says what the setting must be.
+func (s setting) must(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return fmt.Errorf("must be %s, not %s", fmt.Sprintf(format, args...), describe(s.value))
+}
+
+// A parser turns a setting into a field's type, or says why it cannot.
+type parser[T any] func(setting) (T, error)
+
+// some is parse for an Optional.
+func some[T any](parse parser[T]) parser[Optional[T]] {
+	return func(s setting) (Optional[T], error) {
+		value, err := parse(s)
+		return Some(value), err
 	}
 }
 
 // whole accepts an integer, and a float such as 1e4 that is exactly one.
 func whole(value any) (int64, bool) {
+	const exact = 1 << 53 // a float64 holds every integer below this
 	switch v := value.(type) {
 	case int64:
 		return v, true
 	case float64:
-		return int64(v), v == math.Trunc(v) && math.Abs(v) < 1<<53
+		return int64(v), v == math.Trunc(v) && math.Abs(v) < exact
 	}
 	return 0, false
 }
@@ -45,120 +73,95 @@ func number(value any) (float64, bool) {
 	}
 	x, ok := value.(float64)
 	if x == 0 {
-		x = 0 // -0 would make another job of the same one
+		return 0, ok // for -0 too, which would make another job of the same one
 	}
 	return x, ok
 }
 
-func (r *reader) seed() Optional[int64] {
-	s, given := r.given["seed"]
-	if !given {
-		return Optional[int64]{}
-	}
+func seed(s setting) (int64, error) {
 	n, ok := whole(s.value)
-	if !ok {
-		r.fail("seed", "must be a whole number of 64 bits with a sign, not %s", describe(s.value))
-	}
-	return Some(n)
+	return n, s.must(ok, "a whole number of 64 bits with a sign")
 }
 
-func (r *reader) integer(key string, lo, hi int64) Optional[int] {
-	s, given := r.given[key]
-	if !given {
-		return Optional[int]{}
+func integer(lo, hi int64) parser[int] {
+	return func(s setting) (int, error) {
+		n, ok := whole(s.value)
+		return int(n), s.must(ok && lo <= n && n <= hi, "a whole number from %d to %d", lo, hi)
 	}
-	n, ok := whole(s.value)
-	if !ok || n < lo || n > hi {
-		r.fail(key, "must be a whole number from %d to %d, not %s", lo, hi, describe(s.value))
-		return Optional[int]{}
-	}
-	return Some(int(n))
 }
 
-// real reads a number that satisfies valid, which want puts into words. Each
-// valid is a conjunction of comparisons, so NaN fails it.
-func (r *reader) real(key, want string, valid func(float64) bool) Optional[float64] {
-	s, given := r.given[key]
-	if !given {
-		return Optional[float64]{}
+func between(lo, hi float64) parser[float64] {
+	return func(s setting) (float64, error) {
+		x, ok := number(s.value)
+		return x, s.must(ok && lo <= x && x <= hi, "a number from %g to %g", lo, hi)
 	}
+}
+
+func positive(hi float64) parser[float64] {
+	return func(s setting) (float64, error) {
+		x, ok := number(s.value)
+		return x, s.must(ok && 0 < x && x <= hi, "a number above 0 and at most %g", hi)
+	}
+}
+
+func fraction(s setting) (float64, error) {
 	x, ok := number(s.value)
-	if !ok || !valid(x) {
-		r.fail(key, "must be %s, not %s", want, describe(s.value))
-		return Optional[float64]{}
-	}
-	return Some(x)
+	return x, s.must(ok && 0 < x && x < 1, "a number above 0 and below 1")
 }
 
-func (r *reader) between(key string, lo, hi float64) Optional[float64] {
-	return r.real(key, fmt.Sprintf("a number from %g to %g", lo, hi), func(x float64) bool { return x >= lo && x <= hi })
-}
-
-func (r *reader) positive(key string, hi float64) Optional[float64] {
-	return r.real(key, fmt.Sprintf("a number above 0 and at most %g", hi), func(x float64) bool { return x > 0 && x <= hi })
-}
-
-func (r *reader) boolean(key string) bool {
-	s, given := r.given[key]
+func boolean(s setting) (bool, error) {
 	b, ok := s.value.(bool)
-	if given && !ok {
-		r.fail(key, "must be true or false, not %s", describe(s.value))
-	}
-	return b
+	return b, s.must(ok, "true or false")
 }
 
 // text reads a string. From --set, whatever was typed counts as one.
-func (r *reader) text(key string) (string, bool) {
-	s, given := r.given[key]
-	if text, ok := s.value.(string); ok {
-		return text, true
+func text(s setting) (string, error) {
+	if quoted, ok := s.value.(string); ok {
+		return quoted, nil
 	}
-	if given && !s.isSet {
-		r.fail(key, "must be text in quotes, not %s", describe(s.value))
-	}
-	return s.text, s.isSet
+	return s.text, s.must(s.isSet, "text in quotes")
 }
 
-// choice reads one of an enumeration's values; the first is the default.
-func choice[E ~string](r *reader, key string, values ...E) E {
-	text, given := r.text(key)
-	if !given {
-		return values[0]
+var spellings = strings.NewReplacer("ü", "u", "\u0308", "", "luescher", "luscher", "_", "-", " ", "-")
+
+// fold maps the ways to type an enumeration's value to one.
+func fold(value string) string {
+	return spellings.Replace(strings.ToLower(strings.TrimSpace(value)))
+}
+
+// oneOf reads a value of an enumeration.
+func oneOf[E ~string](values ...E) parser[E] {
+	return func(s setting) (E, error) {
+		word, err := text(s)
+		if value := E(fold(word)); err != nil || slices.Contains(values, value) {
+			return value, err
+		}
+		hint := "the choices are"
+		if near, found := phrase.Near(fold(word), values); found {
+			hint = fmt.Sprintf("did you mean %q? The choices are", near)
+		}
+		return "", fmt.Errorf("unknown value %.60q; %s %q", word, hint, values)
 	}
-	if value := E(fold(text)); slices.Contains(values, value) {
-		return value
-	}
-	hint := "the choices are"
-	if near, found := phrase.Near(fold(text), values); found {
-		hint = fmt.Sprintf("did you mean %q? The choices are", near)
-	}
-	r.fail(key, "unknown value %.60q; %s %q", text, hint, values)
-	return values[0]
 }
 
 // path reads a path and returns it as seen from the working directory.
-func (r *reader) path(key string) string {
-	text, given := r.text(key)
-	switch {
-	case !given:
-		return ""
-	case strings.TrimSpace(text) == "" || strings.ContainsRune(text, 0):
-		r.fail(key, "must be a path, not %.60q", text)
-		return ""
-	}
-	text, err := ExpandHome(text)
+func path(s setting) (string, error) {
+	name, err := text(s)
 	if err != nil {
-		r.fail(key, "%v", err)
+		return "", err
 	}
-	if filepath.IsAbs(text) {
-		return filepath.Clean(text)
+	if strings.TrimSpace(name) == "" || strings.ContainsRune(name, 0) {
+		return "", fmt.Errorf("must be a path, not %.60q", name)
 	}
-	return filepath.Join(r.given[key].base, text)
+	if name, err = ExpandHome(name); filepath.IsAbs(name) {
+		return filepath.Clean(name), err
+	}
+	return filepath.Join(s.base, name), err
 }
 
 // ExpandHome replaces a leading "~/" by the home folder, as a shell would.
 func ExpandHome(path string) (string, error) {
-	if !strings.HasPrefix(path+"/", "~/") {
+	if path != "~" && !strings.HasPrefix(path, "~/") {
 		return path, nil
 	}
 	home, err := os.UserHomeDir()
@@ -166,89 +169,75 @@ func ExpandHome(path string) (string, error) {
 }
 
 // inputPath is path made absolute, so that a stored job still finds the file.
-func (r *reader) inputPath(key string) string {
-	path := r.path(key)
-	if path == "" {
-		return ""
-	}
-	abs, err := filepath.Abs(path)
+func inputPath(s setting) (string, error) {
+	name, err := path(s)
 	if err != nil {
-		r.fail(key, "%v", err)
-	} else if !utf8.ValidString(abs) {
-		r.fail(key, "the path %q is not UTF-8, so job.toml cannot record it", abs)
+		return "", err
 	}
-	return abs
+	abs, err := filepath.Abs(name)
+	if !utf8.ValidString(abs) {
+		return "", fmt.Errorf("the path %q is not UTF-8, so job.toml cannot record it", abs)
+	}
+	return abs, err
 }
 
-// list returns a key's list of lo to hi entries, which what describes.
-func (r *reader) list(key string, lo, hi int, what string) []any {
-	s, given := r.given[key]
-	list, ok := s.value.([]any)
-	if given && (!ok || len(list) < lo || len(list) > hi) {
-		r.fail(key, "must be a list of %d to %d %s, not %s", lo, hi, what, describe(s.value))
-		return nil
-	}
-	return list
+// list returns a setting's lo to hi entries, which what describes.
+func (s setting) list(lo, hi int, what string) ([]any, error) {
+	items, ok := s.value.([]any)
+	return items, s.must(ok && lo <= len(items) && len(items) <= hi, "a list of %d to %d %s", lo, hi, what)
 }
 
-// integers converts a list of whole numbers from lo to MaxVolume.
-func (r *reader) integers(key string, value any, lo int64, example string) []int {
-	list, ok := value.([]any)
-	if !ok {
-		r.fail(key, "must be a list such as %s, not %s", example, describe(value))
-		return nil
-	}
-	numbers := make([]int, len(list))
-	for i, item := range list {
-		n, ok := whole(item)
-		if !ok || n < lo || n > MaxVolume {
-			r.fail(key, "each entry must be a whole number from %d to 2^32, not %s", lo, describe(item))
-			return nil
+// listOf reads a list whose entries parse reads.
+func listOf[T any](parse parser[T], lo, hi int, what string) parser[[]T] {
+	return func(s setting) ([]T, error) {
+		items, err := s.list(lo, hi, what)
+		if err != nil {
+			return nil, err
 		}
-		numbers[i] = int(n)
+		return each(items, parse)
 	}
-	return numbers
+}
+
+func each[T any](items []any, parse parser[T]) ([]T, error) {
+	values := make([]T, len(items))
+	for i, item := range items {
+		var err error
+		if values[i], err = parse(setting{value: item}); err != nil {
+			return nil, fmt.Errorf("each entry %w", err)
+		}
+	}
+	return values, nil
+}
+
+// perAxis reads a list of whole numbers from lo to MaxVolume.
+func perAxis(lo int64, example string) parser[[]int] {
+	return func(s setting) ([]int, error) {
+		items, ok := s.value.([]any)
+		if !ok {
+			return nil, s.must(ok, "a list such as %s", example)
+		}
+		return each(items, func(item setting) (int, error) {
+			n, ok := whole(item.value)
+			return int(n), item.must(ok && lo <= n && n <= MaxVolume, "a whole number from %d to 2^32", lo)
+		})
+	}
 }
 
 // extents reads the size of a lattice.
-func (r *reader) extents(key string) []int {
-	if !r.has(key) {
-		return nil
+func extents(s setting) ([]int, error) {
+	size, err := perAxis(2, "[16, 16]")(s)
+	if err != nil {
+		return nil, err
 	}
-	size := r.integers(key, r.given[key].value, 2, "[16, 16]")
 	if len(size) < 2 || len(size) > 4 {
-		r.fail(key, "must have 2 to 4 extents, not %d", len(size))
-		return nil
+		return nil, fmt.Errorf("must have 2 to 4 extents, not %d", len(size))
 	}
 	volume := 1
 	for _, extent := range size {
 		if extent > MaxVolume/volume {
-			r.fail(key, "%s has more than 2^32 sites, which is the limit", literal(size))
-			return nil
+			return nil, fmt.Errorf("%s has more than 2^32 sites, which is the limit", literal(size))
 		}
 		volume *= extent
 	}
-	return size
-}
-
-// loops reads a list of [R, T] pairs.
-func (r *reader) loops(key string) []Loop {
-	const example = "[[1, 2], [2, 2]]"
-	var loops []Loop
-	for _, item := range r.list(key, 0, MaxWilsonLoops, "pairs, such as "+example) {
-		if pair, _ := item.([]any); len(pair) != 2 {
-			r.fail(key, "each entry must be a pair [R, T], as in %s, not %s", example, describe(item))
-			return nil
-		}
-		sides := r.integers(key, item, 1, example)
-		if sides == nil {
-			return nil
-		}
-		loop := Loop{R: sides[0], T: sides[1]}
-		if slices.Contains(loops, loop) {
-			r.fail(key, "%s is given twice", literal(sides))
-		}
-		loops = append(loops, loop)
-	}
-	return loops
+	return size, nil
 }

@@ -1,0 +1,74 @@
+package params
+
+import (
+	"fmt"
+	"slices"
+)
+
+// DefaultFlowStep is that of the Wilson flow.
+const DefaultFlowStep = 0.02
+
+// DefaultLoops are the Wilson loops that are measured unless a job names others.
+func DefaultLoops(size []int) []Loop {
+	if len(size) == 0 || slices.Min(size) <= 2 {
+		return nil
+	}
+	return []Loop{{1, 2}, {2, 2}}
+}
+
+// untilScales is the measure.flow_time that goes past t0 and w0.
+const untilScales = "auto"
+
+func (j *Job) measureKeys() []key {
+	m := &j.Measure
+	pairs := make([][2]int, len(m.WilsonLoops))
+	for i, loop := range m.WilsonLoops {
+		pairs[i] = [2]int{loop.R, loop.T}
+	}
+	var time any = m.FlowTime
+	if m.FlowAuto {
+		time = untilScales
+	}
+	setTime := func(*reader) {
+		m.FlowTime, _ = time.(float64)
+		m.FlowAuto = time == untilScales
+	}
+	return []key{
+		{name: "measure.wilson_loops", field: defaulted(&m.WilsonLoops, wilsonLoops, DefaultLoops(j.Lattice.Size)), only: gauge, written: pairs},
+		{name: "measure.flow_time", field: optional(&time, wilsonFlowTime), only: gauge, then: setTime},
+		{name: "measure.flow_step", field: defaulted(&m.FlowStep, between(MinFlowStep, MaxFlowStep), DefaultFlowStep), only: gauge, unused: !m.WilsonFlow()},
+		{name: "measure.every", field: defaulted(&m.Every, integer(1, MaxCount), 50), only: gauge, unused: !m.WilsonFlow()},
+	}
+}
+
+// wilsonLoops reads a list of [R, T] pairs.
+func wilsonLoops(s setting) (loops []Loop, err error) {
+	const example = "[[1, 2], [2, 2]]"
+	items, err := s.list(0, MaxWilsonLoops, "pairs, such as "+example)
+	if err != nil {
+		return nil, err
+	}
+	for _, item := range items {
+		if pair, _ := item.([]any); len(pair) != 2 {
+			return nil, fmt.Errorf("each entry must be a pair [R, T], as in %s, not %s", example, describe(item))
+		}
+		sides, err := perAxis(1, example)(setting{value: item})
+		if err != nil {
+			return nil, err
+		}
+		loop := Loop{R: sides[0], T: sides[1]}
+		if slices.Contains(loops, loop) {
+			return nil, fmt.Errorf("%s is given twice", literal(sides))
+		}
+		loops = append(loops, loop)
+	}
+	return loops, nil
+}
+
+// wilsonFlowTime reads a float64, or untilScales.
+func wilsonFlowTime(s setting) (any, error) {
+	if word, ok := s.value.(string); ok {
+		return untilScales, s.must(fold(word) == untilScales, "a number or %q", untilScales)
+	}
+	return between(0, MaxLength)(s)
+}
