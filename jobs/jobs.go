@@ -33,9 +33,9 @@ func list(pattern string) []Example {
 	examples := make([]Example, len(names))
 	for i, name := range names {
 		data, _ := files.ReadFile(name)
-		_, comment, _ := strings.Cut(string(data), "# ")
+		_, comment, _ := strings.Cut(string(data), "# ") // the space passes over a script's "#!"
 		line, _, _ := strings.Cut(comment, "\n")
-		examples[i] = Example{strings.TrimSuffix(name, path.Ext(name)), name, line}
+		examples[i] = Example{Name: strings.TrimSuffix(name, path.Ext(name)), File: name, Summary: line}
 	}
 	return examples
 }

@@ -46,7 +46,7 @@ func (j *Job) HasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rec
 
 func (r *reader) checkFlow(j *Job) {
 	f, train, kind, dim := j.Flow, j.Train, j.Theory.Kind, j.Lattice.Dim()
-	switch maxOrder := MaxOrder + 2 - dim; {
+	switch maxOrder := MaxOrder - (dim - 2); {
 	case f.Kind == Luscher && kind != Gauge, f.Kind == NoFlow && kind == Phi4:
 		r.fail("flow.kind", "%q is no flow for theory.kind = %q; use %q", f.Kind, kind, Coupling)
 	case f.Order > maxOrder:

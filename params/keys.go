@@ -51,8 +51,12 @@ type field struct {
 
 // defaulted is a field that takes fallback if its key is left out.
 func defaulted[T any](place *T, parse parser[T], fallback T) field {
-	f := field{
-		value: *place,
+	var value any = *place
+	if o, ok := value.(interface{ orNil() any }); ok { // an Optional
+		value = o.orNil()
+	}
+	return field{
+		value: value,
 		check: func(s setting) error {
 			_, err := parse(s)
 			return err
@@ -63,10 +67,6 @@ func defaulted[T any](place *T, parse parser[T], fallback T) field {
 		},
 		reset: func() { *place = fallback },
 	}
-	if o, ok := f.value.(interface{ orNil() any }); ok {
-		f.value = o.orNil()
-	}
-	return f
 }
 
 // optional is a field that is zero or empty if its key is left out, and then has no value.
@@ -81,7 +81,8 @@ func optional[T any](place *T, parse parser[T]) field {
 
 // required is a field whose key must be given wherever it applies.
 func required[T any](place *T, parse parser[T], example string) field {
-	f := defaulted(place, parse, *place)
+	var zero T
+	f := defaulted(place, parse, zero)
 	f.example = example
 	return f
 }
