@@ -6,8 +6,12 @@ run:
 
 linters:
   default: standard
-  enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  enable: [errorlint, forbidigo, gocritic, misspell, nolintlint, revive, unconvert, unparam]
   settings:
+    forbidigo:
+      forbid:
+        - pattern: ^(t|b|tb)\.Skip
+          msg: a test that lacks a tool says so through internal/testkit/need
     gocritic:
       # Physicists write U, X and N.
       disabled-checks: [captLocal]

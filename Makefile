@@ -10,9 +10,15 @@ installed = $(shell command -v $(1);)
 MPICC ?= $(if $(call installed,mpicc),mpicc)
 # The tests' launcher; by default the one named like MPICC.
 MPIRUN ?= $(if $(findstring mpicc,$(notdir $(MPICC))),$(patsubst ./%,%,$(dir $(MPICC)))$(subst mpicc,mpirun,$(notdir $(MPICC))),mpirun)
-# What test, validate and lint cover, and further flags for go test.
+# What test, fuzz, validate and lint cover, and further flags for go test.
 PACKAGES ?= ./...
 TESTFLAGS ?=
+# The time for each fuzz target.
+FUZZTIME ?= 3s
+# A folder of configurations that other programs wrote, for the tests that read them.
+LATFLOW_TEST_CONFIGS ?= $(wildcard ../shared/configs)
+override LATFLOW_TEST_CONFIGS := $(abspath $(LATFLOW_TEST_CONFIGS))
+export LATFLOW_TEST_CONFIGS
 PREFIX ?= /usr/local
 COMMIT ?= $(or $(shell git describe --always --dirty 2>/dev/null),unknown)
 stamp := -X latflow/cli.commit=$(COMMIT)
@@ -31,7 +37,7 @@ endif
 
 generator := internal/kernel/_generate
 
-.PHONY: build run test test-gpu bench validate reproduce models install dist generate lint clean
+.PHONY: build run test test-race test-configs test-gpu fuzz bench validate reproduce models install dist generate lint clean
 
 build:
 	$(mpi_env) $(GO) build -tags '$(mpi_tag)' -ldflags '$(stamp)' -o bin/latflow .
@@ -39,8 +45,22 @@ build:
 run: build
 	bin/latflow run jobs/su3-luscher.toml
 
+# It ends with a list of the tests that lacked a tool.
 test:
+	@export LATFLOW_TEST_SKIPS=$$(mktemp); trap 'sort -u $$LATFLOW_TEST_SKIPS; rm $$LATFLOW_TEST_SKIPS' EXIT; \
 	$(test_env) $(GO) test -tags '$(test_tag)' $(TESTFLAGS) $(PACKAGES)
+
+# The quick tests that use several threads or in-process ranks, under the race detector.
+threaded_tests := TheSplit|Pool|^TestLocal(Conforms|Reports)|Ghosts|RanksAndThreads|OnOneRank|OnAnyGrid|^TestAnyRanks
+test-race:
+	$(GO) test -race -run '$(threaded_tests)' $(TESTFLAGS) ./decomp/... ./halo ./io/atomicfile ./io/config ./io/state ./action/cpu ./train/... ./run
+
+# Only those of the tests that read LATFLOW_TEST_CONFIGS, which must be there.
+test-configs:
+	LATFLOW_TEST_MAY_LACK=MPI $(test_env) $(GO) test -tags '$(test_tag)' -run 'ForeignFiles|OfOtherPrograms' $(TESTFLAGS) ./io/config ./measure ./e2e
+
+fuzz:
+	GO='$(GO)' scripts/fuzz '$(FUZZTIME)' $(PACKAGES)
 
 # The tests of the CUDA back end on a real GPU, which they need, and then its timings.
 test-gpu:

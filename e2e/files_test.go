@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"latflow/internal/testkit/need"
+
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -36,10 +38,7 @@ func measureFiles(t *testing.T, ranks int, args ...string) (files []measuredFile
 // foreignFiles measures files that other programs wrote, from the folder that
 // LATFLOW_TEST_CONFIGS names, before and after a conversion through every format.
 func foreignFiles(t *testing.T, ranks int) {
-	dir := os.Getenv("LATFLOW_TEST_CONFIGS")
-	if dir == "" {
-		t.Skip("LATFLOW_TEST_CONFIGS is not set")
-	}
+	dir := need.Configs(t)
 	type known struct{ plaquette, linkTrace, tolerance float64 }
 	files := map[string]known{}
 	for name, want := range map[string]known{

@@ -15,12 +15,13 @@ import (
 
 	"latflow/cli"
 	"latflow/internal/testkit/mpitest"
+	"latflow/internal/testkit/need"
 )
 
 // The scripts of testdata/script use latflow as a user does. Beside the commands of testscript they have:
 //
 //	latflow ARGS...                  the program
-//	mpirun -np N latflow ARGS...     the MPI launcher, if the condition [mpi] holds
+//	mpirun -np N latflow ARGS...     the MPI launcher, in scripts named mpi_*.txtar
 //	status N PROGRAM ARGS...         either of them, which must exit with status N
 //	truncate FILE                    drops the second half of a file
 //	$JOBS                            the folder of the example jobs
@@ -34,9 +35,7 @@ func TestMain(m *testing.M) {
 func TestScript(t *testing.T) { runScripts(t, false) }
 
 func TestScriptMPI(t *testing.T) {
-	if mpitest.Launcher() == nil {
-		t.Skip("needs the build tag mpi and mpirun")
-	}
+	need.Tool(t, "MPI", mpitest.Launcher() != nil)
 	runScripts(t, true)
 }
 
@@ -52,12 +51,6 @@ func runScripts(t *testing.T, mpi bool) {
 	testscript.Run(t, testscript.Params{
 		Files: slices.DeleteFunc(files, func(file string) bool { return strings.HasPrefix(filepath.Base(file), "mpi_") != mpi }),
 		Cmds:  map[string]func(*testscript.TestScript, bool, []string){"mpirun": mpirun, "status": status, "truncate": truncate},
-		Condition: func(name string) (bool, error) {
-			if name != "mpi" {
-				return false, errors.New("unknown condition")
-			}
-			return mpitest.Launcher() != nil, nil
-		},
 		Setup: func(env *testscript.Env) error {
 			env.Vars = append(env.Vars, mpitest.Env(env.Getenv("TMPDIR"))...)
 			env.Setenv("JOBS", jobs)
@@ -71,7 +64,7 @@ func runScripts(t *testing.T, mpi bool) {
 func execute(ts *testscript.TestScript, words []string) int {
 	if words[0] == "mpirun" {
 		if mpitest.Launcher() == nil {
-			ts.Fatalf("mpirun needs the condition [mpi]")
+			ts.Fatalf("mpirun is for scripts named mpi_*.txtar")
 		}
 		words = append(mpitest.Launcher(), words[1:]...)
 	}

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"latflow/internal/testkit/need"
 )
 
 func TestMakeFindsMPI(t *testing.T) {
@@ -14,9 +16,7 @@ func TestMakeFindsMPI(t *testing.T) {
 	if plain := regexp.MustCompile(`\$\(shell command [^;\n]*\n`).FindString(readText(t, "../Makefile")); plain != "" {
 		t.Errorf("an older make gets nothing from %s", plain)
 	}
-	if _, err := exec.LookPath("make"); err != nil {
-		t.Skip(err)
-	}
+	need.Program(t, "make")
 	dir := t.TempDir()
 	for _, name := range []string{"mpicc", "mpirun"} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"), 0o777); err != nil {

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"latflow/internal/testkit/mpitest"
+	"latflow/internal/testkit/need"
 	"latflow/jobs"
 )
 
@@ -17,6 +18,7 @@ import (
 // inShell runs a script in a folder, and returns its output.
 func inShell(t *testing.T, dir, script string) string {
 	t.Helper()
+	need.Program(t, "bash")
 	program, err := exec.LookPath("latflow")
 	if err != nil {
 		t.Fatal(err)
@@ -47,6 +49,7 @@ func readText(t *testing.T, path string) string {
 
 // A toml block is saved under the name in its first comment.
 func TestManualCommandsRun(t *testing.T) {
+	need.Program(t, "make")
 	for _, page := range []string{"README.md", "docs/tutorial.md"} {
 		t.Run(page, func(t *testing.T) {
 			t.Parallel()
@@ -58,7 +61,10 @@ func TestManualCommandsRun(t *testing.T) {
 						t.Fatal(err)
 					}
 				case "python":
-					inShell(t, dir, "if command -v python3; then python3 - <<'END'\n"+text+"END\nfi")
+					t.Run("python", func(t *testing.T) {
+						need.Program(t, "python3")
+						inShell(t, dir, "python3 - <<'END'\n"+text+"END")
+					})
 				default:
 					inShell(t, dir, text)
 					commands += strings.Count(text, "\n")

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"latflow/internal/testkit/mpitest"
+	"latflow/internal/testkit/need"
 )
 
 // A process is latflow on some ranks, in the background.
@@ -283,7 +284,8 @@ func TestALiveRunKeepsItsFolder(t *testing.T) {
 func smallDisk(t *testing.T, options string) (dir string, remount func(options string)) {
 	dir = t.TempDir()
 	if out, err := exec.Command("mount", "-t", "tmpfs", "-o", options, "tmpfs", dir).CombinedOutput(); err != nil {
-		t.Skipf("needs to mount a tmpfs: %v: %s", err, out)
+		t.Logf("cannot mount a tmpfs: %v: %s", err, out)
+		need.Tool(t, "mount", false)
 	}
 	t.Cleanup(func() { succeed(t, exec.Command("umount", "-l", dir).Run()) })
 	return dir, func(options string) { succeed(t, exec.Command("mount", "-o", "remount,"+options, dir).Run()) }

@@ -8,14 +8,15 @@ import (
 	"testing"
 
 	"latflow/internal/testkit/mpitest"
+	"latflow/internal/testkit/need"
 )
 
 func TestValidateFiftyKills(t *testing.T) { killedRuns(t, 50, 1, 2, 4, 2, 1, 3) }
 
 func TestValidateSlurm(t *testing.T) {
-	if _, err := exec.LookPath("slurmctld"); err != nil || os.Geteuid() != 0 || mpitest.Launcher() == nil {
-		t.Skip("needs root, slurm-wlm, munge and Open MPI")
-	}
+	need.Program(t, "slurmctld")
+	need.Tool(t, "root", os.Geteuid() == 0)
+	need.Tool(t, "MPI", mpitest.Launcher() != nil)
 	program, err := exec.LookPath("latflow")
 	succeed(t, err)
 	out, err := exec.Command("../.ci/slurm", program).CombinedOutput()

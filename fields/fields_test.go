@@ -15,7 +15,8 @@ import (
 // total adds terms as a back end does: a kernel cuts them into limbs, which go to a Sum after each group.
 func total(set *kernel.Set, terms []float64, group int) float64 {
 	var sum Sum
-	add, limbs, x := set.NewUnit(Group{N: 1}).Accumulate(), set.Repeated(Limbs), set.Repeated(1)
+	unit := kernel.NewUnit(set, Group{N: 1})
+	add, limbs, x := unit.Accumulate(), unit.Repeated(Limbs), unit.Repeated(1)
 	op := &kernel.Op{Arg: [6]*kernel.Operand{limbs, x}}
 	for limb := range Limbs {
 		op.K[limb] = 0x1.8p52 * Quantum(limb)

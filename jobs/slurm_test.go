@@ -4,6 +4,8 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"latflow/internal/testkit/need"
 )
 
 // slurm stands in for a Slurm whose job is stopped once. As in the real squeue, a variable may filter the job out.
@@ -19,6 +21,7 @@ SLURM_JOB_ID=7 SLURM_ARRAY_JOB_ID=7 SLURM_ARRAY_TASK_ID=0 bash "$0" job.toml
 `
 
 func TestScriptsGetTheirTimeLimitAndRequeue(t *testing.T) {
+	need.Program(t, "bash")
 	for _, script := range []string{"slurm-run.sh", "slurm-array.sh", "slurm-gpu.sh"} {
 		for env, limit := range map[string]string{
 			"LEFT=1:00:00": "1:00:00",

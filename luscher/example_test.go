@@ -8,7 +8,6 @@ import (
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/integrator"
-	"latflow/internal/must"
 	"latflow/luscher"
 )
 
@@ -19,8 +18,19 @@ func Example() {
 	defer backend.Close()
 	space := action.Links(backend)
 
-	basis := must.Have(action.Algebra(2, backend.Group()).Luscher(2))
-	flow := must.Have(luscher.Compile(must.Have(luscher.Expansion(basis, beta, 3)))).Bind(space, integrator.RK4(), 8)
+	basis, err := action.Algebra(2, backend.Group()).Luscher(2)
+	if err != nil {
+		panic(err)
+	}
+	model, err := luscher.Expansion(basis, beta, 3)
+	if err != nil {
+		panic(err)
+	}
+	compiled, err := luscher.Compile(model)
+	if err != nil {
+		panic(err)
+	}
+	flow := compiled.Bind(space, integrator.RK4(), 8)
 	theory, U := action.Gauge{Beta: beta}.Bind(space), space.NewConfiguration()
 
 	logQ := flow.Propose(U, fields.Draw{Key: fields.NewKey(1)})[0]

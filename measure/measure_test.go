@@ -1,11 +1,9 @@
 package measure_test
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"math/cmplx"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -14,6 +12,7 @@ import (
 	"latflow/action/loop"
 	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/internal/testkit/need"
 	"latflow/internal/testkit/plain"
 	"latflow/internal/testkit/rig"
 	"latflow/io/config"
@@ -152,10 +151,7 @@ func TestCloverOfConstantFlux(t *testing.T) {
 
 // The values are those that the files' own programs print, with the sign of Q as in Grid and GLU.
 func TestWilsonFlowOfOtherPrograms(t *testing.T) {
-	dir := cmp.Or(os.Getenv("LATFLOW_TEST_CONFIGS"), "../../shared/configs")
-	if _, err := os.Stat(dir); err != nil {
-		t.Skip("LATFLOW_TEST_CONFIGS names no folder of configurations")
-	}
+	dir := need.Configs(t)
 	for name, c := range map[string]struct {
 		tolerance float64
 		points    []measure.FlowPoint

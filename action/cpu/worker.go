@@ -34,7 +34,7 @@ type worker struct {
 }
 
 func newWorker(b *Backend, index int) *worker {
-	u := b.Kernels.NewUnit(b.Group())
+	u := kernel.NewUnit(b.Kernels, b.Group())
 	w := &worker{backend: b, index: index, unit: u, noTurns: kernel.Strided(0),
 		identity: u.Identity(), flags: u.Repeated(1), counters: u.Scratch(2)}
 	for kind := range kinds {

@@ -18,6 +18,7 @@ import (
 	"latflow/integrator"
 	"latflow/internal/must"
 	"latflow/internal/testkit/cudatest"
+	"latflow/internal/testkit/need"
 	"latflow/internal/testkit/rig"
 	"latflow/luscher"
 	"latflow/measure"
@@ -162,7 +163,7 @@ func TestScalars(t *testing.T) {
 
 func TestWilsonFlowStaysOnTheDevice(t *testing.T) {
 	if cudatest.OnHardware() {
-		t.Skip("only the host counts copies")
+		t.Skip("only the host counts copies") //nolint:forbidigo // no tool is missing
 	}
 	host := &cudatest.Host{}
 	b := newBackend(t, host, rig.U(1), 2, 4, 4, 3, 4)
@@ -196,9 +197,7 @@ func TestCheckFindsAFaultyDevice(t *testing.T) {
 // The benchmarks need a GPU. See make test-gpu.
 
 func needHardware(b *testing.B) {
-	if !cudatest.OnHardware() {
-		b.Skip("needs a GPU")
-	}
+	need.Tool(b, "LATFLOW_TEST_GPU", cudatest.OnHardware())
 }
 
 func BenchmarkFlowSamples(b *testing.B) {

@@ -13,6 +13,7 @@ import (
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/internal/testkit/cudatest"
+	"latflow/internal/testkit/need"
 	"latflow/internal/testkit/rig"
 )
 
@@ -22,12 +23,12 @@ func buildMock(t *testing.T) string {
 	folder := t.TempDir()
 	file, header := filepath.Join(folder, "libmock.so"), filepath.Join(folder, "host.h")
 	flags := append(cudatest.Flags(), "-o", file, "testdata/mock.cpp", "-ldl")
-	if home := os.Getenv("CUDA_HOME"); home != "" {
-		if _, err := os.Stat(filepath.Join(home, "include", "nvrtc.h")); err == nil {
-			t.Log("with the declarations of cuda.h and nvrtc.h")
-			flags = append(flags, "-DCUDA_HEADERS", "-I"+filepath.Join(home, "include"))
-		}
-	}
+	t.Run("with the declarations of cuda.h and nvrtc.h", func(t *testing.T) {
+		include := filepath.Join(os.Getenv("CUDA_HOME"), "include")
+		_, err := os.Stat(filepath.Join(include, "nvrtc.h"))
+		need.Tool(t, "CUDA_HOME", err == nil)
+		flags = append(flags, "-DCUDA_HEADERS", "-I"+include)
+	})
 	if log, err := exec.Command("g++", flags...).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, log)
 	}

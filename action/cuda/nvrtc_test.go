@@ -14,6 +14,7 @@ import (
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/internal/testkit/cudatest"
+	"latflow/internal/testkit/need"
 	"latflow/internal/testkit/rig"
 )
 
@@ -43,7 +44,8 @@ func sourceOf(dims int, g fields.Group, announce func(*action.Space)) string {
 func compileWithNVRTC(t *testing.T, dims int, g fields.Group, announce func(*action.Space)) {
 	compile, err := cuda.OpenNVRTC()
 	if err != nil {
-		t.Skip(err)
+		t.Log(err)
+		need.Tool(t, "NVRTC", false)
 	}
 	source := sourceOf(dims, g, announce)
 	if image, err := compile(source); err != nil || !bytes.HasPrefix(image, []byte("\x7fELF")) {

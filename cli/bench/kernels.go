@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 
+	"latflow/fields"
 	"latflow/internal/kernel"
 )
 
@@ -10,6 +11,7 @@ import (
 func kernels(s *Setup) *Table {
 	const run, calls, reals = 6, 500, 18
 	set := s.Kernels
+	unit := kernel.NewUnit(set, fields.Group{N: 3, Special: true})
 	var lines []*Line
 	var operations []int
 	for _, c := range []struct {
@@ -27,7 +29,7 @@ func kernels(s *Setup) *Table {
 	} {
 		var op kernel.Op
 		for i := range 4 {
-			op.Arg[i] = set.Scratch(reals)
+			op.Arg[i] = unit.Scratch(reals)
 			for j := range reals * set.Lanes * run {
 				op.Arg[i].Tile(0, reals*set.Lanes*run)[j] = 0.5
 			}
@@ -36,7 +38,7 @@ func kernels(s *Setup) *Table {
 		var parts []kernel.Kernel
 		total := 0
 		for _, name := range c.parts {
-			k, count := set.Generated(name)
+			k, count := kernel.Generated(set, name)
 			parts, total = append(parts, k), total+count
 		}
 		operations = append(operations, total)

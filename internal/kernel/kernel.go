@@ -76,7 +76,7 @@ func (s *Set) kernel(parts ...any) Kernel {
 }
 
 // Generated returns a generated kernel by its name, with its floating-point operations per lane, for timing.
-func (s *Set) Generated(name string) (k Kernel, operations int) { return s.kernel(name), flops()[name] }
+func Generated(s *Set, name string) (k Kernel, operations int) { return s.kernel(name), flops()[name] }
 
 // Permutation returns the argument of Unit.Permute by which lane l takes lane from[l].
 func Permutation(from []int) []float64 {
@@ -102,14 +102,4 @@ func Strided(bytes int) *int64 {
 		offsets[i] = int64(i * bytes)
 	}
 	return &offsets[0]
-}
-
-// Scratch returns MaxRun fresh tiles of the given number of reals.
-func (s *Set) Scratch(reals int) *Operand {
-	return &Operand{unsafe.Pointer(&Aligned(MaxRun * reals * s.Lanes)[0]), Strided(8 * reals * s.Lanes)}
-}
-
-// Repeated returns a run that is one fresh tile, again and again.
-func (s *Set) Repeated(reals int) *Operand {
-	return &Operand{unsafe.Pointer(&Aligned(reals * s.Lanes)[0]), Strided(0)}
 }

@@ -59,7 +59,7 @@ func TestPhilox(t *testing.T) {
 // A threshold just above and just below the expected number pins down the vector generator.
 func TestAcceptDrawsFromPhilox(t *testing.T) {
 	for _, set := range kernel.Available() {
-		b := bench{Unit: set.NewUnit(rig.U(1)), t: t}.long()
+		b := bench{Unit: kernel.NewUnit(set, rig.U(1)), t: t}.long()
 		gain := b.put(1, func(i int) []float64 {
 			return []float64{math.Log(kernel.Uniform(0x0123456789abcdef, uint32(i), 3<<20, 7, 5)) + 1e-12*float64(2*(i%2)-1)}
 		})
@@ -71,7 +71,7 @@ func TestAcceptDrawsFromPhilox(t *testing.T) {
 
 func TestGaussianMoments(t *testing.T) {
 	for _, set := range kernel.Available() {
-		b := bench{Unit: set.NewUnit(rig.U(1)), t: t}.long()
+		b := bench{Unit: kernel.NewUnit(set, rig.U(1)), t: t}.long()
 		var items [][]float64
 		for step := range 200 {
 			items = append(items, b.get(b.draw(b.Gaussian(3), step, 0, b.Scratch(3), nil), 3)...)

@@ -65,7 +65,7 @@ func TestSetsAgree(t *testing.T) {
 	sets := Available()
 	twin, vector := sets[len(sets)-1], sets[:len(sets)-1]
 	if len(vector) == 0 {
-		t.Skip("this processor has only the Go kernels")
+		t.Skip("this processor has only the Go kernels") //nolint:forbidigo // no tool is missing
 	}
 	for _, set := range vector {
 		t.Logf("%s: %d kernels", set.Name, len(set.kernels))
@@ -103,7 +103,8 @@ func TestSetsPermute(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for _, set := range Available() {
 		for _, reals := range widths {
-			from, to, order, lanes := set.Repeated(reals), set.Repeated(reals), set.Repeated(1), rng.Perm(set.Lanes)
+			unit := &Unit{Set: set}
+			from, to, order, lanes := unit.Repeated(reals), unit.Repeated(reals), unit.Repeated(1), rng.Perm(set.Lanes)
 			copy(order.Tile(0, set.Lanes), Permutation(lanes))
 			source := from.Tile(0, reals*set.Lanes)
 			for i := range source {

@@ -1,6 +1,10 @@
 package kernel
 
-import "latflow/internal/lie"
+import (
+	"unsafe"
+
+	"latflow/internal/lie"
+)
 
 // A Unit hands out the kernels of one group. Those that are made of several
 // generated ones share its work space, so each goroutine needs its own Unit.
@@ -20,8 +24,18 @@ type workKey struct {
 }
 
 // NewUnit returns a Unit for a group.
-func (s *Set) NewUnit(g lie.Group) *Unit {
+func NewUnit(s *Set, g lie.Group) *Unit {
 	return &Unit{Set: s, Group: g, vector: 8 * s.Lanes, work: map[workKey]*Operand{}}
+}
+
+// Scratch returns MaxRun fresh tiles of the given number of reals.
+func (u *Unit) Scratch(reals int) *Operand {
+	return &Operand{unsafe.Pointer(&Aligned(MaxRun * reals * u.Lanes)[0]), Strided(8 * reals * u.Lanes)}
+}
+
+// Repeated returns a run that is one fresh tile, again and again.
+func (u *Unit) Repeated(reals int) *Operand {
+	return &Operand{unsafe.Pointer(&Aligned(reals * u.Lanes)[0]), Strided(0)}
 }
 
 // shaped reports whether the products and traces have kernels of their own.

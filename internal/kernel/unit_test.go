@@ -26,7 +26,7 @@ type bench struct {
 func everyUnit(t *testing.T, test func(b bench)) {
 	for _, set := range kernel.Available() {
 		for _, g := range append(rig.Groups(), rig.SU(4)) {
-			t.Run(set.Name+"/"+g.String(), func(t *testing.T) { test(bench{set.NewUnit(g), t, rand.New(rand.NewPCG(1, 2)), tiles}) })
+			t.Run(set.Name+"/"+g.String(), func(t *testing.T) { test(bench{kernel.NewUnit(set, g), t, rand.New(rand.NewPCG(1, 2)), tiles}) })
 		}
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 
+	"latflow/io/internal/npy"
 	"latflow/io/internal/payload"
-	"latflow/io/npy"
 )
 
 // CheckArrays refuses NumPy arrays that are each too small or too hot to show that they would be

@@ -11,6 +11,7 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/fields"
+	"latflow/internal/fileformat"
 	"latflow/io/internal/payload"
 )
 
@@ -25,6 +26,9 @@ type Shape = payload.Shape
 // Hints supply what a file may not state. Its fields are Size, the extents of
 // links without a header, and Axes, the order of a NumPy array.
 type Hints = payload.Hints
+
+// Axes is the order of an array that holds a field.
+type Axes = fileformat.Axes
 
 // checkBlocks refuses blocks that cannot tile the lattice. Collective.
 func checkBlocks(c comm.Comm, b Block, s Shape) error {

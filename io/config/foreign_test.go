@@ -3,21 +3,18 @@ package config_test
 import (
 	"bytes"
 	"math"
-	"os"
 	"path/filepath"
 	"testing"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/need"
 	"latflow/io/config"
 )
 
 // TestForeignFiles reads files that other programs wrote, from the folder that
 // LATFLOW_TEST_CONFIGS names, and converts each to every format.
 func TestForeignFiles(t *testing.T) {
-	dir := os.Getenv("LATFLOW_TEST_CONFIGS")
-	if dir == "" {
-		t.Skip("LATFLOW_TEST_CONFIGS is not set")
-	}
+	dir := need.Configs(t)
 	for _, c := range []struct {
 		name                 string
 		format               fileformat.Format

@@ -4,12 +4,12 @@ import (
 	"io"
 
 	"latflow/internal/fileformat"
-	"latflow/io/ildg"
+	"latflow/io/internal/ildg"
+	"latflow/io/internal/milc"
+	"latflow/io/internal/nersc"
+	"latflow/io/internal/npy"
+	"latflow/io/internal/openqcd"
 	"latflow/io/internal/payload"
-	"latflow/io/milc"
-	"latflow/io/nersc"
-	"latflow/io/npy"
-	"latflow/io/openqcd"
 )
 
 // driver is what sets one format apart.

@@ -9,15 +9,15 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
-	"latflow/io/hirep"
-	"latflow/io/ildg"
+	"latflow/io/internal/hirep"
+	"latflow/io/internal/ildg"
+	"latflow/io/internal/lime"
+	"latflow/io/internal/milc"
+	"latflow/io/internal/nersc"
+	"latflow/io/internal/npy"
+	"latflow/io/internal/openqcd"
 	"latflow/io/internal/payload"
 	"latflow/io/internal/seekable"
-	"latflow/io/lime"
-	"latflow/io/milc"
-	"latflow/io/nersc"
-	"latflow/io/npy"
-	"latflow/io/openqcd"
 )
 
 // File is an open configuration file.

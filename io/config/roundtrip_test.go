@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/need"
 	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 )
@@ -159,9 +160,7 @@ func TestCompressionGains(t *testing.T) {
 }
 
 func TestZstdProgram(t *testing.T) {
-	if _, err := exec.LookPath("zstd"); err != nil {
-		t.Skip("no zstd program")
-	}
+	need.Program(t, "zstd")
 	f := plainfield.Random(su(3, 4, 4, 4, 4), 4)
 	for _, format := range fileformat.Writable() {
 		plain, path := encoded(t, f, config.Options{Format: format}), filepath.Join(t.TempDir(), "c.zst")

@@ -20,7 +20,7 @@ import (
 	"latflow/internal/fileformat"
 	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
-	"latflow/io/lime"
+	"latflow/io/internal/lime"
 )
 
 // edit replaces a pattern, which must be there, in a NERSC header.

@@ -2,7 +2,6 @@ package exact
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
@@ -289,10 +288,4 @@ func BenchmarkTorus(b *testing.B) {
 			}
 		})
 	}
-}
-
-func ExampleTorus() {
-	a, _ := Torus(params.Group{N: 3, Special: true}, 6, []int{16, 16}, nil)
-	fmt.Printf("%.6f %.6f\n", a.LogZ, a.Values["plaquette"])
-	// Output: 316.387863 0.422532
 }

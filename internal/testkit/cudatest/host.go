@@ -18,6 +18,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"latflow/action/cuda"
+	"latflow/internal/testkit/need"
 )
 
 // Header lets a host compiler read a kernel.
@@ -41,11 +42,10 @@ func Device(t testing.TB, h *Host) cuda.Device {
 	return d
 }
 
-// NeedCompiler skips a test where there is no g++.
+// NeedCompiler ends a test where there is no g++.
 func NeedCompiler(t testing.TB) {
-	if _, err := exec.LookPath("g++"); err != nil || runtime.GOOS != "linux" {
-		t.Skip("this needs g++, on Linux")
-	}
+	need.Tool(t, "Linux", runtime.GOOS == "linux")
+	need.Program(t, "g++")
 }
 
 // Flags are those with which g++ builds kernels. It does not optimise, which would take longer than the tests.

@@ -17,6 +17,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"latflow/internal/testkit/need"
 )
 
 // timeout ends ranks that hang.
@@ -61,9 +63,7 @@ func Env(dir string) []string {
 func Command(t testing.TB, n int, program string, args ...string) *exec.Cmd {
 	t.Helper()
 	launcher := Launcher()
-	if launcher == nil {
-		t.Skip("needs the build tag mpi and mpirun")
-	}
+	need.Tool(t, "MPI", launcher != nil)
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, launcher[0], slices.Concat(launcher[1:], []string{"-np", strconv.Itoa(n), program}, args)...)

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"latflow/internal/phrase"
+	"latflow/io/internal/lime"
 	"latflow/io/internal/payload"
-	"latflow/io/lime"
 )
 
 // sampleReals bounds each of the stretches of links that judge the extents.

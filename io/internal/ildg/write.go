@@ -7,8 +7,8 @@ import (
 	"net/url"
 	"strings"
 
+	"latflow/io/internal/lime"
 	"latflow/io/internal/payload"
-	"latflow/io/lime"
 )
 
 // maxLabel is in characters. Even escaped, they fit QIO's 1024-byte info field.

@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"strings"
 
+	"latflow/io/internal/lime"
 	"latflow/io/internal/payload"
-	"latflow/io/lime"
 )
 
 const (
