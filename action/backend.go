@@ -22,6 +22,8 @@ type Backend interface {
 
 	// Prepare announces programs that will be run.
 	Prepare(programs ...*program.Program)
+	// Supports says why the back end cannot run a program, or is nil if it can.
+	Supports(p *program.Program) error
 	// NewField returns a field of zeros.
 	NewField(shape fields.Shape) Field
 	// Bytes estimates the memory that this rank needs for what has been announced.
@@ -36,7 +38,7 @@ type Backend interface {
 	// SliceSums returns the sum of a real field over time slice t of sample s, as element t·Samples() + s.
 	SliceSums(scalar Field) []float64
 	// Host gives access to this rank's block of one sample, until the next call that touches the field.
-	Host(f Field, sample int) Block
+	Host(f Field, sample int) fields.Block
 
 	// Close frees all fields.
 	Close()
@@ -45,13 +47,13 @@ type Backend interface {
 // A Field is a handle that only its Backend understands.
 type Field any
 
+// Fields are those of a call, in the order program.U, X, Y.
+type Fields = [program.MaxFields]Field
+
 // A Call holds the arguments of a program.
 type Call struct {
-	Fields [3]Field
+	Fields Fields
 	Params []float64
 	Draw   fields.Draw
 	Flags  []bool // by sample
 }
-
-// A Block is one rank's part of one lattice, site by site.
-type Block = fields.Block

@@ -39,8 +39,8 @@ func (t *GaugeTheory) Euler(steps int) *EulerSweep {
 	e := &EulerSweep{theory: t, steps: steps}
 	e.gains = t.space.NewField(fields.Shape{Kind: fields.Real, Components: t.space.Lattice().Dims})
 	e.total = t.space.each(func(p *program.Builder, mu int) {
-		p.Output(0, program.Scaled(one, p.Field(1, fields.Real, mu)))
-		p.Store(1, mu, p.Sum(fields.Real))
+		p.Output(0, program.Scaled(one, p.Field(program.X, fields.Real, mu)))
+		p.Store(program.X, mu, p.Sum(fields.Real))
 	})
 	e.alone = t.sweep(e.move)
 	e.fused = t.sweep(func(p *program.Builder, mu int, U, staple program.Value) program.Value {
@@ -74,8 +74,8 @@ func (e *EulerSweep) move(p *program.Builder, mu int, U, staple program.Value) p
 		}
 		U = p.Apply(program.Exp, fields.Matrix, []program.Coefficient{size}, z, U)
 	}
-	gain = append(gain, program.RealTrace(coupling, U, staple.Adjoint()), program.Scaled(one, p.Field(1, fields.Real, mu)))
-	p.Store(1, mu, p.Sum(fields.Real, gain...))
+	gain = append(gain, program.RealTrace(coupling, U, staple.Adjoint()), program.Scaled(one, p.Field(program.X, fields.Real, mu)))
+	p.Store(program.X, mu, p.Sum(fields.Real, gain...))
 	return U
 }
 
@@ -85,7 +85,7 @@ func (e *EulerSweep) move(p *program.Builder, mu int, U, staple program.Value) p
 func (e *EulerSweep) Sweep(U Field, size float64, heatbath *fields.Draw) []float64 {
 	size /= float64(e.steps)
 	e.params = [eulerParams]float64{e.theory.coupling(), size, size * size}
-	call := Call{Fields: [3]Field{U, e.gains}, Params: e.params[:]}
+	call := Call{Fields: Fields{U, e.gains}, Params: e.params[:]}
 	if heatbath == nil {
 		e.alone(call)
 	} else {

@@ -34,7 +34,8 @@ func (g Gauge) Bind(s *Space) *GaugeTheory {
 	t.value = s.Compile(func(p *program.Builder) { p.Values(0, t.terms) })
 	t.force = s.each(func(p *program.Builder, mu int) {
 		k := []program.Coefficient{program.Param(0), program.Param(1)}
-		p.Store(1, mu, p.Apply(program.Project, fields.Algebra, k, p.Field(0, fields.Matrix, mu), t.staple(p, mu), p.Field(1, fields.Algebra, mu)))
+		U, P := p.Field(program.U, fields.Matrix, mu), p.Field(program.X, fields.Algebra, mu)
+		p.Store(program.X, mu, p.Apply(program.Project, fields.Algebra, k, U, t.staple(p, mu), P))
 	})
 	return t
 }
@@ -60,7 +61,7 @@ type linkUpdate func(p *program.Builder, mu int, U, staple program.Value) progra
 // updateLinks compiles an update of the links along mu, which must then be restricted to a colour.
 func (t *GaugeTheory) updateLinks(mu int, update linkUpdate) *program.Program {
 	return t.space.Compile(func(p *program.Builder) {
-		p.Store(0, mu, update(p, mu, p.Field(0, fields.Matrix, mu), t.staple(p, mu)))
+		p.Store(program.U, mu, update(p, mu, p.Field(program.U, fields.Matrix, mu), t.staple(p, mu)))
 	})
 }
 
@@ -71,7 +72,7 @@ func (t *GaugeTheory) On() *Space { return t.space }
 func (t *GaugeTheory) Action(U Field) []float64 { return t.actionAt(U, t.beta) }
 
 func (t *GaugeTheory) actionAt(U Field, beta float64) []float64 {
-	values := t.space.Run(t.value, Call{Fields: [3]Field{U}})
+	values := t.space.Run(t.value, Call{Fields: Fields{U}})
 	clear(t.action)
 	for i, c := range t.c {
 		for s := range t.action {
@@ -84,5 +85,5 @@ func (t *GaugeTheory) actionAt(U Field, beta float64) []float64 {
 // Force is P ← keep·P + h ∂S.
 func (t *GaugeTheory) Force(U, P Field, keep, h float64) {
 	t.params = [2]float64{-h * t.coupling(), keep}
-	t.space.Run(t.force, Call{Fields: [3]Field{U, P}, Params: t.params[:]})
+	t.space.Run(t.force, Call{Fields: Fields{U, P}, Params: t.params[:]})
 }

@@ -23,7 +23,7 @@ func (s *Space) metropolis(passes []*program.Program, coupling func() float64) M
 		clear(accepted)
 		params[0], params[1] = width, coupling()
 		for _, pass := range passes {
-			for sample, count := range s.Run(pass, Call{Fields: [3]Field{U}, Params: params, Draw: draw}) {
+			for sample, count := range s.Run(pass, Call{Fields: Fields{U}, Params: params, Draw: draw}) {
 				accepted[sample] += count
 			}
 		}

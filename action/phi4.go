@@ -53,16 +53,16 @@ func (a Phi4) Bind(s *Space) Runnable {
 	hop, potential := a.Terms(s.Lattice().Dims)
 	t := &phi4Theory{Phi4: a, hop: hop, quadratic: potential[0], quartic: potential[1], space: s}
 	t.value = s.Compile(func(p *program.Builder) {
-		phi := p.Field(0, fields.Real, 0)
+		phi := p.Field(program.U, fields.Real, 0)
 		// Each bond is seen from both ends.
 		p.Output(0, t.local(p, 1, phi, p.Sum(fields.Real, program.Scaled(program.Number(0.5), neighbours(p, phi))))...)
 	})
 	t.force = s.Compile(func(p *program.Builder) {
-		phi, h := p.Field(0, fields.Real, 0), program.Param(0)
-		// keep may be 0 and P a NaN, so P is chosen rather than multiplied.
+		phi, h := p.Field(program.U, fields.Real, 0), program.Param(0)
+		// keep may be 0 and P a NaN, so P is chosen rather than multiplied: kept is P if keep² > 0, and else keep.
 		keep := p.Sum(fields.Real, program.Constant(program.Param(1)))
-		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(1, fields.Real, 0), keep, square(p, keep))
-		p.Store(1, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, t.gradient(p, h, phi)...)...))
+		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(program.X, fields.Real, 0), keep, square(p, keep))
+		p.Store(program.X, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, t.gradient(p, h, phi)...)...))
 	})
 	return t
 }
@@ -102,25 +102,25 @@ func (t *phi4Theory) local(p *program.Builder, sign float64, phi, around program
 func (t *phi4Theory) On() *Space { return t.space }
 
 func (t *phi4Theory) Action(phi Field) []float64 {
-	return t.space.Run(t.value, Call{Fields: [3]Field{phi}})
+	return t.space.Run(t.value, Call{Fields: Fields{phi}})
 }
 
 func (t *phi4Theory) Force(phi, P Field, keep, h float64) {
 	t.params = [2]float64{h, keep}
-	t.space.Run(t.force, Call{Fields: [3]Field{phi, P}, Params: t.params[:]})
+	t.space.Run(t.force, Call{Fields: Fields{phi, P}, Params: t.params[:]})
 }
 
 // Metropolis proposes φ ← φ + width·η, with η normal.
 func (t *phi4Theory) Metropolis() MetropolisSweep {
 	whole := t.space.Compile(func(p *program.Builder) {
-		phi := p.Field(0, fields.Real, 0)
+		phi := p.Field(program.U, fields.Real, 0)
 		around := neighbours(p, phi)
 		for hit := range hits {
 			proposal := p.Sum(fields.Real, program.Scaled(one, phi), program.Scaled(first[0], p.Draw(program.Gaussian, fields.Real, 2*hit, nil)))
 			gain := p.Sum(fields.Real, append(t.local(p, 1, phi, around), t.local(p, -1, proposal, around)...)...)
 			phi = accept(p, 2*hit+1, gain, proposal, phi, fields.Real)
 		}
-		p.Store(0, 0, phi)
+		p.Store(program.U, 0, phi)
 	})
 	var passes []*program.Program
 	for _, colour := range siteColours(t.space.Lattice()) {

@@ -22,7 +22,7 @@ func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 	k := t.coupling()
 	wraps := t.reach > 1 && slices.Min(t.space.Lattice().Extents()) <= t.reach
 	for mu := range p.Dims {
-		U, staple := p.Field(0, fields.Matrix, mu), t.staple(p, mu)
+		U, staple := p.Field(program.U, fields.Matrix, mu), t.staple(p, mu)
 		force := func(staple program.Value) program.Value {
 			return p.Apply(program.Project, fields.Algebra, []program.Coefficient{program.Number(-k)}, U, staple)
 		}
@@ -42,7 +42,7 @@ func Casimir(g fields.Group) float64 { return float64(g.Generators()) / float64(
 
 // SchwingerDyson describes the two sides.
 func (t *phi4Theory) SchwingerDyson(p *program.Builder) {
-	phi := p.Field(0, fields.Real, 0)
+	phi := p.Field(program.U, fields.Real, 0)
 	force := p.Sum(fields.Real, t.gradient(p, one, phi)...)
 	p.Output(SquaredForce, program.Inner(one, force, force))
 	p.Output(Laplacian, program.Constant(program.Number(2*t.quadratic)), program.Inner(program.Number(12*t.quartic), phi, phi))

@@ -35,13 +35,13 @@ func (s *Space) HasLinks() bool { return s.point.Kind == fields.Matrix && s.Latt
 func Links(b Backend) *Space {
 	dims := b.Lattice().Dims
 	s := newSpace(b, fields.Shape{Kind: fields.Matrix, Components: dims}, fields.Shape{Kind: fields.Algebra, Components: dims})
-	s.cold = s.each(func(p *program.Builder, mu int) { p.Store(0, mu, p.Identity()) })
-	s.hot = s.each(func(p *program.Builder, mu int) { p.Store(0, mu, p.Draw(program.Haar, fields.Matrix, mu, nil)) })
+	s.cold = s.each(func(p *program.Builder, mu int) { p.Store(program.U, mu, p.Identity()) })
+	s.hot = s.each(func(p *program.Builder, mu int) { p.Store(program.U, mu, p.Draw(program.Haar, fields.Matrix, mu, nil)) })
 	s.move = s.each(func(p *program.Builder, mu int) {
-		p.Store(0, mu, p.Apply(program.Exp, fields.Matrix, first, p.Field(1, fields.Algebra, mu), p.Field(0, fields.Matrix, mu)))
+		p.Store(program.U, mu, p.Apply(program.Exp, fields.Matrix, first, p.Field(program.X, fields.Algebra, mu), p.Field(program.U, fields.Matrix, mu)))
 	})
 	s.unitarize = s.each(func(p *program.Builder, mu int) {
-		p.Store(0, mu, p.Apply(program.Unitarize, fields.Matrix, nil, p.Field(0, fields.Matrix, mu)))
+		p.Store(program.U, mu, p.Apply(program.Unitarize, fields.Matrix, nil, p.Field(program.U, fields.Matrix, mu)))
 	})
 	return s
 }
@@ -50,10 +50,11 @@ func Links(b Backend) *Space {
 func Scalars(b Backend) *Space {
 	shape := fields.Shape{Kind: fields.Real, Components: 1}
 	s := newSpace(b, shape, shape)
-	s.cold = s.each(func(p *program.Builder, _ int) { p.Store(0, 0, p.Sum(fields.Real)) })
+	s.cold = s.each(func(p *program.Builder, _ int) { p.Store(program.U, 0, p.Sum(fields.Real)) })
 	s.hot = s.gaussian
 	s.move = s.each(func(p *program.Builder, _ int) {
-		p.Store(0, 0, p.Sum(fields.Real, program.Scaled(one, p.Field(0, fields.Real, 0)), program.Scaled(first[0], p.Field(1, fields.Real, 0))))
+		phi, P := p.Field(program.U, fields.Real, 0), p.Field(program.X, fields.Real, 0)
+		p.Store(program.U, 0, p.Sum(fields.Real, program.Scaled(one, phi), program.Scaled(first[0], P)))
 	})
 	return s
 }
@@ -66,13 +67,15 @@ var (
 
 func newSpace(b Backend, point, tangent fields.Shape) *Space {
 	s := &Space{Backend: b, point: point, tangent: tangent}
-	s.gaussian = s.each(func(p *program.Builder, c int) { p.Store(0, c, p.Draw(program.Gaussian, tangent.Kind, c, nil)) })
-	s.norm = s.each(func(p *program.Builder, c int) {
-		p.Output(0, program.Inner(one, p.Field(0, tangent.Kind, c), p.Field(0, tangent.Kind, c)))
+	s.gaussian = s.each(func(p *program.Builder, c int) {
+		p.Store(program.U, c, p.Draw(program.Gaussian, tangent.Kind, c, nil))
 	})
-	s.copy = s.each(func(p *program.Builder, c int) { p.Store(0, c, p.Field(1, point.Kind, c)) })
+	s.norm = s.each(func(p *program.Builder, c int) {
+		p.Output(0, program.Inner(one, p.Field(program.U, tangent.Kind, c), p.Field(program.U, tangent.Kind, c)))
+	})
+	s.copy = s.each(func(p *program.Builder, c int) { p.Store(program.U, c, p.Field(program.X, point.Kind, c)) })
 	s.choose = s.each(func(p *program.Builder, c int) {
-		p.Store(0, c, p.Apply(program.Choose, point.Kind, nil, p.Field(1, point.Kind, c), p.Field(0, point.Kind, c), p.Flag()))
+		p.Store(program.U, c, p.Apply(program.Choose, point.Kind, nil, p.Field(program.X, point.Kind, c), p.Field(program.U, point.Kind, c), p.Flag()))
 	})
 	return s
 }
@@ -101,36 +104,36 @@ func (s *Space) NewConfiguration() Field { return s.NewField(s.point) }
 func (s *Space) NewTangent() Field { return s.NewField(s.tangent) }
 
 // Cold sets all links to 1, or the scalar to 0.
-func (s *Space) Cold(U Field) { s.Run(s.cold, Call{Fields: [3]Field{U}}) }
+func (s *Space) Cold(U Field) { s.Run(s.cold, Call{Fields: Fields{U}}) }
 
 // Hot draws each link from the Haar measure, or the scalar from the normal distribution.
-func (s *Space) Hot(U Field, draw fields.Draw) { s.Run(s.hot, Call{Fields: [3]Field{U}, Draw: draw}) }
+func (s *Space) Hot(U Field, draw fields.Draw) { s.Run(s.hot, Call{Fields: Fields{U}, Draw: draw}) }
 
 // Gaussian draws P with the weight exp(-P·P/2).
 func (s *Space) Gaussian(P Field, draw fields.Draw) {
-	s.Run(s.gaussian, Call{Fields: [3]Field{P}, Draw: draw})
+	s.Run(s.gaussian, Call{Fields: Fields{P}, Draw: draw})
 }
 
 // Norm2 is P·P, for each sample. The next call to the Backend overwrites it.
-func (s *Space) Norm2(P Field) []float64 { return s.Run(s.norm, Call{Fields: [3]Field{P}}) }
+func (s *Space) Norm2(P Field) []float64 { return s.Run(s.norm, Call{Fields: Fields{P}}) }
 
 // Move is U ← exp(h P) U, or φ ← φ + h P.
 func (s *Space) Move(U, P Field, h float64) {
 	s.params[0] = h
-	s.Run(s.move, Call{Fields: [3]Field{U, P}, Params: s.params[:]})
+	s.Run(s.move, Call{Fields: Fields{U, P}, Params: s.params[:]})
 }
 
 // Copy copies a configuration.
-func (s *Space) Copy(dst, src Field) { s.Run(s.copy, Call{Fields: [3]Field{dst, src}}) }
+func (s *Space) Copy(dst, src Field) { s.Run(s.copy, Call{Fields: Fields{dst, src}}) }
 
 // CopyWhere copies the flagged samples of a configuration.
 func (s *Space) CopyWhere(dst, src Field, flags []bool) {
-	s.Run(s.choose, Call{Fields: [3]Field{dst, src}, Flags: flags})
+	s.Run(s.choose, Call{Fields: Fields{dst, src}, Flags: flags})
 }
 
 // Unitarize removes the rounding errors that have taken links off the group.
 func (s *Space) Unitarize(U Field) {
 	if s.unitarize != nil {
-		s.Run(s.unitarize, Call{Fields: [3]Field{U}})
+		s.Run(s.unitarize, Call{Fields: Fields{U}})
 	}
 }

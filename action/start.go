@@ -15,19 +15,12 @@ type Start struct {
 
 // Fill writes them.
 func (s Start) Fill(U Field, draw fields.Draw) {
-	s.space.Run(s.program, Call{Fields: [3]Field{U}, Draw: draw})
+	s.space.Run(s.program, Call{Fields: Fields{U}, Draw: draw})
 }
 
 // Slab returns the start that fills only the first layers across an axis.
 func (s Start) Slab(axis, layers int) Start {
-	slab := &program.Colour{Member: []bool{true, false}}
-	for mu, extent := range s.space.Lattice().Extents() {
-		slab.Label[mu] = make([]int, extent)
-	}
-	for x := layers; x < len(slab.Label[axis]); x++ {
-		slab.Label[axis][x] = 1
-	}
-	return Start{s.space, s.program.On(slab)}
+	return Start{s.space, s.program.On(program.Layers(s.space.Lattice(), axis, 0, layers))}
 }
 
 // Cold sets all links to 1.
@@ -48,7 +41,7 @@ func (t *GaugeTheory) Disordered(plaquette float64) Start {
 	width := math.Sqrt(-math.Log(math.Pow(plaquette, roughness)) / (2 * Casimir(t.space.Group())))
 	return Start{t.space, t.space.each(func(p *program.Builder, mu int) {
 		noise := p.Draw(program.Gaussian, fields.Algebra, mu, nil)
-		p.Store(0, mu, p.Apply(program.Exp, fields.Matrix, []program.Coefficient{program.Number(width)}, noise, p.Identity()))
+		p.Store(program.U, mu, p.Apply(program.Exp, fields.Matrix, []program.Coefficient{program.Number(width)}, noise, p.Identity()))
 	})}
 }
 
@@ -68,7 +61,7 @@ func (t *phi4Theory) start(order, noise float64) Start {
 	stiffness := 2*max(t.quadratic, 1) + 3*math.Sqrt(t.quartic)
 	width := max(minimum, 1/math.Sqrt(stiffness))
 	return Start{t.space, t.space.Compile(func(p *program.Builder) {
-		p.Store(0, 0, p.Sum(fields.Real, program.Constant(program.Number(order*minimum)),
+		p.Store(program.U, 0, p.Sum(fields.Real, program.Constant(program.Number(order*minimum)),
 			program.Scaled(program.Number(noise*width), p.Draw(program.Gaussian, fields.Real, 0, nil))))
 	})}
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"latflow/action"
-	"latflow/coupling/nn"
+	"latflow/internal/kernel/nn"
 	"latflow/params"
 )
 
@@ -169,10 +169,11 @@ func (m *Model) blocks() []block {
 // density as a whole, which is all that matters at large N. For U(N), those that
 // keep the determinant alternate with those that do not, to couple the angles.
 func (m *Model) nested() []stageShape {
+	const largeN = 12 // above it, circle maps alone serve
 	g, knots := m.Theory.Group, m.Architecture.Knots
 	circle, simplex := stageShape{circle: true, knots: knots}, stageShape{knots: knots, basis: tableBasis}
 	switch {
-	case g.N == 1 || g.N > 12:
+	case g.N == 1 || g.N > largeN:
 		return []stageShape{circle}
 	case !g.Special:
 		special := stageShape{circle: true, special: true, knots: knots}

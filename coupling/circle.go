@@ -115,7 +115,8 @@ func (c *circle) push(bar, _, dp []float64) {
 
 // root finds where f, whose values fa and fb at a and b differ in sign, is zero (the Illinois method).
 func root(f func(float64) float64, a, b, fa, fb float64) float64 {
-	for step := 0; step < 200 && fb != 0 && math.Abs(b-a) > 1e-15; step++ {
+	const mostSteps, rounding = 200, 1e-15 // of an angle
+	for step := 0; step < mostSteps && fb != 0 && math.Abs(b-a) > rounding; step++ {
 		x := b - fb*(b-a)/(fb-fa)
 		if x == b {
 			break

@@ -22,11 +22,12 @@ func (g *algebra) eigen(theta []float64, rows, l matrix) {
 		g.rotate(l, rows)
 		g.jacobi(rows, l, 1, 2)
 	default:
-		for sweep, rotated := 0, true; rotated && sweep < 50; sweep++ {
+		const mostSweeps, rounding = 50, 1e-28 // the squared size of a pair of entries that are 0 but for rounding
+		for sweep, rotated := 0, true; rotated && sweep < mostSweeps; sweep++ {
 			rotated = false
 			for j := range n {
 				for i := range j {
-					if lie.Abs2(l[i*n+j])+lie.Abs2(l[j*n+i]) > 1e-28 {
+					if lie.Abs2(l[i*n+j])+lie.Abs2(l[j*n+i]) > rounding {
 						g.jacobi(rows, l, i, j)
 						rotated = true
 					}
@@ -115,7 +116,7 @@ func isolate(rows, l matrix) {
 
 // trisect returns cos(arccos(r)/3) for r in [0, 1], by Newton's method on 4c³ - 3c = r.
 func trisect(r float64) float64 {
-	c := 0.8660254 + r*(0.1618-0.0278*r)
+	c := 0.8660254 + r*(0.1618-0.0278*r) // a parabola through the ends, so near that three steps suffice
 	for range 3 {
 		c = (8*c*c*c + r) / (12*c*c - 3)
 	}
@@ -156,7 +157,7 @@ func (g *algebra) canonical(theta []float64, rows matrix) {
 		centre(theta)
 		sum = 0
 	}
-	const least = 1e-8
+	const least = 1e-8 // gap
 	gap := theta[0] + 2*math.Pi - theta[n-1]
 	for i := range n - 1 {
 		gap = min(gap, theta[i+1]-theta[i])

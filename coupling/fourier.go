@@ -3,8 +3,8 @@ package coupling
 import "math"
 
 const (
-	spectrumNodes  = 16
-	spectra        = 3
+	spectrumNodes  = 16 // in |p̂|
+	spectra        = 3  // one that always counts, and those that set in as the zero mode grows
 	spectrumValues = spectra * spectrumNodes
 	zeroModeKnots  = 12
 )
@@ -82,7 +82,8 @@ func (f *fourierLayer) between(mode int) (int, float64) {
 // condition sets the blend from the base's zero mode.
 func (f *fourierLayer) condition(x float64) {
 	f.blend[0] = 1
-	for k, width := range [spectra - 1]float64{0.25, 4} {
+	onsets := [spectra - 1]float64{0.25, 4} // the x² at which each is half on; the base has ⟨x²⟩ = 1
+	for k, width := range onsets {
 		f.blend[k+1], f.dBlend[k+1] = x*x/(x*x+width)-0.5/(0.5+width), 2*x*width/((x*x+width)*(x*x+width))
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"latflow/action"
-	"latflow/coupling/nn"
 	"latflow/internal/kernel/conv"
+	"latflow/internal/kernel/nn"
 )
 
 // A lattice is its extents. Sites are numbered with x fastest.
@@ -90,7 +90,8 @@ func (m *Model) Fits(size []int) error {
 // needs for a size that it Fits. A sweep needs only room for its tail.
 func (m *Model) TrainingSize(size []int) []int {
 	if m.Architecture.Name == Sweep {
-		if side := max(4, int(math.Sqrt(float64(m.Tail)))+2); side*side < lattice(size).volume() {
+		const leastSide, margin = 4, 2 // the margin leaves some plaquettes before the tail
+		if side := max(leastSide, int(math.Sqrt(float64(m.Tail)))+margin); side*side < lattice(size).volume() {
 			return []int{side, side}
 		}
 	}
@@ -100,9 +101,9 @@ func (m *Model) TrainingSize(size []int) []int {
 // Bytes estimates, from above, the memory of one Worker or Learner on a lattice that the model Fits.
 func (m *Model) Bytes(size []int, learner bool) int64 {
 	t, a := m.Theory, m.Architecture
-	const loop = 64 // a short path
+	const loop, small = 64, 1 << 16 // the bytes of a short path, and of all that does not grow
 	matrix, planes := 16*t.Group.N*t.Group.N, t.Dims*(t.Dims-1)/2
-	site, fixed := t.Dims*matrix+loop, 8*len(m.Parameters)+8*matrix+1<<16
+	site, fixed := t.Dims*matrix+loop, 8*len(m.Parameters)+8*matrix+small
 	for _, loops := range action.GaugeOf(t).Loops(t.Dims) {
 		site += len(loops.Paths) * loop
 	}

@@ -89,7 +89,8 @@ func (f *matrixFlow) findRoots() bool {
 		}
 		return real(phase * (sum*z + scale(0.5, f.polynomial[n/2])))
 	}
-	for points := 4 * n; points <= n<<20; points *= 2 {
+	const coarsest, finest = 4, 1 << 20 // points for each root
+	for points := coarsest * n; points <= finest*n; points *= 2 {
 		count, spacing := 0, 2*math.Pi/float64(points)
 		for i, before := 0, value(-math.Pi); i < points && count < n; i++ {
 			after := value(float64(i+1)*spacing - math.Pi)

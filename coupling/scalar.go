@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/action"
-	"latflow/coupling/nn"
+	"latflow/internal/kernel/nn"
 )
 
 // A scalarLayer moves one colour of the checkerboard, given the other.

@@ -10,6 +10,7 @@ type siteMap struct {
 	g, slope, overhang float64 // overhang is how far x lies beyond the spline
 }
 
+// siteRange is in units of the amplitude of φ. A wider spline reaches further into the tails, with coarser knots.
 const siteRange = 2.5
 
 func siteValues(knots int) int {

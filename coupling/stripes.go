@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"latflow/action/loop"
-	"latflow/coupling/nn"
+	"latflow/internal/kernel/nn"
 )
 
 const stripePeriod = 4

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"latflow/coupling/nn"
 	"latflow/internal/kernel/conv"
+	"latflow/internal/kernel/nn"
 )
 
 // A flow holds one configuration and moves it. A learner's also holds a force:

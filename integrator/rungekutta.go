@@ -3,7 +3,7 @@ package integrator
 
 import (
 	"fmt"
-	"slices"
+	"iter"
 
 	"latflow/action"
 )
@@ -55,9 +55,23 @@ func Named(name string) (Scheme, error) {
 	return Scheme{}, fmt.Errorf("no integrator is named %q", name)
 }
 
-// LowStorage returns the coefficients of X ← a_s X + Z, U ← exp(h b_s X) U, for callers
-// that carry more along than a scalar. They are nil for a scheme of another form.
-func (s Scheme) LowStorage() (a, b []float64) { return slices.Clone(s.a), slices.Clone(s.b) }
+// A Stage is X ← Keep·X + Z(Time), U ← exp(Stride·X) U.
+type Stage struct{ Time, Keep, Stride float64 }
+
+// Stages lists those of a low-storage scheme, for a step of size h from time t.
+func (s Scheme) Stages(t, h float64) iter.Seq[Stage] {
+	return func(yield func(Stage) bool) {
+		time, pace := t, 0.0 // as X is to Z, pace is to dt/dt = 1
+		for i, a := range s.a {
+			stride := h * s.b[i]
+			if !yield(Stage{time, a, stride}) {
+				return
+			}
+			pace = a*pace + 1
+			time += stride * pace
+		}
+	}
+}
 
 // A RungeKutta is a scheme with its work space on one Backend.
 type RungeKutta struct {
@@ -100,16 +114,12 @@ func (r *RungeKutta) Integrate(z Velocity, U action.Field, q []float64, from, to
 
 func (r *RungeKutta) lowStorage(z Velocity, U action.Field, q []float64, t, h float64) {
 	clear(r.rate)
-	pace := 0.0 // as X is to Z, this is to dt/dt = 1
-	for stage, a := range r.a {
-		step := h * r.b[stage]
-		for s, f := range z(t, U, r.x[0], a) {
-			r.rate[s] = a*r.rate[s] + f
-			q[s] += step * r.rate[s]
+	for stage := range r.Stages(t, h) {
+		for s, f := range z(stage.Time, U, r.x[0], stage.Keep) {
+			r.rate[s] = stage.Keep*r.rate[s] + f
+			q[s] += stage.Stride * r.rate[s]
 		}
-		r.space.Move(U, r.x[0], step)
-		pace = a*pace + 1
-		t += step * pace
+		r.space.Move(U, r.x[0], stage.Stride)
 	}
 }
 

@@ -4,43 +4,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"latflow/action"
-	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
 	"latflow/integrator"
 )
-
-// Features is the compiled form of F_i = ΔW_i - λ·∂W_i, for any algebra field λ. Goroutines may share it.
-type Features struct {
-	basis   *loop.Basis
-	Program *program.Program
-}
-
-// CompileFeatures prepares the features of the terms of a basis that have a Laplacian.
-func CompileFeatures(basis *loop.Basis) *Features {
-	group := fields.Group{N: basis.N, Special: basis.Special}
-	return &Features{basis, program.Features(basis.Dims, group, basis.Terms, len(basis.Laplacian))}
-}
-
-// Measure writes the features of each sample to the start of its row.
-func (f *Features) Measure(space *action.Space, U, lambda action.Field, rows [][]float64) {
-	n, terms, volume := len(rows), len(f.basis.Laplacian), float64(space.Lattice().Volume())
-	sums := space.Run(f.Program, action.Call{Fields: [3]action.Field{U, lambda}})
-	for i, laplacian := range f.basis.Laplacian {
-		for s, row := range rows {
-			row[i] = f.basis.Constant[i]*volume - sums[(terms+i)*n+s]
-		}
-		for _, e := range laplacian {
-			output := e.Term
-			if output >= terms {
-				output += terms
-			}
-			for s, row := range rows {
-				row[i] += e.Value * sums[output*n+s]
-			}
-		}
-	}
-}
 
 // An Adjoint is a flow with the programs that differentiate it. Goroutines may share it.
 type Adjoint struct {
@@ -80,8 +47,8 @@ func (a *Adjoint) Bind(theory action.Theory) *Gradient {
 		c: make([]float64, len(a.Terms)), d: make([]float64, len(a.Basis.Terms)), params: make([]float64, 1+len(a.Basis.Terms))}
 	g.add = space.Compile(func(p *program.Builder) {
 		for mu := range p.Dims {
-			p.Store(0, mu, p.Sum(fields.Algebra, program.Scaled(program.Number(1), p.Field(0, fields.Algebra, mu)),
-				program.Scaled(program.Param(0), p.Field(1, fields.Algebra, mu))))
+			p.Store(program.U, mu, p.Sum(fields.Algebra, program.Scaled(program.Number(1), p.Field(program.U, fields.Algebra, mu)),
+				program.Scaled(program.Param(0), p.Field(program.X, fields.Algebra, mu))))
 		}
 	})
 	for range space.Samples() {
@@ -90,18 +57,11 @@ func (a *Adjoint) Bind(theory action.Theory) *Gradient {
 	return g
 }
 
-// Back takes U from t = 1 to 0, and writes dℓ/dTheta[i][k] to element i·TimeTerms() + k of each sample's row.
-func (g *Gradient) Back(U action.Field, steps int, rows [][]float64) {
-	for s, rate := range g.rates {
-		clear(rows[s][:len(rate)])
-	}
-	g.BackOver(U, 0, 1, steps, rows)
-}
-
-// BackOver is Back for the part of the flow between two times, with S at its end. It adds to the rows.
+// BackOver takes U back through the part of the flow between two times, with S at its end.
+// It adds dℓ/dTheta[i][k] to element i·TimeTerms() + k of each sample's row.
 func (g *Gradient) BackOver(U action.Field, from, to float64, steps int, rows [][]float64) {
 	space, p := g.theory.On(), make([]float64, g.TimeTerms())
-	as, bs := integrator.RK4().LowStorage()
+	scheme := integrator.RK4()
 	for _, rate := range g.rates {
 		clear(rate)
 	}
@@ -111,24 +71,20 @@ func (g *Gradient) BackOver(U action.Field, from, to float64, steps int, rows []
 		if g.Halt != nil && g.Halt() {
 			return
 		}
-		t, pace := to+float64(step)*h, 0.0
-		for stage, a := range as {
-			stride := h * bs[stage]
-			g.TimeBasis(t, p)
+		for stage := range scheme.Stages(to+float64(step)*h, h) {
+			g.TimeBasis(stage.Time, p)
 			g.features.Measure(space, U, g.lambda, g.measured)
 			for s, rate := range g.rates {
 				for j := range rate {
-					rate[j] = a*rate[j] + g.measured[s][j/len(p)]*p[j%len(p)]
+					rate[j] = stage.Keep*rate[j] + g.measured[s][j/len(p)]*p[j%len(p)]
 				}
-				floats.AddScaled(rows[s][:len(rate)], -stride, rate)
+				floats.AddScaled(rows[s][:len(rate)], -stage.Stride, rate)
 			}
-			g.pull(t, U, a)
-			g.velocity(t, U, g.X, a)
-			space.Move(U, g.X, stride)
-			g.params[0] = stride
-			space.Run(g.add, action.Call{Fields: [3]action.Field{g.lambda, g.Y}, Params: g.params[:1]})
-			pace = a*pace + 1
-			t += stride * pace
+			g.pull(stage.Time, U, stage.Keep)
+			g.velocity(stage.Time, U, g.X, stage.Keep)
+			space.Move(U, g.X, stage.Stride)
+			g.params[0] = stage.Stride
+			space.Run(g.add, action.Call{Fields: action.Fields{g.lambda, g.Y}, Params: g.params[:1]})
 		}
 	}
 }
@@ -146,6 +102,6 @@ func (g *Gradient) pull(t float64, U action.Field, keep float64) {
 		floats.ScaleTo(g.params[1:], -0.5, g.d)
 		floats.AddScaled(g.params[1:1+len(g.c)], 0.5/side, g.c)
 		g.params[0], keep = keep, 1
-		space.Run(g.force, action.Call{Fields: [3]action.Field{g.moved, g.Y}, Params: g.params})
+		space.Run(g.force, action.Call{Fields: action.Fields{g.moved, g.Y}, Params: g.params})
 	}
 }

@@ -54,7 +54,7 @@ func TestGradientAgainstFiniteDifferences(t *testing.T) {
 				rows[s] = make([]float64, 2*len(m.Terms))
 			}
 			loss()
-			gradient.Back(U, steps, rows)
+			gradient.BackOver(U, 0, 1, steps, rows)
 			for j := range rows[0] {
 				theta := &m.Theta[j/2][j%2]
 				*theta += h

@@ -10,8 +10,8 @@ import (
 // site. A term needs its loops with their force, and the loops of its Laplacian as values. Each loop
 // and each product of traces is paid once, however many terms need it; so the cost of a term depends on which others are taken.
 type Tariff struct {
-	// base is what any flow pays: the projection and the exponential of each link.
-	base  float64
+	// fixed is what any flow pays: the projection and the exponential of each link.
+	fixed float64
 	price []float64 // of each item
 	users []int     // of each item, among the terms taken
 	needs [][]int   // the items of each term
@@ -19,10 +19,10 @@ type Tariff struct {
 
 // NewTariff prices the terms of a basis that have a Laplacian. None is taken yet.
 func NewTariff(basis *loop.Basis) *Tariff {
-	const perLink, perTrace, perStep = 15, 0.3, 1.0 / 30
+	const perLink, perTrace, perStep = 15, 0.3, 1.0 / 30 // in products; a step is cheap, as loops share most of their paths
 	// A complex multiplication and its memory traffic, against a product of N×N matrices.
 	perFactor := min(0.5, 2/float64(basis.N*basis.N*basis.N))
-	t := &Tariff{base: perLink * float64(basis.Dims)}
+	t := &Tariff{fixed: perLink * float64(basis.Dims)}
 	// Items come in pairs: a value, and then what its force adds, which is twice as much.
 	index := map[string]int{}
 	item := func(name string, price float64) int {
@@ -93,7 +93,7 @@ func Cost(basis *loop.Basis) (total float64, shares []float64) {
 	for term := range t.needs {
 		t.Take(term, 1)
 	}
-	total, shares = t.base, make([]float64, len(t.needs))
+	total, shares = t.fixed, make([]float64, len(t.needs))
 	for term, needs := range t.needs {
 		for _, item := range needs {
 			shares[term] += t.price[item] / float64(t.users[item])

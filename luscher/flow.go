@@ -54,7 +54,7 @@ func (f *Flow) Velocity(space *action.Space) integrator.Velocity {
 		constant := f.laplacian(force, laplacian) * volume
 		floats.Scale(-1, force)
 		params[0] = keep
-		rates := space.Run(f.Program, action.Call{Fields: [3]action.Field{U, X}, Params: params})
+		rates := space.Run(f.Program, action.Call{Fields: action.Fields{U, X}, Params: params})
 		floats.AddConst(constant, rates)
 		return rates
 	}

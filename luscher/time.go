@@ -70,7 +70,7 @@ func Quadrature(n int) (nodes, weights []float64) {
 // through the same distributions exp(-tS), so c(t) = stretch · c_other(stretch · t), which is held
 // at its last value where the other flow has ended.
 func (m *Model) Adopt(other *Model, stretch float64) error {
-	const nodes = 64
+	const nodes = 64 // times at which the two are matched
 	times, _ := Quadrature(nodes)
 	p, c := mat.NewDense(nodes, m.TimeTerms(), nil), mat.NewDense(nodes, len(other.Terms), nil)
 	for n, t := range times {

@@ -107,6 +107,9 @@ func (b *Backend) Prepare(programs ...*program.Program) {
 	b.prepared = append(b.prepared, programs...)
 }
 
+// Supports is nil: the CPU has every operation, for every group.
+func (b *Backend) Supports(*program.Program) error { return nil }
+
 // NewField returns a field of zeros.
 func (b *Backend) NewField(shape fields.Shape) action.Field {
 	f := &fields.Field{Shape: shape, Group: b.Group(), Layout: b.layout}
@@ -161,7 +164,7 @@ func (b *Backend) start() {
 }
 
 // Host gives access to one sample.
-func (b *Backend) Host(f action.Field, sample int) action.Block { return b.use(f).Sample(sample) }
+func (b *Backend) Host(f action.Field, sample int) fields.Block { return b.use(f).Sample(sample) }
 
 // Close frees all memory and ends the threads.
 func (b *Backend) Close() {

@@ -142,11 +142,7 @@ func (w *worker) lower(in program.Instruction, dst *kernel.Operand, args []*kern
 	case program.Combine:
 		return one(u.Combine(reals, len(args), in.Add))
 	case program.Mix:
-		c := with(u.Mix(len(args), in.Add), args...)
-		if n := 2 * len(args); !in.Add {
-			c.k = slices.Concat(in.K[:n], make([]program.Coefficient, 2*kernel.MaxTerms-n), in.K[n:])
-		}
-		return []*call{c}
+		return one(u.Mix(len(args), in.Add))
 	case program.Adjoint:
 		return one(u.Adjoint(in.Add))
 	case program.Mul:

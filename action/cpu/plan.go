@@ -107,13 +107,12 @@ func (b *Backend) newPlan(s *sweep) *plan {
 				pl.writes = append(pl.writes, in.Dst)
 			}
 			for _, arg := range in.Args {
-				for mu, ranks := range b.Grid {
-					pl.reach = max(pl.reach, phase.Lo[mu]-arg.Offset[mu], phase.Hi[mu]+arg.Offset[mu])
-					outside := arg.Offset[mu] != 0 || phase.Lo[mu] > 0 || phase.Hi[mu] > 0
-					read := program.Place{Index: arg.Index, Component: arg.Component}
-					if arg.Space == program.InField && ranks > 1 && outside && !slices.Contains(pl.ghostReads, read) {
-						pl.ghostReads = append(pl.ghostReads, read)
-					}
+				for mu, x := range arg.Offset {
+					pl.reach = max(pl.reach, phase.Lo[mu]-x, phase.Hi[mu]+x)
+				}
+				read := program.Place{Index: arg.Index, Component: arg.Component}
+				if phase.ReadsGhosts(arg, b.Grid) && !slices.Contains(pl.ghostReads, read) {
+					pl.ghostReads = append(pl.ghostReads, read)
 				}
 			}
 		}
@@ -143,7 +142,7 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 	for i := range pl.Phases {
 		phase := &pl.Phases[i]
 		pp := phasePlan{region: pl.region(box, phase)}
-		counts := slices.ContainsFunc(phase.Code, func(in program.Instruction) bool { return in.Op == program.Accumulate })
+		counts := phase.Uses(program.Accumulate)
 		type variant struct {
 			key patchKey
 			rim bool

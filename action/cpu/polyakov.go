@@ -90,7 +90,7 @@ func (b *Backend) Polyakov(links action.Field) []complex128 {
 // extend takes one worker's part of the slice through this rank's block. Every lane goes
 // once around the block's cells, and those that began in the first cell are the ones kept.
 func (p *polyakov) extend(worker int) {
-	const run = 16
+	const run = 16 // tiles at a time: more spread the cost of a call, and fewer keep the products in cache
 	w, th, l, time := p.workers[worker], p.threads[worker], p.layout, p.layout.Dims-1
 	tile := p.Group().Reals() * l.Lanes
 	var step decomp.Coord

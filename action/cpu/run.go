@@ -10,7 +10,7 @@ import (
 type job struct {
 	plan   *plan
 	call   action.Call
-	fields [len(action.Call{}.Fields)]*fields.Field
+	fields [program.MaxFields]*fields.Field
 	shell  bool // the boxes that need ghosts, rather than those that do not
 }
 
@@ -30,7 +30,8 @@ func (b *Backend) RunSheets(s *action.SheetPasses, call action.Call) bool {
 	if !known {
 		l := b.layout
 		// A colour has at most a quarter of the sheets in 4D, and half in 3D.
-		if sheets := l.Cell[2] * l.Cell[3] >> (l.Dims - 2); l.Grid[0]*l.Grid[1] == 1 && (b.Threads == 1 || sheets >= 2*b.Threads) {
+		const sheetsPerThread = 2 // with fewer, the shares of the threads are too uneven
+		if sheets := l.Cell[2] * l.Cell[3] >> (l.Dims - 2); l.Grid[0]*l.Grid[1] == 1 && (b.Threads == 1 || sheets >= sheetsPerThread*b.Threads) {
 			merged := &program.Program{Colour: s.Sheets}
 			var colours []*program.Colour
 			for _, p := range s.Passes {

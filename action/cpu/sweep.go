@@ -20,6 +20,8 @@ const (
 	ringTarget = 3 << 20
 	// ringLimit is the size above which it is cut in any case.
 	ringLimit = 256 << 20
+	// thinnestStrip is the least width of a cut box, in sites or in rims. A thinner one would be mostly surface.
+	thinnestStrip = 4
 )
 
 // A sweep is the order in which a program visits the tiles of a box. Kernels run along a sheet,
@@ -160,11 +162,11 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 		half := (size[longest] + 1) / 2
 		if len(s.Temps) == 0 {
 			plane := decomp.Volume(size) / max(1, size[s.t]) * s.layout.Dims * s.tileBytes(fields.Matrix)
-			if plane <= planeTarget || half < 4 {
+			if plane <= planeTarget || half < thinnestStrip {
 				return box
 			}
 		} else {
-			bytes, thin := s.rings(box).bytes, half >= 4*s.Depth
+			bytes, thin := s.rings(box).bytes, half >= thinnestStrip*s.Depth
 			if half < 2 || bytes <= ringTarget || bytes <= ringLimit && !thin {
 				return box
 			}
@@ -214,10 +216,11 @@ func (s *sweep) strips(box decomp.Box) (strips []decomp.Box) {
 // peel splits the cell into the interior, which needs no ghosts, and a shell. A program
 // with temporaries pays for every cut with a rim, so it has an interior only in a large cell.
 func (s *sweep) peel() (interior decomp.Box, shell []decomp.Box) {
+	const largeCell = 32 // rims across
 	cell := decomp.Box{Hi: s.layout.Cell}
 	least := 2*s.Depth + 1
 	if len(s.Temps) > 0 {
-		least = 32 * s.Depth
+		least = largeCell * s.Depth
 	}
 	interior = cell
 	for mu := s.layout.Dims - 1; mu >= 0 && s.Depth > 0; mu-- {

@@ -17,7 +17,7 @@ import (
 type Config struct {
 	GPU     *GPU
 	Lattice decomp.Lattice
-	Group   fields.Group // one that it Supports
+	Group   fields.Group
 	Samples int
 	// Comm joins the ranks that share each lattice, numbered through Grid with x fastest.
 	// If it is nil, this rank has whole lattices.
@@ -270,7 +270,7 @@ func (b *Backend) colour(c *program.Colour) Pointer {
 			table = append(table, int32(label))
 		}
 		for _, member := range c.Member {
-			table = append(table, map[bool]int32{true: 1}[member])
+			table = append(table, either[int32](member, 1, 0))
 		}
 		b.colours[c] = b.upload(bytesOf(table))
 	}

@@ -227,3 +227,15 @@ func BenchmarkWilsonFlowStep(b *testing.B) {
 	}
 	b.ReportMetric(1000*b.Elapsed().Seconds()/float64(b.N*steps), "ms/step")
 }
+
+func TestCompileRefusesWhatTheLibraryLacks(t *testing.T) {
+	for group, want := range map[fields.Group]string{rig.SU(4): "no operations for SU(4)", rig.SU(3): "for U(1) only"} {
+		b := cuda.New(cuda.Config{Lattice: decomp.NewLattice(4, 4), Group: group, Samples: 1})
+		p := program.New(2, group)
+		p.Output(0, program.Scaled(program.Number(1), p.Apply(program.Angle, fields.Real, nil, p.Field(program.U, fields.Matrix, 0))))
+		b.Prepare(p.Compile())
+		if err := b.Compile(); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%v: %v", group, err)
+		}
+	}
+}

@@ -10,7 +10,6 @@ import (
 	"latflow/action/program"
 	"latflow/decomp"
 	"latflow/fields"
-	"latflow/internal/kernel"
 )
 
 const (
@@ -31,9 +30,9 @@ func (b *Backend) checkOnce(text string, compare func(*trial) error) error {
 		return nil
 	}
 	// The extents differ, and each sample ends within its second warp or later.
-	lattice := decomp.NewLattice(map[int][]int{2: {7, 5}, 3: {3, 4, 5}, 4: {3, 2, 4, 3}}[b.layout.Dims]...)
-	kernels := kernel.Available()[0]
-	t := &trial{cpu.New(cpu.Config{Lattice: lattice, Group: b.Group(), Kernels: kernels, Samples: kernels.Lanes}),
+	extentsByDims := [...][]int{2: {7, 5}, 3: {3, 4, 5}, 4: {3, 2, 4, 3}}
+	lattice := decomp.NewLattice(extentsByDims[b.layout.Dims]...)
+	t := &trial{cpu.New(cpu.Config{Lattice: lattice, Group: b.Group(), Samples: trialSamples}),
 		New(Config{GPU: b.GPU, Lattice: lattice, Group: b.Group(), Samples: trialSamples})}
 	t.gpu.trusted = true
 	defer t.cpu.Close()
@@ -45,17 +44,24 @@ func (b *Backend) checkOnce(text string, compare func(*trial) error) error {
 	return nil
 }
 
-// rows visits the rows along x of a field on both sides.
-func (t *trial) rows(shape fields.Shape, onCPU, onGPU action.Field, visit func(at []int, cpu, gpu action.Block, row []float64)) {
-	lattice, g := t.cpu.Lattice(), t.cpu.Group()
-	reals, starts := shape.Kind.FileReals(g), decomp.Box{Hi: lattice.Size}
+// transfer reads or writes the samples of a trial, a row along x at a time.
+func transfer(b action.Backend, f action.Field, values []float64, move func(b fields.Block, at []int, row []float64)) {
+	lattice := b.Lattice()
+	starts := decomp.Box{Hi: lattice.Size}
 	starts.Hi[0] = 1
-	row := make([]float64, lattice.Size[0]*shape.Components*reals)
+	length := len(values) / trialSamples / decomp.Volume(starts.Size())
 	for sample := range trialSamples {
 		for site := range starts.Sites() {
-			visit(site[:lattice.Dims], t.cpu.Host(onCPU, sample), t.gpu.Host(onGPU, sample), row)
+			move(b.Host(f, sample), site[:lattice.Dims], values[:length])
+			values = values[length:]
 		}
 	}
+}
+
+func read(b action.Backend, f action.Field, shape fields.Shape) []float64 {
+	values := make([]float64, trialSamples*b.Lattice().Volume()*shape.Components*shape.Kind.FileReals(b.Group()))
+	transfer(b, f, values, fields.Block.ReadRow)
+	return values
 }
 
 // random returns the same field on both sides: Haar matrices, or else normal numbers.
@@ -65,14 +71,11 @@ func (t *trial) random(shape fields.Shape, step int) (onCPU, onGPU action.Field)
 		op = program.Haar
 	}
 	for c := range shape.Components {
-		p.Store(0, c, p.Draw(op, shape.Kind, c, nil))
+		p.Store(program.U, c, p.Draw(op, shape.Kind, c, nil))
 	}
 	onCPU, onGPU = t.cpu.NewField(shape), t.gpu.NewField(shape)
-	t.cpu.Run(p.Compile(), action.Call{Fields: [3]action.Field{onCPU}, Draw: fields.Draw{Step: step}})
-	t.rows(shape, onCPU, onGPU, func(at []int, cpu, gpu action.Block, row []float64) {
-		cpu.ReadRow(at, row)
-		gpu.WriteRow(at, row)
-	})
+	t.cpu.Run(p.Compile(), action.Call{Fields: action.Fields{onCPU}, Draw: fields.Draw{Step: step}})
+	transfer(t.gpu, onGPU, read(t.cpu, onCPU, shape), fields.Block.WriteRow)
 	return onCPU, onGPU
 }
 
@@ -89,8 +92,14 @@ func (t *trial) program(p *program.Program, pl *plan) error {
 		if shape.Components > 0 {
 			onCPU.Fields[i], onGPU.Fields[i] = t.random(shape, i)
 		}
-		if pl.writes[i] && pl.readsShifted[i] && len(p.Phases) == 1 { // a local update, which needs a colour
-			p = p.On(sitesWhere(t.cpu.Lattice(), func(_, x int) bool { return x == 0 }))
+		if pl.writes[i] && pl.readsShifted[i] && len(p.Phases) == 1 { // a local update, which is safe at one site
+			origin := &program.Colour{Member: make([]bool, decomp.MaxDims+1)}
+			for mu, extent := range t.cpu.Lattice().Extents() {
+				origin.Label[mu] = slices.Repeat([]int{1}, extent)
+				origin.Label[mu][0] = 0
+			}
+			origin.Member[0] = true
+			p = p.On(origin)
 		}
 	}
 	t.cpu.Prepare(p)
@@ -104,13 +113,7 @@ func (t *trial) program(p *program.Program, pl *plan) error {
 		if shape.Components == 0 {
 			continue
 		}
-		var got, want []float64
-		t.rows(shape, onCPU.Fields[i], onGPU.Fields[i], func(at []int, cpu, gpu action.Block, row []float64) {
-			cpu.ReadRow(at, row)
-			want = append(want, row...)
-			gpu.ReadRow(at, row)
-			got = append(got, row...)
-		})
+		got, want := read(t.gpu, onGPU.Fields[i], shape), read(t.cpu, onCPU.Fields[i], shape)
 		if err := agree(fmt.Sprint("field ", i), got, want); err != nil {
 			return err
 		}

@@ -1,10 +1,10 @@
 package cuda
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
-	"latflow/action"
 	"latflow/action/program"
 	"latflow/fields"
 )
@@ -31,17 +31,15 @@ const (
 	packSource     = "KERNEL { pack(a); }\n"
 )
 
-const callFields = len(action.Call{}.Fields)
-
 // A plan is all that can be worked out about a program before its arguments are known.
 type plan struct {
 	phases              []phasePlan
 	text                string // of all phases
 	tempReals           int
 	readsFlags          bool
-	readsGhosts, writes [callFields]bool
-	shapes              [callFields]fields.Shape // the least that the fields must have
-	readsShifted        [callFields]bool
+	readsGhosts, writes [program.MaxFields]bool
+	shapes              [program.MaxFields]fields.Shape // the least that the fields must have
+	readsShifted        [program.MaxFields]bool
 	params              int
 }
 
@@ -72,10 +70,7 @@ func (b *Backend) newPlan(p *program.Program) *plan {
 				pl.shapes[f] = fields.Shape{Kind: place.Kind, Components: max(pl.shapes[f].Components, place.Component+1)}
 				pl.writes[f] = pl.writes[f] || j == 0
 				pl.readsShifted[f] = pl.readsShifted[f] || place.Offset != program.Offset{}
-				for mu, ranks := range b.Grid {
-					outside := place.Offset[mu] != 0 || phase.Lo[mu] > 0 || phase.Hi[mu] > 0
-					pl.readsGhosts[f] = pl.readsGhosts[f] || ranks > 1 && outside
-				}
+				pl.readsGhosts[f] = pl.readsGhosts[f] || phase.ReadsGhosts(place, b.Grid)
 			}
 		}
 	}
@@ -85,6 +80,17 @@ func (b *Backend) newPlan(p *program.Program) *plan {
 
 func (b *Backend) source(text string) source { return source{b.layout.Dims, b.Group(), text} }
 
+// Supports refuses a program that needs an operation which the generated library lacks.
+func (b *Backend) Supports(p *program.Program) error {
+	switch g := b.Group(); {
+	case !g.Specialised():
+		return fmt.Errorf("the GPU has no operations for %v", g)
+	case g.N > 1 && slices.ContainsFunc(p.Phases, func(phase program.Phase) bool { return phase.Uses(program.Angle) }):
+		return fmt.Errorf("the GPU has the angle of a determinant for U(1) only, and not for %v", g)
+	}
+	return nil
+}
+
 // Compile builds the programs announced so far, and checks each against the CPU on a small
 // field. The first use of a field or of a new program does that too. It is not collective.
 func (b *Backend) Compile() error {
@@ -92,6 +98,9 @@ func (b *Backend) Compile() error {
 	var programs []*program.Program
 	for _, p := range b.prepared {
 		if key := &p.Phases[0]; b.plans[key] == nil && plans[key] == nil {
+			if err := b.Supports(p); err != nil {
+				return err
+			}
 			plans[key], programs = b.newPlan(p), append(programs, p)
 			for _, phase := range plans[key].phases {
 				texts = append(texts, phase.text)

@@ -6,7 +6,11 @@
 // The driver and NVRTC are loaded at run time, so a build needs neither CUDA nor cgo.
 package cuda
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"latflow/action/program"
+)
 
 // A Device is all that the back end asks of a GPU. Its calls take effect in order,
 // but only Download need wait for the earlier ones. One goroutine uses it at a time.
@@ -47,7 +51,7 @@ const (
 
 // arguments is what every kernel takes: the struct Arguments of thread.cuh.
 type arguments struct {
-	field    [3]Pointer
+	field    [program.MaxFields]Pointer
 	temps    Pointer
 	sums     Pointer // a fields.Sum for each output and sample
 	flags    Pointer // a byte for each sample
@@ -58,10 +62,10 @@ type arguments struct {
 	step, firstChain uint32
 
 	samples uint32
-	pitch   uint32    // positions from one sample to the next
-	threads uint32    // of each sample
-	sites   uint32    // in the region
-	reals   [3]uint32 // at a site of each field
+	pitch   uint32                    // positions from one sample to the next
+	threads uint32                    // of each sample
+	sites   uint32                    // in the region
+	reals   [program.MaxFields]uint32 // at a site of each field
 	stage   uint32
 
 	lattice, origin, block, ghost, padded [4]uint32 // see decomp.Layout

@@ -50,7 +50,7 @@ func (b *Backend) allocated(handle action.Field) *field {
 }
 
 // Host copies one sample to the host. Since that may then be written, the ghosts count as stale.
-func (b *Backend) Host(handle action.Field, sample int) action.Block {
+func (b *Backend) Host(handle action.Field, sample int) fields.Block {
 	f := b.allocated(handle)
 	if f.fresh = 0; f.lent[sample] == nil {
 		length := f.reals * b.pitch()

@@ -62,13 +62,14 @@ func (b *Backend) exchange(handle action.Field, depth int) {
 	mirror := memory.Grow(&e.mirror, tile*decomp.Volume(b.layout.Padded()))
 	packed := memory.Grow(&e.packed, tile*max(len(skin.sites), len(ghosts.sites)))
 	staged := b.reserve(&b.packed, 8*len(packed))
+	const pack, unpack = 0, 1
 	move := func(list siteList, stage uint32) {
 		a := b.bind(f)
 		a.field[1], a.table, a.sites, a.stage = staged, list.table, uint32(len(list.sites)), stage
 		must(b.GPU.Launch(b.packKernel, ceilDiv(tile*len(list.sites), BlockThreads), bytesOf(b.arguments[:])))
 	}
 
-	move(skin, 0)
+	move(skin, pack)
 	must(b.GPU.Download(bytesOf(packed[:tile*len(skin.sites)]), staged))
 	for i, site := range skin.sites {
 		copy(mirror[int(site)*tile:][:tile], packed[i*tile:])
@@ -79,7 +80,7 @@ func (b *Backend) exchange(handle action.Field, depth int) {
 		copy(packed[i*tile:][:tile], mirror[int(site)*tile:])
 	}
 	must(b.GPU.Upload(staged, bytesOf(packed[:tile*len(ghosts.sites)])))
-	move(ghosts, 1)
+	move(ghosts, unpack)
 	f.fresh = depth
 }
 

@@ -9,7 +9,6 @@ import (
 
 	"latflow/action/program"
 	"latflow/fields"
-	"latflow/internal/kernel"
 )
 
 var (
@@ -81,7 +80,7 @@ func printPhase(p *program.Program, index int, g fields.Group) (string, []progra
 	}
 	w.long = heavy > mostInlined
 	w.line("KERNEL {\nconst Site s = locate(a);")
-	if slices.ContainsFunc(phase.Code, func(in program.Instruction) bool { return in.Op == program.Accumulate }) {
+	if phase.Uses(program.Accumulate) {
 		w.line("if (s.sample >= a.samples) return;") // sums need whole warps
 	} else {
 		w.line("if (s.sample >= a.samples || !s.live) return;")
@@ -109,10 +108,8 @@ const mostInlined = 200
 // isHeavy picks the sums over sites, and the linear algebra of SU(3).
 func isHeavy(in program.Instruction, g fields.Group) bool {
 	matrix := slices.ContainsFunc(in.Args, func(p program.Place) bool { return p.Kind == fields.Matrix })
-	return in.Op == program.Accumulate || g.N == 3 && matrix && in.Op <= program.ReTrace
+	return in.Op == program.Accumulate || g.N == 3 && matrix && in.Op.Adds()
 }
-
-func inMemory(p program.Place) bool { return p.Space == program.InField || p.Space == program.InTemp }
 
 // memory gives the address of a place's site, and its first real there.
 func (w *printer) memory(p program.Place) (site string, first int) {
@@ -124,13 +121,13 @@ func (w *printer) memory(p program.Place) (site string, first int) {
 
 func (w *printer) instruction(in program.Instruction, index int, complete bool) {
 	for _, p := range append([]program.Place{in.Dst}, in.Args...) {
-		if d := p.Offset; inMemory(p) && w.neighbours[d] == "" {
+		if d := p.Offset; p.InMemory() && w.neighbours[d] == "" {
 			w.neighbours[d] = fmt.Sprint("n", len(w.neighbours))
 			w.line("const unsigned %s = neighbour(a, s, %d, %d, %d, %d);", w.neighbours[d], d[0], d[1], d[2], d[3])
 		}
 	}
 	dst, reals := fmt.Sprint("s", in.Dst.Index), in.Dst.Kind.Reals(w.group)
-	if inMemory(in.Dst) {
+	if in.Dst.InMemory() {
 		if dst = w.unstored[in.Dst]; dst == "" {
 			dst = fmt.Sprint("r", index)
 			w.line("double %s[%d];", dst, reals)
@@ -143,7 +140,7 @@ func (w *printer) instruction(in program.Instruction, index int, complete bool) 
 		switch reals := p.Kind.Reals(w.group); {
 		case !called || in.Op == program.Accumulate:
 			args = append(args, w.argument(p, i))
-		case inMemory(p) && w.unstored[p] == "":
+		case p.InMemory() && w.unstored[p] == "":
 			site, first := w.memory(p)
 			args = append(args, fmt.Sprintf("Operand<%d, WARP>{%s + %d * WARP}", reals, site, first))
 		default:
@@ -151,7 +148,7 @@ func (w *printer) instruction(in program.Instruction, index int, complete bool) 
 		}
 	}
 	w.operation(in, dst, args, called)
-	if w.unstored[in.Dst] = dst; inMemory(in.Dst) && complete {
+	if w.unstored[in.Dst] = dst; in.Dst.InMemory() && complete {
 		site, first := w.memory(in.Dst)
 		w.line("if (s.live) store<%d>(%s, %d, %s);", reals, site, first, dst)
 		delete(w.unstored, in.Dst)
@@ -196,24 +193,26 @@ func (w *printer) coefficient(c program.Coefficient) string {
 	return fmt.Sprintf("a.overflow[%d]", i-inlineCoefficients)
 }
 
+func either[T any](condition bool, yes, no T) T {
+	if condition {
+		return yes
+	}
+	return no
+}
+
 // operation prints what an instruction computes, with the operations that the CPU would call.
 func (w *printer) operation(in program.Instruction, dst string, args []string, called bool) {
-	k := in.K
-	if n := 2 * len(args); in.Op == program.Mix && !in.Add {
-		k = slices.Concat(k[:n], make([]program.Coefficient, 2*kernel.MaxTerms-n), k[n:])
-	}
 	values := []string{"0", "0"} // Project reads two
-	for i, c := range k {
+	for i, c := range in.K {
 		values = append(values[:i], w.coefficient(c), "0")
 	}
 	w.line("const double K[] = {%s};", strings.Join(values, ", "))
 
 	reals, n := in.Dst.Kind.Reals(w.group), w.group.N
-	adjoint, add := map[bool]string{false: "N", true: "A"}, map[bool]string{false: "Set", true: "Add"}[in.Add]
-	a, b := adjoint[in.Adjoint[0]], adjoint[in.Adjoint[1]]
+	a, b, add := either(in.Adjoint[0], "A", "N"), either(in.Adjoint[1], "A", "N"), either(in.Add, "Add", "Set")
 	call := func(format string, parts ...any) {
 		form := "%s(K, %s);"
-		if called && len(k) == 0 {
+		if called && len(in.K) == 0 {
 			form = "call<%s>(0, %s);"
 		} else if called {
 			form = "call<%s>(K, %s);"
@@ -275,7 +274,7 @@ func (w *printer) operation(in program.Instruction, dst string, args []string, c
 	case program.Unitarize:
 		call("unitarize%d", n)
 	case program.Angle:
-		call("angle") // measured for U(N) only
+		call("angle")
 	case program.Choose:
 		inChunks(reals, 2, func(width int) { call("choose%d", width) })
 	case program.Gaussian:
@@ -291,7 +290,7 @@ func (w *printer) operation(in program.Instruction, dst string, args []string, c
 	case program.Store:
 		w.line("assign<%d>(%s, %s);", reals, dst, args[0])
 	case program.Accumulate:
-		w.line("output<%s>(a, s, %d, %s[0]);", map[bool]string{false: "addTo", true: "callAddTo"}[called], in.Tag, args[0])
+		w.line("output<%s>(a, s, %d, %s[0]);", either(called, "callAddTo", "addTo"), in.Tag, args[0])
 	default:
 		panic(fmt.Sprint("cuda: unknown opcode ", in.Op))
 	}

@@ -1,8 +1,6 @@
 package cuda
 
 import (
-	"slices"
-
 	"latflow/action"
 	"latflow/action/program"
 	"latflow/decomp"
@@ -64,29 +62,14 @@ func (b *Backend) Polyakov(links action.Field) []complex128 {
 func (b *Backend) SliceSums(scalar action.Field) (sums []float64) {
 	if l := b.layout; b.slices == nil {
 		p := program.New(l.Dims, b.Group())
-		p.Output(0, program.Scaled(program.Number(1), p.Field(0, fields.Real, 0)))
+		p.Output(0, program.Scaled(program.Number(1), p.Field(program.U, fields.Real, 0)))
 		whole, time := p.Compile(), l.Dims-1
 		for t := range l.Size[time] {
-			b.slices = append(b.slices, whole.On(sitesWhere(l.Lattice, func(mu, x int) bool { return mu < time || x == t })))
+			b.slices = append(b.slices, whole.On(program.Layers(l.Lattice, time, t, t+1)))
 		}
 	}
 	for _, p := range b.slices {
-		sums = append(sums, b.Run(p, action.Call{Fields: [3]action.Field{scalar}})...)
+		sums = append(sums, b.Run(p, action.Call{Fields: action.Fields{scalar}})...)
 	}
 	return sums
-}
-
-// sitesWhere is the colour of the sites whose coordinates are all wanted.
-func sitesWhere(lattice decomp.Lattice, wanted func(mu, x int) bool) *program.Colour {
-	c := &program.Colour{Member: make([]bool, lattice.Dims+1)}
-	c.Member[0] = true
-	for mu, extent := range lattice.Extents() {
-		c.Label[mu] = slices.Repeat([]int{1}, extent)
-		for x := range extent {
-			if wanted(mu, x) {
-				c.Label[mu][x] = 0
-			}
-		}
-	}
-	return c
 }

@@ -52,6 +52,9 @@ func (v Value) Adjoint() Value {
 	return v
 }
 
+// plain is v without a mark of the adjoint.
+func (v Value) plain() Value { return v.adjointIf(v.adjoint) }
+
 func (v Value) adjointIf(yes bool) Value {
 	v.adjoint = v.adjoint != yes
 	return v
@@ -116,9 +119,9 @@ func (b *Builder) Field(index int, kind fields.Kind, component int) Value {
 	return b.given(Place{Space: InField, Kind: kind, Index: index, Component: component})
 }
 
-// Link is the link of the call's first field that is crossed by a step from the given site.
+// Link is the link of the field U that is crossed by a step from the given site.
 func (b *Builder) Link(from Offset, s loop.Step) Value {
-	u := b.Field(0, fields.Matrix, s.Axis())
+	u := b.Field(U, fields.Matrix, s.Axis())
 	if s < 0 {
 		return u.Shift(from.Move(s)).Adjoint()
 	}

@@ -7,14 +7,14 @@ import (
 	"latflow/fields"
 )
 
-// Features compiles, for links U (field 0) and an algebra field Y (field 1), the values of the terms and, by forward
-// mode, Y·∂ of the first n. Output i < n is the value of term i, and output n + i is Y·∂ of it. The value of a later term i is output n + i.
+// Features compiles, for links U and an algebra field X, the values of the terms and, by forward
+// mode, X·∂ of the first n. Output i < n is the value of term i, and output n + i is X·∂ of it. The value of a later term i is output n + i.
 func Features(dims int, group fields.Group, terms []loop.Term, n int) *Program {
 	return cheapest(dims, group, terms, 1, func(c *circuit) {
 		d := tangents{}
 		for mu := range dims {
-			u := c.Field(0, fields.Matrix, mu)
-			d[u.node] = c.Apply(Tangent, fields.Matrix, nil, c.Field(1, fields.Algebra, mu), u).node
+			u := c.Field(U, fields.Matrix, mu)
+			d[u.node] = c.Apply(Tangent, fields.Matrix, nil, c.Field(X, fields.Algebra, mu), u).node
 		}
 		first, later := *c, *c
 		first.monomials = slices.DeleteFunc(slices.Clone(c.monomials), func(m monomial) bool { return m.term >= n })

@@ -58,7 +58,7 @@ func (e *emitter) storesDirectly(s store) bool {
 	if len(readers) == 0 {
 		return true
 	}
-	inPlace := len(n.terms) == 1 && slices.Contains([]Opcode{Project, Exp, Unitarize, Choose}, n.terms[0].op)
+	inPlace := len(n.terms) == 1 && operations[n.terms[0].op].inPlace
 	return inPlace && !slices.ContainsFunc(readers, func(u use) bool { return u != use{user: n} })
 }
 
@@ -98,10 +98,10 @@ func (e *emitter) sum(n *node) {
 	var linear, others []Term
 	var constant Coefficient
 	for _, t := range n.terms {
-		switch t.op {
-		case Fill:
+		switch {
+		case t.op == Fill:
 			constant = constant.plus(1, t.k[0])
-		case Combine, Mix:
+		case operations[t.op].linear:
 			linear = append(linear, t)
 		default:
 			others = append(others, t)
@@ -110,7 +110,7 @@ func (e *emitter) sum(n *node) {
 	if n.kind == fields.Real && (!constant.isZero() || len(linear)+len(others) == 0) {
 		emit(Constant(constant))
 	}
-	if len(others) > 0 && others[0].op > Dot {
+	if len(others) > 0 && !others[0].op.Adds() {
 		emit(others[0])
 		others = others[1:]
 	}
@@ -120,7 +120,7 @@ func (e *emitter) sum(n *node) {
 			merged.args, merged.k = append(merged.args, t.args...), append(merged.k, t.k...)
 		}
 		if merged.op == Mix && !started {
-			merged.k = append(merged.k, constant)
+			merged.k = slices.Concat(merged.k, make([]Coefficient, 2*kernel.MaxTerms-len(merged.k)), []Coefficient{constant})
 		}
 		emit(merged)
 	}

@@ -7,13 +7,14 @@ import (
 	"latflow/fields"
 )
 
-// Gradient compiles, for links U (field 0) and an algebra field X (field 1),
+// Gradient compiles, for links U and an algebra field X,
 //
 //	X ← a X + ∂ Σ c_i force[i],   output 0 = Σ d_j value[j],
 //
 // by reverse mode. The parameters are a, then c, then d. With a = 0, X may hold anything.
 func Gradient(dims int, group fields.Group, force, value []loop.Term) *Program {
-	return cheapest(dims, group, slices.Concat(force, value), 5, func(c *circuit) { c.gradient(len(force)) })
+	const tries = 5 // a flow runs this program at every stage, which repays a longer search
+	return cheapest(dims, group, slices.Concat(force, value), tries, func(c *circuit) { c.gradient(len(force)) })
 }
 
 // gradient takes the force of the first terms, and the value of the others.
@@ -64,12 +65,12 @@ func (c *circuit) gradient(forced int) {
 		}
 	}
 	for mu := range b.Dims {
-		u := b.Field(0, fields.Matrix, mu)
+		u := b.Field(U, fields.Matrix, mu)
 		bar, ok := adjoints.total(b, u.node)
 		if !ok {
 			bar = b.Sum(fields.Matrix, Scaled(Number(0), u))
 		}
-		b.Store(1, mu, b.Apply(Project, fields.Algebra, []Coefficient{Number(1), Param(0)}, u, bar, b.Field(1, fields.Algebra, mu)))
+		b.Store(X, mu, b.Apply(Project, fields.Algebra, []Coefficient{Number(1), Param(0)}, u, bar, b.Field(X, fields.Algebra, mu)))
 	}
 }
 
@@ -86,7 +87,7 @@ func (c *circuit) outputValue(h *polynomial, t Value) {
 		c.Output(0, Scaled(h.constant, t))
 		return
 	}
-	c.Output(0, Inner(Number(1), h.value(c.Builder, !t.adjoint), t.adjointIf(t.adjoint)))
+	c.Output(0, Inner(Number(1), h.value(c.Builder, !t.adjoint), t.plain()))
 }
 
 // A polynomial is a real constant plus Σ (a Re z + i b Im z) over products z of traces,

@@ -61,17 +61,21 @@ func expand(dims int, group fields.Group, terms []loop.Term) (monomials []monomi
 }
 
 // cheapest compiles what describe makes of the terms with a few grammars, and keeps the best.
-// It makes that many tries for some thirty loops, more for fewer, and one for very many.
 func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, describe func(*circuit)) (best *Program) {
 	monomials, loops := expand(dims, group, terms)
-	// In 2D the planes of a sweep stay in cache. Above that they do not, and storing is dear.
-	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, 4
+	// In 2D the planes of a sweep stay in cache. Above that they do not, nor do those of very many loops, and storing is dear.
+	const cachedTransfer, uncachedTransfer, mostCachedLoops = 4, 20, 100
+	count := len(loops.loops)
+	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, cachedTransfer
 	if dims > 2 {
-		strategies, transfer = []strategy{{60, 0}, {60, 0}, {60, 1}}, 20
-	} else if len(loops.loops) > 100 { // nor do those of so many loops
+		strategies, transfer = []strategy{{60, 0}, {60, 0}, {60, 1}}, uncachedTransfer
+	} else if count > mostCachedLoops {
 		strategies = []strategy{{60, 1}}
 	}
-	for seed := range min(max(1, 40*tries/max(1, len(loops.loops))), 3*tries, 2*len(loops.loops)+1) {
+	// A try takes time in proportion to the loops. So the given tries are for a usual number of them, and
+	// fewer loops get more, up to a limit. Very few loops have few grammars to try.
+	const usualLoops, mostGrowth, triesPerLoop = 40, 3, 2
+	for seed := range min(max(1, usualLoops*tries/max(1, count)), mostGrowth*tries, triesPerLoop*count+1) {
 		c := New(dims, group).newCircuit(monomials, loops.searched(strategies[seed%len(strategies)], seed))
 		describe(c)
 		if p := c.Compile(); best == nil || p.cost(transfer) < best.cost(transfer) {
@@ -84,7 +88,7 @@ func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, descri
 // cost estimates the time per site in tenths of a matrix product, given that of a matrix that
 // goes to or from a field or temporary. A deep halo counts too, for its rims.
 func (p *Program) cost(transfer int) int {
-	cost := 10 * p.Products()
+	cost := 10 * p.products()
 	for _, phase := range p.Phases {
 		for _, place := range phase.Places() {
 			if place.Kind == fields.Matrix {
@@ -143,7 +147,7 @@ func (c *circuit) seenFrom(m monomial, k int, traces func(loop int) Value) []Val
 func (b *Builder) product(factors []Value) Value {
 	p := factors[0]
 	for _, f := range factors[1:] {
-		p = b.Mul(p.adjointIf(p.adjoint), f.adjointIf(p.adjoint)).adjointIf(p.adjoint)
+		p = b.Mul(p.plain(), f.adjointIf(p.adjoint)).adjointIf(p.adjoint)
 	}
 	return p
 }

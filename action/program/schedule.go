@@ -128,13 +128,13 @@ func (c *compiler) isTemp(n *node) bool {
 // inlineCheapTemps takes a temporary matrix that is only added to one sum, and is a few terms of
 // matrices that are stored anyway, and computes it within that sum. It need then not be stored.
 func (c *compiler) inlineCheapTemps() {
-	const few = 2
+	const few = 2 // more terms would read more than storing their sum saves
 	cheap := func(n *node) bool {
 		if n.kind != fields.Matrix || len(n.terms) > few || len(c.users[n]) != 1 || !c.isTemp(n) {
 			return false
 		}
 		return !slices.ContainsFunc(n.terms, func(t Term) bool {
-			return t.op > Mul || slices.ContainsFunc(t.args, func(v Value) bool {
+			return !t.op.Adds() || slices.ContainsFunc(t.args, func(v Value) bool {
 				return v.node.kind == fields.Matrix && v.node.given == nil && !c.isTemp(v.node)
 			})
 		})

@@ -58,9 +58,10 @@ func (g *grammar) searched(how strategy, seed int) *grammar {
 
 // try makes a move, and keeps it unless it costs more than a random part of the tolerance.
 func (s *search) try(tolerance int) {
-	const most = 6
+	const most = 6 // loops taken out: more can share a new word, and are less often kept
 	r := &s.loops[s.below(len(s.loops))]
 	p, st := r.halves[s.below(2)], forLoops
+	// Go down from the half to one of its factors, and stop at each with a chance of one in three.
 	for s.below(3) > 0 && len(s.words[p.id].path) > 2 {
 		w := &s.words[p.id]
 		if w.find(st, p.at).split == 0 {
@@ -73,6 +74,7 @@ func (s *search) try(tolerance int) {
 	var taken []*rule
 	var former []rule
 	sound := true
+	// One move in three gives a stored word a new home instead.
 	if w.readers > 0 && s.below(3) == 0 {
 		s.release(forStored, placed{id: p.id, at: w.home})
 		r = &s.loops[w.loops[0]]
@@ -162,7 +164,7 @@ func (s *search) fill(t *table, r *rule, st stage, from, within int, storing []i
 			p := r.stretches[i]
 			w, price, split := &s.words[p.id], int32(0), 0
 			if w.find(st, p.at+t.start) == nil {
-				noise = noise*6364136223846793005 + 1
+				noise = noise*6364136223846793005 + 1 // a linear congruential step, whose top bytes break ties
 				price = math.MaxInt32 / 4
 				for k := 1; k < length; k++ {
 					if sum := t.price[first*n+k] + t.price[(first+k)*n+length-k]; sum < price {

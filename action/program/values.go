@@ -2,7 +2,7 @@ package program
 
 import "latflow/action/loop"
 
-// Values adds the value of term i to output first + i, for the links in field 0. It suits a few
+// Values adds the value of term i to output first + i, for the links U. It suits a few
 // small loops: each site does its own products, so that single traces need no temporaries.
 func (b *Builder) Values(first int, terms []loop.Term) {
 	monomials, loops := expand(b.Dims, b.Group, terms)
