@@ -6,13 +6,73 @@ import (
 
 	"latflow/action"
 	"latflow/action/program"
-	"latflow/fields"
 	"latflow/io/runfolder"
-	"latflow/measure/analysis"
 	"latflow/params"
 )
 
-// checkMeter measures what tests a chain: the sums ∂S·∂S and ΔS, and then any fluxes.
+// The columns of checks.csv that hold the two sides of the Schwinger-Dyson identity ⟨∂S·∂S⟩ = ⟨ΔS⟩, and their ratio.
+const (
+	SquaredForce   = "force2"
+	Laplacian      = "laplacian"
+	SchwingerDyson = "schwinger_dyson"
+)
+
+// describeChecks has what tests a chain: HMC's ⟨exp(-ΔH)⟩, the Schwinger-Dyson identity and the fluxes.
+func describeChecks() Description {
+	const boltzmann = "exp_minus_delta_h"
+	return Description{
+		Results: []Traits{{Name: boltzmann, Identity: true, Minor: true}, {Name: SchwingerDyson, Identity: true}},
+		plan:    planChecks,
+		derive: func(q Quantities, e *Ensemble) error {
+			if deltaH := e.History.Series(DeltaH); deltaH != nil {
+				q[boltzmann] = &Quantity{Chain: deltaH.Map(func(dH float64) float64 { return math.Exp(-dH) })}
+			}
+			return nil
+		},
+	}
+}
+
+// forcesPerCheck is the work between two checks. A check costs one or two forces, and so stays under 2% of the run.
+const forcesPerCheck = 120
+
+func planChecks(shape params.Shape, theory *params.Theory, _ params.Measure) *Observable {
+	columns, _ := checkColumns(len(shape.Size), theory != nil, shape.N > 0 && !shape.Special)
+	if columns == nil {
+		return nil
+	}
+	return &Observable{Table: runfolder.ChecksFile, Columns: columns, Drawn: true,
+		Due: func(index int, pace Pace) bool {
+			batchesPerCheck := (forcesPerCheck + pace.Forces - 1) / pace.Forces
+			return index/pace.Together%batchesPerCheck == 0
+		},
+		Bind: func(space *action.Space) Probe {
+			var schwingerDyson func(*program.Builder)
+			if theory != nil {
+				schwingerDyson = action.Bind(*theory, space).SchwingerDyson
+			}
+			meter := Checks(space, schwingerDyson, space.HasLinks())
+			return func(U action.Field, _ float64, _ func() bool) [][][]float64 {
+				return slices.Collect(slices.Chunk(Values(meter, space, U), 1))
+			}
+		}}
+}
+
+// checkColumns names the sides of the identity if the action is known, and then for U(N) links the fluxes,
+// whose pairs of axes it returns too.
+func checkColumns(dims int, identity, unitary bool) (names []string, planes [][2]int) {
+	if identity && dims > 0 {
+		names = []string{action.SquaredForce: SquaredForce, action.Laplacian: Laplacian}
+	}
+	if unitary && dims > 2 {
+		for nu := range dims {
+			for mu := range nu {
+				names, planes = append(names, FluxColumn(dims, mu, nu)), append(planes, [2]int{mu, nu})
+			}
+		}
+	}
+	return names, planes
+}
+
 type checkMeter struct {
 	space   *action.Space
 	names   []string
@@ -20,27 +80,21 @@ type checkMeter struct {
 }
 
 // Checks returns the meter of a theory whose Schwinger-Dyson identity has the given sides, which are nil if it is not known.
-// For U(N) links above 2D, it adds the flux Σ arg det P / 2π through each plane, averaged over the planes that are parallel to it.
+// Each flux is averaged over the planes that are parallel.
 func Checks(space *action.Space, schwingerDyson func(*program.Builder), links bool) Meter {
-	m, lattice := &checkMeter{space: space}, space.Lattice()
-	m.program = space.Compile(func(p *program.Builder) {
+	lattice := space.Lattice()
+	names, planes := checkColumns(lattice.Dims, schwingerDyson != nil, links && !space.Group().Special)
+	return &checkMeter{space, names, space.Compile(func(p *program.Builder) {
 		if schwingerDyson != nil {
-			m.names = []string{action.SquaredForce: analysis.SquaredForce, action.Laplacian: analysis.Laplacian}
 			schwingerDyson(p)
 		}
-		if !links || !HasFlux(space) {
-			return
+		firstFlux := len(names) - len(planes)
+		for i, plane := range planes {
+			mu, nu := plane[0], plane[1]
+			parallel := float64(lattice.Volume() / (lattice.Size[mu] * lattice.Size[nu]))
+			p.Output(firstFlux+i, program.Scaled(program.Number(1/(2*math.Pi*parallel)), plaquetteAngle(p, mu, nu)))
 		}
-		for nu := range p.Dims {
-			for mu := range nu {
-				parallel := float64(lattice.Volume() / (lattice.Size[mu] * lattice.Size[nu]))
-				angle := p.Apply(program.Angle, fields.Real, nil, p.Path(program.Offset{}, rectangle(mu, nu, 1, 1)))
-				p.Output(len(m.names), program.Scaled(program.Number(1/(2*math.Pi*parallel)), angle))
-				m.names = append(m.names, analysis.FluxColumn(p.Dims, mu, nu))
-			}
-		}
-	})
-	return m
+	})}
 }
 
 // HasFlux reports whether Checks measures any flux on a space of links.
@@ -55,33 +109,4 @@ func (m *checkMeter) Measure(U action.Field, rows [][]float64) {
 			row[i] = sums[i*m.space.Samples()+s]
 		}
 	}
-}
-
-// forcesPerCheck is the work between two checks. A check costs one or two forces, and so stays under 2% of the run.
-const forcesPerCheck = 120
-
-func checks(shape params.Shape, theory *params.Theory) Observable {
-	o := Observable{Table: runfolder.ChecksFile, Drawn: true, Due: func(index int, pace Pace) bool {
-		return index/pace.Together%((forcesPerCheck+pace.Forces-1)/pace.Forces) == 0
-	}}
-	dims := len(shape.Size)
-	if theory != nil && dims > 0 {
-		o.Columns = []string{action.SquaredForce: analysis.SquaredForce, action.Laplacian: analysis.Laplacian}
-	}
-	for nu := range dims {
-		for mu := 0; mu < nu && shape.N > 0 && !shape.Special && dims > 2; mu++ {
-			o.Columns = append(o.Columns, analysis.FluxColumn(dims, mu, nu))
-		}
-	}
-	o.Bind = func(space *action.Space) Probe {
-		var schwingerDyson func(*program.Builder)
-		if theory != nil {
-			schwingerDyson = action.Bind(*theory, space).SchwingerDyson
-		}
-		meter := Checks(space, schwingerDyson, space.HasLinks())
-		return func(U action.Field, _ float64, _ func() bool) [][][]float64 {
-			return slices.Collect(slices.Chunk(Values(meter, space, U), 1))
-		}
-	}
-	return o
 }

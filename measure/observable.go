@@ -42,11 +42,13 @@ func (p Pace) Every(k, index int) bool { return index/p.Chains%k == 0 }
 
 // Observables lists those that a [measure] section asks for. The theory is nil if it is not known, as for files.
 func Observables(shape params.Shape, theory *params.Theory, section params.Measure) (list []Observable) {
-	if checks := checks(shape, theory); checks.Columns != nil {
-		list = append(list, checks)
-	}
-	if section.FlowStep > 0 {
-		list = append(list, wilsonFlow(shape, section))
+	for _, d := range Descriptions() {
+		if d.plan == nil {
+			continue
+		}
+		if o := d.plan(shape, theory, section); o != nil {
+			list = append(list, *o)
+		}
 	}
 	return list
 }

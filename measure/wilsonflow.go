@@ -14,9 +14,26 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/io/runfolder"
-	"latflow/measure/analysis"
 	"latflow/params"
 )
+
+// The columns of wilson_flow.csv, beside the index and the Charge.
+const (
+	FlowTime     = "t"
+	FlowedEnergy = "energy"
+)
+
+func describeWilsonFlow() Description {
+	return Description{
+		Results: []Traits{
+			{Name: "chi_top", Topological: true, FluxEffect: ruledByFlux},
+			{Name: "t0", Chief: true, FluxEffect: ruledByFlux},
+			{Name: "w0", FluxEffect: ruledByFlux},
+		},
+		plan:   planWilsonFlow,
+		derive: deriveScales,
+	}
+}
 
 // A FlowPoint holds the clover energy density and topological charge at one flow time.
 type FlowPoint struct {
@@ -44,7 +61,7 @@ type WilsonFlow struct {
 	clover   *program.Program
 }
 
-// NewWilsonFlow sets up the flow on a space of links.
+// NewWilsonFlow sets up the Wilson flow on a space of links.
 func NewWilsonFlow(space *action.Space, schedule FlowSchedule) *WilsonFlow {
 	wilson := action.Gauge{Beta: 2 * float64(space.Group().N)}.Bind(space)
 	return &WilsonFlow{FlowSchedule: schedule, space: space, V: space.NewConfiguration(),
@@ -72,7 +89,7 @@ func clover(p *program.Builder) {
 	p.Output(1, program.Inner(k, G[0][1], G[2][3]), program.Inner(k.Times(-1), G[0][2], G[1][3]), program.Inner(k, G[0][3], G[1][2]))
 }
 
-// Advance takes one step of the flow, in place.
+// Advance takes one step of the Wilson flow, in place.
 func (f *WilsonFlow) Advance(V action.Field, h float64) {
 	f.stepper.Integrate(f.velocity, V, nil, 0, h, 1)
 }
@@ -113,7 +130,7 @@ func mostSteps(size []int, step float64) int {
 	return int(math.Ceil(math.Pow(float64(slices.Min(size)), 2) / 8 / step))
 }
 
-// CommonTime is a time for the flows of a whole ensemble, given the times at which a few of its configurations ended
+// CommonTime is a time for the Wilson flows of a whole ensemble, given the times at which a few of its configurations ended
 // with a Reference. The scales of one configuration scatter by about 8t/√V of themselves, so it may have ended early.
 func CommonTime(size []int, step float64, ends []float64) float64 {
 	// With the half that the Reference adds, this covers the earliest of 300 configurations of SU(3) on 6⁴ by a third.
@@ -130,21 +147,26 @@ func (f *WilsonFlow) past(curve []FlowPoint) bool {
 	a, b := curve[len(curve)-2], curve[len(curve)-1]
 	before, now := a.T*a.T*a.Energy, b.T*b.T*b.Energy
 	// Lattice artefacts make the slope large at the first steps too, but not together with the value.
-	return !(min(now, b.T*(now-before)/(b.T-a.T)) < 1.5*f.Reference)
+	const margin = 1.5 // the scales of one configuration scatter about the ensemble's
+	least := min(now, b.T*(now-before)/(b.T-a.T))
+	return least >= margin*f.Reference || math.IsNaN(least)
 }
 
-// wilsonFlow is the observable of the curves. With flow_time = "auto", its setting is the time of all flows.
-func wilsonFlow(shape params.Shape, section params.Measure) Observable {
-	o := Observable{Table: runfolder.WilsonFlowFile, Columns: []string{"t", "energy", "q"},
+// planWilsonFlow measures the curves. With flow_time = "auto", its setting is the time of all Wilson flows.
+func planWilsonFlow(shape params.Shape, _ *params.Theory, section params.Measure) *Observable {
+	if section.FlowStep <= 0 {
+		return nil
+	}
+	o := &Observable{Table: runfolder.WilsonFlowFile, Columns: []string{FlowTime, FlowedEnergy, Charge},
 		Due: func(index int, pace Pace) bool { return pace.Every(section.Every, index) }}
 	o.Bind = func(space *action.Space) Probe {
-		flow := NewWilsonFlow(space, FlowSchedule{})
+		wilsonFlow := NewWilsonFlow(space, FlowSchedule{})
 		return func(U action.Field, time float64, stop func() bool) (rows [][][]float64) {
-			flow.FlowSchedule = FlowSchedule{Step: section.FlowStep, Time: cmp.Or(time, section.FlowTime)}
+			wilsonFlow.FlowSchedule = FlowSchedule{Step: section.FlowStep, Time: cmp.Or(time, section.FlowTime)}
 			if section.FlowAuto && time == 0 {
-				flow.Reference = analysis.ScaleReference(space.Group())
+				wilsonFlow.Reference = ScaleReference(space.Group())
 			}
-			for _, curve := range flow.Curves(U, stop) {
+			for _, curve := range wilsonFlow.Curves(U, stop) {
 				var points [][]float64
 				for _, p := range curve {
 					points = append(points, []float64{p.T, p.Energy, p.Q})
@@ -157,7 +179,7 @@ func wilsonFlow(shape params.Shape, section params.Measure) Observable {
 	if !section.FlowAuto {
 		return o
 	}
-	// For so many steps after a hot start the field is too rough to choose, and each flow finds its own end.
+	// For so many steps after a hot start the field is too rough to choose, and each Wilson flow finds its own end.
 	const roughSteps = 20
 	o.Ready = func(index int, pace Pace) bool { return !pace.Rough || pace.Discarded+index/pace.Chains >= roughSteps }
 	o.Choose = func(curves [][][]float64) float64 {

@@ -63,6 +63,34 @@ func (c *curve) addWithError(x, y, err float64) {
 	c.err = append(c.err, err)
 }
 
+// resolution is the most points that a curve keeps: more would not show at a plot's width, and only swell the page.
+const resolution = 800
+
+// stride is the distance between the points that are kept of so many.
+func stride(points int) int { return (points + resolution - 1) / resolution }
+
+func (c *curve) thinned() curve {
+	kept := curve{label: c.label, style: c.style}
+	for i := 0; i < len(c.x); i += stride(len(c.x)) {
+		kept.add(c.x[i], c.y[i])
+	}
+	return kept
+}
+
+// bySteps is the curve of values at 0, 1, 2 and so on.
+func bySteps(label string, values []float64) curve {
+	c := curve{label: label}
+	for step, y := range values {
+		c.add(float64(step), y)
+	}
+	return c.thinned()
+}
+
+func (f *figure) with(curves ...curve) *figure {
+	f.curves = append(f.curves, curves...)
+	return f
+}
+
 // colour gives Okabe and Ito's colours, which the colour-blind tell apart.
 func colour(i int) color.Color {
 	list := []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255},

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/url"
 	"path/filepath"
@@ -8,14 +9,15 @@ import (
 	"strconv"
 
 	"latflow/io/atomicfile"
+	"latflow/io/runfolder"
+	"latflow/measure"
 	"latflow/measure/analysis"
+	"latflow/params"
 	"latflow/run"
 )
 
 // Scans are scans over one key, which are shown together.
 type Scans []*run.Scan
-
-const scanTable = "scan.csv"
 
 // MarshalJSON writes one scan as itself, and several as a list.
 func (s Scans) MarshalJSON() ([]byte, error) {
@@ -39,6 +41,10 @@ func (s Scans) observables() (names []string) {
 	return names
 }
 
+func findOrEmpty(s *analysis.Summary, name string) *analysis.Observable {
+	return cmp.Or(s.Observables.Find(name), new(analysis.Observable))
+}
+
 // label tells a scan from the others.
 func (s Scans) label(scan *run.Scan) string {
 	method := func(scan *run.Scan) string { return scan.Points[0].Summary.Method }
@@ -52,13 +58,7 @@ func (s Scans) label(scan *run.Scan) string {
 func (s Scans) abscissa() (axis, func(run.ScanPoint) float64) {
 	x := axis{label: s[0].Key}
 	if x.label == "lattice.size" {
-		return axis{label: "sites", log: true}, func(p run.ScanPoint) float64 {
-			volume := 1.0
-			for _, extent := range p.Summary.Size {
-				volume *= float64(extent)
-			}
-			return volume
-		}
+		return axis{label: "sites", log: true}, func(p run.ScanPoint) float64 { return float64(params.Lattice{Size: p.Summary.Size}.Volume()) }
 	}
 	var values []string
 	numeric := true
@@ -90,10 +90,8 @@ func (s Scans) figure(name, caption string, y axis, how style, of func(*analysis
 	for _, scan := range s {
 		c := curve{label: s.label(scan), style: how}
 		for _, p := range scan.Points {
-			if value, err := of(p.Summary); value != nil && err != nil {
-				c.addWithError(position(p), *value, *err)
-			} else if value != nil {
-				c.addWithError(position(p), *value, 0)
+			if value, err := of(p.Summary); value != nil {
+				c.addWithError(position(p), *value, *cmp.Or(err, new(0.0)))
 			}
 		}
 		if !slices.ContainsFunc(c.err, func(e float64) bool { return e > 0 }) {
@@ -119,28 +117,21 @@ func (s Scans) Write(dir string) error {
 			func(r *analysis.Summary) (_, _ *float64) { return r.Acceptance, nil }))
 	var means, times []*figure
 	for _, name := range s.observables() {
-		if !detailed(name) {
+		if measure.TraitsOf(name).Minor {
 			continue
 		}
-		pick := func(of func(*analysis.Observable) (value, err *float64)) func(*analysis.Summary) (_, _ *float64) {
-			return func(r *analysis.Summary) (_, _ *float64) {
-				if o := r.Observables.Find(name); o != nil {
-					return of(o)
-				}
-				return nil, nil
+		f := s.figure(name, "The reliable estimates of "+name+".", axis{label: name}, points, func(r *analysis.Summary) (_, _ *float64) {
+			if o := findOrEmpty(r, name); o.Reliable() {
+				return o.Mean, o.Error
 			}
-		}
-		f := s.figure(name, "The reliable estimates of "+name+".", axis{label: name}, points, pick(func(o *analysis.Observable) (_, _ *float64) {
-			if o.Error == nil {
-				return nil, nil
-			}
-			return o.Mean, o.Error
-		}))
-		exact := s[:1].figure("", "", axis{}, dashed, pick(func(o *analysis.Observable) (_, _ *float64) { return o.Exact, nil })).curves[0]
+			return nil, nil
+		})
+		exact := s[:1].figure("", "", axis{}, dashed, func(r *analysis.Summary) (_, _ *float64) { return findOrEmpty(r, name).Exact, nil }).curves[0]
 		exact.label = "exact"
 		f.curves, means = append(f.curves, exact), append(means, f)
 		times = append(times, s.figure("tau_"+name, "The integrated autocorrelation time of "+name+". Where the estimate is unreliable, it is a lower bound.",
-			axis{label: "τ_int(" + name + ") / steps", log: true}, linePoints, pick(func(o *analysis.Observable) (_, _ *float64) { return o.TauInt, nil })))
+			axis{label: "τ_int(" + name + ") / steps", log: true}, linePoints,
+			func(r *analysis.Summary) (_, _ *float64) { return findOrEmpty(r, name).TauInt, nil }))
 	}
 	p.add("Observables", means...)
 	p.add("Autocorrelation", times...)
@@ -151,5 +142,5 @@ func (s Scans) Write(dir string) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(dir, scanTable), table)
+	return atomicfile.WriteFile(filepath.Join(dir, runfolder.ScanTable), table)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"io"
@@ -10,22 +11,15 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"latflow/internal/phrase"
+	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/run"
 )
 
-func number(format string, x *float64) string {
-	if x == nil {
-		return ""
-	}
-	return fmt.Sprintf(format, *x)
-}
-
 // WriteText prints a line for each run, with the chief observables.
 func (s Scans) WriteText(w io.Writer) error {
-	names := slices.DeleteFunc(s.observables(), func(name string) bool {
-		return !slices.Contains([]string{"plaquette", "q2", "t0", "phi2", "chi2", "trace"}, name)
-	})
+	names := slices.DeleteFunc(s.observables(), func(name string) bool { return !measure.TraitsOf(name).Chief })
 	table, doubtful := tabwriter.NewWriter(w, 0, 0, 2, ' ', tabwriter.DiscardEmptyColumns), false
 	cell := func(r *analysis.Result) string {
 		if r == nil {
@@ -40,11 +34,10 @@ func (s Scans) WriteText(w io.Writer) error {
 		return slices.ContainsFunc(scan.Points, func(p run.ScanPoint) bool { return p.Summary.ESS != nil })
 	})
 	line := func(value, method, ess, logZ string, rest ...string) {
-		if cells := []string{value, method}; weighted {
-			fmt.Fprintln(table, strings.Join(slices.Concat(cells, []string{ess, logZ}, rest), "\t"))
-		} else {
-			fmt.Fprintln(table, strings.Join(append(cells, rest...), "\t"))
+		if weighted {
+			rest = append([]string{ess, logZ}, rest...)
 		}
+		fmt.Fprintln(table, strings.Join(append([]string{value, method}, rest...), "\t"))
 	}
 	var header []string
 	for _, name := range names {
@@ -56,12 +49,12 @@ func (s Scans) WriteText(w io.Writer) error {
 			var cells []string
 			for _, name := range names {
 				if o := p.Summary.Observables.Find(name); o != nil {
-					cells = append(cells, cell(&o.Result), number("%.2f", o.TauInt))
+					cells = append(cells, cell(&o.Result), phrase.Optional("%.2f", o.TauInt))
 				} else {
 					cells = append(cells, "", "")
 				}
 			}
-			line(p.Value, s.label(scan), number("%.3f", p.Summary.ESS), cell(p.Summary.LogZ), cells...)
+			line(p.Value, s.label(scan), phrase.Optional("%.3f", p.Summary.ESS), cell(p.Summary.LogZ), cells...)
 		}
 	}
 	if doubtful {
@@ -90,19 +83,13 @@ func (s Scans) csv() ([]byte, error) {
 			row := []string{asText(p.Value), asText(s.label(scan)), strconv.Itoa(p.Summary.Samples)}
 			add := func(numbers ...*float64) {
 				for _, x := range numbers {
-					row = append(row, number("%v", x))
+					row = append(row, phrase.Optional("%v", x))
 				}
 			}
-			var z analysis.Result
-			if p.Summary.LogZ != nil {
-				z = *p.Summary.LogZ
-			}
+			z := cmp.Or(p.Summary.LogZ, new(analysis.Result))
 			add(p.Summary.Acceptance, p.Summary.ESS, p.Summary.ESSError, z.Mean, z.Error, z.Exact)
 			for _, name := range names {
-				o := p.Summary.Observables.Find(name)
-				if o == nil {
-					o = new(analysis.Observable)
-				}
+				o := findOrEmpty(p.Summary, name)
 				add(o.Mean, o.Error, o.Exact, o.TauInt)
 			}
 			rows = append(rows, row)

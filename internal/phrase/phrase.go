@@ -18,3 +18,11 @@ func Count(n int, noun string) string {
 func Extents(size []int, times string) string {
 	return strings.ReplaceAll(strings.Trim(fmt.Sprint(size), "[]"), " ", times)
 }
+
+// Optional formats a number, and gives nothing for one that is missing.
+func Optional(format string, x *float64) string {
+	if x == nil {
+		return ""
+	}
+	return fmt.Sprintf(format, *x)
+}

@@ -7,42 +7,10 @@ import (
 
 	"latflow/io/runfolder"
 	"latflow/io/table"
+	"latflow/measure"
 	"latflow/measure/stats"
 	"latflow/params"
 )
-
-// The columns of checks.csv that hold the two sides of the Schwinger-Dyson identity ⟨∂S·∂S⟩ = ⟨ΔS⟩.
-const (
-	SquaredForce = "force2"
-	Laplacian    = "laplacian"
-)
-
-const schwingerDyson = "schwinger_dyson"
-
-// A subset is a table that has a row for some steps of a history.
-type subset struct {
-	*table.Table
-	// own and history give the rows of those steps in the two tables.
-	own, history chainRows
-}
-
-func newSubset(table, history *table.Table, chains chainRows) subset {
-	place := map[float64]int{}
-	for row, index := range table.Column(colIndex) {
-		place[index] = row
-	}
-	s, index := subset{table, make(chainRows, len(chains)), make(chainRows, len(chains))}, history.Column(colIndex)
-	for r, rows := range chains {
-		for _, row := range rows {
-			if at, there := place[index[row]]; there {
-				s.own[r], s.history[r] = append(s.own[r], at), append(s.history[r], row)
-			}
-		}
-	}
-	return s
-}
-
-func (s subset) column(name string) stats.Series { return s.own.gather(s.Column(name)) }
 
 // checked is what checks.csv tells of a run.
 type checked struct {
@@ -53,27 +21,28 @@ type checked struct {
 	slow  []slowFlux
 }
 
-func (s *Summary) check(t runfolder.Tables, chains chainRows) (*checked, error) {
-	if t[runfolder.ChecksFile].Len() == 0 {
-		return &checked{}, nil
+func (s *Summary) check(t *table.Table, history measure.Chains) (c checked, err error) {
+	if t.Len() == 0 {
+		return c, nil
 	}
-	if err := t[runfolder.ChecksFile].Require("checks.csv", colIndex); err != nil {
-		return nil, err
+	if err := t.Require(runfolder.ChecksFile, table.Index); err != nil {
+		return c, err
 	}
-	c, checks := &checked{}, newSubset(t[runfolder.ChecksFile], t[runfolder.HistoryFile], chains)
+	checks, steps := history.Match(t)
 	// A flow from the Haar measure proposes every flux.
 	if s.Method != string(params.MethodFlow) || s.Prior != nil {
-		c.slow = s.slowFluxes(checks, chains.gather(t[runfolder.HistoryFile].Column("plaquette")).Average())
+		c.slow = s.slowFluxes(checks, history.Series(measure.Plaquette).Average())
 	}
-	if t[runfolder.ChecksFile].Column(SquaredForce) != nil && t[runfolder.ChecksFile].Column(Laplacian) != nil { // files have no action
-		c.identity, c.fault = s.identity(checks, checks.history.gather(t[runfolder.HistoryFile].Column(colLogWeight)))
+	force, laplacian := checks.Series(measure.SquaredForce), checks.Series(measure.Laplacian)
+	if force != nil && laplacian != nil { // files have no action
+		c.identity, c.fault = s.identity(force, laplacian, steps.Series(measure.LogWeight))
 	}
 	return c, nil
 }
 
 // identity estimates schwinger_dyson, with the weights if there are any, and returns the reason if it is not 1.
-func (s *Summary) identity(checks subset, logW stats.Series) (ratio *quantity, fault string) {
-	force, laplacian, poor := checks.column(SquaredForce), checks.column(Laplacian), ""
+func (s *Summary) identity(force, laplacian, logW stats.Series) (ratio *quantity, fault string) {
+	poor := ""
 	if logW != nil {
 		// The whole history shows whether the weights are sound. Enough of them must be among the checked ones.
 		weights := stats.NewWeights(logW)
@@ -84,13 +53,12 @@ func (s *Summary) identity(checks subset, logW stats.Series) (ratio *quantity, f
 	}
 	// The ratio is linearised about 1, so its pull is that of the difference of the two sides, however noisy they are.
 	scale := stats.Mean(laplacian)
-	ratio = &quantity{chain: stats.Derive(func(m []float64) float64 { return 1 + (m[0]-m[1])/scale.Mean }, force, laplacian), fault: poor}
-	ratio.estimate, ratio.verdict = stats.Diagnose(ratio.chain)
-	if e := ratio.estimate; poor == "" && 2*e.Samples >= stats.MinTimes && math.Abs(e.Mean-1) > maxPull*e.Error {
-		fault = fmt.Sprintf("not in equilibrium: %s is %.4g, not 1", schwingerDyson, e.Mean)
+	ratio = diagnose(measure.Quantity{Chain: stats.Derive(func(m []float64) float64 { return 1 + (m[0]-m[1])/scale.Mean }, force, laplacian), Fault: poor})
+	if e := ratio.estimate; poor == "" && e.Samples >= stats.MinSamples && math.Abs(e.Mean-1) > maxPull*e.Error {
+		fault = fmt.Sprintf("not in equilibrium: %s is %.4g, not 1", measure.SchwingerDyson, e.Mean)
 	}
-	if !(scale.Mean > leastSignal*scale.Error) {
-		ratio.fault = cmp.Or(ratio.fault, lostInNoise)
+	if !(scale.Mean > measure.LeastSignal*scale.Error) {
+		ratio.Fault = cmp.Or(poor, measure.LostInNoise)
 	}
 	return ratio, fault
 }

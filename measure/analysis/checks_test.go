@@ -9,6 +9,7 @@ import (
 
 	"latflow/io/runfolder"
 	"latflow/io/table"
+	"latflow/measure"
 )
 
 func analyzePlain(history, wilsonFlow *table.Table, facts runfolder.Facts) (*Summary, error) {
@@ -18,7 +19,7 @@ func analyzePlain(history, wilsonFlow *table.Table, facts runfolder.Facts) (*Sum
 // orderedRun is 2000 independent steps of an ordered U(1) field in two chains, with a check every tenth step.
 func orderedRun(ratio float64, flux func(step int) float64) runfolder.Tables {
 	rng := rand.New(rand.NewPCG(1, 2))
-	t := runfolder.Tables{runfolder.HistoryFile: table.New("index", "chain", "plaquette", "polyakov"), runfolder.ChecksFile: table.New("index", SquaredForce, Laplacian, "flux_xt")}
+	t := runfolder.Tables{runfolder.HistoryFile: table.New("index", "chain", "plaquette", "polyakov"), runfolder.ChecksFile: table.New("index", measure.SquaredForce, measure.Laplacian, "flux_xt")}
 	for i := range 2000 {
 		t[runfolder.HistoryFile].Append(float64(i), float64(i%2), 0.9+0.003*rng.NormFloat64(), 0.5+0.03*rng.NormFloat64())
 		if i/2%10 == 0 {
@@ -52,7 +53,7 @@ func TestChecks(t *testing.T) {
 				t.Errorf("%s: %s has the reason %q, want %q", name, observable, have, want)
 			}
 		}
-		if mean := *s.Observables.Find(schwingerDyson).Mean; math.Abs(mean-c.ratio) > 0.015 {
+		if mean := *s.Observables.Find(measure.SchwingerDyson).Mean; math.Abs(mean-c.ratio) > 0.015 {
 			t.Errorf("%s: the ratio is %g", name, mean)
 		}
 	}

@@ -1,10 +1,13 @@
 package analysis
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
+
+	"latflow/measure"
 )
 
 // maxDisagreement is the number of standard errors within which two runs agree.
@@ -62,7 +65,7 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 		return nil, errors.New("a comparison needs at least two runs")
 	}
 	c := &Comparison{Theory: summaries[0].Theory, Size: summaries[0].Size}
-	var names []string
+	entries := map[string][]Entry{}
 	for i, s := range summaries {
 		cost := s.Cost()
 		run := Run{s.Name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1))}
@@ -77,22 +80,12 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 			return nil, fmt.Errorf("the lattices differ: %s has %s, and %s has %s", c.Runs[0].Name, extents(c.Size), run.Name, extents(s.Size))
 		}
 		for _, o := range s.Observables {
-			names = append(names, o.Name)
+			entries[o.Name] = append(entries[o.Name], newEntry(run, s, o))
 		}
 	}
-	slices.SortFunc(names, compareNames)
-	for _, name := range slices.Compact(names) {
-		contrast := Contrast{Name: name}
-		for i, s := range summaries {
-			if o := s.Observables.Find(name); o != nil {
-				entry := newEntry(c.Runs[i], s.Chains, o)
-				if s.Prior != nil && s.ESS != nil && entry.Cost != nil {
-					*entry.Cost /= *s.ESS // tau_int knows nothing of the weights' spread
-				}
-				contrast.Entries = append(contrast.Entries, entry)
-			}
-		}
-		if len(contrast.Entries) > 1 && name != expMinusDeltaH && name != schwingerDyson {
+	for _, name := range sortedNames(entries) {
+		if len(entries[name]) > 1 && !measure.TraitsOf(name).Identity {
+			contrast := Contrast{Name: name, Entries: entries[name]}
 			contrast.findAgreement()
 			contrast.findCheapest()
 			contrast.findPayOff()
@@ -105,29 +98,26 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 	return c, nil
 }
 
-func newEntry(run Run, chains int, o *Observable) Entry {
+func newEntry(run Run, s *Summary, o Observable) Entry {
 	e := Entry{Run: run.Name, Result: o.Result, LowerBound: o.Error == nil, run: run}
-	samples := run.Samples
-	if o.Samples > 0 {
-		samples = o.Samples
-	}
 	switch {
 	case run.Sample <= 0: // not sampled here, but read from files
 	case o.TauInt != nil:
-		e.Cost = number(2 * *o.TauInt * run.Sample / float64(samples))
+		e.Cost = number(2 * *o.TauInt * run.Sample / float64(cmp.Or(o.Samples, run.Samples)))
 	case o.frozen() && o.Mean != nil: // a chain that never moves gives one sample at most
-		e.Cost = number(run.Sample / float64(chains))
+		e.Cost = number(run.Sample / float64(s.Chains))
+	}
+	if s.Prior != nil && s.ESS != nil && e.Cost != nil {
+		*e.Cost /= *s.ESS // tau_int knows nothing of the weights' spread
 	}
 	return e
 }
-
-func (e *Entry) reliable() bool { return e.Mean != nil && e.Error != nil }
 
 func (c *Contrast) findAgreement() {
 	worst := -1.0
 	for i, a := range c.Entries {
 		for _, b := range c.Entries[:i] {
-			if !a.reliable() || !b.reliable() {
+			if !a.Reliable() || !b.Reliable() {
 				continue
 			}
 			worst = max(worst, 0)

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"latflow/io/table"
+	"latflow/measure"
 	"latflow/measure/stats"
 )
 
@@ -18,8 +19,8 @@ func TargetSamples(count int) int { return int(8 * math.Sqrt(float64(count))) }
 // somewhere, and the run's errors are then too small. Each weight counts as 2√N at most, since a part of the
 // target matters only if its share is near 1/√N.
 func CoverageFault(history *table.Table, target []float64) string {
-	const tolerance = 2
-	weights := stats.NewWeights(stats.Series{history.Column(colLogWeight)})
+	const tolerance = 2 // allows for the noise of the few samples, and for weights that are not quite lognormal
+	weights := stats.NewWeights(stats.Series{history.Column(measure.LogWeight)})
 	logZ, most := weights.LogZ().Average(), 2*math.Sqrt(float64(history.Len()))
 	mean := 0.0
 	for _, logW := range target {

@@ -8,11 +8,9 @@ package analysis
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
-	"math"
-	"slices"
 
 	"latflow/io/runfolder"
+	"latflow/measure/stats"
 )
 
 // Format is the version of summary.json.
@@ -55,6 +53,17 @@ type Result struct {
 	Error      *float64 `json:"error"`
 	Unreliable string   `json:"unreliable,omitempty"`
 	Exact      *float64 `json:"exact,omitempty"`
+}
+
+// Reliable reports whether there is a result, and it has a mean and an error.
+func (r *Result) Reliable() bool { return r != nil && r.Mean != nil && r.Error != nil }
+
+// Pull is the distance of a reliable result from its exact value, in errors, or nil.
+func (r *Result) Pull() *float64 {
+	if !r.Reliable() || r.Exact == nil {
+		return nil
+	}
+	return number((*r.Mean - *r.Exact) / *r.Error)
 }
 
 // Observable is the Markov chain's estimate of one quantity.
@@ -106,7 +115,7 @@ func (list *Observables) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*list = nil
-	for _, name := range slices.SortedFunc(maps.Keys(byName), compareNames) {
+	for _, name := range sortedNames(byName) {
 		o := byName[name]
 		o.Name = name
 		*list = append(*list, o)
@@ -132,10 +141,8 @@ func (s *Summary) UnmarshalJSON(data []byte) error {
 
 // number returns x for JSON, which has neither NaN nor infinity.
 func number(x float64) *float64 {
-	if !finite(x) {
+	if !stats.Finite(x) {
 		return nil
 	}
 	return &x
 }
-
-func finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }

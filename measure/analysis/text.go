@@ -4,16 +4,12 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"latflow/internal/phrase"
 	"latflow/io/runfolder"
 )
-
-const pageWidth = 100
 
 // WriteText prints the summary as a table, with the reason in place of an unreliable error.
 func (s *Summary) WriteText(w io.Writer) error {
@@ -28,7 +24,7 @@ func (s *Summary) WriteText(w io.Writer) error {
 
 	rows := []row{{cells: []string{"observable", "mean", "tau_int", "reweighted", "exact", "pull"}}}
 	for _, o := range s.Observables {
-		rows = append(rows, resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), o.Reweighted))
+		rows = append(rows, resultRow(o.Name, o.Result, phrase.Optional("%.2f", o.TauInt), o.Reweighted))
 	}
 	if s.Prior != nil {
 		rows = s.weightedRows()
@@ -48,7 +44,7 @@ func (s *Summary) WriteText(w io.Writer) error {
 func (s *Summary) weightedRows() []row {
 	rows := []row{{cells: []string{"observable", "reweighted", "tau_int", "difference", "exact", "pull"}}}
 	for _, o := range s.Observables {
-		r := resultRow(o.Name, o.Result, optional("%.2f", o.TauInt), nil)
+		r := resultRow(o.Name, o.Result, phrase.Optional("%.2f", o.TauInt), nil)
 		if d := o.Difference; d != nil && o.Error != nil {
 			if r.cells[3] = d.String(); d.Error == nil {
 				r.remarks = []string{"the difference is unreliable: " + d.Unreliable}
@@ -68,13 +64,13 @@ func describePrior(p *runfolder.Prior) string {
 
 // quality lists how well the sampler worked.
 func (s *Summary) quality() []string {
-	items := []string{optional("acceptance %.3f", s.Acceptance)}
+	items := []string{phrase.Optional("acceptance %.3f", s.Acceptance)}
 	if s.ESS != nil && s.ESSError != nil {
 		items = append(items, "ESS "+withError(*s.ESS, *s.ESSError))
 	} else {
-		items = append(items, optional("ESS %.2g (unreliable)", s.ESS))
+		items = append(items, phrase.Optional("ESS %.2g (unreliable)", s.ESS))
 	}
-	items = append(items, optional("Var log w %.3g", s.LogWeightVariance), optional("Pareto index %.2f", s.ParetoIndex))
+	items = append(items, phrase.Optional("Var log w %.3g", s.LogWeightVariance), phrase.Optional("Pareto index %.2f", s.ParetoIndex))
 	if i := s.Integration; i != nil {
 		items = append(items, phrase.Count(i.Steps, "flow step"), fmt.Sprintf("integration error %.1e ± %.1e", i.Mean, i.Deviation))
 	}
@@ -93,18 +89,18 @@ func (s *Summary) quality() []string {
 }
 
 func resultRow(name string, r Result, tau string, reweighted *Result) row {
-	exact := optional("%.9g", r.Exact)
+	exact := phrase.Optional("%.9g", r.Exact)
 	if r.Error == nil {
 		out := row{cells: []string{name, r.String()}, remarks: []string{"unreliable: " + r.Unreliable}}
 		if reweighted != nil && reweighted.Error != nil {
 			out.remarks = append(out.remarks, "reweighted "+reweighted.String())
 		}
-		out.remarks = append(out.remarks, optional("exact %.9g", r.Exact))
+		out.remarks = append(out.remarks, phrase.Optional("exact %.9g", r.Exact))
 		return out
 	}
 	out := row{cells: []string{name, r.String(), tau, "", exact, ""}}
-	if r.Mean != nil && r.Exact != nil && *r.Error > 0 && !agreeToRounding(*r.Mean, *r.Exact) {
-		out.cells[5] = fmt.Sprintf("%+.1f", (*r.Mean-*r.Exact) / *r.Error)
+	if pull := r.Pull(); pull != nil && !agreeToRounding(*r.Mean, *r.Exact) {
+		out.cells[5] = fmt.Sprintf("%+.1f", *pull)
 	}
 	if reweighted != nil {
 		out.cells[3] = reweighted.String()
@@ -137,7 +133,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 	for _, o := range c.Observables {
 		rows = append(rows, row{[]string{o.Name}, o.verdict(label)})
 		for _, e := range o.Entries {
-			r := row{cells: []string{"", label[e.Run], e.String(), optional("%.3g", e.Cost)}}
+			r := row{cells: []string{"", label[e.Run], e.String(), phrase.Optional("%.3g", e.Cost)}}
 			if e.LowerBound && e.Cost != nil {
 				r.cells[3] = ">= " + r.cells[3]
 			}
@@ -145,7 +141,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 			case e.Error == nil:
 				r.remarks = []string{"unreliable: " + e.Unreliable}
 			case e.PaysOffCount != nil:
-				r.remarks = []string{optional("training pays off from %.0f samples", e.PaysOffCount)}
+				r.remarks = []string{phrase.Optional("training pays off from %.0f samples", e.PaysOffCount)}
 			case e.run.Train > 0 && o.Cheapest != "" && o.Cheapest != e.Run:
 				r.remarks = []string{"training never pays off"}
 			}
@@ -164,7 +160,7 @@ func (c *Contrast) verdict(label map[string]string) []string {
 		if *c.Agree {
 			agreement = "the runs agree"
 		}
-		agreement += optional(" (%.1f errors apart)", c.Deviation)
+		agreement += phrase.Optional(" (%.1f errors apart)", c.Deviation)
 	}
 	if c.Cheapest != "" {
 		cost = "run " + label[c.Cheapest] + " is cheapest"
@@ -180,13 +176,6 @@ func title(theory string, size []int) string {
 }
 
 func extents(size []int) string { return phrase.Extents(size, "x") }
-
-func optional(format string, x *float64) string {
-	if x == nil {
-		return ""
-	}
-	return fmt.Sprintf(format, *x)
-}
 
 // String writes the mean with two digits of error, as in 0.42241(31), or without an unreliable one.
 func (r *Result) String() string {
@@ -217,57 +206,4 @@ func withError(mean, err float64) string {
 		return fmt.Sprintf("%.1f(%.1f)%s", mean, err, exponent)
 	}
 	return fmt.Sprintf("%.*f(%.0f)%s", -last, mean, err/math.Pow10(last), exponent)
-}
-
-// page collects lines of at most pageWidth columns.
-type page struct{ strings.Builder }
-
-// row is a line of a table. The remarks follow its last cell, and widen no column.
-type row struct{ cells, remarks []string }
-
-// table aligns the rows under the first, and drops columns that are empty below it.
-func (p *page) table(rows []row) {
-	widths := make([]int, len(rows[0].cells))
-	for _, r := range rows[1:] {
-		for i, cell := range r.cells {
-			if cell != "" {
-				widths[i] = max(widths[i], len(cell), len(rows[0].cells[i]))
-			}
-		}
-	}
-	for _, r := range rows {
-		line := ""
-		for i, cell := range r.cells {
-			if widths[i] > 0 {
-				line += fmt.Sprintf("%-*s  ", widths[i], cell)
-			}
-		}
-		p.wrap(line, strings.Repeat(" ", widths[0]+2), "; ", r.remarks)
-	}
-}
-
-func (p *page) paragraph(separator string, items ...string) { p.wrap("", "", separator, items) }
-
-// wrap continues a line with the items that are not empty, and indents those that need a new line.
-func (p *page) wrap(line, indent, separator string, items []string) {
-	items = slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" })
-	flush := func() {
-		if line = strings.TrimRight(line, " "); line != "" {
-			p.WriteString(line + "\n")
-		}
-		line = indent
-	}
-	for i, item := range items {
-		if i < len(items)-1 {
-			item += separator
-		}
-		// A reason may end in advice, which can have a line of its own.
-		for part := range strings.SplitAfterSeq(item, "; ") {
-			if utf8.RuneCountInString(strings.TrimRight(line+part, " ")) > pageWidth {
-				flush()
-			}
-			line += part
-		}
-	}
-	flush()
 }

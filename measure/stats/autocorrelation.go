@@ -12,10 +12,7 @@ import (
 // Autocorrelation returns ρ(t) = Γ(t)/Γ(0) for the given number of lags, from 0. It is NaN for a constant series.
 func Autocorrelation(s Series, lags int) []float64 {
 	mean := s.Average()
-	gamma := autocovariance{deviations: s.Map(func(x float64) float64 { return x - mean })}
-	for _, chain := range s {
-		gamma.longest = max(gamma.longest, len(chain))
-	}
+	gamma := newAutocovariance(s.Map(func(x float64) float64 { return x - mean }))
 	rho := make([]float64, min(lags, gamma.longest))
 	for t := range rho {
 		rho[t] = gamma.at(t) / gamma.at(0)
@@ -30,6 +27,14 @@ type autocovariance struct {
 	sums       []float64 // Σ δ_i δ_{i+t} for the lags computed so far
 }
 
+func newAutocovariance(deviations Series) *autocovariance {
+	a := &autocovariance{deviations: deviations}
+	for _, chain := range deviations {
+		a.longest = max(a.longest, len(chain))
+	}
+	return a
+}
+
 // directLags is about as many dot products as cost one Fourier transform.
 const directLags = 128
 
@@ -38,7 +43,8 @@ func (a *autocovariance) at(t int) float64 {
 		return 0
 	}
 	if t >= directLags && len(a.sums) <= t {
-		a.transform(1 << bits.Len(uint(min(32*t, a.longest))))
+		const ahead = 32 // times the lag: a longer block costs only its logarithm, and spares the next transforms
+		a.transform(1 << bits.Len(uint(min(ahead*t, a.longest))))
 	}
 	for lag := len(a.sums); lag <= t; lag++ {
 		sum := 0.0

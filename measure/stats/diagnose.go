@@ -25,6 +25,8 @@ const (
 const (
 	// MinTimes is the least length of a run, over all chains, in units of tau_int.
 	MinTimes = 50
+	// MinSamples is the length of such a run if its samples are independent.
+	MinSamples = MinTimes / 2
 	// MinChainTimes is the least length of each chain: tau_int shows only in lags of several times itself.
 	MinChainTimes = 10
 
@@ -38,9 +40,9 @@ func Diagnose(s Series) (Estimate, Verdict) { return diagnose(s, falseAlarm) }
 func diagnose(s Series, level float64) (Estimate, Verdict) {
 	e := Mean(s)
 	switch {
-	case e.Samples > 0 && (math.IsNaN(e.Mean) || math.IsInf(e.Mean, 0)), math.IsNaN(e.Error) && e.Samples > 1:
+	case e.Samples > 0 && !Finite(e.Mean), math.IsNaN(e.Error) && e.Samples > 1:
 		return e, NotFinite
-	case e.Samples < MinTimes/2:
+	case e.Samples < MinSamples:
 		return e, ShortRun
 	case e.Spread == 0:
 		return e, Constant
@@ -53,7 +55,7 @@ func diagnose(s Series, level float64) (Estimate, Verdict) {
 }
 
 func (e Estimate) length() Verdict {
-	tau := max(e.Tau, 0.5)
+	tau := e.SlowTau()
 	switch {
 	case float64(e.Samples) < MinTimes*tau:
 		return ShortRun
@@ -66,17 +68,15 @@ func (e Estimate) length() Verdict {
 // Needed is a number of samples that would pass the rules of length with the same chains. It is twice the least,
 // since a short run underestimates tau_int.
 func (e Estimate) Needed() float64 {
-	tau, times := 0.5, float64(MinTimes)
-	if e.Tau > tau {
-		tau = e.Tau
-	}
+	times := float64(MinTimes)
 	if e.Samples > 0 {
 		times = max(times, MinChainTimes*float64(e.Samples)/e.ChainLength)
 	}
-	return 2 * times * tau
+	return 2 * times * e.SlowTau()
 }
 
 func drifts(s Series, level float64) bool {
+	// A slow drift shows in the first half, and a brief one in the first eighth.
 	for _, parts := range []int{2, 8} {
 		if head, tail := s.split(parts); differ([]Series{head, tail}, level) {
 			return true
@@ -143,7 +143,7 @@ func startsOutside(s Series) bool {
 	stretch := max(1, near/far, near/(2*quartiles))
 	// Under this many autocorrelation times, the series may have missed as much of its range as it has seen.
 	const rangeTimes = 400
-	few := 1 + rangeTimes*max(e.Tau, 0.5)/float64(n)
+	few := 1 + rangeTimes*e.SlowTau()/float64(n)
 	return max(above, below) > few*stretch*(high-low)/float64(2*len(first))
 }
 
@@ -181,7 +181,7 @@ func differ(groups []Series, level float64) bool {
 	weights := make([]float64, len(groups))
 	var total, centre, chi2 float64
 	for k, g := range groups {
-		weights[k] = float64(g.Len()) / (2 * max(within.Tau, 0.5) * max(within.Spread*within.Spread, g.variance(means[k])))
+		weights[k] = float64(g.Len()) / (2 * within.SlowTau() * max(within.Spread*within.Spread, g.variance(means[k])))
 		total += weights[k]
 		centre += weights[k] * means[k]
 	}

@@ -16,6 +16,14 @@ type Estimate struct {
 	ChainLength float64
 }
 
+// SlowTau is Tau, but no less than that of independent samples, which it is too if Tau is unknown.
+func (e Estimate) SlowTau() float64 {
+	if e.Tau > 0.5 {
+		return e.Tau
+	}
+	return 0.5
+}
+
 // Mean applies the Γ-method (Wolff, hep-lat/0306017) to the deviations from the mean over all chains, and widens
 // the error of a short or skewed series.
 func Mean(s Series) Estimate {
@@ -41,21 +49,19 @@ func (e Estimate) widening(skewness float64) float64 {
 func gammaMethod(deviations Series, fitted int) Estimate {
 	e := Estimate{Samples: deviations.Len(), Tau: math.NaN()}
 	n := float64(e.Samples)
-	longest := 0
 	for _, chain := range deviations {
-		longest = max(longest, len(chain))
 		e.ChainLength += float64(len(chain)) * float64(len(chain)) / n
 	}
-	gamma := autocovariance{deviations: deviations, longest: longest}
+	gamma := newAutocovariance(deviations)
 	variance := gamma.at(0)
-	if e.Samples <= fitted || math.IsNaN(variance) || math.IsInf(variance, 0) {
+	if e.Samples <= fitted || !Finite(variance) {
 		e.Error, e.Spread = math.NaN(), math.NaN()
 		return e
 	}
 	if variance == 0 {
 		return e
 	}
-	tau, window := sumWindow(&gamma, n, longest/2)
+	tau, window := sumWindow(gamma, n)
 	lags := float64(2*window + 1)
 	// Each fitted mean lowers every Γ(t) by 2 τ Γ(0) / N.
 	bias := 2 * max(tau, 0) * float64(fitted) / n
@@ -71,10 +77,10 @@ func gammaMethod(deviations Series, fitted int) Estimate {
 
 // sumWindow returns τ = 1/2 + Σ ρ(t) up to the first lag that meets Wolff's criterion and is followed by a pair
 // ρ(t+1) + ρ(t+2) ≤ 0. The first alone supposes one time scale, and cuts off a slow mode of small amplitude.
-func sumWindow(gamma *autocovariance, n float64, limit int) (tau float64, window int) {
+func sumWindow(gamma *autocovariance, n float64) (tau float64, window int) {
 	const s = 1.5 // Wolff's ratio of the decay time to that implied by τ
 	tau = 0.5
-	for window < limit {
+	for window < gamma.longest/2 {
 		window++
 		tau += gamma.at(window) / gamma.at(0)
 		if tau > 0.5 {

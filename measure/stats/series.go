@@ -88,8 +88,9 @@ func Derive(f func(means []float64) float64, inputs ...Series) Series {
 	out := inputs[0].Map(func(float64) float64 { return value })
 	for a, s := range inputs {
 		// A central difference well inside the error of the mean, and well above its rounding.
+		const ofError, ofMean = 0.01, 1e-9
 		mean := means[a]
-		h := max(0.01*math.Sqrt(s.variance(mean)/float64(s.Len())), 1e-9*math.Abs(mean))
+		h := max(ofError*math.Sqrt(s.variance(mean)/float64(s.Len())), ofMean*math.Abs(mean))
 		if h == 0 {
 			continue
 		}
@@ -106,6 +107,9 @@ func Derive(f func(means []float64) float64, inputs ...Series) Series {
 	}
 	return out
 }
+
+// Finite reports whether x is neither NaN nor infinite.
+func Finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
 
 // dot is Σ a b over two series of one shape.
 func dot(a, b Series) float64 {

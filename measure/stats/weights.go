@@ -31,12 +31,13 @@ func (w Weights) Largest() float64 {
 // and upper spread. Of those, about one set in a thousand does.
 func (w Weights) Outlying() bool {
 	const level = 1e-3
+	const oneDeviationPercentile = 84 // of a Gaussian
 	sorted := slices.Sorted(slices.Values(slices.Concat(w.log...)))
 	n := len(sorted)
 	if n == 0 {
 		return false
 	}
-	median, oneDeviation := sorted[n/2], sorted[n*84/100]
+	median, oneDeviation := sorted[n/2], sorted[n*oneDeviationPercentile/100]
 	return sorted[n-1]-median > -distuv.UnitNormal.Quantile(level/float64(n))*(oneDeviation-median)
 }
 
@@ -90,7 +91,7 @@ func (w Weights) ParetoIndex() float64 {
 	if len(excess) == 0 {
 		return math.Inf(-1)
 	}
-	// The paper's weak prior: ten observations at k = 0.5.
+	// The paper draws the estimate towards k = 0.5, with the weight of ten observations.
 	count := float64(len(excess))
 	return (count*paretoShape(excess) + 10*0.5) / (count + 10)
 }
