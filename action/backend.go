@@ -2,6 +2,9 @@
 package action
 
 import (
+	"fmt"
+	"slices"
+
 	"latflow/action/program"
 	"latflow/decomp"
 	"latflow/fields"
@@ -42,6 +45,16 @@ type Backend interface {
 
 	// Close frees all fields.
 	Close()
+}
+
+// DeepenHalo serves a Backend's Prepare. It gives a split lattice at least that many ghost layers, which cannot grow once fields are in use.
+func DeepenHalo(l *decomp.Layout, depth int, inUse bool) {
+	if present := slices.Max(l.Ghost[:]); depth > present && decomp.Volume(l.Grid) > 1 {
+		if inUse {
+			panic(fmt.Sprintf("action: a program of depth %d came after the halo was fixed at %d", depth, present))
+		}
+		l.SetDepth(depth)
+	}
 }
 
 // A Field is a handle that only its Backend understands.

@@ -20,7 +20,8 @@ func (s Start) Fill(U Field, draw fields.Draw) {
 
 // Slab returns the start that fills only the first layers across an axis.
 func (s Start) Slab(axis, layers int) Start {
-	return Start{s.space, s.program.On(program.Layers(s.space.Lattice(), axis, 0, layers))}
+	slab := program.Where(s.space.Lattice(), func(mu, x int) bool { return mu != axis || x < layers })
+	return Start{s.space, s.program.On(slab)}
 }
 
 // Cold sets all links to 1.

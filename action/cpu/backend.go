@@ -2,8 +2,6 @@
 package cpu
 
 import (
-	"fmt"
-
 	"latflow/action"
 	"latflow/action/program"
 	"latflow/decomp"
@@ -44,7 +42,6 @@ type Backend struct {
 	fields  []*fields.Field
 
 	prepared   []*program.Program
-	depth      int
 	started    bool
 	plans      map[*program.Program]*plan
 	patches    map[patchKey]*patch
@@ -96,13 +93,7 @@ func (b *Backend) Traffic() (messages, bytes int64) { return b.halo.Messages, b.
 // Prepare announces programs.
 func (b *Backend) Prepare(programs ...*program.Program) {
 	for _, p := range programs {
-		if p.Depth > b.depth {
-			if b.started && b.Comm.Size() > 1 {
-				panic(fmt.Sprintf("cpu: a program of depth %d came after the halo was fixed at %d", p.Depth, b.depth))
-			}
-			b.depth = p.Depth
-			b.layout.SetDepth(b.depth)
-		}
+		action.DeepenHalo(b.layout, p.Depth, b.started)
 	}
 	b.prepared = append(b.prepared, programs...)
 }

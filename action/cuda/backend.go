@@ -32,7 +32,6 @@ type Backend struct {
 	layout   *decomp.Layout // of one lane
 	fields   []*field
 	prepared []*program.Program
-	depth    int
 	started  bool
 	// trusted skips the check against the CPU. It is set on the Backend that does that check.
 	trusted bool
@@ -80,13 +79,7 @@ func (b *Backend) Prepare(programs ...*program.Program) {
 		for _, phase := range p.Phases {
 			depth = max(depth, slices.Max(phase.Lo[:]), slices.Max(phase.Hi[:]))
 		}
-		if depth > b.depth {
-			if b.started && b.Comm.Size() > 1 {
-				panic(fmt.Sprintf("cuda: a program of depth %d came after the halo was fixed at %d", depth, b.depth))
-			}
-			b.depth = depth
-			b.layout.SetDepth(depth)
-		}
+		action.DeepenHalo(b.layout, depth, b.started)
 	}
 	b.prepared = append(b.prepared, programs...)
 }

@@ -93,13 +93,7 @@ func (t *trial) program(p *program.Program, pl *plan) error {
 			onCPU.Fields[i], onGPU.Fields[i] = t.random(shape, i)
 		}
 		if pl.writes[i] && pl.readsShifted[i] && len(p.Phases) == 1 { // a local update, which is safe at one site
-			origin := &program.Colour{Member: make([]bool, decomp.MaxDims+1)}
-			for mu, extent := range t.cpu.Lattice().Extents() {
-				origin.Label[mu] = slices.Repeat([]int{1}, extent)
-				origin.Label[mu][0] = 0
-			}
-			origin.Member[0] = true
-			p = p.On(origin)
+			p = p.On(program.Where(t.cpu.Lattice(), func(_, x int) bool { return x == 0 }))
 		}
 	}
 	t.cpu.Prepare(p)

@@ -65,7 +65,7 @@ func (b *Backend) SliceSums(scalar action.Field) (sums []float64) {
 		p.Output(0, program.Scaled(program.Number(1), p.Field(program.U, fields.Real, 0)))
 		whole, time := p.Compile(), l.Dims-1
 		for t := range l.Size[time] {
-			b.slices = append(b.slices, whole.On(program.Layers(l.Lattice, time, t, t+1)))
+			b.slices = append(b.slices, whole.On(program.Where(l.Lattice, func(mu, x int) bool { return mu != time || x == t })))
 		}
 	}
 	for _, p := range b.slices {

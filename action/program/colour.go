@@ -27,14 +27,17 @@ func (p *Program) On(c *Colour) *Program {
 	return &restricted
 }
 
-// Layers is the colour of the sites whose coordinate along an axis lies from first up to, but without, end.
-func Layers(lattice decomp.Lattice, axis, first, end int) *Colour {
-	c := &Colour{Member: []bool{false, true}}
+// Where is the colour of the sites whose coordinates are all wanted.
+func Where(lattice decomp.Lattice, wanted func(mu, x int) bool) *Colour {
+	c := &Colour{Member: make([]bool, lattice.Dims+1)}
+	c.Member[0] = true // the labels count the coordinates that are not
 	for mu, extent := range lattice.Extents() {
 		c.Label[mu] = make([]int, extent)
-	}
-	for x := first; x < min(end, lattice.Size[axis]); x++ {
-		c.Label[axis][x] = 1
+		for x := range extent {
+			if !wanted(mu, x) {
+				c.Label[mu][x] = 1
+			}
+		}
 	}
 	return c
 }
