@@ -148,7 +148,8 @@ func (c curves) results(e *Ensemble) (Quantities, error) {
 		wanted = end
 	}
 	at := floats.NearestIdx(t, wanted)
-	if e.FlowTime = t[at]; len(e.Size) != 4 {
+	e.FlowTime = t[at]
+	if len(e.Size) != 4 {
 		return q, nil
 	}
 	charge := &Quantity{Chain: c.charge[at], proposal: c.charge[at], weights: c.weights}

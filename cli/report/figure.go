@@ -5,7 +5,6 @@ import (
 	"image/color"
 	"math"
 	"slices"
-	"strconv"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/plotter"
@@ -24,15 +23,6 @@ type figure struct {
 	levels []level
 	// picture, if not nil, is drawn instead of curves.
 	picture plot.Plotter
-}
-
-type axis struct {
-	label string
-	log   bool
-	// names label the whole numbers from 0, in place of ticks.
-	names []string
-	// integers keeps the ticks on whole numbers.
-	integers bool
 }
 
 type style int
@@ -96,65 +86,6 @@ func colour(i int) color.Color {
 	list := []color.RGBA{{0, 114, 178, 255}, {213, 94, 0, 255}, {0, 158, 115, 255}, {204, 121, 167, 255},
 		{230, 159, 0, 255}, {86, 180, 233, 255}, {0, 0, 0, 255}, {140, 140, 140, 255}}
 	return list[i%len(list)]
-}
-
-func (a axis) shows(x float64) bool { return math.Abs(x) < 1e150 && (!a.log || x > 1e-150) }
-
-// ticks are gonum's, in short notation, with enough labels on a logarithmic axis that spans little.
-func (a axis) Ticks(lo, hi float64) (ticks []plot.Tick) {
-	switch {
-	case a.names != nil:
-		for i, name := range a.names {
-			ticks = append(ticks, plot.Tick{Value: float64(i), Label: name})
-		}
-		return ticks
-	case a.log && hi > 4*lo:
-		every := math.Ceil(math.Log10(hi/lo) / 6)
-		for _, tick := range (plot.LogTicks{}).Ticks(lo, hi) {
-			text, decade := strconv.FormatFloat(tick.Value, 'e', 0, 64), math.Round(math.Log10(tick.Value))
-			if tick.Label = ""; text[0] == '1' && math.Mod(decade, every) == 0 || hi < 100*lo && (text[0] == '2' || text[0] == '5') {
-				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
-			}
-			if len(ticks) == 0 || tick.Value > 1.01*ticks[len(ticks)-1].Value { // gonum repeats the decades
-				ticks = append(ticks, tick)
-			}
-		}
-		return ticks
-	}
-	// Steps of 1, 2 or 5 times a power of ten, for about five labels.
-	step := math.Pow10(int(math.Floor(math.Log10((hi - lo) / 3))))
-	for _, factor := range []float64{2, 2.5} {
-		if (hi-lo)/step > 7 {
-			step *= factor
-		}
-	}
-	if a.integers {
-		step = max(step, 1)
-	}
-	for i := math.Ceil(lo / step); i*step <= hi && len(ticks) < 20; i++ {
-		ticks = append(ticks, plot.Tick{Value: i * step, Label: strconv.FormatFloat(i*step+0, 'g', 10, 64)})
-	}
-	return ticks
-}
-
-// fit leaves a margin around the data.
-func (a axis) fit(to *plot.Axis) {
-	to.Label.Text, to.Tick.Marker = a.label, a
-	lo, hi := to.Min, to.Max
-	if a.names != nil {
-		to.Min, to.Max = -0.5, float64(len(a.names))-0.5
-		return
-	}
-	if a.log {
-		to.Scale, lo, hi = plot.LogScale{}, math.Log(lo), math.Log(hi)
-	}
-	span := hi - lo
-	if span <= 1e-9*math.Abs(hi) {
-		span = max(math.Abs(hi), 1)
-	}
-	if to.Min, to.Max = lo-0.04*span, hi+0.04*span; a.log {
-		to.Min, to.Max = math.Exp(to.Min), math.Exp(to.Max)
-	}
 }
 
 // svg draws the figure. It is nil if there is nothing to show.

@@ -65,7 +65,8 @@ func (s Scans) abscissa() (axis, func(run.ScanPoint) float64) {
 	for _, scan := range s {
 		for _, p := range scan.Points {
 			_, err := strconv.ParseFloat(p.Value, 64)
-			if numeric = numeric && err == nil; !slices.Contains(values, p.Value) {
+			numeric = numeric && err == nil
+			if !slices.Contains(values, p.Value) {
 				values = append(values, p.Value)
 			}
 		}

@@ -72,7 +72,8 @@ func fluxFault(name string, e stats.Estimate, slow []slowFlux) string {
 		return ""
 	}
 	for _, flux := range slow {
-		if shift += flux.doubt * effect(name, flux.Flux); shift*math.Abs(e.Mean) > e.Error {
+		shift += flux.doubt * effect(name, flux.Flux)
+		if shift*math.Abs(e.Mean) > e.Error {
 			return flux.name + " is frozen"
 		}
 	}

@@ -46,7 +46,8 @@ func (s *Summary) weightedRows() []row {
 	for _, o := range s.Observables {
 		r := resultRow(o.Name, o.Result, phrase.Optional("%.2f", o.TauInt), nil)
 		if d := o.Difference; d != nil && o.Error != nil {
-			if r.cells[3] = d.String(); d.Error == nil {
+			r.cells[3] = d.String()
+			if d.Error == nil {
 				r.remarks = []string{"the difference is unreliable: " + d.Unreliable}
 			}
 		}

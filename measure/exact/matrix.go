@@ -108,6 +108,7 @@ func (m *oneMatrix) convolve(w, v evenSeries, n int) evenSeries {
 
 // integrate sums over q until more terms in a row are negligible than the weight has harmonics.
 func (m *oneMatrix) integrate(w evenSeries) *big.Float {
+	const negligibleBits = 110 // those of solve's ε, and of the float64 that it divides
 	total := m.zero()
 	for q, negligible := 0, 0; negligible <= len(m.x) && q < len(w) && (q == 0 || m.Special); q++ {
 		if !m.afford(math.Pow(float64(m.N), 3)/3 + 10) {
@@ -125,7 +126,8 @@ func (m *oneMatrix) integrate(w evenSeries) *big.Float {
 			term.Add(term, term)
 		}
 		total.Add(total, term)
-		if negligible++; term.Sign() != 0 && (total.Sign() == 0 || binaryExponent(term) > binaryExponent(total)-110) {
+		negligible++
+		if term.Sign() != 0 && (total.Sign() == 0 || binaryExponent(term) > binaryExponent(total)-negligibleBits) {
 			negligible = 0
 		}
 	}

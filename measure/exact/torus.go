@@ -8,6 +8,9 @@ import (
 	"latflow/params"
 )
 
+// These sums are in float64, so that more of their terms than maxWork take the same few seconds.
+const maxPairs, maxAngleTerms = 4 * maxWork, 25 * maxWork
+
 // Torus solves S = -(β/N) Σ Re tr P on a periodic 2D lattice, where
 // Z = a_0^V Σ_r c_r^V with the normalised Haar measure. The values are
 // "plaquette" and "wilson_RxT" for each loop, as ⟨Re tr W⟩/N, and for U(N) the
@@ -34,7 +37,7 @@ func Torus(group params.Group, beta float64, size []int, loops []params.Loop) (A
 		return Answers{}, err
 	}
 	z, pairs := e.partition(volume), e.pairs()
-	if len(loops)*len(pairs) > 4*maxWork {
+	if len(loops)*len(pairs) > maxPairs {
 		return Answers{}, ErrTooCostly
 	}
 	values := map[string]float64{"plaquette": wilsonLoop(pairs, volume, 1) / z}
@@ -119,7 +122,7 @@ func (e *expansion) chargeSquared(volume float64) (float64, error) {
 			if (volume-2)*logC < logNegligible {
 				continue
 			}
-			if work += len(c); work > 25*maxWork {
+			if work += len(c); work > maxAngleTerms {
 				return 0, ErrTooCostly
 			}
 			odd, even := angleMoments(c, q)
@@ -139,7 +142,7 @@ func angleMoments(c []float64, q int) (odd, even float64) {
 		if q >= k {
 			down = c[q-k]
 		}
-		signed := float64(1-2*(k&1)) / float64(k)
+		signed := math.Pow(-1, float64(k%2)) / float64(k)
 		odd += signed * (up - down)
 		even += 2 * signed * (up + down) / float64(k)
 	}
