@@ -40,13 +40,12 @@ const mostLabels = 7
 // logTicks labels decades, and under two of those also their multiples by 2 and 5.
 func logTicks(lo, hi float64) (ticks []plot.Tick) {
 	every := math.Ceil(math.Log10(hi/lo) / (mostLabels - 1))
-	for _, tick := range (plot.LogTicks{}).Ticks(lo, hi) {
-		digit, decade := strconv.FormatFloat(tick.Value, 'e', 0, 64)[0], math.Round(math.Log10(tick.Value))
-		tick.Label = ""
-		if digit == '1' && math.Mod(decade, every) == 0 || hi < 100*lo && (digit == '2' || digit == '5') {
-			tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
-		}
-		if len(ticks) == 0 || tick.Value > 1.01*ticks[len(ticks)-1].Value { // gonum repeats the decades
+	for decade := math.Floor(math.Log10(lo)); math.Pow(10, decade) <= hi; decade++ {
+		for digit := 1.0; digit < 10; digit++ {
+			tick := plot.Tick{Value: digit * math.Pow(10, decade)}
+			if digit == 1 && math.Mod(decade, every) == 0 || hi < 100*lo && (digit == 2 || digit == 5) {
+				tick.Label = strconv.FormatFloat(tick.Value, 'g', 6, 64)
+			}
 			ticks = append(ticks, tick)
 		}
 	}

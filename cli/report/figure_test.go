@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"math"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/plot/vg/draw"
@@ -64,6 +65,33 @@ func TestTheLegendHasRoomOfItsOwn(t *testing.T) {
 		end := entry.at.Add(size)
 		if end.X > width || end.Y > height || i+1 < len(l) && l[i+1].at.X < end.X && l[i+1].at.Y < end.Y {
 			t.Errorf("entry %d, from %v to %v, has no room", i, entry.at, end)
+		}
+	}
+}
+
+func TestTicks(t *testing.T) {
+	for _, c := range []struct {
+		axis
+		lo, hi float64
+		want   string
+	}{
+		{axis{}, -0.35, 0.35, "-0.3 -0.2 -0.1 0 0.1 0.2 0.3"},
+		{axis{}, 0, 29, "0 5 10 15 20 25"},
+		{axis{integers: true}, -1.2, 1.2, "-1 0 1"},
+		{axis{names: []string{"a", "b"}}, -0.5, 1.5, "a b"},
+		{axis{log: true}, 1, 3, "1 1.5 2 2.5 3"},
+		{axis{log: true}, 1, 10, "1 2 5 10"},
+		{axis{log: true}, 0.0015, 0.009, "0.002 0.005"},
+		{axis{log: true}, 1e-4, 1e4, "0.0001 0.01 1 100 10000"},
+	} {
+		var labels []string
+		for _, tick := range c.Ticks(c.lo, c.hi) {
+			if tick.Label != "" && tick.Value >= c.lo && tick.Value <= c.hi {
+				labels = append(labels, tick.Label)
+			}
+		}
+		if got := strings.Join(labels, " "); got != c.want {
+			t.Errorf("from %g to %g the labels are %s, want %s", c.lo, c.hi, got, c.want)
 		}
 	}
 }
