@@ -77,7 +77,7 @@ func (t *Team) Collect(count, width int, fill func(member int, rows [][]float64)
 	rows := slices.Collect(slices.Chunk(values, width))
 	t.Each(count, func(m int) { fill(m, rows[m*batch:][:batch]) })
 	if t.Across.Size() > 1 {
-		rows = slices.Collect(slices.Chunk(slices.Concat(comm.AllgatherFloat64(t.Across, values)...), width))
+		rows = slices.Collect(slices.Chunk(slices.Concat(comm.Gather(t.Across, values)...), width))
 	}
 	return rows[:min(count, len(rows))]
 }

@@ -47,7 +47,13 @@ func NewLayout(lattice Lattice, grid Coord, rank, lanes, samples int) *Layout {
 // run of tiles, and along axes with ghosts, which must then be filled lane by lane.
 // An odd cell puts both colours of a checkerboard in one tile.
 func (l *Layout) cost(cells Coord) float64 {
-	cost := -1000 * float64(Volume(cells))
+	const (
+		lane           = 1000  // outweighs all the rest
+		ghosts, alongX = 10, 5 // times the price of a step over another edge
+		oddCell        = 5
+		fastAxis       = 0.1 // breaks ties in favour of the slow axes
+	)
+	cost := -lane * float64(Volume(cells))
 	for mu, n := range cells {
 		if l.Block[mu]%n != 0 {
 			return math.Inf(1)
@@ -56,14 +62,14 @@ func (l *Layout) cost(cells Coord) float64 {
 			continue
 		}
 		extent := l.Block[mu] / n
-		weight := 1 + 0.1*float64(l.Dims-mu)
+		weight := 1 + fastAxis*float64(l.Dims-mu)
 		switch {
 		case l.Grid[mu] > 1:
-			weight *= 10
+			weight *= ghosts
 		case mu == 0:
-			weight *= 5
+			weight *= alongX
 		}
-		cost += weight/float64(extent) + 5*float64(extent%2)
+		cost += weight/float64(extent) + oddCell*float64(extent%2)
 	}
 	return cost
 }
@@ -152,6 +158,7 @@ func (l *Layout) Neighbour(hop Coord) int {
 // ChooseGrid cuts the lattice into the given number of blocks with the least surface,
 // preferring slow axes, whose faces are contiguous. It fails if no grid divides the lattice.
 func ChooseGrid(lattice Lattice, blocks int) (grid Coord, ok bool) {
+	const fastAxis = 0.01 // only enough to break ties
 	best := math.Inf(1)
 	var try func(mu, left int, g Coord, surface float64)
 	try = func(mu, left int, g Coord, surface float64) {
@@ -165,7 +172,7 @@ func ChooseGrid(lattice Lattice, blocks int) (grid Coord, ok bool) {
 		for n := 2; n <= left; n++ {
 			if extent := lattice.Size[mu]; left%n == 0 && extent%n == 0 {
 				g[mu] = n
-				try(mu+1, left/n, g, surface+(1+0.01*float64(lattice.Dims-mu))*float64(n)/float64(extent))
+				try(mu+1, left/n, g, surface+(1+fastAxis*float64(lattice.Dims-mu))*float64(n)/float64(extent))
 			}
 		}
 	}

@@ -30,12 +30,13 @@ func (p *Pool) help(task func(int), worker int) {
 // receive polls for a while before it sleeps: a sweep is a chain of tasks that may
 // each take less time than waking a thread.
 func receive[T any](c chan T) T {
-	for i := range 50_000 {
+	const polls, pollsPerYield = 50_000, 5000 // more polls keep an idle core busy for longer
+	for i := range polls {
 		select {
 		case v := <-c:
 			return v
 		default:
-			if i%5000 == 4999 {
+			if (i+1)%pollsPerYield == 0 {
 				runtime.Gosched()
 			}
 		}

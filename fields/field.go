@@ -24,7 +24,7 @@ const (
 
 // Reals is the size of one value, as it is stored.
 func (k Kind) Reals(g Group) int {
-	return [...]int{1, 2, g.Reals(), g.Generators()}[k]
+	return [...]int{Real: 1, Complex: 2, Matrix: g.Reals(), Algebra: g.Generators()}[k]
 }
 
 // FileReals is Reals for a value as files have it, with a matrix in full.
@@ -56,7 +56,7 @@ type Field struct {
 // length is the distance from one component to the next. The padding keeps
 // the tiles of one site in different sets of the cache.
 func (s Shape) length(g Group, l *decomp.Layout) int {
-	const padding = 17 * 8
+	const padding = 17 * 8 // an odd number of cache lines
 	return decomp.Volume(l.Padded())*s.Kind.Reals(g)*l.Lanes + padding
 }
 

@@ -16,8 +16,10 @@ import (
 
 const beta = 6
 
-func su3(set *kernel.Set, samples int, extents ...int) cpu.Config {
-	return cpu.Config{Lattice: decomp.NewLattice(extents...), Group: fields.Group{N: 3, Special: true}, Kernels: set, Samples: samples}
+var su3 = fields.Group{N: 3, Special: true}
+
+func config(set *kernel.Set, samples int, extents ...int) cpu.Config {
+	return cpu.Config{Lattice: decomp.NewLattice(extents...), Group: su3, Kernels: set, Samples: samples}
 }
 
 func (s *Setup) links(c cpu.Config) *action.Space {
@@ -47,7 +49,7 @@ func perLink(name string, space *action.Space, prepare, work func()) *Line {
 
 // luscherFlow has Lüscher's own coefficients. The cost of a stage does not depend on them.
 func luscherFlow(order int) *luscher.Flow {
-	basis := must.Have(action.Algebra(2, fields.Group{N: 3, Special: true}).Luscher(order))
+	basis := must.Have(action.Algebra(2, su3).Luscher(order))
 	return must.Have(luscher.Compile(must.Have(luscher.Expansion(basis, beta, 1))))
 }
 
@@ -68,12 +70,12 @@ func flow(s *Setup) *Table {
 	for order := 1; order <= 2; order++ {
 		f := luscherFlow(order)
 		for _, set := range kernel.Available() {
-			lines = append(lines, s.stage(f, order, su3(set, set.Lanes, 16, 16)))
+			lines = append(lines, s.stage(f, order, config(set, set.Lanes, 16, 16)))
 			if set.Name == s.Kernels.Name {
 				small = append(small, lines[len(lines)-1])
 			}
 		}
-		lines = append(lines, s.stage(f, order, su3(s.Kernels, 1, 512, 512)))
+		lines = append(lines, s.stage(f, order, config(s.Kernels, 1, 512, 512)))
 		large = append(large, lines[len(lines)-1])
 	}
 	t := s.table("One stage of an SU(3) flow (force, Laplacian and link update) on one core, per link", lines...)
@@ -121,9 +123,9 @@ func (s *Setup) sweeps(c cpu.Config) []*Line {
 }
 
 func local(s *Setup) *Table {
-	lines := s.sweeps(su3(s.Kernels, 1, 8, 8, 8, 8))
-	lines = append(lines, s.sweeps(su3(s.Kernels, 1, 16, 16, 16, 16))...)
-	lines = append(lines, s.sweeps(su3(s.Kernels, 8, 16, 16))[0])
+	lines := s.sweeps(config(s.Kernels, 1, 8, 8, 8, 8))
+	lines = append(lines, s.sweeps(config(s.Kernels, 1, 16, 16, 16, 16))...)
+	lines = append(lines, s.sweeps(config(s.Kernels, 8, 16, 16))[0])
 	return s.table("Local updates of SU(3) at β = 6 on one core, per link", lines...)
 }
 
@@ -136,10 +138,10 @@ func scaling(s *Setup) *Table {
 	}
 	var one, all []*Line
 	for order := 1; order <= 2; order++ {
-		f, c := luscherFlow(order), su3(s.Kernels, s.Kernels.Lanes, 16, 16)
+		f, c := luscherFlow(order), config(s.Kernels, s.Kernels.Lanes, 16, 16)
 		one, all = append(one, s.stage(f, order, c)), append(all, s.bySample(func() *Line { return s.stage(f, order, c) }))
 	}
-	c := su3(s.Kernels, 1, 16, 16, 16, 16)
+	c := config(s.Kernels, 1, 16, 16, 16, 16)
 	grid, divides := decomp.ChooseGrid(c.Lattice, ranks)
 	if divides {
 		one = append(one, s.sweeps(c)...)

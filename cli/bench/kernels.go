@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 
-	"latflow/fields"
 	"latflow/internal/kernel"
 )
 
@@ -11,7 +10,7 @@ import (
 func kernels(s *Setup) *Table {
 	const run, calls, reals = 6, 500, 18
 	set := s.Kernels
-	unit := kernel.NewUnit(set, fields.Group{N: 3, Special: true})
+	unit := kernel.NewUnit(set, su3)
 	var lines []*Line
 	var operations []int
 	for _, c := range []struct {

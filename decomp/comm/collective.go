@@ -5,7 +5,10 @@ import (
 	"encoding/binary"
 	"encoding/gob"
 	"errors"
+	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 )
 
 // Agree makes an error on one rank an error on all. It returns nil if every
@@ -38,30 +41,24 @@ type statusError struct {
 func (e statusError) Error() string   { return e.message }
 func (e statusError) ExitStatus() int { return e.status }
 
-// The first byte of an encoded error says whether a status precedes the message.
-const (
-	plainError byte = iota
-	errorWithStatus
-)
-
+// encodeError gives the exit status, if there is one, a space and the message; for nil, nothing.
 func encodeError(err error) []byte {
-	if err == nil {
-		return nil
-	}
-	b := []byte{plainError}
 	var s interface{ ExitStatus() int }
 	if errors.As(err, &s) {
-		b = binary.AppendVarint([]byte{errorWithStatus}, int64(s.ExitStatus()))
+		return fmt.Append(nil, s.ExitStatus(), " ", err.Error())
 	}
-	return append(b, err.Error()...)
+	if err != nil {
+		return []byte(" " + err.Error())
+	}
+	return nil
 }
 
 func decodeError(b []byte) error {
-	if b[0] == plainError {
-		return errors.New(string(b[1:]))
+	number, message, _ := strings.Cut(string(b), " ")
+	if status, err := strconv.Atoi(number); err == nil {
+		return statusError{message, status}
 	}
-	status, n := binary.Varint(b[1:])
-	return statusError{string(b[1+n:]), int(status)}
+	return errors.New(message)
 }
 
 // OnRoot does something on rank 0, and gives all ranks its error. Collective.
@@ -73,18 +70,14 @@ func OnRoot(c Comm, do func() error) (err error) {
 }
 
 // FromRoot runs find on rank 0, and returns its result on all. Collective.
-func FromRoot[T any](c Comm, find func() (T, error)) (T, error) {
-	var (
-		v   T
-		err error
-		b   bytes.Buffer
-	)
-	if c.Rank() == 0 {
-		if v, err = find(); err == nil && c.Size() > 1 {
-			err = gob.NewEncoder(&b).Encode(v)
+func FromRoot[T any](c Comm, find func() (T, error)) (v T, err error) {
+	var b bytes.Buffer
+	if err := OnRoot(c, func() (err error) {
+		if v, err = find(); err != nil || c.Size() == 1 {
+			return err
 		}
-	}
-	if err = Agree(c, err); err != nil {
+		return gob.NewEncoder(&b).Encode(v)
+	}); err != nil {
 		return v, err
 	}
 	if message := c.Broadcast(b.Bytes(), 0); c.Rank() != 0 {
@@ -103,19 +96,22 @@ func Any(c Comm, flag bool) bool {
 	return count[0] > 0
 }
 
-// AllgatherFloat64 returns each rank's v, bit for bit and in rank order.
-// Lengths may differ. Collective.
-func AllgatherFloat64(c Comm, v []float64) [][]float64 {
-	mine, _ := binary.Append(nil, binary.LittleEndian, v) // neither call can fail on float64
-	all := make([][]float64, c.Size())
+// Gather returns each rank's v, bit for bit and in rank order. T has a fixed size
+// and exported fields, as for encoding/binary. Lengths may differ. Collective.
+func Gather[T any](c Comm, v []T) [][]T {
+	mine, _ := binary.Append(nil, binary.LittleEndian, v) // neither call can fail on such a T
+	all := make([][]T, c.Size())
 	for rank, b := range c.Allgather(mine) {
-		all[rank] = make([]float64, len(b)/8)
+		all[rank] = make([]T, len(b)/binary.Size(new(T)))
 		_, _ = binary.Decode(b, binary.LittleEndian, all[rank])
 	}
 	return all
 }
 
+// AllgatherFloat64 is Gather for reals.
+func AllgatherFloat64(c Comm, v []float64) [][]float64 { return Gather(c, v) }
+
 // Max returns the largest x of all ranks, or NaN if one has NaN. Collective.
 func Max(c Comm, x float64) float64 {
-	return slices.Max(slices.Concat(AllgatherFloat64(c, []float64{x})...))
+	return slices.Max(slices.Concat(Gather(c, []float64{x})...))
 }

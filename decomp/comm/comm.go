@@ -6,8 +6,8 @@
 // error; errors of the program itself are shared with [Agree].
 package comm
 
-// MaxTag is the largest message tag that every MPI must accept.
-const MaxTag = 32767
+// maxTag is the largest message tag that every MPI must accept.
+const maxTag = 32767
 
 // Comm is a group of ranks. One goroutine per rank uses it: under MPI, the
 // main goroutine.
@@ -18,7 +18,7 @@ type Comm interface {
 	// Isend starts to send buf to a rank, possibly this one. The buffer lies
 	// outside the Go heap and is not written until the request completes,
 	// which may need the matching Irecv. Messages between two ranks with one
-	// tag (0 to MaxTag) arrive in order.
+	// tag (0 to 32767) arrive in order.
 	Isend(buf []float64, to, tag int) Request
 	// Irecv starts to receive a message of exactly len(buf) numbers. The
 	// buffer lies outside the Go heap and is not touched until the request

@@ -57,7 +57,7 @@ func checkRing(t *testing.T, c Comm) {
 				out[i] = float64(c.Rank()*n + i + 1)
 			}
 			in[n] = -1
-			rs := []Request{c.Isend(out, up, MaxTag), {}, c.Irecv(in[:n], down, MaxTag)}
+			rs := []Request{c.Isend(out, up, maxTag), {}, c.Irecv(in[:n], down, maxTag)}
 			if poll {
 				for !c.Test(rs) {
 					runtime.Gosched()
@@ -215,7 +215,7 @@ func checkHelpers(t *testing.T, c Comm) {
 	}
 	expect(t, c, "Max keeps NaN", math.IsNaN(Max(c, x)), true)
 	numbers := func(rank int) []float64 { return slices.Repeat([]float64{math.Pi * float64(rank)}, rank) }
-	for rank, v := range AllgatherFloat64(c, numbers(c.Rank())) {
+	for rank, v := range Gather(c, numbers(c.Rank())) {
 		expect(t, c, fmt.Sprint("numbers of rank ", rank, " are right"), slices.Equal(v, numbers(rank)), true)
 	}
 }

@@ -27,7 +27,7 @@ func (c *twin) Irecv(buf []float64, from, tag int) Request {
 
 // checkPeer refuses ranks and tags that MPI would reject or take for wildcards.
 func checkPeer(c Comm, rank, tag int) {
-	if rank < 0 || rank >= c.Size() || tag < 0 || tag > MaxTag {
+	if rank < 0 || rank >= c.Size() || tag < 0 || tag > maxTag {
 		panic(fmt.Sprintf("comm: rank %d of %d or tag %d is out of range", rank, c.Size(), tag))
 	}
 }

@@ -39,7 +39,7 @@ func TestLocalReportsFaults(t *testing.T) {
 		{"aborted with status 7", [2]func(Comm) error{func(c Comm) error { c.Abort(7); return nil }, receive}},
 		{"while another calls", [2]func(Comm) error{barrier, func(c Comm) error { Any(c, true); return nil }}},
 		{"sends 1 numbers with tag 0, but rank 1 expects 2", [2]func(Comm) error{send, receive}},
-		{"out of range", [2]func(Comm) error{barrier, func(c Comm) error { c.Isend(one, 0, MaxTag+1); return nil }}},
+		{"out of range", [2]func(Comm) error{barrier, func(c Comm) error { c.Isend(one, 0, maxTag+1); return nil }}},
 		{"out of range", [2]func(Comm) error{barrier, func(c Comm) error { c.Split(-1, 0); return nil }}},
 	} {
 		err := Local(2, func(c Comm) error { return tc.ranks[c.Rank()](c) })

@@ -11,6 +11,9 @@ import (
 	"unsafe"
 )
 
+// largestCall is in items. As doubles they are 1 GiB, so that even their bytes fit a C int.
+const largestCall = 1 << 27
+
 // mpiComm is an MPI communicator.
 type mpiComm struct {
 	handle     C.lf_handle
@@ -20,7 +23,7 @@ type mpiComm struct {
 }
 
 func newMPIComm(handle C.lf_handle) *mpiComm {
-	return &mpiComm{handle: handle, rank: int(C.lf_rank(handle)), size: int(C.lf_size(handle)), maxCount: 1 << 27}
+	return &mpiComm{handle: handle, rank: int(C.lf_rank(handle)), size: int(C.lf_size(handle)), maxCount: largestCall}
 }
 
 func (c *mpiComm) Rank() int { return c.rank }

@@ -61,7 +61,7 @@ func (n node) write(c comm.Comm, path string, overwrite bool, fill func(*File) e
 		return nil
 	}
 	if f.file != nil {
-		if f.rank == 0 && f.ownsTemporary() {
+		if f.rank == 0 && LeadsTo(f.temporary(), f.file) {
 			_ = os.Remove(f.temporary()) // the first error is the one to report
 		}
 		_ = f.file.Close()
@@ -71,13 +71,13 @@ func (n node) write(c comm.Comm, path string, overwrite bool, fill func(*File) e
 }
 
 func (f *File) build(c comm.Comm, n node, overwrite bool, fill func(*File) error) error {
-	var err error
-	if f.rank == 0 {
+	err := comm.OnRoot(c, func() (err error) {
 		if err = checkTarget(f.path, overwrite); err == nil {
 			f.file, err = createAfresh(f.temporary())
 		}
-	}
-	if err = comm.Agree(c, Cause(err)); err != nil {
+		return Cause(err)
+	})
+	if err != nil {
 		return err
 	}
 	severalNodes := n.amongOthers(c)
@@ -113,10 +113,7 @@ func (f *File) build(c comm.Comm, n node, overwrite bool, fill func(*File) error
 			return err
 		}
 	}
-	if f.rank == 0 {
-		err = f.publish(overwrite)
-	}
-	return comm.Agree(c, Cause(err))
+	return comm.OnRoot(c, func() error { return Cause(f.publish(overwrite)) })
 }
 
 // WriteAt writes p at a byte offset, where nothing was written before. It is safe for concurrent use.
@@ -125,7 +122,8 @@ func (f *File) WriteAt(p []byte, offset int64) (int, error) {
 		f.remember(p, offset)
 	}
 	n, err := f.file.WriteAt(p, offset)
-	if err == nil && n >= 1<<18 {
+	const worthACall = 1 << 18 // bytes; smaller writes wait for the final sync
+	if err == nil && n >= worthACall {
 		startWriteback(f.file, offset, int64(n))
 	}
 	return n, err
@@ -171,18 +169,15 @@ func (f *File) temporary() string {
 	return dir + "." + name + suffix
 }
 
-// ownsTemporary reports whether the temporary name still leads to the open file.
-func (f *File) ownsTemporary() bool {
-	open, err := f.file.Stat()
-	if err != nil {
-		return false
-	}
-	named, err := os.Lstat(f.temporary())
-	return err == nil && os.SameFile(open, named)
+// LeadsTo reports whether a name still leads to an open file.
+func LeadsTo(path string, file *os.File) bool {
+	open, err := file.Stat()
+	named, nameErr := os.Lstat(path)
+	return err == nil && nameErr == nil && os.SameFile(open, named)
 }
 
 func (f *File) publish(overwrite bool) error {
-	if !f.ownsTemporary() {
+	if !LeadsTo(f.temporary(), f.file) {
 		return errors.New("another process is writing the same file")
 	}
 	err := f.file.Close()

@@ -145,14 +145,8 @@ func describe(f io.ReaderAt, size int64, hints Hints) (description, error) {
 	return d, nil
 }
 
-func readHead(r io.ReaderAt) ([]byte, error) {
-	head := make([]byte, 64)
-	n, err := r.ReadAt(head, 0)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return head[:n], err
-}
+// readHead returns enough of the start of a file to recognise any format.
+func readHead(r io.ReaderAt) ([]byte, error) { return payload.ReadUpTo(r, 64, 0) }
 
 // sidecar returns the plaquette in the optional ".info" file beside a MILC file.
 func sidecar(path string, sum payload.Sum) Stated {
@@ -161,7 +155,8 @@ func sidecar(path string, sum payload.Sum) Stated {
 		return Stated{}
 	}
 	defer f.Close()
-	text, err := io.ReadAll(io.LimitReader(f, 1<<16))
+	const longest = 1 << 16
+	text, err := payload.ReadUpTo(f, longest, 0)
 	if err != nil {
 		return Stated{}
 	}

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/finite"
 	"latflow/io/atomicfile"
 	"latflow/io/internal/payload"
 	"latflow/io/internal/seekable"
@@ -114,7 +114,7 @@ func (o Options) layout() (l payload.Layout, err error) {
 // and synced. The plain bytes depend on neither ranks nor threads. Collective.
 func Write(c comm.Comm, path string, b Block, o Options) error {
 	l, err := o.layout()
-	if sum := o.Plaquette + o.LinkTrace; err == nil && (math.IsNaN(sum) || math.IsInf(sum, 0)) {
+	if err == nil && !finite.All(o.Plaquette, o.LinkTrace) {
 		err = errors.New("the plaquette or the link trace is not finite")
 	}
 	if err = comm.Agree(c, err); err == nil {

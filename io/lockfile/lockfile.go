@@ -20,6 +20,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"latflow/io/atomicfile"
 )
 
 // ErrHeld means that another process has the lock.
@@ -38,13 +40,14 @@ type record struct {
 }
 
 const (
+	recordBytes  = 1024
 	recordStart  = "latflow-lock-"
 	recordFormat = recordStart + "1 %s %q %d %q %d\n"
 )
 
 func (r record) bytes() []byte {
 	// Records have one length, so each replaces the last in one write.
-	return fmt.Appendf(nil, "%-1024s", fmt.Sprintf(recordFormat, r.token, r.host, r.pid, r.kernel, r.beat))
+	return fmt.Appendf(nil, "%-*s", recordBytes, fmt.Sprintf(recordFormat, r.token, r.host, r.pid, r.kernel, r.beat))
 }
 
 // read opens the file anew, which is when NFS shows the writes of other nodes.
@@ -55,7 +58,7 @@ func read(path string) (r record, err error) {
 		return r, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, 1024))
+	text, err := io.ReadAll(io.LimitReader(file, recordBytes))
 	if _, garbled := fmt.Sscanf(string(text), recordFormat, &r.token, &r.host, &r.pid, &r.kernel, &r.beat); garbled != nil {
 		r = record{}
 	}
@@ -134,7 +137,8 @@ func (n node) acquire(path string, patience time.Duration, waiting func(error, t
 			}
 			waiting(holder.held(), limit)
 		}
-		time.Sleep(n.beat / 20)
+		const looksPerBeat = 20
+		time.Sleep(n.beat / looksPerBeat)
 	}
 }
 
@@ -167,7 +171,7 @@ func (n node) try(path string, dead func(record) bool) (lock *Lock, holder recor
 		return nil, holder, false, err
 	}
 	certain := created && holder.token == "" || refusal == nil && holder.kernel == n.kernel
-	if flocked || !leadsTo(path, file) || !certain && !dead(holder) {
+	if flocked || !atomicfile.LeadsTo(path, file) || !certain && !dead(holder) {
 		return nil, holder, flocked, nil
 	}
 	if err := store(file, own); err != nil {
@@ -183,15 +187,6 @@ func (n node) try(path string, dead func(record) bool) (lock *Lock, holder recor
 	lock = &Lock{path: path, file: file, token: own.token, release: make(chan struct{})}
 	lock.beating.Go(func() { lock.keepBeating(own, n.beat) })
 	return lock, own, false, nil
-}
-
-func leadsTo(path string, file *os.File) bool {
-	open, err := file.Stat()
-	if err != nil {
-		return false
-	}
-	named, err := os.Stat(path)
-	return err == nil && os.SameFile(open, named)
 }
 
 // store syncs, or NFS would keep the record on this node.

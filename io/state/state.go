@@ -61,7 +61,9 @@ type header struct {
 
 var le = binary.LittleEndian
 
-func crc(b []byte) uint32 { return crc32.Checksum(b, crc32.MakeTable(crc32.Castagnoli)) }
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+func crc(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
 func headerBytes(metadata, count int) int64 {
 	return int64(binary.Size(prefix{}) + metadata + 8*count + 4)

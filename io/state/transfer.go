@@ -3,7 +3,6 @@ package state
 import (
 	"errors"
 	"fmt"
-	"hash/crc32"
 	"io/fs"
 	"os"
 
@@ -56,14 +55,11 @@ type File struct {
 // is no file, the error wraps fs.ErrNotExist on every rank. Collective.
 func Open(c comm.Comm, path string) (*File, error) {
 	file, size, err := payload.OpenRegular(path)
-	missing := []int64{0}
-	if errors.Is(err, fs.ErrNotExist) {
-		missing[0] = 1
-	}
-	if c.SumInt64(missing); missing[0] == int64(c.Size()) {
+	missing := errors.Is(err, fs.ErrNotExist)
+	if !comm.Any(c, !missing) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if missing[0] > 0 {
+	if comm.Any(c, missing) {
 		// A caller that started afresh here would lose the checkpoint.
 		err = errors.New("only some ranks can see the file: is the folder shared?")
 	}
@@ -107,11 +103,10 @@ func (f *File) Close() error { return f.file.Close() }
 
 // checksum adds up a 64-bit hash of each site's index and CRC-32C, by halves.
 func checksum() payload.Checksum {
-	table := crc32.MakeTable(crc32.Castagnoli)
 	return payload.Checksum{Of: func(l *payload.Layout, data []byte, site int64) (sum payload.Sum) {
 		for n := l.SiteBytes(); len(data) > 0; data, site = data[n:], site+1 {
 			// SplitMix64's mixing function.
-			h := uint64(site+1)*0x9E3779B97F4A7C15 + uint64(crc32.Checksum(data[:n], table))
+			h := uint64(site+1)*0x9E3779B97F4A7C15 + uint64(crc(data[:n]))
 			h = (h ^ h>>30) * 0xBF58476D1CE4E5B9
 			h = (h ^ h>>27) * 0x94D049BB133111EB
 			h ^= h >> 31

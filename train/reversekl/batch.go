@@ -102,7 +102,7 @@ func (t *team) run(parameters []float64, iteration int, strength float64, stop f
 		return p, nil, false
 	}
 
-	logWeights := slices.Concat(comm.AllgatherFloat64(t.comm, t.logWeights)...)
+	logWeights := slices.Concat(comm.Gather(t.comm, t.logWeights)...)
 	mean, variance := stat.MeanVariance(logWeights, nil)
 	logSum := floats.LogSumExp(logWeights)
 	floats.Scale(2, logWeights)

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 )
@@ -48,23 +47,19 @@ func cudaElement(p place) string {
 }
 
 func cudaExpression(n *node, names map[*node]string) string {
-	var in []any
-	for _, x := range n.in {
-		in = append(in, names[x])
-	}
-	sign := map[bool]string{true: "-"}
+	in := n.inputs(names)
 	switch n.op {
 	case opLoad:
 		return cudaElement(n.at)
 	case opLiteral:
-		if x := math.Float64frombits(n.bits); math.Abs(x) > 1e-300 && !math.IsInf(x, 0) {
+		if x, ok := n.decimal(); ok {
 			return fmt.Sprintf("%.17e", x)
 		}
 		return fmt.Sprintf("real(%#xull)", n.bits)
 	case opParam:
 		return fmt.Sprintf("K[%d]", n.bits)
 	case opFMA:
-		return fmt.Sprintf("fma(%s%s, %s, %s%s)", sign[n.negProduct], in[0], in[1], sign[n.negAddend], in[2])
+		return fmt.Sprintf("fma(%s%s, %s, %s%s)", sign(n.negProduct, ""), in[0], in[1], sign(n.negAddend, ""), in[2])
 	case opShiftLeft:
 		return fmt.Sprintf("real(word(%s) << %d)", in[0], n.bits)
 	case opShiftRight:

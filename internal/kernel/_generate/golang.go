@@ -120,26 +120,19 @@ func goReads(user, n *node) bool {
 func goVector(p place) string { return fmt.Sprintf("a%d%d.at(%d)", p.arg, p.hops, p.comp) }
 
 func goExpression(n *node, names map[*node]string) string {
-	var in []any
-	for _, x := range n.in {
-		in = append(in, names[x])
-	}
-	sign := map[bool]string{false: "+", true: "-"}
+	in := n.inputs(names)
 	switch n.op {
 	case opLoad:
 		return goVector(n.at) + "[l]"
 	case opLiteral:
-		if x := math.Float64frombits(n.bits); math.Abs(x) > 1e-300 && !math.IsInf(x, 0) {
+		if x, ok := n.decimal(); ok {
 			return "float64(" + strconv.FormatFloat(x, 'g', -1, 64) + ")"
 		}
 		return fmt.Sprintf("float(%#x)", n.bits)
 	case opParam:
 		return fmt.Sprintf("op.K[%d]", n.bits)
 	case opFMA:
-		if !n.negAddend {
-			return fmt.Sprintf("%s %s %s*%s", in[2], sign[n.negProduct], in[0], in[1])
-		}
-		return fmt.Sprintf("-%s %s %s*%s", in[2], sign[n.negProduct], in[0], in[1])
+		return fmt.Sprintf("%s%s %s %s*%s", sign(n.negAddend, ""), in[2], sign(n.negProduct, "+"), in[0], in[1])
 	case opShiftLeft:
 		return fmt.Sprintf("float(word(%s) << %d)", in[0], n.bits)
 	case opShiftRight:
@@ -154,4 +147,26 @@ func goExpression(n *node, names map[*node]string) string {
 		opAddInt: "float(word(%s) + word(%s))", opSubInt: "float(word(%s) - word(%s))",
 		opMulLow: "float(uint64(uint32(word(%s))) * uint64(uint32(word(%s))))",
 	}[n.op], in...)
+}
+
+// What follows serves CUDA too.
+
+func (n *node) inputs(names map[*node]string) (in []any) {
+	for _, x := range n.in {
+		in = append(in, names[x])
+	}
+	return in
+}
+
+// decimal returns a literal as a number, unless it is a mask or an integer, which are written as bits.
+func (n *node) decimal() (x float64, ok bool) {
+	x = math.Float64frombits(n.bits)
+	return x, math.Abs(x) > 1e-300 && !math.IsInf(x, 0)
+}
+
+func sign(negative bool, plus string) string {
+	if negative {
+		return "-"
+	}
+	return plus
 }

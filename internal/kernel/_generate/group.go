@@ -64,7 +64,7 @@ func describeExponential(l *library) {
 				}
 				return x(i, j)
 			})
-			k.multiplyInPlace(s, 0, e, k.matrix(s, 2))
+			k.multiplyInPlace(s, e, k.matrix(s, 2))
 		})
 	}
 	describeExponential3(l)
@@ -84,8 +84,7 @@ type invariants struct{ c, d cvalue } // tr X²/2, which is real, and det X, whi
 
 // timesX is X f + g.
 func (k *kernel) timesX(inv invariants, f, g quadratic) quadratic {
-	add := func(a, b cvalue) cvalue { return cvalue{k.add(a.re, b.re), k.add(a.im, b.im)} }
-	return quadratic{k.cfma(inv.d, f[2], g[0]), k.cfma(inv.c, f[2], add(f[0], g[1])), add(f[1], g[2])}
+	return quadratic{k.cfma(inv.d, f[2], g[0]), k.cfma(inv.c, f[2], k.cadd(f[0], g[1])), k.cadd(f[1], g[2])}
 }
 
 // invariants are those of step·X, for X in argument 1.
@@ -148,7 +147,7 @@ func describeExponential3(l *library) {
 				e[i][j] = k.cfma(f[2], square(j, i).conj(), k.cmul(f[1], x(i, j)))
 			}
 		}
-		k.multiplyInPlace(shape3, 0, func(i, j int) cvalue { return e[i][j] }, k.matrix(shape3, 2))
+		k.multiplyInPlace(shape3, func(i, j int) cvalue { return e[i][j] }, k.matrix(shape3, 2))
 	})
 }
 

@@ -74,7 +74,7 @@ func describeSubgroups(l *library) {
 					v = quaternion{k.cfma(u1.conj(), s1, v[0]), k.cfma(u1.conj().negated(), s0, v[1])}
 				}
 				for i := range w {
-					w[i] = cvalue{k.add(w[i].re, v[i].re), k.add(w[i].im, v[i].im)}
+					w[i] = k.cadd(w[i], v[i])
 				}
 				k.storeQuaternion(w)
 			})

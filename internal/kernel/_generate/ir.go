@@ -1,6 +1,9 @@
 package main
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // Sizes of kernel.Op, which is generated from them.
 const (
@@ -95,21 +98,15 @@ func (l *library) add(name, doc string, describe func(k *kernel)) {
 // prune drops the nodes on which no store depends.
 func (k *kernel) prune() {
 	live := map[*node]bool{}
-	for i := len(k.nodes) - 1; i >= 0; i-- {
-		if n := k.nodes[i]; n.op == opStore || live[n] {
+	for _, n := range slices.Backward(k.nodes) {
+		if n.op == opStore || live[n] {
 			live[n] = true
 			for _, in := range n.in {
 				live[in] = true
 			}
 		}
 	}
-	kept := k.nodes[:0]
-	for _, n := range k.nodes {
-		if live[n] {
-			kept = append(kept, n)
-		}
-	}
-	k.nodes = kept
+	k.nodes = slices.DeleteFunc(k.nodes, func(n *node) bool { return !live[n] })
 }
 
 // reach gives, for each argument in use, the most strides taken from it.
@@ -128,11 +125,16 @@ func (k *kernel) emit(n *node) value {
 	return value{n: n}
 }
 
-func (k *kernel) loadAt(p place) value {
-	if k.loads[p] == nil {
-		k.loads[p] = k.emit(&node{op: opLoad, at: p}).n
+// emitOnce emits n, unless a node is already known by that key.
+func emitOnce[K comparable](k *kernel, known map[K]*node, key K, n *node) value {
+	if known[key] == nil {
+		known[key] = k.emit(n).n
 	}
-	return value{n: k.loads[p]}
+	return value{n: known[key]}
+}
+
+func (k *kernel) loadAt(p place) value {
+	return emitOnce(k, k.loads, p, &node{op: opLoad, at: p})
 }
 
 func (k *kernel) storeAt(p place, v value) {
@@ -144,10 +146,7 @@ func (k *kernel) load(arg, comp int) value     { return k.loadAt(place{arg, 0, c
 func (k *kernel) store(arg, comp int, v value) { k.storeAt(place{arg, 0, comp}, v) }
 
 func (k *kernel) word(bits uint64) value {
-	if k.literals[bits] == nil {
-		k.literals[bits] = k.emit(&node{op: opLiteral, bits: bits}).n
-	}
-	return value{n: k.literals[bits]}
+	return emitOnce(k, k.literals, bits, &node{op: opLiteral, bits: bits})
 }
 
 func (k *kernel) number(x float64) value {
@@ -158,10 +157,7 @@ func (k *kernel) number(x float64) value {
 }
 
 func (k *kernel) param(i int) value {
-	if k.params[i] == nil {
-		k.params[i] = k.emit(&node{op: opParam, bits: uint64(i)}).n
-	}
-	return value{n: k.params[i]}
+	return emitOnce(k, k.params, i, &node{op: opParam, bits: uint64(i)})
 }
 
 // plain gives a node that holds v, sign included.

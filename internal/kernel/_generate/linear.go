@@ -117,7 +117,7 @@ func describeScalars(l *library) {
 							a, b := k.cloadAt(place{1, t, 0}), k.cloadAt(place{2, t, 0})
 							sums[t%2] = k.cfma(a.conjIf(conjA), b.conjIf(conjB), sums[t%2])
 						}
-						k.cstore(0, 0, cvalue{k.add(sums[0].re, sums[1].re), k.add(sums[0].im, sums[1].im)})
+						k.cstore(0, 0, k.cadd(sums[0], sums[1]))
 					})
 				}
 			}
@@ -132,7 +132,7 @@ func describeMatrices(l *library) {
 				for _, adjB := range both {
 					tag := s.name + adjointTag(adjA) + adjointTag(adjB) + addTag(add)
 					mul := func(k *kernel) {
-						k.multiplyRows(s, 0, k.matrix(s, 1).adjointIf(adjA), k.matrix(s, 2).adjointIf(adjB), add)
+						k.multiplyRows(s, k.matrix(s, 1).adjointIf(adjA), k.matrix(s, 2).adjointIf(adjB), add)
 					}
 					l.add("mul"+tag, "a0 = a1·a2", mul)
 					if s == shape3 {
@@ -162,7 +162,7 @@ func describeMatrices(l *library) {
 			for _, adj := range both {
 				l.add("trace"+s.name+adjointTag(adj)+addTag(add), "a0 = tr a1·a2", func(k *kernel) {
 					z, old := k.trace(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(adj)), k.cstart(add, 0)
-					k.cstore(0, 0, cvalue{k.add(old.re, z.re), k.add(old.im, z.im)})
+					k.cstore(0, 0, k.cadd(old, z))
 				})
 				l.add("retrace"+s.name+adjointTag(adj)+addTag(add), "a0 = K0 Re tr a1·a2", func(k *kernel) {
 					z := k.trace(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(adj))
@@ -180,7 +180,7 @@ func describeMatrices(l *library) {
 			})
 		}
 		l.add("tangent"+s.name, "a0 = (Σ a1_a T^a)·a2", func(k *kernel) {
-			k.multiplyInPlace(s, 0, k.algebra(s, k.number(1)), k.matrix(s, 2))
+			k.multiplyInPlace(s, k.algebra(s, k.number(1)), k.matrix(s, 2))
 		})
 	}
 }

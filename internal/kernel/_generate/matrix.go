@@ -21,6 +21,7 @@ func (k *kernel) cfma(a, b, c cvalue) cvalue {
 	return cvalue{k.fma(a.im.negated(), b.im, re), k.fma(a.im, b.re, im)}
 }
 
+func (k *kernel) cadd(a, b cvalue) cvalue { return cvalue{k.add(a.re, b.re), k.add(a.im, b.im)} }
 func (k *kernel) cmul(a, b cvalue) cvalue { return k.cfma(a, b, cvalue{}) }
 
 func (k *kernel) cscale(x value, z cvalue) cvalue { return cvalue{k.mul(x, z.re), k.mul(x, z.im)} }
@@ -100,15 +101,13 @@ func (k *kernel) product(s shape, a, b matrix) matrix {
 	}))
 }
 
-// multiplyRows sets argument dst to a·b, or adds that to it. The entries of a
+// multiplyRows sets the result to a·b, or adds that to it. The entries of a
 // row advance together, as independent chains of FMAs.
-func (k *kernel) multiplyRows(s shape, dst int, a, b matrix, accumulate bool) {
+func (k *kernel) multiplyRows(s shape, a, b matrix, add bool) {
 	for i := range s.Rows() {
 		row := make([]cvalue, s.N)
 		for j := range row {
-			if accumulate {
-				row[j] = k.cload(dst, i*s.N+j)
-			}
+			row[j] = k.cstart(add, i*s.N+j)
 		}
 		for l := range s.N {
 			for j := range row {
@@ -116,18 +115,18 @@ func (k *kernel) multiplyRows(s shape, dst int, a, b matrix, accumulate bool) {
 			}
 		}
 		for j, z := range row {
-			k.cstore(dst, i*s.N+j, z)
+			k.cstore(0, i*s.N+j, z)
 		}
 	}
 }
 
-// multiplyInPlace sets argument dst to a·b, where b may be dst itself.
-func (k *kernel) multiplyInPlace(s shape, dst int, a, b matrix) {
+// multiplyInPlace sets the result to a·b, where b may be the result itself.
+func (k *kernel) multiplyInPlace(s shape, a, b matrix) {
 	if s.Rows() < s.N {
 		c := k.product(s, a, b)
 		first, second := c(0, 0), c(0, 1)
-		k.cstore(dst, 0, first)
-		k.cstore(dst, 1, second)
+		k.cstore(0, 0, first)
+		k.cstore(0, 1, second)
 		return
 	}
 	for j := range s.N {
@@ -138,7 +137,7 @@ func (k *kernel) multiplyInPlace(s shape, dst int, a, b matrix) {
 			}
 		}
 		for i, z := range column {
-			k.cstore(dst, i*s.N+j, z)
+			k.cstore(0, i*s.N+j, z)
 		}
 	}
 }

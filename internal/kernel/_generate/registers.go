@@ -56,7 +56,8 @@ func (a *allocator) claim(n *node) reg.VecPhysical {
 		}
 		distance := a.nextUse(held) - a.now
 		if a.inMemory(held) {
-			distance *= 3
+			const cheaper = 3 // its eviction costs a load, but no store
+			distance *= cheaper
 		}
 		if !a.pinned[held] && distance > bestDistance {
 			best, bestDistance = i, distance
@@ -87,7 +88,7 @@ func (a *allocator) inRegister(n *node) reg.VecPhysical {
 
 // staysInMemory reports whether n is better used as a memory operand than loaded.
 func (a *allocator) staysInMemory(n *node) bool {
-	const soon = 14
+	const soon = 14 // instructions; a later use is not worth holding a register for
 	_, loaded := a.register(n)
 	_, hasHome := a.home[n]
 	return !loaded && hasHome && a.nextUse(n)-a.now > soon

@@ -43,7 +43,7 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 	l.Axes.Order, l.TimeFirst = []int{3, 0, 1, 2, 4}, true
 	l.Plaquette = payload.Stated{Known: true, Value: math.Float64frombits(binary.BigEndian.Uint64(head[20:])), Tolerance: tolerance}
 	quaternions := l
-	if quaternions.Storage = payload.Quaternion; l.N == 2 && quaternions.Fills(r) {
+	if quaternions.Storage = payload.Quaternion; l.N == 2 && quaternions.CheckLength(r) == nil {
 		return quaternions, nil
 	}
 	return l, l.CheckLength(r)

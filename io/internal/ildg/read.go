@@ -74,11 +74,9 @@ func Parse(r io.ReaderAt, size []int) (l payload.Layout, plain bool, err error) 
 	if sums := records[checksum]; sums != nil {
 		l.HasChecksum = true
 		for i, name := range []string{"suma", "sumb"} {
-			sum, err := strconv.ParseUint(strings.TrimPrefix(strings.ToLower(sums[name]), "0x"), 16, 32)
-			if err != nil {
-				return l, plain, fmt.Errorf("the checksum's %s is not a 32-bit hexadecimal number: %.40q", name, sums[name])
+			if l.Sum[i], err = payload.ParseSum("the checksum's "+name, sums[name]); err != nil {
+				return l, plain, err
 			}
-			l.Sum[i] = uint32(sum)
 		}
 	}
 	if _, ok := records[userRecord]["usqcdInfo"]; ok {
@@ -162,7 +160,7 @@ func parseFormat(l *payload.Layout, e elements) error {
 	}
 	l.N, _ = strconv.Atoi(m[2]) // at most four digits
 	l.Special = m[1] == "s"
-	if l.Precision = map[string]int{"32": 32, "64": 64}[e["precision"]]; l.Precision == 0 {
+	if l.Precision, _ = strconv.Atoi(e["precision"]); l.Precision != 32 && l.Precision != 64 {
 		return fmt.Errorf("%s: unknown precision %.40q", format, e["precision"])
 	}
 	if l.Special && e["rows"] == strconv.Itoa(l.N-1) {
@@ -175,7 +173,12 @@ func parseSciDAC(l *payload.Layout, file, record elements) (err error) {
 	if v := cmp.Or(file["volfmt"], "0"); v != "0" {
 		return fmt.Errorf("this is one part of a multi-file SciDAC volume (volfmt %.40q): join the parts first", v)
 	}
-	if l.Precision = map[string]int{"F": 32, "D": 64}[strings.ToUpper(record["precision"])]; l.Precision == 0 {
+	switch strings.ToUpper(record["precision"]) {
+	case "F":
+		l.Precision = 32
+	case "D":
+		l.Precision = 64
+	default:
 		return fmt.Errorf("%s: unknown precision %.40q", privateRecord, record["precision"])
 	}
 	if l.N, err = strconv.Atoi(cmp.Or(record["colors"], "3")); err != nil || l.N < 1 {

@@ -25,7 +25,10 @@ func Wrap(l payload.Layout, info payload.Info) (head, tail []byte) {
 	var text strings.Builder
 	_ = xml.EscapeText(&text, []byte(label)) // a Builder cannot fail
 	x, y, z, t := l.Size[0], l.Size[1], l.Size[2], l.Size[3]
-	precision := map[int]string{32: "F", 64: "D"}[l.Precision]
+	precision := "D"
+	if l.Precision == 32 {
+		precision = "F"
+	}
 
 	head = lime.Append(head, privateFile, lime.Begin, document(
 		"<scidacFile><version>1.1</version><spacetime>4</spacetime><dims>%d %d %d %d </dims><volfmt>0</volfmt></scidacFile>",

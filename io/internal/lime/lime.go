@@ -5,7 +5,6 @@ package lime
 import (
 	"bytes"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 
@@ -45,16 +44,13 @@ func Recognize(head []byte) bool {
 func Walk(r io.ReaderAt, visit func(Record) (read bool, err error)) error {
 	var offset int64
 	for range maxRecords {
-		var h [headerBytes]byte
-		n, err := r.ReadAt(h[:], offset)
+		h, err := payload.ReadUpTo(r, headerBytes, offset)
 		switch {
-		case err != nil && !errors.Is(err, io.EOF):
+		case err != nil || len(h) == 0:
 			return err
-		case n == 0:
-			return nil
-		case n < headerBytes:
+		case len(h) < headerBytes:
 			return fmt.Errorf("%w in the header of the LIME record at byte %d", payload.ErrTruncated, offset)
-		case !Recognize(h[:]):
+		case !Recognize(h):
 			return fmt.Errorf("the file is corrupt: no LIME record at byte %d", offset)
 		}
 		name, _, _ := bytes.Cut(h[16:], []byte{0})

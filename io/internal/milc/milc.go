@@ -21,6 +21,9 @@ const (
 )
 
 func encoding(head []byte) (e payload.Encoding, ok bool) {
+	if len(head) < 4 {
+		return e, false
+	}
 	for _, e.Little = range []bool{false, true} {
 		switch e.Order().Uint32(head) {
 		case magicSingle:
@@ -36,9 +39,6 @@ func encoding(head []byte) (e payload.Encoding, ok bool) {
 
 // Recognize reports whether a file that starts with head is in this format.
 func Recognize(head []byte) bool {
-	if len(head) < 4 {
-		return false
-	}
 	_, ok := encoding(head)
 	return ok
 }
@@ -87,9 +87,10 @@ func SidecarPlaquette(text string, sum payload.Sum) payload.Stated {
 			return payload.Stated{}
 		}
 	}
+	const tolerance = 3 * 1e-5 // for a trace that was measured in single precision
 	// The means over spatial and temporal planes, each 3 for unit links.
-	s, errS := payload.ParseStated(keys["gauge.ssplaq"], 3e-5)
-	t, errT := payload.ParseStated(keys["gauge.stplaq"], 3e-5)
+	s, errS := payload.ParseStated(keys["gauge.ssplaq"], tolerance)
+	t, errT := payload.ParseStated(keys["gauge.stplaq"], tolerance)
 	if errS != nil || errT != nil {
 		return payload.Stated{}
 	}

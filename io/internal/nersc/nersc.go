@@ -52,21 +52,16 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 		return l, err
 	}
 	if text := keys["CHECKSUM"]; text != "" {
-		sum, err := strconv.ParseUint(strings.TrimPrefix(text, "0X"), 16, 32)
-		if err != nil {
-			return l, fmt.Errorf("CHECKSUM is not a 32-bit hexadecimal number: %.40q", text)
+		if l.Sum[0], err = payload.ParseSum("CHECKSUM", text); err != nil {
+			return l, err
 		}
-		l.HasChecksum, l.Sum[0] = true, uint32(sum)
+		l.HasChecksum = true
 	}
 	if l.EitherOrder && !l.HasChecksum {
 		return l, errors.New("FLOATING_POINT gives no byte order, and there is no CHECKSUM to tell it")
 	}
-	for i, stated := range []*payload.Stated{&l.Plaquette, &l.LinkTrace} {
-		if key := [...]string{"PLAQUETTE", "LINK_TRACE"}[i]; keys[key] != "" {
-			if *stated, err = payload.ParseStated(keys[key], tolerance); err != nil {
-				return l, fmt.Errorf("%s: %w", key, err)
-			}
-		}
+	if err := cmp.Or(parseStated(&l.Plaquette, keys, "PLAQUETTE"), parseStated(&l.LinkTrace, keys, "LINK_TRACE")); err != nil {
+		return l, err
 	}
 	l.Sequence, _ = strconv.ParseInt(keys["SEQUENCE_NUMBER"], 10, 32) // only a label, so any text may stand there
 	if keys["CREATOR"] == "LATFLOW" {
@@ -92,13 +87,12 @@ func Parse(r io.ReaderAt) (l payload.Layout, err error) {
 
 // readKeys returns the header in upper case but for the label, and the offset after it.
 func readKeys(r io.ReaderAt) (map[string]string, int64, error) {
-	head := make([]byte, maxHeader)
-	n, err := r.ReadAt(head, 0)
-	if err != nil && !errors.Is(err, io.EOF) {
+	head, err := payload.ReadUpTo(r, maxHeader, 0)
+	if err != nil {
 		return nil, 0, err
 	}
 	keys, end := map[string]string{}, 0
-	for line := range bytes.Lines(head[:n]) {
+	for line := range bytes.Lines(head) {
 		end += len(line)
 		key, value, found := strings.Cut(string(line), "=")
 		if key = strings.ToUpper(strings.TrimSpace(key)); key != labelKey {
@@ -110,10 +104,18 @@ func readKeys(r io.ReaderAt) (map[string]string, int64, error) {
 			return keys, int64(end), nil
 		}
 	}
-	if n < maxHeader {
+	if len(head) < maxHeader {
 		return nil, 0, fmt.Errorf("no END_HEADER: %w", payload.ErrTruncated)
 	}
 	return nil, 0, fmt.Errorf("no END_HEADER in the first %d bytes", maxHeader)
+}
+
+// parseStated leaves the value unknown if the header lacks it.
+func parseStated(value *payload.Stated, keys map[string]string, key string) (err error) {
+	if *value, err = payload.ParseStated(keys[key], tolerance); err != nil && keys[key] != "" {
+		return fmt.Errorf("%s: %w", key, err)
+	}
+	return nil
 }
 
 func parseDatatype(l *payload.Layout, text string) error {

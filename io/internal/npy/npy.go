@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/phrase"
 	"latflow/io/internal/payload"
 )
 
@@ -207,7 +208,7 @@ func Wrap(l payload.Layout, _ payload.Info) (head, tail []byte) {
 		}
 		shape, dtype = append(shape, l.N, l.N), fmt.Sprint("c", l.Precision/4)
 	}
-	lengths := strings.ReplaceAll(strings.Trim(fmt.Sprint(shape), "[]"), " ", ", ")
+	lengths := phrase.Extents(shape, ", ")
 	if len(shape) == 1 {
 		lengths += ","
 	}

@@ -183,8 +183,9 @@ func fitOrders(r array, l payload.Layout, shape []int, expected fileformat.Axes)
 					order[i] = permutation[axis]
 				}
 			}
-			for _, transposed := range []bool{false, true}[:min(l.N, 2)] {
-				glances = append(glances, c.try(fileformat.Axes{Order: order, Transposed: transposed}, true))
+			glances = append(glances, c.try(fileformat.Axes{Order: order}, true))
+			if l.N > 1 {
+				glances = append(glances, c.try(fileformat.Axes{Order: order, Transposed: true}, true))
 			}
 		}
 	}

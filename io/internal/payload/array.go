@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// Directions is the length of the axis of directions.
-func (l Layout) Directions() int {
+// directions is the length of the axis of directions.
+func (l Layout) directions() int {
 	if l.N == 0 {
 		return 1
 	}
@@ -23,10 +23,10 @@ type Box struct {
 
 // Gather fills a box from an array with the layout's Axes. It only reads forwards.
 func (l Layout) Gather(r io.ReaderAt, b *Box) error {
-	b.order, b.element = l.Axes.Order, l.SiteBytes()/l.Directions()
+	b.order, b.element = l.Axes.Order, l.SiteBytes()/l.directions()
 	bytes := int(Shape{Size: b.Size}.Volume()) * b.element
 	b.data = slices.Grow(b.data[:0], bytes)[:bytes]
-	whole := append(slices.Clone(l.Size), l.Directions())
+	whole := append(slices.Clone(l.Size), l.directions())
 	// A run reaches over the fastest axes that the box holds whole, and along the next.
 	run := 1
 	for _, axis := range slices.Backward(b.order) {
@@ -67,16 +67,13 @@ func (t *Transfer) ReadArray(src Source) (Tally, error) {
 	origin, size := t.Block.Box()
 	dims, slowest, parts := len(size), t.Axes.Order[0], 1
 	if slowest == dims { // each direction has a reader, so that none goes back
-		slowest, parts = t.Axes.Order[1], t.Directions()
+		slowest, parts = t.Axes.Order[1], t.directions()
 	}
-	workers := max(min(t.Workers(), size[slowest]/8), 1) // their slices hold an eighth of a large block
-	if src.Sequential() {
-		workers = 1
-	}
+	workers := max(min(t.readers(src), size[slowest]/8), 1) // their slices hold an eighth of a large block
 	return t.Run(workers, size[slowest], func(w *Worker) func(int) error {
 		boxes, files := make([]Box, parts), make([]io.ReaderAt, parts)
 		for p := range boxes {
-			boxes[p] = Box{Origin: append(slices.Clone(origin), p), Size: append(slices.Clone(size), t.Directions()/parts)}
+			boxes[p] = Box{Origin: append(slices.Clone(origin), p), Size: append(slices.Clone(size), t.directions()/parts)}
 			boxes[p].Size[slowest], files[p] = 1, src.NewReader()
 		}
 		return func(slice int) error {
@@ -95,7 +92,7 @@ func (t *Transfer) ReadArray(src Source) (Tally, error) {
 // deliverBoxes takes one box with all directions, or one for each.
 func (w *Worker) deliverBoxes(boxes []Box) {
 	t, dims := w.t, len(w.t.Size)
-	origin, size, directions := boxes[0].Origin, boxes[0].Size, t.Directions()
+	origin, size, directions := boxes[0].Origin, boxes[0].Size, t.directions()
 	at, row, reals := make([]int, dims+1), make([]float64, size[0]*t.SiteReals()), t.SiteReals()/directions
 	for r := range int(Shape{Size: size[1:dims]}.Volume()) {
 		for axis := 1; axis < dims; axis++ {

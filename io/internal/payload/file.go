@@ -27,6 +27,40 @@ func OpenRegular(path string) (*os.File, int64, error) {
 	return f, info.Size(), nil
 }
 
+// ErrTruncated reports a file that ends too early.
+var ErrTruncated = errors.New("the file is truncated")
+
+// ReadUpTo returns the given number of bytes from an offset, or fewer at the end of the file.
+func ReadUpTo(r io.ReaderAt, length int, offset int64) ([]byte, error) {
+	p := make([]byte, length)
+	n, err := r.ReadAt(p, offset)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return p[:n], err
+}
+
+// ReadFull fills p from the given offset.
+func ReadFull(r io.ReaderAt, p []byte, offset int64) error {
+	n, err := r.ReadAt(p, offset)
+	switch {
+	case err != nil && !errors.Is(err, io.EOF):
+		return err
+	case n < len(p):
+		return ErrTruncated
+	}
+	return nil
+}
+
+// Source is the plain content of a file.
+type Source interface {
+	// NewReader returns a reader for one goroutine.
+	NewReader() io.ReaderAt
+	// Sequential reports that reading backwards, or with several readers,
+	// repeats work.
+	Sequential() bool
+}
+
 // Plain is an uncompressed Source.
 type Plain struct{ File io.ReaderAt }
 

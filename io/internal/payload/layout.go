@@ -1,7 +1,6 @@
 package payload
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -9,6 +8,7 @@ import (
 	"strings"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/finite"
 )
 
 // Layout is all that a file's header says: what it holds, where and how.
@@ -50,20 +50,23 @@ func (l Layout) Bytes() int64 { return l.Volume() * int64(l.SiteBytes()) }
 // End is the offset after the last number.
 func (l Layout) End() int64 { return l.Offset + l.Bytes() }
 
+// lastBytes counts the file's bytes from the last of the numbers on, up to two. It fails for an invalid shape.
+func (l Layout) lastBytes(r io.ReaderAt) (int, error) {
+	if err := l.Validate(); err != nil {
+		return 0, err
+	}
+	last, err := ReadUpTo(r, 2, l.End()-1)
+	return len(last), err
+}
+
 // Probe looks at the place where the numbers should end. It fails for an
 // invalid shape or a shorter file, and reports whether more bytes follow.
 func (l Layout) Probe(r io.ReaderAt) (more bool, err error) {
-	if err := l.Validate(); err != nil {
-		return false, err
+	last, err := l.lastBytes(r)
+	if err == nil && last == 0 {
+		err = fmt.Errorf("%w, or its header is wrong: %v needs %d bytes%s", ErrTruncated, l.Shape, l.End(), l.OtherGroup(r))
 	}
-	n, err := r.ReadAt(make([]byte, 2), l.End()-1)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return false, err
-	case n == 0:
-		return false, fmt.Errorf("%w, or its header is wrong: %v needs %d bytes%s", ErrTruncated, l.Shape, l.End(), l.OtherGroup(r))
-	}
-	return n == 2, nil
+	return err == nil && last > 1, err
 }
 
 // CheckLength fails for an invalid shape, and unless the numbers end with the file.
@@ -73,21 +76,6 @@ func (l Layout) CheckLength(r io.ReaderAt) error {
 		return fmt.Errorf("the file is longer than %v needs%s", l.Shape, l.OtherGroup(r))
 	}
 	return err
-}
-
-// Fills reports whether the numbers end with the file.
-func (l Layout) Fills(r io.ReaderAt) bool { return l.compareLength(r) == 0 }
-
-// compareLength is negative if the numbers end before the file does, and positive if they cannot all be read.
-func (l Layout) compareLength(r io.ReaderAt) int {
-	if l.Validate() != nil {
-		return 1
-	}
-	n, err := r.ReadAt(make([]byte, 2), l.End()-1)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return 1 // Probe reports the error
-	}
-	return 1 - n
 }
 
 // FitGroup returns the layout with the N whose links end with the file, if there is one. It only reads forwards.
@@ -100,10 +88,10 @@ func (l Layout) FitGroup(r io.ReaderAt) (Layout, bool) {
 		if other.Special = l.Special && other.N > 1; other.linkReals(other.N) == 0 {
 			continue
 		}
-		if sign := other.compareLength(r); sign == 0 {
-			return other, true
-		} else if sign > 0 {
+		if last, err := other.lastBytes(r); err != nil || last == 0 {
 			return l, false
+		} else if last == 1 {
+			return other, true
 		}
 	}
 }
@@ -114,21 +102,6 @@ func (l Layout) OtherGroup(r io.ReaderAt) string {
 		return ", but its length fits " + other.Group()
 	}
 	return ""
-}
-
-// ErrTruncated reports a file that ends too early.
-var ErrTruncated = errors.New("the file is truncated")
-
-// ReadFull fills p from the given offset.
-func ReadFull(r io.ReaderAt, p []byte, offset int64) error {
-	n, err := r.ReadAt(p, offset)
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
-		return err
-	case n < len(p):
-		return ErrTruncated
-	}
-	return nil
 }
 
 // Stated is a value that a header gives for the reader to check.
@@ -145,7 +118,7 @@ func ParseStated(text string, tolerance float64) (Stated, error) {
 	// Fortran writes its exponents with a D.
 	number := strings.Replace(strings.ToLower(strings.TrimSpace(text)), "d", "e", 1)
 	v, err := strconv.ParseFloat(number, 64)
-	if err != nil || math.IsNaN(v) || math.IsInf(v, 0) {
+	if err != nil || !finite.All(v) {
 		return Stated{}, fmt.Errorf("%.40q is not a finite number", text)
 	}
 	mantissa, exponent, _ := strings.Cut(number, "e")
@@ -164,23 +137,3 @@ type Info struct {
 // Date stands where a reader wants a date. It is fixed, so that a file
 // depends on its configuration alone.
 const Date = "Thu Jan  1 00:00:00 1970 UTC"
-
-// Sum is the state of a checksum: of some sites, or of all.
-type Sum [2]uint32
-
-// Checksum is a checksum whose parts can be taken in any order. The zero value
-// is no checksum.
-type Checksum struct {
-	// Of sums whole sites as stored, the first being number `site` in the file.
-	Of func(l *Layout, data []byte, site int64) Sum
-	// Xor says that parts combine by exclusive or, not by addition modulo 2³².
-	Xor bool
-}
-
-// Combine joins the sums of two sets of sites.
-func (c Checksum) Combine(a, b Sum) Sum {
-	if c.Xor {
-		return Sum{a[0] ^ b[0], a[1] ^ b[1]}
-	}
-	return Sum{a[0] + b[0], a[1] + b[1]}
-}

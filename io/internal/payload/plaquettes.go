@@ -71,9 +71,9 @@ func (a Average) scatter() float64 {
 	return math.Sqrt(max(a.squares-a.sum*a.sum/a.count, 0) / (a.count * (a.count - 1)))
 }
 
-// Noise is the error if the links of each loop do not meet. In a random gauge their product has
+// noise is the error if the links of each loop do not meet. In a random gauge their product has
 // the Haar measure, where Re tr U has the variance 1/2, or 1 for SU(2).
-func (a Average) Noise(n int) float64 {
+func (a Average) noise(n int) float64 {
 	variance := 0.5
 	if n == 2 {
 		variance = 1
@@ -88,7 +88,7 @@ const falseAlarm = 1e-6
 // the best lie far outside the noise, and a wrong layout keeps a third of the planes at most.
 func (a Average) Outdoes(other Average, n, guesses int) bool {
 	errors := math.Sqrt(2 * math.Log(float64(guesses)/falseAlarm))
-	return a.Size() > 2*other.Size() && a.Size()-other.Size() > errors*a.Noise(n)
+	return a.Size() > 2*other.Size() && a.Size()-other.Size() > errors*a.noise(n)
 }
 
 // Surpasses reports whether the best of several guesses has larger loops than another, by Student's test.

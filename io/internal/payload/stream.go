@@ -20,12 +20,13 @@ type Stream struct {
 
 // ReadAt reads the plain content.
 func (s *Stream) ReadAt(p []byte, offset int64) (n int, err error) {
+	const packedBuffer, plainBuffer = 1 << 18, 1 << 17 // few system calls, from buffers that stay in the cache
 	if s.plain == nil || offset < s.at {
-		decoder, err := s.Decode(bufio.NewReaderSize(io.NewSectionReader(s.File, 0, math.MaxInt64), 1<<18))
+		decoder, err := s.Decode(bufio.NewReaderSize(io.NewSectionReader(s.File, 0, math.MaxInt64), packedBuffer))
 		if s.plain = nil; err != nil {
 			return 0, s.Explain(err)
 		}
-		s.plain, s.at = bufio.NewReaderSize(decoder, 1<<17), 0
+		s.plain, s.at = bufio.NewReaderSize(decoder, plainBuffer), 0
 	}
 	skipped, err := s.plain.Discard(int(offset - s.at))
 	s.at += int64(skipped)

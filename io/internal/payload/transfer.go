@@ -6,6 +6,9 @@ import "io"
 // enough to hide the system call, and little enough to stay in cache.
 const ChunkBytes = 1 << 20
 
+// leastChunkBytes keeps a small block from paying a system call for each row.
+const leastChunkBytes = 1 << 16
+
 // rows cuts a block into its rows along x, and those into chunks.
 type rows struct {
 	*Transfer
@@ -22,7 +25,7 @@ func (t *Transfer) rows() rows {
 	}
 	r.count = int(Shape{Size: r.size}.Volume()) / r.length
 	// The buffers of all workers hold at most 1/16 of a large block.
-	bytes := min(max(r.count*r.rowBytes()/(16*t.Workers()), 1<<16), ChunkBytes)
+	bytes := min(max(r.count*r.rowBytes()/(16*t.Workers()), leastChunkBytes), ChunkBytes)
 	r.perChunk = min(max(bytes/r.rowBytes(), 1), r.count)
 	return r
 }
@@ -84,11 +87,8 @@ func (t *Transfer) Write(dst io.WriterAt) (Tally, error) {
 
 // Read fills the block from sites in the common order.
 func (t *Transfer) Read(src Source) (Tally, error) {
-	r, workers := t.rows(), t.Workers()
-	if src.Sequential() {
-		workers = 1
-	}
-	return t.Run(workers, r.chunks(), func(w *Worker) func(int) error {
+	r := t.rows()
+	return t.Run(t.readers(src), r.chunks(), func(w *Worker) func(int) error {
 		at, row := make([]int, len(t.Size)), make([]float64, r.length*t.SiteReals())
 		buf, file := make([]byte, r.perChunk*r.rowBytes()), src.NewReader()
 		read := func(first, count int, site int64) error {

@@ -2,26 +2,14 @@ package payload
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
-	"io"
 	"math"
 	"math/cmplx"
 	"sync"
 	"sync/atomic"
 
-	"latflow/decomp/comm"
 	"latflow/internal/lie"
 )
-
-// Source is the plain content of a file.
-type Source interface {
-	// NewReader returns a reader for one goroutine.
-	NewReader() io.ReaderAt
-	// Sequential reports that reading backwards, or with several readers,
-	// repeats work.
-	Sequential() bool
-}
 
 // Transfer moves one rank's block to or from a file, without communication.
 type Transfer struct {
@@ -31,41 +19,17 @@ type Transfer struct {
 	Threads  int
 }
 
-// Tally is what a transfer saw.
-type Tally struct {
-	Sum         Sum
-	Unitarity   float64 // the largest modulus of an element of U U† - 1 read
-	Determinant float64 // the largest |det U - 1| read, for SU(N)
-	NotFinite   int64   // 1 + the index of the first site read with a NaN or infinity, or 0
-	// Of the time links of the last slice, so many were zero, and so many were read with their sign turned.
-	Zero, Negated int64
-}
-
-func (t *Tally) merge(o Tally, c Checksum) {
-	t.Sum = c.Combine(t.Sum, o.Sum)
-	t.Unitarity = max(t.Unitarity, o.Unitarity)
-	t.Determinant = max(t.Determinant, o.Determinant)
-	t.Zero, t.Negated = t.Zero+o.Zero, t.Negated+o.Negated
-	if t.NotFinite == 0 || o.NotFinite != 0 && o.NotFinite < t.NotFinite {
-		t.NotFinite = o.NotFinite
-	}
-}
-
-// Total joins the tallies of all ranks. Collective.
-func (t Tally) Total(c comm.Comm, checksum Checksum) Tally {
-	// A Tally has a fixed size, so neither conversion can fail.
-	mine, _ := binary.Append(nil, binary.LittleEndian, t)
-	var total Tally
-	for _, b := range c.Allgather(mine) {
-		_, _ = binary.Decode(b, binary.LittleEndian, &t)
-		total.merge(t, checksum)
-	}
-	return total
-}
-
 // Workers is the number of goroutines to use: one more than the threads, so
 // that links are converted while a system call waits.
 func (t *Transfer) Workers() int { return max(t.Threads, 1) + 1 }
+
+// readers is Workers, or one where several would repeat each other's work.
+func (t *Transfer) readers(src Source) int {
+	if src.Sequential() {
+		return 1
+	}
+	return t.Workers()
+}
 
 // Worker is one goroutine's share of a transfer.
 type Worker struct {
@@ -85,16 +49,13 @@ func (t *Transfer) Run(workers, tasks int, start func(*Worker) func(task int) er
 		total Tally
 		first error
 	)
+	take := func() int { return int(next.Add(1)) - 1 }
 	for range min(workers, tasks) {
 		group.Go(func() {
 			w := &Worker{t: t, m: newMatrices(t.N)}
 			do := start(w)
 			var err error
-			for err == nil {
-				task := int(next.Add(1)) - 1
-				if task >= tasks {
-					break
-				}
+			for task := take(); task < tasks && err == nil; task = take() {
 				err = do(task)
 			}
 			next.Store(int64(tasks))
@@ -159,12 +120,13 @@ func (w *Worker) encode(dst []byte, row []float64) error {
 		t.Put(dst, row)
 		return nil
 	}
+	const rebuilt = 1e-5 // how far an entry may lie from the one that a reader will compute
 	n, kept := t.N, t.linkReals(t.N)
 	for ; len(row) > 0; row, dst = row[2*n*n:], dst[kept*t.Precision/8:] {
 		t.Put(dst, row[:kept])
 		u := complexes(row[:2*n*n])
 		for j, z := range w.m.lastRow(u) {
-			if lie.Abs2(z-u[n*(n-1)+j]) > 1e-5*1e-5 {
+			if lie.Abs2(z-u[n*(n-1)+j]) > rebuilt*rebuilt {
 				return fmt.Errorf("a link is not in SU(%d), so its last row would be lost: write full matrices", n)
 			}
 		}

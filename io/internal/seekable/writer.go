@@ -2,7 +2,6 @@ package seekable
 
 import (
 	"cmp"
-	"encoding/binary"
 	"fmt"
 	"io"
 	"os"
@@ -42,7 +41,7 @@ type frame struct {
 func NewWriter(spool *os.File, threads int) *Writer {
 	// The options are valid.
 	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithAllLitEntropyCompression(true),
-		zstd.WithEncoderConcurrency(max(threads, 1)), zstd.WithWindowSize(1<<17), zstd.WithLowerEncoderMem(true))
+		zstd.WithEncoderConcurrency(max(threads, 1)), zstd.WithWindowSize(blockBytes), zstd.WithLowerEncoderMem(true))
 	return &Writer{encoder: encoder, spool: spool, packers: sync.Pool{New: func() any { return new(packer) }}}
 }
 
@@ -101,7 +100,9 @@ func (w *Writer) Finish(c comm.Comm, dst io.WriterAt) error {
 	stretch, rest := plain/(count/roundFrames+1)+1, w.frames
 	for start := int64(0); start < plain; start += stretch {
 		n, _ := slices.BinarySearchFunc(rest, frame{Offset: start + stretch}, byOffset)
-		for _, f := range gather(c, rest[:n]) {
+		all := slices.Concat(comm.Gather(c, rest[:n])...)
+		slices.SortFunc(all, byOffset)
+		for _, f := range all {
 			if f.Offset != at.Plain && err == nil {
 				err = fmt.Errorf("zstd: byte %d was not written exactly once", min(f.Offset, at.Plain))
 			}
@@ -119,17 +120,6 @@ func (w *Writer) Finish(c comm.Comm, dst io.WriterAt) error {
 		return err
 	}
 	return w.unspool(mine, dst)
-}
-
-// gather returns the frames of all ranks, in order. Collective.
-func gather(c comm.Comm, mine []frame) []frame {
-	// A frame has a fixed size, so neither conversion can fail.
-	b, _ := binary.Append(nil, le, mine)
-	b = slices.Concat(c.Allgather(b)...)
-	all := make([]frame, len(b)/binary.Size(frame{}))
-	_, _ = binary.Decode(b, le, all)
-	slices.SortFunc(all, byOffset)
-	return all
 }
 
 // placed is a frame's way from the spool to the file.
