@@ -16,14 +16,19 @@ const adamIterations, adamBatch, adamRate = 200, 64, 0.04
 // model, up to log Z. In Theta the loss has narrow valleys, so Adam works in coordinates in which the first
 // gradients are white: a unit step in any of them changes log w on the training lattice by about 1.
 // The learning rate falls to zero along a cosine.
-func (t *trainer) adam() error { return t.descend((*descent).adam) }
+func (t *trainer) adam(p *prober) error { return t.descend(p, (*descent).adam) }
 
 func (d *descent) adam() error {
-	const damping, memory, squareMemory = 0.01, 0.8, 0.99
+	const (
+		damping              = 0.01      // of the curvature that gives the coordinates
+		memory, squareMemory = 0.8, 0.99 // longer ones average more noise away, and lag more
+		whiteningSamples     = 4         // for each parameter
+		checkEvery           = 25        // iterations between checks of the steps, which cost samples
+	)
 	d.host.Begin("Adam, finding its coordinates")
 	// The mean gradient is a small difference of large integrals over each function of time.
 	d.Steps = max(d.Steps, d.flow.TimeTerms())
-	if err := d.collect(max(4*d.parameters, 256)); err != nil {
+	if err := d.collect(max(whiteningSamples*d.parameters, leastGradients)); err != nil {
 		return err
 	}
 	white, err := d.curvature(damping)
@@ -35,7 +40,7 @@ func (d *descent) adam() error {
 	}
 	d.host.Begin("Adam")
 	for total := float64(cmp.Or(d.Iterations, adamIterations)); float64(d.Done) < total; {
-		if d.Done%25 == 0 {
+		if d.Done%checkEvery == 0 {
 			if err := d.checkSteps(float64(d.Done) / total); err != nil {
 				return err
 			}

@@ -22,6 +22,8 @@ const (
 	// mostMDSteps bounds the cost of a trajectory. At a coupling that asks for more, the field is
 	// nearly free, and a trajectory that is shorter in proportion still spans a period of its modes.
 	mostMDSteps = 32
+	// trajectory is the full length. A longer one decorrelates more, at a lower acceptance.
+	trajectory = 1.5
 )
 
 // A chain is the Markov chains of one Backend, whose coupling may change as they go.
@@ -49,7 +51,7 @@ func newChain(space *action.Space, c action.Path, overrelax int, halt func() boo
 	stiffness := float64(space.Lattice().Dims) * max(c.Beta, c.Start) / float64(space.Group().N) * c.FreeStiffness()
 	steps := math.Ceil(1 + math.Sqrt(stiffness))
 	splitting, _ := integrator.NamedSplitting("omf4")
-	f.update, f.setting = sampler.NewHMC(f.theory, splitting, 1.5*min(1, mostMDSteps/steps)), min(steps, mostMDSteps)
+	f.update, f.setting = sampler.NewHMC(f.theory, splitting, trajectory*min(1, mostMDSteps/steps)), min(steps, mostMDSteps)
 	return f
 }
 

@@ -41,6 +41,12 @@ func (c *covariance) add(rows [][]float64) {
 	c.Count += len(rows)
 }
 
+// fits reports whether c is empty, or one of n features. No training draws anything near mostSamples.
+func (c *covariance) fits(n int) bool {
+	const mostSamples = 1 << 28
+	return c.Count == 0 || c.Count > 0 && c.Count < mostSamples && len(c.Origin) == n && len(c.Sum) == n && len(c.Products) == n*(n+1)/2
+}
+
 func (c *covariance) at(i, j int) float64 {
 	n, row := float64(c.Count), max(i, j)
 	return (c.Products[row*(row+1)/2+min(i, j)] - c.Sum[i]*c.Sum[j]/n) / (n - 1)
@@ -69,12 +75,17 @@ func (c *covariance) with(x []float64) []float64 {
 	return y
 }
 
+// varianceFloor is a fraction of the mean of the diagonal, and is positive even if that is 0.
+func varianceFloor(a *mat.SymDense, fraction float64) float64 {
+	return fraction*a.Trace()/float64(a.SymmetricDim()) + 1e-100
+}
+
 // addRidge raises the diagonal by a fraction. Terms are linearly dependent by Cayley-Hamilton, and
 // some are constant for small groups; the ridge picks small coefficients among the equivalent ones.
 func addRidge(a *mat.SymDense, fraction float64) {
-	n := a.SymmetricDim()
-	floor := 1e-6*a.Trace()/float64(n) + 1e-100
-	for i := range n {
+	const least = 1e-6 // of the mean variance, for a constant term
+	floor := varianceFloor(a, least)
+	for i := range a.SymmetricDim() {
 		a.SetSym(i, i, a.At(i, i)+fraction*(a.At(i, i)+floor))
 	}
 }

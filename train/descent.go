@@ -11,6 +11,7 @@ import (
 
 	"latflow/action"
 	"latflow/fields"
+	"latflow/internal/finite"
 	"latflow/luscher"
 )
 
@@ -44,20 +45,18 @@ type descent struct {
 // The verdict on a descent has one part in verdictShare of the time, and verdictBatches of Adam's batches.
 const verdictShare, verdictBatches = 10, 8
 
+// leastGradients keeps the covariance of a few parameters from being mostly noise.
+const leastGradients = 256
+
 // descend sets up a descent, and runs a method on it.
-func (t *trainer) descend(method func(*descent) error) error {
-	team, err := t.flowTeam()
-	if err != nil {
-		return err
-	}
-	defer team.Close()
-	d := &descent{trainer: t, descentState: &t.state.Descent, parameters: len(t.flow.Terms) * t.flow.TimeTerms(), whole: t.newProber(team)}
+func (t *trainer) descend(whole *prober, method func(*descent) error) error {
+	d := &descent{trainer: t, descentState: &t.state.Descent, parameters: len(t.flow.Terms) * t.flow.TimeTerms(), whole: whole}
 	d.prober = t.staged(d.whole)
 	adjoint := d.prober.flow.Adjoint()
 	for _, member := range d.prober.members {
 		d.gradients, d.back = append(d.gradients, adjoint.Bind(member.theory)), append(d.back, member.theory.On().NewConfiguration())
 	}
-	if err := t.host.Fits(team.Bytes() + 8*float64(d.parameters)*float64(4*d.parameters+passLength)); err != nil {
+	if err := t.host.Fits(whole.team.Bytes() + 8*float64(d.parameters)*float64(4*d.parameters+passLength)); err != nil {
 		return err
 	}
 	if d.Steps = max(d.Steps, d.prober.usualSteps()/2, d.prober.stages); d.Begun == nil {
@@ -86,6 +85,8 @@ func (d *descent) checkSteps(done float64) error {
 // enoughSteps reports whether their error is too small, beside the spread of log w, for training to exploit.
 // It takes no sweeps, whose rejections would turn a small error into a large difference.
 func (d *descent) enoughSteps(theta [][]float64, steps int, done float64) (bool, error) {
+	// The variance of the error may be this share of that of log w, or mere rounding. Its mean counts less.
+	const share, rounding, meanPerVariance = 1e-3, 1e-12, 50
 	key, pause := d.Key.For("steps"), func(float64) error { return d.tick(done) }
 	d.prober.flow.Theta = theta
 	coarse, err := d.whole.logWeights(key, StepSamples, steps, pause)
@@ -99,10 +100,10 @@ func (d *descent) enoughSteps(theta [][]float64, steps int, done float64) (bool,
 	floats.Sub(coarse, fine)
 	bias, noise := moments(coarse)
 	if d.Method == Adam { // it minimises the mean, which at the optimum lies half the variance above -log Z
-		noise += math.Abs(bias) / 50
+		noise += math.Abs(bias) / meanPerVariance
 	}
 	_, variance := moments(fine)
-	return noise <= 1e-3*variance/float64(d.prober.stages)+1e-12, nil
+	return noise <= share*variance/float64(d.prober.stages)+rounding, nil
 }
 
 // draw returns dℓ/dθ and then ℓ, for fresh samples of the present flow.
@@ -136,8 +137,10 @@ func (d *descent) collect(count int) error {
 // is nearly singular; but it does move them on the way. The metric measures that: it is the covariance
 // for changes that are constant in t, applied at each t and integrated.
 func (d *descent) curvature(damping float64) (root, error) {
+	const exactNodes = 64                  // far more than the functions of time need
+	const metricRidge, ridge = 1e-5, 1e-10 // the first damps dependent terms; the second only outweighs rounding
 	a, k := d.Gradients.leading(d.parameters), d.flow.TimeTerms()
-	nodes, weights := luscher.Quadrature(64)
+	nodes, weights := luscher.Quadrature(exactNodes)
 	overlap := timeMoment(d.flow.Model, nodes, weights, 0)
 	constant := 1 // how many of the first functions of time add up to 1
 	if d.flow.Spline {
@@ -153,19 +156,19 @@ func (d *descent) curvature(damping float64) (root, error) {
 			metric.SetSym(i, j, sum)
 		}
 	}
-	addRidge(metric, 1e-5)
+	addRidge(metric, metricRidge)
 	for x := range d.parameters {
 		for y := range x + 1 {
 			a.SetSym(x, y, a.At(x, y)+damping*metric.At(x/k, y/k)*overlap.At(x%k, y%k))
 		}
 	}
-	addRidge(a, 1e-10)
+	addRidge(a, ridge)
 	return newRoot(a)
 }
 
 // moved returns the flow's coefficients less a step.
 func (d *descent) moved(step []float64) ([][]float64, error) {
-	if sum := floats.Sum(step); math.IsNaN(sum - sum) {
+	if !finite.All(step...) {
 		return nil, errNotFinite
 	}
 	theta := d.flow.Clone().Theta

@@ -1,6 +1,7 @@
 package train
 
 import (
+	"slices"
 	"strconv"
 
 	"latflow/action"
@@ -36,6 +37,12 @@ func (t *tally) lattices() int {
 		return 0
 	}
 	return t.Nodes[0].Count
+}
+
+// fits reports whether t is empty, or has so many nodes and features.
+func (t *tally) fits(nodes, features int) bool {
+	misfit := func(c covariance) bool { return c.Count == 0 || !c.fits(features) }
+	return t.Nodes == nil || len(t.Nodes) == nodes && !slices.ContainsFunc(t.Nodes, misfit)
 }
 
 // passLength is the most lattices per node that chains give before they start again. A checkpoint keeps whole passes.

@@ -19,7 +19,7 @@ func (t *trainer) gaussNewton() error {
 			return err
 		}
 	}
-	err := t.descend((*descent).gaussNewton)
+	err := t.withProber(func(p *prober) error { return t.descend(p, (*descent).gaussNewton) })
 	if t.Method == Auto && errors.Is(err, errNotFinite) { // the flow of least squares stands
 		return nil
 	}
@@ -31,6 +31,8 @@ func (t *trainer) gaussNewton() error {
 func (t *trainer) gaussNewtonPays() bool {
 	// A sample takes about ten stages each way, and the way back costs six times as much.
 	const passes, iterations, secondsPerProduct = 70, 12, 1e-8
+	// Below leastVariance the ESS is 98% already. At a variance of 1 or more, a quarter of the time may go.
+	const leastVariance, shareOfTime = 0.02, 0.25
 	if t.Batch > 0 || t.Iterations > 0 { // the job has said how much training it wants
 		return false
 	}
@@ -39,21 +41,22 @@ func (t *trainer) gaussNewtonPays() bool {
 	}
 	cost, _ := luscher.Cost(t.flow.Basis)
 	samples, n := samplesPerParameter*len(t.flow.Terms)*t.flow.TimeTerms(), float64(t.flow.Algebra.N)
+	// A product costs N³/27 of one of SU(3), but small ones are bound by their overhead.
 	seconds := float64(iterations*samples*passes) * cost * float64(t.Volume) / t.state.Growth * secondsPerProduct * max(n*n*n, 4) / 27
-	return t.state.Variance > 0.02 && seconds < t.Limit.Seconds()*min(t.state.Variance, 1)/4
+	return t.state.Variance > leastVariance && seconds < t.Limit.Seconds()*min(t.state.Variance, 1)*shareOfTime
 }
 
 func (d *descent) gaussNewton() error {
-	const patience = 3
+	const patience, firstDamping = 3, 0.01 // it ends after so many idle iterations
 	if d.Damping == 0 {
 		if err := d.checkSteps(0); err != nil {
 			return err
 		}
-		d.Steps, d.Damping = d.Steps+1, 0.01 // the further step leaves the flow some room
+		d.Steps, d.Damping = d.Steps+1, firstDamping // the further step leaves the flow some room
 	}
 	for d.Done < d.Iterations || d.Iterations == 0 && d.Idle < patience {
 		// When steps stop gaining, their noise is to blame.
-		count := cmp.Or(d.Batch, max(samplesPerParameter*d.parameters, 256)<<min(d.Idle, patience-1))
+		count := cmp.Or(d.Batch, max(samplesPerParameter*d.parameters, leastGradients)<<min(d.Idle, patience-1))
 		d.host.Begin(fmt.Sprintf("Gauss-Newton, iteration %d, %d samples", d.Done+1, count))
 		if err := d.collect(count); err != nil {
 			return err
@@ -69,8 +72,11 @@ func (d *descent) gaussNewton() error {
 // Wild swings of the c_i(t) can lower the variance a little further, at many times the cost of
 // a sample; so a step must not make the flow too stiff for the steps that it began with.
 func (d *descent) dampedStep() error {
-	const least, most = 1e-5, 100
-	key, count := d.Key.For(fmt.Sprint("trial ", d.Done)), max(d.Gradients.Count/2, 8*Chains)
+	// It tries the last damping and its two neighbours, and larger ones until one gains.
+	const least, most, factor, tries = 1e-5, 100, 5, 3
+	// An iteration is idle if it gains less than this share of the variance, or this much on the target's volume.
+	const idleShare, idleGain = 0.03, 0.001
+	key, count := d.Key.For(fmt.Sprint("trial ", d.Done)), max(d.Gradients.Count/2, leastGradients)
 	pause := func(float64) error { return d.tick(1) }
 	before, err := d.prober.variance(d.flow.Theta, key, count, d.Steps, pause)
 	if err != nil {
@@ -78,7 +84,7 @@ func (d *descent) dampedStep() error {
 	}
 	var best [][]float64
 	after, next := before, d.Damping
-	for try, damping := 0, max(next/5, least); try < 3 || best == nil && damping < most; try, damping = try+1, 5*damping {
+	for try, damping := 0, max(next/factor, least); try < tries || best == nil && damping < most; try, damping = try+1, factor*damping {
 		theta, err := d.newtonStep(damping)
 		if err != nil {
 			return err
@@ -99,7 +105,7 @@ func (d *descent) dampedStep() error {
 	if best != nil {
 		d.commit(best, GaussNewton)
 	}
-	if gain := before - after; gain < 0.03*before || gain*d.state.Growth < 0.001 {
+	if gain := before - after; gain < idleShare*before || gain*d.state.Growth < idleGain {
 		d.Idle++
 	}
 	d.Damping, d.Gradients, d.Done = next, covariance{}, d.Done+1

@@ -20,19 +20,9 @@ type leastSquaresState struct {
 
 // leastSquares minimises ∫ dt Var(residual) under p_t (see survey), which is linear in the parameters. Each
 // iteration doubles the lattices at Gauss nodes in t, and solves again. It needs no gradient of the flow.
-func (t *trainer) leastSquares() error {
-	team, err := t.flowTeam()
-	if err != nil {
-		return err
-	}
-	defer team.Close()
-	count := t.flow.TimeTerms() + 3
-	if t.flow.Spline {
-		count = 2*t.flow.TimeTerms() - 2 // so that no spline falls between the nodes
-	}
-	nodes, weights := luscher.Quadrature(max(8, count))
-	survey := newSurvey(team, t.flow.Basis, t.Path, nodes, t.Key.For("least squares"), t.halt(team))
-	prober := t.newProber(team)
+func (t *trainer) leastSquares(prober *prober) error {
+	nodes, weights := luscher.Quadrature(fitNodes(t.flow.Model))
+	survey := newSurvey(prober.team, t.flow.Basis, t.Path, nodes, t.Key.For("least squares"), prober.flow.Halt)
 	if err := t.host.Fits(survey.bytes()); err != nil {
 		return err
 	}
@@ -69,8 +59,20 @@ func (t *trainer) leastSquares() error {
 	return nil
 }
 
+// fitNodes is the number of nodes in t. More cost lattices, and fewer would let the functions of time swing between them.
+func fitNodes(m *luscher.Model) int {
+	const least, spare = 8, 3
+	if m.Spline { // two for each interval, so that no spline falls between the nodes
+		return max(least, 2*(m.TimeTerms()-1))
+	}
+	return max(least, m.TimeTerms()+spare)
+}
+
 // reportSamples keeps a report to a small part of the cost of its iteration.
-func reportSamples(lattices int) int { return min(max(lattices/8, 8), 512) }
+func reportSamples(lattices int) int {
+	const latticesPerSample, least, most = 8, 8, 512
+	return min(max(lattices/latticesPerSample, least), most)
+}
 
 // wantedLattices is the number per node for the next iteration, or no more than there are if none is to follow.
 func (t *trainer) wantedLattices() int {
@@ -93,8 +95,10 @@ func (t *trainer) wantedLattices() int {
 	if t.flow.Algebra.Dims > 2 {
 		enough = 0.03
 	}
-	// A gain of 0.001 in the ESS is enough too.
-	if s.Iterations > 1 && s.Solved > 4*len(t.flow.Terms) && (s.Gain < enough || s.Gain < 0.1 && s.Gain*t.state.Variance < 0.001) {
+	// A modest gain is enough too if it hardly moves the ESS. With few lattices for each term, a gain says nothing.
+	const modest, negligibleESS, latticesPerTerm = 0.1, 0.001, 4
+	settled := s.Gain < enough || s.Gain < modest && s.Gain*t.state.Variance < negligibleESS
+	if s.Iterations > 1 && s.Solved > latticesPerTerm*len(t.flow.Terms) && settled {
 		return 0
 	}
 	return doubled
@@ -104,9 +108,9 @@ func (t *trainer) wantedLattices() int {
 func (t *trainer) refit(fit linearFit, prober *prober) error {
 	s := &t.state.LeastSquares
 	lattices := s.Tally.lattices()
-	// Too few samples would fit noise, so the later terms wait until there are three for each parameter.
+	const perParameter = 3 // fewer samples would fit noise, so the later terms wait
 	model := t.beginning()
-	if err := fit.improve(model, min(len(model.Terms), max(1, lattices*len(fit.nodes)/(3*model.TimeTerms()))), t.tick); err != nil {
+	if err := fit.improve(model, min(len(model.Terms), max(1, lattices*len(fit.nodes)/(perParameter*model.TimeTerms()))), t.tick); err != nil {
 		return err
 	}
 	variance, err := prober.variance(model.Theta, t.Key.For("probe"), reportSamples(lattices), prober.usualSteps(),
@@ -118,8 +122,8 @@ func (t *trainer) refit(fit linearFit, prober *prober) error {
 		return err
 	}
 	before, after := t.state.Growth*fit.loss(t.flow.Model), t.state.Growth*fit.loss(model)
-	// Below a variance of 1e-4 on the target lattice there is nothing left to gain.
-	s.Solved, s.Iterations, s.Gain = lattices, s.Iterations+1, (before-after)/(before+1e-4)
+	const perfect = 1e-4 // a variance on the target lattice that leaves nothing to gain
+	s.Solved, s.Iterations, s.Gain = lattices, s.Iterations+1, (before-after)/(before+perfect)
 	t.commit(model.Theta, LeastSquares)
 	return t.log(after, variance)
 }

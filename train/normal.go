@@ -79,6 +79,7 @@ func (f linearFit) improve(m *luscher.Model, terms int, pause pause) error {
 	if err != nil {
 		return err
 	}
+	const ridge = 1e-8 // a larger one biases the fit, and a smaller lets dependent terms grow large
 	k := m.TimeTerms()
 	// A vector holds the coefficients of all terms for the first bump, then for the second, and so on.
 	block := func(x []float64, bump int) []float64 { return x[bump*terms:][:terms] }
@@ -88,7 +89,7 @@ func (f linearFit) improve(m *luscher.Model, terms int, pause pause) error {
 		m.TimeBasis(t, p.RawVector().Data)
 		values.MulVec(bumps.T(), p)
 		phi[n], c[n] = values.RawVector().Data, f.covariances[n].leading(terms)
-		addRidge(c[n], 1e-8)
+		addRidge(c[n], ridge)
 		slope := f.covariances[n].with(f.residual(m, n))[:terms]
 		for bump, value := range phi[n] {
 			floats.AddScaled(block(b, bump), -f.weights[n]*value, slope)

@@ -30,7 +30,7 @@ type probe struct {
 	theory *action.PathTheory
 	flow   *luscher.Map
 	U      action.Field
-	prior  *chain // nil for the Haar prior
+	base   *chain // of the flow's base; nil for the Haar measure
 	sweeps *chain // of U, between stages
 }
 
@@ -40,7 +40,7 @@ func newProber(team *action.Team, flow *luscher.Flow, c action.Path, scheme inte
 	for _, space := range team.Members {
 		member := probe{theory: c.Bind(space), flow: p.flow.Bind(space, scheme, 0), U: space.NewConfiguration()}
 		if c.Start != 0 {
-			member.prior = newChain(space, c, 1, halt)
+			member.base = newChain(space, c, 1, halt)
 		}
 		p.members = append(p.members, member)
 	}
@@ -66,14 +66,15 @@ const mostTrainingSteps = 64
 
 // usualSteps is enough fourth-order steps to tell the variance of log w.
 func (p *prober) usualSteps() int {
-	return min(1+int(math.Ceil(1.5*math.Abs(p.Beta-p.Start)*p.FreeStiffness()/float64(p.flow.Algebra.N))), mostTrainingSteps)
+	const perCoupling = 1.5 // the velocity grows with the change of β/N
+	return min(1+int(math.Ceil(perCoupling*math.Abs(p.Beta-p.Start)*p.FreeStiffness()/float64(p.flow.Algebra.N))), mostTrainingSteps)
 }
 
 // A stageHook is called with a member's links at the end of each stage, where its theory has that coupling.
 type stageHook func(member int, from, to float64, steps int, rows [][]float64)
 
 // draw returns a row for each of the first count samples of a stream. Its last element is ℓ = -log w. If more is
-// not nil, it fills the others. The stages share the steps. Sample i comes from chain i mod Chains of the prior.
+// not nil, it fills the others. The stages share the steps. Sample i comes from chain i mod Chains of the base.
 func (p *prober) draw(key fields.Key, count, steps, width int, more stageHook, pause pause) ([][]float64, error) {
 	all, chains, done := make([][]float64, count), min(count, Chains), 0
 	if p.Start == 0 {
@@ -82,7 +83,7 @@ func (p *prober) draw(key fields.Key, count, steps, width int, more stageHook, p
 	for first := 0; first < chains; first += p.team.Size() {
 		here := min(chains-first, p.team.Size())
 		if p.Start != 0 {
-			p.team.Each(here, func(m int) { p.members[m].prior.restart(key, first+p.team.First(m)) })
+			p.team.Each(here, func(m int) { p.members[m].base.restart(key, first+p.team.First(m)) })
 		}
 		for at := first; at < count; at += chains {
 			done += copy(all[at:], p.team.Collect(min(here, count-at), width, func(m int, rows [][]float64) {
@@ -104,12 +105,12 @@ func (p *prober) propose(member int, draw fields.Draw, steps int, more stageHook
 		}
 	}
 	m := p.members[member]
-	if space := m.theory.On(); m.prior == nil {
+	if space := m.theory.On(); m.base == nil {
 		space.Hot(m.U, draw)
 	} else {
-		m.prior.advance(0)
-		space.Copy(m.U, m.prior.U)
-		add(-1, m.prior.theory.Action(m.U))
+		m.base.advance(0)
+		space.Copy(m.U, m.base.U)
+		add(-1, m.base.theory.Action(m.U))
 	}
 	steps = (steps + p.stages - 1) / p.stages
 	for k := range p.stages {

@@ -42,9 +42,12 @@ func (t *trainer) search() error {
 	return nil
 }
 
-// searchNodes is Gauss's rule in t², for the residual grows with t.
-func searchNodes() (nodes, weights []float64) {
-	nodes, weights = luscher.Quadrature(3)
+// searchNodes are few, since each costs lattices and the search only ranks terms.
+const searchNodes = 3
+
+// searchQuadrature is Gauss's rule in t², for the residual grows with t.
+func searchQuadrature() (nodes, weights []float64) {
+	nodes, weights = luscher.Quadrature(searchNodes)
 	for n, square := range nodes {
 		nodes[n] = math.Sqrt(square)
 		weights[n] /= 2 * nodes[n]
@@ -65,15 +68,17 @@ func (t *trainer) searchRound() error {
 	if err != nil {
 		return err
 	}
-	nodes, weights := searchNodes()
+	nodes, weights := searchQuadrature()
 	survey := newSurvey(team, basis, t.Path, nodes, t.Key.For(fmt.Sprint("search ", s.Round)), t.halt(team))
 	if err := t.host.Fits(survey.bytes()); err != nil {
 		return err
 	}
-	lattices := max(16*t.Terms, 1024)
+	// More lattices make a surer choice. Above two dimensions they cost far more.
+	perTerm, least := 16, 1024
 	if t.Model.Algebra.Dims > 2 {
-		lattices = max(8*t.Terms, 256)
+		perTerm, least = 8, 256
 	}
+	lattices := max(perTerm*t.Terms, least)
 	// Out of time, half as many still make a fair choice.
 	late := survey.fill(&s.Tally, lattices, t.tick)
 	if late != nil && (!errors.Is(late, errLate) || s.Tally.lattices() < lattices/2) {
@@ -107,8 +112,8 @@ func (t *trainer) nextPool(choice *selection) {
 		t.state.Terms = kept
 	}
 	pool := t.newcomers(t.calls(coefficients))
-	// Later newcomers are less promising than these were.
-	if 10*newly < len(kept) {
+	const keptPerNewcomer = 10 // with fewer newcomers the search ends, for later ones are less promising
+	if keptPerNewcomer*newly < len(kept) {
 		pool = nil
 	}
 	if len(pool) > 0 {

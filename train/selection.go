@@ -31,7 +31,8 @@ func newSelection(covariances []covariance, weights []float64, tariff *luscher.T
 	s := &selection{tariff: tariff, weights: weights, taken: make([]bool, n-1), lattices: covariances[0].Count}
 	for _, c := range covariances {
 		matrix := c.leading(n)
-		floor, scale := 1e-12*matrix.Trace()/float64(n)+1e-100, make([]float64, n) // a constant feature stays near 0
+		const rounding = 1e-12 // so that a constant feature stays near 0
+		floor, scale := varianceFloor(matrix, rounding), make([]float64, n)
 		for i := range scale {
 			scale[i] = math.Sqrt(matrix.At(i, i) + floor)
 		}
@@ -47,7 +48,8 @@ func newSelection(covariances []covariance, weights []float64, tariff *luscher.T
 	return s
 }
 
-const selectionRidge = 1e-9
+// selectionRidge keeps the pivots of dependent terms from 0. A term is independent if its pivot is many times that.
+const selectionRidge, independence = 1e-9, 300
 
 // flip takes a term, or drops it if it is taken.
 func (s *selection) flip(k int) {
@@ -76,17 +78,18 @@ func (s *selection) flip(k int) {
 func (s *selection) worth(k int) float64 {
 	// Each term also takes a place among those that may be kept, at the price of this many products.
 	const place = 5
+	const discount = 100 // keeps an order among the terms that gain no more than by chance
 	last := len(s.taken)
 	gain, chance, independent := 0.0, 0.0, s.taken[k]
 	for n, a := range s.swept {
 		gain += s.weights[n] * a[k][last] * a[k][last] / math.Abs(a[k][k])
 		chance += s.weights[n] * a[last][last] / float64(s.lattices-s.count) // what a useless term gains
-		independent = independent || a[k][k] > 300*selectionRidge
+		independent = independent || a[k][k] > independence*selectionRidge
 	}
 	if !independent {
 		return -1
 	}
-	return max(gain-chance, gain/100) / (s.tariff.Margin(k, s.taken[k]) + place)
+	return max(gain-chance, gain/discount) / (s.tariff.Margin(k, s.taken[k]) + place)
 }
 
 // ranked lists the terms that are taken, or the others, from the worthiest down. Dependent ones are left out.

@@ -65,7 +65,8 @@ func (g *StepGauge) Variance(steps int) float64 {
 
 // Choose returns few steps at which the Excess for count samples is at most 1, unless the flow is Hopeless. Collective.
 func (g *StepGauge) Choose(count int) integrator.WeightError {
-	for steps, tooFew := 3, 0; ; {
+	const first = 3 // cheap to try, and enough to guess from
+	for steps, tooFew := first, 0; ; {
 		e := g.Measure(steps)
 		excess := e.Excess(g.Variance(steps), count)
 		if integrator.Hopeless(g.Variance(steps), steps) {

@@ -54,7 +54,7 @@ func TestTheLargestCouplingStopsAtOnce(t *testing.T) {
 	for name, change := range map[string]func(*Plan){
 		"search":        func(p *Plan) { p.Terms = 2 },
 		"least squares": func(p *Plan) { p.Batch = Chains },
-		"a prior":       func(p *Plan) { p.Start, p.Given, p.Method = p.Beta/2, true, GaussNewton },
+		"a base":        func(p *Plan) { p.Start, p.Given, p.Method = p.Beta/2, true, GaussNewton },
 		"Gauss-Newton":  func(p *Plan) { p.Given, p.Method = true, GaussNewton },
 		"Adam":          func(p *Plan) { p.Given, p.Method, p.Stages = true, Adam, 3 },
 	} {

@@ -86,33 +86,6 @@ type Report struct {
 	Variance, ESS float64
 }
 
-// State is what a checkpoint keeps, in a form for encoding/gob. Training begins with the zero State.
-type State struct {
-	// Stage counts the stages that are finished, and Iteration the iterations of all stages.
-	Stage, Iteration int
-	// Candidates is the number of the plan's terms.
-	Candidates int
-	// Methods are those that have changed Theta.
-	Methods []Method
-	// Terms are the indices of the terms that are kept, and Theta their coefficients. Nil stands for the plan's.
-	Terms []int
-	Theta [][]float64
-	// Variance is that of the last Report, and Growth the ratio of the target's volume to the training lattice's.
-	Variance, Growth float64
-
-	Search       searchState
-	LeastSquares leastSquaresState
-	Descent      descentState
-}
-
-// Kept counts the pieces of work in a State, and so changes with each one.
-type Kept [6]int
-
-// Kept tells a host whether a checkpoint would hold more than an earlier one.
-func (s *State) Kept() Kept {
-	return Kept{s.Stage, s.Iteration, s.Search.Round, s.Search.Tally.Passes, s.LeastSquares.Tally.Passes, s.Descent.Gradients.Count}
-}
-
 type trainer struct {
 	Plan
 	host  Host
@@ -131,8 +104,8 @@ var errLate = errors.New("out of time")
 // Train carries out a plan, or the rest of it, and returns the flow. Out of time, that is the best so far.
 func Train(plan Plan, host Host, state *State) (*luscher.Flow, error) {
 	t := &trainer{Plan: plan, host: host, state: state}
-	if state.Candidates != 0 && state.Candidates != len(plan.Model.Terms) {
-		return nil, errors.New("training began with other terms than it has now: the model that it starts from has changed")
+	if err := state.check(plan); err != nil {
+		return nil, err
 	}
 	state.Candidates = len(plan.Model.Terms)
 	var stages []func() error
@@ -140,13 +113,13 @@ func Train(plan Plan, host Host, state *State) (*luscher.Flow, error) {
 		stages = append(stages, t.search)
 	}
 	if !plan.Given || plan.Method == Auto || plan.Method == LeastSquares {
-		stages = append(stages, t.leastSquares)
+		stages = append(stages, func() error { return t.withProber(t.leastSquares) })
 	}
 	switch plan.Method {
 	case Auto, GaussNewton:
 		stages = append(stages, t.gaussNewton)
 	case Adam:
-		stages = append(stages, t.adam)
+		stages = append(stages, func() error { return t.withProber(t.adam) })
 	}
 	for state.Stage < len(stages) {
 		if err := stages[state.Stage](); err != nil && !errors.Is(err, errLate) {
@@ -192,17 +165,17 @@ func (t *trainer) newTeam() (*action.Team, error) {
 	return team, err
 }
 
-// flowTeam is newTeam for a method that needs the flow compiled.
-func (t *trainer) flowTeam() (*action.Team, error) {
+// withProber compiles the flow, and lends work a prober of it on new training lattices.
+func (t *trainer) withProber(work func(*prober) error) error {
 	team, err := t.newTeam()
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer team.Close()
 	if err := t.compile(); err != nil {
-		team.Close()
-		return nil, err
+		return err
 	}
-	return team, nil
+	return work(newProber(team, t.flow, t.Path, integrator.RK4(), t.halt(team)))
 }
 
 // tick returns an error if the work must end here.
@@ -222,10 +195,6 @@ func (t *trainer) halt(team *action.Team) func() bool {
 		return func() bool { return t.host.Halted(t.reserve) }
 	}
 	return func() bool { return comm.Any(team.Within, t.host.Halted(t.reserve)) }
-}
-
-func (t *trainer) newProber(team *action.Team) *prober {
-	return newProber(team, t.flow, t.Path, integrator.RK4(), t.halt(team))
 }
 
 // commit makes theta the flow's coefficients, as found by a method.

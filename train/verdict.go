@@ -49,7 +49,7 @@ func (t *trainer) keepBetter(whole *prober, begun [][]float64, count, steps int)
 			return err
 		}
 		if err != nil || p.share()*before < after {
-			t.flow.Theta, t.state.Theta, t.state.Methods = begun, begun, t.state.Methods[:len(t.state.Methods)-1]
+			t.flow.Theta, t.state.Theta, t.state.Methods = begun, begun, t.state.Methods[:max(len(t.state.Methods)-1, 0)]
 			if err == nil {
 				t.state.Variance = t.state.Growth * before
 			}

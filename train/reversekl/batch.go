@@ -11,6 +11,7 @@ import (
 
 	"latflow/coupling"
 	"latflow/decomp/comm"
+	"latflow/internal/finite"
 )
 
 // A batch is cut into at most maxParts parts, whatever the ranks and threads. Their gradients
@@ -59,16 +60,15 @@ func (t *team) start(part int) int { return t.Batch * part / t.parts }
 // drain moves the learner's gradient to the fixed-point sum, and reports whether it was finite.
 func (h *hand) drain() bool {
 	h.Drain(h.gradient)
-	total := 0.0
+	sound := finite.All(h.gradient...)
 	for i, g := range h.gradient {
-		total += g
 		if math.Abs(g) > largest {
 			g = math.Copysign(largest, g)
 		}
 		h.fixed[i] += int64(g / quantum)
 	}
 	clear(h.gradient)
-	return finite(total)
+	return sound
 }
 
 // run returns the batch's statistics and mean gradient, or nil for that if anything is not
@@ -107,7 +107,7 @@ func (t *team) run(parameters []float64, iteration int, strength float64, stop f
 	logSum := floats.LogSumExp(logWeights)
 	floats.Scale(2, logWeights)
 	p = Progress{Loss: -mean, Variance: variance, ESS: math.Exp(2*logSum-floats.LogSumExp(logWeights)) / float64(t.Batch)}
-	if comm.Any(t.comm, broken.Load() || !finite(variance)) {
+	if comm.Any(t.comm, broken.Load() || !finite.All(variance)) {
 		return p, nil, true
 	}
 

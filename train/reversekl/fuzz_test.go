@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/finite"
 	"latflow/internal/must"
 )
 
@@ -24,7 +25,7 @@ func FuzzState(f *testing.F) {
 			t.Fatalf("a state that was read cannot be written again: %v", err)
 		}
 		result, err := Train(comm.Self(), 1, m, o, func(Progress) bool { return true })
-		if err == nil && (len(result.Model.Parameters) != len(m.Parameters) || !finite(result.Model.Parameters...)) {
+		if err == nil && (len(result.Model.Parameters) != len(m.Parameters) || !finite.All(result.Model.Parameters...)) {
 			t.Errorf("training gives the parameters %v", result.Model.Parameters)
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"latflow/coupling"
+	"latflow/internal/finite"
 )
 
 // Options direct a training. Zero fields take their defaults.
@@ -73,7 +74,7 @@ func (o Options) validate(m *coupling.Model) error {
 		return errors.New("training needs a positive number of iterations, and time")
 	case o.Batch < 2 || o.Batch > 1<<20:
 		return errors.New("a batch has from 2 to 2^20 samples")
-	case !finite(o.LearningRate) || o.LearningRate <= 0:
+	case !finite.All(o.LearningRate) || o.LearningRate <= 0:
 		return errors.New("the learning rate must be positive")
 	case o.Resume != nil && len(o.Resume.s.Parameters) != len(m.Parameters):
 		return errors.New("the training state belongs to another model")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"latflow/coupling"
+	"latflow/internal/finite"
 )
 
 const stateVersion = 1
@@ -75,18 +76,14 @@ func (s *State) UnmarshalBinary(data []byte) error {
 	if read.Version != stateVersion {
 		return fmt.Errorf("the training state has version %d, and this program reads %d", read.Version, stateVersion)
 	}
-	whole := finite(read.Seconds, read.Norm, read.Pace, read.Caution, read.Done, read.Strength, read.KeptStrength) &&
+	whole := finite.All(read.Seconds, read.Norm, read.Pace, read.Caution, read.Done, read.Strength, read.KeptStrength) &&
 		min(read.Seconds, read.Norm, read.Pace-1, read.Caution, read.Done, read.KeptStrength) >= 0 && min(read.Iteration, read.Updates) >= 0
 	for _, x := range [][]float64{read.Parameters, read.Mean, read.Square, read.Kept} {
-		whole = whole && len(x) == len(read.Parameters) && finite(x...)
+		whole = whole && len(x) == len(read.Parameters) && finite.All(x...)
 	}
 	if !whole {
 		return errors.New("the training state is damaged")
 	}
 	s.s = read
 	return nil
-}
-
-func finite(x ...float64) bool {
-	return !slices.ContainsFunc(x, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 }

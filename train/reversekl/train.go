@@ -46,6 +46,7 @@ const (
 
 const (
 	perfect     = 1e-5 // a variance of log w that leaves nothing to gain
+	gain        = 0.98 // a window must bring the variance under this share of the mark's
 	clipping    = 3    // times the running mean of the gradient's norm
 	maxFailures = 20
 	overtime    = time.Second // that the last iteration has past the limit, before it is dropped
@@ -154,7 +155,7 @@ func (s *state) judge(p Progress, o Options, patience int) {
 			s.Best = w
 		}
 	}
-	if s.Idle++; s.Mark.Batches == 0 || w.variance() < 0.98*s.Mark.variance() || s.Mark.above(w, o.Batch) {
+	if s.Idle++; s.Mark.Batches == 0 || w.variance() < gain*s.Mark.variance() || s.Mark.above(w, o.Batch) {
 		s.Mark, s.Idle = w, 0
 	}
 	hurry := patience > 0
@@ -169,14 +170,15 @@ func (s *state) judge(p Progress, o Options, patience int) {
 // update takes a step of Adam with a clipped gradient. The rate warms up, and
 // then falls along a cosine.
 func (s *state) update(gradient []float64, rate float64) {
-	const beta1, beta2 = 0.9, 0.99
+	const beta1, beta2, epsilon = 0.9, 0.99, 1e-8
+	const normRate = 0.1 // the running mean of the norm spans about ten iterations
 	norm, scale := floats.Norm(gradient, 2), 1.0
 	if s.Norm == 0 {
 		s.Norm = norm
 	} else if norm > clipping*s.Norm {
 		scale = clipping * s.Norm / norm
 	}
-	s.Norm += 0.1 * (scale*norm - s.Norm)
+	s.Norm += normRate * (scale*norm - s.Norm)
 	s.Updates++
 	rate *= s.Caution * min(1, s.Done/warmUp) * (1 + math.Cos(math.Pi*s.Done)) / 2
 	rate /= 1 - math.Pow(beta1, float64(s.Updates))
@@ -185,6 +187,6 @@ func (s *state) update(gradient []float64, rate float64) {
 		g *= scale
 		s.Mean[i] += (1 - beta1) * (g - s.Mean[i])
 		s.Square[i] += (1 - beta2) * (g*g - s.Square[i])
-		s.Parameters[i] -= rate * s.Mean[i] / (math.Sqrt(unbias*s.Square[i]) + 1e-8)
+		s.Parameters[i] -= rate * s.Mean[i] / (math.Sqrt(unbias*s.Square[i]) + epsilon)
 	}
 }

@@ -1,13 +1,9 @@
 package plainfield
 
+import "latflow/internal/fileformat"
+
 // Ranks is the number of ranks in a grid.
-func Ranks(grid []int) int {
-	n := 1
-	for _, g := range grid {
-		n *= g
-	}
-	return n
-}
+func Ranks(grid []int) int { return int(fileformat.Shape{Size: grid}.Volume()) }
 
 // Block is one rank's window on a field. It panics if asked to leave its box.
 type Block struct {
