@@ -41,10 +41,9 @@ func (c *covariance) add(rows [][]float64) {
 	c.Count += len(rows)
 }
 
-// fits reports whether c is empty, or one of n features. No training draws anything near mostSamples.
+// fits reports whether c is empty, or one of n features.
 func (c *covariance) fits(n int) bool {
-	const mostSamples = 1 << 28
-	return c.Count == 0 || c.Count > 0 && c.Count < mostSamples && len(c.Origin) == n && len(c.Sum) == n && len(c.Products) == n*(n+1)/2
+	return c.Count == 0 || c.Count > 0 && len(c.Origin) == n && len(c.Sum) == n && len(c.Products) == n*(n+1)/2
 }
 
 func (c *covariance) at(i, j int) float64 {

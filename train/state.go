@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+
+	"latflow/params"
 )
 
 // State is what a checkpoint keeps, in a form for encoding/gob. Training begins with the zero State.
@@ -35,6 +37,7 @@ func (s *State) Kept() Kept {
 
 // check refuses a State that the plan cannot have led to, as far as sizes and counts tell.
 func (s *State) check(plan Plan) error {
+	const mostGradients = 16 * params.MaxBatch // more than any iteration draws
 	candidates, timeTerms := len(plan.Model.Terms), plan.Model.TimeTerms()
 	if s.Candidates != 0 && s.Candidates != candidates {
 		return errors.New("training began with other terms than it has now: the model that it starts from has changed")
@@ -46,7 +49,8 @@ func (s *State) check(plan Plan) error {
 	}
 	search, descent, parameters := &s.Search, &s.Descent, terms*timeTerms
 	searchFits := indices(search.Pool) && search.Tally.fits(searchNodes, len(search.Pool)+1) && (search.Pool == nil || len(search.Tried) == candidates)
-	descentFits := coefficients(descent.Begun) && descent.Gradients.fits(parameters+1) && descent.Steps <= 2*mostTrainingSteps+timeTerms &&
+	descentFits := coefficients(descent.Begun) && descent.Gradients.fits(parameters+1) &&
+		descent.Gradients.Count <= mostGradients && descent.Steps <= 2*mostTrainingSteps+timeTerms &&
 		len(descent.Mean) == len(descent.Square) && (descent.Mean == nil || len(descent.Mean) == parameters)
 	if min(s.Stage, descent.Idle) < 0 || !indices(s.Terms) || !coefficients(s.Theta) || !searchFits || !descentFits ||
 		!s.LeastSquares.Tally.fits(fitNodes(plan.Model), terms+1) {

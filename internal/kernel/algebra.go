@@ -72,13 +72,10 @@ func (u *Unit) Project(add bool) Kernel {
 	mul, project, combine := u.Mul(false, true, false), u.linear(toCoordinates(u.Group)), u.Combine(u.Generators(), terms, false)
 	m, p, inner := u.workspace("X", u.Reals()), u.workspace("p", u.Generators()), new(Op)
 	return func(op *Op, n int) {
-		inner.set(m, op.Arg[1], op.Arg[2])
-		mul(inner, n)
-		inner.set(p, m)
-		project(inner, n)
-		inner.set(op.Arg[0], p, op.Arg[0])
+		inner.run(mul, n, m, op.Arg[1], op.Arg[2])
+		inner.run(project, n, p, m)
 		inner.K = op.K
-		combine(inner, n)
+		inner.run(combine, n, op.Arg[0], p, op.Arg[0])
 	}
 }
 
@@ -89,9 +86,7 @@ func (u *Unit) Tangent() Kernel {
 	}
 	embed, mul, x, inner := u.linear(toMatrix(u.Group)), u.Mul(false, false, false), u.workspace("X", u.Reals()), new(Op)
 	return func(op *Op, n int) {
-		inner.set(x, op.Arg[1])
-		embed(inner, n)
-		inner.set(op.Arg[0], x, op.Arg[2])
-		mul(inner, n)
+		inner.run(embed, n, x, op.Arg[1])
+		inner.run(mul, n, op.Arg[0], x, op.Arg[2])
 	}
 }

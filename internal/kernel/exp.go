@@ -58,9 +58,8 @@ func (u *Unit) generalExp() Kernel {
 	}
 	return func(op *Op, n int) {
 		run := func(k Kernel, k0 float64, args ...*Operand) {
-			inner.set(args...)
 			inner.K[0] = k0
-			k(inner, n)
+			inner.run(k, n, args...)
 		}
 		fill(scales, 1)
 		run(dot, 1, flag, op.Arg[1], op.Arg[1])

@@ -31,8 +31,7 @@ func (u *Unit) Heatbath() Kernel {
 			inner.set(numbers, pendingCounters)
 			inner.draw(op, subgroup<<attemptBits|attempt)
 			uniform(inner, left)
-			inner.set(pendingWork, numbers)
-			draw(inner, left)
+			inner.run(draw, left, pendingWork, numbers)
 			still := 0
 			for _, i := range pending[:left] {
 				var bits uint64
@@ -49,8 +48,7 @@ func (u *Unit) Heatbath() Kernel {
 			inner.draw(op, subgroup<<attemptBits)
 			uniform(inner, n)
 		}
-		inner.set(work, numbers)
-		finish(inner, n)
+		inner.run(finish, n, work, numbers)
 	})
 }
 
@@ -58,8 +56,7 @@ func (u *Unit) Heatbath() Kernel {
 func (u *Unit) Overrelax() Kernel {
 	reflect, work, inner := u.kernel("reflect", min(u.N, 2)), u.workspace("hit", hitWork), new(Op)
 	return u.overSubgroups(func(_ *Op, n, _ int) {
-		inner.set(work)
-		reflect(inner, n)
+		inner.run(reflect, n, work)
 	})
 }
 

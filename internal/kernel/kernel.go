@@ -38,6 +38,18 @@ func (o *Operand) Tile(i, length int) []float64 {
 // A Kernel works on tiles 0 to n-1 of op's arguments, for 1 ≤ n ≤ MaxRun.
 type Kernel func(op *Op, n int)
 
+// set points op at the given arguments, unshifted.
+func (op *Op) set(args ...*Operand) {
+	copy(op.Arg[:], args)
+	op.Shift = [len(op.Shift)]int{}
+}
+
+// run applies a kernel to n tiles of the given arguments.
+func (op *Op) run(k Kernel, n int, args ...*Operand) {
+	op.set(args...)
+	k(op, n)
+}
+
 // A Set is the kernels for one kind of processor.
 type Set struct {
 	Name    string

@@ -117,18 +117,10 @@ func (u *Unit) ReTrace(adjoint, add bool) Kernel {
 	}
 	trace, combine, z, inner := u.Trace(false, false), u.Combine(1, 1, add), u.workspace("trace", 2), new(Op)
 	return func(op *Op, n int) {
-		inner.set(z, op.Arg[1], op.Arg[2])
-		trace(inner, n)
-		inner.set(op.Arg[0], z)
+		inner.run(trace, n, z, op.Arg[1], op.Arg[2])
 		inner.K[0] = op.K[0]
-		combine(inner, n)
+		inner.run(combine, n, op.Arg[0], z)
 	}
-}
-
-// set points op at the given arguments, unshifted.
-func (op *Op) set(args ...*Operand) {
-	copy(op.Arg[:], args)
-	op.Shift = [len(op.Shift)]int{}
 }
 
 // Identity returns a run of unit matrices.

@@ -30,9 +30,8 @@ func (u *Unit) Gaussian(reals int) Kernel {
 	numbers, inner := u.workspace("uniform", 4), new(Op)
 	return func(op *Op, n int) {
 		for comp := 0; comp < reals; comp += 2 {
-			inner.set(numbers, op.Arg[1])
 			inner.draw(op, comp/2)
-			uniform(inner, n)
+			inner.run(uniform, n, numbers, op.Arg[1])
 			inner.set(op.Arg[0], numbers)
 			inner.Shift[0] = comp * u.vector
 			if comp+1 < reals {
@@ -61,11 +60,9 @@ func (u *Unit) Accept() Kernel {
 	uniform, accept := u.kernel("uniform2"), u.kernel("accept")
 	numbers, inner := u.workspace("uniform", 4), new(Op)
 	return func(op *Op, n int) {
-		inner.set(numbers, op.Arg[1])
 		inner.draw(op, 0)
-		uniform(inner, n)
-		inner.set(op.Arg[0], op.Arg[2], numbers)
-		accept(inner, n)
+		inner.run(uniform, n, numbers, op.Arg[1])
+		inner.run(accept, n, op.Arg[0], op.Arg[2], numbers)
 	}
 }
 
