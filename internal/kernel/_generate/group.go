@@ -175,7 +175,7 @@ func describeUnitarize(l *library) {
 			}
 			put := func(i int, r []cvalue) {
 				for j, z := range r {
-					k.cstore(0, i*s.N+j, z)
+					k.cstore(i*s.N+j, z)
 				}
 			}
 			u := k.normalized(row(0))
@@ -195,7 +195,7 @@ func describeUnitarize(l *library) {
 			put(1, v)
 			for j := range 3 {
 				a, b := (j+1)%3, (j+2)%3
-				k.cstore(0, 6+j, k.cfma(u[a].conj(), v[b].conj(), k.cmul(u[b].conj().negated(), v[a].conj())))
+				k.cstore(6+j, k.cfma(u[a].conj(), v[b].conj(), k.cmul(u[b].conj().negated(), v[a].conj())))
 			}
 		})
 	}

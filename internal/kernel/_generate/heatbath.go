@@ -158,6 +158,6 @@ func describeHeatbath(l *library) {
 		k.keepIfPending(k.less(gain, threshold), x.re, x.im)
 	})
 	l.add("finish1", "replaces ŵ in a0 by x ŵ†", func(k *kernel) {
-		k.cstore(0, hitDirection/2, k.cmul(k.cload(0, hitDraw/2), k.cload(0, hitDirection/2).conj()))
+		k.cstore(hitDirection/2, k.cmul(k.cload(0, hitDraw/2), k.cload(0, hitDirection/2).conj()))
 	})
 }

@@ -106,7 +106,7 @@ func describeScalars(l *library) {
 					z := k.cload(1+t, 0)
 					sum = cvalue{k.fma(k.param(2*t), z.re, sum.re), k.fma(k.param(2*t+1), z.im, sum.im)}
 				}
-				k.cstore(0, 0, sum)
+				k.cstore(0, sum)
 			})
 			for _, conjA := range both {
 				for _, conjB := range both {
@@ -117,7 +117,7 @@ func describeScalars(l *library) {
 							a, b := k.cloadAt(place{1, t, 0}), k.cloadAt(place{2, t, 0})
 							sums[t%2] = k.cfma(a.conjIf(conjA), b.conjIf(conjB), sums[t%2])
 						}
-						k.cstore(0, 0, k.cadd(sums[0], sums[1]))
+						k.cstore(0, k.cadd(sums[0], sums[1]))
 					})
 				}
 			}
@@ -148,7 +148,7 @@ func describeMatrices(l *library) {
 						}
 						m := k.matrix(s, 2).adjointIf(adjB)
 						for e := range s.Reals() / 2 {
-							k.cstore(0, e, k.cfma(z, m(e/s.N, e%s.N), k.cstart(add, e)))
+							k.cstore(e, k.cfma(z, m(e/s.N, e%s.N), k.cstart(add, e)))
 						}
 					})
 				}
@@ -156,13 +156,13 @@ func describeMatrices(l *library) {
 			l.add("adjoint"+s.name+addTag(add), "a0 = K0 a1†", func(k *kernel) {
 				m := k.matrix(s, 1).adjointIf(true)
 				for e := range s.Reals() / 2 {
-					k.cstore(0, e, k.cfma(cvalue{re: k.param(0)}, m(e/s.N, e%s.N), k.cstart(add, e)))
+					k.cstore(e, k.cfma(cvalue{re: k.param(0)}, m(e/s.N, e%s.N), k.cstart(add, e)))
 				}
 			})
 			for _, adj := range both {
 				l.add("trace"+s.name+adjointTag(adj)+addTag(add), "a0 = tr a1·a2", func(k *kernel) {
 					z, old := k.trace(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(adj)), k.cstart(add, 0)
-					k.cstore(0, 0, k.cadd(old, z))
+					k.cstore(0, k.cadd(old, z))
 				})
 				l.add("retrace"+s.name+adjointTag(adj)+addTag(add), "a0 = K0 Re tr a1·a2", func(k *kernel) {
 					z := k.trace(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(adj))

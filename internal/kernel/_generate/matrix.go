@@ -35,8 +35,8 @@ func (k *kernel) cstoreAt(p place, z cvalue) {
 	k.storeAt(place{p.arg, p.hops, p.comp + 1}, z.im)
 }
 
-func (k *kernel) cload(arg, entry int) cvalue     { return k.cloadAt(place{arg, 0, 2 * entry}) }
-func (k *kernel) cstore(arg, entry int, z cvalue) { k.cstoreAt(place{arg, 0, 2 * entry}, z) }
+func (k *kernel) cload(arg, entry int) cvalue { return k.cloadAt(place{arg, 0, 2 * entry}) }
+func (k *kernel) cstore(entry int, z cvalue)  { k.cstoreAt(place{0, 0, 2 * entry}, z) }
 
 // A shape is a group whose matrices have kernels of their own. U(3) shares those of SU(3) that do not involve the algebra.
 type shape struct {
@@ -115,7 +115,7 @@ func (k *kernel) multiplyRows(s shape, a, b matrix, add bool) {
 			}
 		}
 		for j, z := range row {
-			k.cstore(0, i*s.N+j, z)
+			k.cstore(i*s.N+j, z)
 		}
 	}
 }
@@ -125,8 +125,8 @@ func (k *kernel) multiplyInPlace(s shape, a, b matrix) {
 	if s.Rows() < s.N {
 		c := k.product(s, a, b)
 		first, second := c(0, 0), c(0, 1)
-		k.cstore(0, 0, first)
-		k.cstore(0, 1, second)
+		k.cstore(0, first)
+		k.cstore(1, second)
 		return
 	}
 	for j := range s.N {
@@ -137,7 +137,7 @@ func (k *kernel) multiplyInPlace(s shape, a, b matrix) {
 			}
 		}
 		for i, z := range column {
-			k.cstore(0, i*s.N+j, z)
+			k.cstore(i*s.N+j, z)
 		}
 	}
 }
