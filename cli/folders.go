@@ -6,10 +6,11 @@ import (
 	"slices"
 
 	"latflow/cli/report"
+	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure/analysis"
+	"latflow/measure/results"
 	"latflow/params"
-	"latflow/run"
 )
 
 type analyzeCommand struct {
@@ -30,8 +31,8 @@ func (c *analyzeCommand) Run(a *app) error {
 	}
 	var summary *analysis.Summary
 	err := a.OnRoot(func() (err error) {
-		if err = run.CheckResults(c.Dir); err == nil {
-			summary, err = run.AnalyzeWith(c.Dir, choices)
+		if err = runfolder.CheckResults(c.Dir); err == nil {
+			summary, err = results.Analyze(c.Dir, choices)
 		}
 		return err
 	})
@@ -51,12 +52,12 @@ func (c *compareCommand) Run(a *app) error {
 		return params.Usage("compare needs at least two run folders")
 	}
 	return a.OnRoot(func() error {
-		if run.HoldsResults(c.Out) {
+		if runfolder.HoldsRun(c.Out) || runfolder.IsScan(c.Out) {
 			return params.Usage("%s holds a run or a scan, whose report must stay: choose another folder with --out", c.Out)
 		}
-		check, compare := run.CheckReport, c.runs
-		if slices.ContainsFunc(c.Dirs, run.IsScan) {
-			check, compare = run.CheckScanReport, c.scans
+		check, compare := runfolder.CheckReport, c.runs
+		if slices.ContainsFunc(c.Dirs, runfolder.IsScan) {
+			check, compare = runfolder.CheckScanReport, c.scans
 		}
 		if err := check(c.Out); err != nil {
 			return err
@@ -69,11 +70,11 @@ func (c *compareCommand) runs(a *app) error {
 	var summaries []*analysis.Summary
 	var training []*table.Table
 	for _, dir := range c.Dirs {
-		summary, err := run.ReadSummary(dir)
+		summary, err := results.Read(dir)
 		if err != nil {
 			return err
 		}
-		table, err := run.ReadTraining(dir)
+		table, err := runfolder.ReadTraining(dir)
 		if err != nil {
 			return err
 		}
@@ -94,9 +95,9 @@ func (c *compareCommand) runs(a *app) error {
 }
 
 func (c *compareCommand) scans(a *app) error {
-	var scans []*run.Scan
+	var scans []*results.Scan
 	for _, dir := range c.Dirs {
-		scan, err := run.ReadScan(dir)
+		scan, err := results.ReadScan(dir)
 		if err != nil {
 			return err
 		}

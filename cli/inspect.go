@@ -6,9 +6,10 @@ import (
 	"os"
 	"strings"
 
+	"latflow/cli/files"
+	"latflow/flow"
 	"latflow/measure/analysis"
 	"latflow/params"
-	"latflow/run"
 )
 
 // modelCommands work on model files.
@@ -26,14 +27,14 @@ func (c *inspectCommand) Run(a *app) error {
 	if info, err := os.Stat(path); err == nil && !info.IsDir() && params.IsBuiltin(path) {
 		path = "./" + path // a file goes before a ready model
 	}
-	result, err := a.Inspect(path, c.Files, a.progress)
+	result, err := a.desk().Inspect(path, c.Files, a.progress)
 	if err != nil {
 		return err
 	}
 	return a.print(inspection{result})
 }
 
-type inspection struct{ *run.Inspection }
+type inspection struct{ *files.Inspection }
 
 func (m inspection) WriteText(w io.Writer) error {
 	var text strings.Builder
@@ -60,7 +61,7 @@ func (m inspection) WriteText(w io.Writer) error {
 	return err
 }
 
-func writeTerms(w io.Writer, f *run.LuscherFacts) {
+func writeTerms(w io.Writer, f *flow.LuscherFacts) {
 	fmt.Fprintf(w, "%d terms, %s in t, for extents from %d; a stage costs about %.0f matrix products per site\n\n",
 		len(f.Terms), f.Time, f.MinExtent, f.Cost)
 	for _, t := range f.Times {

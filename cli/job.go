@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"text/tabwriter"
 
+	"latflow/io/runfolder"
 	"latflow/measure/exact"
 	"latflow/params"
 	"latflow/run"
@@ -48,7 +50,7 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 	if options.Sample {
 		return a.showRun(summary)
 	}
-	result, err := a.Inspect(run.ModelIn(job.Output.Dir), nil, a.progress)
+	result, err := a.desk().Inspect(filepath.Join(job.Output.Dir, runfolder.ModelFile), nil, a.progress)
 	if err != nil {
 		return err
 	}

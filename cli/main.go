@@ -13,7 +13,9 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"latflow/cli/files"
 	"latflow/decomp/comm"
+	"latflow/io/config"
 	"latflow/params"
 	"latflow/run"
 )
@@ -47,10 +49,13 @@ type grammar struct {
 type app struct {
 	*run.Machine
 	world          *comm.World
+	hints          config.Hints
 	json           bool
 	stdout, stderr io.Writer
 	progress       *progress
 }
+
+func (a *app) desk() files.Desk { return files.Desk{Machine: a.Machine.Machine, Hints: a.hints} }
 
 // exit ends the parser early, after --help or --version.
 type exit int

@@ -7,15 +7,14 @@ import (
 
 	"latflow/cli/report"
 	"latflow/measure/analysis"
-	"latflow/run"
 )
 
 // drawRun writes a run's report, unless that is as recent as its summary.json.
 func (a *app) drawRun(summary *analysis.Summary) error {
-	if !run.SummaryIsNewer(summary.Name, report.File) {
+	if !report.IsStale(summary.Name) {
 		return nil
 	}
-	record, err := run.ReadRecord(summary)
+	record, err := report.ReadRecord(summary)
 	if err == nil {
 		err = report.Run(record)
 	}

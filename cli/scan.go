@@ -6,7 +6,9 @@ import (
 	"strings"
 
 	"latflow/cli/report"
+	"latflow/cli/scan"
 	"latflow/measure/analysis"
+	"latflow/measure/results"
 	"latflow/params"
 	"latflow/run"
 )
@@ -40,20 +42,20 @@ func splitValues(list string) (values []string) {
 
 func (c *scanCommand) Run(a *app, interrupts *interrupts) error {
 	key, list, _ := strings.Cut(c.Over, "=")
-	request := run.ScanRequest{Job: c.Job, Sets: c.Set, Key: strings.TrimSpace(key), Values: splitValues(list), Dir: c.Out,
+	request := scan.Request{Job: c.Job, Sets: c.Set, Key: strings.TrimSpace(key), Values: splitValues(list), Dir: c.Out,
 		Finished: func(s *analysis.Summary) error { return a.drawRun(s) }}
 	if slices.Contains(request.Values, "") {
 		return params.Usage("--over takes a key and its values, such as theory.beta=1,2,3, not %.60q", c.Over)
 	}
-	scan, err := a.Scan(request, c.options(a, interrupts, run.Options{Train: true, Sample: true}))
+	done, err := scan.Run(a.Machine, request, c.options(a, interrupts, run.Options{Train: true, Sample: true}))
 	if err != nil {
 		return err
 	}
-	return a.OnRoot(func() error { return a.showScans(scan.Dir, scan) })
+	return a.OnRoot(func() error { return a.showScans(done.Dir, done) })
 }
 
 // showScans prints the table of some scans over one key, and writes it and their plots into a folder.
-func (a *app) showScans(dir string, scans ...*run.Scan) error {
+func (a *app) showScans(dir string, scans ...*results.Scan) error {
 	if err := a.print(report.Scans(scans)); err != nil {
 		return err
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"latflow/measure/analysis"
-	"latflow/run"
+	"latflow/measure/results"
 )
 
 // savedFiles runs a job, and returns its summary and its configurations.
@@ -17,7 +17,7 @@ func savedFiles(t *testing.T, job string) (*analysis.Summary, []string) {
 	dir := t.TempDir()
 	succeed(t, os.WriteFile(filepath.Join(dir, "job.toml"), []byte("seed = 1\n"+job), 0o666))
 	launch(t, 1, "run", filepath.Join(dir, "job.toml"), "--out", filepath.Join(dir, "run")).ends(0, "plaquette")
-	summary, err := run.ReadSummary(filepath.Join(dir, "run"))
+	summary, err := results.Read(filepath.Join(dir, "run"))
 	succeed(t, err)
 	paths, err := filepath.Glob(filepath.Join(dir, "run", "configs", "*"))
 	succeed(t, err)
@@ -41,7 +41,7 @@ func measureEnsemble(t *testing.T, status int, text string, paths ...string) *an
 	t.Helper()
 	dir := filepath.Join(t.TempDir(), "measured")
 	launch(t, 1, append([]string{"measure", "--out", dir}, paths...)...).ends(status, text)
-	summary, _ := run.ReadSummary(dir)
+	summary, _ := results.Read(dir)
 	return summary
 }
 

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"latflow/measure/analysis"
-	"latflow/run"
+	"latflow/measure/results"
 )
 
 // A release is a copy of the folders that a released commit wrote: see testdata/released/README.md.
@@ -51,7 +51,7 @@ func (r release) latflow(text string, args ...string) {
 }
 
 func (r release) summary(name string) *analysis.Summary {
-	summary, err := run.ReadSummary(filepath.Join(r.dir, name))
+	summary, err := results.Read(filepath.Join(r.dir, name))
 	succeed(r.T, err)
 	return summary
 }
@@ -148,7 +148,7 @@ func TestReleasedRunsResume(t *testing.T) {
 // A scan's second run started from its first, under another path. Cut back to its job, it needs that start again.
 func TestReleasedScansAreExtended(t *testing.T) {
 	eachReleased(t, "*", []string{"scan.json"}, func(r release, name string) {
-		scan, err := run.ReadScan(filepath.Join(r.dir, name))
+		scan, err := results.ReadScan(filepath.Join(r.dir, name))
 		succeed(r.T, err)
 		words := []string{"scan", "scan.toml", "--out", name}
 		if name == "flow-scan" {

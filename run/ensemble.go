@@ -1,157 +1,164 @@
 package run
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
+	"time"
 
 	"latflow/action"
-	"latflow/fields"
-	"latflow/integrator"
+	"latflow/decomp/comm"
 	"latflow/io/runfolder"
 	"latflow/measure"
-	"latflow/params"
+	"latflow/measure/archive"
 	"latflow/sampler"
 )
 
-// An ensemble is a job's sampler, and what looks at its configurations. The lists go by member of the team.
+// An ensemble is a job's sampler, with what looks at its configurations, and the loop that records them.
 type ensemble struct {
-	team         *action.Team
-	sampler      sampler.Sampler
-	fingerprints []*measure.Fingerprint // for gauge fields
-	wilsonFlows  []*measure.WilsonFlow  // if the job asks for them
-	checks       []measure.Meter        // on a lattice
-	// startErrors are those of reading the first configurations.
-	startErrors []error
+	*session
+	team    *action.Team
+	sampler sampler.Sampler
+	ports   []*archive.Port // by member
+	// The observables look at the configurations that the steps drew, or at those that the chains kept.
+	drawn, kept []observable
+	// pace is known once the sampler is warm.
+	pace measure.Pace
 }
 
-// newEnsemble builds the objects of a job. They take no memory to speak of until they are used. Collective.
-func (s *session) newEnsemble() (*ensemble, error) {
+// bind builds the objects of a job. They take no memory to speak of until they are used.
+func (s *session) bind(team *action.Team) *ensemble {
 	job := s.job
-	w := workload{lattice: s.lattice, samples: job.Sample.Count, grid: job.Parallel.Grid}
-	if job.Sample.Method.Local() {
-		w.samples, w.resident = job.Sample.Chains, true
-	} else if job.Prior.Set {
-		w.samples, w.resident = s.priorRound(), true
-	}
-	if _, ok := s.model.(*couplingModel); ok {
-		w.alone, w.serial = true, true
-	}
-	team, err := s.newTeam(w)
-	if err != nil {
-		return nil, err
-	}
-	e := &ensemble{team: team, startErrors: make([]error, len(team.Members))}
-	for _, space := range team.Members {
-		if job.Theory.Kind == params.Gauge {
-			e.fingerprints = append(e.fingerprints, measure.NewFingerprint(space))
+	e := &ensemble{session: s, team: team, sampler: s.method.Bind(team), ports: archive.NewPorts(team, job.Shape(), s.Threads)}
+	for _, description := range measure.Observables(job.Shape(), &job.Theory, job.Measure) {
+		o := observable{Observable: description}
+		for _, space := range team.Members {
+			o.probes = append(o.probes, o.Bind(space))
 		}
-		if job.Theory.Kind != params.Matrix {
-			e.checks = append(e.checks, s.bindChecks(space))
-		}
-		if job.Measure.WilsonFlow() {
-			e.wilsonFlows = append(e.wilsonFlows, measure.NewWilsonFlow(space, s.flowSchedule()))
-		}
-	}
-	switch key := s.key().For(string(job.Sample.Method)); {
-	case job.Sample.Method.Local():
-		e.sampler, err = s.newLocal(e, key)
-	case job.Prior.Set:
-		e.sampler, err = s.newAnneal(e)
-	default:
-		e.sampler = s.newIndependence(team, key)
-	}
-	if err != nil {
-		team.Close()
-		return nil, err
-	}
-	return e, nil
-}
-
-func (s *session) newIndependence(team *action.Team, key fields.Key) sampler.Sampler {
-	var members []sampler.FlowMember
-	for _, space := range team.Members {
-		member := sampler.FlowMember{Proposer: s.model.bind(space)}
-		if s.job.Theory.Kind == params.Matrix {
-			one := oneMatrix{member.Proposer.(*couplingProposer)}
-			member.Theory, member.Meter = one, one
+		if o.Drawn {
+			e.drawn = append(e.drawn, o)
 		} else {
-			member.Theory, member.Meter = s.bindTheory(space), s.bindMeter(space)
+			e.kept = append(e.kept, o)
 		}
-		members = append(members, member)
 	}
-	// A flow that has not forgotten its start after a quarter of the run is too poor to give results anyway.
-	// Where steps are cheap, even a short run waits for long, and so discards as many as a longer one would.
-	patience := max(ceilDiv(s.job.Sample.Count, 4), min(64, 1<<16/s.lattice.Volume()))
-	return sampler.NewIndependence(team, members, sampler.FlowOptions{Key: key, Thermalize: s.job.Sample.Thermalize.Or(sampler.Automatic), Patience: patience})
+	return e
 }
 
-func (s *session) newLocal(e *ensemble, key fields.Key) (*sampler.Local, error) {
-	job := s.job.Sample
-	var starts []action.Start
-	for _, space := range e.team.Members {
-		starts = append(starts, s.bindStart(space, job.Start))
+func (e *ensemble) layout() runfolder.Layout {
+	history := e.sampler.Columns()
+	layout := runfolder.Layout{Columns: map[string][]string{runfolder.HistoryFile: history.Names}, LogWeight: history.LogWeight}
+	for _, o := range slices.Concat(e.drawn, e.kept) {
+		layout.Columns[o.Table] = append([]string{"index"}, o.Columns...)
 	}
-	options := sampler.LocalOptions{Key: key, Cold: job.Start == params.Cold, Settled: job.Start == params.StartFromFile,
-		Patience: max(2000, job.Count/job.Chains),
-		Start: func(member int, U action.Field, draw fields.Draw) {
-			if job.Start == params.StartFromFile {
-				e.startErrors[member] = s.readStart(e, member, U)
-			} else {
-				starts[member].Fill(U, draw)
+	return layout
+}
+
+// warm tunes and thermalises the sampler, and writes what that has chosen into the job.
+func (e *ensemble) warm() error {
+	if !e.ledger.Saved.Warm {
+		if err := e.thermalize(); err != nil {
+			return err
+		}
+		// The job states what was tuned only once no checkpoint of the tuning is left.
+		began := time.Now()
+		e.sampler.Warmup().Record(e.job, e.facts())
+		e.ledger.Saved.Warm = true
+		if err := e.save(); err != nil {
+			return err
+		}
+		e.clock.saved(began)
+	}
+	e.sampler.Warmup().Record(e.job, e.facts())
+	e.pace = e.method.Pace()
+	return e.folder.WriteJob(e.job)
+}
+
+func (e *ensemble) thermalize() error {
+	e.Progress.Stage("thermalising", e.sampler.Warmup().Discarded, e.job.Sample.Thermalize.Value)
+	for nextCheck := 0; ; {
+		done, failure := e.sampler.Warm()
+		if done {
+			return comm.Agree(e.World, failure)
+		}
+		e.clock.advanced = true
+		w := e.sampler.Warmup()
+		if w.NextCheck != nextCheck {
+			nextCheck = w.NextCheck
+			e.Progress.Stage("thermalising, up to the next check", w.Discarded, nextCheck)
+		}
+		e.Progress.Advance(w.Discarded)
+		if err := e.tick(failure, e.wantsStop, e.save); err != nil {
+			return err
+		}
+	}
+}
+
+// run goes on until the checkpoint has the given number of rows.
+func (e *ensemble) run(rows int) error {
+	if e.ledger.Saved.Complete(rows) {
+		return nil
+	}
+	e.Progress.Stage("sampling", e.ledger.Saved.Rows(), e.job.Sample.Count)
+	for {
+		failure := e.step(rows - e.ledger.Saved.Rows())
+		if e.Progress.Advance(e.ledger.Saved.Rows()); e.ledger.Saved.Complete(rows) {
+			if err := comm.Agree(e.World, failure); err != nil {
+				return err
 			}
-		}}
-	if s.job.Measure.WilsonFlow() {
-		// Flowed observables are slower than those that are watched, and the more so on larger lattices.
-		options.Least = 10 * slices.Max(s.job.Lattice.Size)
-		options.Patience = max(options.Patience, options.Least)
+			return e.save() // the last checkpoint lets the run be extended
+		}
+		if err := e.tick(failure, e.wantsStop, e.save); err != nil {
+			return err
+		}
 	}
-	return s.newChains(e.team, options)
 }
 
-// newChains completes the options with the job's chains, thermalisation and update.
-func (s *session) newChains(team *action.Team, options sampler.LocalOptions) (*sampler.Local, error) {
-	job := s.job.Sample
-	options.Chains, options.Thermalize = job.Chains, job.Thermalize.Or(sampler.Automatic)
-	var update func(action.Theory) sampler.Update
-	switch job.Method {
-	case params.HMC:
-		splitting, err := integrator.NamedSplitting(string(job.MDIntegrator))
-		if err != nil {
-			return nil, err
+// step takes the sampler's next rows, saves and measures their configurations, and adds them to the tables.
+// The error is this rank's own.
+//
+// Measuring can take long, so a stop may interrupt it. What then happens depends on whether the checkpoint holds the configurations.
+// If it does, the rows stand, and the next step only makes up for their measurements. If not, the sampler goes back to before the rows.
+func (e *ensemble) step(limit int) (failure error) {
+	if unmeasured := e.ledger.Saved.Unmeasured; len(unmeasured) > 0 {
+		rows, finished, _ := e.measureKept(unmeasured, false) // only saving can fail
+		if finished {
+			e.ledger.Saved.Unmeasured, e.clock.advanced = nil, true
 		}
-		if options.Setting = float64(job.MDSteps.Value); !job.MDSteps.Set {
-			options.Tuner = sampler.StepTuner{Splitting: splitting, Length: job.Trajectory, Most: params.MaxSteps}
-		}
-		update = func(theory action.Theory) sampler.Update { return sampler.NewHMC(theory, splitting, job.Trajectory) }
-		options.Variant = fmt.Sprint(job.MDIntegrator, " ", job.Trajectory)
-	case params.Metropolis:
-		if options.Setting, update = job.StepSize.Value, sampler.NewMetropolis; !job.StepSize.Set {
-			options.Tuner = sampler.WidthTuner{}
-		}
-	default:
-		if job.Overrelax != params.DefaultOverrelax {
-			options.Variant = fmt.Sprint("overrelax ", job.Overrelax)
-		}
-		update = func(theory action.Theory) sampler.Update {
-			return sampler.NewHeatbath(theory.(*action.GaugeTheory), job.Overrelax)
-		}
+		return e.ledger.Append(rows)
 	}
-	var members []sampler.LocalMember
-	for _, space := range team.Members {
-		members = append(members, sampler.LocalMember{Update: update(s.bindTheory(space)), Meter: s.bindMeter(space)})
+	held := e.method.Held() > 0
+	var before []byte
+	if !held && e.kept != nil {
+		before, failure = e.sampler.MarshalJSON()
 	}
-	return sampler.NewLocal(team, members, options), nil
+	e.clock.charge(&e.facts().Seconds.Sample)
+	history, err := e.sampler.Next(limit)
+	if e.clock.advanced = e.clock.advanced || held; history == nil {
+		return err
+	}
+	e.clock.charge(&e.facts().Seconds.IO)
+	var indices []int
+	for _, row := range history {
+		indices = append(indices, int(row[sampler.Index]))
+	}
+	drawn := e.measureDrawn(indices)
+	if err := e.ledger.CheckRedrawn(history); err != nil {
+		return err
+	}
+	kept, finished, err := e.measureKept(indices, true)
+	if failure = cmp.Or(failure, err); !finished {
+		if !held {
+			return cmp.Or(failure, e.sampler.UnmarshalJSON(before), e.OnRoot(e.ledger.DropStaleConfigurations))
+		}
+		e.ledger.Saved.Unmeasured = indices
+	}
+	e.clock.advanced = true
+	return cmp.Or(failure, e.ledger.Append(runfolder.Rows{runfolder.HistoryFile: history}), e.ledger.Append(drawn), e.ledger.Append(kept))
 }
 
-// recordWarmup writes what the sampler has chosen into the job and the facts.
-func (s *session) recordWarmup(w sampler.Warmup) {
-	job, facts := &s.job.Sample, &s.saved.Facts
-	job.Thermalize = params.Some(w.Discarded)
-	facts.Thermalization = runfolder.Thermalization{Steps: w.Discarded, Checked: w.Checked}
-	switch job.Method {
-	case params.HMC:
-		job.MDSteps, facts.Tuned = params.Some(int(w.Setting)), map[string]float64{"md_steps": w.Setting}
-	case params.Metropolis:
-		job.StepSize, facts.Tuned = params.Some(w.Setting), map[string]float64{"step_size": w.Setting}
-	}
+// save puts the tables on the disk, and then the checkpoint. Collective.
+func (e *ensemble) save() error {
+	defer e.clock.charge(e.clock.account)
+	e.clock.charge(&e.facts().Seconds.IO)
+	e.clock.settleCosts(e.World, e.facts())
+	return e.ledger.Save(e.sampler)
 }

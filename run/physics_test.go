@@ -11,7 +11,7 @@ import (
 
 	"latflow/internal/testkit/reference"
 	"latflow/measure/analysis"
-	"latflow/run"
+	"latflow/measure/results"
 )
 
 func referenceTorus(t *testing.T, name string) reference.Torus {
@@ -197,7 +197,7 @@ func TestSamplersCanBeCompared(t *testing.T) {
 	for _, method := range []string{"heatbath", "hmc"} {
 		r := base.by(method, 1024).run(t)
 		before := r.read("summary.json")
-		summary, err := run.Analyze(r.dir)
+		summary, err := results.Analyze(r.dir, analysis.Choices{})
 		if err != nil || r.read("summary.json") != before {
 			t.Fatalf("the analysis of %s does not reproduce its summary: %v", method, err)
 		}

@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"latflow/decomp/comm"
+	"latflow/io/runfolder"
+	"latflow/measure/analysis"
+	"latflow/measure/results"
 	"latflow/params"
 )
 
@@ -94,7 +97,7 @@ func (t trial) equals(other trial) {
 		t.Fatalf("the folder holds %v, not %v", a, b)
 	}
 	for name := range want {
-		if (name == historyFile || name == wilsonFlowFile || name == checksFile || name == jobFile || filepath.Dir(name) == configsDir) && have[name] != want[name] {
+		if (name == runfolder.HistoryFile || name == runfolder.WilsonFlowFile || name == runfolder.ChecksFile || name == runfolder.JobFile || filepath.Dir(name) == runfolder.ConfigsDir) && have[name] != want[name] {
 			t.Errorf("%s differs", name)
 		}
 	}
@@ -108,8 +111,8 @@ func (t trial) refuses(message string, keys ...string) {
 		t.Errorf("got %v, want %q", err, message)
 	}
 	after := t.files()
-	delete(before, jobFile) // it may have a new count
-	if delete(after, jobFile); !maps.Equal(before, after) {
+	delete(before, runfolder.JobFile) // it may have a new count
+	if delete(after, runfolder.JobFile); !maps.Equal(before, after) {
 		t.Errorf("the folder has changed after %q", message)
 	}
 }
@@ -192,10 +195,10 @@ func TestADrawnSeedIsKept(t *testing.T) {
 	if err := resumed.attempt(2, stopAfter(8)); !errors.Is(err, ErrStopped) {
 		t.Fatal(err)
 	}
-	job, err := params.Load(filepath.Join(resumed.dir, jobFile), nil)
+	job, err := runfolder.LoadJob(resumed.dir)
 	resumed.must(err)
 	resumed.finish().equals(newTrial(t, keys).finish(fmt.Sprint("seed=", job.Seed.Value)))
-	if newTrial(t, keys).finish().read(historyFile) == resumed.read(historyFile) {
+	if newTrial(t, keys).finish().read(runfolder.HistoryFile) == resumed.read(runfolder.HistoryFile) {
 		t.Error("two drawn seeds give one run")
 	}
 }
@@ -208,58 +211,58 @@ func TestAFinishedOrForeignFolderIsLeftAlone(t *testing.T) {
 	if !maps.Equal(before, done.files()) {
 		t.Error("the folder has changed")
 	}
-	done.remove(checkpointFile)
-	if delete(before, checkpointFile); !maps.Equal(before, done.finish().files()) {
+	done.remove(runfolder.CheckpointFile)
+	if delete(before, runfolder.CheckpointFile); !maps.Equal(before, done.finish().files()) {
 		t.Error("without its checkpoint, the folder has changed")
 	}
-	done.remove(jobFile)
+	done.remove(runfolder.JobFile)
 	done.refuses("but no job")
 }
 
 func TestAResavedHistoryIsContinued(t *testing.T) {
 	resaved := newTrial(t, heatbathJob).finish("sample.count=10")
-	text := strings.ReplaceAll(strings.TrimSpace(resaved.read(historyFile)), "\n", "\r\n\r\n")
-	resaved.put(historyFile, "\ufeff"+strings.Replace(text, "plaquette", "Plaquette", 1))
+	text := strings.ReplaceAll(strings.TrimSpace(resaved.read(runfolder.HistoryFile)), "\n", "\r\n\r\n")
+	resaved.put(runfolder.HistoryFile, "\ufeff"+strings.Replace(text, "plaquette", "Plaquette", 1))
 	resaved.finish().equals(newTrial(t, heatbathJob).finish())
 }
 
 func TestDamageIsNamedAndNothingIsLost(t *testing.T) {
 	damaged := newTrial(t, heatbathJob).finish("sample.count=10")
-	history, checkpoint := damaged.read(historyFile), damaged.read(checkpointFile)
+	history, checkpoint := damaged.read(runfolder.HistoryFile), damaged.read(runfolder.CheckpointFile)
 	flipped := func(at int) string {
 		text := []byte(checkpoint)
 		text[at] ^= 1
 		return string(text)
 	}
 	for _, c := range []struct{ file, text, message string }{
-		{checkpointFile, "", "truncated"},
-		{checkpointFile, checkpoint[:len(checkpoint)-1], "truncated"},
-		{checkpointFile, flipped(200), "checksum mismatch in the header"},
-		{checkpointFile, flipped(len(checkpoint) - 8), "checksum mismatch in configuration 2"},
-		{checkpointFile, newTrial(t, heatbathJob).finish("seed=1").read(checkpointFile), "belongs to another run"},
-		{historyFile, history[:len(history)/2], "has lost rows"},
-		{historyFile, strings.Replace(history, "\n3,0,1,", "\n3,0,0,", 1), "was changed"},
+		{runfolder.CheckpointFile, "", "truncated"},
+		{runfolder.CheckpointFile, checkpoint[:len(checkpoint)-1], "truncated"},
+		{runfolder.CheckpointFile, flipped(200), "checksum mismatch in the header"},
+		{runfolder.CheckpointFile, flipped(len(checkpoint) - 8), "checksum mismatch in configuration 2"},
+		{runfolder.CheckpointFile, newTrial(t, heatbathJob).finish("seed=1").read(runfolder.CheckpointFile), "belongs to another run"},
+		{runfolder.HistoryFile, history[:len(history)/2], "has lost rows"},
+		{runfolder.HistoryFile, strings.Replace(history, "\n3,0,1,", "\n3,0,0,", 1), "was changed"},
 	} {
 		damaged.put(c.file, c.text)
 		damaged.refuses(c.message)
-		damaged.put(historyFile, history)
-		damaged.put(checkpointFile, checkpoint)
+		damaged.put(runfolder.HistoryFile, history)
+		damaged.put(runfolder.CheckpointFile, checkpoint)
 	}
 	damaged.finish().equals(newTrial(t, heatbathJob).finish())
 
 	flow := newTrial(t, trainedJob).finish("sample.count=10")
-	flow.remove(modelFile)
+	flow.remove(runfolder.ModelFile)
 	flow.refuses("model.lfm is gone")
 }
 
 func TestStepsWithoutACheckpointAreDrawnAgain(t *testing.T) {
 	redrawn := newTrial(t, heatbathJob).finish("sample.count=15")
 	before := redrawn.files()
-	redrawn.remove(checkpointFile)
+	redrawn.remove(runfolder.CheckpointFile)
 
-	redrawn.put(historyFile, strings.Replace(before[historyFile], "\n0,0,1,0.", "\n0,0,1,0.0", 1))
+	redrawn.put(runfolder.HistoryFile, strings.Replace(before[runfolder.HistoryFile], "\n0,0,1,0.", "\n0,0,1,0.0", 1))
 	redrawn.refuses("does not come out the same")
-	redrawn.put(historyFile, before[historyFile])
+	redrawn.put(runfolder.HistoryFile, before[runfolder.HistoryFile])
 
 	for range 4 {
 		if err := redrawn.attempt(1, Options{Deadline: time.Now()}); !errors.Is(err, ErrStopped) {
@@ -267,7 +270,7 @@ func TestStepsWithoutACheckpointAreDrawnAgain(t *testing.T) {
 		}
 	}
 	now := redrawn.files()
-	if last := filepath.Join(configsDir, "0000000014.npy"); now[historyFile+setAside] != before[historyFile] || now[last] != before[last] || now[last] == "" {
+	if last := filepath.Join(runfolder.ConfigsDir, "0000000014.npy"); now[runfolder.HistoryFile+".old"] != before[runfolder.HistoryFile] || now[last] != before[last] || now[last] == "" {
 		t.Error("results are gone before they are drawn again")
 	}
 	redrawn.finish().equals(newTrial(t, heatbathJob).finish())
@@ -276,18 +279,18 @@ func TestStepsWithoutACheckpointAreDrawnAgain(t *testing.T) {
 // olderCheckpoint is a finished run of 40 steps with the checkpoint of its first 10, and the files that it had.
 func olderCheckpoint(t *testing.T) (trial, map[string]string) {
 	restored := newTrial(t, heatbathJob).finish("sample.count=10")
-	checkpoint := restored.read(checkpointFile)
-	restored.finish("sample.count=40").put(checkpointFile, checkpoint)
+	checkpoint := restored.read(runfolder.CheckpointFile)
+	restored.finish("sample.count=40").put(runfolder.CheckpointFile, checkpoint)
 	return restored, restored.files()
 }
 
 func TestWhatAKilledRunLeftIsDrawnAgain(t *testing.T) {
 	killed, _ := olderCheckpoint(t)
-	killed.remove(summaryFile)
-	killed.put(historyFile, killed.read(historyFile)+"40,1,")
-	killed.put(filepath.Join(configsDir, ".0000000048.npy.partial"), "half")
+	killed.remove(runfolder.SummaryFile)
+	killed.put(runfolder.HistoryFile, killed.read(runfolder.HistoryFile)+"40,1,")
+	killed.put(filepath.Join(runfolder.ConfigsDir, ".0000000048.npy.partial"), "half")
 
-	summary, err := Analyze(killed.dir)
+	summary, err := results.Analyze(killed.dir, analysis.Choices{})
 	if killed.must(err); summary.Samples != 10 || !strings.Contains(strings.Join(summary.Notes, ""), "10 of 40 steps") {
 		t.Errorf("analysed %d steps, with the notes %q", summary.Samples, summary.Notes)
 	}
@@ -299,17 +302,17 @@ func TestAnOlderCheckpointLosesNothing(t *testing.T) {
 	if restored.finish("sample.count=20").finish("sample.count=40"); !maps.Equal(before, restored.files()) {
 		t.Error("the finished run has changed")
 	}
-	if summary, err := Analyze(restored.dir); err != nil || summary.Samples != 40 {
+	if summary, err := results.Analyze(restored.dir, analysis.Choices{}); err != nil || summary.Samples != 40 {
 		t.Errorf("the analysis gives %+v, %v", summary, err)
 	}
 
 	// An extension draws the later steps again. Until it has, they stay, also if an editor has saved their table.
-	restored.put(historyFile, strings.ReplaceAll(before[historyFile], "\n", "\r\n"))
+	restored.put(runfolder.HistoryFile, strings.ReplaceAll(before[runfolder.HistoryFile], "\n", "\r\n"))
 	if err := restored.attempt(2, Options{Deadline: time.Now()}, "sample.count=50"); !errors.Is(err, ErrStopped) {
 		t.Fatal(err)
 	}
-	now, last := restored.files(), filepath.Join(configsDir, "0000000038.npy")
-	if strings.ReplaceAll(now[historyFile+setAside], "\r", "") != before[historyFile] || now[last] != before[last] || now[last] == "" {
+	now, last := restored.files(), filepath.Join(runfolder.ConfigsDir, "0000000038.npy")
+	if strings.ReplaceAll(now[runfolder.HistoryFile+".old"], "\r", "") != before[runfolder.HistoryFile] || now[last] != before[last] || now[last] == "" {
 		t.Error("results are gone before they are drawn again")
 	}
 	restored.finish("sample.count=20").equals(newTrial(t, heatbathJob).finish("sample.count=40"))
@@ -318,14 +321,14 @@ func TestAnOlderCheckpointLosesNothing(t *testing.T) {
 // A changed row stands for steps that other kernels drew.
 func TestStepsThatComeOutOtherwiseAreKept(t *testing.T) {
 	restored, before := olderCheckpoint(t)
-	other := strings.Replace(before[historyFile], "\n21,0,1,0.", "\n21,0,1,0.0", 1)
-	restored.put(historyFile, other)
+	other := strings.Replace(before[runfolder.HistoryFile], "\n21,0,1,0.", "\n21,0,1,0.0", 1)
+	restored.put(runfolder.HistoryFile, other)
 	restored.refuses("step 21 does not come out the same", "sample.count=50")
 
 	// Those of a run that had not ended give way.
-	restored.remove(summaryFile)
+	restored.remove(runfolder.SummaryFile)
 	now := restored.finish("sample.count=40").files()
-	for name, want := range map[string]string{historyFile: other, "configs/0000000038.npy": before["configs/0000000038.npy"]} {
+	for name, want := range map[string]string{runfolder.HistoryFile: other, "configs/0000000038.npy": before["configs/0000000038.npy"]} {
 		if now["superseded-1/"+name] != want || now[name] != before[name] {
 			t.Errorf("%s is lost", name)
 		}
@@ -334,8 +337,8 @@ func TestStepsThatComeOutOtherwiseAreKept(t *testing.T) {
 
 func TestARefusedRedrawKeepsTheWeights(t *testing.T) {
 	weighted := newTrial(t, planeJob+"flow.kind=none prior.beta=1.5 prior.stages=2 sample.chains=2 sample.count=20").finish()
-	weighted.remove(checkpointFile)
-	weighted.put(historyFile, strings.Replace(weighted.read(historyFile), "\n0,0,1,0.", "\n0,0,1,0.0", 1))
+	weighted.remove(runfolder.CheckpointFile)
+	weighted.put(runfolder.HistoryFile, strings.Replace(weighted.read(runfolder.HistoryFile), "\n0,0,1,0.", "\n0,0,1,0.0", 1))
 	weighted.refuses("does not come out the same", "sample.count=24")
 }
 
@@ -348,21 +351,21 @@ func TestTheCheckOfTheStartResumes(t *testing.T) {
 		if err = resumed.attempt(1+attempt%2, stopAfter(50)); err != nil && !errors.Is(err, ErrStopped) {
 			t.Fatal(err)
 		}
-		if exists(filepath.Join(resumed.dir, rivalFile)) {
+		if runfolder.Exists(filepath.Join(resumed.dir, runfolder.RivalFile)) {
 			inCheck++
-			if summary, err := Analyze(resumed.dir); err != nil || summary.Observables.Find("phi2").Error != nil {
+			if summary, err := results.Analyze(resumed.dir, analysis.Choices{}); err != nil || summary.Observables.Find("phi2").Error != nil {
 				t.Errorf("before the check has ended, the analysis gives %+v, %v", summary, err)
 			}
 			if inCheck == 1 { // as if the run had been killed before it saved the rival
-				resumed.remove(rivalFile)
+				resumed.remove(runfolder.RivalFile)
 			}
 		}
 	}
 	whole := newTrial(t, frozen).finish()
 	resumed.equals(whole)
-	have, err := ReadSummary(resumed.dir)
+	have, err := results.Read(resumed.dir)
 	resumed.must(err)
-	want, err := ReadSummary(whole.dir)
+	want, err := results.Read(whole.dir)
 	if resumed.must(err); inCheck < 3 || have.StartCheck != want.StartCheck || !strings.Contains(have.StartCheck.Fault, "the start matters") {
 		t.Errorf("after %d stops in the check it gives %+v, not %+v", inCheck, have.StartCheck, want.StartCheck)
 	}
@@ -371,10 +374,10 @@ func TestTheCheckOfTheStartResumes(t *testing.T) {
 func TestARunStopsWhenItsFolderIsTakenOver(t *testing.T) {
 	taken := newTrial(t, heatbathJob)
 	err := taken.attempt(1, Options{Stop: func() bool {
-		taken.put(lockFile, `latflow-lock-1 T "other" 1 "-" 0`+"\n")
+		taken.put(runfolder.LockFile, `latflow-lock-1 T "other" 1 "-" 0`+"\n")
 		return true
 	}})
-	if _, saved := taken.files()[checkpointFile]; saved || err == nil || !strings.Contains(err.Error(), "taken it over") {
+	if _, saved := taken.files()[runfolder.CheckpointFile]; saved || err == nil || !strings.Contains(err.Error(), "taken it over") {
 		t.Errorf("got %v; checkpoint: %v", err, saved)
 	}
 }

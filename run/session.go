@@ -2,141 +2,81 @@ package run
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"math/rand/v2"
-	"time"
 
 	"latflow/decomp"
 	"latflow/decomp/comm"
-	"latflow/fields"
-	"latflow/io/model"
-	"latflow/io/table"
+	"latflow/flow"
+	"latflow/internal/phrase"
+	"latflow/io/runfolder"
+	"latflow/machine"
 	"latflow/measure/analysis"
+	"latflow/measure/archive"
+	"latflow/measure/results"
 	"latflow/params"
+	"latflow/sampler"
+	"latflow/sampler/anneal"
 )
-
-// Progress is told how a run is going. It is called on every rank.
-type Progress interface {
-	// Note gives the user a line.
-	Note(format string, args ...any)
-	// Stage begins a part of the run, of which done of total units are already behind it. The total may be 0 if it is unknown.
-	Stage(name string, done, total int)
-	// Advance says how many units are done.
-	Advance(done int)
-}
-
-// silence is the Progress of a caller that gives none.
-type silence struct{}
-
-func (silence) Note(string, ...any)    {}
-func (silence) Stage(string, int, int) {}
-func (silence) Advance(int)            {}
-
-// Options say what to do with a job.
-type Options struct {
-	Train, Sample bool
-	// Progress may be nil.
-	Progress Progress
-	// Stop, if not nil, is asked often, by several goroutines, whether to save the state and stop.
-	Stop func() bool
-	// Deadline, if not zero, is the time by which the run should have saved its state and stopped.
-	// It gives way to a first piece of progress, so that repeated attempts finish the job.
-	Deadline time.Time
-}
-
-// ErrStopped means that a run has stopped early, and that the same command resumes it.
-var ErrStopped error = stopped{}
-
-type stopped struct{}
-
-func (stopped) Error() string   { return "stopped early; run the same command again to resume" }
-func (stopped) ExitStatus() int { return 75 }
 
 // A session is one attempt at a job.
 type session struct {
-	*Machine
+	*machine.Machine
 	Options
-	job     *params.Job
-	lattice decomp.Lattice
-	group   fields.Group
-	folder  *folder
-	// model is nil unless the job samples with a flow.
-	model flowModel
-	saved checkpoint
-	// checkpointName is the file that takes it.
-	checkpointName string
-	// former is the history on rank 0, while steps that it holds are drawn again.
-	former  *table.Table
-	control control
-	priorInput
-}
+	job    *params.Job
+	place  *machine.Placement
+	folder *runfolder.Folder
+	// The ledger is nil until the folder is locked.
+	ledger *runfolder.Ledger
+	clock  clock
 
-// Load reads a job file on rank 0, and parses it on every rank. Collective.
-func (m *Machine) Load(path string, sets []string) (*params.Job, error) {
-	text, err := m.fromRoot(func() ([]byte, error) { return params.ReadFile(path) })
-	if err != nil {
-		return nil, err
-	}
-	return params.Parse(path, text, sets)
+	builder    *flow.Builder
+	flow       flow.Flow // nil for a local method
+	priorFiles archive.Series
+	method     sampler.Method
 }
 
 func (m *Machine) newSession(job *params.Job, options Options) *session {
-	s := &session{Machine: m, Options: options, job: job, lattice: decomp.NewLattice(job.Lattice.Size...), group: job.Theory.Group, checkpointName: checkpointFile}
-	if s.Progress == nil {
-		s.Progress = silence{}
+	if options.Progress == nil {
+		options.Progress = silence{}
 	}
-	if job.Theory.Kind == params.Phi4 {
-		s.group = fields.Group{N: 1} // unused
-	}
-	return s
+	return &session{Machine: m.Machine, Options: options, job: job, place: m.Place(job), folder: runfolder.New(m.World, job.Output.Dir), builder: m.Builder(job)}
 }
 
-// Run trains and samples, or resumes or extends what the job's folder holds. It fills in the values
-// that the job leaves open. The summary is nil on other ranks than 0, and without Options.Sample. Collective.
-func (m *Machine) Run(job *params.Job, options Options) (*analysis.Summary, error) {
-	s := m.newSession(job, options)
-	if err := s.admit(); err != nil {
-		return nil, err
+// chooseMethod sets the method, for the session's present flow. It is the one place that chooses among them.
+func (s *session) chooseMethod() (err error) {
+	switch job := s.job; {
+	case job.Sample.Method.Local():
+		s.method = sampler.Chains{Job: job, Threads: s.Threads}
+	case job.Prior.Set:
+		s.method, err = anneal.New(job, s.flow.Segments(), s.priorFiles, s.World, s.Threads)
+	default:
+		s.method = sampler.Proposals{Job: job, Flow: s.flow}
 	}
-	for _, note := range job.Notes {
-		s.Progress.Note("%s", note)
-	}
-	if done, summary, err := s.finished(); done || err != nil {
-		return summary, err
-	}
-	if err := s.folder.acquire(s.Progress); err != nil {
-		return nil, err
-	}
-	defer s.folder.close()
-	// The folder may have changed hands meanwhile.
-	if err := s.folder.match(job); err != nil {
-		return nil, err
-	}
-	fresh := occupant(s.folder.dir) == ""
-	summary, err := s.attempt()
-	if fresh && err != nil && !errors.Is(err, ErrStopped) {
-		s.folder.disown()
-	}
-	return summary, err
+	return err
 }
 
-// admit refuses a job that cannot run, or that is not its folder's. It writes nothing. Collective.
-func (s *session) admit() error {
-	s.folder = &folder{Machine: s.Machine, dir: s.job.Output.Dir}
-	foreign := s.folder.match(s.job)
-	// A fault of the job itself is the more useful to hear of.
-	return cmp.Or(s.preflight(foreign == nil), foreign)
+// finished finds a run that has ended with at least the job's count, and whose folder need not be touched. Collective.
+func (s *session) finished() (done bool, summary *analysis.Summary, err error) {
+	if s.Sample && s.Root() {
+		summary = results.Finished(s.folder.Dir, s.job.Sample.Count)
+	}
+	if summary != nil {
+		s.Progress.Note("%s holds the finished run, of %s; a larger sample.count extends it", s.folder.Dir, phrase.Count(summary.Drawn(), "step"))
+	}
+	if !comm.Any(s.World, summary != nil) {
+		return false, nil, nil
+	}
+	return true, summary, s.checkModel(false)
 }
 
 // attempt goes on from what the locked folder holds.
-func (s *session) attempt() (*analysis.Summary, error) {
+func (s *session) attempt() (summary *analysis.Summary, err error) {
 	job := s.job
-	subject := theoryName(job.Theory)
-	if s.lattice.Dims > 0 {
-		subject += " on " + s.lattice.String()
+	subject := job.Theory.String()
+	if job.Lattice.Size != nil {
+		subject += " on " + decomp.NewLattice(job.Lattice.Size...).String()
 	}
-	s.Progress.Note("%s, in %s; %v", subject, s.folder.dir, s.Machine)
+	s.Progress.Note("%s, in %s; %v", subject, s.folder.Dir, s.Machine)
 	if !job.Seed.Set {
 		seed, err := comm.FromRoot(s.World, func() (int64, error) { return rand.Int64(), nil })
 		if err != nil {
@@ -144,67 +84,34 @@ func (s *session) attempt() (*analysis.Summary, error) {
 		}
 		job.Seed = params.Some(seed)
 	}
-	if err := s.loadCheckpoint(); err != nil {
+	if err := s.openLedger(); err != nil {
 		return nil, err
 	}
-	if err := s.checkModel(); err != nil {
+	s.clock.start()
+	if err := cmp.Or(s.folder.Tidy(), s.folder.WriteJob(job)); err != nil {
 		return nil, err
 	}
-	if kept := max(s.saved.Rows, s.saved.Redrawn); job.Sample.Count < kept {
-		s.Progress.Note("the folder holds %d steps already, and keeps them", kept)
-		job.Sample.Count = kept
-	}
-	s.control.start(len(s.saved.TrainingLog))
-	if err := s.folder.tidy(); err != nil {
+	if err := s.obtainModel(); err != nil || !s.Sample {
 		return nil, err
-	}
-	if err := s.folder.writeJob(job); err != nil {
-		return nil, err
-	}
-	if err := s.obtainModel(); err != nil {
-		return nil, err
-	}
-	if !s.Sample {
-		return nil, nil
 	}
 	return s.sample()
 }
 
-// checkModel refuses to go on with another model than the one that drew the folder's steps. Collective.
-func (s *session) checkModel() error {
-	text, err := s.readOptional(s.folder.dir, modelFile)
-	switch source := s.job.Sample.Model; {
-	case err != nil:
+// openLedger reads the checkpoint, and finds the steps that the folder holds. The job keeps them all. Collective.
+func (s *session) openLedger() (err error) {
+	if s.ledger, err = s.folder.Open(s.job, s.Threads, s.Progress.Note); err != nil {
 		return err
-	case text == nil && s.job.NeedsTraining() && (s.saved.Sampler != nil || s.saved.Redrawn > 0):
-		return fmt.Errorf("%s is gone, and another model cannot continue the steps that it drew: put it back, or choose another folder with --out", s.folder.path(modelFile))
-	case text != nil && source != "":
-		return s.OnRoot(func() error {
-			given, err := model.ReadFile(source)
-			if err == nil && !sameModel(text, given) {
-				return s.refuse("sample.model", "%s holds a run of another model than %s: choose another folder with --out", s.folder.dir, source)
-			}
-			return ignoreMissing(err) // the folder's copy serves
-		})
+	}
+	if s.Sample {
+		err = s.ledger.PlanRedraw(func() int { return results.Published(s.folder.Dir) })
+	}
+	saved := &s.ledger.Saved
+	if err := cmp.Or(err, s.checkModel(saved.Sampler != nil || saved.Redrawn > 0)); err != nil {
+		return err
+	}
+	if kept := max(saved.Rows(), saved.Redrawn); s.job.Sample.Count < kept {
+		s.Progress.Note("the folder holds %d steps already, and keeps them", kept)
+		s.job.Sample.Count = kept
 	}
 	return nil
-}
-
-// refuse blames a key of the job.
-func (s *session) refuse(key, format string, args ...any) error {
-	return &params.Error{File: s.job.File, Key: key, Msg: fmt.Sprintf(format, args...)}
-}
-
-// blame turns an error into a refusal of a key, unless it is one already.
-func (s *session) blame(key string, err error) error {
-	var refusal *params.Error
-	if err == nil || errors.As(err, &refusal) {
-		return err
-	}
-	return s.refuse(key, "%v", err)
-}
-
-// key is the root of all random numbers. Runs that differ in their theory or lattice are independent.
-func (s *session) key() fields.Key {
-	return fields.NewKey(s.job.Seed.Value).For(theoryName(s.job.Theory)).For(s.lattice.String())
 }

@@ -11,10 +11,13 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"latflow/cli/files"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
+	"latflow/machine"
 	"latflow/measure/analysis"
-	"latflow/run"
+	"latflow/measure/results"
+	"latflow/params"
 )
 
 func TestHMCMovesEveryMode(t *testing.T) {
@@ -98,9 +101,8 @@ func (r trialResult) measured() *analysis.Summary {
 	if err := os.Rename(r.path("configs"), moved); err != nil {
 		r.t.Fatal(err)
 	}
-	m := must.Have(run.NewMachine(comm.Self(), 1, 1, ""))
-	options := run.MeasureOptions{Progress: trialProgress{}}
-	return must.Have(m.MeasureEnsemble(must.Have(filepath.Glob(moved+"/*")), r.t.TempDir(), nil, options, func(run.Measurement) error { return nil }))
+	desk := files.Desk{Machine: must.Have(machine.New(comm.Self(), 1, 1, ""))}
+	return must.Have(desk.MeasureEnsemble(must.Have(filepath.Glob(moved+"/*")), r.t.TempDir(), nil, params.Measure{}, trialProgress{}, func(files.Measurement) error { return nil }))
 }
 
 func TestTrappedFluxHasNoErrorBar(t *testing.T) {
@@ -168,7 +170,7 @@ func TestAllWilsonFlowsShareOneTime(t *testing.T) {
 			want += q * q / 120
 		}
 	}
-	s, err := run.AnalyzeWith(r.dir, analysis.Choices{FlowTime: 0.21})
+	s, err := results.Analyze(r.dir, analysis.Choices{FlowTime: 0.21})
 	if err != nil || s.FlowTime != 0.2 || math.Abs(*s.Observables.Find("q2").Mean-want) > 1e-12 {
 		t.Errorf("got %+v, %v; want q2 = %g", s, err, want)
 	}

@@ -37,9 +37,8 @@ type FlowOptions struct {
 // is fixed by its number, so the state holds no field.
 type Independence struct {
 	FlowOptions
-	team    *action.Team
+	Batches
 	members []FlowMember
-	U       []action.Field
 	names   []string
 	state   independenceState
 
@@ -55,7 +54,7 @@ type Independence struct {
 type independenceState struct {
 	Next        int // proposal
 	Current     int
-	Values      numbers // of the current proposal
+	Values      Numbers // of the current proposal
 	Discarded   int
 	Acceptances int // among the discarded
 	Warm        bool
@@ -67,19 +66,21 @@ const enoughAcceptances = 8
 
 // NewIndependence returns the sampler of a team.
 func NewIndependence(team *action.Team, members []FlowMember, options FlowOptions) *Independence {
-	return &Independence{FlowOptions: options, team: team, members: members, names: members[0].Meter.Names(), U: newConfigurations(team)}
+	return &Independence{FlowOptions: options, Batches: NewBatches(team), members: members, names: members[0].Meter.Names()}
 }
 
 // Columns adds the proposal's weight and observables to the chain's.
-func (s *Independence) Columns() []string { return weightedColumns(s.names, "proposal_") }
+func (s *Independence) Columns() Columns {
+	return Columns{Names: WeightedColumns(s.names, "proposal_")}
+}
 
 // propose has the team draw and measure up to count proposals, from the given one on.
 func (s *Independence) propose(first, count int) {
-	key := s.Key.For("prior")
+	key := s.Key.For("prior") // the name of the base's stream, which stored ensembles depend on
 	s.first = first
-	s.batch = s.team.Collect(count, len(s.names)+1, func(m int, rows [][]float64) {
+	s.batch = s.Team.Collect(count, len(s.names)+1, func(m int, rows [][]float64) {
 		member, last := s.members[m], len(s.names)
-		for i, logQ := range member.Proposer.Propose(s.U[m], fields.Draw{Key: key, FirstChain: first + s.team.First(m)}) {
+		for i, logQ := range member.Proposer.Propose(s.U[m], fields.Draw{Key: key, FirstChain: first + s.Team.First(m)}) {
 			rows[i][last] = -logQ
 		}
 		for i, S := range member.Theory.Action(s.U[m]) {
@@ -110,7 +111,7 @@ func (s *Independence) step(key fields.Key) (proposal []float64, accepted bool) 
 }
 
 // Warm discards the start of the chain.
-func (s *Independence) Warm() bool {
+func (s *Independence) Warm() (done bool, err error) {
 	st, key := &s.state, s.Key.For("accept")
 	over := func() bool {
 		if s.Thermalize == Automatic {
@@ -119,7 +120,7 @@ func (s *Independence) Warm() bool {
 		return st.Discarded >= s.Thermalize
 	}
 	if !st.Warm && !over() {
-		for left := s.unused(s.team.Size()); left > 0 && !over(); left-- {
+		for left := s.unused(s.Team.Size()); left > 0 && !over(); left-- {
 			if _, accepted := s.step(key); accepted {
 				st.Acceptances++
 			}
@@ -127,7 +128,7 @@ func (s *Independence) Warm() bool {
 		}
 	}
 	st.Warm = st.Warm || over()
-	return st.Warm
+	return st.Warm, nil
 }
 
 // Warmup says how many steps were discarded.
@@ -136,7 +137,7 @@ func (s *Independence) Warmup() Warmup {
 }
 
 // Next uses up one round of the team's proposals.
-func (s *Independence) Next(limit int) (rows [][]float64) {
+func (s *Independence) Next(limit int) (rows [][]float64, err error) {
 	st, key, last := &s.state, s.Key.For("accept"), len(s.names)
 	s.shown, s.shownFrom = s.shown[:0], st.Next-st.Discarded
 	for range min(limit, s.unused(limit)) {
@@ -148,39 +149,47 @@ func (s *Independence) Next(limit int) (rows [][]float64) {
 		rows = append(rows, slices.Concat(row, st.Values[:last], proposal[last:], proposal[:last]))
 		s.shown = append(s.shown, st.Current)
 	}
-	return rows
+	return rows, nil
+}
+
+// RunTo takes a new chain to the row of an index, and says how many rows are done as it goes.
+func (s *Independence) RunTo(index int, advance func(done int)) {
+	for warm := false; !warm; advance(0) {
+		warm, _ = s.Warm() // neither this nor Next can fail
+	}
+	for done := 0; done <= index; advance(done) {
+		rows, _ := s.Next(index + 1 - done)
+		done += len(rows)
+	}
 }
 
 // Visit shows configurations. One that the chain has kept from an earlier round is drawn again.
-func (s *Independence) Visit(indices []int, visit func(int, action.Field, []Held)) {
+func (s *Independence) Visit(indices []int, visit Visitor) {
 	sample := func(index int) int { return s.shown[index-s.shownFrom] - s.first }
 	old := 0
 	for old < len(indices) && sample(indices[old]) < 0 {
 		old++
 	}
-	visitHeld(s.team, s.U, indices[old:], sample, visit)
+	s.Show(indices[old:], sample, visit)
 	if old > 0 {
 		s.propose(s.shown[0], 1)
-		visitHeld(s.team, s.U, indices[:old], sample, visit)
+		s.Show(indices[:old], sample, visit)
 	}
 }
 
 // VisitDrawn shows the proposals of some steps, accepted or not.
-func (s *Independence) VisitDrawn(indices []int, visit func(int, action.Field, []Held)) {
-	visitHeld(s.team, s.U, indices, func(index int) int { return index + s.state.Discarded - s.first }, visit)
+func (s *Independence) VisitDrawn(indices []int, visit Visitor) {
+	s.Show(indices, func(index int) int { return index + s.state.Discarded - s.first }, visit)
 }
 
 // VisitProposal draws the proposal of the given number again, and shows it as the row of the given index.
-func (s *Independence) VisitProposal(proposal, index int, visit func(int, action.Field, []Held)) {
+func (s *Independence) VisitProposal(proposal, index int, visit Visitor) {
 	s.propose(proposal, 1)
-	visitHeld(s.team, s.U, []int{index}, func(int) int { return 0 }, visit)
+	s.Show([]int{index}, func(int) int { return 0 }, visit)
 }
 
-// Current is the number of the proposal that the chain holds. Row i offers proposal Warmup().Discarded + i.
-func (s *Independence) Current() int { return s.state.Current }
-
-// Chains returns no fields.
-func (s *Independence) Chains() (int, []action.Field) { return 0, nil }
+// Blocks are none.
+func (s *Independence) Blocks() []fields.Block { return nil }
 
 // MarshalJSON saves the state.
 func (s *Independence) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }

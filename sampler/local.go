@@ -1,6 +1,7 @@
 package sampler
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -18,12 +19,15 @@ type LocalMember struct {
 	Meter  measure.Meter
 }
 
+// A StartFunc fills the first configurations of a member.
+type StartFunc func(member int, U action.Field, draw fields.Draw) error
+
 // LocalOptions are the choices of a local sampler.
 type LocalOptions struct {
 	Key    fields.Key
 	Chains int
-	// Start fills the first configurations of a member. Settled says that they may be in equilibrium already.
-	Start   func(member int, U action.Field, draw fields.Draw)
+	// Settled says that the Start may be in equilibrium already.
+	Start   StartFunc
 	Settled bool
 	// Cold says that Start gives the same whatever the job. Any other start takes part in the key, as do
 	// the Setting and the name of a Variant of the update. Chains that share their random numbers are correlated.
@@ -42,9 +46,8 @@ type LocalOptions struct {
 // Local is independent chains of one update. Step k of chain c has the index k·Chains + c.
 type Local struct {
 	LocalOptions
-	team    *action.Team
+	Batches
 	members []LocalMember
-	U       []action.Field
 	// reported is the number of values that the update writes ahead of the observables.
 	reported int
 	names    []string
@@ -58,12 +61,12 @@ type localState struct {
 	// Origin is what the start and the update add to the key.
 	Origin string `json:",omitempty"`
 	// History holds the monitored observables of the discarded steps: by step, chain and observable.
-	History   numbers
+	History   Numbers
 	NextCheck int
 	Discarded int
 	Checked   bool
 	// Pending holds the rows of the last step that Next has yet to return.
-	Pending numbers
+	Pending Numbers
 }
 
 type stage int
@@ -79,14 +82,15 @@ const (
 	lenientSteps = 10
 	// leastChecked is the shortest history in which the end of a transient can be seen.
 	leastChecked = 64
+	// The history grows by one part in this many between checks, so that all together cost a few times the last.
+	checkSpacing = 4
 	// longestChecked bounds the history that is kept to check a thermalisation of a given length.
 	longestChecked = 1 << 22
 )
 
 // NewLocal returns the sampler of a team that has room for the chains.
 func NewLocal(team *action.Team, members []LocalMember, options LocalOptions) *Local {
-	s := &Local{LocalOptions: options, team: team, members: members, reported: 1 + len(members[0].Update.Columns()), names: members[0].Meter.Names()}
-	s.U = newConfigurations(team)
+	s := &Local{LocalOptions: options, Batches: NewBatches(team), members: members, reported: 1 + len(members[0].Update.Columns()), names: members[0].Meter.Names()}
 	s.state = localState{Stage: thermalizing, Tuning: Tuning{Setting: s.Setting}, NextCheck: max(s.Least, leastChecked)}
 	if s.Tuner != nil {
 		s.state.Stage, s.state.Tuning.Setting = piloting, s.Tuner.Guess()
@@ -95,18 +99,22 @@ func NewLocal(team *action.Team, members []LocalMember, options LocalOptions) *L
 }
 
 // Columns names the observables, and then what the update reports.
-func (s *Local) Columns() []string { return append(columns(s.names), s.members[0].Update.Columns()...) }
+func (s *Local) Columns() Columns {
+	return Columns{Names: append(ChainColumns(s.names), s.members[0].Update.Columns()...)}
+}
 
-func (s *Local) start() {
-	s.team.Each(s.LocalOptions.Chains, func(m int) {
-		s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.team.First(m)})
+func (s *Local) start() error {
+	failures := make([]error, len(s.members))
+	s.Team.Each(s.Chains, func(m int) {
+		failures[m] = s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.Team.First(m)})
 	})
 	if s.state.Origin = s.Variant; s.state.Tuning.Setting != 0 {
 		s.state.Origin += fmt.Sprint(" ", s.state.Tuning.Setting)
 	}
 	if !s.Cold {
-		s.state.Origin += origin(s.team.Collect(1, len(s.names), func(m int, rows [][]float64) { s.members[m].Meter.Measure(s.U[m], rows) })[0])
+		s.state.Origin += Origin(s.Team.Collect(1, len(s.names), func(m int, rows [][]float64) { s.members[m].Meter.Measure(s.U[m], rows) })[0])
 	}
+	return cmp.Or(failures...)
 }
 
 // lenient says whether the next step may be inexact. That is at most half of the discarded
@@ -120,9 +128,9 @@ func (s *Local) lenient() bool {
 func (s *Local) step(purpose string, measured bool) [][]float64 {
 	move := Move{fields.Draw{Key: s.Key.For(purpose + s.state.Origin), Step: s.state.Step}, s.state.Tuning.Setting, s.lenient(), s.lenient()}
 	s.state.Step++
-	return s.team.Collect(s.LocalOptions.Chains, s.reported+len(s.names), func(m int, rows [][]float64) {
+	return s.Team.Collect(s.Chains, s.reported+len(s.names), func(m int, rows [][]float64) {
 		move := move
-		move.FirstChain = s.team.First(m)
+		move.FirstChain = s.Team.First(m)
 		s.members[m].Update.Step(s.U[m], move, rows)
 		if measured {
 			observables := make([][]float64, len(rows))
@@ -135,10 +143,10 @@ func (s *Local) step(purpose string, measured bool) [][]float64 {
 }
 
 // Warm takes one step of the pilot run or of thermalisation.
-func (s *Local) Warm() bool {
+func (s *Local) Warm() (done bool, err error) {
 	st := &s.state
 	if st.Stage != sampling && st.Step == 0 {
-		s.start()
+		err = s.start() // the step is taken even so, since other ranks wait for it
 	}
 	switch st.Stage {
 	case piloting:
@@ -150,7 +158,7 @@ func (s *Local) Warm() bool {
 	case thermalizing:
 		s.thermalize()
 	}
-	return st.Stage == sampling
+	return st.Stage == sampling, err
 }
 
 // monitored lists the observables that show the transient.
@@ -164,7 +172,7 @@ func (s *Local) monitored() (indices []int) {
 }
 
 func (s *Local) thermalize() {
-	st, monitored, chains := &s.state, s.monitored(), s.LocalOptions.Chains
+	st, monitored, chains := &s.state, s.monitored(), s.Chains
 	automatic := s.Thermalize == Automatic
 	if automatic || st.Step < s.Thermalize {
 		kept := len(st.History) < longestChecked || automatic
@@ -189,7 +197,7 @@ func (s *Local) thermalize() {
 		*chain = append(*chain, x)
 	}
 	st.Checked = st.Step >= leastChecked && stats.Thermalized(series...)
-	if st.NextCheck += st.NextCheck / 4; st.Checked || !automatic || st.Step >= s.Patience {
+	if st.NextCheck += st.NextCheck / checkSpacing; st.Checked || !automatic || st.Step >= s.Patience {
 		st.Stage, st.History = sampling, nil
 	}
 }
@@ -207,8 +215,8 @@ func (s *Local) Warmup() Warmup {
 }
 
 // Next returns one step of the chains, or what limit leaves of it.
-func (s *Local) Next(limit int) [][]float64 {
-	st, chains := &s.state, s.LocalOptions.Chains
+func (s *Local) Next(limit int) ([][]float64, error) {
+	st, chains := &s.state, s.Chains
 	if len(st.Pending) == 0 {
 		first := (st.Step - st.Discarded) / (s.Skip + 1) * chains
 		for range s.Skip {
@@ -219,24 +227,24 @@ func (s *Local) Next(limit int) [][]float64 {
 			st.Pending = append(append(st.Pending, row[s.reported:]...), row[1:s.reported]...)
 		}
 	}
-	width := firstObservable + len(s.names) + s.reported - 1
+	width := FirstObservable + len(s.names) + s.reported - 1
 	taken := st.Pending[:min(limit*width, len(st.Pending))]
 	st.Pending = st.Pending[len(taken):]
-	return slices.Collect(slices.Chunk([]float64(taken), width))
+	return slices.Collect(slices.Chunk([]float64(taken), width)), nil
 }
 
 // Visit shows the chains as they are.
-func (s *Local) Visit(indices []int, visit func(int, action.Field, []Held)) {
-	visitHeld(s.team, s.U, indices, func(index int) int { return index % s.LocalOptions.Chains }, visit)
+func (s *Local) Visit(indices []int, visit Visitor) {
+	s.Show(indices, func(index int) int { return index % s.Chains }, visit)
 }
 
 // VisitDrawn is Visit.
-func (s *Local) VisitDrawn(indices []int, visit func(int, action.Field, []Held)) {
+func (s *Local) VisitDrawn(indices []int, visit Visitor) {
 	s.Visit(indices, visit)
 }
 
-// Chains returns the chains' fields.
-func (s *Local) Chains() (int, []action.Field) { return s.LocalOptions.Chains, s.U }
+// Blocks are those of the chains.
+func (s *Local) Blocks() []fields.Block { return s.FirstBlocks(s.Chains) }
 
 // MarshalJSON saves the state.
 func (s *Local) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }

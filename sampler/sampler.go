@@ -1,17 +1,13 @@
 // Package sampler draws Markov chains of configurations: by independence Metropolis
-// on a flow's proposals, and by HMC, heatbath and local Metropolis updates. It also
-// anneals configurations from one coupling to another, with weights.
+// on a flow's proposals, and by HMC, heatbath and local Metropolis updates.
 //
 // A sampler's methods are collective, and give all ranks the same results. Those
 // depend on the job alone, not on ranks, threads or interruptions.
 package sampler
 
 import (
-	"encoding/binary"
-	"encoding/json"
-	"fmt"
-
 	"latflow/action"
+	"latflow/io/runfolder"
 )
 
 // The first columns of a row of the history.
@@ -19,53 +15,51 @@ const (
 	Index = iota
 	Chain
 	Accepted
-	firstObservable
+	FirstObservable
 )
 
-func columns(observables []string) []string {
+// Columns names the entries of a row, and says which have a role beside those first ones.
+type Columns struct {
+	Names []string
+	// LogWeight is the place of the weight that the row's configuration carries, or 0 if the rows are an ensemble as they are.
+	LogWeight int
+}
+
+// ChainColumns are those of a chain with the given observables.
+func ChainColumns(observables []string) []string {
 	return append([]string{"index", "chain", "accepted"}, observables...)
 }
 
-// weightedColumns adds log w, and then the observables of a second configuration under a prefix.
-func weightedColumns(observables []string, prefix string) []string {
-	names := append(columns(observables), "log_weight")
+// WeightedColumns adds log w, and then the observables of a second configuration under a prefix.
+func WeightedColumns(observables []string, prefix string) []string {
+	names := append(ChainColumns(observables), "log_weight")
 	for _, name := range observables {
 		names = append(names, prefix+name)
 	}
 	return names
 }
 
-// newConfigurations returns a field for each member of a team.
-func newConfigurations(team *action.Team) (U []action.Field) {
-	for _, space := range team.Members {
-		U = append(U, space.NewConfiguration())
-	}
-	return U
-}
-
-// A Sampler gives the steps of its chains.
+// A Sampler gives the steps of its chains. Its errors are this rank's own.
 type Sampler interface {
-	// Columns names the entries of a row.
-	Columns() []string
+	Columns() Columns
 	// Warm does a little of the tuning and thermalisation, and reports whether those are over.
-	Warm() (done bool)
+	Warm() (done bool, err error)
 	// Warmup says what Warm has found so far.
 	Warmup() Warmup
-	// Next returns at most limit further rows, which the next call may overwrite. Only Anneal may return none.
-	Next(limit int) [][]float64
-	// Visit shows the configurations of some of the rows that Next has just returned, in the order
-	// of their indices. It calls visit on the ranks that hold them, for several members at once.
-	Visit(indices []int, visit func(member int, U action.Field, held []Held))
+	// Next returns at most limit further rows, which the next call may overwrite.
+	// A sampler whose rows take long returns none for all but the last piece of that work.
+	Next(limit int) ([][]float64, error)
+	// Visit shows the configurations of some of the rows that Next has just returned, in the order of their indices.
+	Visit(indices []int, visit Visitor)
 	// VisitDrawn is Visit for the configurations that those steps drew, which for a flow are
 	// its proposals. It must come before Visit.
-	VisitDrawn(indices []int, visit func(member int, U action.Field, held []Held))
-
-	// Marshal and Unmarshal save and restore the state, apart from the fields of Chains.
-	json.Marshaler
-	json.Unmarshaler
-	// Chains returns the number of configurations in the state, and each member's field of them.
-	Chains() (int, []action.Field)
+	VisitDrawn(indices []int, visit Visitor)
+	// State is all that a resumed sampler needs.
+	runfolder.State
 }
+
+// A Visitor works on some configurations of one member of a team. It is called on the ranks that hold them, for several members at once.
+type Visitor func(member int, U action.Field, held []Held)
 
 // Held says which sample of a batch is the configuration of a row.
 type Held struct{ Index, Sample int }
@@ -84,42 +78,3 @@ type Warmup struct {
 
 // Automatic leaves the number of discarded steps to the sampler.
 const Automatic = -1
-
-// visitHeld calls visit for the members that hold some of the given samples.
-func visitHeld(team *action.Team, U []action.Field, indices []int, sample func(index int) int, visit func(int, action.Field, []Held)) {
-	held := make([][]Held, len(team.Members))
-	for _, index := range indices {
-		if member, place, here := team.Holder(sample(index)); here {
-			held[member] = append(held[member], Held{index, place})
-		}
-	}
-	team.Each(team.Size(), func(m int) {
-		if held[m] != nil {
-			visit(m, U[m], held[m])
-		}
-	})
-}
-
-// origin identifies a configuration by its observables, in so few digits that all kernels agree on them.
-func origin(observables []float64) string { return fmt.Sprintf("%.6g", observables) }
-
-// numbers are float64 values that JSON keeps bit for bit, NaN included.
-type numbers []float64
-
-func (n numbers) MarshalJSON() ([]byte, error) {
-	bytes, err := binary.Append(nil, binary.LittleEndian, []float64(n))
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(bytes)
-}
-
-func (n *numbers) UnmarshalJSON(text []byte) error {
-	var bytes []byte
-	if err := json.Unmarshal(text, &bytes); err != nil {
-		return err
-	}
-	*n = make(numbers, len(bytes)/8)
-	_, err := binary.Decode(bytes, binary.LittleEndian, []float64(*n))
-	return err
-}

@@ -39,12 +39,26 @@ type StepTuner struct {
 	Most int
 }
 
-// Guess allows ten forces per unit of time.
-func (s StepTuner) Guess() float64 { return math.Ceil(10 * s.Length / float64(s.Splitting.Forces())) }
+const (
+	// firstForces is the first guess of the forces per unit of time.
+	firstForces = 10
+	// These are the ⟨ΔH²⟩ of those acceptances.
+	secondOrderAim, fourthOrderAim = 0.26, 0.063
+	// A window holds few trajectories, so its ⟨ΔH²⟩ meets the aim up to this factor.
+	aimSlack = 1.5
+	// One window changes the steps by no more than these factors: far from the aim, the power law fails.
+	leastFactor, mostFactor = 0.7, 2
+	// unstable caps the ΔH² of a trajectory that blows up.
+	unstable = 1e3
+)
+
+// Guess is the steps of firstForces.
+func (s StepTuner) Guess() float64 {
+	return math.Ceil(firstForces * s.Length / float64(s.Splitting.Forces()))
+}
 
 // Adjust follows each step at first, while the fields still change fast, and then three longer windows.
 func (s StepTuner) Adjust(t *Tuning, step int, rows [][]float64) {
-	const unstable = 1e3
 	for _, row := range rows {
 		t.Sum += min(row[1]*row[1], unstable)
 		t.Count++
@@ -53,10 +67,13 @@ func (s StepTuner) Adjust(t *Tuning, step int, rows [][]float64) {
 	if done > pilotSteps/3 && done != pilotSteps/2 && done != 3*pilotSteps/4 && done != pilotSteps {
 		return
 	}
-	aim := map[int]float64{2: 0.26, 4: 0.063}[s.Splitting.Order]
+	aim := secondOrderAim
+	if s.Splitting.Order == 4 {
+		aim = fourthOrderAim
+	}
 	excess := t.Sum / float64(t.Count) / aim
-	next := math.Ceil(t.Setting * min(max(math.Pow(excess, 0.5/float64(s.Splitting.Order)), 0.7), 2))
-	met := excess <= 1.5
+	next := math.Ceil(t.Setting * min(max(math.Pow(excess, 0.5/float64(s.Splitting.Order)), leastFactor), mostFactor))
+	met := excess <= aimSlack
 	switch {
 	case met && done == pilotSteps:
 		next = t.Setting // fewer steps would be untried

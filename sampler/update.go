@@ -25,9 +25,9 @@ type Move struct {
 	Insistent bool
 }
 
-// unitarizeEvery is the number of steps after which a local update puts its links back on the group.
+// UnitarizeEvery is the number of steps after which a local update puts its links back on the group.
 // Each step adds rounding errors of about 1e-16.
-const unitarizeEvery = 8
+const UnitarizeEvery = 8
 
 // heatbath is one heatbath sweep and some overrelaxation sweeps.
 type heatbath struct {
@@ -49,7 +49,7 @@ func (h *heatbath) Step(U action.Field, move Move, rows [][]float64) {
 	for range h.reflections {
 		h.overrelax(U)
 	}
-	if move.Step%unitarizeEvery == 0 || h.reflections > unitarizeEvery {
+	if move.Step%UnitarizeEvery == 0 || h.reflections > UnitarizeEvery {
 		h.space.Unitarize(U)
 	}
 	for _, row := range rows {
@@ -71,7 +71,7 @@ func (m *metropolis) Step(U action.Field, move Move, rows [][]float64) {
 	for s, fraction := range m.sweep(U, move.Setting, move.Draw) {
 		rows[s][0] = fraction
 	}
-	if move.Step%unitarizeEvery == 0 {
+	if move.Step%UnitarizeEvery == 0 {
 		m.space.Unitarize(U)
 	}
 }

@@ -12,18 +12,17 @@ import (
 	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/stats"
-	"latflow/run"
 )
 
 // chains draws what a run's tables show.
 type chains struct {
-	*run.Record
+	*Record
 	history measure.Chains
 	// drawn are the few columns whose steps are drawn.
 	drawn []measure.Traits
 }
 
-func newChains(r *run.Record) (*chains, error) {
+func newChains(r *Record) (*chains, error) {
 	history, err := measure.SortIntoChains(r.Tables[runfolder.HistoryFile])
 	if err != nil {
 		return nil, err

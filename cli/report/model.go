@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/plot/palette/moreland"
 	"gonum.org/v1/plot/plotter"
 
+	"latflow/flow"
 	"latflow/io/table"
-	"latflow/run"
 )
 
 const logWeightVariance = "log_weight_variance" // a column of train.csv
@@ -44,7 +44,7 @@ func training(t *table.Table) []*figure {
 	}
 }
 
-func coefficients(terms []run.Coefficient) *figure {
+func coefficients(terms []flow.Coefficient) *figure {
 	f := &figure{name: "coefficients", caption: "The largest coefficients of the flow's action. latflow inspect lists them all.",
 		x: axis{label: "flow time t"}, y: axis{label: "c(t)"}}
 	const shown = 6 // more would crowd the legend
@@ -66,7 +66,7 @@ func (g grid) Z(column, row int) float64 { return g[row][column] }
 func (g grid) X(column int) float64      { return float64(column) }
 func (g grid) Y(row int) float64         { return float64(row) }
 
-func pictures(list []run.Picture) (figures []*figure) {
+func pictures(list []Picture) (figures []*figure) {
 	for i, picture := range list {
 		largest := max(floats.Norm(slices.Concat(picture.Values...), math.Inf(1)), math.SmallestNonzeroFloat32)
 		colours := moreland.SmoothBlueRed()

@@ -14,11 +14,11 @@ import (
 	"strings"
 
 	"latflow/io/atomicfile"
-	"latflow/run"
+	"latflow/io/runfolder"
 )
 
 // File is the name of a report within its folder.
-const File = run.ReportFile
+const File = runfolder.ReportFile
 
 const plotsDir = "plots"
 
@@ -54,7 +54,7 @@ func (p *page) write(dir string) error {
 		Heading string
 		Figures []shownFigure
 	}
-	if err := run.CheckReport(dir); err != nil {
+	if err := runfolder.CheckReport(dir); err != nil {
 		return err
 	}
 	former, _ := os.ReadFile(filepath.Join(dir, File)) // there may be none

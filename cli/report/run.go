@@ -7,11 +7,10 @@ import (
 
 	"latflow/measure"
 	"latflow/measure/analysis"
-	"latflow/run"
 )
 
 // Run writes the report of a run into its folder.
-func Run(r *run.Record) error {
+func Run(r *Record) error {
 	dir, err := filepath.Abs(r.Dir)
 	if err != nil {
 		return err

@@ -12,19 +12,19 @@ import (
 	"latflow/io/runfolder"
 	"latflow/measure"
 	"latflow/measure/analysis"
+	"latflow/measure/results"
 	"latflow/params"
-	"latflow/run"
 )
 
 // Scans are scans over one key, which are shown together.
-type Scans []*run.Scan
+type Scans []*results.Scan
 
 // MarshalJSON writes one scan as itself, and several as a list.
 func (s Scans) MarshalJSON() ([]byte, error) {
 	if len(s) == 1 {
 		return json.Marshal(s[0])
 	}
-	return json.Marshal([]*run.Scan(s))
+	return json.Marshal([]*results.Scan(s))
 }
 
 // observables lists what any run has measured.
@@ -46,19 +46,19 @@ func findOrEmpty(s *analysis.Summary, name string) *analysis.Observable {
 }
 
 // label tells a scan from the others.
-func (s Scans) label(scan *run.Scan) string {
-	method := func(scan *run.Scan) string { return scan.Points[0].Summary.Method }
-	if scan.Key == "sample.method" || slices.ContainsFunc(s, func(other *run.Scan) bool { return other != scan && method(other) == method(scan) }) {
+func (s Scans) label(scan *results.Scan) string {
+	method := func(scan *results.Scan) string { return scan.Points[0].Summary.Method }
+	if scan.Key == "sample.method" || slices.ContainsFunc(s, func(other *results.Scan) bool { return other != scan && method(other) == method(scan) }) {
 		return filepath.Base(scan.Dir)
 	}
 	return method(scan)
 }
 
 // abscissa places the values on an axis: numbers as they are, lattices by their volume, and others in order.
-func (s Scans) abscissa() (axis, func(run.ScanPoint) float64) {
+func (s Scans) abscissa() (axis, func(results.ScanPoint) float64) {
 	x := axis{label: s[0].Key}
 	if x.label == "lattice.size" {
-		return axis{label: "sites", log: true}, func(p run.ScanPoint) float64 { return float64(params.Lattice{Size: p.Summary.Size}.Volume()) }
+		return axis{label: "sites", log: true}, func(p results.ScanPoint) float64 { return float64(params.Lattice{Size: p.Summary.Size}.Volume()) }
 	}
 	var values []string
 	numeric := true
@@ -73,12 +73,12 @@ func (s Scans) abscissa() (axis, func(run.ScanPoint) float64) {
 	}
 	if !numeric {
 		x.names = values
-		return x, func(p run.ScanPoint) float64 { return float64(slices.Index(values, p.Value)) }
+		return x, func(p results.ScanPoint) float64 { return float64(slices.Index(values, p.Value)) }
 	}
 	if x.label == "theory.beta" {
 		x.label = "β"
 	}
-	return x, func(p run.ScanPoint) float64 {
+	return x, func(p results.ScanPoint) float64 {
 		value, _ := strconv.ParseFloat(p.Value, 64)
 		return value
 	}

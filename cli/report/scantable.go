@@ -14,7 +14,7 @@ import (
 	"latflow/internal/phrase"
 	"latflow/measure"
 	"latflow/measure/analysis"
-	"latflow/run"
+	"latflow/measure/results"
 )
 
 // WriteText prints a line for each run, with the chief observables.
@@ -30,8 +30,8 @@ func (s Scans) WriteText(w io.Writer) error {
 		doubtful = true
 		return r.String() + "?"
 	}
-	weighted := slices.ContainsFunc(s, func(scan *run.Scan) bool {
-		return slices.ContainsFunc(scan.Points, func(p run.ScanPoint) bool { return p.Summary.ESS != nil })
+	weighted := slices.ContainsFunc(s, func(scan *results.Scan) bool {
+		return slices.ContainsFunc(scan.Points, func(p results.ScanPoint) bool { return p.Summary.ESS != nil })
 	})
 	line := func(value, method, ess, logZ string, rest ...string) {
 		if weighted {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"latflow/decomp/comm"
 	"latflow/models"
 	"latflow/params"
 )
@@ -32,19 +33,6 @@ type File struct {
 	Theory   Theory   `toml:"theory"`
 	Training Training `toml:"training"`
 	Flow     Flow     `toml:"flow"`
-}
-
-// Theory is what the model was trained for, in the words of a job file.
-type Theory struct {
-	Kind         string    `toml:"kind"`
-	Dimensions   int       `toml:"dimensions"`
-	Group        string    `toml:"group,omitempty"`
-	Beta         float64   `toml:"beta"`
-	PriorBeta    float64   `toml:"prior_beta,omitzero"` // where the flow starts; 0 is the Haar measure
-	Action       string    `toml:"action,omitempty"`
-	Coefficients []float64 `toml:"coefficients,omitempty"`
-	M2           float64   `toml:"m2,omitzero"`
-	Lambda       float64   `toml:"lambda,omitzero"`
 }
 
 // Training records how the model was made.
@@ -137,6 +125,19 @@ func Unmarshal(text []byte) (*File, error) {
 		return nil, fmt.Errorf("the model has the key %s, which this version does not know", unknown[0])
 	}
 	return f, nil
+}
+
+// Load has rank 0 read a file, or a ready model. All ranks take the parameters from the same text, so they have the same bits. Collective.
+func Load(world comm.Comm, path string) (*File, error) {
+	text, err := comm.FromRoot(world, func() ([]byte, error) { return ReadFile(path) })
+	if err != nil {
+		return nil, err
+	}
+	file, err := Unmarshal(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return file, nil
 }
 
 // ReadFile returns the text of a file, unless it is larger than MaxSize, or of the ready model of that name.

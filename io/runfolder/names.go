@@ -22,7 +22,7 @@ const (
 	ConfigsDir = "configs"
 	// WeightsFile marks a folder of configurations that are an ensemble only with their weights.
 	WeightsFile = "weights.csv"
-	lockFile    = ".lock"
+	LockFile    = ".lock"
 )
 
 // The contents of the folder of a scan, beside its report and its runs.

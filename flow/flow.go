@@ -1,0 +1,126 @@
+// Package flow is the life of a normalizing flow: it is built from a job or a file, trained, stored and inspected.
+//
+// Each kind of flow implements Model, for what a file holds, and Flow, for its use by a job.
+package flow
+
+import (
+	"fmt"
+	"time"
+
+	"latflow/decomp/comm"
+	"latflow/io/model"
+	"latflow/luscher"
+	"latflow/params"
+	"latflow/sampler"
+	"latflow/sampler/anneal"
+	"latflow/sampler/crosscheck"
+	"latflow/train"
+)
+
+// A Flow is known to fit its job.
+type Flow interface {
+	sampler.Flow
+	// Train fits the parameters, or returns the host's error. Collective.
+	Train(TrainingHost) (model.Training, error)
+	// Stored is the flow as a file holds it.
+	Stored() model.Flow
+	// Calibrated reports whether the job holds all that Calibrate would choose.
+	Calibrated() bool
+	// Segments is nil unless the flow can start from a [prior].
+	Segments() *anneal.Flow
+	// Density is nil unless the flow can drop a mode of its target, so that a witness has to check it.
+	Density() crosscheck.Density
+}
+
+// A TrainingHost keeps the state, the clock and the records of training. All its methods but Spent and Saved are collective.
+type TrainingHost interface {
+	sampler.Host
+	// Spent is the time that training has taken so far, over all attempts.
+	Spent() time.Duration
+	// Saved lets restore read the state of the last checkpoint, if that has one.
+	Saved(restore func(state []byte) error) error
+	// Tick ends a piece of work, of which a checkpoint would keep something new if it has advanced.
+	// It may save the state, and may end training with an error.
+	Tick(advanced bool, state func() ([]byte, error)) error
+	// Log records an iteration.
+	Log(train.Report) error
+}
+
+// ticks is the resolution at which the progress of training and calibration is shown.
+const ticks = 100
+
+// A Builder makes the flows of one job. Its methods are collective.
+type Builder struct {
+	Job     *params.Job
+	World   comm.Comm
+	Threads int
+	Kernels string
+	// Fits refuses a key unless each rank has so many bytes.
+	Fits func(key string, bytes float64) error
+
+	// compiled is the last continuous flow, whose programs the next may share.
+	compiled *luscher.Flow
+}
+
+// New returns the flow of the job's model file or, untrained, of its [flow].
+func (b *Builder) New() (Flow, error) {
+	switch job := b.Job; {
+	case job.Sample.Model != "":
+		flow, _, err := b.Load(job.Sample.Model)
+		return flow, job.Blame("sample.model", err)
+	case job.Flow.Kind == params.Luscher:
+		return b.newLuscher()
+	case job.Flow.Kind == params.Coupling || job.Theory.Kind == params.Matrix:
+		// For one matrix, no flow is the coupling flow before its training.
+		return b.newCoupling(0)
+	}
+	return identity{b.Job}, b.needsCPU()
+}
+
+// Load returns the flow in a file.
+func (b *Builder) Load(path string) (Flow, *model.File, error) {
+	stored, err := Open(b.World, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	var flow Flow
+	if err = b.checkFields(stored.Theory); err == nil {
+		flow, err = stored.forJob(b)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return flow, stored.File, nil
+}
+
+func (b *Builder) checkFields(theory params.Theory) error {
+	if have, want := theory.Fields(), b.Job.Theory.Fields(); have != want {
+		return fmt.Errorf("the model is for %s, and the job for %s", have, want)
+	}
+	return nil
+}
+
+// needsCPU refuses a GPU, for the kinds of flow that cannot use one.
+func (b *Builder) needsCPU() error {
+	if b.Job.Parallel.Device == params.CUDA {
+		return b.Job.Refuse("parallel.device", "%q runs only models of the kind %q; use %q", params.CUDA, params.Luscher, params.CPU)
+	}
+	return nil
+}
+
+// readInit reads the model of train.init, which must be of the job's kind.
+func (b *Builder) readInit() (*model.File, params.Theory, error) {
+	path := b.Job.Train.Init
+	file, err := model.Load(b.World, path)
+	if err != nil {
+		return nil, params.Theory{}, err
+	}
+	theory, err := file.Theory.Parse()
+	if kind := params.FlowKind(file.Flow.Kind); err == nil && kind != b.Job.Flow.Kind {
+		err = fmt.Errorf("it is a %s flow, which cannot start a %s flow", kind, b.Job.Flow.Kind)
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", path, err)
+	}
+	return file, theory, err
+}

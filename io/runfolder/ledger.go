@@ -1,0 +1,148 @@
+package runfolder
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"time"
+
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/params"
+)
+
+// A Ledger keeps the tables of a locked folder in step with its checkpoint.
+type Ledger struct {
+	*Folder
+	// Saved is the state that the next checkpoint will hold.
+	Saved Checkpoint
+
+	job     *params.Job
+	threads int
+	note    Notes
+	layout  Layout
+	redraw
+	// logs are the tables that are open, on rank 0.
+	logs map[string]*csvLog
+	// trainingShown is when train.csv was last written.
+	trainingShown time.Time
+}
+
+// A Layout says what a run's tables hold.
+type Layout struct {
+	// Columns names those of each table. The first is the index of a step.
+	Columns map[string][]string
+	// LogWeight is the place in the history of the weight that a configuration carries, or 0 if it has none.
+	LogWeight int
+}
+
+// Rows are new rows, by the file of their table.
+type Rows map[string][][]float64
+
+// Open reads the checkpoint of a job, if the folder has one. Collective.
+func (f *Folder) Open(job *params.Job, threads int, note Notes) (*Ledger, error) {
+	l := &Ledger{Folder: f, job: job, threads: threads, note: note, Saved: Checkpoint{Tables: map[string]Extent{}, Chosen: map[string]float64{}}}
+	saved, err := ReadCheckpoint(f.world, f.Path(CheckpointFile))
+	if saved == nil {
+		return l, err
+	}
+	if saved.Job != l.identity() {
+		return nil, f.Damaged(fmt.Errorf("it belongs to another run: %s", saved.Job))
+	}
+	maps.Copy(l.Saved.Tables, saved.Tables)
+	maps.Copy(l.Saved.Chosen, saved.Chosen)
+	saved.Tables, saved.Chosen = l.Saved.Tables, l.Saved.Chosen
+	l.Saved = *saved
+	return l, nil
+}
+
+// identity holds what the random numbers depend on.
+func (l *Ledger) identity() string {
+	return fmt.Sprintf("%v on %v, %s, seed %d", l.job.Theory, decomp.NewLattice(l.job.Lattice.Size...), l.job.Sample.Method, l.job.Seed.Value)
+}
+
+// Resume puts the sampler where the checkpoint left it, and makes sure that the tables hold the checkpoint's rows. Collective.
+func (l *Ledger) Resume(sampler State) error {
+	if err := l.Restore(CheckpointFile, &l.Saved, sampler); err != nil {
+		return err
+	}
+	return l.Change(func() (err error) {
+		for _, name := range tableFiles() {
+			err = cmp.Or(err, checkLog(l.Path(name), l.Saved.Tables[name]))
+		}
+		return err
+	})
+}
+
+// OpenTables continues the tables after the checkpoint's rows, until CloseTables. Collective.
+func (l *Ledger) OpenTables(layout Layout) error {
+	l.layout, l.logs = layout, map[string]*csvLog{}
+	return l.Change(func() error {
+		if err := l.beginRedraw(); err != nil {
+			return err
+		}
+		for name, columns := range layout.Columns {
+			log, err := openLog(l.Path(name), l.Saved.Tables[name], columns...)
+			if err != nil {
+				return err
+			}
+			l.logs[name] = log
+		}
+		// A run may have been killed just after the checkpoint that ended a redraw.
+		return cmp.Or(l.openWeights(), l.endRedraw())
+	})
+}
+
+// CloseTables drops the rows that no checkpoint counts, if they are still waiting to be written.
+func (l *Ledger) CloseTables() {
+	for _, log := range l.logs {
+		log.file.Close()
+	}
+	l.logs = nil
+}
+
+// Append adds rows, which every rank passes. The error is this rank's own.
+func (l *Ledger) Append(rows Rows) (err error) {
+	for name, added := range rows {
+		extent := l.Saved.Tables[name]
+		extent.Rows += len(added)
+		if l.Saved.Tables[name] = extent; l.logs[name] != nil {
+			err = cmp.Or(err, l.logs[name].write(added))
+		}
+	}
+	return cmp.Or(err, l.writeWeights(rows[HistoryFile]))
+}
+
+// Save puts the tables on the disk, and then the checkpoint that counts their rows. Collective.
+func (l *Ledger) Save(sampler State) error {
+	err := l.Change(func() (err error) {
+		for name, log := range l.logs {
+			err = cmp.Or(err, log.sync())
+			if extent, counted := l.Saved.Tables[name]; counted {
+				l.Saved.Tables[name] = Extent{extent.Rows, log.written.Bytes, log.written.CRC}
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err := l.Store(CheckpointFile, &l.Saved, sampler); err != nil {
+		return err
+	}
+	return comm.OnRoot(l.world, func() error { return cmp.Or(l.endRedraw(), l.RemoveRival()) })
+}
+
+// Rival returns the checkpoint of the chains that check the run's present rows, or else a new one.
+// One that is unreadable or stale only costs their steps. Collective.
+func (l *Ledger) Rival() *Checkpoint {
+	rival, _ := ReadCheckpoint(l.world, l.Path(RivalFile))
+	if rival == nil || rival.Job != l.identity() || rival.Contest.Rows != l.Saved.Rows() {
+		return &Checkpoint{Facts: l.Saved.Facts, Contest: Contest{Rows: l.Saved.Rows()}}
+	}
+	return rival
+}
+
+// RemoveRival removes that checkpoint. On rank 0.
+func (l *Ledger) RemoveRival() error { return IgnoreMissing(os.Remove(l.Path(RivalFile))) }

@@ -1,0 +1,9 @@
+package runfolder
+
+import (
+	"testing"
+
+	"latflow/internal/testkit/property"
+)
+
+func TestMain(m *testing.M) { property.Main(m) }

@@ -1,0 +1,128 @@
+package machine
+
+import (
+	"fmt"
+
+	"latflow/action"
+	"latflow/action/cpu"
+	"latflow/decomp"
+	"latflow/decomp/comm"
+	"latflow/fields"
+	"latflow/internal/phrase"
+	"latflow/io/config"
+	"latflow/measure/archive"
+	"latflow/params"
+)
+
+const (
+	// Above this many bytes of links, ranks split a lattice before they take different samples.
+	largeBytes = 64 << 20
+	// A thread needs this many sites to be worth its synchronisation.
+	sitesPerThread = 512
+	// A block of fewer sites than this is mostly halo.
+	sitesPerBlock = 64
+)
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+// geometry gives the lattice of a shape, and its group. A scalar field has none, and U(1) stands in.
+func geometry(shape params.Shape) (decomp.Lattice, fields.Group) {
+	return decomp.NewLattice(shape.Size...), fields.Group{N: max(shape.N, 1), Special: shape.Special}
+}
+
+// chooseGrid says how many ranks share a lattice. Splitting by sample needs no halo, so that comes first.
+func chooseGrid(w action.Workload, ranks int) (decomp.Coord, error) {
+	if w.Grid != nil {
+		grid := decomp.Extents(w.Grid)
+		if blocks := decomp.Volume(grid); ranks%blocks != 0 {
+			return grid, fmt.Errorf("%v takes %s, or a multiple, and the run has %d", w.Grid, phrase.Count(blocks, "rank"), ranks)
+		}
+		return grid, nil
+	}
+	lattice, group := geometry(w.Shape)
+	large := 8*lattice.Volume()*lattice.Dims*group.Reals() > largeBytes
+	best := decomp.Extents(nil)
+	for blocks := 1; blocks <= ranks && !w.Alone; blocks++ {
+		if ranks%blocks != 0 {
+			continue
+		}
+		if grid, ok := decomp.ChooseGrid(lattice, blocks); ok && (blocks == 1 || lattice.Volume()/blocks >= sitesPerBlock) {
+			if best = grid; !large && ranks/blocks <= w.Samples {
+				break
+			}
+		}
+	}
+	return best, nil
+}
+
+// splitRanks returns the grid of ranks, and the two communicators of a team. Collective.
+func (m *Machine) splitRanks(w action.Workload) (grid decomp.Coord, within, across comm.Comm, err error) {
+	if grid, err = chooseGrid(w, m.World.Size()); err != nil {
+		return grid, nil, nil, err
+	}
+	rank, blocks := m.World.Rank(), decomp.Volume(grid)
+	return grid, m.World.Split(rank/blocks, rank), m.World.Split(rank%blocks, rank), nil
+}
+
+// Team splits a workload over ranks, threads and lanes. Collective.
+func (m *Machine) Team(w action.Workload) (*action.Team, error) {
+	grid, within, across, err := m.splitRanks(w)
+	if err != nil {
+		return nil, err
+	}
+	lattice, group := geometry(w.Shape)
+	blocks, samples := within.Size(), ceilDiv(w.Samples, across.Size())
+	// Lanes and threads take different samples of a small lattice. Of a large one they take
+	// parts, if the samples need not all be held, so that memory stays that of one.
+	large := lattice.Volume() > params.SmallVolume
+	if large && w.Serial || !large && w.Bulky && !w.Resident {
+		samples = min(samples, m.Threads)
+	} else if large && !w.Resident {
+		samples = 1
+	}
+	concurrent := min(m.Threads, samples)
+	if blocks > 1 || large && !w.Serial {
+		concurrent = 1 // only the main thread may call MPI
+	}
+	config := cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Samples: ceilDiv(samples, concurrent),
+		Threads: min(m.Threads/concurrent, ceilDiv(lattice.Volume()/blocks, sitesPerThread))}
+	if blocks > 1 {
+		config.Comm, config.Grid = within, grid
+	}
+	members := []*action.Space{action.NewSpace(cpu.New(config), w.Shape)}
+	count := ceilDiv(samples, members[0].Samples())
+	if !w.Resident {
+		count = min(count, concurrent)
+	}
+	for len(members) < count {
+		members = append(members, action.NewSpace(cpu.New(config), w.Shape))
+	}
+	team := action.NewTeam(members, min(concurrent, count), within, across)
+	groups := min(across.Size(), ceilDiv(w.Samples, count*team.Batch()))
+	team.Cores = groups * blocks * min(concurrent, count) * config.Threads
+	return team, nil
+}
+
+// Spread makes a team for one configuration, over as many ranks as its extents allow. The other ranks get nil. Collective.
+func (m *Machine) Spread(shape params.Shape) (*action.Team, error) {
+	lattice, _ := geometry(shape)
+	grid := decomp.Extents(nil)
+	for blocks := min(m.World.Size(), lattice.Volume()/sitesPerBlock); blocks > 1; blocks-- {
+		if found, ok := decomp.ChooseGrid(lattice, blocks); ok {
+			grid = found
+			break
+		}
+	}
+	idle := min(m.World.Rank()/decomp.Volume(grid), 1)
+	ranks := m.World.Split(idle, m.World.Rank())
+	defer ranks.Free() // a team has communicators of its own
+	if idle == 1 {
+		return nil, nil
+	}
+	return m.On(ranks).Team(action.Workload{Shape: shape, Samples: 1, Grid: grid[:lattice.Dims]})
+}
+
+// NewReader returns a reader of configuration files, which spreads each over the ranks.
+func (m *Machine) NewReader(hints config.Hints) *archive.Reader {
+	return &archive.Reader{Room: m, World: m.World, Threads: m.Threads, Hints: hints}
+}

@@ -1,0 +1,9 @@
+package archive
+
+import (
+	"testing"
+
+	"latflow/internal/testkit/property"
+)
+
+func TestMain(m *testing.M) { property.Main(m) }

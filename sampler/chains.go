@@ -1,0 +1,131 @@
+package sampler
+
+import (
+	"slices"
+
+	"latflow/action"
+	"latflow/fields"
+	"latflow/io/config"
+	"latflow/io/runfolder"
+	"latflow/measure"
+	"latflow/measure/archive"
+	"latflow/params"
+)
+
+// Chains is the Method of HMC, the heatbath and local Metropolis.
+type Chains struct {
+	Job *params.Job
+	// Threads read the job's start.
+	Threads int
+}
+
+// Workload has room for all chains.
+func (c Chains) Workload() action.Workload {
+	return action.Workload{Shape: c.Job.Shape(), Samples: c.Held(), Resident: true, Grid: c.Job.Parallel.Grid}
+}
+
+// Held counts the chains.
+func (c Chains) Held() int { return c.Job.Sample.Chains }
+
+// Admit refuses a sample.start of another group or size.
+func (c Chains) Admit(in Inputs) error {
+	job := c.Job
+	if job.Sample.Start != params.StartFromFile || in.Saved != nil && in.Saved.Warm { // the file has served, and may be gone
+		return nil
+	}
+	header, err := in.Reader.Header(job.Sample.StartFile)
+	if err != nil {
+		return job.Blame("sample.start", err)
+	}
+	if err := header.Match(job.Shape()); err != nil {
+		return job.Refuse("sample.start", "%s: %v", job.Sample.StartFile, err)
+	}
+	return nil
+}
+
+// Calibrate does nothing: chains tune themselves as they warm.
+func (Chains) Calibrate(Host, *runfolder.Checkpoint) error { return nil }
+
+// Pace is that of the job's update.
+func (c Chains) Pace() measure.Pace { return NewPace(c.Job, recipeOf(c.Job).forces) }
+
+// Bind starts the chains as the job says.
+func (c Chains) Bind(team *action.Team) Sampler {
+	return c.Local(team, Key(c.Job).For(string(c.Job.Sample.Method)))
+}
+
+const (
+	// leastPatience is the most steps that even a short run discards, while it waits for its transient to end.
+	leastPatience = 2000
+	// Observables along the Wilson flow are slower than those that are watched, and the more so on larger lattices.
+	// A job that measures them discards at least this many steps for each site of its longest axis.
+	stepsPerExtent = 10
+)
+
+// Local is Bind with the given random numbers.
+func (c Chains) Local(team *action.Team, key fields.Key) *Local {
+	job := c.Job.Sample
+	options := LocalOptions{Key: key, Cold: job.Start == params.Cold, Settled: job.Start == params.StartFromFile,
+		Patience: max(leastPatience, job.Count/job.Chains), Start: c.bindStart(team)}
+	if c.Job.Measure.WilsonFlow() {
+		options.Least = stepsPerExtent * slices.Max(c.Job.Lattice.Size)
+		options.Patience = max(options.Patience, options.Least)
+	}
+	return NewChains(c.Job, team, options)
+}
+
+func (c Chains) bindStart(team *action.Team) StartFunc {
+	job := c.Job
+	if job.Sample.Start == params.StartFromFile {
+		ports := archive.NewPorts(team, job.Shape(), c.Threads)
+		return func(member int, U action.Field, _ fields.Draw) error {
+			return job.Blame("sample.start", readStart(ports[member], job.Sample.StartFile, U))
+		}
+	}
+	return BindStarts(job, team, func(theory action.Runnable) []action.Start {
+		if job.Sample.Start == params.Hot {
+			return []action.Start{theory.Hot()}
+		}
+		return []action.Start{theory.Cold()}
+	})
+}
+
+// BindStarts returns the function that fills in some starts of a job's theory, one over the other.
+func BindStarts(job *params.Job, team *action.Team, choose func(action.Runnable) []action.Start) StartFunc {
+	var starts [][]action.Start
+	for _, space := range team.Members {
+		starts = append(starts, choose(action.Bind(job.Theory, space)))
+	}
+	return func(member int, U action.Field, draw fields.Draw) error {
+		for _, start := range starts[member] {
+			start.Fill(U, draw)
+		}
+		return nil
+	}
+}
+
+// readStart starts all chains of a member from one file.
+func readStart(port *archive.Port, path string, U action.Field) error {
+	for sample := range port.Space.Samples() {
+		if _, err := port.Read(path, config.Hints{}, U, sample); err != nil {
+			port.Space.Cold(U) // the sampler takes a step before the error is shared
+			return err
+		}
+	}
+	port.Space.Unitarize(U)
+	return nil
+}
+
+// NewChains completes the options with the job's chains, thermalisation and update.
+func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local {
+	r := recipeOf(job)
+	options.Chains, options.Thermalize = job.Sample.Chains, job.Sample.Thermalize.Or(Automatic)
+	if options.Variant, options.Setting = r.variant, r.setting; r.setting == 0 {
+		options.Tuner = r.tuner
+	}
+	var members []LocalMember
+	for _, space := range team.Members {
+		members = append(members, LocalMember{Update: r.bind(space), Meter: measure.NewMeter(space, job.Measure.WilsonLoops)})
+	}
+	return NewLocal(team, members, options)
+}

@@ -1,0 +1,112 @@
+package sampler
+
+import (
+	"slices"
+
+	"latflow/action"
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/io/runfolder"
+	"latflow/measure"
+	"latflow/measure/archive"
+	"latflow/params"
+)
+
+// A Method is a job's way to draw its ensemble. All but Workload, Held and Pace are collective.
+type Method interface {
+	// Workload is the lattices that the sampler works on.
+	Workload() action.Workload
+	// Held is the most configurations that the sampler's state holds. With none, it can go back to any state that it has marshalled.
+	Held() int
+	// Admit refuses a job whose input files do not fit. It writes nothing.
+	Admit(Inputs) error
+	// Calibrate fills in what the job leaves to short runs of their own, and records that in the checkpoint.
+	Calibrate(Host, *runfolder.Checkpoint) error
+	// Bind sets up the sampler on a team for the Workload. That works before training and calibration too, to size the job.
+	Bind(*action.Team) Sampler
+	// Pace says how the sampler makes its rows, once the job holds its Warmup.
+	Pace() measure.Pace
+}
+
+// Progress is told how a run is going. It is called on every rank.
+type Progress interface {
+	// Note gives the user a line.
+	Note(format string, args ...any)
+	// Stage begins a part of the run, of which done of total units are already behind it. The total may be 0 if it is unknown.
+	Stage(name string, done, total int)
+	// Advance says how many units are done.
+	Advance(done int)
+}
+
+// ErrStopped means that a run has stopped early, and that the same command resumes it.
+var ErrStopped error = stopped{}
+
+type stopped struct{}
+
+func (stopped) Error() string   { return "stopped early; run the same command again to resume" }
+func (stopped) ExitStatus() int { return 75 }
+
+// Inputs are what a Method may use to check its files.
+type Inputs struct {
+	Progress
+	Reader *archive.Reader
+	// Folder has not been locked. Saved is its checkpoint, or nil.
+	Folder *runfolder.Folder
+	Saved  *runfolder.Checkpoint
+	// Stop is collective, and says whether to give up with ErrStopped.
+	Stop func() bool
+}
+
+// A Host gives the work ahead of sampling its lattices, and tells it when to stop.
+type Host interface {
+	Progress
+	// Team is collective.
+	Team(action.Workload) (*action.Team, error)
+	// Halted tells any goroutine of this rank whether to give up its piece of work. MayGoOn then fails.
+	Halted() bool
+	// MayGoOn ends a piece of work, with ErrStopped if the run is to stop. Collective.
+	MayGoOn() error
+}
+
+// Key is the root of a job's random numbers. Runs that differ in their theory or lattice are independent.
+func Key(job *params.Job) fields.Key {
+	return fields.NewKey(job.Seed.Value).For(job.Theory.String()).For(decomp.NewLattice(job.Lattice.Size...).String())
+}
+
+// Shrunk is the shape of a job's configurations with no extent above the given one.
+func Shrunk(job *params.Job, extent int) params.Shape {
+	shape := job.Shape()
+	shape.Size = slices.Clone(shape.Size)
+	for mu := range shape.Size {
+		shape.Size[mu] = min(shape.Size[mu], extent)
+	}
+	return shape
+}
+
+// ByDims picks the value for the dimensions of a job's lattice.
+func ByDims(job *params.Job, in2D, in3D, in4D int) int {
+	return []int{2: in2D, 3: in3D, 4: in4D}[job.Theory.Dims]
+}
+
+// Low estimates of costs, in forces of the action.
+const (
+	measuringForces  = 1
+	metropolisForces = 3
+	// HeatbathForces is a heatbath sweep. One of overrelaxation is one force.
+	HeatbathForces = 3
+	// FlowStepForces is a step of a continuous flow, which takes at least two forces and two Laplacians.
+	FlowStepForces = 4
+)
+
+// together is the number of successive samples that fill the lanes and threads, where there are no chains.
+const together = 32
+
+// NewPace is that of a job whose rows each take so many forces beside their measurement.
+func NewPace(job *params.Job, forces int) measure.Pace {
+	pace := measure.Pace{Chains: job.Sample.Chains, Together: together, Forces: measuringForces + forces,
+		Rough: job.Sample.Start == params.Hot, Discarded: job.Sample.Thermalize.Value}
+	if job.Sample.Method.Local() || job.Prior.Chain() {
+		pace.Together = pace.Chains
+	}
+	return pace
+}
