@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"latflow/internal/finite"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure/stats"
@@ -29,7 +30,7 @@ func SortIntoChains(history *table.Table) (Chains, error) {
 	index, chain := history.Column(table.Index), history.Column(table.Chain)
 	rows := make([]int, len(index))
 	for row := range rows {
-		if !stats.Finite(index[row]) || !stats.Finite(chain[row]) {
+		if !finite.All(index[row], chain[row]) {
 			return Chains{}, fmt.Errorf("history.csv: row %d has index %g and chain %g", row+1, index[row], chain[row])
 		}
 		rows[row] = row

@@ -18,7 +18,7 @@ func NewFingerprint(space *action.Space) *Fingerprint {
 	return &Fingerprint{space, space.Compile(func(p *program.Builder) {
 		p.Values(0, []loop.Term{sumOf(rectangles(p.Dims, 1, 1, everyPlane))})
 		for mu := range p.Dims {
-			p.Output(1, program.RealTrace(program.Number(1), p.Field(0, fields.Matrix, mu), p.Identity()))
+			p.Output(1, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, mu), p.Identity()))
 		}
 	})}
 }
@@ -27,6 +27,6 @@ func NewFingerprint(space *action.Space) *Fingerprint {
 func (f *Fingerprint) Of(U action.Field, sample int) (plaquette, linkTrace float64) {
 	lattice := f.space.Lattice()
 	links := float64(f.space.Group().N * lattice.Volume() * lattice.Dims)
-	sums := f.space.Run(f.program, action.Call{Fields: [3]action.Field{U}})
+	sums := f.space.Run(f.program, action.Call{Fields: action.Fields{U}})
 	return sums[sample] / (links * float64(lattice.Dims-1) / 2), sums[f.space.Samples()+sample] / links
 }

@@ -75,8 +75,8 @@ type gaugeMeter struct {
 // would need as deep a halo, so they are built by shifts of one site.
 const smallLoop = 2
 
-// Gauge returns the meter of a gauge field, with Wilson loops of the given sides.
-func Gauge(space *action.Space, wilsonLoops []params.Loop) Meter {
+// newGaugeMeter returns the meter of a gauge field, with Wilson loops of the given sides.
+func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
 	dims := space.Lattice().Dims
 	m := &gaugeMeter{space: space, large: map[int][]loop.Path{}, charge: dims == 2 && !space.Group().Special}
 	column := func(name string, terms ...int) { m.names, m.columns = append(m.names, name), append(m.columns, terms) }
@@ -120,7 +120,7 @@ func (m *gaugeMeter) Names() []string { return m.names }
 func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
 	lattice, n := m.space.Lattice(), m.space.Samples()
 	unit := float64(m.space.Group().N * lattice.Volume())
-	sums := m.space.Run(m.program, action.Call{Fields: [3]action.Field{U}})
+	sums := m.space.Run(m.program, action.Call{Fields: action.Fields{U}})
 	for s, row := range rows {
 		for c, terms := range m.columns {
 			sum, count := 0.0, 0

@@ -53,15 +53,15 @@ type walker struct {
 func newWalker(space *action.Space) *walker {
 	shape := fields.Shape{Kind: fields.Matrix, Components: 1}
 	w := &walker{space: space, work: [2]action.Field{space.NewField(shape), space.NewField(shape)}, prependPrograms: map[loop.Step]*program.Program{}}
-	w.start = space.Compile(func(p *program.Builder) { p.Store(0, 0, p.Identity()) })
+	w.start = space.Compile(func(p *program.Builder) { p.Store(program.U, 0, p.Identity()) })
 	w.finish = space.Compile(func(p *program.Builder) {
-		p.Output(0, program.RealTrace(program.Number(1), p.Field(0, fields.Matrix, 0), p.Identity()))
+		p.Output(0, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, 0), p.Identity()))
 	})
 	for mu := range space.Lattice().Dims {
 		for _, s := range []loop.Step{loop.Forward(mu), -loop.Forward(mu)} {
 			w.prependPrograms[s] = space.Compile(func(p *program.Builder) {
 				var here program.Offset
-				p.Store(2, 0, p.Mul(p.Link(here, s), p.Field(1, fields.Matrix, 0).Shift(here.Move(s))))
+				p.Store(program.Y, 0, p.Mul(p.Link(here, s), p.Field(program.X, fields.Matrix, 0).Shift(here.Move(s))))
 			})
 		}
 	}
@@ -71,10 +71,10 @@ func newWalker(space *action.Space) *walker {
 // trace is Re tr of a closed path, summed over all sites.
 func (w *walker) trace(U action.Field, path loop.Path) []float64 {
 	from, to := w.work[0], w.work[1]
-	w.space.Run(w.start, action.Call{Fields: [3]action.Field{from}})
+	w.space.Run(w.start, action.Call{Fields: action.Fields{from}})
 	for i := len(path) - 1; i >= 0; i-- {
-		w.space.Run(w.prependPrograms[path.At(i)], action.Call{Fields: [3]action.Field{U, from, to}})
+		w.space.Run(w.prependPrograms[path.At(i)], action.Call{Fields: action.Fields{U, from, to}})
 		from, to = to, from
 	}
-	return w.space.Run(w.finish, action.Call{Fields: [3]action.Field{from}})
+	return w.space.Run(w.finish, action.Call{Fields: action.Fields{from}})
 }

@@ -84,7 +84,7 @@ func TestGaugeObservables(t *testing.T) {
 				} else if !group.Special {
 					want["q"] = charge
 				}
-				checkMeter(t, space, measure.Gauge(space, []params.Loop{{R: 1, T: 2}, {R: 3, T: 2}, {R: 2, T: 2}}), U, want)
+				checkMeter(t, space, measure.NewMeter(space, []params.Loop{{R: 1, T: 2}, {R: 3, T: 2}, {R: 2, T: 2}}), U, want)
 
 				for _, u := range f.Links {
 					links += u.Trace()
@@ -116,8 +116,18 @@ func TestScalarObservables(t *testing.T) {
 			}
 		}
 		want["abs_phi"] = math.Abs(want["phi"])
-		checkMeter(t, space, measure.Scalar(space), phi, want)
+		checkMeter(t, space, measure.NewMeter(space, nil), phi, want)
 	}
+}
+
+// wilsonFlow returns the curve of the first sample.
+func wilsonFlow(space *action.Space, U action.Field, step, time float64) (curve []measure.FlowPoint) {
+	shape := params.Shape{Size: space.Lattice().Extents(), N: space.Group().N, Special: true}
+	o := measure.Observables(shape, nil, params.Measure{FlowStep: step, FlowTime: time})[0]
+	for _, row := range o.Bind(space)(U, 0, never)[0] {
+		curve = append(curve, measure.FlowPoint{T: row[0], Energy: row[1], Q: row[2]})
+	}
+	return curve
 }
 
 func never() bool { return false }
@@ -139,7 +149,7 @@ func TestCloverOfConstantFlux(t *testing.T) {
 			}
 			return plain.Matrix{{cmplx.Rect(1, angle), 0, 0}, {0, cmplx.Rect(1, -angle), 0}, {0, 0, 1}}
 		}))
-		curve := measure.NewWilsonFlow(space, measure.FlowSchedule{Step: 0.04, Time: 0.1}).Curves(U, never)[0]
+		curve := wilsonFlow(space, U, 0.04, 0.1)
 		if len(curve) != 4 || curve[3].T != 0.1 {
 			t.Fatalf("the curve is %v", curve)
 		}
@@ -172,7 +182,7 @@ func TestWilsonFlowOfOtherPrograms(t *testing.T) {
 		if _, err := file.Read(space.Host(U, 0), 1); err != nil {
 			t.Fatal(err)
 		}
-		curve := measure.NewWilsonFlow(space, measure.FlowSchedule{Step: 0.01, Time: 1}).Curves(U, never)[0]
+		curve := wilsonFlow(space, U, 0.01, 1)
 		for _, want := range c.points {
 			got := curve[int(100*want.T)]
 			near(t, fmt.Sprint(name, ": E at ", got.T), got.Energy, want.Energy, c.tolerance)

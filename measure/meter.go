@@ -17,9 +17,9 @@ type Meter interface {
 // NewMeter returns the meter of a space's history. Only links have Wilson loops.
 func NewMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
 	if space.HasLinks() {
-		return Gauge(space, wilsonLoops)
+		return newGaugeMeter(space, wilsonLoops)
 	}
-	return Scalar(space)
+	return newScalarMeter(space)
 }
 
 // Values returns what a meter measures, by sample of its space.

@@ -2,6 +2,7 @@ package measure
 
 import (
 	"latflow/action"
+	"latflow/action/program"
 	"latflow/params"
 )
 
@@ -25,6 +26,21 @@ type Observable struct {
 // A Probe returns an observable's rows for each sample of U. The setting is 0 until one is chosen.
 // It gives up, and returns nil, as soon as the collective function stop is true.
 type Probe func(U action.Field, setting float64, stop func() bool) [][][]float64
+
+// sumsOf is the probe whose one row holds the outputs of a program.
+func sumsOf(space *action.Space, outputs int, p *program.Program) Probe {
+	return func(U action.Field, _ float64, _ func() bool) (rows [][][]float64) {
+		sums, n := space.Run(p, action.Call{Fields: action.Fields{U}}), space.Samples()
+		for s := range n {
+			row := make([]float64, outputs)
+			for i := range row {
+				row[i] = sums[i*n+s]
+			}
+			rows = append(rows, [][]float64{row})
+		}
+		return rows
+	}
+}
 
 // Pace says how a sampler makes its rows.
 type Pace struct {

@@ -41,12 +41,11 @@ type scalarMeter struct {
 // maxSeparation is the largest time separation at which the two-point function is measured.
 const maxSeparation = 128
 
-// Scalar returns the meter of a real scalar field.
-func Scalar(space *action.Space) Meter {
+func newScalarMeter(space *action.Space) Meter {
 	extent := space.Lattice().Size[space.Lattice().Dims-1]
 	m := &scalarMeter{space: space, names: []string{"phi", "phi2", "abs_phi"}, slices: make([]float64, 2*extent)}
 	m.moments = space.Compile(func(p *program.Builder) {
-		phi := p.Field(0, fields.Real, 0)
+		phi := p.Field(program.U, fields.Real, 0)
 		p.Output(0, program.Inner(program.Number(1), phi, phi))
 	})
 	for t := range min(extent/2, maxSeparation) + 1 {
@@ -59,7 +58,7 @@ func (m *scalarMeter) Names() []string { return m.names }
 
 func (m *scalarMeter) Measure(phi action.Field, rows [][]float64) {
 	volume, extent, n := float64(m.space.Lattice().Volume()), len(m.slices)/2, m.space.Samples()
-	for s, sum := range m.space.Run(m.moments, action.Call{Fields: [3]action.Field{phi}}) {
+	for s, sum := range m.space.Run(m.moments, action.Call{Fields: action.Fields{phi}}) {
 		rows[s][1] = sum / volume
 	}
 	sums := m.space.SliceSums(phi)

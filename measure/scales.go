@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"latflow/internal/finite"
 	"latflow/internal/phrase"
 	"latflow/io/runfolder"
 	"latflow/io/table"
@@ -18,10 +19,10 @@ import (
 // MinChargeTime is the time of the Wilson flow from which the clover charge shows the sector, even before t0.
 const MinChargeTime = 1
 
-// ScaleReference is the value that t²⟨E⟩ takes at t0, and t d(t²⟨E⟩)/dt at w0².
+// scaleReference is the value that t²⟨E⟩ takes at t0, and t d(t²⟨E⟩)/dt at w0².
 // It is 0.3 for SU(3), and scales like the leading order of t²⟨E⟩ at fixed 't Hooft coupling: with the number
 // of generators over N.
-func ScaleReference(g params.Group) float64 {
+func scaleReference(g params.Group) float64 {
 	return 0.3 * (float64(3*g.Generators()) / float64(8*g.N))
 }
 
@@ -74,7 +75,7 @@ func gatherCurves(points *table.Table, flowed Chains) (c curves, err error) {
 	rowOf, reached := map[point]int{}, map[float64]int{}
 	for row, index := range points.Column(table.Index) {
 		t := times[row]
-		if !stats.Finite(index) || !stats.Finite(t) {
+		if !finite.All(index, t) {
 			return c, fmt.Errorf("wilson_flow.csv: row %d has index %g and t %g", row+1, index, t)
 		}
 		if _, there := slices.BinarySearch(known, index); !there {
@@ -129,7 +130,7 @@ func (c curves) results(e *Ensemble) (Quantities, error) {
 	if err != nil {
 		return nil, fmt.Errorf("t0 and w0 need a group: %w", err)
 	}
-	q, reference, t := Quantities{}, ScaleReference(group), c.times
+	q, reference, t := Quantities{}, scaleReference(group), c.times
 	// Each curve is a list of points (time, value); point k needs ⟨E⟩ from time k on.
 	q["t0"] = c.crossing(reference, 1, func(t float64) float64 { return t }, func(k int, E []float64) (float64, float64) {
 		return t[k], t[k] * t[k] * E[0]
@@ -142,7 +143,7 @@ func (c curves) results(e *Ensemble) (Quantities, error) {
 	switch {
 	case wanted > end:
 		return nil, ChoiceError(fmt.Sprintf("--flow-time %g lies past the end of the Wilson flows, at %g", wanted, end))
-	case wanted == 0 && e.FlowAuto && stats.Finite(t0):
+	case wanted == 0 && e.FlowAuto && finite.All(t0):
 		wanted = t0
 	case wanted == 0:
 		wanted = end
@@ -172,7 +173,7 @@ func (c curves) crossing(reference float64, width int, scale func(float64) float
 	for k := 0; k+width < len(mean); k++ {
 		_, below := point(k, mean[k:])
 		_, above := point(k+1, mean[k+1:])
-		if !stats.Finite(below) || !stats.Finite(above) {
+		if !finite.All(below, above) {
 			fault = NotFinite
 			break
 		}

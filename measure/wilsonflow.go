@@ -10,7 +10,6 @@ import (
 	"latflow/action"
 	"latflow/action/loop"
 	"latflow/action/program"
-	"latflow/decomp"
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/io/runfolder"
@@ -35,25 +34,15 @@ func describeWilsonFlow() Description {
 	}
 }
 
-// A FlowPoint holds the clover energy density and topological charge at one flow time.
+// A FlowPoint is a row of wilson_flow.csv: the clover energy density and topological charge at one time.
 type FlowPoint struct {
 	T      float64 `json:"t"`
 	Energy float64 `json:"energy"`
 	Q      float64 `json:"q"`
 }
 
-// FlowSchedule says how far the Wilson flow goes.
-type FlowSchedule struct {
-	// Step is shortened, if need be, so that whole steps reach Time.
-	Step, Time float64
-	// With a Reference, Time is ignored. Each configuration then flows until both t²E and t d(t²E)/dt are
-	// half again as large as that, well past the ensemble's t0 and w0, or until √(8t) is the shortest extent.
-	Reference float64
-}
-
 // A WilsonFlow integrates dV/dt = -g0² (∂S_Wilson) V in 4D (arXiv:1006.4518), at third order.
 type WilsonFlow struct {
-	FlowSchedule
 	space    *action.Space
 	V        action.Field
 	velocity integrator.Velocity
@@ -62,9 +51,9 @@ type WilsonFlow struct {
 }
 
 // NewWilsonFlow sets up the Wilson flow on a space of links.
-func NewWilsonFlow(space *action.Space, schedule FlowSchedule) *WilsonFlow {
+func NewWilsonFlow(space *action.Space) *WilsonFlow {
 	wilson := action.Gauge{Beta: 2 * float64(space.Group().N)}.Bind(space)
-	return &WilsonFlow{FlowSchedule: schedule, space: space, V: space.NewConfiguration(),
+	return &WilsonFlow{space: space, V: space.NewConfiguration(),
 		stepper: integrator.RK3().Bind(space), clover: space.Compile(clover),
 		velocity: func(_ float64, V, X action.Field, keep float64) []float64 {
 			wilson.Force(V, X, keep, -1)
@@ -94,29 +83,23 @@ func (f *WilsonFlow) Advance(V action.Field, h float64) {
 	f.stepper.Integrate(f.velocity, V, nil, 0, h, 1)
 }
 
-// Curves flows a copy of U, and returns the points of each sample, from t = 0. It gives up,
-// and returns nil, as soon as the collective function stop is true.
-func (f *WilsonFlow) Curves(U action.Field, stop func() bool) [][]FlowPoint {
-	n, lattice := f.space.Samples(), f.space.Lattice()
-	h, steps := f.Step, int(math.Ceil(f.Time/f.Step-1e-9))
-	if f.Reference > 0 {
-		steps = mostSteps(lattice.Extents(), f.Step)
-	} else if steps > 0 {
-		h = f.Time / float64(steps)
-	}
-	curves, finished := make([][]FlowPoint, n), make([]bool, n)
+// curves flows a copy of U by steps of h, and returns the rows (t, E, Q) of each sample from t = 0. With a reference
+// that is not 0, a sample ends as soon as it is pastScales. Like a Probe, it gives up when stop is true.
+func (f *WilsonFlow) curves(U action.Field, h float64, steps int, reference float64, stop func() bool) [][][]float64 {
+	n, sites := f.space.Samples(), float64(f.space.Lattice().Volume())
+	rows, finished := make([][][]float64, n), make([]bool, n)
 	f.space.Copy(f.V, U)
 	for step := 0; ; step++ {
 		t := math.Round(float64(step)*h*1e12) / 1e12 // 0.06, not 0.060000000000000005
-		sums := f.space.Run(f.clover, action.Call{Fields: [3]action.Field{f.V}})
-		for s := range curves {
+		sums := f.space.Run(f.clover, action.Call{Fields: action.Fields{f.V}})
+		for s := range rows {
 			if !finished[s] {
-				curves[s] = append(curves[s], FlowPoint{t, sums[s] / float64(lattice.Volume()), sums[n+s]})
-				finished[s] = step == steps || f.past(curves[s])
+				rows[s] = append(rows[s], []float64{t, sums[s] / sites, sums[n+s]})
+				finished[s] = step == steps || reference > 0 && step > 0 && pastScales(rows[s][step-1], rows[s][step], reference)
 			}
 		}
 		if !slices.Contains(finished, false) {
-			return curves
+			return rows
 		}
 		if stop() {
 			return nil
@@ -125,31 +108,28 @@ func (f *WilsonFlow) Curves(U action.Field, stop func() bool) [][]FlowPoint {
 	}
 }
 
+// pastScales reports whether both t²E and t d(t²E)/dt are well above the reference at the second of two rows.
+// Lattice artefacts make the slope large at the first steps too, but not together with the value.
+func pastScales(a, b []float64, reference float64) bool {
+	const margin = 1.5 // the scales of one configuration scatter about the ensemble's
+	before, now := a[0]*a[0]*a[1], b[0]*b[0]*b[1]
+	least := min(now, b[0]*(now-before)/(b[0]-a[0]))
+	return least >= margin*reference || math.IsNaN(least)
+}
+
 // mostSteps take √(8t) to the shortest extent.
 func mostSteps(size []int, step float64) int {
 	return int(math.Ceil(math.Pow(float64(slices.Min(size)), 2) / 8 / step))
 }
 
-// CommonTime is a time for the Wilson flows of a whole ensemble, given the times at which a few of its configurations ended
-// with a Reference. The scales of one configuration scatter by about 8t/√V of themselves, so it may have ended early.
-func CommonTime(size []int, step float64, ends []float64) float64 {
-	// With the half that the Reference adds, this covers the earliest of 300 configurations of SU(3) on 6⁴ by a third.
+// commonTime is a time for the Wilson flows of a whole ensemble, given the times at which a few of its configurations ended
+// by themselves. The scales of one configuration scatter by about 8t/√V of themselves, so it may have ended early.
+func commonTime(size []int, step float64, ends []float64) float64 {
+	// With the margin of pastScales, this covers the earliest of 300 configurations of SU(3) on 6⁴ by a third.
 	const deviations = 2
 	end := stat.Mean(ends, nil)
-	scatter := 8 * end / math.Sqrt(float64(decomp.NewLattice(size...).Volume()*len(ends)))
+	scatter := 8 * end / math.Sqrt(float64(len(ends))*volume(size))
 	return step * min(math.Ceil(end*(1+deviations*scatter)/step), float64(mostSteps(size, step)))
-}
-
-func (f *WilsonFlow) past(curve []FlowPoint) bool {
-	if f.Reference == 0 || len(curve) < 2 {
-		return false
-	}
-	a, b := curve[len(curve)-2], curve[len(curve)-1]
-	before, now := a.T*a.T*a.Energy, b.T*b.T*b.Energy
-	// Lattice artefacts make the slope large at the first steps too, but not together with the value.
-	const margin = 1.5 // the scales of one configuration scatter about the ensemble's
-	least := min(now, b.T*(now-before)/(b.T-a.T))
-	return least >= margin*f.Reference || math.IsNaN(least)
 }
 
 // planWilsonFlow measures the curves. With flow_time = "auto", its setting is the time of all Wilson flows.
@@ -160,20 +140,15 @@ func planWilsonFlow(shape params.Shape, _ *params.Theory, section params.Measure
 	o := &Observable{Table: runfolder.WilsonFlowFile, Columns: []string{FlowTime, FlowedEnergy, Charge},
 		Due: func(index int, pace Pace) bool { return pace.Every(section.Every, index) }}
 	o.Bind = func(space *action.Space) Probe {
-		wilsonFlow := NewWilsonFlow(space, FlowSchedule{})
-		return func(U action.Field, time float64, stop func() bool) (rows [][][]float64) {
-			wilsonFlow.FlowSchedule = FlowSchedule{Step: section.FlowStep, Time: cmp.Or(time, section.FlowTime)}
+		f := NewWilsonFlow(space)
+		return func(U action.Field, time float64, stop func() bool) [][][]float64 {
 			if section.FlowAuto && time == 0 {
-				wilsonFlow.Reference = ScaleReference(space.Group())
+				return f.curves(U, section.FlowStep, mostSteps(shape.Size, section.FlowStep), scaleReference(space.Group()), stop)
 			}
-			for _, curve := range wilsonFlow.Curves(U, stop) {
-				var points [][]float64
-				for _, p := range curve {
-					points = append(points, []float64{p.T, p.Energy, p.Q})
-				}
-				rows = append(rows, points)
-			}
-			return rows
+			// The step is shortened if whole ones miss the time by more than rounding.
+			time = cmp.Or(time, section.FlowTime)
+			steps := int(math.Ceil(time/section.FlowStep - 1e-9))
+			return f.curves(U, time/float64(max(steps, 1)), steps, 0, stop)
 		}
 	}
 	if !section.FlowAuto {
@@ -187,7 +162,7 @@ func planWilsonFlow(shape params.Shape, _ *params.Theory, section params.Measure
 		for _, curve := range curves {
 			ends = append(ends, curve[len(curve)-1][0])
 		}
-		return CommonTime(shape.Size, section.FlowStep, ends)
+		return commonTime(shape.Size, section.FlowStep, ends)
 	}
 	return o
 }

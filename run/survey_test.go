@@ -11,6 +11,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/measure/stats"
 	"latflow/params"
@@ -227,14 +228,15 @@ func (r trialResult) isHealthy(others []trialResult) bool {
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	if logW, _ := analysis.ByChain(history, "log_weight"); logW != nil {
+	chains, _ := measure.SortIntoChains(history) // as Levels has
+	if logW := chains.Series(measure.LogWeight); logW != nil {
 		// A heavy tail shows in an ESS far below that of lognormal weights.
 		lognormal := math.Exp(-*r.LogWeightVariance)
 		if !(float64(r.Samples)*lognormal/max(1, 2*stats.Mean(logW).Tau) > leastWeight && *r.ESS > 0.75*lognormal) {
 			return false
 		}
 	}
-	if q, _ := analysis.ByChain(history, "q"); q != nil {
+	if q := chains.Series(measure.Charge); q != nil {
 		e := stats.Mean(q)
 		q2, known := r.Exact["q2"]
 		if group, _ := params.ParseGroup(r.Group); !known { // the weight of a uniform field

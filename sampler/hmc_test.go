@@ -12,6 +12,7 @@ import (
 	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/analysis"
+	"latflow/params"
 	"latflow/sampler"
 )
 
@@ -22,26 +23,28 @@ func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
 		config.Samples = 4
 		space := action.Links(rig.Backend(t, config))
 		theory := action.Gauge{Beta: 40}.Bind(space)
-		hmc, meters := sampler.NewHMC(theory, splitting(t, "omf4"), 1), []measure.Meter{measure.Gauge(space, nil), measure.Checks(space, theory.SchwingerDyson, true)}
+		hmc, meter := sampler.NewHMC(theory, splitting(t, "omf4"), 1), measure.NewMeter(space, nil)
+		checks := measure.Observables(params.Shape{Size: []int{4, 4, 4}, N: 1}, &params.Theory{Kind: params.Gauge, Dims: 3, Group: rig.U(1), Beta: 40}, params.Measure{})[0]
 		if fixed {
 			hmc.FixLength()
 		}
 		c := newChain(space, hmc, 5)
 		action.Gauge{}.Bind(space).Cold().Fill(c.U, fields.Draw{})
-		tables := make([]*table.Table, len(meters))
-		for i, meter := range meters {
-			tables[i] = table.New(append([]string{"index", "chain"}, meter.Names()...)...)
-		}
-		for step := -64; step < 400; step++ {
+		history, checked := table.New(append([]string{"index", "chain"}, meter.Names()...)...), table.New(append([]string{"index"}, checks.Columns...)...)
+		probe := checks.Bind(space)
+		for range 64 {
 			c.step()
-			for i := 0; i < len(meters) && step >= 0; i++ {
-				rows := measure.Values(meters[i], space, c.U)
-				for s, row := range rows {
-					tables[i].Append(append([]float64{float64(step*len(rows) + s), float64(s)}, row...)...)
-				}
+		}
+		for step := range 400 {
+			c.step()
+			rows, found := measure.Values(meter, space, c.U), probe(c.U, 0, nil)
+			for s, row := range rows {
+				index := float64(step*len(rows) + s)
+				history.Append(append([]float64{index, float64(s)}, row...)...)
+				checked.Append(append([]float64{index}, found[s][0]...)...)
 			}
 		}
-		s, err := analysis.Analyze(runfolder.Tables{runfolder.HistoryFile: tables[0], runfolder.ChecksFile: tables[1]}, runfolder.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
+		s, err := analysis.Analyze(runfolder.Tables{runfolder.HistoryFile: history, runfolder.ChecksFile: checked}, runfolder.Facts{Group: "U(1)", Beta: 40, Size: []int{4, 4, 4}}, analysis.Choices{})
 		if err != nil {
 			t.Fatal(err)
 		}

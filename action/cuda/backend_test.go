@@ -168,7 +168,7 @@ func TestWilsonFlowStaysOnTheDevice(t *testing.T) {
 	host := &cudatest.Host{}
 	b := newBackend(t, host, rig.U(1), 2, 4, 4, 3, 4)
 	space := action.Links(b)
-	flow := measure.NewWilsonFlow(space, measure.FlowSchedule{})
+	flow := measure.NewWilsonFlow(space)
 	estimate := b.DeviceBytes()
 	space.Hot(flow.V, fields.Draw{})
 	before := host.Waits
@@ -216,7 +216,7 @@ func BenchmarkWilsonFlowStep(b *testing.B) {
 	needHardware(b)
 	const steps = 20 // for each wait
 	space := action.Links(newBackend(b, nil, rig.SU(3), 1, 32, 32, 32, 32))
-	flow := measure.NewWilsonFlow(space, measure.FlowSchedule{})
+	flow := measure.NewWilsonFlow(space)
 	space.Hot(flow.V, fields.Draw{})
 	space.Polyakov(flow.V)
 	for b.Loop() {

@@ -17,9 +17,9 @@ func TestValidateNVRTCCompilesEveryGroup(t *testing.T) {
 		for dims, order := range map[int]int{2: 2, 3: 0, 4: 0} {
 			compileWithNVRTC(t, dims, g, func(s *action.Space) {
 				training(order)(s)
-				measure.Gauge(s, []params.Loop{{R: 1, T: 2}, {R: 2, T: 2}, {R: 3, T: 3}})
+				measure.NewMeter(s, []params.Loop{{R: 1, T: 2}, {R: 2, T: 2}, {R: 3, T: 3}})
 				if dims == 4 {
-					measure.NewWilsonFlow(s, measure.FlowSchedule{})
+					measure.NewWilsonFlow(s)
 				}
 			})
 		}

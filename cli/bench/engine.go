@@ -115,7 +115,7 @@ func (s *Setup) sweeps(c cpu.Config) []*Line {
 		}),
 	}
 	if c.Lattice.Dims == 4 {
-		wilsonFlow := measure.NewWilsonFlow(space, measure.FlowSchedule{})
+		wilsonFlow := measure.NewWilsonFlow(space)
 		W := wilsonFlow.V
 		lines = append(lines, perLink("Wilson-flow step", space, func() { space.Copy(W, U) }, func() { wilsonFlow.Advance(W, 0.01) }))
 	}

@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"latflow/internal/finite"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure"
@@ -140,7 +141,7 @@ const mostBins = 60
 func finiteRange(values []float64) (lo, hi float64) {
 	lo, hi = math.Inf(1), math.Inf(-1)
 	for _, x := range values {
-		if stats.Finite(x) {
+		if finite.All(x) {
 			lo, hi = min(lo, x), max(hi, x)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/internal/finite"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure"
@@ -73,14 +74,14 @@ func (s *Summary) judgeChains(q quantities, history measure.Chains, checks check
 func cleaned(f runfolder.Facts) runfolder.Facts {
 	f.Size, f.Tuned, f.Exact = slices.Clone(f.Size), maps.Clone(f.Tuned), maps.Clone(f.Exact)
 	for _, m := range []map[string]float64{f.Tuned, f.Exact} {
-		maps.DeleteFunc(m, func(_ string, x float64) bool { return !stats.Finite(x) })
+		maps.DeleteFunc(m, func(_ string, x float64) bool { return !finite.All(x) })
 	}
 	if f.ExactLogZ != nil {
 		f.ExactLogZ = number(*f.ExactLogZ)
 	}
 	if f.Integration != nil {
 		i := *f.Integration
-		if !stats.Finite(i.Mean) || !stats.Finite(i.Deviation) {
+		if !finite.All(i.Mean, i.Deviation) {
 			i.Mean, i.Deviation = math.MaxFloat64, math.MaxFloat64 // a diverged integration must fail its rule
 		}
 		f.Integration = &i

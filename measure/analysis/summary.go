@@ -9,8 +9,8 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"latflow/internal/finite"
 	"latflow/io/runfolder"
-	"latflow/measure/stats"
 )
 
 // Format is the version of summary.json.
@@ -141,7 +141,7 @@ func (s *Summary) UnmarshalJSON(data []byte) error {
 
 // number returns x for JSON, which has neither NaN nor infinity.
 func number(x float64) *float64 {
-	if !stats.Finite(x) {
+	if !finite.All(x) {
 		return nil
 	}
 	return &x

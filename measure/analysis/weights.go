@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"latflow/internal/finite"
 	"latflow/internal/phrase"
 	"latflow/measure"
 	"latflow/measure/stats"
@@ -119,7 +120,7 @@ func (s *Summary) allowForUnseenWeights(q quantities, history measure.Chains, pr
 			bias = rho * rho * c * distuv.UnitNormal.Prob(c) * *o.Mean
 		}
 		for _, r := range []*Result{&o.Result, o.Reweighted, o.Difference} {
-			if r != nil && r.Error != nil && stats.Finite(bias) {
+			if r != nil && r.Error != nil && finite.All(bias) {
 				r.Error = new(math.Hypot(*r.Error, bias))
 			}
 		}

@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"latflow/internal/finite"
+
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
@@ -40,7 +42,7 @@ func Diagnose(s Series) (Estimate, Verdict) { return diagnose(s, falseAlarm) }
 func diagnose(s Series, level float64) (Estimate, Verdict) {
 	e := Mean(s)
 	switch {
-	case e.Samples > 0 && !Finite(e.Mean), math.IsNaN(e.Error) && e.Samples > 1:
+	case e.Samples > 0 && !finite.All(e.Mean), math.IsNaN(e.Error) && e.Samples > 1:
 		return e, NotFinite
 	case e.Samples < MinSamples:
 		return e, ShortRun

@@ -1,6 +1,10 @@
 package stats
 
-import "math"
+import (
+	"math"
+
+	"latflow/internal/finite"
+)
 
 // Estimate is a mean with its error by the Γ-method.
 type Estimate struct {
@@ -54,7 +58,7 @@ func gammaMethod(deviations Series, fitted int) Estimate {
 	}
 	gamma := newAutocovariance(deviations)
 	variance := gamma.at(0)
-	if e.Samples <= fitted || !Finite(variance) {
+	if e.Samples <= fitted || !finite.All(variance) {
 		e.Error, e.Spread = math.NaN(), math.NaN()
 		return e
 	}

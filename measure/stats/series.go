@@ -108,9 +108,6 @@ func Derive(f func(means []float64) float64, inputs ...Series) Series {
 	return out
 }
 
-// Finite reports whether x is neither NaN nor infinite.
-func Finite(x float64) bool { return !math.IsNaN(x) && !math.IsInf(x, 0) }
-
 // dot is Σ a b over two series of one shape.
 func dot(a, b Series) float64 {
 	sum := 0.0
