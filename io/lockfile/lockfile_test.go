@@ -1,6 +1,7 @@
 package lockfile
 
 import (
+	"bytes"
 	"errors"
 	"os"
 	"path/filepath"
@@ -123,12 +124,18 @@ func TestASuspendedHolderLearnsOfTheTakeover(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(record{"T", "host", 7, "-", 3}.bytes())
+	f.Add([]byte("latf\x00\x00"))
+	f.Add([]byte("my notes"))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		path := filepath.Join(t.TempDir(), "lock")
 		if err := os.WriteFile(path, text, 0o666); err != nil {
 			t.Fatal(err)
 		}
-		if r, err := read(path); err != nil || r.token == "" && r != (record{}) {
+		// Only a text that does not begin as a record does, zeros aside, is another's file.
+		start := bytes.Trim(text[:min(len(text), recordBytes)], "\x00")
+		n := min(len(start), len(recordStart))
+		foreign := string(start[:n]) != recordStart[:n]
+		if r, err := read(path); (err != nil) != foreign || r.token == "" && r != (record{}) {
 			t.Errorf("got %+v, %v", r, err)
 		}
 	})
