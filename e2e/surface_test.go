@@ -136,8 +136,6 @@ func TestNoExportedNameNeedsAnInternalType(t *testing.T) {
 		t.Fatalf("only %d packages were found", len(packages))
 	}
 	for _, fault := range hiddenTypes(packages) {
-		if !strings.HasPrefix(fault, "nn.NewFactory ") { // a known exception
-			t.Errorf("%s, which has no public alias", fault)
-		}
+		t.Errorf("%s, which has no public alias", fault)
 	}
 }

@@ -138,7 +138,7 @@ func (e *ensemble) observe(observables []observable, mayStop bool, show func(sam
 	}
 	rows = runfolder.Rows{}
 	for i, o := range observables {
-		all := slices.Concat(comm.AllgatherFloat64(e.team.Across, slices.Concat(values[i*members:][:members]...))...)
+		all := slices.Concat(comm.Gather(e.team.Across, slices.Concat(values[i*members:][:members]...))...)
 		rows[o.Table] = slices.SortedStableFunc(slices.Chunk(all, 1+len(o.Columns)), func(a, b []float64) int { return cmp.Compare(a[sampler.Index], b[sampler.Index]) })
 	}
 	return rows, true

@@ -91,7 +91,7 @@ func (r replay) recall() (accepted int, plaquette float64) {
 			}
 		}
 	}
-	found = comm.AllgatherFloat64(r.World, found)[0]
+	found = comm.Gather(r.World, found)[0]
 	return int(found[0]), found[1]
 }
 

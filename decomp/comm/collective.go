@@ -108,9 +108,6 @@ func Gather[T any](c Comm, v []T) [][]T {
 	return all
 }
 
-// AllgatherFloat64 is Gather for reals.
-func AllgatherFloat64(c Comm, v []float64) [][]float64 { return Gather(c, v) }
-
 // Max returns the largest x of all ranks, or NaN if one has NaN. Collective.
 func Max(c Comm, x float64) float64 {
 	return slices.Max(slices.Concat(Gather(c, []float64{x})...))
