@@ -29,10 +29,6 @@ func (c *initCommand) Run(a *app) error {
 	if strings.HasSuffix(name, ".sh") {
 		next = "sbatch " + name + " JOB.toml"
 	}
-	text, err := jobs.Read(name)
-	if err != nil {
-		return err
-	}
 	return a.OnRoot(func() error {
 		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if errors.Is(err, fs.ErrExist) {
@@ -40,7 +36,7 @@ func (c *initCommand) Run(a *app) error {
 		} else if err != nil {
 			return err
 		}
-		_, err = file.Write(text)
+		_, err = file.Write(example.Text)
 		if err := errors.Join(err, file.Close()); err != nil {
 			return errors.Join(err, os.Remove(name))
 		}

@@ -59,26 +59,20 @@ func (a Architecture) withDefaults(t Theory) Architecture {
 		a.Name = Stripes
 	}
 	a.Name = cmp.Or(strings.ToLower(a.Name), Architectures(t)[0])
-	var d Architecture
-	switch a.Name {
-	case Stripes:
-		d = Architecture{Layers: 48, Hidden: []int{32, 32}, Knots: 16}
-		if t.Group.N == 2 && t.Group.Special {
-			d.Knots = 4
-		}
-	case Sweep:
-		d = Architecture{Layers: 4, Hidden: []int{16}, Knots: 24}
-		if t.Group.N == 1 {
-			d.Layers = 1
-		}
-	case Affine:
-		d = Architecture{Layers: 12, Hidden: []int{16}}
-	case Fourier:
-		d = Architecture{Layers: 4, Hidden: []int{16, 16, 16}, Knots: 10}
-	case Spectral:
-		d = Architecture{Layers: 1, Knots: 16}
-	case Nested:
-		d = Architecture{Layers: 1, Knots: 24}
+	defaults := map[string]Architecture{
+		Stripes:  {Layers: 48, Hidden: []int{32, 32}, Knots: 16},
+		Sweep:    {Layers: 4, Hidden: []int{16}, Knots: 24},
+		Affine:   {Layers: 12, Hidden: []int{16}},
+		Fourier:  {Layers: 4, Hidden: []int{16, 16, 16}, Knots: 10},
+		Spectral: {Layers: 1, Knots: 16},
+		Nested:   {Layers: 1, Knots: 24},
+	}
+	d := defaults[a.Name]
+	switch {
+	case a.Name == Stripes && t.Group.N == 2 && t.Group.Special:
+		d.Knots = 4
+	case a.Name == Sweep && t.Group.N == 1:
+		d.Layers = 1
 	}
 	a.Layers, a.Knots = cmp.Or(a.Layers, d.Layers), cmp.Or(a.Knots, d.Knots)
 	if a.Hidden = slices.Clone(a.Hidden); len(a.Hidden) == 0 {

@@ -55,9 +55,7 @@ func (c *conditioner) load(parameters []float64) {
 		return
 	}
 	c.average(c.values, p, p)
-	for i := range c.values {
-		c.values[i] *= tableGain
-	}
+	floats.Scale(tableGain, c.values)
 }
 
 func (c *conditioner) drain(gradient []float64) {
@@ -120,9 +118,7 @@ func (c *conditioner) backward(learn bool) {
 
 // A builder makes the conditioners of one worker, in the order of the model's blocks.
 type builder struct {
-	networks interface {
-		New(nn.Shape, *nn.Plan) nn.Network
-	}
+	newNetwork   func(nn.Shape, *nn.Plan) nn.Network
 	products     *conv.Products
 	learner      bool
 	conditioners []*conditioner
@@ -160,7 +156,7 @@ func (b *builder) table(bl block, m mirror) *conditioner {
 // network's plan is doubled if there are signs.
 func (b *builder) network(bl block, m mirror, plan *nn.Plan, sites, active int, signs []float64) *conditioner {
 	c := b.next(bl, m)
-	c.network, c.signs = b.networks.New(bl.Shape, plan), signs
+	c.network, c.signs = b.newNetwork(bl.Shape, plan), signs
 	inputs, values, copies := sites*bl.Channels[0], active*bl.values, 1
 	if signs != nil {
 		copies, c.outputs = 2, bl.values

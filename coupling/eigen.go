@@ -108,9 +108,9 @@ func isolate(rows, l matrix) {
 		second = h[:3]
 	}
 	lie.Cross(rows, first, second)
-	normalize(rows[:3])
+	lie.Normalize(rows[:3])
 	copy(rows[3:], first)
-	normalize(rows[3:6])
+	lie.Normalize(rows[3:6])
 	lie.Cross(rows[6:], rows, rows[3:])
 }
 

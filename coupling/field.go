@@ -1,5 +1,7 @@
 package coupling
 
+import "latflow/internal/lie"
+
 // A field is the links U and, for a learner, a force F on each: the algebra
 // element by which U → exp(X) U changes some function by Re tr F†X.
 type field struct {
@@ -102,7 +104,7 @@ func (f *field) loopTrace(p path, scratch matrix) complex128 {
 	last := p[len(p)-1]
 	if last.backward() && len(p) > 2 {
 		f.product(scratch, p[:len(p)-1])
-		return dot(scratch, f.of(f.links, last.link()))
+		return lie.Dot(scratch, f.of(f.links, last.link()))
 	}
 	f.product(scratch, p)
 	return f.trace(scratch)

@@ -13,6 +13,7 @@ import (
 
 	"latflow/action"
 	"latflow/action/loop"
+	"latflow/internal/finite"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/lie"
 	"latflow/internal/testkit/plain"
@@ -102,7 +103,7 @@ func current(f flow) []float64 {
 			one.values[i] = cmplx.Rect(1, angle)
 		}
 		one.compose(one.u, one.rows, one.values[:one.N])
-		toReals(config, one.u)
+		copy(lie.Complexes(config), one.u)
 	} else {
 		f.store(config, stream{})
 	}
@@ -132,7 +133,7 @@ func (c trial) matrices(config []float64) (all []plain.Matrix) {
 func flatten(all ...plain.Matrix) []float64 {
 	entries := slices.Concat(slices.Concat(all...)...)
 	config := make([]float64, 2*len(entries))
-	toReals(config, entries)
+	copy(lie.Complexes(config), entries)
 	return config
 }
 
@@ -424,7 +425,7 @@ func TestDegenerateStarts(t *testing.T) {
 				learner.flow.pull()
 				gradient := make([]float64, len(parameters))
 				(&Learner{learner}).Drain(gradient)
-				if !finite(values) || !finite(gradient) {
+				if !finite.All(values...) || !finite.All(gradient...) {
 					c.Errorf("angle %g: values %v, gradient's norm %g", angle, values, floats.Norm(gradient, 2))
 				}
 			}

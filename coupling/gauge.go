@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"latflow/action"
+	"latflow/internal/lie"
 )
 
 // A gaugeLayer applies a kernel to loops in turn. Each loop starts with its
@@ -88,8 +89,8 @@ func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
 
 func (g *gaugeFlow) reals() int                       { return 2 * len(g.links) }
 func (g *gaugeFlow) angles() []float64                { return nil }
-func (g *gaugeFlow) store(config []float64, _ stream) { toReals(config, g.links) }
-func (g *gaugeFlow) load(config []float64)            { fromReals(g.links, config) }
+func (g *gaugeFlow) store(config []float64, _ stream) { copy(lie.Complexes(config), g.links) }
+func (g *gaugeFlow) load(config []float64)            { copy(g.links, lie.Complexes(config)) }
 
 func (g *gaugeFlow) draw(random stream) {
 	for link := range len(g.links) / len(g.work) {

@@ -1,12 +1,9 @@
 package coupling
 
 import (
-	"fmt"
-	"math"
 	"slices"
 
-	"latflow/action"
-	"latflow/internal/kernel/conv"
+	"latflow/action/loop"
 	"latflow/internal/kernel/nn"
 )
 
@@ -50,84 +47,63 @@ func (l lattice) plan(shape nn.Shape, wanted []int, doubled bool) *nn.Plan {
 	}}, wanted)
 }
 
-// period divides each extent that the masks tile.
-func (m *Model) period() int {
-	switch {
-	case m.Architecture.Name == Stripes:
-		return stripePeriod
-	case m.Theory.Kind == Phi4:
-		return 2
+// A step is twice a link's number, site·D + μ, plus 1 if it runs backwards.
+type step int32
+
+func (s step) link() int      { return int(s >> 1) }
+func (s step) backward() bool { return s&1 == 1 }
+
+// A path is a product of links.
+type path []step
+
+// walk lays a path on the lattice, from a site.
+func (l lattice) walk(site int, steps loop.Path) path {
+	p := make(path, len(steps))
+	for i := range p {
+		if mu := steps.At(i).Axis(); steps.At(i) > 0 {
+			p[i], site = step(2*(site*len(l)+mu)), l.shift(site, mu, 1)
+		} else {
+			site = l.shift(site, mu, -1)
+			p[i] = step(2*(site*len(l)+mu) + 1)
+		}
 	}
-	return 1
+	return p
 }
 
-// Fits reports whether the model serves a lattice, and if not which would do.
-// One matrix takes no extents.
-func (m *Model) Fits(size []int) error {
-	if len(size) != m.Theory.Dims {
-		return fmt.Errorf("a model of %v does not fit the lattice %v", m.Theory.Fields(), size)
-	}
-	period, volume := m.period(), 1
-	var below, above []int
-	for _, extent := range size {
-		if extent < 2 || extent > maxVolume/volume {
-			return fmt.Errorf("a coupling flow needs extents from 2 up and at most %d sites, not %v", maxVolume, size)
-		}
-		volume *= extent
-		below, above = append(below, max(period, extent/period*period)), append(above, (extent+period-1)/period*period)
-	}
-	if slices.Equal(above, size) {
-		return nil
-	}
-	nearest := fmt.Sprint(above)
-	if !slices.Equal(below, above) {
-		nearest = fmt.Sprint(below, " or ", above)
-	}
-	return fmt.Errorf("the masks of the %s flow do not tile %v: each extent must be a multiple of %d, such as %s", m.Architecture.Name, size, period, nearest)
+func (l lattice) plaquette(site, mu, nu int) path {
+	x, y := loop.Forward(mu), loop.Forward(nu)
+	return l.walk(site, loop.NewPath(x, y, -x, -y))
 }
 
-// TrainingSize returns the cheapest lattice on which the model learns what it
-// needs for a size that it Fits. A sweep needs only room for its tail.
-func (m *Model) TrainingSize(size []int) []int {
-	if m.Architecture.Name == Sweep {
-		const leastSide, margin = 4, 2 // the margin leaves some plaquettes before the tail
-		if side := max(leastSide, int(math.Sqrt(float64(m.Tail)))+margin); side*side < lattice(size).volume() {
-			return []int{side, side}
-		}
+func (p path) reversed() path {
+	r := make(path, len(p))
+	for i, s := range p {
+		r[len(p)-1-i] = s ^ 1
 	}
-	return slices.Clone(size)
+	return r
 }
 
-// Bytes estimates, from above, the memory of one Worker or Learner on a lattice that the model Fits.
-func (m *Model) Bytes(size []int, learner bool) int64 {
-	t, a := m.Theory, m.Architecture
-	const loop, small = 64, 1 << 16 // the bytes of a short path, and of all that does not grow
-	matrix, planes := 16*t.Group.N*t.Group.N, t.Dims*(t.Dims-1)/2
-	site, fixed := t.Dims*matrix+loop, 8*len(m.Parameters)+8*matrix+small
-	for _, loops := range action.GaugeOf(t).Loops(t.Dims) {
-		site += len(loops.Paths) * loop
+// from returns the loop p, or its reverse, so that it starts forwards along one of its links.
+func (p path) from(link int) path {
+	i := slices.Index(p, step(2*link))
+	if i < 0 {
+		p = p.reversed()
+		i = slices.Index(p, step(2*link))
 	}
-	if learner {
-		site, fixed = site+(t.Dims+3)*matrix, 3*fixed
-	}
-	if a.Name != Sweep && t.Dims > 0 {
-		blocks := m.blocks()
-		last := blocks[len(blocks)-1]
-		network := 4*(last.Taps*last.Channels[0]+conv.Width) + 12*last.values/m.period()
-		for _, channels := range a.Hidden {
-			network += 4 * (channels + conv.Width)
-		}
-		masks, mask := min(a.Layers, 2), 4*last.Taps*(len(last.Channels)+last.Channels[0])
-		if a.Name == Stripes {
-			masks, mask = min(a.Layers, 2*stripePeriod*planes), mask+loop*m.stripeLoops()
-		}
-		if t.Kind == Phi4 || m.conjugates() {
-			network, mask = 2*network, 2*mask
-		}
-		site += 2*network + masks*mask
-		if learner {
-			site += a.Layers * (network + (planes+1)*matrix)
+	return slices.Concat(p[i:], p[:i])
+}
+
+// reduced returns the loop p without the steps that it retraces.
+func (p path) reduced() (r path) {
+	for _, s := range p {
+		if len(r) > 0 && r[len(r)-1] == s^1 {
+			r = r[:len(r)-1]
+		} else {
+			r = append(r, s)
 		}
 	}
-	return int64(site)*int64(lattice(size).volume()) + int64(fixed)
+	for len(r) > 2 && r[0] == r[len(r)-1]^1 {
+		r = r[1 : len(r)-1]
+	}
+	return r
 }

@@ -2,7 +2,6 @@ package coupling
 
 import (
 	"fmt"
-	"math"
 	"math/cmplx"
 
 	"latflow/internal/kernel/conv"
@@ -83,17 +82,9 @@ func (g *algebra) mulAdjoint(c, a, b matrix) {
 	}
 	for i := range g.N {
 		for j := range g.N {
-			c[i*g.N+j] = dot(a[i*g.N:][:g.N], b[j*g.N:][:g.N])
+			c[i*g.N+j] = lie.Dot(a[i*g.N:][:g.N], b[j*g.N:][:g.N])
 		}
 	}
-}
-
-// dot returns Σ a b*, which for matrices is tr a b†.
-func dot(a, b []complex128) (sum complex128) {
-	for i, x := range a {
-		sum += x * cmplx.Conj(b[i])
-	}
-	return sum
 }
 
 // adjointMul sets c = a† b.
@@ -158,13 +149,6 @@ func (g *algebra) compose(c, rows matrix, phases []complex128) {
 	g.adjointMul(c, rows, g.work)
 }
 
-func normalize(v []complex128) {
-	s := 1 / math.Sqrt(real(dot(v, v)))
-	for i := range v {
-		v[i] = scale(s, v[i])
-	}
-}
-
 // haar draws u by orthonormalising Gaussian rows.
 func (g *algebra) haar(u matrix, random stream) {
 	n := g.N
@@ -181,14 +165,9 @@ func (g *algebra) haar(u matrix, random stream) {
 		for j := range row {
 			row[j] = complex(random.NormFloat64(), random.NormFloat64())
 		}
-		for k := range 2 * i { // twice, for nearly parallel rows
-			earlier := u[k%i*n:][:n]
-			overlap := dot(row, earlier)
-			for j := range row {
-				row[j] -= overlap * earlier[j]
-			}
-		}
-		normalize(row)
+		lie.Orthogonalize(row, u[:i*n])
+		lie.Orthogonalize(row, u[:i*n]) // again, for nearly parallel rows
+		lie.Normalize(row)
 	}
 	if g.Special {
 		phase := cmplx.Conj(g.determinant(u))
@@ -207,26 +186,14 @@ func (g *algebra) determinant(u matrix) complex128 {
 func (g *algebra) check(config []float64) error {
 	const tolerance = 1e-4
 	for i := range len(config) / (2 * len(g.work)) {
-		fromReals(g.spare, config[2*i*len(g.work):])
-		g.mulAdjoint(g.work, g.spare, g.spare)
+		u := g.of(lie.Complexes(config), i)
+		g.mulAdjoint(g.work, u, u)
 		for k := 0; k < len(g.work); k += g.N + 1 {
 			g.work[k]--
 		}
-		if !(real(dot(g.work, g.work)) < tolerance*tolerance) || g.Special && cmplx.Abs(g.determinant(g.spare)-1) > tolerance {
+		if !(real(lie.Dot(g.work, g.work)) < tolerance*tolerance) || g.Special && cmplx.Abs(g.determinant(u)-1) > tolerance {
 			return fmt.Errorf("matrix %d of the configuration is not in %v", i, g.Group)
 		}
 	}
 	return nil
-}
-
-func toReals(to []float64, from []complex128) {
-	for i, z := range from {
-		to[2*i], to[2*i+1] = real(z), imag(z)
-	}
-}
-
-func fromReals(to []complex128, from []float64) {
-	for i := range to {
-		to[i] = complex(from[2*i], from[2*i+1])
-	}
 }

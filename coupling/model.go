@@ -3,10 +3,27 @@ package coupling
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 
+	"latflow/internal/finite"
 	"latflow/params"
+)
+
+// A Theory is the distribution that a model aims at, on any lattice.
+type Theory = params.Theory
+
+// The kinds of theory.
+const (
+	Gauge  = params.Gauge
+	Phi4   = params.Phi4
+	Matrix = params.Matrix
+)
+
+// The limits of a model, besides those of a job.
+const (
+	maxParameters = 1 << 25
+	maxVolume     = 1 << 20
+	maxTail       = 512
 )
 
 // A Model is a flow and the theory that it aims at. It serves any lattice that it Fits.
@@ -21,9 +38,6 @@ type Model struct {
 
 // New returns the identity flow. The key seeds its hidden weights.
 func New(t Theory, a Architecture, key uint64) (*Model, error) {
-	if err := t.Check(); err != nil {
-		return nil, err
-	}
 	t.Coefficients = slices.Clone(t.Coefficients)
 	m := &Model{Theory: t, Architecture: a.withDefaults(t)}
 	if m.Architecture.Name == Sweep {
@@ -88,12 +102,8 @@ func (m *Model) Validate() error {
 		return err
 	case len(m.Parameters) != count:
 		return fmt.Errorf("the model has %d parameters, and its architecture needs %d", len(m.Parameters), count)
-	case !finite(m.Parameters):
+	case !finite.All(m.Parameters...):
 		return errors.New("the model has a parameter that is not finite")
 	}
 	return nil
-}
-
-func finite(x []float64) bool {
-	return !slices.ContainsFunc(x, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
 }

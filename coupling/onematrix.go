@@ -5,6 +5,7 @@ import (
 	"math/cmplx"
 
 	"latflow/action"
+	"latflow/internal/lie"
 )
 
 // A matrixFlow moves the eigen-angles of one matrix. Its eigenvectors are
@@ -40,11 +41,11 @@ func (f *matrixFlow) store(config []float64, random stream) {
 		f.values[i] = cmplx.Rect(1, angle)
 	}
 	f.compose(f.u, f.rows, f.values[:f.N])
-	toReals(config, f.u)
+	copy(lie.Complexes(config), f.u)
 }
 
 func (f *matrixFlow) load(config []float64) {
-	fromReals(f.u, config)
+	copy(f.u, lie.Complexes(config))
 	f.eigen(f.theta, f.rows, f.u)
 }
 

@@ -40,43 +40,45 @@ func newSimplex(n int, shape stageShape) *simplex {
 	values := splineValues(shape.knots)
 	s := &simplex{n: n, dSpline: make([]float64, values)}
 	s.length, s.moved, s.bar = make([]float64, 2*n-1), make([]float64, 2*n-1), make([]float64, 2*n-1)
-	split := func(left, right func() int) int {
+	// A break takes its number before those of its pieces do, so that parents come first.
+	number := func() int {
 		j := len(s.breaks)
 		f := fracture{twin: j, basis: 1, spline: newSpline(shape.knots, false), blend: make([]float64, values)}
 		if j > 0 { // the first stick is always whole
 			f.offset, f.basis = values*(1+(j-1)*shape.basis), shape.basis
 		}
 		s.breaks = append(s.breaks, f)
-		l, r := left(), right()
-		s.breaks[j].left, s.breaks[j].right = l, r
+		return j
+	}
+	split := func(j, left, right int) (piece int) {
+		s.breaks[j].left, s.breaks[j].right = left, right
 		return n + j
 	}
-	var run func(first, step, count int) func() int
-	run = func(first, step, count int) func() int {
-		return func() int {
-			if count == 1 {
-				return first
-			}
-			return split(run(first, step, count/2), run(first+step*(count/2), step, count-count/2))
+	var run func(first, step, count int) (piece int)
+	run = func(first, step, count int) int {
+		if count == 1 {
+			return first
 		}
+		return split(number(), run(first, step, count/2), run(first+step*(count/2), step, count-count/2))
 	}
 	half := (n - 1) / 2
 	halves := func() int {
-		piece := split(run(0, 1, half), run(n-2, -1, half))
-		j := piece - n
+		j := number()
+		piece := split(j, run(0, 1, half), run(n-2, -1, half))
 		s.breaks[j].flipped = true
 		for k := j + 1; k < j+half; k++ {
 			s.breaks[k].twin, s.breaks[k+half-1].twin = k+half-1, k
 		}
 		return piece
 	}
-	inner := halves
-	if middle := run(half, 1, 1); n == 2 {
-		inner = middle
-	} else if n%2 == 0 {
-		inner = func() int { return split(middle, halves) }
+	switch last, middle := n-1, half; {
+	case n == 2:
+		split(number(), last, middle)
+	case n%2 == 0:
+		split(number(), last, split(number(), middle, halves()))
+	default:
+		split(number(), last, halves())
 	}
-	split(run(n-1, 1, 1), inner)
 	return s
 }
 

@@ -1,6 +1,22 @@
 package coupling
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
+
+// tail is the number of plaquettes over which a sweep feels the torus close. A
+// loop around k plaquettes has ⟨tr W⟩ = N uᵏ, and once that is negligible it is as good
+// as Haar. The plaquette u is bounded by its two expansions in β.
+func tail(t Theory) int {
+	const (
+		negligible = 0.03
+		strong     = 1.2 // at strong coupling u is β/N² for SU(2), and half that for other groups
+	)
+	n := float64(t.Group.N)
+	u := min(t.Beta/(strong*n*n), math.Exp(-float64(t.Group.Generators())/(2*t.Beta)))
+	return int(min(maxTail, max(1, math.Ceil(math.Log(negligible/n)/math.Log(u)))))
+}
 
 // sweepLayers follows a snake through the plaquettes of a 2D lattice. The link
 // between a plaquette and the next is still Haar-distributed, so one kernel, the

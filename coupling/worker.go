@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/internal/finite"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/kernel/nn"
 )
@@ -52,7 +53,7 @@ func newEngine[T conv.Real](m *Model, size []int, kernels conv.Kernels[T], learn
 	if err := m.Fits(size); err != nil {
 		return engine{}, err
 	}
-	b := &builder{networks: nn.NewFactory(kernels, learner), products: kernels.Products, learner: learner, shared: map[buffer][]float64{}}
+	b := &builder{newNetwork: nn.NewFactory(kernels, learner).New, products: kernels.Products, learner: learner, shared: map[buffer][]float64{}}
 	e := engine{random: newStream()}
 	switch m.Theory.Kind {
 	case Gauge:
@@ -135,7 +136,7 @@ func (w *Worker) Evaluate(config []float64) (Sample, error) {
 	if len(config) != w.Reals() {
 		return Sample{}, fmt.Errorf("the configuration has %d numbers, and the model takes %d", len(config), w.Reals())
 	}
-	if !finite(config) {
+	if !finite.All(config...) {
 		return Sample{}, errors.New("the configuration holds a number that is not finite")
 	}
 	if err := w.flow.check(config); err != nil {

@@ -19,6 +19,7 @@ type Example struct {
 	Name    string // without its ending
 	File    string
 	Summary string // its first comment
+	Text    []byte
 }
 
 // List returns the example jobs, sorted by name.
@@ -35,7 +36,7 @@ func list(pattern string) []Example {
 		data, _ := files.ReadFile(name)
 		_, comment, _ := strings.Cut(string(data), "# ") // the space passes over a script's "#!"
 		line, _, _ := strings.Cut(comment, "\n")
-		examples[i] = Example{Name: strings.TrimSuffix(name, path.Ext(name)), File: name, Summary: line}
+		examples[i] = Example{Name: strings.TrimSuffix(name, path.Ext(name)), File: name, Summary: line, Text: data}
 	}
 	return examples
 }
@@ -52,13 +53,4 @@ func Find(name string) (Example, error) {
 	}
 	hint := phrase.Suggest(strings.TrimSuffix(lower, path.Ext(lower)), names, "%s", "latflow init lists them")
 	return Example{}, fmt.Errorf("no example job is named %q; %s", name, hint)
-}
-
-// Read returns the file of the example that Find gives.
-func Read(name string) ([]byte, error) {
-	example, err := Find(name)
-	if err != nil {
-		return nil, err
-	}
-	return files.ReadFile(example.File)
 }

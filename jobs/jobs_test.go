@@ -11,10 +11,7 @@ import (
 func TestEveryExampleIsAValidJob(t *testing.T) {
 	methods := map[params.Method]bool{}
 	for _, example := range List() {
-		data, err := Read(example.Name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		data := example.Text
 		if !bytes.HasPrefix(data, []byte("# "+example.Summary)) || !strings.HasSuffix(example.Summary, ".") {
 			t.Errorf("%s does not open with a one-line summary", example.Name)
 		}
@@ -33,13 +30,13 @@ func TestEveryExampleIsAValidJob(t *testing.T) {
 }
 
 func TestNames(t *testing.T) {
-	if _, err := Read("SU3-Luscher.toml"); err != nil {
+	if _, err := Find("SU3-Luscher.toml"); err != nil {
 		t.Error(err)
 	}
-	if _, err := Read("qcd"); err == nil || strings.Contains(err.Error(), "did you mean") {
+	if _, err := Find("qcd"); err == nil || strings.Contains(err.Error(), "did you mean") {
 		t.Errorf("got %v", err)
 	}
-	if _, err := Read("su3-lusher"); err == nil || !strings.Contains(err.Error(), "did you mean su3-luscher?") {
+	if _, err := Find("su3-lusher"); err == nil || !strings.Contains(err.Error(), "did you mean su3-luscher?") {
 		t.Errorf("got %v", err)
 	}
 }

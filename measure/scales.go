@@ -126,7 +126,7 @@ func (c curves) dropEarly(e *Ensemble) {
 // results are the scales and, in four dimensions, the topological charge. That is taken nearest the ensemble's
 // FlowTime; if that is 0, nearest t0 where the Wilson flow chose its own end, and else at the end.
 func (c curves) results(e *Ensemble) (Quantities, error) {
-	group, err := params.ParseMatrixGroup(e.Group)
+	group, err := params.ParseGroup(e.Group)
 	if err != nil {
 		return nil, fmt.Errorf("t0 and w0 need a group: %w", err)
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-//go:embed *.lfm *.toml
+//go:embed *.lfm
 var files embed.FS
 
 // Names lists the models.
@@ -21,13 +21,8 @@ func Names() []string {
 }
 
 // Read returns the file of a model, whose name may have any letter case.
-func Read(name string) ([]byte, error) { return read(name, ".lfm") }
-
-// Job returns the job that made a model.
-func Job(name string) ([]byte, error) { return read(name, ".toml") }
-
-func read(name, ending string) ([]byte, error) {
-	text, err := files.ReadFile(strings.ToLower(name) + ending)
+func Read(name string) ([]byte, error) {
+	text, err := files.ReadFile(strings.ToLower(name) + ".lfm")
 	if err != nil {
 		return nil, fmt.Errorf("no ready model is named %q; they are %s. For a file, write ./%s", name, strings.Join(Names(), ", "), name)
 	}

@@ -84,9 +84,6 @@ const (
 	TrainNone    TrainMethod = "none" // Lüscher's own coefficients
 )
 
-// gradient reports whether the method differentiates through the whole flow.
-func (m TrainMethod) gradient() bool { return m == GaussNewton || m == Adam }
-
 // Method is sample.method.
 type Method string
 

@@ -28,20 +28,6 @@ func (e *Error) Error() string {
 	}, line)
 }
 
-// describe shows a decoded TOML value in a message.
-func describe(value any) string {
-	switch v := value.(type) {
-	case string:
-		return fmt.Sprintf("the text %.60q", v)
-	case []any:
-		return fmt.Sprintf("a list of %d", len(v))
-	case map[string]any, []map[string]any:
-		return "a table"
-	default:
-		return strings.ToLower(fmt.Sprint(v))
-	}
-}
-
 // ExitStatus is that of a bad job.
 func (e *Error) ExitStatus() int { return 2 }
 

@@ -68,12 +68,17 @@ type Lattice struct {
 func (l Lattice) Dim() int { return len(l.Size) }
 
 // Volume returns the number of sites.
-func (l Lattice) Volume() int {
-	volume := 1
+func (l Lattice) Volume() int { return int(Shape{Size: l.Size}.Volume()) }
+
+// Within reports whether the extents are from 2 up, and make at most so many sites. Unlike Volume it cannot overflow.
+func (l Lattice) Within(sites int) bool {
 	for _, extent := range l.Size {
-		volume *= extent
+		if extent < 2 {
+			return false
+		}
+		sites /= extent
 	}
-	return volume
+	return sites > 0
 }
 
 // Flow is the [flow] section. With Sample.Model, the model supplies the rest,

@@ -72,28 +72,21 @@ func (r *reader) refuseOtherTheories(j *Job) {
 // error, so that --set can turn a job into its baseline.
 func (r *reader) unusedNotes(job *Job) []string {
 	var notes, unused []string
-	flowUnused, priorUnused := false, false
 	for _, k := range job.keys() {
 		if !r.has(k.name) || k.appliesTo(job) && k.field.value != nil {
 			continue
 		}
 		switch section, _ := splitKey(k.name); {
 		case job.Sample.Method.Local() && (section == "flow" || section == "train"):
-			flowUnused = true
+			notes = append(notes, fmt.Sprintf("%s is a local method: [flow] and [train] are unused", job.Sample.Method))
 		case job.Sample.Method.Local() && section == "prior":
-			priorUnused = true
+			notes = append(notes, fmt.Sprintf("%s is a local method: [prior] is unused", job.Sample.Method))
 		default:
 			unused = append(unused, k.name)
 		}
 	}
-	if flowUnused {
-		notes = append(notes, fmt.Sprintf("%s is a local method: [flow] and [train] are unused", job.Sample.Method))
-	}
-	if priorUnused {
-		notes = append(notes, fmt.Sprintf("%s is a local method: [prior] is unused", job.Sample.Method))
-	}
 	if len(unused) > 0 {
 		notes = append(notes, "unused in this job: "+strings.Join(unused, ", "))
 	}
-	return notes
+	return slices.Compact(notes)
 }

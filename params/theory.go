@@ -4,7 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
+
+	"latflow/internal/lie"
 )
 
 // Theory is the [theory] section, and what a model records of its target.
@@ -75,6 +79,14 @@ func ChangesTarget(key string) bool {
 	return slices.Contains(keysOf("theory"), key) && key != "theory.kind" && key != "theory.group"
 }
 
+// Group is SU(N) if Special, else U(N).
+type Group = lie.Group
+
+var groupName = regexp.MustCompile(`(?i)^\s*(s?)u\s*(?:(\d+)|\(\s*(\d+)\s*\))\s*$`)
+
+// ParseGroup reads a name such as "SU(3)", "su3" or "u1". N may reach MaxMatrixN, which only one matrix takes.
+func ParseGroup(name string) (Group, error) { return Matrix.group(setting{value: name}) }
+
 // maxN is the largest N of the theory's group.
 func (k TheoryKind) maxN() int {
 	if k == Matrix {
@@ -88,7 +100,19 @@ func (k TheoryKind) group(s setting) (Group, error) {
 	if err != nil {
 		return Group{}, err
 	}
-	return parseGroup(name, k.maxN())
+	m := groupName.FindStringSubmatch(name)
+	if m == nil {
+		return Group{}, fmt.Errorf("%.60q is not a group; write U(1), SU(N) or U(N), such as \"SU(3)\"", name)
+	}
+	n, err := strconv.Atoi(m[2] + m[3])
+	if err != nil || n < 1 || n > k.maxN() {
+		return Group{}, fmt.Errorf("%.60q needs an N from 1 to %d", name, k.maxN())
+	}
+	g := Group{N: n, Special: m[1] != ""}
+	if g.Special && n == 1 {
+		return Group{}, fmt.Errorf("SU(1) has one element; did you mean %q?", "U(1)")
+	}
+	return g, nil
 }
 
 // checkWell refuses a potential of φ⁴ that has no minimum, or too deep a one. At the minimum,

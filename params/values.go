@@ -43,6 +43,20 @@ func (s setting) must(ok bool, format string, args ...any) error {
 	return fmt.Errorf("must be %s, not %s", fmt.Sprintf(format, args...), describe(s.value))
 }
 
+// describe shows a decoded TOML value in a message.
+func describe(value any) string {
+	switch v := value.(type) {
+	case string:
+		return fmt.Sprintf("the text %.60q", v)
+	case []any:
+		return fmt.Sprintf("a list of %d", len(v))
+	case map[string]any, []map[string]any:
+		return "a table"
+	default:
+		return strings.ToLower(fmt.Sprint(v))
+	}
+}
+
 // A parser turns a setting into a field's type, or says why it cannot.
 type parser[T any] func(setting) (T, error)
 
@@ -226,18 +240,13 @@ func perAxis(lo int64, example string) parser[[]int] {
 // extents reads the size of a lattice.
 func extents(s setting) ([]int, error) {
 	size, err := perAxis(2, "[16, 16]")(s)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if len(size) < 2 || len(size) > 4 {
+	case len(size) < 2 || len(size) > 4:
 		return nil, fmt.Errorf("must have 2 to 4 extents, not %d", len(size))
-	}
-	volume := 1
-	for _, extent := range size {
-		if extent > MaxVolume/volume {
-			return nil, fmt.Errorf("%s has more than 2^32 sites, which is the limit", literal(size))
-		}
-		volume *= extent
+	case !Lattice{size}.Within(MaxVolume):
+		return nil, fmt.Errorf("%s has more than 2^32 sites, which is the limit", literal(size))
 	}
 	return size, nil
 }

@@ -1,6 +1,7 @@
 package run_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -19,7 +20,7 @@ func TestReadyModelsAreExactAndEfficient(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			tr := newTrial("seed=2 sample.count=600 sample.model=" + name)
-			job, err := models.Job(name)
+			job, err := os.ReadFile("../models/" + name + ".toml")
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -1,7 +1,6 @@
 package kernel
 
 import (
-	"math"
 	"math/cmplx"
 
 	"latflow/internal/lie"
@@ -19,7 +18,10 @@ func (u *Unit) Unitarize() Kernel {
 			to := op.Arg[0].Tile(i, u.Reals()*u.Lanes)
 			for l := range u.Lanes {
 				u.gather(m, op.Arg[1], i, l)
-				gramSchmidt(m, u.N)
+				for start := 0; start < len(m); start += u.N {
+					lie.Orthogonalize(m[start:][:u.N], m[:start])
+					lie.Normalize(m[start:][:u.N])
+				}
 				if u.Special {
 					copy(lu, m)
 					phase := cmplx.Conj(lie.Eliminate(lu, u.N, nil))
@@ -56,29 +58,5 @@ func (u *Unit) gather(m []complex128, from *Operand, i, lane int) {
 	tile := from.Tile(i, u.Reals()*u.Lanes)
 	for e := range m {
 		m[e] = complex(tile[2*e*u.Lanes+lane], tile[(2*e+1)*u.Lanes+lane])
-	}
-}
-
-func gramSchmidt(m []complex128, n int) {
-	for i := range n {
-		row := m[i*n : (i+1)*n]
-		for k := range i {
-			earlier := m[k*n : (k+1)*n]
-			var overlap complex128
-			for j, z := range row {
-				overlap += cmplx.Conj(earlier[j]) * z
-			}
-			for j := range row {
-				row[j] -= overlap * earlier[j]
-			}
-		}
-		var norm float64
-		for _, z := range row {
-			norm += lie.Abs2(z)
-		}
-		inverse := complex(1/math.Sqrt(norm), 0)
-		for j := range row {
-			row[j] *= inverse
-		}
 	}
 }

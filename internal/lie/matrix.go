@@ -1,9 +1,44 @@
 package lie
 
-import "math/cmplx"
+import (
+	"math"
+	"math/cmplx"
+	"unsafe"
+)
+
+// Complexes views pairs of reals as complex numbers.
+func Complexes(xs []float64) []complex128 {
+	return unsafe.Slice((*complex128)(unsafe.Pointer(unsafe.SliceData(xs))), len(xs)/2)
+}
 
 // Abs2 is |z|².
 func Abs2(z complex128) float64 { return real(z)*real(z) + imag(z)*imag(z) }
+
+// Dot returns Σ a b*, which for matrices is tr a b†.
+func Dot(a, b []complex128) (sum complex128) {
+	for i, x := range a {
+		sum += x * cmplx.Conj(b[i])
+	}
+	return sum
+}
+
+// Normalize scales v to length 1.
+func Normalize(v []complex128) {
+	s := 1 / math.Sqrt(real(Dot(v, v)))
+	for i, z := range v {
+		v[i] = complex(s*real(z), s*imag(z))
+	}
+}
+
+// Orthogonalize takes from v its part along each of some orthonormal rows in turn (Gram-Schmidt).
+func Orthogonalize(v, rows []complex128) {
+	for ; len(rows) > 0; rows = rows[len(v):] {
+		overlap := Dot(v, rows)
+		for j := range v {
+			v[j] -= overlap * rows[j]
+		}
+	}
+}
 
 // Cross sets c = (a × b)*, the row that completes two orthonormal rows to a matrix of SU(3).
 func Cross(c, a, b []complex128) {

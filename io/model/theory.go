@@ -38,7 +38,7 @@ func (t Theory) Parse() (theory params.Theory, err error) {
 		return theory, fmt.Errorf("this version has no action named %q", t.Action)
 	}
 	if t.Group != "" {
-		if theory.Group, err = params.ParseMatrixGroup(t.Group); err != nil {
+		if theory.Group, err = params.ParseGroup(t.Group); err != nil {
 			return theory, err
 		}
 	}

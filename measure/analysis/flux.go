@@ -25,7 +25,7 @@ type slowFlux struct {
 // uniformFlux gives the angle of a plaquette in the uniform field of one unit of flux, and the ⟨n²⟩ that follows from its action.
 // It reports whether the run's links are ordered enough for that.
 func (s *Summary) uniformFlux(mu, nu int, plaquette float64) (angle, square float64, ordered bool) {
-	group, err := params.ParseMatrixGroup(s.Group)
+	group, err := params.ParseGroup(s.Group)
 	if err != nil || !(plaquette > orderedPlaquette) {
 		return 0, 0, false
 	}

@@ -3,27 +3,38 @@ package exact
 import (
 	"math"
 	"math/big"
+	"slices"
 )
+
+func bigFloat(x int64, prec uint) *big.Float { return new(big.Float).SetPrec(prec).SetInt64(x) }
+
+// An evenSeries is w_0, w_1, ... with w_{-k} = w_k, and zeros beyond.
+type evenSeries []big.Float
+
+func (w evenSeries) at(k int) *big.Float {
+	if k = max(k, -k); k < len(w) {
+		return &w[k]
+	}
+	return new(big.Float)
+}
 
 // scaledBessel returns e^{-x} I_n(x) to prec bits, for n from 0 until it has
 // fallen below 2^-prec of the first, and for margin orders beyond. It runs
 // I_{n-1} = (2n/x) I_n + I_{n+1} downwards, where it is stable (Miller), and
 // normalises with I_0 + 2 Σ I_n = e^x.
-func scaledBessel(x float64, prec uint, margin int) []big.Float {
+func scaledBessel(x float64, prec uint, margin int) evenSeries {
 	if x == 0 {
-		table := make([]big.Float, 1)
-		table[0].SetPrec(prec).SetInt64(1)
-		return table
+		return evenSeries{*bigFloat(1, prec)}
 	}
 	top := 0
 	for fall := 0.0; fall < float64(prec)*math.Ln2; top++ {
 		fall += math.Asinh((float64(top) + 0.5) / x) // at most log(I_n / I_{n+1})
 	}
 	top += margin
-	table := make([]big.Float, top+2)
+	table := make(evenSeries, top+2)
 	table[top].SetPrec(prec).SetInt64(1)
-	twoOverX := new(big.Float).SetPrec(prec).Quo(big.NewFloat(2), big.NewFloat(x))
-	term, sum := new(big.Float).SetPrec(prec), new(big.Float).SetPrec(prec)
+	twoOverX := bigFloat(0, prec).Quo(big.NewFloat(2), big.NewFloat(x))
+	term, sum := bigFloat(0, prec), bigFloat(0, prec)
 	for n := top; n > 0; n-- {
 		sum.Add(sum, &table[n])
 		term.SetInt64(int64(n)).Mul(term, twoOverX).Mul(term, &table[n])
@@ -36,11 +47,21 @@ func scaledBessel(x float64, prec uint, margin int) []big.Float {
 	return table
 }
 
-// determinant returns det m to prec bits, by elimination with partial
-// pivoting. It overwrites m.
-func determinant(m [][]big.Float, prec uint) *big.Float {
-	det := new(big.Float).SetPrec(prec).SetInt64(1)
-	factor, term := new(big.Float).SetPrec(prec), new(big.Float).SetPrec(prec)
+// A square is room for an N×N matrix.
+type square [][]big.Float
+
+func newSquare(n int) square { return slices.Collect(slices.Chunk(make([]big.Float, n*n), n)) }
+
+// weyl returns det w_{r_i - i + j} to prec bits, by elimination with partial pivoting. By Weyl's formula it is the
+// integral over U(N) of the character with rows r, if each eigenvalue has the weight w.
+func (m square) weyl(w evenSeries, r func(i int) int, prec uint) *big.Float {
+	for i, row := range m {
+		for j := range row {
+			row[j].SetPrec(prec).Set(w.at(r(i) - i + j))
+		}
+	}
+	det := bigFloat(1, prec)
+	factor, term := bigFloat(0, prec), bigFloat(0, prec)
 	for k := range m {
 		pivot := k
 		for i := k + 1; i < len(m); i++ {

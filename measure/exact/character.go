@@ -54,10 +54,10 @@ const (
 type expansion struct {
 	group  params.Group
 	prec   uint
-	bessel []big.Float
-	matrix [][]big.Float // scratch
-	stride int           // between the shifts that are summed for SU(N)
-	a0     *big.Float    // times e^{-β}, like every a_r here
+	bessel evenSeries
+	matrix square
+	stride int        // between the shifts that are summed for SU(N)
+	a0     *big.Float // times e^{-β}, like every a_r here
 	work   int
 
 	families []*family // the trivial shape first
@@ -120,11 +120,7 @@ func newExpansion(group params.Group, beta float64) (*expansion, error) {
 	// The matrix's condition number is at most e^{2x}, and about (4x)^{N-1}.
 	lost := min(2*x/math.Ln2, (n-1)*math.Log2(4*x+2))
 	e := &expansion{group: group, prec: 128 + uint(lost), stride: 1, byShape: map[shape]*family{}}
-	e.bessel = scaledBessel(x, e.prec, group.N+8)
-	e.matrix = make([][]big.Float, group.N)
-	for i := range e.matrix {
-		e.matrix[i] = make([]big.Float, group.N)
-	}
+	e.bessel, e.matrix = scaledBessel(x, e.prec, group.N+8), newSquare(group.N)
 	if !group.Special {
 		e.a0 = e.coefficient(shape{}, 0)
 		return e, nil
@@ -199,7 +195,7 @@ func (e *expansion) series(s shape) (first int, series []*big.Float, err error) 
 }
 
 func (e *expansion) total(series []*big.Float) *big.Float {
-	sum := new(big.Float).SetPrec(e.prec)
+	sum := bigFloat(0, e.prec)
 	for _, a := range series {
 		sum.Add(sum, a)
 	}
@@ -208,22 +204,13 @@ func (e *expansion) total(series []*big.Float) *big.Float {
 
 // coefficient returns a_r of U(N) for the shape s shifted by q.
 func (e *expansion) coefficient(s shape, q int) *big.Float {
-	for i, row := range e.matrix {
-		for j := range row {
-			row[j].SetPrec(e.prec).SetInt64(0)
-			order := int(s[i]) + q - i + j
-			if order = max(order, -order); order < len(e.bessel) {
-				row[j].Set(&e.bessel[order])
-			}
-		}
-	}
 	e.work += e.determinantWork()
-	return determinant(e.matrix, e.prec)
+	return e.matrix.weyl(e.bessel, func(i int) int { return int(s[i]) + q }, e.prec)
 }
 
 // dimension is Weyl's d_r = Π_{i<j} (r_i - r_j + j - i) / (j - i).
 func (e *expansion) dimension(s shape) *big.Float {
-	above, below := new(big.Float).SetPrec(e.prec).SetInt64(1), new(big.Float).SetPrec(e.prec).SetInt64(1)
+	above, below := bigFloat(1, e.prec), bigFloat(1, e.prec)
 	for j := range e.group.N {
 		for i := range j {
 			above.Mul(above, big.NewFloat(float64(int(s[i]-s[j])+j-i)))

@@ -41,12 +41,9 @@ func ForJob(job *params.Job) (Answers, error) {
 
 // volumeOf returns the number of sites of a valid lattice.
 func volumeOf(size []int) (int, error) {
-	volume := 1
-	for _, extent := range size {
-		if extent < 2 || extent > params.MaxVolume/volume {
-			return 0, fmt.Errorf("lattice %v needs extents from 2 up and at most 2^32 sites", size)
-		}
-		volume *= extent
+	lattice := params.Lattice{Size: size}
+	if !lattice.Within(params.MaxVolume) {
+		return 0, fmt.Errorf("lattice %v needs extents from 2 up and at most 2^32 sites", size)
 	}
-	return volume, nil
+	return lattice.Volume(), nil
 }

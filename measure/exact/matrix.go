@@ -54,22 +54,10 @@ func (m *oneMatrix) afford(products float64) bool {
 	return !m.exhausted()
 }
 
-func (m *oneMatrix) zero() *big.Float { return new(big.Float).SetPrec(m.prec) }
-
-// An evenSeries is w_0, w_1, ... with w_{-k} = w_k, and zeros beyond.
-type evenSeries []big.Float
-
-func (w evenSeries) at(k int) *big.Float {
-	if k = max(k, -k); k < len(w) {
-		return &w[k]
-	}
-	return new(big.Float)
-}
-
 // solve finds the trace from the change in log Z when the weight gains a factor 1 + ε cos θ.
 func (m *oneMatrix) solve() (logZ, trace float64) {
 	const epsilon = 0x1p-56
-	w := evenSeries{*m.zero().SetInt64(1)}
+	w := evenSeries{*bigFloat(1, m.prec)}
 	for n, x := range m.x {
 		// exp(x cos nθ) = Σ_k I_k(x) exp(iknθ)
 		if !m.afford(10 * math.Sqrt(math.Abs(x)*float64(m.prec))) {
@@ -96,7 +84,7 @@ func (m *oneMatrix) convolve(w, v evenSeries, n int) evenSeries {
 	if !m.afford(float64(length) * float64(min(2*len(v), 2*len(w)/n+2))) {
 		return nil
 	}
-	product, term := make(evenSeries, length), m.zero()
+	product, term := make(evenSeries, length), bigFloat(0, m.prec)
 	for k := range product {
 		product[k].SetPrec(m.prec)
 		for j := max(1-len(v), (k-len(w))/n); j < len(v) && j*n < k+len(w); j++ {
@@ -109,19 +97,12 @@ func (m *oneMatrix) convolve(w, v evenSeries, n int) evenSeries {
 // integrate sums over q until more terms in a row are negligible than the weight has harmonics.
 func (m *oneMatrix) integrate(w evenSeries) *big.Float {
 	const negligibleBits = 110 // those of solve's ε, and of the float64 that it divides
-	total := m.zero()
+	total := bigFloat(0, m.prec)
 	for q, negligible := 0, 0; negligible <= len(m.x) && q < len(w) && (q == 0 || m.Special); q++ {
 		if !m.afford(math.Pow(float64(m.N), 3)/3 + 10) {
 			break
 		}
-		toeplitz := make([][]big.Float, m.N)
-		for i := range toeplitz {
-			toeplitz[i] = make([]big.Float, m.N)
-			for j := range toeplitz[i] {
-				toeplitz[i][j].SetPrec(m.prec).Set(w.at(i - j + q))
-			}
-		}
-		term := determinant(toeplitz, m.prec)
+		term := newSquare(m.N).weyl(w, func(int) int { return -q }, m.prec)
 		if q > 0 { // and -q
 			term.Add(term, term)
 		}

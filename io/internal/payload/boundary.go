@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/cmplx"
 	"slices"
+
+	"latflow/internal/lie"
 )
 
 // undoBoundary looks at the links in a row that close the lattice in time. It counts those that are zero, and takes
@@ -14,7 +16,7 @@ func (w *Worker) undoBoundary(at []int, row []float64) (zero, negated int64) {
 	if time < 1 || at[time] != t.Size[time]-1 {
 		return 0, 0
 	}
-	for site := range slices.Chunk(complexes(row), t.SiteReals()/2) {
+	for site := range slices.Chunk(lie.Complexes(row), t.SiteReals()/2) {
 		u := site[time*t.N*t.N:]
 		switch {
 		case isZero(u) && !isZero(site): // a damaged file has lost the other links too

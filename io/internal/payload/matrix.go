@@ -3,7 +3,6 @@ package payload
 import (
 	"math"
 	"math/cmplx"
-	"unsafe"
 
 	"latflow/internal/lie"
 )
@@ -19,11 +18,6 @@ type matrices struct {
 
 func newMatrices(n int) matrices {
 	return matrices{n, make([]complex128, n*n), make([]complex128, n)}
-}
-
-// complexes views pairs of reals as complex numbers.
-func complexes(xs []float64) []complex128 {
-	return unsafe.Slice((*complex128)(unsafe.Pointer(unsafe.SliceData(xs))), len(xs)/2)
 }
 
 // dot is a·conj(b).
@@ -179,7 +173,7 @@ func deviationsSU3(us []complex128) (unitarity, det float64) {
 // single precision.
 func AreSpecial(reals []float64, n int) bool {
 	m := newMatrices(n)
-	for us := complexes(reals); len(us) > 0; us = us[n*n:] {
+	for us := lie.Complexes(reals); len(us) > 0; us = us[n*n:] {
 		if !(cmplx.Abs(m.det(us[:n*n])-1) < roughly) {
 			return false
 		}

@@ -3,6 +3,8 @@ package payload
 import (
 	"math"
 
+	"latflow/internal/lie"
+
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -20,7 +22,7 @@ func (l Layout) DecodeLinks(stored []byte) Links {
 	reals := make([]float64, len(stored)*8/l.Precision/l.linkReals(l.N)*2*l.N*l.N)
 	w := Worker{t: &Transfer{Layout: l}, m: newMatrices(l.N)}
 	w.Decode(reals, stored)
-	return Links{l.N, complexes(reals)}
+	return Links{l.N, lie.Complexes(reals)}
 }
 
 // Unitary reports whether all the links are, to single precision.

@@ -92,7 +92,7 @@ func (w *Worker) Deliver(at []int, row []float64) {
 		seen.NotFinite = 1 + w.firstNotFinite(at, row)
 	} else if w.t.N > 0 {
 		seen.Zero, seen.Negated = w.undoBoundary(at, row)
-		unitarity, det := w.m.deviations(complexes(row), w.t.Special)
+		unitarity, det := w.m.deviations(lie.Complexes(row), w.t.Special)
 		seen.Unitarity, seen.Determinant = math.Sqrt(unitarity), math.Sqrt(det)
 	}
 	w.tally.merge(seen, w.t.Checksum)
@@ -124,7 +124,7 @@ func (w *Worker) encode(dst []byte, row []float64) error {
 	n, kept := t.N, t.linkReals(t.N)
 	for ; len(row) > 0; row, dst = row[2*n*n:], dst[kept*t.Precision/8:] {
 		t.Put(dst, row[:kept])
-		u := complexes(row[:2*n*n])
+		u := lie.Complexes(row[:2*n*n])
 		for j, z := range w.m.lastRow(u) {
 			if lie.Abs2(z-u[n*(n-1)+j]) > rebuilt*rebuilt {
 				return fmt.Errorf("a link is not in SU(%d), so its last row would be lost: write full matrices", n)
@@ -139,13 +139,13 @@ func (w *Worker) Decode(row []float64, src []byte) {
 	t := w.t
 	if t.Storage == Full {
 		if t.Get(row, src); t.Axes.Transposed && t.N > 1 {
-			w.m.transpose(complexes(row))
+			w.m.transpose(lie.Complexes(row))
 		}
 		return
 	}
 	n, kept := t.N, t.linkReals(t.N)
 	for ; len(row) > 0; row, src = row[2*n*n:], src[kept*t.Precision/8:] {
-		u := complexes(row[:2*n*n])
+		u := lie.Complexes(row[:2*n*n])
 		if t.Storage == DropRow {
 			t.Get(row[:kept], src)
 			copy(u[n*(n-1):], w.m.lastRow(u))
