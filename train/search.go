@@ -148,7 +148,7 @@ func (t *trainer) calls(coefficients []float64) []float64 {
 		for _, e := range family.Laplacian[j] {
 			residual[e.Term] += coefficients[place[j]] * e.Value
 		}
-		for _, e := range family.PlaquetteDot(j) {
+		for _, e := range family.PlaquetteDot[j] {
 			residual[e.Term] += coefficients[place[j]] * e.Value * t.Beta / float64(2*family.N)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 type boundPhase struct {
 	// calls holds the code, and rimCalls the same without what only serves the outputs.
 	calls, rimCalls []*call
-	inputs          []input // for the plan's places
+	inputs          []input // for the phase's places
 	scratch         []scratchValue
 	spare           int // where the scratch is free for permuted copies, in bytes
 	run             int
@@ -50,9 +50,9 @@ type scratchValue struct {
 
 func (w *worker) bind(pl *plan, index int) *boundPhase {
 	phase := &pl.Phases[index]
-	bp := &boundPhase{run: pl.runLength(phase), inputs: make([]input, len(pl.places[index])), scratch: make([]scratchValue, len(phase.Scratch))}
+	bp := &boundPhase{run: pl.runLength(phase), inputs: make([]input, len(phase.Places)), scratch: make([]scratchValue, len(phase.Scratch))}
 	operands := map[program.Place]*kernel.Operand{}
-	for i, p := range pl.places[index] {
+	for i, p := range phase.Places {
 		bp.inputs[i] = input{Place: p, tileBytes: pl.tileBytes(p.Kind), permute: w.permute[p.Kind], dense: w.dense[p.Kind]}
 		operands[p] = &bp.inputs[i].operand
 	}

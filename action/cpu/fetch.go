@@ -30,7 +30,7 @@ func (pl *plan) fetches(index, run int) map[int]fetch {
 		whole = pl.nextPlane(index)
 	}
 	for _, f := range whole {
-		for at := 0; at < pl.tileBytes(pl.places[index][f.place].Kind); at += 8 * kernel.FetchReals * l.Lanes {
+		for at := 0; at < pl.tileBytes(pl.Phases[index].Places[f.place].Kind); at += 8 * kernel.FetchReals * l.Lanes {
 			parts = append(parts, fetch{f.place, f.ahead + at})
 		}
 	}
@@ -55,7 +55,7 @@ func products(phase *program.Phase) (list []int) {
 // nextRun lists what the next run of a phase reads, once for each sheet and colour.
 // The sheets that the sweep has not yet reached come first.
 func (pl *plan) nextRun(index, run int) (list []fetch) {
-	places, colours := pl.places[index], 1
+	places, colours := pl.Phases[index].Places, 1
 	if pl.colours[index] != nil {
 		colours = 2
 	}
@@ -83,14 +83,14 @@ func (pl *plan) nextPlane(index int) (list []fetch) {
 		if len(products(&pl.Phases[i])) > len(products(phase)) {
 			return nil
 		}
-		for _, p := range pl.places[i] {
+		for _, p := range pl.Phases[i].Places {
 			if p.Space == program.InField {
 				lead = max(lead, pl.Phases[i].Hi[pl.t]+p.Offset[pl.t])
 			}
 		}
 	}
 	seen := map[program.Place]bool{}
-	for i, p := range pl.places[index] {
+	for i, p := range phase.Places {
 		var step decomp.Coord
 		step[pl.t], p.Offset = lead+1-phase.Hi[pl.t]-p.Offset[pl.t], program.Offset{}
 		if p.Space == program.InField && p.Kind == fields.Matrix && !seen[p] {

@@ -10,7 +10,6 @@ import (
 // A plan is all that can be worked out about a program before its arguments are known.
 type plan struct {
 	*sweep
-	places             [][]program.Place // by phase
 	ghostReads, writes []program.Place
 	hasShell           bool
 	// reach bounds the distance from a box at which anything is read.
@@ -99,21 +98,19 @@ type visit struct {
 
 func (b *Backend) newPlan(s *sweep) *plan {
 	pl := &plan{sweep: s, shares: make([]share, b.Threads)}
-	for i := range s.Phases {
-		phase := &s.Phases[i]
-		pl.places = append(pl.places, phase.Places())
+	for _, phase := range s.Phases {
 		for _, in := range phase.Code {
 			if in.Dst.Space == program.InField && !slices.Contains(pl.writes, in.Dst) {
 				pl.writes = append(pl.writes, in.Dst)
 			}
-			for _, arg := range in.Args {
-				for mu, x := range arg.Offset {
-					pl.reach = max(pl.reach, phase.Lo[mu]-x, phase.Hi[mu]+x)
-				}
-				read := program.Place{Index: arg.Index, Component: arg.Component}
-				if phase.ReadsGhosts(arg, b.Grid) && !slices.Contains(pl.ghostReads, read) {
-					pl.ghostReads = append(pl.ghostReads, read)
-				}
+		}
+		for _, arg := range phase.Places {
+			for mu, x := range arg.Offset {
+				pl.reach = max(pl.reach, phase.Lo[mu]-x, phase.Hi[mu]+x)
+			}
+			read := program.Place{Index: arg.Index, Component: arg.Component}
+			if phase.ReadsGhosts(arg, b.Grid) && !slices.Contains(pl.ghostReads, read) {
+				pl.ghostReads = append(pl.ghostReads, read)
 			}
 		}
 	}
@@ -152,7 +149,7 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 			v := visits[variant{key, rim}]
 			if v == nil {
 				v = &visit{patch: b.patch(key), rim: rim}
-				for _, p := range pl.places[i] {
+				for _, p := range phase.Places {
 					v.tables = append(v.tables, v.table(pl.sweep, bp, p))
 				}
 				visits[variant{key, rim}] = v

@@ -71,7 +71,7 @@ func (s *sweep) scratchBytes() (most int) {
 			bytes += s.tileBytes(kind)
 		}
 		if s.layout.NumCells() > 1 {
-			for _, p := range phase.Places() {
+			for _, p := range phase.Places {
 				bytes += s.tileBytes(p.Kind)
 			}
 		}
@@ -124,7 +124,7 @@ func (s *sweep) rings(box decomp.Box) rings {
 		for mu := range region.Lo {
 			r.plane.Lo[mu], r.plane.Hi[mu] = min(r.plane.Lo[mu], region.Lo[mu]), max(r.plane.Hi[mu], region.Hi[mu])
 		}
-		for _, p := range reader.Places() {
+		for _, p := range reader.Places {
 			if p.Space == program.InTemp {
 				writer, ring := &s.Phases[s.Temps[p.Index].Phase], &r.list[p.Index]
 				ring.depth = max(ring.depth, writer.Hi[s.t]-reader.Hi[s.t]-p.Offset[s.t]+1)

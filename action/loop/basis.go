@@ -25,29 +25,23 @@ type Basis struct {
 	Laplacian [][]Entry
 	Constant  []float64
 
+	// The rest is nil in a basis made by Laplacians.
 	// Order[i] is the lowest order of Lüscher's expansion that has Terms[i].
-	// It is nil in a basis made by Laplacians.
 	Order []int
-
-	// plaquetteDot[i] is ∂Terms[0]·∂Terms[i] less its constant, for the terms
-	// below the highest order.
-	plaquetteDot [][]Entry
+	// PlaquetteDot[i] is ∂Terms[0]·∂Terms[i] less its constant. It is empty for
+	// the terms of the highest order, for which it would leave the basis.
+	PlaquetteDot [][]Entry
 }
 
-// MaxOrder returns the highest order that Luscher builds in dims dimensions,
-// or -1 if it builds none. The bases of these orders have 6473, 4296 and 169
-// terms in 2, 3 and 4 dimensions; each of the next has over 800,000 monomials
-// per site.
+// MaxOrder returns the highest order that Luscher builds in dims dimensions, or -1 if it builds none.
+// The bases of these orders have 6473, 4296 and 169 terms in 2, 3 and 4 dimensions;
+// each of the next has over 800,000 monomials per site.
 func MaxOrder(dims int) int {
-	switch dims {
-	case 2:
-		return 4
-	case 3:
-		return 3
-	case 4:
-		return 2
+	const inTwo = 4 // and one less for each further dimension
+	if dims < 2 || dims > MaxDims {
+		return -1
 	}
-	return -1
+	return inTwo - (dims - 2)
 }
 
 // Luscher returns the terms of Lüscher's expansion for the Wilson action, up
@@ -65,45 +59,24 @@ func (a Algebra) Luscher(order int) (*Basis, error) {
 	b := newBuilder(a)
 	b.admit(b.find(a.Plaquette().representative()))
 	for k := 0; k <= order; k++ {
-		for i := len(b.plaquetteDot); i < len(b.Order); i++ {
-			entries, _ := b.row(b.Terms[i], plaquetteDot(b.Terms[i].representative(), a.Dims))
-			b.plaquetteDot = append(b.plaquetteDot, entries)
+		for i, termOrder := range b.Order {
+			if termOrder == k-1 {
+				b.PlaquetteDot[i], _ = b.row(b.Terms[i], plaquetteDot(b.Terms[i].representative(), a.Dims))
+			}
 		}
-		if err := b.close(); err != nil {
-			return nil, err
-		}
-		for len(b.Order) < len(b.Terms) {
-			b.Order = append(b.Order, k)
+		for len(b.Laplacian) < len(b.Terms) { // which grow meanwhile
+			if err := b.nextLaplacian(); err != nil {
+				return nil, err
+			}
+			b.Order, b.PlaquetteDot = append(b.Order, k), append(b.PlaquetteDot, nil)
 		}
 	}
-	return b.finish(), nil
+	return b.Basis, nil
 }
 
 // Laplacians returns the basis of the given terms, in their order, followed by the others that their Laplacians
 // hold. Those have no entry in Laplacian and Constant. The terms must be distinct, and as Symmetrize or ParseTerm returns them.
 func (a Algebra) Laplacians(terms []Term) (*Basis, error) {
-	b, err := a.builderOf(terms)
-	if err != nil {
-		return nil, err
-	}
-	for range terms {
-		if err := b.nextLaplacian(); err != nil {
-			return nil, err
-		}
-	}
-	return b.finish(), nil
-}
-
-// PlaquetteDot returns ∂Terms[0]·∂Terms[i] less its constant, in a basis made by Luscher.
-// It is empty for the terms of the highest order, for which it would leave the basis.
-func (b *Basis) PlaquetteDot(i int) []Entry {
-	if i >= len(b.plaquetteDot) {
-		return nil
-	}
-	return b.plaquetteDot[i]
-}
-
-func (a Algebra) builderOf(terms []Term) (*builder, error) {
 	if err := a.check(); err != nil {
 		return nil, err
 	}
@@ -116,7 +89,12 @@ func (a Algebra) builderOf(terms []Term) (*builder, error) {
 			return nil, err
 		}
 	}
-	return b, nil
+	for range terms {
+		if err := b.nextLaplacian(); err != nil {
+			return nil, err
+		}
+	}
+	return b.Basis, nil
 }
 
 // add appends a caller's term to the basis.

@@ -14,7 +14,7 @@ const (
 
 // A builder grows a basis.
 type builder struct {
-	Basis
+	*Basis
 	group   []symmetry
 	orbits  []Term         // every term met, in the basis or not
 	place   []int          // place[k] is the index in the basis of orbits[k], or absent
@@ -25,7 +25,7 @@ type builder struct {
 const absent = -1
 
 func newBuilder(a Algebra) *builder {
-	return &builder{Basis: Basis{Algebra: a}, group: pointGroup(a.Dims), orbitOf: map[string]int{}}
+	return &builder{Basis: &Basis{Algebra: a}, group: pointGroup(a.Dims), orbitOf: map[string]int{}}
 }
 
 // find returns the index in b.orbits of the term that has p, which it anchors.
@@ -86,16 +86,6 @@ func (b *builder) row(t Term, sum []summand) (entries []Entry, constant float64)
 	return entries, constant
 }
 
-// close finds the Laplacian of every term that lacks it, the new ones included.
-func (b *builder) close() error {
-	for len(b.Laplacian) < len(b.Terms) {
-		if err := b.nextLaplacian(); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // nextLaplacian finds the Laplacian of the first term that lacks it.
 func (b *builder) nextLaplacian() error {
 	var entries []Entry
@@ -124,10 +114,4 @@ func (b *builder) checkSize() error {
 			maxLookups, maxMonomials)
 	}
 	return nil
-}
-
-// finish returns the basis, free of the builder's tables.
-func (b *builder) finish() *Basis {
-	basis := b.Basis
-	return &basis
 }

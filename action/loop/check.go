@@ -3,6 +3,7 @@ package loop
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Limits on the terms that ParseTerm and Laplacians accept.
@@ -50,10 +51,8 @@ func (a Algebra) checkLoop(l Loop) error {
 			return fmt.Errorf("leaves the lattice's %d dimensions", a.Dims)
 		}
 	}
-	for _, x := range l.Start[a.Dims:] {
-		if x != 0 {
-			return fmt.Errorf("starts outside the lattice's %d dimensions", a.Dims)
-		}
+	if slices.ContainsFunc(l.Start[a.Dims:], func(x int) bool { return x != 0 }) {
+		return fmt.Errorf("starts outside the lattice's %d dimensions", a.Dims)
 	}
 	if end := l.Path.End(); end != (Offset{}) {
 		return fmt.Errorf("is not closed: it ends %v from its start", end[:a.Dims])

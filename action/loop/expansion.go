@@ -30,7 +30,7 @@ func (b *Basis) Expansion(beta float64) (c [][]float64, err error) {
 		}
 		c = append(c, x)
 		clear(source)
-		for i, row := range b.plaquetteDot {
+		for i, row := range b.PlaquetteDot {
 			for _, e := range row {
 				source[e.Term] += coupling * x[i] * e.Value
 			}

@@ -4,12 +4,11 @@ package loop
 // other terms of their closure under Δ. The terms must be distinct, and as
 // Symmetrize or ParseTerm returns them.
 func (a Algebra) Close(terms []Term) (*Basis, error) {
-	b, err := a.builderOf(terms)
-	if err != nil {
-		return nil, err
+	for {
+		b, err := a.Laplacians(terms)
+		if err != nil || len(b.Terms) == len(terms) {
+			return b, err
+		}
+		terms = b.Terms
 	}
-	if err := b.close(); err != nil {
-		return nil, err
-	}
-	return b.finish(), nil
 }

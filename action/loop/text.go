@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -19,11 +20,7 @@ func (l Loop) String() string {
 	for n > 2 && l.Start[n-1] == 0 {
 		n--
 	}
-	text += " @"
-	for _, x := range l.Start[:n] {
-		text += " " + strconv.Itoa(x)
-	}
-	return text
+	return text + " @ " + strings.Trim(fmt.Sprint(l.Start[:n]), "[]")
 }
 
 // String names a symmetrized term by the loops of its first monomial, as in
@@ -75,11 +72,7 @@ func (a Algebra) ParseTerm(text string) (Term, error) {
 		return Term{}, fmt.Errorf("a term's text has %d bytes, and the limit is %d", len(text), MaxLength)
 	}
 	p := parser{Algebra: a, text: text, tokens: tokenPattern.FindAllStringIndex(text, -1)}
-	var term Term
-	factors, err := p.term()
-	if err == nil {
-		term, err = a.multiplyOut(factors)
-	}
+	term, err := p.term()
 	if err != nil {
 		return Term{}, fmt.Errorf("term %q: %w", text, err)
 	}
@@ -92,6 +85,7 @@ type parser struct {
 	Algebra
 	text   string
 	tokens [][]int // the bounds in text of the tokens not yet read
+	err    error
 }
 
 // peek returns the next token in lower case, or "" at the end.
@@ -102,128 +96,119 @@ func (p *parser) peek() string {
 	return strings.ToLower(p.text[p.tokens[0][0]:p.tokens[0][1]])
 }
 
-func (p *parser) skip() { p.tokens = p.tokens[1:] }
-
 // accept reads the next token if it is the one given.
 func (p *parser) accept(token string) bool {
 	if p.peek() != token {
 		return false
 	}
-	p.skip()
+	p.tokens = p.tokens[1:]
 	return true
 }
 
-func (p *parser) expected(what string) error {
+// fail keeps the first error, and drops the tokens that are left, so that every rule soon returns.
+func (p *parser) fail(format string, args ...any) {
+	p.err, p.tokens = cmp.Or(p.err, fmt.Errorf(format, args...)), nil
+}
+
+func (p *parser) expected(what string) {
 	if len(p.tokens) == 0 {
-		return fmt.Errorf("column %d: expected %s, but the text ends", len(p.text)+1, what)
+		p.fail("column %d: expected %s, but the text ends", len(p.text)+1, what)
+		return
 	}
 	from, to := p.tokens[0][0], p.tokens[0][1]
-	return fmt.Errorf("column %d: expected %s, not %q", from+1, what, p.text[from:to])
+	p.fail("column %d: expected %s, not %q", from+1, what, p.text[from:to])
 }
 
-func (p *parser) term() (factors []factor, err error) {
-	for more := true; more; more = p.accept("*") || p.peek() == "re" || p.peek() == "im" {
-		f, err := p.factor()
-		if err != nil {
-			return nil, err
-		}
-		factors = append(factors, f)
+func (p *parser) term() (Term, error) {
+	factors := []factor{p.factor()}
+	for p.accept("*") || p.peek() == "re" || p.peek() == "im" {
+		factors = append(factors, p.factor())
 	}
 	if p.peek() != "" {
-		return nil, p.expected("the end of the term")
+		p.expected("the end of the term")
 	}
-	return factors, nil
+	if p.err != nil {
+		return Term{}, p.err
+	}
+	return p.multiplyOut(factors)
 }
 
-func (p *parser) factor() (f factor, err error) {
+func (p *parser) factor() (f factor) {
 	f.imaginary = p.accept("im")
 	if !f.imaginary && !p.accept("re") || !p.accept("(") {
-		return f, p.expected(`"re(" or "im("`)
+		p.expected(`"re(" or "im("`)
 	}
 	for more := true; more; more = p.accept(";") {
-		l, err := p.loop()
-		if err != nil {
-			return f, err
-		}
-		f.loops = append(f.loops, l)
+		f.loops = append(f.loops, p.loop())
 	}
 	if !p.accept(")") {
-		return f, p.expected(`";" or ")"`)
+		p.expected(`";" or ")"`)
 	}
-	f.power, err = p.power()
-	return f, err
+	f.power = p.power()
+	return f
 }
 
 // power reads an exponent, which is 1 if it is left out.
-func (p *parser) power() (int, error) {
+func (p *parser) power() int {
 	if !p.accept("^") {
-		return 1, nil
+		return 1
 	}
+	return p.integer("a power", 1, MaxLinks)
+}
+
+func (p *parser) integer(what string, least, most int) int {
 	n, err := strconv.Atoi(p.peek())
-	if err != nil || n < 1 || n > MaxLinks {
-		return 0, p.expected(fmt.Sprintf("a power from 1 to %d", MaxLinks))
+	if err != nil || n < least || n > most {
+		p.expected(fmt.Sprintf("%s from %d to %d", what, least, most))
+		return 0
 	}
-	p.skip()
-	return n, nil
+	p.tokens = p.tokens[1:]
+	return n
 }
 
 // inList reports whether a list of steps or coordinates goes on.
 func (p *parser) inList() bool { return !slices.Contains([]string{"", ";", "@", ")"}, p.peek()) }
 
-func (p *parser) path() (path Path, err error) {
+func (p *parser) loop() Loop {
+	l := Loop{Path: p.path()}
+	for mu, more := 0, p.accept("@"); more && mu < p.Dims; mu, more = mu+1, p.inList() {
+		l.Start[mu] = p.integer("a coordinate", -MaxSpan, MaxSpan)
+	}
+	return l
+}
+
+func (p *parser) path() (path Path) {
 	for more := true; more; more = p.inList() {
-		item, err := p.item()
-		if err != nil {
-			return "", err
-		}
-		n, err := p.power()
-		if err != nil {
-			return "", err
-		}
+		item, n := p.item(), p.power()
 		if links := len(path) + n*len(item); n > 1 && links > MaxLinks { // before powers of powers fill the memory
-			return "", fmt.Errorf("it has at least %d links, and the limit is %d", links, MaxLinks)
+			p.fail("it has at least %d links, and the limit is %d", links, MaxLinks)
 		}
 		path += Path(strings.Repeat(string(item), n))
 	}
-	return path, nil
+	return path
 }
 
-func (p *parser) item() (Path, error) {
+func (p *parser) item() Path {
 	if !p.accept("(") {
-		s, err := p.step()
-		return NewPath(s), err
+		return p.step()
 	}
-	path, err := p.path()
-	if err == nil && !p.accept(")") {
-		err = p.expected(`")"`)
+	path := p.path()
+	if !p.accept(")") {
+		p.expected(`")"`)
 	}
-	return path, err
+	return path
 }
 
-func (p *parser) loop() (l Loop, err error) {
-	if l.Path, err = p.path(); err != nil {
-		return Loop{}, err
-	}
-	for mu, more := 0, p.accept("@"); more && mu < p.Dims; mu, more = mu+1, p.inList() {
-		x, err := strconv.Atoi(p.peek())
-		if err != nil || x < -MaxSpan || x > MaxSpan {
-			return Loop{}, p.expected(fmt.Sprintf("a coordinate from %d to %d", -MaxSpan, MaxSpan))
-		}
-		l.Start[mu] = x
-		p.skip()
-	}
-	return l, nil
-}
-
-func (p *parser) step() (Step, error) {
+func (p *parser) step() Path {
 	var names []string
 	for mu := range p.Dims {
 		for _, s := range []Step{Forward(mu), -Forward(mu)} {
 			if p.accept(s.String()) {
-				return s, nil
+				return NewPath(s)
 			}
 			names = append(names, s.String())
 		}
 	}
-	return 0, p.expected("a step (" + strings.Join(names, ", ") + ")")
+	p.expected("a step (" + strings.Join(names, ", ") + ")")
+	return ""
 }

@@ -76,9 +76,12 @@ type Term struct {
 	tag  int
 }
 
-func (t Term) ready() (phase int) {
-	for _, v := range t.args {
-		phase = max(phase, v.ready())
+// ready is the first phase that can compute the terms.
+func ready(terms ...Term) (phase int) {
+	for _, t := range terms {
+		for _, v := range t.args {
+			phase = max(phase, v.ready())
+		}
 	}
 	return phase
 }
@@ -136,10 +139,7 @@ func (b *Builder) Flag() Value { return b.given(Place{Space: Flag, Kind: fields.
 
 // Sum adds terms of one kind. Only the first may be an operation that cannot add to its result.
 func (b *Builder) Sum(kind fields.Kind, terms ...Term) Value {
-	n := &node{kind: kind, terms: terms, phase: b.floor, late: b.floor == 0}
-	for _, t := range terms {
-		n.phase = max(n.phase, t.ready())
-	}
+	n := &node{kind: kind, terms: terms, phase: max(b.floor, ready(terms...)), late: b.floor == 0}
 	b.nodes = append(b.nodes, n)
 	return Value{node: n}
 }

@@ -17,7 +17,7 @@ type emitter struct {
 	scratch int
 }
 
-func (c *compiler) emitPhase(phase int, totals []output) {
+func (c *compiler) emitPhase(phase int) {
 	e := &emitter{compiler: c, phase: phase, done: map[*node]bool{}}
 	if phase == c.last {
 		for _, s := range c.stores {
@@ -31,7 +31,7 @@ func (c *compiler) emitPhase(phase int, totals []output) {
 			e.place(Value{node: n})
 		}
 	}
-	for _, o := range totals {
+	for _, o := range c.sums {
 		if total := o.term.args[0]; total.node.phase == phase {
 			e.code = append(e.code, Instruction{Op: Accumulate, Args: []Place{e.place(total)}, Tag: o.index})
 		}
@@ -45,7 +45,7 @@ func (c *compiler) emitPhase(phase int, totals []output) {
 		}
 		e.code = append(e.code, copies...)
 	}
-	c.program.Phases[phase] = Phase{Code: e.code, Scratch: shareScratch(e.code)}
+	c.program.Phases[phase] = Phase{Code: e.code, Scratch: shareScratch(e.code), Places: inMemory(e.code)}
 }
 
 // storesDirectly reports whether a value can be computed in its field, without a copy.
@@ -66,11 +66,8 @@ func (e *emitter) storesDirectly(s store) bool {
 func (e *emitter) place(v Value) Place {
 	n := v.node
 	if n.given != nil {
-		p := *n.given
-		p.Offset = v.offset
-		return p
-	}
-	if n.phase == e.phase && !e.done[n] {
+		e.home[n] = *n.given
+	} else if n.phase == e.phase && !e.done[n] {
 		e.done[n] = true
 		if _, ok := e.home[n]; !ok {
 			e.home[n] = Place{Space: InScratch, Kind: n.kind, Index: e.scratch}
@@ -164,4 +161,16 @@ func shareScratch(code []Instruction) (kinds []fields.Kind) {
 		}
 	}
 	return kinds
+}
+
+func inMemory(code []Instruction) (list []Place) {
+	seen := map[Place]bool{}
+	for _, in := range code {
+		for _, place := range append(slices.Clip(in.Args), in.Dst) {
+			if place.InMemory() && !seen[place] {
+				list, seen[place] = append(list, place), true
+			}
+		}
+	}
+	return list
 }

@@ -20,7 +20,7 @@ func Gradient(dims int, group fields.Group, force, value []loop.Term) *Program {
 // gradient takes the force of the first terms, and the value of the others.
 func (c *circuit) gradient(forced int) {
 	b := c.Builder
-	traces := lazily(len(c.halves), func(i int) Value { return b.Trace(c.halves[i]) })
+	traces := c.traces()
 
 	// To first order the function is Σ Re(g tr) over the loops. The value is Σ Re(h tr),
 	// with each monomial counted under its first factor.
@@ -42,16 +42,20 @@ func (c *circuit) gradient(forced int) {
 	// The way back starts in one phase, so that the longest paths and their adjoints are scratch.
 	turn := 1
 	for i, halves := range c.halves {
-		turn = max(turn, halves[0].ready(), halves[1].ready(), g[i].ready(), h[i].ready())
+		turn = max(turn, halves[0].ready(), halves[1].ready(), ready(g[i].terms...), ready(h[i].terms...))
 	}
 	b.floor = turn
 
 	adjoints := adjoints{}
 	for i, halves := range c.halves {
 		switch t := &h[i]; {
-		case len(t.terms) > 0 || !t.constant.isZero() && c.isFactor(i):
-			c.outputValue(t, traces(i))
-		case !t.constant.isZero():
+		case len(t.terms) > 0: // Re(h z) is the scalar product of the conjugate of h with z
+			z := traces(i)
+			b.Output(0, Inner(Number(1), t.value(b, !z.adjoint), z.plain()))
+		case t.constant.isZero():
+		case c.isFactor(i):
+			b.Output(0, Scaled(t.constant, traces(i)))
+		default:
 			b.Output(0, RealTrace(t.constant, halves[0], halves[1]))
 		}
 		adjoints.seed(b, &g[i], halves)
@@ -79,15 +83,6 @@ func (c *circuit) isFactor(loop int) bool {
 	return slices.ContainsFunc(c.monomials, func(m monomial) bool {
 		return len(m.factors) > 1 && slices.ContainsFunc(m.factors, func(f factor) bool { return f.loop == loop })
 	})
-}
-
-// outputValue adds Re(h t), which is the scalar product of the conjugate of h with t.
-func (c *circuit) outputValue(h *polynomial, t Value) {
-	if len(h.terms) == 0 {
-		c.Output(0, Scaled(h.constant, t))
-		return
-	}
-	c.Output(0, Inner(Number(1), h.value(c.Builder, !t.adjoint), t.plain()))
 }
 
 // A polynomial is a real constant plus Σ (a Re z + i b Im z) over products z of traces,
@@ -118,13 +113,6 @@ func (p *polynomial) add(b *Builder, k Coefficient, factors []Value, conjugate b
 		p.terms = append(p.terms, Term{op: Mix, args: []Value{z}, k: make([]Coefficient, 2)})
 	}
 	p.terms[i].k[0], p.terms[i].k[1] = p.terms[i].k[0].plus(1, k), p.terms[i].k[1].plus(sign, k)
-}
-
-func (p *polynomial) ready() (phase int) {
-	for _, t := range p.terms {
-		phase = max(phase, t.ready())
-	}
-	return phase
 }
 
 func (p *polynomial) value(b *Builder, conjugate bool) Value {
@@ -185,7 +173,7 @@ func (a adjoints) total(b *Builder, n *node) (Value, bool) {
 	groups := map[source][]Term{}
 	phase := 0
 	for _, c := range a[n] {
-		s := source{c.offset, max(b.floor, c.term.ready())}
+		s := source{c.offset, max(b.floor, ready(c.term))}
 		if groups[s] == nil {
 			sources = append(sources, s)
 		}

@@ -14,7 +14,6 @@ import (
 // and back, with its part of the adjoint, costs more than a product. See search.
 type grammar struct {
 	words []word
-	index map[loop.Path]int32
 	loops []rule
 	cost  int
 }
@@ -72,8 +71,6 @@ type placed struct {
 	reversed bool
 }
 
-func (p placed) shift(by position) placed { return placed{p.at + by, p.id, p.reversed} }
-
 // A rule is a loop, where it starts, and its halves.
 type rule struct {
 	path     loop.Path
@@ -101,7 +98,7 @@ func orient(p loop.Path) loop.Path {
 
 // newGrammar lists the words of the loops. It has no rules for them yet.
 func newGrammar(paths []loop.Path) *grammar {
-	g := &grammar{index: map[loop.Path]int32{}}
+	g, index := &grammar{}, map[loop.Path]int32{}
 	for i, path := range paths {
 		n := len(path)
 		r := rule{path: path, vertices: make([]Offset, n), stretches: make([]placed, n*n)}
@@ -112,10 +109,10 @@ func newGrammar(paths []loop.Path) *grammar {
 		for first := range n {
 			for length := 1; length <= longestHalf(n); length++ {
 				p := twice[first:][:length]
-				id, ok := g.index[p]
+				id, ok := index[p]
 				if !ok {
 					id = int32(len(g.words))
-					g.words, g.index[p], g.index[p.Reverse()] = append(g.words, word{path: orient(p)}), id, id
+					g.words, index[p], index[p.Reverse()] = append(g.words, word{path: orient(p)}), id, id
 				}
 				w := &g.words[id]
 				if len(w.loops) == 0 || w.loops[len(w.loops)-1] != int32(i) {

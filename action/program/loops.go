@@ -87,10 +87,14 @@ func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, descri
 
 // cost estimates the time per site in tenths of a matrix product, given that of a matrix that
 // goes to or from a field or temporary. A deep halo counts too, for its rims.
-func (p *Program) cost(transfer int) int {
-	cost := 10 * p.products()
+func (p *Program) cost(transfer int) (cost int) {
 	for _, phase := range p.Phases {
-		for _, place := range phase.Places() {
+		for _, in := range phase.Code {
+			if operations[in.Op].product && in.Args[0].Kind != fields.Complex {
+				cost += 10
+			}
+		}
+		for _, place := range phase.Places {
 			if place.Kind == fields.Matrix {
 				cost += transfer
 			}
@@ -152,12 +156,12 @@ func (b *Builder) product(factors []Value) Value {
 	return p
 }
 
-// lazily computes each entry of a list when it is first asked for.
-func lazily(n int, compute func(i int) Value) func(i int) Value {
-	values := make([]Value, n)
+// traces returns the trace of each loop at its own site, which is computed when it is first asked for.
+func (c *circuit) traces() func(loop int) Value {
+	values := make([]Value, len(c.halves))
 	return func(i int) Value {
 		if values[i].node == nil {
-			values[i] = compute(i)
+			values[i] = c.Trace(c.halves[i])
 		}
 		return values[i]
 	}

@@ -33,21 +33,10 @@ type Phase struct {
 	Code []Instruction
 	// Scratch lists the kinds of the phase's scratch values.
 	Scratch []fields.Kind
+	// Places lists the distinct places of the code that lie in fields and temporaries.
+	Places []Place
 	// Later phases need this one on a rim: from Lo before a region's first site to Hi past its last.
 	Lo, Hi Offset
-}
-
-// Places lists the distinct places of the phase that lie in fields and temporaries.
-func (p *Phase) Places() (list []Place) {
-	seen := map[Place]bool{}
-	for _, in := range p.Code {
-		for _, place := range append(slices.Clip(in.Args), in.Dst) {
-			if place.InMemory() && !seen[place] {
-				list, seen[place] = append(list, place), true
-			}
-		}
-	}
-	return list
 }
 
 // Uses reports whether the phase has an operation.
@@ -113,16 +102,4 @@ type Instruction struct {
 	K       []Coefficient
 	// Tag tells apart the random numbers of one step, or numbers an output.
 	Tag int
-}
-
-// products counts the matrix products per site.
-func (p *Program) products() (count int) {
-	for _, phase := range p.Phases {
-		for _, in := range phase.Code {
-			if operations[in.Op].product && in.Args[0].Kind != fields.Complex {
-				count++
-			}
-		}
-	}
-	return count
 }

@@ -27,7 +27,7 @@ func (b *Builder) Compile() *Program {
 	c := &compiler{Builder: b, program: &Program{Outputs: b.outputs}, home: map[*node]Place{}}
 	c.findUsers()
 	c.placeLate()
-	totals := c.gatherOutputs()
+	c.gatherOutputs()
 	c.findUsers()
 	c.inlineCheapTemps()
 	c.program.Phases = make([]Phase, c.last+1)
@@ -38,7 +38,7 @@ func (b *Builder) Compile() *Program {
 		}
 	}
 	for phase := range c.program.Phases {
-		c.emitPhase(phase, totals)
+		c.emitPhase(phase)
 	}
 	c.findRims()
 	return c.program
@@ -101,10 +101,10 @@ func (c *compiler) placeLate() {
 }
 
 // gatherOutputs makes one sum of the terms that an output takes from one phase.
-func (c *compiler) gatherOutputs() []output {
+func (c *compiler) gatherOutputs() {
 	groups := map[[2]int][]Term{}
 	for _, o := range c.sums {
-		key := [2]int{o.index, o.term.ready()}
+		key := [2]int{o.index, ready(o.term)}
 		groups[key] = append(groups[key], o.term)
 	}
 	c.sums, c.floor = nil, 0
@@ -112,7 +112,6 @@ func (c *compiler) gatherOutputs() []output {
 		total := c.Sum(fields.Real, groups[key]...)
 		c.sums = append(c.sums, output{key[0], Term{op: Accumulate, args: []Value{total}, tag: key[0]}})
 	}
-	return c.sums
 }
 
 // isTemp reports whether a node outlives its phase.
@@ -159,17 +158,14 @@ func (c *compiler) inlineCheapTemps() {
 func (c *compiler) findRims() {
 	p := c.program
 	for _, phase := range slices.Backward(p.Phases) {
-		for _, in := range phase.Code {
-			for _, arg := range in.Args {
-				for mu, x := range arg.Offset {
-					lo, hi := phase.Lo[mu]-x, phase.Hi[mu]+x
-					switch arg.Space {
-					case InField:
-						p.Depth = max(p.Depth, lo, hi)
-					case InTemp:
-						source := &p.Phases[p.Temps[arg.Index].Phase]
-						source.Lo[mu], source.Hi[mu] = max(source.Lo[mu], lo), max(source.Hi[mu], hi)
-					}
+		for _, place := range phase.Places {
+			for mu, x := range place.Offset {
+				lo, hi := phase.Lo[mu]-x, phase.Hi[mu]+x
+				if place.Space == InField {
+					p.Depth = max(p.Depth, lo, hi)
+				} else {
+					source := &p.Phases[p.Temps[place.Index].Phase]
+					source.Lo[mu], source.Hi[mu] = max(source.Lo[mu], lo), max(source.Hi[mu], hi)
 				}
 			}
 		}

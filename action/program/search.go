@@ -268,7 +268,8 @@ func (s *search) defineStored(r *rule, first, length int) {
 
 // define takes a stretch of a loop into use, as the table says if it is new.
 func (s *search) define(t *table, r *rule, st stage, first, length int) placed {
-	p := r.stretch(first, length).shift(t.start)
+	p := r.stretch(first, length)
+	p.at += t.start
 	w := s.change(p.id)
 	if found := w.find(st, p.at); found != nil {
 		found.users++
