@@ -51,9 +51,9 @@ test:
 	$(test_env) $(GO) test -tags '$(test_tag)' $(TESTFLAGS) $(PACKAGES)
 
 # The quick tests that use several threads or in-process ranks, under the race detector.
-threaded_tests := TheSplit|Pool|^TestLocal(Conforms|Reports)|Ghosts|RanksAndThreads|OnOneRank|OnAnyGrid|^TestAnyRanks
+threaded_tests := TheSplit|Pool|^TestLocal(Conforms|Reports)|Ghosts|RanksAndThreads|OnOneRank|OnAnyGrid|^TestAnyRanks|^TestVisits
 test-race:
-	$(GO) test -race -run '$(threaded_tests)' $(TESTFLAGS) ./decomp/... ./halo ./io/atomicfile ./io/config ./io/state ./action/cpu ./train/... ./run
+	$(GO) test -race -run '$(threaded_tests)' $(TESTFLAGS) ./decomp/... ./halo ./io/atomicfile ./io/config ./io/state ./action/cpu ./train/... ./machine ./sampler ./run
 
 # Only those of the tests that read LATFLOW_TEST_CONFIGS, which must be there.
 test-configs:

@@ -50,12 +50,12 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 	if options.Sample {
 		return a.showRun(summary)
 	}
-	result, err := a.desk().Inspect(filepath.Join(job.Output.Dir, runfolder.ModelFile), nil, a.progress)
+	result, err := a.inspect(filepath.Join(job.Output.Dir, runfolder.ModelFile), nil)
 	if err != nil {
 		return err
 	}
 	result.LuscherFacts = nil // inspect lists the terms
-	return a.print(inspection{result})
+	return a.print(result)
 }
 
 // options connects a run to the terminal, the signals and the clock.

@@ -13,7 +13,6 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"latflow/cli/files"
 	"latflow/decomp/comm"
 	"latflow/io/config"
 	"latflow/params"
@@ -34,11 +33,14 @@ type grammar struct {
 	Analyze analyzeCommand `cmd:"" help:"Make a run's summary again from its CSV files."`
 	Compare compareCommand `cmd:"" help:"Say whether runs agree, and which is cheaper per independent sample."`
 	Exact   exactCommand   `cmd:"" help:"Print the exact answers, where they exist."`
-	fileCommands
-	modelCommands
-	Init  initCommand  `cmd:"" help:"List the example jobs, or write one into the current folder."`
-	Bench benchCommand `cmd:"" help:"Time the kernels and samplers beside their baselines."`
-	Man   manCommand   `cmd:"" hidden:"" help:"Print the manual page."`
+	Measure measureCommand `cmd:"" help:"Print the observables of configuration files, or analyse them as an ensemble."`
+	Verify  verifyCommand  `cmd:"" help:"Check the checksum, header values, unitarity and finiteness of configuration files."`
+	Convert convertCommand `cmd:"" help:"Write a configuration file in another format."`
+	Replay  replayCommand  `cmd:"" help:"Rebuild one configuration of a flow run from its model and seed."`
+	Inspect inspectCommand `cmd:"" help:"Print what a model holds, and with files, their log q and the ESS seen from the target's side."`
+	Init    initCommand    `cmd:"" help:"List the example jobs, or write one into the current folder."`
+	Bench   benchCommand   `cmd:"" help:"Time the kernels and samplers beside their baselines."`
+	Man     manCommand     `cmd:"" hidden:"" help:"Print the manual page."`
 
 	Threads int              `placeholder:"N" help:"Threads of each rank. The default is its share of the processors."`
 	JSON    bool             `name:"json" help:"Print results as JSON, one object per line."`
@@ -54,8 +56,6 @@ type app struct {
 	stdout, stderr io.Writer
 	progress       *progress
 }
-
-func (a *app) desk() files.Desk { return files.Desk{Machine: a.Machine.Machine, Hints: a.hints} }
 
 // exit ends the parser early, after --help or --version.
 type exit int

@@ -1,13 +1,20 @@
 package cli
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
-	"latflow/cli/files"
+	"latflow/action"
+	"latflow/io/config"
+	"latflow/io/runfolder"
+	"latflow/measure"
+	"latflow/measure/archive"
 	"latflow/params"
 )
 
@@ -59,63 +66,168 @@ func (c *measureCommand) Run(a *app) error {
 	if c.Out != "" {
 		return c.analyze(a, options)
 	}
-	var failures []error
-	count := 0
-	err = a.desk().Measure(c.Files, options, func(m files.Measurement, failure error) error {
-		if count++; failure == nil {
-			return a.print(measurement{m})
-		}
-		if failures = append(failures, failure); len(c.Files) > 1 {
-			complain(a.stderr, failure)
-		}
-		return nil
-	})
-	if err != nil {
+	// Arrays may show together that they would be misread.
+	if err := a.OnRoot(func() error { return config.CheckArrays(c.Files, a.hints) }); err != nil {
 		return err
 	}
-	return a.OnRoot(func() error {
-		if len(c.Files) == 1 || failures == nil {
-			return errors.Join(failures...)
+	f := &meter{Reader: a.newReader(), section: options}
+	defer f.Close()
+	paths, failures := f.WithoutSidecars(c.Files), 0
+	for _, path := range paths {
+		var result measurement
+		header, err := f.Header(path)
+		if err == nil {
+			result, err = f.measure(path, header)
 		}
-		return fmt.Errorf("%d of %d files could not be measured", len(failures), count)
-	})
-}
-
-// analyze prints the ensemble's summary, and as JSON, each file before it.
-func (c *measureCommand) analyze(a *app, options params.Measure) (err error) {
-	var job *params.Job
-	if c.Job != "" {
-		if job, err = a.Load(c.Job, nil); err != nil {
+		switch {
+		case err == nil:
+			if err := a.OnRoot(func() error { return a.print(result) }); err != nil {
+				return err
+			}
+		case len(c.Files) == 1:
 			return err
+		default:
+			failures++
+			complain(a.stderr, err)
 		}
 	}
-	summary, err := a.desk().MeasureEnsemble(c.Files, c.Out, job, options, a.progress, func(m files.Measurement) error {
-		if !a.json {
-			return nil
-		}
-		return a.print(measurement{m})
-	})
-	if err != nil {
-		return err
+	if failures > 0 {
+		return fmt.Errorf("%d of %d files could not be measured", failures, len(paths))
 	}
-	return a.showRun(summary)
+	return nil
 }
 
-type measurement struct{ files.Measurement }
+// A measurement holds the observables of one file.
+type measurement struct {
+	fileFacts
+	// Names and Values are those of a row of a history.
+	Names  []string
+	Values []float64
+	// LinkTrace is nil for a scalar field. It depends on the gauge, and so is no observable of an ensemble.
+	LinkTrace *float64
+	// Tables holds the rows of the other observables, without an index.
+	Tables runfolder.Rows
+}
+
+// listed returns the names and values that are shown: the link trace follows the plaquette.
+func (m measurement) listed() ([]string, []float64) {
+	if m.LinkTrace == nil {
+		return m.Names, m.Values
+	}
+	return slices.Insert(slices.Clip(m.Names), 1, "link_trace"), slices.Insert(slices.Clip(m.Values), 1, *m.LinkTrace)
+}
+
+// MarshalJSON gives each observable a key, in order.
+func (m measurement) MarshalJSON() ([]byte, error) {
+	text, err := json.Marshal(m.fileFacts)
+	add := func(key string, value any) {
+		var member []byte
+		if err == nil {
+			member, err = json.Marshal(value)
+			text = fmt.Appendf(text[:len(text)-1], ",%q:%s}", key, member)
+		}
+	}
+	names, values := m.listed()
+	for i, name := range names {
+		add(name, values[i])
+	}
+	if points := m.wilsonFlow(); points != nil {
+		add("flow", points)
+	}
+	return text, err
+}
 
 func (m measurement) WriteText(w io.Writer) error {
 	var text strings.Builder
-	fmt.Fprintf(&text, "%s: %s\n", m.File, describeFile(m.Facts))
-	names, values := m.Listed()
+	fmt.Fprintf(&text, "%s: %s\n", m.File, m.contents())
+	names, values := m.listed()
 	for i, name := range names {
 		fmt.Fprintf(&text, "  %-12s % .15f\n", name, values[i])
 	}
-	if m.WilsonFlow() != nil {
+	if m.Tables[runfolder.WilsonFlowFile] != nil {
 		fmt.Fprintf(&text, "  %8s %14s %14s %14s\n", "t", "energy", "t² energy", "q")
 	}
-	for _, p := range m.WilsonFlow() {
+	for _, p := range m.wilsonFlow() {
 		fmt.Fprintf(&text, "  %8.6g %14.9f %14.9f %14.9f\n", p.T, p.Energy, p.T*p.T*p.Energy, p.Q)
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
+}
+
+// A flowPoint is a row of wilson_flow.csv: the clover energy density and topological charge at one time.
+type flowPoint struct {
+	T      float64 `json:"t"`
+	Energy float64 `json:"energy"`
+	Q      float64 `json:"q"`
+}
+
+func (m measurement) wilsonFlow() (points []flowPoint) {
+	for _, row := range m.Tables[runfolder.WilsonFlowFile] {
+		points = append(points, flowPoint{row[0], row[1], row[2]})
+	}
+	return points
+}
+
+// A meter measures files one after another.
+type meter struct {
+	*archive.Reader
+	// section asks for the Wilson flow by a FlowStep above 0.
+	section params.Measure
+	// ensemble says that all files are of one. They then get its checks too, and share the settings that the first has chosen.
+	ensemble bool
+	chosen   map[string]float64
+	// seconds is the time that reading and measuring have taken.
+	seconds runfolder.Seconds
+
+	// These are for the shape of the last file.
+	history     measure.Meter
+	observables []measure.Observable
+	probes      []measure.Probe
+}
+
+// checkShape refuses a file on which a section cannot be met.
+func checkShape(path string, shape params.Shape, section params.Measure) error {
+	switch {
+	case section.FlowStep > 0 && (shape.N == 0 || len(shape.Size) != 4):
+		return params.Usage("%s: the Wilson flow needs a 4D gauge field, and the file holds %v", path, shape)
+	case len(shape.Size) == 0:
+		return fmt.Errorf("%s: it holds %v, and latflow measures on 2 to 4 extents", path, shape)
+	}
+	return nil
+}
+
+func (f *meter) prepare(shape params.Shape, space *action.Space) {
+	f.history, f.observables, f.probes = measure.NewMeter(space, params.DefaultLoops(shape.Size)), nil, nil
+	for _, o := range measure.Observables(shape, nil, f.section) {
+		if f.ensemble || o.Table != runfolder.ChecksFile {
+			f.observables, f.probes = append(f.observables, o), append(f.probes, o.Bind(space))
+		}
+	}
+}
+
+// measure gives a result that is complete on rank 0. Collective.
+func (f *meter) measure(path string, header config.Header) (measurement, error) {
+	result, shape, began := measurement{fileFacts: describe(path, header), Tables: runfolder.Rows{}}, header.Shape, time.Now()
+	if err := checkShape(path, shape, f.section); err != nil {
+		return result, err
+	}
+	f.Prepare = func(space *action.Space) { f.prepare(shape, space) }
+	err := f.Read(path, shape, func(file archive.Loaded) error {
+		f.seconds.IO += time.Since(began).Seconds()
+		began = time.Now()
+		// Lanes that the extents leave free hold further samples, so each result is the first.
+		if result.Names, result.Values = f.history.Names(), measure.Values(f.history, file.Space, file.U)[0]; shape.N > 0 {
+			result.LinkTrace = &file.LinkTrace
+		}
+		never := func() bool { return false }
+		for i, o := range f.observables {
+			if f.ensemble && o.Choose != nil && f.chosen[o.Table] == 0 {
+				f.chosen[o.Table] = o.Choose(f.probes[i](file.U, 0, never)[:1])
+			}
+			result.Tables[o.Table] = f.probes[i](file.U, f.chosen[o.Table], never)[0]
+		}
+		f.seconds.Measure += time.Since(began).Seconds()
+		return nil
+	})
+	return result, err
 }

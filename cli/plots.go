@@ -7,6 +7,7 @@ import (
 
 	"latflow/cli/report"
 	"latflow/measure/analysis"
+	"latflow/measure/results"
 )
 
 // drawRun writes a run's report, unless that is as recent as its summary.json.
@@ -37,4 +38,16 @@ func (a *app) showRun(summary *analysis.Summary) error {
 		a.progress.Note("plots: %s", filepath.Join(summary.Name, report.File))
 		return nil
 	})
+}
+
+// showScans prints the table of some scans over one key, and writes it and their plots into a folder.
+func (a *app) showScans(dir string, scans ...*results.Scan) error {
+	if err := a.print(report.Scans(scans)); err != nil {
+		return err
+	}
+	if err := report.Scans(scans).Write(dir); err != nil {
+		return err
+	}
+	a.progress.Note("plots: %s", filepath.Join(dir, report.File))
+	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"latflow/action"
 	"latflow/integrator"
+	"latflow/internal/finite"
 	"latflow/io/model"
 	"latflow/luscher"
 	"latflow/params"
@@ -35,8 +36,7 @@ func decodeLuscher(theory params.Theory, stored model.Flow) (*luscherModel, erro
 		if err != nil {
 			return nil, fmt.Errorf("term %d: %w", i+1, err)
 		}
-		n, finite := len(t.Coefficients), !slices.ContainsFunc(t.Coefficients, func(x float64) bool { return math.IsNaN(x) || math.IsInf(x, 0) })
-		if n == 0 || n > params.MaxTimeTerms || n != len(stored.Terms[0].Coefficients) || !finite {
+		if n := len(t.Coefficients); n == 0 || n > params.MaxTimeTerms || n != len(stored.Terms[0].Coefficients) || !finite.All(t.Coefficients...) {
 			return nil, fmt.Errorf("term %d needs as many finite coefficients as the others, at most %d", i+1, params.MaxTimeTerms)
 		}
 		m.Terms, m.Theta = append(m.Terms, term), append(m.Theta, t.Coefficients)

@@ -34,12 +34,6 @@ func describeWilsonFlow() Description {
 	}
 }
 
-// A FlowPoint is a row of wilson_flow.csv: the clover energy density and topological charge at one time.
-type FlowPoint struct {
-	T      float64 `json:"t"`
-	Energy float64 `json:"energy"`
-	Q      float64 `json:"q"`
-}
 
 // A WilsonFlow integrates dV/dt = -g0² (∂S_Wilson) V in 4D (arXiv:1006.4518), at third order.
 type WilsonFlow struct {

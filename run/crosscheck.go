@@ -40,7 +40,7 @@ func (h *checkHost) History() (*table.Table, error) {
 
 func (h *checkHost) Team(w action.Workload) (*action.Team, error) { return h.s.place.Team(w) }
 
-func (h *checkHost) Finish(chain crosscheck.Chain) error {
+func (h *checkHost) Finish(chain *crosscheck.Chain) error {
 	s, contest := h.s, &h.saved.Contest
 	if s.ledger.Restore(runfolder.RivalFile, h.saved, chain) != nil {
 		// The next attempt begins the check anew.

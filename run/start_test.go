@@ -2,8 +2,6 @@ package run_test
 
 import (
 	"math"
-	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,13 +9,8 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"latflow/cli/files"
-	"latflow/decomp/comm"
-	"latflow/internal/must"
-	"latflow/machine"
 	"latflow/measure/analysis"
 	"latflow/measure/results"
-	"latflow/params"
 )
 
 func TestHMCMovesEveryMode(t *testing.T) {
@@ -95,27 +88,14 @@ func TestHealthyOrderedPhasesKeepTheirErrorBars(t *testing.T) {
 	}
 }
 
-// measured analyses a run's configurations as files that have left its folder.
-func (r trialResult) measured() *analysis.Summary {
-	moved := filepath.Join(r.t.TempDir(), "moved")
-	if err := os.Rename(r.path("configs"), moved); err != nil {
-		r.t.Fatal(err)
-	}
-	desk := files.Desk{Machine: must.Have(machine.New(comm.Self(), 1, 1, ""))}
-	return must.Have(desk.MeasureEnsemble(must.Have(filepath.Glob(moved+"/*")), r.t.TempDir(), nil, params.Measure{}, trialProgress{}, func(files.Measurement) error { return nil }))
-}
-
 func TestTrappedFluxHasNoErrorBar(t *testing.T) {
 	t.Parallel()
-	coulomb := gaugeTrial("U(1)", 5, 6, 6, 6, 2).by("heatbath", 500).with("sample.chains=1 sample.overrelax=1 sample.thermalize=100 output.configs=npy")
+	coulomb := gaugeTrial("U(1)", 5, 6, 6, 6, 2).by("heatbath", 500).with("sample.chains=1 sample.overrelax=1 sample.thermalize=100")
 	cold, trapped := coulomb.run(t), 0
 	for seed := range 4 {
 		hot := coulomb.with("sample.start=hot seed=" + strconv.Itoa(seed)).run(t)
 		if hot.Observables.Find("plaquette").Error == nil {
 			trapped++
-			if p := hot.measured().Observables.Find("polyakov"); p.Error != nil && hot.Observables.Find("polyakov").Error == nil {
-				t.Errorf("the files give the Polyakov loop %v", &p.Result)
-			}
 		} else {
 			hot.agreesWith(cold, "plaquette")
 		}

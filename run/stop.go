@@ -2,9 +2,12 @@ package run
 
 import (
 	"cmp"
+	"sync/atomic"
 	"time"
 
+	"latflow/action"
 	"latflow/decomp/comm"
+	"latflow/io/runfolder"
 )
 
 // wantsStop asks this rank alone. It leaves twice the time that the next step and a save should need.
@@ -33,4 +36,53 @@ func (s *session) tick(failure error, wantsStop func() bool, save func() error) 
 		return ErrStopped
 	}
 	return nil
+}
+
+const (
+	// Within a piece of work that has lasted less than this, nobody asks about a stop: the piece ends soon enough.
+	shortPiece = 200 * time.Millisecond
+	// leastGrace is the time that a first attempt has past its deadline, to do something that a checkpoint keeps.
+	leastGrace = 2 * time.Second
+)
+
+// A vigil is the host of training and calibration. It lets them stop within a piece of work, however long the job makes that.
+//
+// A deadline gives way to a first piece of progress, but under a vigil only for leastGrace and the time that earlier
+// attempts have spent on the same phase. So that allowance doubles with each fruitless attempt, and one of them succeeds.
+type vigil struct {
+	Progress
+	s       *session
+	last    time.Time   // at which that allowance ends
+	stopped atomic.Bool // so that no work goes on from a piece that was given up
+	piece   time.Time   // when the present one began
+}
+
+func (s *session) newVigil(spentSeconds float64) *vigil {
+	now, allowance := time.Now(), leastGrace+time.Duration(spentSeconds*float64(time.Second))
+	return &vigil{Progress: s.Progress, s: s, piece: now, last: now.Add(max(s.Deadline.Sub(now), 0) + allowance)}
+}
+
+func (v *vigil) wantsStop() bool {
+	if v.s.wantsStop() || !v.s.Deadline.IsZero() && time.Now().After(v.last) {
+		v.stopped.Store(true)
+	}
+	return v.stopped.Load()
+}
+
+func (v *vigil) Team(w action.Workload) (*action.Team, error) { return v.s.place.Team(w) }
+
+func (v *vigil) Halted() bool { return time.Since(v.piece) > shortPiece && v.wantsStop() }
+
+// MayGoOn saves nothing of calibration but the time that it has taken.
+func (v *vigil) MayGoOn() error {
+	if v.piece = time.Now(); !comm.Any(v.s.World, v.wantsStop()) {
+		return nil
+	}
+	return cmp.Or(v.store(), ErrStopped)
+}
+
+// store writes a checkpoint without a sampler. Collective.
+func (v *vigil) store() error {
+	v.s.clock.settleCosts(v.s.World, v.s.facts())
+	return v.s.ledger.Store(runfolder.CheckpointFile, &v.s.ledger.Saved, nil)
 }

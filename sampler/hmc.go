@@ -6,6 +6,7 @@ import (
 
 	"latflow/action"
 	"latflow/integrator"
+	"latflow/measure"
 )
 
 // HMC is hybrid Monte Carlo for H = P·P/2 + S. Each trajectory's length is drawn between a half and one and a half
@@ -38,7 +39,7 @@ func NewHMC(theory action.Theory, splitting integrator.Splitting, length float64
 }
 
 // Columns is ΔH.
-func (h *HMC) Columns() []string { return []string{"delta_h"} }
+func (h *HMC) Columns() []string { return []string{measure.DeltaH} }
 
 // Step runs one trajectory. An insistent one reports its first ΔH.
 func (h *HMC) Step(U action.Field, move Move, rows [][]float64) {

@@ -71,7 +71,7 @@ func NewIndependence(team *action.Team, members []FlowMember, options FlowOption
 
 // Columns adds the proposal's weight and observables to the chain's.
 func (s *Independence) Columns() Columns {
-	return Columns{Names: WeightedColumns(s.names, "proposal_")}
+	return Columns{Names: WeightedColumns(s.names, measure.ProposalPrefix)}
 }
 
 // propose has the team draw and measure up to count proposals, from the given one on.

@@ -6,8 +6,14 @@
 package sampler
 
 import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+
 	"latflow/action"
 	"latflow/io/runfolder"
+	"latflow/io/table"
+	"latflow/measure"
 )
 
 // The first columns of a row of the history.
@@ -27,12 +33,12 @@ type Columns struct {
 
 // ChainColumns are those of a chain with the given observables.
 func ChainColumns(observables []string) []string {
-	return append([]string{"index", "chain", "accepted"}, observables...)
+	return append([]string{table.Index, table.Chain, table.Accepted}, observables...)
 }
 
 // WeightedColumns adds log w, and then the observables of a second configuration under a prefix.
 func WeightedColumns(observables []string, prefix string) []string {
-	names := append(ChainColumns(observables), "log_weight")
+	names := append(ChainColumns(observables), measure.LogWeight)
 	for _, name := range observables {
 		names = append(names, prefix+name)
 	}
@@ -78,3 +84,29 @@ type Warmup struct {
 
 // Automatic leaves the number of discarded steps to the sampler.
 const Automatic = -1
+
+// Origin identifies a configuration by its observables, in so few digits that all kernels agree on them.
+func Origin(observables []float64) string { return fmt.Sprintf("%.6g", observables) }
+
+// Numbers are float64 values that JSON keeps bit for bit, NaN included.
+type Numbers []float64
+
+// MarshalJSON gives the bytes in base 64.
+func (n Numbers) MarshalJSON() ([]byte, error) {
+	bytes, err := binary.Append(nil, binary.LittleEndian, []float64(n))
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(bytes)
+}
+
+// UnmarshalJSON reads them back.
+func (n *Numbers) UnmarshalJSON(text []byte) error {
+	var bytes []byte
+	if err := json.Unmarshal(text, &bytes); err != nil {
+		return err
+	}
+	*n = make(Numbers, len(bytes)/8)
+	_, err := binary.Decode(bytes, binary.LittleEndian, []float64(*n))
+	return err
+}

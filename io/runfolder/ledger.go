@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"latflow/decomp"
 	"latflow/decomp/comm"
+	"latflow/io/table"
 	"latflow/params"
 )
 
@@ -146,3 +149,70 @@ func (l *Ledger) Rival() *Checkpoint {
 
 // RemoveRival removes that checkpoint. On rank 0.
 func (l *Ledger) RemoveRival() error { return IgnoreMissing(os.Remove(l.Path(RivalFile))) }
+
+// weightsTable lists the weights of the saved configurations. No checkpoint counts its rows: it is made anew from the history.
+var weightsTable = filepath.Join(ConfigsDir, WeightsFile)
+
+// openWeights marks the folder of configurations as weighted, before it holds any. On rank 0.
+func (l *Ledger) openWeights() error {
+	if l.layout.LogWeight == 0 || l.job.Output.Configs == params.NoConfigs {
+		return nil
+	}
+	if err := os.MkdirAll(l.Path(ConfigsDir), 0o777); err != nil {
+		return err
+	}
+	log, err := openLog(l.Path(weightsTable), Extent{}, "index", "log_weight")
+	if err != nil {
+		return err
+	}
+	if l.logs[weightsTable] = log; l.Saved.Rows() > 0 {
+		history, err := ReadTable(l.Path(HistoryFile), l.Saved.Rows())
+		for i := 0; err == nil && i < history.Len(); i++ {
+			err = l.writeWeights([][]float64{history.Row(i)})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return log.sync()
+}
+
+// writeWeights records those rows of the history whose configurations are saved.
+func (l *Ledger) writeWeights(history [][]float64) error {
+	log := l.logs[weightsTable]
+	if log == nil {
+		return nil
+	}
+	var saved [][]float64
+	for _, row := range history {
+		if Saves(l.job, int(row[0])) {
+			saved = append(saved, []float64{row[0], row[l.layout.LogWeight]})
+		}
+	}
+	return log.write(saved)
+}
+
+// trainingInterval is the time between two writings of train.csv, which is replaced whole.
+const trainingInterval = 5 * time.Second
+
+// LogTraining adds a line to the checkpoint, so that none is lost or repeated, and now and then writes train.csv. Collective.
+func (l *Ledger) LogTraining(iteration int, spent time.Duration, loss, variance, ess float64) error {
+	l.Saved.TrainingLog = append(l.Saved.TrainingLog, fmt.Sprint(iteration, ",", float64(spent.Milliseconds())/1000, ",", loss, ",", variance, ",", ess))
+	if !comm.Any(l.world, time.Since(l.trainingShown) > trainingInterval) {
+		return nil
+	}
+	return l.WriteTraining()
+}
+
+// WriteTraining brings train.csv up to date. Collective.
+func (l *Ledger) WriteTraining() error {
+	l.trainingShown = time.Now()
+	lines := append([]string{"iteration,seconds,loss,log_weight_variance,ess"}, l.Saved.TrainingLog...)
+	return l.Write(TrainingFile, []byte(strings.Join(lines, "\n")+"\n"))
+}
+
+// ReadTraining returns a folder's train.csv, or nil if it has none.
+func ReadTraining(dir string) (*table.Table, error) {
+	table, err := ReadTable(filepath.Join(dir, TrainingFile), AllRows)
+	return table, IgnoreMissing(err)
+}

@@ -39,7 +39,7 @@ func (s *Summary) judgeWeighted(start quantities, measured measure.Quantities, h
 	}
 	priorFault, frozen := cmp.Or(s.Fault, s.priorFault(start)), s.checkTopology(topology)
 	if q := end[measure.Charge]; q != nil {
-		q.rareError = topology[measure.Charge].rareError
+		q.rareError, q.Fault = topology[measure.Charge].rareError, cmp.Or(q.Fault, topology[measure.Charge].Fault)
 	}
 	poor := s.addWeights(history.Series(measure.LogWeight))
 	s.addObservables(end, checks, cmp.Or(poor, priorFault, frozen, end.unequilibrated(), checks.fault, s.StartCheck.Fault))

@@ -3,6 +3,7 @@ package results
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"latflow/io/runfolder"
@@ -48,6 +49,14 @@ func (s *Scan) CheckFolder() error {
 	default:
 		return cmp.Or(runfolder.KeepForeign(s.Dir, runfolder.ScanFile, ours), runfolder.CheckScanReport(s.Dir))
 	}
+}
+
+// Claim makes the folder a scan's, so that it is one even if the first run stops.
+func (s *Scan) Claim() error {
+	if runfolder.IsScan(s.Dir) {
+		return nil
+	}
+	return cmp.Or(os.MkdirAll(s.Dir, 0o777), s.Store())
 }
 
 // Store writes scan.json.

@@ -64,9 +64,9 @@ type annealState struct {
 
 // Columns names the observables at the end, the weight, the observables at the start, and the weights on the way.
 func (s *annealer) Columns() sampler.Columns {
-	names := sampler.WeightedColumns(s.names, "prior_")
+	names := sampler.WeightedColumns(s.names, measure.PriorPrefix)
 	for _, stage := range s.marks[:len(s.marks)-1] {
-		names = append(names, "log_weight_"+strconv.Itoa(stage))
+		names = append(names, measure.LogWeight+"_"+strconv.Itoa(stage))
 	}
 	return sampler.Columns{Names: names, LogWeight: s.logWeight()}
 }

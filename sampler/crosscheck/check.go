@@ -8,6 +8,7 @@
 package crosscheck
 
 import (
+	"encoding/json"
 	"slices"
 
 	"latflow/action"
@@ -30,7 +31,8 @@ type Check struct {
 }
 
 // A Density sets up the function that gives a flow's log q of the first sample of U, on a rank that holds the whole lattice.
-type Density func(space *action.Space) func(U action.Field) (logQ float64, err error)
+// It is -∞ where the flow cannot reach.
+type Density func(space *action.Space) func(U action.Field) (logQ float64)
 
 // A Host runs the chains of a check.
 type Host interface {
@@ -40,15 +42,43 @@ type Host interface {
 	// Team is collective.
 	Team(action.Workload) (*action.Team, error)
 	// Finish takes a chain to its end, from its checkpoint if there is one. Collective.
-	Finish(Chain) error
+	Finish(*Chain) error
 }
 
-// A Chain is a rival or a witness.
-type Chain interface {
-	// Advance takes a step, and reports whether the chain is over.
-	Advance() (done bool)
-	Steps() int
-	runfolder.State
+// A Chain is a rival or a witness: one local chain that keeps a trace of some values until it is over.
+type Chain struct {
+	*sampler.Local
+	trace map[string]sampler.Numbers
+	// record adds to the trace after a step, which has the given row.
+	record func(row []float64)
+	over   func() bool
+}
+
+func newChain(job *params.Job, team *action.Team, options sampler.LocalOptions) *Chain {
+	return &Chain{Local: sampler.NewChains(job, team, options), trace: map[string]sampler.Numbers{}}
+}
+
+// Advance takes a step unless the chain is over, and reports whether it is.
+func (c *Chain) Advance() (done bool) {
+	warm, _ := c.Warm() // only a start from a file can fail
+	if warm && !c.over() {
+		rows, _ := c.Next(1)
+		c.record(rows[0])
+	}
+	return warm && c.over()
+}
+
+type chainState struct {
+	Chain *sampler.Local
+	Trace *map[string]sampler.Numbers
+}
+
+// MarshalJSON saves the state.
+func (c *Chain) MarshalJSON() ([]byte, error) { return json.Marshal(chainState{c.Local, &c.trace}) }
+
+// UnmarshalJSON restores the state.
+func (c *Chain) UnmarshalJSON(text []byte) error {
+	return json.Unmarshal(text, &chainState{c.Local, &c.trace})
 }
 
 const (

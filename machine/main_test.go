@@ -1,0 +1,9 @@
+package machine
+
+import (
+	"testing"
+
+	"latflow/internal/testkit/property"
+)
+
+func TestMain(m *testing.M) { property.Main(m) }
