@@ -7,6 +7,7 @@ import (
 
 	"latflow/action/program"
 	"latflow/decomp"
+	"latflow/decomp/comm"
 	"latflow/fields"
 )
 
@@ -55,6 +56,30 @@ func DeepenHalo(l *decomp.Layout, depth int, inUse bool) {
 		}
 		l.SetDepth(depth)
 	}
+}
+
+// AroundTime serves a Backend's Polyakov. Links are multiplied strictly in order, so that the rounding does not depend
+// on the layout: the ranks along time call extend in turn, each on the partial products that the one before it left.
+// The last rank adds the real and imaginary parts of the traces to two outputs, which reduce sums as Run does.
+func AroundTime(l *decomp.Layout, c comm.Comm, partial []float64, extend func(first, last bool), reduce func(outputs int) []float64) []complex128 {
+	const tag = 1
+	time := l.Dims - 1
+	first, last := l.Rank[time] == 0, l.Rank[time] == l.Grid[time]-1
+	var back, on decomp.Coord
+	back[time], on[time] = -1, 1
+	if !first {
+		c.Wait([]comm.Request{c.Irecv(partial, l.Neighbour(back), tag)})
+	}
+	extend(first, last)
+	if !last {
+		c.Wait([]comm.Request{c.Isend(partial, l.Neighbour(on), tag)})
+	}
+	sums := reduce(2)
+	traces := make([]complex128, len(sums)/2)
+	for s := range traces {
+		traces[s] = complex(sums[s], sums[len(traces)+s])
+	}
+	return traces
 }
 
 // A Field is a handle that only its Backend understands.

@@ -78,11 +78,7 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		for _, p := range in.Args {
 			args = append(args, operand(p))
 		}
-		var dst *kernel.Operand
-		if in.Op != program.Accumulate {
-			dst = operand(in.Dst)
-		}
-		calls := w.lower(in, dst, args)
+		calls := w.lower(in, operand(in.Dst), args)
 		if next, ok := fetches[i]; ok {
 			if k := w.unit.MulFetch(in.Adjoint[0], in.Adjoint[1], in.Add); k != nil {
 				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, &bp.inputs[next.place].stored, next.ahead
@@ -117,7 +113,7 @@ func neededOnRim(code []program.Instruction) []bool {
 	return needed
 }
 
-// lower turns an instruction into kernel calls.
+// lower turns an instruction into kernel calls. Accumulate has no result, and ignores dst.
 func (w *worker) lower(in program.Instruction, dst *kernel.Operand, args []*kernel.Operand) []*call {
 	u := w.unit
 	reals := in.Dst.Kind.Reals(u.Group)

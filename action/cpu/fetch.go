@@ -91,10 +91,10 @@ func (pl *plan) nextPlane(index int) (list []fetch) {
 	}
 	seen := map[program.Place]bool{}
 	for i, p := range phase.Places {
-		var step decomp.Coord
-		step[pl.t], p.Offset = lead+1-phase.Hi[pl.t]-p.Offset[pl.t], program.Offset{}
+		planes := lead + 1 - phase.Hi[pl.t] - p.Offset[pl.t]
+		p.Offset = program.Offset{}
 		if p.Space == program.InField && p.Kind == fields.Matrix && !seen[p] {
-			list, seen[p] = append(list, fetch{i, decomp.Index(step, pl.layout.Padded()) * pl.tileBytes(p.Kind)}), true
+			list, seen[p] = append(list, fetch{i, planes * stride(pl.t, pl.layout.Padded()) * pl.tileBytes(p.Kind)}), true
 		}
 	}
 	return list

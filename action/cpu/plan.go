@@ -55,13 +55,11 @@ func (pl *plan) stops(box decomp.Box, mu int, wraps bool, tile func(x int) int) 
 	return stops
 }
 
+// stride is the distance between neighbours along mu, among the sites within the given extents.
+func stride(mu int, size decomp.Coord) int { return decomp.Volume(decomp.Extents(size[:mu])) }
+
 func (pl *plan) locateSheets(bp *boxPlan) {
 	l := pl.layout
-	stride := func(mu int, size decomp.Coord) int {
-		var step decomp.Coord
-		step[mu] = 1
-		return decomp.Index(step, size)
-	}
 	inField := func(mu int) []stop {
 		return pl.stops(bp.Box, mu, l.Grid[mu] == 1, func(x int) int { return (x + l.Ghost[mu]) * stride(mu, l.Padded()) })
 	}

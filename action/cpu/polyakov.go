@@ -3,25 +3,20 @@ package cpu
 import (
 	"latflow/action"
 	"latflow/decomp"
-	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/internal/kernel"
 	"latflow/internal/memory"
 )
 
-// polyakov multiplies the links around time strictly in order, so that the rounding does not depend
-// on the layout. A slice of partial products passes from cell to cell, and from rank to rank.
+// polyakov is the work space of Backend.Polyakov. A slice of partial products passes from cell to cell, and from rank to rank.
 type polyakov struct {
 	*Backend
-	memory   []float64
-	offsets  []int64 // of the tiles of the first time slice of a field
-	links    []float64
-	first    bool // this rank starts the products
-	last     bool // and it ends them
-	threads  []*polyakovThread
-	task     func(worker int)
-	requests [1]comm.Request
-	traces   []complex128
+	memory  []float64
+	offsets []int64 // of the tiles of the first time slice of a field
+	links   []float64
+	first   bool // this rank starts the products
+	last    bool // and it ends them
+	threads []*polyakovThread
 }
 
 type polyakovThread struct {
@@ -35,13 +30,13 @@ type polyakovThread struct {
 
 func (b *Backend) newPolyakov() *polyakov {
 	l, time, reals := b.layout, b.layout.Dims-1, b.Group().Reals()
-	p := &polyakov{Backend: b, first: l.Rank[time] == 0, last: l.Rank[time] == l.Grid[time]-1}
+	p := &polyakov{Backend: b}
 	slice := decomp.Box{Hi: l.Cell}
 	slice.Hi[time] = 1
 	for site := range slice.Sites() {
 		p.offsets = append(p.offsets, int64(8*reals*l.Lanes*l.Tile(site)))
 	}
-	p.memory, p.traces, p.task = memory.Map(len(p.offsets)*reals*l.Lanes), make([]complex128, l.Samples), p.extend
+	p.memory = memory.Map(len(p.offsets) * reals * l.Lanes)
 	for _, w := range b.workers {
 		u := w.unit
 		t := &polyakovThread{mul: u.Mul(false, false, false), assign: u.Copy(reals), trace: u.Trace(false, false), choose: u.Choose(2),
@@ -61,30 +56,17 @@ func (b *Backend) newPolyakov() *polyakov {
 	return p
 }
 
-// Polyakov returns the sum over space of the trace of the links around time. The next call overwrites it.
+// Polyakov returns the sum over space of the trace of the links around time.
 func (b *Backend) Polyakov(links action.Field) []complex128 {
-	f, l, time := b.use(links), b.layout, b.layout.Dims-1
+	f := b.use(links)
 	if b.polyakov == nil {
 		b.polyakov = b.newPolyakov()
 	}
 	p := b.polyakov
-	p.links = f.Data[time]
-	const tag = 1
-	var hop decomp.Coord
-	if hop[time] = -1; !p.first {
-		p.requests[0] = b.Comm.Irecv(p.memory, l.Neighbour(hop), tag)
-		b.Comm.Wait(p.requests[:])
-	}
-	b.pool.Run(p.task)
-	if hop[time] = 1; !p.last {
-		p.requests[0] = b.Comm.Isend(p.memory, l.Neighbour(hop), tag)
-		b.Comm.Wait(p.requests[:])
-	}
-	sums := b.reduce(b.workers, 2)
-	for s := range p.traces {
-		p.traces[s] = complex(sums[s], sums[l.Samples+s])
-	}
-	return p.traces
+	return action.AroundTime(b.layout, b.Comm, p.memory, func(first, last bool) {
+		p.links, p.first, p.last = f.Data[b.layout.Dims-1], first, last
+		b.pool.Run(p.extend)
+	}, func(outputs int) []float64 { return b.reduce(b.workers, outputs) })
 }
 
 // extend takes one worker's part of the slice through this rank's block. Every lane goes
@@ -93,9 +75,7 @@ func (p *polyakov) extend(worker int) {
 	const run = 16 // tiles at a time: more spread the cost of a call, and fewer keep the products in cache
 	w, th, l, time := p.workers[worker], p.threads[worker], p.layout, p.layout.Dims-1
 	tile := p.Group().Reals() * l.Lanes
-	var step decomp.Coord
-	step[time] = 1
-	perSlice := decomp.Index(step, l.Padded()) * tile
+	perSlice := stride(time, l.Padded()) * tile
 	_, back := l.Fold(time, -1)
 	w.turn, w.mask.Offsets = kernel.Operand{Base: start(p.turns[back*l.Lanes:]), Offsets: w.noTurns}, nil
 	end := len(p.offsets) * (worker + 1) / len(p.workers)

@@ -181,14 +181,13 @@ func (s *sweep) share(box decomp.Box, workers int) []decomp.Box {
 	for mu := range s.wholeAxes {
 		thin.Lo[mu], thin.Hi[mu] = 0, min(1, box.Size()[mu])
 	}
-	var parts []decomp.Box
-	for _, part := range thin.Share(workers) {
+	parts := thin.Share(workers)
+	for i, part := range parts {
 		for mu := range s.wholeAxes {
 			if part.Size()[mu] > 0 {
-				part.Lo[mu], part.Hi[mu] = box.Lo[mu], box.Hi[mu]
+				parts[i].Lo[mu], parts[i].Hi[mu] = box.Lo[mu], box.Hi[mu]
 			}
 		}
-		parts = append(parts, part)
 	}
 	return parts
 }

@@ -166,6 +166,9 @@ func (b *Backend) reserve(f *buffer, bytes int) Pointer {
 
 // start fixes the layout.
 func (b *Backend) start() {
+	if b.started {
+		return
+	}
 	if b.pitch()*b.Samples() > math.MaxInt32 {
 		panic(fmt.Errorf("a GPU takes at most %d sites, and this rank has %d", math.MaxInt32, b.pitch()*b.Samples()))
 	}
@@ -183,9 +186,7 @@ func unsigned(c decomp.Coord) (u [decomp.MaxDims]uint32) {
 
 // bind starts the arguments of a launch afresh, with its fields.
 func (b *Backend) bind(handles ...action.Field) *arguments {
-	if !b.started {
-		b.start()
-	}
+	b.start()
 	l, a := b.layout, &b.arguments[0]
 	*a = arguments{samples: uint32(b.Samples()), pitch: uint32(b.pitch()), lattice: unsigned(l.Size),
 		origin: unsigned(l.Origin), block: unsigned(l.Block), ghost: unsigned(l.Ghost), padded: unsigned(l.Padded())}

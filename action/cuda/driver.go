@@ -43,72 +43,59 @@ type driver struct {
 	context        uintptr
 	name, identity string
 	capability     int // 90 for sm_90
+	cu             libcuda
+}
 
-	cuInit             func(flags uint32) result
-	cuDriverGetVersion func(version *int32) result
-	cuGetErrorString   func(r result, text **byte) result
+// libcuda is the calls in use. cuda.h maps some names to a later version of the call, and the plain symbols have other types.
+type libcuda struct {
+	Init             func(flags uint32) result
+	DriverGetVersion func(version *int32) result
+	GetErrorString   func(r result, text **byte) result
 
-	cuDeviceGetCount         func(count *int32) result
-	cuDeviceGet              func(device *int32, ordinal int32) result
-	cuDeviceGetName          func(name *byte, length, device int32) result
-	cuDeviceGetUUID          func(uuid *[16]byte, device int32) result
-	cuDeviceGetAttribute     func(value *int32, attribute, device int32) result
-	cuDevicePrimaryCtxRetain func(context *uintptr, device int32) result
-	cuCtxSetCurrent          func(context uintptr) result
-	cuCtxSynchronize         func() result
+	DeviceGetCount         func(count *int32) result
+	DeviceGet              func(device *int32, ordinal int32) result
+	DeviceGetName          func(name *byte, length, device int32) result
+	DeviceGetUUID          func(uuid *[16]byte, device int32) result `c:"cuDeviceGetUuid_v2"`
+	DeviceGetAttribute     func(value *int32, attribute, device int32) result
+	DevicePrimaryCtxRetain func(context *uintptr, device int32) result
+	CtxSetCurrent          func(context uintptr) result
+	CtxSynchronize         func() result
 
-	cuMemGetInfo func(free, total *uintptr) result
-	cuMemAlloc   func(p *Pointer, bytes uintptr) result
-	cuMemFree    func(p Pointer) result
-	cuMemsetD8   func(p Pointer, value uint8, bytes uintptr) result
-	cuMemcpyHtoD func(to Pointer, from *byte, bytes uintptr) result
-	cuMemcpyDtoH func(to *byte, from Pointer, bytes uintptr) result
+	MemGetInfo func(free, total *uintptr) result                  `c:"cuMemGetInfo_v2"`
+	MemAlloc   func(p *Pointer, bytes uintptr) result             `c:"cuMemAlloc_v2"`
+	MemFree    func(p Pointer) result                             `c:"cuMemFree_v2"`
+	MemsetD8   func(p Pointer, value uint8, bytes uintptr) result `c:"cuMemsetD8_v2"`
+	MemcpyHtoD func(to Pointer, from *byte, bytes uintptr) result `c:"cuMemcpyHtoD_v2"`
+	MemcpyDtoH func(to *byte, from Pointer, bytes uintptr) result `c:"cuMemcpyDtoH_v2"`
 
-	cuModuleLoadData    func(module *uintptr, image *byte) result
-	cuModuleGetFunction func(k *Kernel, module uintptr, name string) result
-	cuLaunchKernel      func(k Kernel, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params *unsafe.Pointer, extra uintptr) result
+	ModuleLoadData    func(module *uintptr, image *byte) result
+	ModuleGetFunction func(k *Kernel, module uintptr, name string) result
+	LaunchKernel      func(k Kernel, gridX, gridY, gridZ, blockX, blockY, blockZ, sharedBytes uint32, stream uintptr, params *unsafe.Pointer, extra uintptr) result
 }
 
 // Open loads the driver and the compiler, and returns this rank's GPU.
 func Open(o Options) (Device, error) {
 	d := &driver{Options: o}
-	if o.Driver == "" {
-		o.Driver = "libcuda.so.1"
-	}
-	// cuda.h maps some names to a later version of the call. The plain symbols have other types.
-	if err := load(o.Driver, map[string]any{
-		"cuInit": &d.cuInit, "cuDriverGetVersion": &d.cuDriverGetVersion, "cuGetErrorString": &d.cuGetErrorString,
-		"cuDeviceGetCount": &d.cuDeviceGetCount, "cuDeviceGet": &d.cuDeviceGet, "cuDeviceGetName": &d.cuDeviceGetName,
-		"cuDeviceGetUuid_v2": &d.cuDeviceGetUUID, "cuDeviceGetAttribute": &d.cuDeviceGetAttribute,
-		"cuDevicePrimaryCtxRetain": &d.cuDevicePrimaryCtxRetain, "cuCtxSetCurrent": &d.cuCtxSetCurrent, "cuCtxSynchronize": &d.cuCtxSynchronize,
-		"cuMemGetInfo_v2": &d.cuMemGetInfo, "cuMemAlloc_v2": &d.cuMemAlloc, "cuMemFree_v2": &d.cuMemFree,
-		"cuMemsetD8_v2": &d.cuMemsetD8, "cuMemcpyHtoD_v2": &d.cuMemcpyHtoD, "cuMemcpyDtoH_v2": &d.cuMemcpyDtoH,
-		"cuModuleLoadData": &d.cuModuleLoadData, "cuModuleGetFunction": &d.cuModuleGetFunction, "cuLaunchKernel": &d.cuLaunchKernel,
-	}); err != nil {
+	if err := load(cmp.Or(o.Driver, "libcuda.so.1"), "cu", &d.cu); err != nil {
 		return nil, fmt.Errorf("cannot load libcuda, which comes with NVIDIA's driver (%w): run on a node that has a GPU", err)
 	}
 	var count, version, device, major, minor int32
-	r := d.cuInit(0)
+	r := d.cu.Init(0)
 	if r == 0 {
-		r = d.cuDeviceGetCount(&count)
+		r = d.cu.DeviceGetCount(&count)
 	}
 	if r == errorNoDevice || r == 0 && count == 0 {
 		return nil, errors.New("libcuda finds no GPU: ask the scheduler for one, and check CUDA_VISIBLE_DEVICES")
 	}
 	var name [256]byte
 	var uuid [16]byte
-	for _, step := range []func() result{
-		func() result { return d.cuDriverGetVersion(&version) },
-		func() result { return d.cuDeviceGet(&device, int32(o.NodeRank)%count) },
-		func() result { return d.cuDeviceGetName(&name[0], int32(len(name)), device) },
-		func() result { return d.cuDeviceGetUUID(&uuid, device) },
-		func() result { return d.cuDeviceGetAttribute(&major, attributeMajor, device) },
-		func() result { return d.cuDeviceGetAttribute(&minor, attributeMinor, device) },
-		func() result { return d.cuDevicePrimaryCtxRetain(&d.context, device) },
-	} {
-		if r == 0 {
-			r = step()
-		}
+	if r == 0 {
+		r = cmp.Or(d.cu.DriverGetVersion(&version), d.cu.DeviceGet(&device, int32(o.NodeRank)%count))
+	}
+	if r == 0 {
+		r = cmp.Or(d.cu.DeviceGetName(&name[0], int32(len(name)), device), d.cu.DeviceGetUUID(&uuid, device),
+			d.cu.DeviceGetAttribute(&major, attributeMajor, device), d.cu.DeviceGetAttribute(&minor, attributeMinor, device),
+			d.cu.DevicePrimaryCtxRetain(&d.context, device))
 	}
 	if r != 0 {
 		return nil, d.failure("start the GPU", r)
@@ -127,7 +114,7 @@ func Open(o Options) (Device, error) {
 
 func (d *driver) failure(action string, r result) error {
 	var text *byte // stays nil for an unknown code
-	d.cuGetErrorString(r, &text)
+	d.cu.GetErrorString(r, &text)
 	return fmt.Errorf("libcuda failed to %s: %s (error %d)", action, unix.BytePtrToString(text), r)
 }
 
@@ -136,7 +123,7 @@ func (d *driver) failure(action string, r result) error {
 func (d *driver) do(action string, call func() result) error {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	r := d.cuCtxSetCurrent(d.context)
+	r := d.cu.CtxSetCurrent(d.context)
 	if r == 0 {
 		r = call()
 	}
@@ -154,7 +141,7 @@ func (d *driver) Identity() string { return d.identity }
 
 func (d *driver) Available() (float64, error) {
 	var free, total uintptr
-	err := d.do("measure its memory", func() result { return d.cuMemGetInfo(&free, &total) })
+	err := d.do("measure its memory", func() result { return d.cu.MemGetInfo(&free, &total) })
 	return float64(free), err
 }
 
@@ -164,10 +151,10 @@ func (d *driver) Compile(library string, texts []string) ([]Kernel, error) {
 	for i := 0; i < len(images) && err == nil; i++ {
 		err = d.do("load a kernel", func() result {
 			var module uintptr
-			if r := d.cuModuleLoadData(&module, &images[i][0]); r != 0 {
+			if r := d.cu.ModuleLoadData(&module, &images[i][0]); r != 0 {
 				return r
 			}
-			return d.cuModuleGetFunction(&kernels[i], module, "run")
+			return d.cu.ModuleGetFunction(&kernels[i], module, "run")
 		})
 	}
 	return kernels, err
@@ -179,28 +166,28 @@ func (d *driver) Launch(k Kernel, blocks int, argument []byte) error {
 	defer pinner.Unpin()
 	pinner.Pin(&argument[0])
 	params := unsafe.Pointer(&argument[0])
-	return d.do("launch a kernel", func() result { return d.cuLaunchKernel(k, uint32(blocks), 1, 1, BlockThreads, 1, 1, 0, 0, &params, 0) })
+	return d.do("launch a kernel", func() result { return d.cu.LaunchKernel(k, uint32(blocks), 1, 1, BlockThreads, 1, 1, 0, 0, &params, 0) })
 }
 
 func (d *driver) Allocate(bytes int) (p Pointer, err error) {
-	err = d.do("allocate "+memory.Size(float64(bytes)), func() result { return d.cuMemAlloc(&p, uintptr(bytes)) })
+	err = d.do("allocate "+memory.Size(float64(bytes)), func() result { return d.cu.MemAlloc(&p, uintptr(bytes)) })
 	return p, err
 }
 
 // Free first waits for the kernels that may still use the memory. The driver does not promise to.
 func (d *driver) Free(p Pointer) error {
-	return d.do("free memory", func() result { return cmp.Or(d.cuCtxSynchronize(), d.cuMemFree(p)) })
+	return d.do("free memory", func() result { return cmp.Or(d.cu.CtxSynchronize(), d.cu.MemFree(p)) })
 }
 
 func (d *driver) Zero(p Pointer, bytes int) error {
-	return d.do("clear memory", func() result { return d.cuMemsetD8(p, 0, uintptr(bytes)) })
+	return d.do("clear memory", func() result { return d.cu.MemsetD8(p, 0, uintptr(bytes)) })
 }
 
 // Upload returns once the driver has taken the bytes, as the host's memory is pageable.
 func (d *driver) Upload(to Pointer, from []byte) error {
-	return d.do("copy to the GPU", func() result { return d.cuMemcpyHtoD(to, &from[0], uintptr(len(from))) })
+	return d.do("copy to the GPU", func() result { return d.cu.MemcpyHtoD(to, &from[0], uintptr(len(from))) })
 }
 
 func (d *driver) Download(to []byte, from Pointer) error {
-	return d.do("copy from the GPU", func() result { return d.cuMemcpyDtoH(&to[0], from, uintptr(len(to))) })
+	return d.do("copy from the GPU", func() result { return d.cu.MemcpyDtoH(&to[0], from, uintptr(len(to))) })
 }

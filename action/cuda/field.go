@@ -39,9 +39,7 @@ func (b *Backend) use(handle action.Field) *field {
 }
 
 func (b *Backend) allocated(handle action.Field) *field {
-	if !b.started {
-		b.start()
-	}
+	b.start()
 	f := handle.(*field)
 	if f.data == 0 {
 		f.data = b.allocate(f.reals * b.realBytes())

@@ -15,17 +15,20 @@ import (
 
 // A compiler is NVRTC. Its calls return 0 on success, and goroutines may compile at once.
 type compiler struct {
+	libnvrtc
 	major, minor int32
+}
 
-	version      func(major, minor *int32) int32
-	errorString  func(code int32) string
-	create       func(program *uintptr, source, name string, headers int32, texts, names uintptr) int32
-	compile      func(program uintptr, count int32, options **byte) int32
-	destroy      func(program *uintptr) int32
-	logSize      func(program uintptr, size *uintptr) int32
-	log          func(program uintptr, text *byte) int32
-	machineSize  func(program uintptr, size *uintptr) int32
-	machineImage func(program uintptr, image *byte) int32
+type libnvrtc struct {
+	Version           func(major, minor *int32) int32
+	GetErrorString    func(code int32) string
+	CreateProgram     func(program *uintptr, source, name string, headers int32, texts, names uintptr) int32
+	CompileProgram    func(program uintptr, count int32, options **byte) int32
+	DestroyProgram    func(program *uintptr) int32
+	GetProgramLogSize func(program uintptr, size *uintptr) int32
+	GetProgramLog     func(program uintptr, text *byte) int32
+	GetCUBINSize      func(program uintptr, size *uintptr) int32
+	GetCUBIN          func(program uintptr, image *byte) int32
 }
 
 // openCompiler loads the given file or else the newest NVRTC whose
@@ -42,11 +45,9 @@ func openCompiler(file string, driverMajor int) (*compiler, error) {
 	var first error
 	for _, file := range files {
 		c := &compiler{}
-		err := load(file, map[string]any{"nvrtcVersion": &c.version, "nvrtcGetErrorString": &c.errorString,
-			"nvrtcCreateProgram": &c.create, "nvrtcCompileProgram": &c.compile, "nvrtcDestroyProgram": &c.destroy,
-			"nvrtcGetProgramLogSize": &c.logSize, "nvrtcGetProgramLog": &c.log, "nvrtcGetCUBINSize": &c.machineSize, "nvrtcGetCUBIN": &c.machineImage})
+		err := load(file, "nvrtc", &c.libnvrtc)
 		if err == nil {
-			c.version(&c.major, &c.minor)
+			c.Version(&c.major, &c.minor)
 			return c, nil
 		}
 		first = cmp.Or(first, err)
@@ -64,9 +65,9 @@ func options(capability int) []string {
 func (c *compiler) build(source string, options []string) (image []byte, err error) {
 	var program uintptr
 	var log string
-	code := c.create(&program, source, "kernel.cu", 0, 0, 0)
+	code := c.CreateProgram(&program, source, "kernel.cu", 0, 0, 0)
 	if code == 0 {
-		defer c.destroy(&program)
+		defer c.DestroyProgram(&program)
 		var pinner runtime.Pinner
 		defer pinner.Unpin()
 		var list []*byte
@@ -81,13 +82,13 @@ func (c *compiler) build(source string, options []string) (image []byte, err err
 			code = cmp.Or(code, get(program, &data[0]))
 			return data[:n]
 		}
-		code = c.compile(program, int32(len(list)), &list[0])
-		if log = unix.ByteSliceToString(fetch(c.logSize, c.log)); code == 0 {
-			image = fetch(c.machineSize, c.machineImage)
+		code = c.CompileProgram(program, int32(len(list)), &list[0])
+		if log = unix.ByteSliceToString(fetch(c.GetProgramLogSize, c.GetProgramLog)); code == 0 {
+			image = fetch(c.GetCUBINSize, c.GetCUBIN)
 		}
 	}
 	if code != 0 || len(image) == 0 {
-		return nil, fmt.Errorf("libnvrtc %d.%d cannot compile with %s: %s\n%.2000s", c.major, c.minor, options[0], c.errorString(code), log)
+		return nil, fmt.Errorf("libnvrtc %d.%d cannot compile with %s: %s\n%.2000s", c.major, c.minor, options[0], c.GetErrorString(code), log)
 	}
 	return image, nil
 }

@@ -4,7 +4,6 @@ import (
 	"latflow/action"
 	"latflow/action/program"
 	"latflow/decomp"
-	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/internal/memory"
 )
@@ -23,9 +22,8 @@ func (b *Backend) reduce(outputs int) []float64 {
 }
 
 // Polyakov returns the sum over space of the trace of the links around time.
-// It multiplies them strictly in order, so partial products pass from rank to rank.
 func (b *Backend) Polyakov(links action.Field) []complex128 {
-	const tag, firstRank, lastRank = 1, 1, 2
+	const firstRank, lastRank = 1, 2 // the bits of the stage
 	a, l := b.bind(links), b.layout
 	time, slice := l.Dims-1, decomp.Box{Hi: l.Block}
 	slice.Hi[time] = 1
@@ -34,28 +32,16 @@ func (b *Backend) Polyakov(links action.Field) []complex128 {
 			b.partial = memory.Map(length)
 		}
 	}
-	var back, on decomp.Coord
-	back[time], on[time] = -1, 1
-	if l.Rank[time] == 0 {
-		a.stage |= firstRank
-	} else {
-		b.Comm.Wait([]comm.Request{b.Comm.Irecv(b.partial, l.Neighbour(back), tag)})
-		must(b.GPU.Upload(a.field[1], bytesOf(b.partial)))
-	}
-	if l.Rank[time] == l.Grid[time]-1 {
-		a.stage |= lastRank
-	}
-	a.sums = b.reserveSums(2)
-	b.launch(b.polyakovKernel, slice)
-	if a.stage&lastRank == 0 {
-		must(b.GPU.Download(bytesOf(b.partial), a.field[1]))
-		b.Comm.Wait([]comm.Request{b.Comm.Isend(b.partial, l.Neighbour(on), tag)})
-	}
-	sums, traces := b.reduce(2), make([]complex128, b.Samples())
-	for s := range traces {
-		traces[s] = complex(sums[s], sums[len(traces)+s])
-	}
-	return traces
+	return action.AroundTime(l, b.Comm, b.partial, func(first, last bool) {
+		a.sums, a.stage = b.reserveSums(2), either[uint32](first, firstRank, 0)|either[uint32](last, lastRank, 0)
+		if !first {
+			must(b.GPU.Upload(a.field[1], bytesOf(b.partial)))
+		}
+		b.launch(b.polyakovKernel, slice)
+		if !last {
+			must(b.GPU.Download(bytesOf(b.partial), a.field[1]))
+		}
+	}, b.reduce)
 }
 
 // SliceSums returns the sum of a real field over each time slice. It takes each slice as a colour.
