@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -98,21 +99,17 @@ func (t *trial) program(p *program.Program, pl *plan) error {
 	}
 	t.cpu.Prepare(p)
 	sums := t.gpu.Run(p, onGPU)
+	var errs []error
 	for i, want := range slices.Collect(slices.Chunk(t.cpu.Run(p, onCPU), t.cpu.Samples())) {
-		if err := agree(fmt.Sprint("sum ", i), sums[i*trialSamples:][:trialSamples], want); err != nil {
-			return err
-		}
+		errs = append(errs, agree(fmt.Sprint("sum ", i), sums[i*trialSamples:][:trialSamples], want))
 	}
 	for i, shape := range pl.shapes {
-		if shape.Components == 0 {
-			continue
-		}
-		got, want := read(t.gpu, onGPU.Fields[i], shape), read(t.cpu, onCPU.Fields[i], shape)
-		if err := agree(fmt.Sprint("field ", i), got, want); err != nil {
-			return err
+		if shape.Components > 0 {
+			got, want := read(t.gpu, onGPU.Fields[i], shape), read(t.cpu, onCPU.Fields[i], shape)
+			errs = append(errs, agree(fmt.Sprint("field ", i), got, want))
 		}
 	}
-	return nil
+	return cmp.Or(errs...)
 }
 
 func (t *trial) polyakov() error {
