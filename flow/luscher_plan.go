@@ -15,7 +15,7 @@ import (
 func (b *Builder) luscherPlan() (plan train.Plan, err error) {
 	flow, job := b.Job.Flow, b.Job.Train
 	algebra := action.Algebra(b.Job.Theory.Dims, b.Job.Theory.Group)
-	plan = train.Plan{Path: action.PathOf(b.Job), Terms: flow.Terms, Given: job.Init != "", Method: train.Method(job.Method),
+	plan = train.Plan{Path: action.PathOf(b.Job), Terms: flow.Terms, Given: job.Init != "", Method: job.Method,
 		Batch: job.Batch.Value, Iterations: job.Iterations.Value, LearningRate: job.LearningRate.Value, Volume: b.Job.Lattice.Volume()}
 	if plan.Stages = 1; b.Job.Prior.Set {
 		plan.Stages, plan.Overrelax = b.Job.Prior.Stages.Or(0), b.Job.Sample.Overrelax

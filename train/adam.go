@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 
+	"latflow/params"
+
 	"gonum.org/v1/gonum/blas"
 	"gonum.org/v1/gonum/floats"
 )
@@ -71,7 +73,7 @@ func (d *descent) adam() error {
 		if err != nil {
 			return fmt.Errorf("%w; lower the learning rate", err)
 		}
-		d.commit(theta, Adam)
+		d.commit(theta, params.Adam)
 		d.Done++
 		mean, variance := moments(losses)
 		if err := d.log(d.state.Growth*mean, variance); err != nil {

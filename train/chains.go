@@ -2,6 +2,7 @@ package train
 
 import (
 	"math"
+	"slices"
 
 	"latflow/action"
 	"latflow/fields"
@@ -40,9 +41,8 @@ type chain struct {
 
 func newChain(space *action.Space, c action.Path, overrelax int, halt func() bool) *chain {
 	f := &chain{Path: c, theory: c.Bind(space), U: space.NewConfiguration(), halt: halt}
-	for range space.Samples() {
-		f.reports = append(f.reports, make([]float64, 2))
-	}
+	const reported = 2 // numbers that an update writes for each sample, at most
+	f.reports = slices.Collect(slices.Chunk(make([]float64, space.Samples()*reported), reported))
 	if space.Group().HasHeatbath() && !params.RectanglesWrap(c.C1, space.Lattice().Extents()) {
 		f.update = sampler.NewHeatbath(f.theory, overrelax)
 		return f

@@ -1,9 +1,13 @@
 package train
 
 import (
+	"errors"
 	"slices"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 	"gonum.org/v1/gonum/mat"
 )
 
@@ -87,4 +91,29 @@ func addRidge(a *mat.SymDense, fraction float64) {
 	for i := range a.SymmetricDim() {
 		a.SetSym(i, i, a.At(i, i)+fraction*(a.At(i, i)+floor))
 	}
+}
+
+var errNotFinite = errors.New("training failed: what it measured on its lattices is not finite")
+
+// A root is the Cholesky factor R of a positive matrix RᵀR.
+type root blas64.Triangular
+
+// newRoot overwrites a.
+func newRoot(a *mat.SymDense) (root, error) {
+	r, ok := lapack64.Potrf(a.RawSymmetric())
+	if !ok {
+		return root{}, errNotFinite
+	}
+	return root(r), nil
+}
+
+// divide is x ← R⁻¹ x, or with blas.Trans, x ← R⁻ᵀ x.
+func (r root) divide(transpose blas.Transpose, x []float64) {
+	blas64.Trsv(transpose, blas64.Triangular(r), blas64.Vector{N: len(x), Inc: 1, Data: x})
+}
+
+// solve is x ← (RᵀR)⁻¹ x.
+func (r root) solve(x []float64) {
+	r.divide(blas.Trans, x)
+	r.divide(blas.NoTrans, x)
 }

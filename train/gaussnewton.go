@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"latflow/luscher"
+	"latflow/params"
 )
 
 // samplesPerParameter is Gauss-Newton's first batch. A step from n samples for each parameter leaves
@@ -14,13 +15,13 @@ const samplesPerParameter = 16
 
 // gaussNewton minimises Var log w on the flow's own samples, by Levenberg and Marquardt's method.
 func (t *trainer) gaussNewton() error {
-	if t.Method == Auto && t.state.Descent.Steps == 0 {
+	if t.Method == params.TrainAuto && t.state.Descent.Steps == 0 {
 		if err := t.compile(); err != nil || !t.gaussNewtonPays() {
 			return err
 		}
 	}
 	err := t.withProber(func(p *prober) error { return t.descend(p, (*descent).gaussNewton) })
-	if t.Method == Auto && errors.Is(err, errNotFinite) { // the flow of least squares stands
+	if t.Method == params.TrainAuto && errors.Is(err, errNotFinite) { // the flow of least squares stands
 		return nil
 	}
 	return err
@@ -103,7 +104,7 @@ func (d *descent) dampedStep() error {
 		}
 	}
 	if best != nil {
-		d.commit(best, GaussNewton)
+		d.commit(best, params.GaussNewton)
 	}
 	if gain := before - after; gain < idleShare*before || gain*d.state.Growth < idleGain {
 		d.Idle++

@@ -24,7 +24,7 @@ type StepGauge struct {
 	growth float64
 	logW   map[int][]float64
 
-	// Tick, if not nil, is told how much of the samples at a number of steps is done. It is collective.
+	// Tick, which the caller sets, is told how much of the samples at a number of steps is done. It is collective.
 	// It must fail once the flow's Halt has held. Its error ends the measurements, which are then NaN, and stays in Err.
 	Tick func(steps int, fraction float64) error
 	Err  error
@@ -38,12 +38,7 @@ func NewStepGauge(team *action.Team, flow *luscher.Flow, c action.Path, scheme i
 
 func (g *StepGauge) at(steps int) []float64 {
 	if g.logW[steps] == nil && g.Err == nil {
-		g.logW[steps], g.Err = g.logWeights(g.key, StepSamples, steps, func(fraction float64) error {
-			if g.Tick == nil {
-				return nil
-			}
-			return g.Tick(steps, fraction)
-		})
+		g.logW[steps], g.Err = g.logWeights(g.key, StepSamples, steps, func(fraction float64) error { return g.Tick(steps, fraction) })
 	}
 	if g.Err != nil {
 		return slices.Repeat([]float64{math.NaN()}, StepSamples)

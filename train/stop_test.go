@@ -54,13 +54,13 @@ func TestTheLargestCouplingStopsAtOnce(t *testing.T) {
 	for name, change := range map[string]func(*Plan){
 		"search":        func(p *Plan) { p.Terms = 2 },
 		"least squares": func(p *Plan) { p.Batch = Chains },
-		"a base":        func(p *Plan) { p.Start, p.Given, p.Method = p.Beta/2, true, GaussNewton },
-		"Gauss-Newton":  func(p *Plan) { p.Given, p.Method = true, GaussNewton },
-		"Adam":          func(p *Plan) { p.Given, p.Method, p.Stages = true, Adam, 3 },
+		"a base":        func(p *Plan) { p.Start, p.Given, p.Method = p.Beta/2, true, params.GaussNewton },
+		"Gauss-Newton":  func(p *Plan) { p.Given, p.Method = true, params.GaussNewton },
+		"Adam":          func(p *Plan) { p.Given, p.Method, p.Stages = true, params.Adam, 3 },
 	} {
 		for _, haltAt := range []int64{5, 300} {
 			h := &countingHost{testHost: newHost(rig.U(2), 3, 3)}
-			plan := h.plan(1, 1, 1, LeastSquares)
+			plan := h.plan(1, 1, 1, params.LeastSquares)
 			plan.Beta, h.haltAt = params.MaxCoupling, haltAt
 			change(&plan)
 			if _, err := Train(plan, h, new(State)); !errors.Is(err, errStopped) || h.longest > most || h.afterHalt > most {

@@ -21,6 +21,7 @@ import (
 	"latflow/internal/must"
 	"latflow/internal/testkit/rig"
 	"latflow/luscher"
+	"latflow/params"
 	"latflow/sampler"
 )
 
@@ -79,7 +80,7 @@ func (h *testHost) Late(time.Duration) bool { return h.lateAt > 0 && h.ticks >= 
 func (h *testHost) Log(r Report) error      { h.reports = append(h.reports, r); return nil }
 
 // plan begins with Lüscher's coefficients.
-func (h *testHost) plan(beta float64, order, timeTerms int, method Method) Plan {
+func (h *testHost) plan(beta float64, order, timeTerms int, method params.TrainMethod) Plan {
 	family := must.Have(action.Algebra(len(h.size), h.group).Luscher(order))
 	m := luscher.NewModel(family.Algebra, family.Terms, timeTerms)
 	if err := m.Adopt(must.Have(luscher.Expansion(family, beta, 1)), 1); err != nil {
@@ -104,15 +105,15 @@ func (h *testHost) variance(m *luscher.Model, c action.Path) float64 {
 
 func TestEachMethodImprovesOnLuschersCoefficients(t *testing.T) {
 	h := newHost(rig.SU(2), 4, 4)
-	for method, c := range map[Method]struct {
+	for method, c := range map[params.TrainMethod]struct {
 		batch, iterations int
 		factor            float64
-	}{LeastSquares: {256, 0, 0.5}, GaussNewton: {256, 2, 0.25}, Adam: {64, 40, 0.5}} {
+	}{params.LeastSquares: {256, 0, 0.5}, params.GaussNewton: {256, 2, 0.25}, params.Adam: {64, 40, 0.5}} {
 		plan := h.plan(2.7, 1, 2, method)
 		plan.Given, plan.Batch, plan.Iterations = true, c.batch, c.iterations
 		state := new(State)
 		before, after := h.variance(plan.Model, plan.Path), h.variance(must.Have(Train(plan, h, state)).Model, plan.Path)
-		if t.Log(method, before, after); !(after < c.factor*before) || !slices.Equal(state.Methods, []Method{method}) {
+		if t.Log(method, before, after); !(after < c.factor*before) || !slices.Equal(state.Methods, []params.TrainMethod{method}) {
 			t.Errorf("%s, as %v, takes the variance from %.3g to %.3g", method, state.Methods, before, after)
 		}
 	}
@@ -122,7 +123,7 @@ func TestEachMethodImprovesOnLuschersCoefficients(t *testing.T) {
 func TestSolveFindsTheMinimum(t *testing.T) {
 	h := newHost(rig.SU(3), 4, 4)
 	for _, spline := range []bool{false, true} {
-		plan, team := h.plan(6, 2, 5, LeastSquares), must.Have(h.Team())
+		plan, team := h.plan(6, 2, 5, params.LeastSquares), must.Have(h.Team())
 		m := plan.Model
 		m.Spline = spline
 		nodes, weights := luscher.Quadrature(8)
@@ -148,10 +149,10 @@ func TestSolveFindsTheMinimum(t *testing.T) {
 
 func TestSearchBeatsTheLowestOrders(t *testing.T) {
 	h := newHost(rig.SU(2), 4, 4)
-	plan := h.plan(2.7, 2, 3, LeastSquares)
+	plan := h.plan(2.7, 2, 3, params.LeastSquares)
 	plan.Terms, plan.Batch = 8, 256
 	chosen := must.Have(Train(plan, h, new(State)))
-	plan = h.plan(2.7, 1, 3, LeastSquares)
+	plan = h.plan(2.7, 1, 3, params.LeastSquares)
 	plan.Batch = 256
 	got, lowest := h.variance(chosen.Model, plan.Path), h.variance(must.Have(Train(plan, h, new(State))).Model, plan.Path)
 	if t.Log(got, lowest); len(chosen.Terms) != 8 || !(got < 0.7*lowest) {
@@ -161,7 +162,7 @@ func TestSearchBeatsTheLowestOrders(t *testing.T) {
 
 func TestSearchLeavesOutDependentTerms(t *testing.T) {
 	h := newHost(rig.U(1), 4, 4)
-	plan := h.plan(1, 1, 2, LeastSquares)
+	plan := h.plan(1, 1, 2, params.LeastSquares)
 	plan.Terms, plan.Batch = 7, 64
 	// For U(1), order 1 has only four distinct functions that are not constant.
 	if terms := must.Have(Train(plan, h, new(State))).Terms; len(terms) != 4 {
@@ -171,10 +172,10 @@ func TestSearchLeavesOutDependentTerms(t *testing.T) {
 
 func TestAutoKeepsABetterBeginning(t *testing.T) {
 	h := newHost(rig.SU(2), 4, 4)
-	plan := h.plan(2.7, 1, 2, GaussNewton)
+	plan := h.plan(2.7, 1, 2, params.GaussNewton)
 	plan.Given, plan.Batch, plan.Iterations = true, 256, 2
 	tuned := must.Have(Train(plan, h, new(State))).Model
-	plan.Model, plan.Method, plan.Iterations = tuned, Auto, 0
+	plan.Model, plan.Method, plan.Iterations = tuned, params.TrainAuto, 0
 	if got := must.Have(Train(plan, h, new(State))); !reflect.DeepEqual(got.Theta, tuned.Theta) {
 		t.Errorf("auto takes the variance from %.3g to %.3g", h.variance(tuned, plan.Path), h.variance(got.Model, plan.Path))
 	}
@@ -195,7 +196,7 @@ func TestFlowBetweenTwoCouplings(t *testing.T) {
 		return math.Log(z)
 	}
 	h := newHost(rig.U(1), 4, 4)
-	plan := h.plan(0, 2, 2, LeastSquares)
+	plan := h.plan(0, 2, 2, params.LeastSquares)
 	plan.Start, plan.Beta, plan.Batch = 1, 1.4, 512
 	logW := h.logWeights(must.Have(Train(plan, h, new(State))).Model, plan.Path, 1024)
 	_, variance := moments(logW)
@@ -212,7 +213,7 @@ func TestFlowBetweenTwoCouplings(t *testing.T) {
 
 // wholePlans go through every stage.
 func wholePlans(h *testHost) (plans []Plan) {
-	for _, method := range []Method{GaussNewton, Adam} {
+	for _, method := range []params.TrainMethod{params.GaussNewton, params.Adam} {
 		plan := h.plan(1, 1, 1, method)
 		plan.Terms, plan.Batch, plan.Iterations = 2, 40, 2
 		plans = append(plans, plan)

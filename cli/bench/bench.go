@@ -24,17 +24,6 @@ type Setup struct {
 	cleanups []func()
 }
 
-// A Part makes one table. Every rank runs it, and rank 0 gets the results.
-type Part struct {
-	Name string
-	Run  func(*Setup) *Table
-}
-
-// Parts lists the benchmarks.
-func Parts() []Part {
-	return []Part{{"kernels", kernels}, {"flow", flow}, {"coupling", couplingFlow}, {"local", local}, {"scaling", scaling}}
-}
-
 // A Table holds the times of some cases.
 type Table struct {
 	Title string `json:"title"`

@@ -93,7 +93,7 @@ func (g goal) check(t *testing.T, count int) ensemble {
 	logZ, spread := top+math.Log(mean), deviation/mean
 	ess, err := 1/(1+spread*spread), spread/math.Sqrt(float64(count))
 	t.Logf("%+v on %v: %d iterations in %.1f core-s; %.3f ms a sample; ESS %.4f, acceptance %.3f; log Z %.6f ± %.6f, exact %.6f",
-		[]any{g.theory, g.theory.Beta, g.theory.Lambda, g.theory.Coefficients}, g.size, result.Iterations, trained-start,
+		[]any{g.theory, g.theory.Beta, g.theory.Lambda, g.theory.Coefficients}, g.size, result.State.s.Iteration, trained-start,
 		1e3*(coreSeconds()-trained)/float64(count), ess, e.acceptance, logZ, err, g.logZ)
 	if !(ess >= g.ess) || math.Abs(logZ-g.logZ) > 4*err+1e-7 {
 		t.Errorf("%v: want ESS %g and log Z %.6f", g.theory, g.ess, g.logZ)

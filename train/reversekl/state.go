@@ -8,6 +8,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"latflow/coupling"
 	"latflow/internal/finite"
 )
@@ -86,4 +88,96 @@ func (s *State) UnmarshalBinary(data []byte) error {
 	}
 	s.s = read
 	return nil
+}
+
+// advance moves along the schedule by one iteration, or as far as the clock demands.
+func (s *state) advance(o Options, seconds float64) {
+	step := s.Pace / float64(o.Iterations)
+	s.Done += step
+	s.Seconds = seconds
+	if o.Limit > 0 {
+		s.Done = max(s.Done, seconds/o.Limit.Seconds())
+	}
+	if s.Done > 1-step/2 {
+		s.Done = 1
+	}
+}
+
+// retreat skips a batch that was not finite. After two in a row it returns to
+// the kept model, and halves the learning rate.
+func (s *state) retreat() {
+	if s.Failures++; s.Failures%2 == 0 {
+		copy(s.Parameters, s.Kept)
+		clear(s.Mean)
+		s.Caution /= 2
+		s.Window = score{}
+	}
+}
+
+// judge keeps the parameters that end a window, unless its loss is clearly above
+// the best. It hurries the schedule when neither loss nor variance has fallen for long.
+func (s *state) judge(p Progress, o Options, patience int) {
+	const (
+		windows = 40   // of the schedule, in which the loss is judged
+		perfect = 1e-5 // a variance of log w that leaves nothing to gain
+		gain    = 0.98 // a window must bring the variance under this share of the mark's
+	)
+	if s.Strength != 1 {
+		copy(s.Kept, s.Parameters)
+		s.KeptStrength = s.Strength
+		return
+	}
+	if s.Iteration == 1 { // a model that starts at its own β is kept until another is as good
+		s.Best = score{1, p.Loss, p.Variance}
+	}
+	s.Window = score{s.Window.Batches + 1, s.Window.Loss + p.Loss, s.Window.Variance + p.Variance}
+	if float64(s.Window.Batches*windows) < float64(s.Iteration)/s.Done && s.Done < 1 {
+		return
+	}
+	w := s.Window
+	s.Window = score{}
+	if s.Best.Batches == 0 || !w.above(s.Best, o.Batch) {
+		copy(s.Kept, s.Parameters)
+		s.KeptStrength = 1
+		// Best only falls, or many small losses could add up.
+		if s.Best.Batches == 0 || w.loss() < s.Best.loss() || w.variance() < s.Best.variance() {
+			s.Best = w
+		}
+	}
+	if s.Idle++; s.Mark.Batches == 0 || w.variance() < gain*s.Mark.variance() || s.Mark.above(w, o.Batch) {
+		s.Mark, s.Idle = w, 0
+	}
+	hurry := patience > 0
+	if hurry && s.Idle >= patience {
+		s.Pace, s.Idle = 2*s.Pace, 0
+	}
+	if hurry && w.variance() < perfect {
+		s.Done = 1
+	}
+}
+
+// update takes a step of Adam with a clipped gradient. The rate warms up, and
+// then falls along a cosine.
+func (s *state) update(gradient []float64, rate float64) {
+	const beta1, beta2, epsilon = 0.9, 0.99, 1e-8
+	const warmUp = 0.02  // of the schedule
+	const clipping = 3   // times the running mean of the gradient's norm
+	const normRate = 0.1 // that mean spans about ten iterations
+	norm, scale := floats.Norm(gradient, 2), 1.0
+	if s.Norm == 0 {
+		s.Norm = norm
+	} else if norm > clipping*s.Norm {
+		scale = clipping * s.Norm / norm
+	}
+	s.Norm += normRate * (scale*norm - s.Norm)
+	s.Updates++
+	rate *= s.Caution * min(1, s.Done/warmUp) * (1 + math.Cos(math.Pi*s.Done)) / 2
+	rate /= 1 - math.Pow(beta1, float64(s.Updates))
+	unbias := 1 / (1 - math.Pow(beta2, float64(s.Updates)))
+	for i, g := range gradient {
+		g *= scale
+		s.Mean[i] += (1 - beta1) * (g - s.Mean[i])
+		s.Square[i] += (1 - beta2) * (g*g - s.Square[i])
+		s.Parameters[i] -= rate * s.Mean[i] / (math.Sqrt(unbias*s.Square[i]) + epsilon)
+	}
 }

@@ -3,23 +3,93 @@
 package reversekl
 
 import (
+	"cmp"
 	"errors"
-	"math"
 	"slices"
 	"time"
 
-	"gonum.org/v1/gonum/floats"
-
 	"latflow/coupling"
 	"latflow/decomp/comm"
+	"latflow/internal/finite"
 )
+
+// Options direct a training. Zero fields take their defaults.
+type Options struct {
+	Size    []int // the lattice; see coupling.Model.TrainingSize
+	Key     uint64
+	Kernels string
+
+	// Limit is the longest time, resumed parts included. The schedule is
+	// compressed to fit. Zero means none.
+	Limit time.Duration
+	// Iterations is the schedule's length. Left out, training also ends early
+	// when it stops gaining.
+	Iterations   int
+	Batch        int // samples per iteration, over all ranks and threads
+	LearningRate float64
+
+	// Stop, if not nil, is asked often, by several goroutines, whether to drop the present iteration and return.
+	Stop func() bool
+
+	// Resume continues from a state, given the same model and options, and changes it.
+	Resume *State
+}
+
+// WithDefaults fills in Iterations, Batch and LearningRate.
+func (o Options) WithDefaults(m *coupling.Model) Options {
+	var d Options
+	switch m.Architecture.Name {
+	case coupling.Sweep:
+		d = Options{Iterations: 1500, Batch: 32, LearningRate: 5e-3}
+		if m.Theory.Group.N == 1 { // its tail is long, and cheap
+			d = Options{Iterations: 3000, Batch: 32, LearningRate: 1e-2}
+		}
+	case coupling.Stripes:
+		d = Options{Iterations: 4000, Batch: 32, LearningRate: 5e-4}
+	case coupling.Affine:
+		d = Options{Iterations: 8000, Batch: 16, LearningRate: 3e-3}
+	case coupling.Fourier:
+		d = Options{Iterations: 8000, Batch: 16, LearningRate: 5e-3}
+	default:
+		d = Options{Iterations: 3000, Batch: 256, LearningRate: 1e-2}
+		if n := m.Theory.Group.N; n > 12 { // the action feels each parameter N² times
+			d = Options{Iterations: 500, Batch: 32, LearningRate: 0.1 / float64(n)}
+		}
+	}
+	o.Iterations, o.Batch, o.LearningRate = cmp.Or(o.Iterations, d.Iterations), cmp.Or(o.Batch, d.Batch), cmp.Or(o.LearningRate, d.LearningRate)
+	return o
+}
+
+// patience is the number of windows without a gain after which the schedule's
+// pace doubles, or 0 for never. The loss of φ⁴ falls slowly, under much noise.
+func (o Options) patience(m *coupling.Model) int {
+	switch {
+	case o.Iterations > 0:
+		return 0
+	case m.Theory.Kind == coupling.Phi4:
+		return 10
+	}
+	return 4
+}
+
+func (o Options) validate(m *coupling.Model) error {
+	switch {
+	case o.Iterations < 1 || o.Limit < 0:
+		return errors.New("training needs a positive number of iterations, and time")
+	case o.Batch < 2 || o.Batch > 1<<20:
+		return errors.New("a batch has from 2 to 2^20 samples")
+	case !finite.All(o.LearningRate) || o.LearningRate <= 0:
+		return errors.New("the learning rate must be positive")
+	case o.Resume != nil && len(o.Resume.s.Parameters) != len(m.Parameters):
+		return errors.New("the training state belongs to another model")
+	}
+	return nil
+}
 
 // Progress describes one iteration's batch.
 type Progress struct {
-	Iteration int // from 1
-	Seconds   float64
+	Iteration int     // from 1
 	Done      float64 // the share of the schedule that has passed
-	Beta      float64 // at which the batch was weighed; it lags while annealing
 	Loss      float64 // ⟨S + log q⟩, at least -log Z
 	Variance  float64 // of log w
 	ESS       float64
@@ -30,24 +100,13 @@ type Progress struct {
 
 // A Result is how training ended.
 type Result struct {
-	Model      *coupling.Model // the best so far
-	State      *State
-	Stopped    bool // by the callback or Options.Stop, with part of the schedule left
-	Iterations int
-	Seconds    float64
+	Model   *coupling.Model // the best so far
+	State   *State
+	Stopped bool // by the callback or Options.Stop, with part of the schedule left
 }
 
-// The schedule, in shares of its length.
 const (
-	warmUp    = 0.02
-	annealing = 0.15
-	windows   = 40 // in which the loss is judged
-)
-
-const (
-	perfect     = 1e-5 // a variance of log w that leaves nothing to gain
-	gain        = 0.98 // a window must bring the variance under this share of the mark's
-	clipping    = 3    // times the running mean of the gradient's norm
+	annealing   = 0.15 // the share of the schedule in which the action reaches its full strength
 	maxFailures = 20
 	overtime    = time.Second // that the last iteration has past the limit, before it is dropped
 )
@@ -98,95 +157,10 @@ func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(P
 		s.Failures, s.Strength = 0, strength
 		s.judge(p, o, patience)
 		s.update(gradient, o.LearningRate)
-		p.Iteration, p.Seconds, p.Done, p.Beta, p.State = s.Iteration, s.Seconds, s.Done, strength*m.Theory.Beta, whole
+		p.Iteration, p.Done, p.State = s.Iteration, s.Done, whole
 		stopped = comm.Any(c, report != nil && report(p))
 	}
 	best := *m
 	best.Parameters, best.TrainedBeta = slices.Clone(s.Kept), s.KeptStrength*m.Theory.Beta
-	return Result{&best, whole, s.Done < 1, s.Iteration, s.Seconds}, nil
-}
-
-// advance moves along the schedule by one iteration, or as far as the clock demands.
-func (s *state) advance(o Options, seconds float64) {
-	step := s.Pace / float64(o.Iterations)
-	s.Done += step
-	s.Seconds = seconds
-	if o.Limit > 0 {
-		s.Done = max(s.Done, seconds/o.Limit.Seconds())
-	}
-	if s.Done > 1-step/2 {
-		s.Done = 1
-	}
-}
-
-// retreat skips a batch that was not finite. After two in a row it returns to
-// the kept model, and halves the learning rate.
-func (s *state) retreat() {
-	if s.Failures++; s.Failures%2 == 0 {
-		copy(s.Parameters, s.Kept)
-		clear(s.Mean)
-		s.Caution /= 2
-		s.Window = score{}
-	}
-}
-
-// judge keeps the parameters that end a window, unless its loss is clearly above
-// the best. It hurries the schedule when neither loss nor variance has fallen for long.
-func (s *state) judge(p Progress, o Options, patience int) {
-	if s.Strength != 1 {
-		copy(s.Kept, s.Parameters)
-		s.KeptStrength = s.Strength
-		return
-	}
-	if s.Iteration == 1 { // a model that starts at its own β is kept until another is as good
-		s.Best = score{1, p.Loss, p.Variance}
-	}
-	s.Window = score{s.Window.Batches + 1, s.Window.Loss + p.Loss, s.Window.Variance + p.Variance}
-	if float64(s.Window.Batches*windows) < float64(s.Iteration)/s.Done && s.Done < 1 {
-		return
-	}
-	w := s.Window
-	s.Window = score{}
-	if s.Best.Batches == 0 || !w.above(s.Best, o.Batch) {
-		copy(s.Kept, s.Parameters)
-		s.KeptStrength = 1
-		// Best only falls, or many small losses could add up.
-		if s.Best.Batches == 0 || w.loss() < s.Best.loss() || w.variance() < s.Best.variance() {
-			s.Best = w
-		}
-	}
-	if s.Idle++; s.Mark.Batches == 0 || w.variance() < gain*s.Mark.variance() || s.Mark.above(w, o.Batch) {
-		s.Mark, s.Idle = w, 0
-	}
-	hurry := patience > 0
-	if hurry && s.Idle >= patience {
-		s.Pace, s.Idle = 2*s.Pace, 0
-	}
-	if hurry && w.variance() < perfect {
-		s.Done = 1
-	}
-}
-
-// update takes a step of Adam with a clipped gradient. The rate warms up, and
-// then falls along a cosine.
-func (s *state) update(gradient []float64, rate float64) {
-	const beta1, beta2, epsilon = 0.9, 0.99, 1e-8
-	const normRate = 0.1 // the running mean of the norm spans about ten iterations
-	norm, scale := floats.Norm(gradient, 2), 1.0
-	if s.Norm == 0 {
-		s.Norm = norm
-	} else if norm > clipping*s.Norm {
-		scale = clipping * s.Norm / norm
-	}
-	s.Norm += normRate * (scale*norm - s.Norm)
-	s.Updates++
-	rate *= s.Caution * min(1, s.Done/warmUp) * (1 + math.Cos(math.Pi*s.Done)) / 2
-	rate /= 1 - math.Pow(beta1, float64(s.Updates))
-	unbias := 1 / (1 - math.Pow(beta2, float64(s.Updates)))
-	for i, g := range gradient {
-		g *= scale
-		s.Mean[i] += (1 - beta1) * (g - s.Mean[i])
-		s.Square[i] += (1 - beta2) * (g*g - s.Square[i])
-		s.Parameters[i] -= rate * s.Mean[i] / (math.Sqrt(unbias*s.Square[i]) + epsilon)
-	}
+	return Result{&best, whole, s.Done < 1}, nil
 }

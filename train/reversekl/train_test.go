@@ -60,8 +60,8 @@ func smallModel() *coupling.Model {
 func TestResume(t *testing.T) {
 	m := smallModel()
 	whole := must.Have(Train(comm.Self(), 1, m, small, nil))
-	if whole.Stopped || whole.Iterations != small.Iterations || whole.Model.TrainedBeta != 1 || !reflect.DeepEqual(m, smallModel()) {
-		t.Errorf("stopped %v after %d iterations at β = %g", whole.Stopped, whole.Iterations, whole.Model.TrainedBeta)
+	if whole.Stopped || whole.State.s.Iteration != small.Iterations || whole.Model.TrainedBeta != 1 || !reflect.DeepEqual(m, smallModel()) {
+		t.Errorf("stopped %v after %d iterations at β = %g", whole.Stopped, whole.State.s.Iteration, whole.Model.TrainedBeta)
 	}
 	for _, at := range []int{2, 17} {
 		var saved []byte
@@ -74,8 +74,8 @@ func TestResume(t *testing.T) {
 		if o.Resume.UnmarshalBinary(saved[:len(saved)/2]) == nil {
 			t.Error("half a state was accepted")
 		}
-		if err := o.Resume.UnmarshalBinary(saved); err != nil || !first.Stopped || first.Iterations != at {
-			t.Fatalf("stopped %v after %d iterations: %v", first.Stopped, first.Iterations, err)
+		if err := o.Resume.UnmarshalBinary(saved); err != nil || !first.Stopped || first.State.s.Iteration != at {
+			t.Fatalf("stopped %v after %d iterations: %v", first.Stopped, first.State.s.Iteration, err)
 		}
 		if rest := must.Have(Train(comm.Self(), 1, m, o, nil)); !reflect.DeepEqual(rest.Model, whole.Model) {
 			t.Errorf("resuming after %d iterations gives another model", at)
@@ -108,12 +108,12 @@ func TestRanksAndThreads(t *testing.T) {
 func TestEndings(t *testing.T) {
 	o := small
 	o.Limit = time.Nanosecond
-	if r := must.Have(Train(comm.Self(), 1, smallModel(), o, nil)); r.Iterations != 1 || r.Stopped {
-		t.Errorf("without time: %d iterations, stopped %v", r.Iterations, r.Stopped)
+	if r := must.Have(Train(comm.Self(), 1, smallModel(), o, nil)); r.State.s.Iteration != 1 || r.Stopped {
+		t.Errorf("without time: %d iterations, stopped %v", r.State.s.Iteration, r.Stopped)
 	}
 	haar := must.Have(coupling.New(oneMatrix(2, 0, 1), coupling.Architecture{}, 1))
-	if r := must.Have(Train(comm.Self(), 1, haar, Options{Batch: 8}, nil)); r.Iterations > 500 {
-		t.Errorf("with nothing to gain: %d iterations", r.Iterations)
+	if r := must.Have(Train(comm.Self(), 1, haar, Options{Batch: 8}, nil)); r.State.s.Iteration > 500 {
+		t.Errorf("with nothing to gain: %d iterations", r.State.s.Iteration)
 	}
 	for _, rate := range []float64{1e3, 1e300} {
 		o = small
@@ -151,7 +151,7 @@ func TestBestModelSurvivesBadTraining(t *testing.T) {
 // One such batch takes minutes.
 func TestTheLimitCutsABatchShort(t *testing.T) {
 	o := Options{Size: []int{16, 16}, Batch: 1 << 20, Limit: time.Millisecond}
-	if r, err := Train(comm.Self(), 1, smallModel(), o, nil); err != nil || r.Stopped || r.Iterations != 0 {
-		t.Errorf("training ends with %v after %d iterations; stopped: %v", err, r.Iterations, r.Stopped)
+	if r, err := Train(comm.Self(), 1, smallModel(), o, nil); err != nil || r.Stopped || r.State.s.Iteration != 0 {
+		t.Errorf("training ends with %v after %d iterations; stopped: %v", err, r.State.s.Iteration, r.Stopped)
 	}
 }

@@ -2,9 +2,11 @@ package bench
 
 import (
 	"fmt"
+	"math/rand/v2"
 
 	"latflow/action"
 	"latflow/action/cpu"
+	"latflow/coupling"
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/internal/kernel"
@@ -14,9 +16,72 @@ import (
 	"latflow/measure"
 )
 
+// A Part makes one table. Every rank runs it, and rank 0 gets the results.
+type Part struct {
+	Name string
+	Run  func(*Setup) *Table
+}
+
+// Parts lists the benchmarks.
+func Parts() []Part {
+	return []Part{{"kernels", kernels}, {"flow", flow}, {"coupling", couplingFlow}, {"local", local}, {"scaling", scaling}}
+}
+
 const beta = 6
 
 var su3 = fields.Group{N: 3, Special: true}
+
+// kernels times the SU(3) kernels from the first cache, against the core's FMA peak.
+func kernels(s *Setup) *Table {
+	const run, calls, reals = 6, 500, 18
+	set := s.Kernels
+	unit := kernel.NewUnit(set, su3)
+	var lines []*Line
+	var operations []int
+	for _, c := range []struct {
+		name  string
+		parts []string
+	}{
+		{"FMA peak", []string{"peak"}},
+		{"product", []string{"mul3NNSet"}},
+		{"product, added", []string{"mul3NAAdd"}},
+		{"trace of a product", []string{"trace3ASet"}},
+		{"sum of two matrices", []string{"combine18x2Set"}},
+		{"projection on the algebra", []string{"project3Set"}},
+		{"exponential update", []string{"expInvariants3", "expSeries3", "expApply3"}},
+		{"two normal numbers", []string{"uniform2", "gaussian2"}},
+	} {
+		var op kernel.Op
+		for i := range 4 {
+			op.Arg[i] = unit.Scratch(reals)
+			for j := range reals * set.Lanes * run {
+				op.Arg[i].Tile(0, reals*set.Lanes*run)[j] = 0.5
+			}
+		}
+		op.K[0], op.K[1] = 0.1, 0.1
+		var parts []kernel.Kernel
+		total := 0
+		for _, name := range c.parts {
+			k, count := kernel.Generated(set, name)
+			parts, total = append(parts, k), total+count
+		}
+		operations = append(operations, total)
+		lines = append(lines, &Line{Name: c.name, Kernels: set.Name, items: calls * run * set.Lanes, work: func() {
+			for range calls {
+				for _, k := range parts {
+					k(&op, run)
+				}
+			}
+		}})
+	}
+	t := s.table("SU(3) kernels on one core, per matrix", lines...)
+	peak := float64(operations[0]) / lines[0].Nanoseconds
+	for i, l := range lines {
+		rate := float64(operations[i]) / l.Nanoseconds
+		l.Remark = fmt.Sprintf("%4.1f Gflop/s, %3.0f%% of the peak", rate, 100*rate/peak)
+	}
+	return t
+}
 
 func config(set *kernel.Set, samples int, extents ...int) cpu.Config {
 	return cpu.Config{Lattice: decomp.NewLattice(extents...), Group: su3, Kernels: set, Samples: samples}
@@ -181,4 +246,21 @@ func (s *Setup) bySample(build func() *Line) *Line {
 		})
 	}
 	return &l
+}
+
+// couplingFlow times the model of arXiv:2008.05456: 48 layers, 2 × 32 channels and 16 knots.
+func couplingFlow(s *Setup) *Table {
+	size := []int{16, 16}
+	m := must.Have(coupling.New(coupling.Theory{Kind: coupling.Gauge, Dims: 2, Group: su3, Beta: beta},
+		coupling.Architecture{Name: coupling.Stripes, Layers: 48, Hidden: []int{32, 32}, Knots: 16}, 1))
+	// With noise, no branch is as predictable as in the identity.
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range m.Parameters {
+		m.Parameters[i] += 0.002 * random.NormFloat64()
+	}
+	worker, learner := must.Have(coupling.NewWorker(m, size, s.Kernels.Name)), must.Have(coupling.NewLearner(m, size, s.Kernels.Name))
+	sample := make([]float64, worker.Reals())
+	return s.table("The published SU(3) coupling flow on 16×16, on one core, per sample",
+		&Line{Name: "sample", Kernels: s.Kernels.Name, items: 1, work: func() { worker.Draw(1, random.Uint32(), sample) }},
+		&Line{Name: "sample and gradient", Kernels: s.Kernels.Name, items: 1, work: func() { learner.Add(1, 0, random.Uint32(), 1) }})
 }
