@@ -170,7 +170,7 @@ func TestWilsonFlowOfOtherPrograms(t *testing.T) {
 			{T: 0, Energy: 1.976048662, Q: -0.060231439}, {T: 0.5, Energy: 0.235166766, Q: 0.004896980}, {T: 1, Energy: 0.059427108, Q: 0.001764462}}},
 		"glu_4x6x6x8_2row.nersc": {2e-6, []flowPoint{{T: 1, Energy: 0.218807, Q: 0.759611}}},
 	} {
-		file, err := config.Open(comm.Self(), filepath.Join(dir, name))
+		file, err := config.Open(comm.Self(), filepath.Join(dir, name), config.Hints{})
 		if err != nil {
 			t.Fatal(err)
 		}

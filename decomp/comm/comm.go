@@ -6,8 +6,10 @@
 // error; errors of the program itself are shared with [Agree].
 package comm
 
-// maxTag is the largest message tag that every MPI must accept.
-const maxTag = 32767
+import (
+	"fmt"
+	"math"
+)
 
 // Comm is a group of ranks. One goroutine per rank uses it: under MPI, the
 // main goroutine.
@@ -58,4 +60,21 @@ type Comm interface {
 type Request struct {
 	handle   uintptr   //nolint:unused,nolintlint // the MPI_Request, used only under the tag mpi
 	transfer *transfer // in the twin
+}
+
+// maxTag is the largest message tag that every MPI must accept.
+const maxTag = 32767
+
+// checkPeer refuses ranks and tags that MPI would reject or take for wildcards.
+func checkPeer(c Comm, rank, tag int) {
+	if rank < 0 || rank >= c.Size() || tag < 0 || tag > maxTag {
+		panic(fmt.Sprintf("comm: rank %d of %d or tag %d is out of range", rank, c.Size(), tag))
+	}
+}
+
+// checkSplit refuses what MPI_Comm_split cannot take.
+func checkSplit(color, key int) {
+	if color < 0 || color > math.MaxInt32 || key < math.MinInt32 || key > math.MaxInt32 {
+		panic(fmt.Sprintf("comm: color %d or key %d is out of range", color, key))
+	}
 }

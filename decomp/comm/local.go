@@ -1,11 +1,14 @@
 package comm
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 )
 
@@ -146,4 +149,143 @@ type group struct {
 
 func newGroup(m *machine, size int) *group {
 	return &group{machine: m, size: size, unmatched: map[route][]*transfer{}}
+}
+
+// route is what a send and its receive have in common.
+type route struct{ from, to, tag int }
+
+// transfer is a send or a receive in the twin.
+type transfer struct {
+	buf        []float64
+	send, done bool
+}
+
+func (c *twin) Isend(buf []float64, to, tag int) Request {
+	checkPeer(c, to, tag)
+	return c.post(route{c.rank, to, tag}, &transfer{buf: buf, send: true})
+}
+
+func (c *twin) Irecv(buf []float64, from, tag int) Request {
+	checkPeer(c, from, tag)
+	return c.post(route{from, c.rank, tag}, &transfer{buf: buf})
+}
+
+// post completes t with the oldest counterpart on its route, or queues it.
+func (c *twin) post(r route, t *transfer) Request {
+	c.Lock()
+	defer c.Unlock()
+	queue := c.unmatched[r]
+	if len(queue) == 0 || queue[0].send == t.send {
+		c.unmatched[r] = append(queue, t)
+		return Request{transfer: t}
+	}
+	send, recv := queue[0], t
+	if t.send {
+		send, recv = recv, send
+	}
+	if len(send.buf) != len(recv.buf) {
+		panic(fmt.Sprintf("comm: rank %d sends %d numbers with tag %d, but rank %d expects %d",
+			r.from, len(send.buf), r.tag, r.to, len(recv.buf)))
+	}
+	c.unmatched[r] = slices.Delete(queue, 0, 1)
+	copy(recv.buf, send.buf)
+	send.done, recv.done = true, true
+	c.notify()
+	return Request{transfer: t}
+}
+
+func (c *twin) Test(rs []Request) bool {
+	runtime.Gosched() // a rank that polls must not starve the others
+	c.Lock()
+	defer c.Unlock()
+	if !complete(rs) {
+		c.quitOnFault()
+		return false
+	}
+	clear(rs)
+	return true
+}
+
+func (c *twin) Wait(rs []Request) {
+	c.Lock()
+	defer c.Unlock()
+	c.await(func() bool { return complete(rs) })
+	clear(rs)
+}
+
+func complete(rs []Request) bool {
+	return !slices.ContainsFunc(rs, func(r Request) bool { return r.transfer != nil && !r.transfer.done })
+}
+
+// meeting is one collective call in the twin.
+type meeting struct {
+	call    string // with the arguments on which the ranks must agree
+	parts   []any  // by rank
+	arrived int
+}
+
+// meet returns every rank's part, once all have made the same call. The parts
+// are shared and must not be changed.
+func meet[T any](c *twin, call string, part T) []T {
+	c.Lock()
+	defer c.Unlock()
+	if c.meeting == nil {
+		c.meeting = &meeting{call: call, parts: make([]any, c.size)}
+	}
+	m := c.meeting
+	if m.call != call {
+		panic(fmt.Sprintf("comm: rank %d calls %s while another calls %s", c.rank, call, m.call))
+	}
+	m.parts[c.rank] = part
+	m.arrived++
+	if m.arrived == c.size {
+		c.meeting = nil
+		c.notify()
+	}
+	c.await(func() bool { return m.arrived == c.size })
+	parts := make([]T, c.size)
+	for rank, p := range m.parts {
+		parts[rank] = p.(T)
+	}
+	return parts
+}
+
+func (c *twin) Barrier() { meet(c, "Barrier", struct{}{}) }
+
+func (c *twin) SumInt64(v []int64) {
+	if c.size == 1 {
+		return
+	}
+	parts := meet(c, fmt.Sprintf("SumInt64 of length %d", len(v)), slices.Clone(v))
+	clear(v)
+	for _, part := range parts {
+		for i, x := range part {
+			v[i] += x
+		}
+	}
+}
+
+func (c *twin) Allgather(b []byte) [][]byte {
+	parts := meet(c, "Allgather", bytes.Clone(b))
+	for rank, part := range parts {
+		parts[rank] = append([]byte{}, part...)
+	}
+	return parts
+}
+
+func (c *twin) Broadcast(b []byte, root int) []byte {
+	checkPeer(c, root, 0)
+	parts := meet(c, fmt.Sprintf("Broadcast from rank %d", root), bytes.Clone(b))
+	return append([]byte{}, parts[root]...)
+}
+
+func (c *twin) Split(color, key int) Comm {
+	checkSplit(color, key)
+	type member struct{ color, key, rank int }
+	me := member{color, key, c.rank}
+	members := slices.DeleteFunc(meet(c, "Split", me), func(m member) bool { return m.color != color })
+	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(a.key, b.key) })
+	// Every rank offers a group; the members adopt that of their first.
+	offers := meet(c, "Split", newGroup(c.machine, len(members)))
+	return &twin{group: offers[members[0].rank], rank: slices.Index(members, me), alone: c.alone}
 }

@@ -79,7 +79,7 @@ func TestLinksShowTheirAxes(t *testing.T) {
 		t.Run(fmt.Sprint(c.shape, c.names, c.kind), func(t *testing.T) {
 			f := rough(c.shape, 2)
 			b, hints := arrayFile(t, f, c.names, c.kind)
-			_, err := config.Open(comm.Self(), fileOf(t, b))
+			_, err := config.Open(comm.Self(), fileOf(t, b), config.Hints{})
 			if err == nil || !strings.HasSuffix(err.Error(), "file with --axes "+c.names) {
 				t.Errorf("without the axes: %v", err)
 			}
@@ -87,7 +87,7 @@ func TestLinksShowTheirAxes(t *testing.T) {
 
 			ours, _ := arrayFile(t, f, fileformat.CommonAxes(len(f.Size)).String(), c.kind)
 			holds(t, ours, config.Hints{}, f, 1e-15)
-			_, err = config.OpenWith(comm.Self(), fileOf(t, ours), hints)
+			_, err = config.Open(comm.Self(), fileOf(t, ours), hints)
 			wantError(t, err, "with --axes "+fileformat.CommonAxes(len(f.Size)).String())
 		})
 	}
@@ -114,7 +114,7 @@ func TestSoundArraysAreNotRefused(t *testing.T) {
 			hot, cold := plainfield.Random(shape, seed), plainfield.Near(shape, 0, seed)
 			for _, f := range []*plainfield.Field{hot, cold, plainfield.Near(shape, 0.2, seed), rough(shape, seed)} {
 				b, _ := arrayFile(t, f, fileformat.CommonAxes(len(shape.Size)).String(), "")
-				file, err := config.Open(comm.Self(), fileOf(t, b))
+				file, err := config.Open(comm.Self(), fileOf(t, b), config.Hints{})
 				must(t, err)
 				must(t, file.Close())
 			}

@@ -48,7 +48,7 @@ func BenchmarkFiles(b *testing.B) {
 			run("cp", func() error { return exec.Command("sh", "-c", `cp "$0" "$1" && sync "$1"`, path, other).Run() })
 			run("write", func() error { return config.Write(comm.Self(), other, f.Block(nil, 0), o) })
 			run("read", func() error {
-				file, err := config.Open(comm.Self(), path)
+				file, err := config.Open(comm.Self(), path, config.Hints{})
 				if err != nil {
 					return err
 				}

@@ -23,7 +23,7 @@ func TestTruncated(t *testing.T) {
 		plain := encoded(t, small(3), config.Options{Format: format})
 		for _, b := range [][]byte{plain, pack(t, plain), encoded(t, small(3), config.Options{Format: format, Compress: true})} {
 			for _, n := range []int{3, 20, 100, len(b) / 2, len(b) - 9} {
-				_, err := config.Open(comm.Self(), fileOf(t, b[:n]))
+				_, err := config.Open(comm.Self(), fileOf(t, b[:n]), config.Hints{})
 				wantError(t, err, "truncated")
 			}
 		}
@@ -142,7 +142,7 @@ func TestHugeLattice(t *testing.T) {
 		for _, b := range [][]byte{c.file, pack(t, c.file)} {
 			path := fileOf(t, b)
 			var err error
-			if n := allocated(func() { _, err = config.Open(comm.Self(), path) }); n > 4<<20 {
+			if n := allocated(func() { _, err = config.Open(comm.Self(), path, config.Hints{}) }); n > 4<<20 {
 				t.Errorf("refusing took %d bytes", n)
 			}
 			wantError(t, err, c.want)

@@ -26,7 +26,7 @@ func fuzzReader(f *testing.F, seeds ...[]byte) {
 		if len(b)%16 == 0 { // as is a record of bare links
 			hints.Size = []int{2, 2, 2, 2}
 		}
-		file, err := config.OpenWith(comm.Self(), path, hints)
+		file, err := config.Open(comm.Self(), path, hints)
 		if err != nil {
 			return
 		}

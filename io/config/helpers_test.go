@@ -69,7 +69,7 @@ func load(t fataler, path string, grid []int) (loaded, error) {
 func loadWith(t fataler, path string, grid []int, hints config.Hints) (l loaded, err error) {
 	t.Helper()
 	err = onRanks(t, grid, func(c comm.Comm) error {
-		f, err := config.OpenWith(c, path, hints)
+		f, err := config.Open(c, path, hints)
 		if err != nil {
 			return err
 		}

@@ -191,10 +191,10 @@ func TestRefusalsNameTheCause(t *testing.T) {
 func TestBareLinksShowTheirExtents(t *testing.T) {
 	path := fileOf(t, limeFile(record{"ildg-binary-data", bigEndian(rough(su(3, 4, 6, 2, 8), 1).Reals)}))
 	for _, size := range [][]int{{8, 2, 6, 4}, {4, 6, 8, 2}, {6, 4, 2, 8}, {4, 4, 4, 6}} {
-		_, err := config.OpenWith(comm.Self(), path, config.Hints{Size: size})
+		_, err := config.Open(comm.Self(), path, config.Hints{Size: size})
 		wantError(t, err, "with --size 4,6,2,8")
 	}
-	_, err := config.OpenWith(comm.Self(), path, config.Hints{Size: []int{4, 6, 2, 2}})
+	_, err := config.Open(comm.Self(), path, config.Hints{Size: []int{4, 6, 2, 2}})
 	wantError(t, err, "holds 384 sites of SU(3)")
 	for _, f := range []*plainfield.Field{plainfield.Random(su(3, 4, 2, 2, 4), 1), plainfield.Near(su(3, 4, 2, 2, 4), 0, 1), rough(su(2, 6, 4), 1)} {
 		holds(t, limeFile(record{"ildg-binary-data", bigEndian(f.Reals)}), config.Hints{Size: f.Size}, f, 0)
@@ -214,7 +214,7 @@ func TestSignatureAndLabelOutliveTheFormat(t *testing.T) {
 	const label = "SU(3), wilson action, beta = 5.7"
 	open := func(f *plainfield.Field, o config.Options) (config.Header, uint64) {
 		o.Label, o.Sequence = label, 7
-		file, err := config.Open(comm.Self(), fileOf(t, encoded(t, f, o)))
+		file, err := config.Open(comm.Self(), fileOf(t, encoded(t, f, o)), config.Hints{})
 		must(t, err)
 		defer file.Close()
 		signature, err := file.Signature()

@@ -64,7 +64,7 @@ func TestValidateLargeFiles(t *testing.T) {
 					if err := config.Write(c, path, block(c, 1, 1, 1, 2), o); err != nil {
 						return err
 					}
-					f, err := config.Open(c, path)
+					f, err := config.Open(c, path, config.Hints{})
 					if err != nil {
 						return err
 					}

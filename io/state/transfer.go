@@ -81,7 +81,7 @@ func Open(c comm.Comm, path string) (*File, error) {
 // Collective.
 func (f *File) Read(parts []Part, threads int) error {
 	sums, err := f.transfer(f.c, parts, threads, func(t *payload.Transfer) (payload.Tally, error) {
-		tally, err := t.Read(payload.Plain{File: f.file})
+		tally, err := t.Read(payload.Plain(f.file))
 		if err == nil && tally.NotFinite != 0 {
 			err = fmt.Errorf("the file is corrupt: %w", payload.NotFinite(tally.NotFinite-1, t.Size))
 		}

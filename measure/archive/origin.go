@@ -51,7 +51,7 @@ func (t *tracer) trace(path string) (o origin, err error) {
 		o.index = index
 	}
 	// Whoever reads the file reports its faults.
-	if file, err := config.OpenWith(comm.Self(), path, t.hints); err == nil {
+	if file, err := config.Open(comm.Self(), path, t.hints); err == nil {
 		defer file.Close()
 		if signature, err := file.Signature(); err == nil {
 			o.signature = signature

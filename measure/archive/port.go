@@ -55,7 +55,7 @@ func (p *Port) Averages(U action.Field, sample int) (plaquette, linkTrace float6
 // Read fills one sample, and checks it against its group and the file's header.
 func (p *Port) Read(path string, hints config.Hints, U action.Field, sample int) (r Reading, err error) {
 	hints.Size = p.shape.Size
-	file, err := config.OpenWith(p.Ranks, path, hints)
+	file, err := config.Open(p.Ranks, path, hints)
 	if err != nil {
 		return r, err
 	}

@@ -44,7 +44,7 @@ type Loaded struct {
 
 // Header opens a file only for that.
 func (r *Reader) Header(path string) (config.Header, error) {
-	file, err := config.OpenWith(r.World, path, r.Hints)
+	file, err := config.Open(r.World, path, r.Hints)
 	if err != nil {
 		return config.Header{}, err
 	}

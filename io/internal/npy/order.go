@@ -49,10 +49,10 @@ func readCorner(r array, l payload.Layout, shape []int, place int) (*corner, err
 	if err := l.Gather(r, &box); err != nil {
 		return nil, err
 	}
-	c := &corner{[]payload.Links{l.DecodeLinks(box.Stored())}, l, slices.Clone(box.Stored()), box.Size[:dims], make([]int, dims+1), nil}
+	c := &corner{[]payload.Links{l.DecodeLinks(box.Stored)}, l, slices.Clone(box.Stored), box.Size[:dims], make([]int, dims+1), nil}
 	for other := range r.others(payload.Shape{N: l.N, Size: box.Size}) {
 		if l.Gather(other, &box) == nil { // whoever reads a file reports its faults
-			c.files, c.stored = append(c.files, l.DecodeLinks(box.Stored())), append(c.stored, box.Stored()...)
+			c.files, c.stored = append(c.files, l.DecodeLinks(box.Stored)), append(c.stored, box.Stored...)
 		}
 	}
 	for site := range (payload.Shape{Size: c.size}).Volume() {

@@ -56,19 +56,20 @@ func bytesOf(xs []float64) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(xs))), 8*len(xs))
 }
 
+// copyReversed copies doubles into the other byte order.
+func copyReversed(dst, src []byte) {
+	for i := 0; i+8 <= len(src); i += 8 {
+		binary.BigEndian.PutUint64(dst[i:i+8:i+8], binary.LittleEndian.Uint64(src[i:i+8:i+8]))
+	}
+}
+
 // Put stores the reals of src in dst.
 func (e Encoding) Put(dst []byte, src []float64) {
 	switch {
 	case e.native():
 		copy(dst[:8*len(src)], bytesOf(src))
-	case e.Precision == 64 && e.Little:
-		for i, x := range src {
-			binary.LittleEndian.PutUint64(dst[8*i:8*i+8:8*i+8], math.Float64bits(x))
-		}
 	case e.Precision == 64:
-		for i, x := range src {
-			binary.BigEndian.PutUint64(dst[8*i:8*i+8:8*i+8], math.Float64bits(x))
-		}
+		copyReversed(dst, bytesOf(src))
 	case e.Little:
 		for i, x := range src {
 			binary.LittleEndian.PutUint32(dst[4*i:4*i+4:4*i+4], math.Float32bits(float32(x)))
@@ -85,14 +86,8 @@ func (e Encoding) Get(dst []float64, src []byte) {
 	switch {
 	case e.native():
 		copy(bytesOf(dst), src[:8*len(dst)])
-	case e.Precision == 64 && e.Little:
-		for i := range dst {
-			dst[i] = math.Float64frombits(binary.LittleEndian.Uint64(src[8*i : 8*i+8 : 8*i+8]))
-		}
 	case e.Precision == 64:
-		for i := range dst {
-			dst[i] = math.Float64frombits(binary.BigEndian.Uint64(src[8*i : 8*i+8 : 8*i+8]))
-		}
+		copyReversed(bytesOf(dst), src[:8*len(dst)])
 	case e.Little:
 		for i := range dst {
 			dst[i] = float64(math.Float32frombits(binary.LittleEndian.Uint32(src[4*i : 4*i+4 : 4*i+4])))

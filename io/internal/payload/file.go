@@ -1,9 +1,11 @@
 package payload
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 )
 
@@ -53,19 +55,53 @@ func ReadFull(r io.ReaderAt, p []byte, offset int64) error {
 }
 
 // Source is the plain content of a file.
-type Source interface {
-	// NewReader returns a reader for one goroutine.
-	NewReader() io.ReaderAt
-	// Sequential reports that reading backwards, or with several readers,
-	// repeats work.
-	Sequential() bool
+type Source struct {
+	NewReader  func() io.ReaderAt // for one goroutine
+	Sequential bool               // reading backwards, or with several readers, repeats work
 }
 
-// Plain is an uncompressed Source.
-type Plain struct{ File io.ReaderAt }
+// Plain is the Source of an uncompressed file.
+func Plain(file io.ReaderAt) Source { return Source{NewReader: func() io.ReaderAt { return file }} }
 
-// NewReader returns the file itself.
-func (p Plain) NewReader() io.ReaderAt { return p.File }
+// Streamed is the Source of a compressed file that can only be decoded from its start, so that a reader starts again
+// to go back. Each reader calls newDecoder once, and explain words the decoder's errors.
+func Streamed(file io.ReaderAt, newDecoder func() Decoder, explain func(error) error) Source {
+	return Source{func() io.ReaderAt { return &stream{file: file, decoder: newDecoder(), explain: explain} }, true}
+}
 
-// Sequential is false.
-func (Plain) Sequential() bool { return false }
+// A Decoder unpacks what it was last reset to.
+type Decoder interface {
+	io.Reader
+	Reset(packed io.Reader) error
+}
+
+type stream struct {
+	file    io.ReaderAt
+	decoder Decoder
+	explain func(error) error
+	plain   *bufio.Reader // nil before the start, and after an error
+	at      int64
+}
+
+func (s *stream) ReadAt(p []byte, offset int64) (n int, err error) {
+	const packedBuffer, plainBuffer = 1 << 18, 1 << 17 // few system calls, from buffers that stay in the cache
+	if s.plain == nil || offset < s.at {
+		err := s.decoder.Reset(bufio.NewReaderSize(io.NewSectionReader(s.file, 0, math.MaxInt64), packedBuffer))
+		if s.plain = nil; err != nil {
+			return 0, s.explain(err)
+		}
+		s.plain, s.at = bufio.NewReaderSize(s.decoder, plainBuffer), 0
+	}
+	skipped, err := s.plain.Discard(int(offset - s.at))
+	s.at += int64(skipped)
+	for n < len(p) && err == nil {
+		var m int
+		m, err = s.plain.Read(p[n:])
+		n, s.at = n+m, s.at+int64(m)
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		s.plain = nil
+		return n, s.explain(err)
+	}
+	return n, err
+}

@@ -135,10 +135,7 @@ func (m matrices) deviations(us []complex128, special bool) (unitarity, det floa
 	for ; len(us) > 0; us = us[n*n:] {
 		for i := range n {
 			for j := range i + 1 {
-				var s complex128
-				for k := range n {
-					s += dot(us[i*n+k], us[j*n+k])
-				}
+				s := lie.Dot(us[i*n:][:n], us[j*n:])
 				if i == j {
 					s--
 				}

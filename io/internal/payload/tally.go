@@ -1,6 +1,7 @@
 package payload
 
 import (
+	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -63,4 +64,23 @@ func (t Tally) Total(c comm.Comm, checksum Checksum) (total Tally) {
 		total.merge(part[0], checksum)
 	}
 	return total
+}
+
+// NotFinite is the error for a NaN or an infinity at a site.
+func NotFinite(site int64, size []int) error {
+	return fmt.Errorf("the field is not finite: NaN or infinity at site %v", Coordinates(site, size))
+}
+
+// CheckBoundary refuses a whole field that is neither periodic nor antiperiodic in time.
+func (t Tally) CheckBoundary(s Shape) error {
+	if t.Zero+t.Negated == 0 {
+		return nil
+	}
+	switch slice := s.Volume() / int64(s.Size[len(s.Size)-1]); {
+	case t.Zero == slice:
+		return errors.New("the field has open boundaries: the time links of its last slice are zero, and latflow has only periodic lattices")
+	case t.Negated != 0 && t.Negated != slice:
+		return fmt.Errorf("the links are not in %s: %d of the %d time links of the last slice have determinant -1", s.Group(), t.Negated, slice)
+	}
+	return nil
 }

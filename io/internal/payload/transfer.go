@@ -1,6 +1,29 @@
 package payload
 
-import "io"
+import (
+	"io"
+	"slices"
+)
+
+// Transfer moves one rank's block to or from a file, without communication.
+type Transfer struct {
+	Layout
+	Checksum Checksum
+	Block    Block // must pass BoxVolume
+	Threads  int
+}
+
+// Workers is the number of goroutines to use: one more than the threads, so
+// that links are converted while a system call waits.
+func (t *Transfer) Workers() int { return max(t.Threads, 1) + 1 }
+
+// readers is Workers, or one where several would repeat each other's work.
+func (t *Transfer) readers(src Source) int {
+	if src.Sequential {
+		return 1
+	}
+	return t.Workers()
+}
 
 // ChunkBytes is the most that one read or write moves, unless a row is longer:
 // enough to hide the system call, and little enough to stay in cache.
@@ -106,4 +129,105 @@ func (t *Transfer) Read(src Source) (Tally, error) {
 		}
 		return func(chunk int) error { return r.runs(chunk, at, read) }
 	})
+}
+
+// directions is the length of the axis of directions.
+func (l Layout) directions() int {
+	if l.N == 0 {
+		return 1
+	}
+	return l.Links()
+}
+
+// A Box is a part of an array as it is stored. Its origin and size are given for x to t, and then for the direction.
+type Box struct {
+	Origin, Size []int
+	Stored       []byte // the elements, in the file's order
+	order        []int
+	element      int // bytes
+}
+
+// Gather fills a box from an array with the layout's Axes. It only reads forwards.
+func (l Layout) Gather(r io.ReaderAt, b *Box) error {
+	b.order, b.element = l.Axes.Order, l.SiteBytes()/l.directions()
+	bytes := int(Shape{Size: b.Size}.Volume()) * b.element
+	b.Stored = slices.Grow(b.Stored[:0], bytes)[:bytes]
+	whole := append(slices.Clone(l.Size), l.directions())
+	// A run reaches over the fastest axes that the box holds whole, and along the next.
+	run := 1
+	for _, axis := range slices.Backward(b.order) {
+		if run *= b.Size[axis]; b.Size[axis] < whole[axis] {
+			break
+		}
+	}
+	for first := 0; first*b.element < bytes; first += run {
+		index, stride, rest := int64(0), int64(1), first
+		for _, axis := range slices.Backward(b.order) {
+			index += stride * int64(b.Origin[axis]+rest%b.Size[axis])
+			stride, rest = stride*int64(whole[axis]), rest/b.Size[axis]
+		}
+		if err := ReadFull(r, b.Stored[first*b.element:][:run*b.element], l.Offset+index*int64(b.element)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// at returns the bytes of one element.
+func (b *Box) at(coordinates []int) []byte {
+	index := 0
+	for _, axis := range b.order {
+		index = index*b.Size[axis] + coordinates[axis] - b.Origin[axis]
+	}
+	return b.Stored[index*b.element:][:b.element]
+}
+
+// ReadArray fills the block from an array with any Axes. A task is one slice along the lattice's slowest axis.
+func (t *Transfer) ReadArray(src Source) (Tally, error) {
+	if t.Axes.Order == nil {
+		return t.Read(src)
+	}
+	origin, size := t.Block.Box()
+	dims, slowest, parts := len(size), t.Axes.Order[0], 1
+	if slowest == dims { // each direction has a reader, so that none goes back
+		slowest, parts = t.Axes.Order[1], t.directions()
+	}
+	workers := max(min(t.readers(src), size[slowest]/8), 1) // their slices hold an eighth of a large block
+	return t.Run(workers, size[slowest], func(w *Worker) func(int) error {
+		boxes, files := make([]Box, parts), make([]io.ReaderAt, parts)
+		for p := range boxes {
+			boxes[p] = Box{Origin: append(slices.Clone(origin), p), Size: append(slices.Clone(size), t.directions()/parts)}
+			boxes[p].Size[slowest], files[p] = 1, src.NewReader()
+		}
+		return func(slice int) error {
+			for p := range boxes {
+				boxes[p].Origin[slowest] = origin[slowest] + slice
+				if err := t.Gather(files[p], &boxes[p]); err != nil {
+					return err
+				}
+			}
+			w.deliverBoxes(boxes)
+			return nil
+		}
+	})
+}
+
+// deliverBoxes takes one box with all directions, or one for each.
+func (w *Worker) deliverBoxes(boxes []Box) {
+	t, dims := w.t, len(w.t.Size)
+	origin, size, directions := boxes[0].Origin, boxes[0].Size, t.directions()
+	at, row, reals := make([]int, dims+1), make([]float64, size[0]*t.SiteReals()), t.SiteReals()/directions
+	for r := range int(Shape{Size: size[1:dims]}.Volume()) {
+		for axis := 1; axis < dims; axis++ {
+			at[axis], r = origin[axis]+r%size[axis], r/size[axis]
+		}
+		for i := range size[0] * directions {
+			if at[0], at[dims] = origin[0]+i/directions, i%directions; t.TimeFirst {
+				at[dims] = (at[dims] + 1) % directions
+			}
+			w.Decode(row[i*reals:][:reals], boxes[at[dims]%len(boxes)].at(at))
+		}
+		at[0] = origin[0]
+		w.Deliver(at[:dims], row)
+	}
 }

@@ -5,31 +5,12 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"latflow/internal/lie"
 )
-
-// Transfer moves one rank's block to or from a file, without communication.
-type Transfer struct {
-	Layout
-	Checksum Checksum
-	Block    Block // must pass BoxVolume
-	Threads  int
-}
-
-// Workers is the number of goroutines to use: one more than the threads, so
-// that links are converted while a system call waits.
-func (t *Transfer) Workers() int { return max(t.Threads, 1) + 1 }
-
-// readers is Workers, or one where several would repeat each other's work.
-func (t *Transfer) readers(src Source) int {
-	if src.Sequential() {
-		return 1
-	}
-	return t.Workers()
-}
 
 // Worker is one goroutine's share of a transfer.
 type Worker struct {
@@ -107,11 +88,6 @@ func (w *Worker) firstNotFinite(at []int, row []float64) int64 {
 	return site
 }
 
-// NotFinite is the error for a NaN or an infinity at a site.
-func NotFinite(site int64, size []int) error {
-	return fmt.Errorf("the field is not finite: NaN or infinity at site %v", Coordinates(site, size))
-}
-
 // encode stores whole sites. It refuses to drop a row that a reader could not
 // rebuild to single precision.
 func (w *Worker) encode(dst []byte, row []float64) error {
@@ -162,4 +138,30 @@ func (w *Worker) Decode(row []float64, src []byte) {
 			w.m.expand(u, p[:])
 		}
 	}
+}
+
+// undoBoundary looks at the links in a row that close the lattice in time. It counts those that are zero, and takes
+// the fermions' minus sign off those of determinant -1. For even N, -1 lies in the group, and is no fault of a link.
+func (w *Worker) undoBoundary(at []int, row []float64) (zero, negated int64) {
+	t, time := w.t, len(at)-1
+	if time < 1 || at[time] != t.Size[time]-1 {
+		return 0, 0
+	}
+	for site := range slices.Chunk(lie.Complexes(row), t.SiteReals()/2) {
+		u := site[time*t.N*t.N:]
+		switch {
+		case isZero(u) && !isZero(site): // a damaged file has lost the other links too
+			zero++
+		case t.Special && t.N%2 == 1 && cmplx.Abs(w.m.det(u)+1) < roughly:
+			negated++
+			for i := range u {
+				u[i] = -u[i]
+			}
+		}
+	}
+	return zero, negated
+}
+
+func isZero(us []complex128) bool {
+	return !slices.ContainsFunc(us, func(z complex128) bool { return z != 0 })
 }

@@ -1,13 +1,15 @@
 package config
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"slices"
 	"strings"
 
-	"latflow/decomp/comm"
+	"github.com/klauspost/compress/gzip"
+
 	"latflow/internal/fileformat"
 	"latflow/io/internal/hirep"
 	"latflow/io/internal/ildg"
@@ -20,16 +22,6 @@ import (
 	"latflow/io/internal/seekable"
 )
 
-// File is an open configuration file.
-type File struct {
-	Header
-	c      comm.Comm
-	path   string
-	file   *os.File
-	source payload.Source
-	layout payload.Layout
-}
-
 // description is what rank 0 finds out about a file.
 type description struct {
 	Format     fileformat.Format
@@ -41,56 +33,26 @@ type description struct {
 
 func (d description) source(f io.ReaderAt) payload.Source {
 	if d.Gzip {
-		return gzipped{f}
+		// Its checksum comes last, where every parser looks for the end of the file.
+		return payload.Streamed(f, func() payload.Decoder { return new(gzip.Reader) }, explainGzip)
 	}
 	if d.Compressed {
-		return seekable.Source{File: f, Index: d.Index}
+		return d.Index.Source(f)
 	}
-	return payload.Plain{File: f}
+	return payload.Plain(f)
 }
 
-// Open recognises a file by its content and reads its header. It refuses a
-// file that is shorter than the header says, so the caller may allocate for
-// the shape. To know that, rank 0 decodes a compressed file without a seek
-// table to its end. Errors name the file. Collective.
-func Open(c comm.Comm, path string) (*File, error) { return OpenWith(c, path, Hints{}) }
-
-// OpenWith is Open for a file that may not describe itself. One that does ignores the hints.
-func OpenWith(c comm.Comm, path string, hints Hints) (*File, error) {
-	file, size, err := payload.OpenRegular(path)
-	var d description
-	if err = comm.Agree(c, err); err == nil {
-		d, err = comm.FromRoot(c, func() (description, error) {
-			d, err := describe(file, size, hints)
-			if err == nil && d.Format == fileformat.MILC {
-				d.Layout.Plaquette = sidecar(path, d.Layout.Sum)
-			}
-			return d, err
-		})
+func explainGzip(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return fmt.Errorf("gzip: %w", payload.ErrTruncated)
 	}
-	if err != nil {
-		if file != nil {
-			_ = file.Close()
-		}
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	l := d.Layout
-	return &File{
-		Header: Header{
-			Shape: l.Shape, Format: d.Format, Precision: l.Precision, Compressed: d.Compressed || d.Gzip, Label: l.Label,
-			HasChecksum: l.HasChecksum, GroupInferred: l.GroupInferred, Plaquette: l.Plaquette, LinkTrace: l.LinkTrace, Sequence: l.Sequence,
-		},
-		c: c, path: path, file: file, source: d.source(file), layout: l,
-	}, nil
+	return fmt.Errorf("the file is corrupt: %w", err)
 }
-
-// Close releases the file on this rank.
-func (f *File) Close() error { return f.file.Close() }
 
 // describeCompression finds out how to get at a file's content.
 func describeCompression(f io.ReaderAt, size int64) (d description, err error) {
 	head, err := readHead(f)
-	d.Gzip = isGzip(head)
+	d.Gzip = bytes.HasPrefix(head, []byte{0x1f, 0x8b, 8}) // the magic number, and the one method that gzip has
 	if d.Compressed = seekable.Recognize(head); d.Compressed {
 		d.Index, err = seekable.ReadIndex(f, size)
 	}
@@ -161,4 +123,39 @@ func sidecar(path string, sum payload.Sum) Stated {
 		return Stated{}
 	}
 	return milc.SidecarPlaquette(string(text), sum)
+}
+
+// peekSide is the side of the square of sites that stands for a whole file.
+const peekSide = 4
+
+// A patch is a Block of the first sites along the first two axes.
+type patch struct {
+	size  []int
+	reals []float64
+}
+
+func (p patch) Box() (origin, size []int)        { return make([]int, len(p.size)), p.size }
+func (p patch) ReadRow(at []int, dst []float64)  { copy(dst, p.from(at)) }
+func (p patch) WriteRow(at []int, src []float64) { copy(p.from(at), src) }
+
+func (p patch) from(at []int) []float64 {
+	return p.reals[payload.Index(at, p.size)*int64(len(p.reals))/Shape{Size: p.size}.Volume():]
+}
+
+// peek returns the numbers of a few sites, unchecked.
+func (d description) peek(src payload.Source) ([]float64, error) {
+	p := patch{size: slices.Repeat([]int{1}, len(d.Layout.Size))}
+	for axis := range min(len(p.size), 2) {
+		p.size[axis] = min(d.Layout.Size[axis], peekSide)
+	}
+	p.reals = make([]float64, Shape{Size: p.size}.Volume()*int64(d.Layout.SiteReals()))
+	_, err := driverOf(d.Format).read(&payload.Transfer{Layout: d.Layout, Block: p}, src)
+	return p.reals, err
+}
+
+// looksSpecial reports whether the first links have determinant 1, but for the sign of an antiperiodic boundary.
+func (d description) looksSpecial(src payload.Source) (bool, error) {
+	d.Layout.Special = true
+	reals, err := d.peek(src)
+	return payload.AreSpecial(reals, d.Layout.N), err
 }
