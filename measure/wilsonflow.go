@@ -34,7 +34,6 @@ func describeWilsonFlow() Description {
 	}
 }
 
-
 // A WilsonFlow integrates dV/dt = -g0² (∂S_Wilson) V in 4D (arXiv:1006.4518), at third order.
 type WilsonFlow struct {
 	space    *action.Space

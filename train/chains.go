@@ -41,7 +41,7 @@ type chain struct {
 
 func newChain(space *action.Space, c action.Path, overrelax int, halt func() bool) *chain {
 	f := &chain{Path: c, theory: c.Bind(space), U: space.NewConfiguration(), halt: halt}
-	const reported = 2 // numbers that an update writes for each sample, at most
+	const reported = 2 // the acceptance, and HMC's ΔH
 	f.reports = slices.Collect(slices.Chunk(make([]float64, space.Samples()*reported), reported))
 	if space.Group().HasHeatbath() && !params.RectanglesWrap(c.C1, space.Lattice().Extents()) {
 		f.update = sampler.NewHeatbath(f.theory, overrelax)

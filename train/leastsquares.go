@@ -3,6 +3,7 @@ package train
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
@@ -154,15 +155,11 @@ func (f linearFit) loss(m *luscher.Model) (sum float64) {
 }
 
 // timeMoment is ∫ t^power p_k p_l dt over a model's functions of time.
-func timeMoment(m *luscher.Model, nodes, weights []float64, power int) *mat.SymDense {
+func timeMoment(m *luscher.Model, nodes, weights []float64, power float64) *mat.SymDense {
 	p, moment := mat.NewVecDense(m.TimeTerms(), nil), mat.NewSymDense(m.TimeTerms(), nil)
 	for n, t := range nodes {
 		m.TimeBasis(t, p.RawVector().Data)
-		weight := weights[n]
-		for range power {
-			weight *= t
-		}
-		moment.SymRankOne(moment, weight, p)
+		moment.SymRankOne(moment, weights[n]*math.Pow(t, power), p)
 	}
 	return moment
 }

@@ -94,11 +94,7 @@ func (f *figure) svg() ([]byte, error) {
 	shown := f.picture != nil
 	var key legend
 	for i, c := range f.curves {
-		thumbnails, err := f.draw(p, c, i)
-		if err != nil {
-			return nil, err
-		}
-		if thumbnails != nil {
+		if thumbnails := f.draw(p, c, i); thumbnails != nil {
 			shown = true
 			key.add(c.label, thumbnails...)
 		}
@@ -140,22 +136,20 @@ func (f *figure) svg() ([]byte, error) {
 }
 
 // draw adds a curve to a plot, and returns what stands for it in the legend, or nil if it has no points.
-func (f *figure) draw(p *plot.Plot, c curve, index int) (thumbnails []plot.Thumbnailer, err error) {
-	var data struct {
-		plotter.XYs
-		plotter.YErrors
-	}
+func (f *figure) draw(p *plot.Plot, c curve, index int) (thumbnails []plot.Thumbnailer) {
+	var xys plotter.XYs
+	var errs plotter.YErrors
 	for i, x := range c.x {
 		if y := c.y[i]; f.x.shows(x) && f.y.shows(y) {
 			e := 0.0
 			if c.err != nil && f.y.shows(y-c.err[i]) {
 				e = c.err[i]
 			}
-			data.XYs, data.YErrors = append(data.XYs, plotter.XY{X: x, Y: y}), append(data.YErrors, struct{ Low, High float64 }{e, e})
+			xys, errs = append(xys, plotter.XY{X: x, Y: y}), append(errs, struct{ Low, High float64 }{e, e})
 		}
 	}
-	if len(data.XYs) == 0 {
-		return nil, nil
+	if len(xys) == 0 {
+		return nil
 	}
 	if c.style == bars {
 		h := &plotter.Histogram{FillColor: colour(5), LineStyle: draw.LineStyle{Color: colour(index), Width: 0.5}}
@@ -163,18 +157,16 @@ func (f *figure) draw(p *plot.Plot, c curve, index int) (thumbnails []plot.Thumb
 		if len(c.x) > 1 {
 			half = (c.x[1] - c.x[0]) / 2
 		}
-		for _, xy := range data.XYs {
+		for _, xy := range xys {
 			h.Bins = append(h.Bins, plotter.HistogramBin{Min: xy.X - half, Max: xy.X + half, Weight: xy.Y})
 		}
 		p.Add(h)
-		return []plot.Thumbnailer{h}, nil
+		return []plot.Thumbnailer{h}
 	}
-	l, s, err := plotter.NewLinePoints(data.XYs)
-	if err != nil {
-		return nil, err
-	}
+	solid := draw.LineStyle{Color: colour(index), Width: plotter.DefaultLineStyle.Width}
+	l, s := &plotter.Line{XYs: xys, LineStyle: solid}, &plotter.Scatter{XYs: xys, GlyphStyle: plotter.DefaultGlyphStyle}
 	shapes := []draw.GlyphDrawer{draw.CircleGlyph{}, draw.BoxGlyph{}, draw.PyramidGlyph{}}
-	l.Color, s.Color, s.Shape = colour(index), colour(index), shapes[index%len(shapes)]
+	s.Color, s.Shape = colour(index), shapes[index%len(shapes)]
 	if c.style == dashed {
 		l.Dashes = []vg.Length{4, 3}
 	}
@@ -182,19 +174,14 @@ func (f *figure) draw(p *plot.Plot, c curve, index int) (thumbnails []plot.Thumb
 		p.Add(l)
 		thumbnails = append(thumbnails, l)
 	}
-	if c.style == points || c.style == linePoints || len(data.XYs) == 1 {
+	if c.style == points || c.style == linePoints || len(xys) == 1 {
 		p.Add(s)
 		thumbnails = append(thumbnails, s)
 	}
 	if c.err != nil {
-		errorBars, err := plotter.NewYErrorBars(data)
-		if err != nil {
-			return nil, err
-		}
-		errorBars.Color = colour(index)
-		p.Add(errorBars)
+		p.Add(&plotter.YErrorBars{XYs: xys, YErrors: errs, LineStyle: solid, CapWidth: plotter.DefaultCapWidth})
 	}
-	return thumbnails, nil
+	return thumbnails
 }
 
 // histogram is the density of the finite values in equal bins from lo to hi. Weights may be nil.
@@ -214,4 +201,50 @@ func histogram(values, weights []float64, lo, hi float64, bins int) curve {
 		c.x, c.y[i] = append(c.x, lo+(float64(i)+0.5)*width), c.y[i]/(total*width)
 	}
 	return c
+}
+
+// A legend stands in a box above the axes, where none of its marks can pass for a point.
+type legend []legendEntry
+
+type legendEntry struct {
+	plot.Legend          // of this entry alone
+	at          vg.Point // from the top left corner
+}
+
+const legendRow, legendMargin vg.Length = 13, 8
+
+func (l *legend) add(label string, thumbnails ...plot.Thumbnailer) {
+	if label != "" {
+		entry := plot.NewLegend()
+		entry.Top, entry.Left, entry.TextStyle.Font.Size = true, true, 9
+		entry.Add(label, thumbnails...)
+		*l = append(*l, legendEntry{Legend: entry})
+	}
+}
+
+// arrange fills rows of the given width with the entries, and returns the height that they need.
+func (l legend) arrange(width vg.Length) vg.Length {
+	if len(l) == 0 {
+		return 0
+	}
+	at := vg.Point{X: legendMargin, Y: legendMargin}
+	for i := range l {
+		own := l[i].Rectangle(draw.Canvas{}).Size().X + legendMargin
+		if i > 0 && at.X+own > width {
+			at = vg.Point{X: legendMargin, Y: at.Y + legendRow}
+		}
+		l[i].at = at
+		at.X += own + legendMargin
+	}
+	return at.Y + legendRow + legendMargin/2
+}
+
+func (l legend) draw(c draw.Canvas) {
+	if len(l) > 0 {
+		c.SetColor(color.Gray{Y: 240})
+		c.Fill(draw.Crop(c, 2, -2, 2, -2).Path())
+	}
+	for _, entry := range l {
+		entry.Draw(draw.Crop(c, entry.at.X, 0, 0, -entry.at.Y))
+	}
 }

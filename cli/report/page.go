@@ -36,24 +36,22 @@ type page struct {
 type link struct{ Text, Path string }
 
 type section struct {
-	heading string
+	Heading string
 	figures []*figure
+	Plots   []storedPlot // of the figures that have something to show
+}
+
+type storedPlot struct {
+	Caption, Path string
+	SVG           template.HTML
 }
 
 func (p *page) add(heading string, figures ...*figure) {
-	p.sections = append(p.sections, section{heading, figures})
+	p.sections = append(p.sections, section{Heading: heading, figures: figures})
 }
 
 // write puts the page and its plots in a folder. The template escapes all text, and the SVG canvas that in the plots.
 func (p *page) write(dir string) error {
-	type shownFigure struct {
-		Caption, Path string
-		SVG           template.HTML
-	}
-	type shownSection struct {
-		Heading string
-		Figures []shownFigure
-	}
 	if err := runfolder.CheckReport(dir); err != nil {
 		return err
 	}
@@ -62,10 +60,8 @@ func (p *page) write(dir string) error {
 	if err := p.table.WriteText(&table); err != nil {
 		return err
 	}
-	var sections []shownSection
 	unsafe := regexp.MustCompile(`[^a-z0-9_]+`)
-	for _, s := range p.sections {
-		shown := shownSection{Heading: s.heading}
+	for i, s := range p.sections {
 		for _, f := range s.figures {
 			svg, err := f.svg()
 			if err != nil {
@@ -78,15 +74,12 @@ func (p *page) write(dir string) error {
 			if err != nil {
 				return err
 			}
-			shown.Figures = append(shown.Figures, shownFigure{f.caption, path, template.HTML(inline)})
-		}
-		if shown.Figures != nil {
-			sections = append(sections, shown)
+			p.sections[i].Plots = append(p.sections[i].Plots, storedPlot{f.caption, path, template.HTML(inline)})
 		}
 	}
 	var html bytes.Buffer
 	err := template.Must(template.New(File).Parse(pageTemplate)).Execute(&html,
-		map[string]any{"Title": p.title, "Table": table.String(), "Links": p.links, "Sections": sections})
+		map[string]any{"Title": p.title, "Table": table.String(), "Links": p.links, "Sections": p.sections})
 	if err != nil {
 		return err
 	}

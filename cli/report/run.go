@@ -1,12 +1,23 @@
 package report
 
 import (
+	"fmt"
+	"maps"
+	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
+
+	"latflow/internal/finite"
+	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/analysis"
+	"latflow/measure/stats"
 )
 
 // Run writes the report of a run into its folder.
@@ -84,4 +95,169 @@ func families(s *analysis.Summary) (figures []*figure) {
 		figures = append(figures, f)
 	}
 	return figures
+}
+
+// chains draws what a run's tables show.
+type chains struct {
+	*Record
+	history measure.Chains
+	// drawn are the few columns whose steps are drawn.
+	drawn []measure.Traits
+}
+
+func newChains(r *Record) (*chains, error) {
+	history, err := measure.SortIntoChains(r.Tables[runfolder.HistoryFile])
+	if err != nil {
+		return nil, err
+	}
+	return &chains{r, history, slices.DeleteFunc(measure.Results(), func(t measure.Traits) bool {
+		return !t.History || history.Column(t.Name) == nil
+	})}, nil
+}
+
+// unweighted says so of a figure, if the run's configurations have weights.
+func (c *chains) unweighted(f *figure) *figure {
+	if c.Summary.Prior != nil {
+		f.caption += " The weights are left out, so this is not quite the target's."
+	}
+	return f
+}
+
+func (c *chains) histories() (figures []*figure) {
+	const shown = 3 // chains; more would hide one another
+	for _, column := range c.drawn {
+		name, series := column.Name, c.history.Series(column.Name)
+		f := &figure{name: "history_" + name, caption: "The history of " + name + ".", x: axis{label: "step", integers: true}, y: axis{label: name, integers: column.Whole}}
+		for _, values := range series[:min(len(series), shown)] {
+			f.with(bySteps("", values))
+		}
+		if len(series) > 1 {
+			f.caption = fmt.Sprintf("The history of %s in %d of the %d chains.", name, len(f.curves), len(series))
+		}
+		if steps := len(series[0]); steps > resolution {
+			f.caption += fmt.Sprintf(" One step in %d is drawn.", stride(steps))
+		}
+		if o := c.Summary.Observables.Find(name); o != nil && o.Exact != nil && c.history.Column(measure.PriorPrefix+name) == nil {
+			f.levels = []level{{"exact mean", *o.Exact}}
+		}
+		figures = append(figures, f)
+	}
+	if q := c.flowedCharges(); len(q.x) > 0 {
+		figures = append(figures, &figure{name: "history_q", caption: fmt.Sprintf("The topological charge at the flow time %.4g.", c.Summary.FlowTime),
+			x: axis{label: "index", integers: true}, y: axis{label: "Q"}, curves: []curve{q.thinned()}})
+	}
+	return figures
+}
+
+// flowedCharges gives Q at the Wilson flow's time in the summary, against the index.
+func (c *chains) flowedCharges() curve {
+	charges := curve{style: points}
+	if t := c.Tables[runfolder.WilsonFlowFile]; t.Len() > 0 {
+		index, times := t.Column(table.Index), t.Column(measure.FlowTime)
+		for i, q := range t.Column(measure.Charge) {
+			if times[i] == c.Summary.FlowTime {
+				charges.add(index[i], q)
+			}
+		}
+	}
+	return charges
+}
+
+// flowedEnergy draws t²⟨E⟩ at the times that all Wilson flows reach.
+func (c *chains) flowedEnergy() *figure {
+	f := &figure{name: "wilson_flow", caption: "The clover energy along the Wilson flow, averaged over all configurations.",
+		x: axis{label: "flow time t / a²"}, y: axis{label: "t² E"}, curves: []curve{{}}}
+	if points := c.Tables[runfolder.WilsonFlowFile]; points.Len() > 0 {
+		energies, times := map[float64][]float64{}, points.Column(measure.FlowTime)
+		for i, energy := range points.Column(measure.FlowedEnergy) {
+			energies[times[i]] = append(energies[times[i]], energy)
+		}
+		for _, t := range slices.Sorted(maps.Keys(energies)) {
+			if len(energies[t]) == len(energies[times[0]]) {
+				f.curves[0].add(t, t*t*stat.Mean(energies[t], nil))
+			}
+		}
+	}
+	return f
+}
+
+func (c *chains) autocorrelation() *figure {
+	f := &figure{name: "autocorrelation", caption: "The autocorrelation function, over all chains.",
+		x: axis{label: "lag / steps", integers: true}, y: axis{label: "ρ"}, levels: []level{{"", 0}}}
+	lags := 12 // the least that shows a decay; the plot goes half as far again as the longest window
+	for _, column := range c.drawn {
+		lags = max(lags, 3*stats.Mean(c.history.Series(column.Name)).Window/2)
+	}
+	for _, column := range c.drawn {
+		series := c.history.Series(column.Name)
+		f.with(bySteps(column.Name, stats.Autocorrelation(series, min(lags, len(series[0])/2))))
+	}
+	return f
+}
+
+// errors shows whether the error falls like the root of the count. One that does not has yet to see a slow mode.
+func (c *chains) errors() *figure {
+	f := &figure{name: "error_against_count", x: axis{label: "samples", log: true}, y: axis{log: true}}
+	even := slices.IndexFunc(c.drawn, func(t measure.Traits) bool { return !t.Odd })
+	if even < 0 {
+		return f
+	}
+	const leastSteps = 16 // of a chain, under which the error is mostly noise
+	name, series := c.drawn[even].Name, c.history.Series(c.drawn[even].Name)
+	measured, ideal := curve{label: "Γ-method", style: points}, curve{label: "1 / √samples", style: dashed}
+	for steps := len(series[0]); steps >= leastSteps; steps /= 2 {
+		var start stats.Series
+		for _, chain := range series {
+			start = append(start, chain[:min(steps, len(chain))])
+		}
+		measured.add(float64(start.Len()), stats.Mean(start).Error)
+		ideal.add(float64(start.Len()), measured.y[0]*math.Sqrt(measured.x[0]/float64(start.Len())))
+	}
+	f.caption, f.y.label, f.curves = "The error of the plain mean of "+name+" from the first samples.", "error of "+name, []curve{measured, ideal}
+	return f
+}
+
+// mostBins is the number of bars of a histogram that can still be told apart.
+const mostBins = 60
+
+func finiteRange(values []float64) (lo, hi float64) {
+	lo, hi = math.Inf(1), math.Inf(-1)
+	for _, x := range values {
+		if finite.All(x) {
+			lo, hi = min(lo, x), max(hi, x)
+		}
+	}
+	return lo, hi
+}
+
+func (c *chains) charges() *figure {
+	f := &figure{name: "histogram_q", caption: "The distribution of the topological charge.", x: axis{label: "Q", integers: true}, y: axis{label: "density"}}
+	values, perUnit := c.history.Column(measure.Charge), 1.0
+	if values == nil {
+		values, perUnit = c.flowedCharges().y, 4 // the clover charge is not quite whole
+	}
+	if lo, hi := finiteRange(values); lo <= hi {
+		if hi-lo > mostBins/2 {
+			perUnit = 1 / math.Ceil((hi-lo)/mostBins)
+		}
+		// The bins are centred on the charges, with an empty one at each end.
+		lo, hi = math.Round(lo*perUnit)-1.5, math.Round(hi*perUnit)+1.5
+		f.curves = []curve{histogram(values, nil, lo/perUnit, hi/perUnit, int(hi-lo))}
+	}
+	return f
+}
+
+func (c *chains) logWeights() *figure {
+	f := &figure{name: "histogram_log_weight", caption: "The log weights of the proposals. A long tail to the right spoils the estimates.",
+		x: axis{label: "log w"}, y: axis{label: "density"}}
+	values := slices.Clone(c.history.Column(measure.LogWeight))
+	if z := c.Summary.LogZ; z != nil && z.Mean != nil {
+		f.x.label = "log w − log Z"
+		floats.AddConst(-*z.Mean, values)
+	}
+	if lo, hi := finiteRange(values); lo < hi {
+		const leastBins, perBin = 5, 30 // so that the bars show a shape, and not their noise
+		f.with(histogram(values, nil, lo, hi, min(mostBins, leastBins+len(values)/perBin)))
+	}
+	return f
 }

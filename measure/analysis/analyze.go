@@ -2,16 +2,27 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
 	"latflow/internal/finite"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/stats"
+	"latflow/params"
 )
+
+// Choices are a user's changes to the analysis.
+type Choices struct {
+	// Discard is the number of steps that are dropped from the start of each chain.
+	Discard int
+	// FlowTime, if not 0, is the time of the Wilson flow nearest which Q is taken.
+	FlowTime float64
+}
 
 // Analyze summarises a run. Bad values in a table make estimates unreliable;
 // an error means that the tables do not describe a run.
@@ -48,6 +59,39 @@ func Analyze(tables runfolder.Tables, facts runfolder.Facts, choices Choices) (*
 	return s, nil
 }
 
+// Discard returns the tables without the first steps of each chain.
+func Discard(tables runfolder.Tables, steps int) (runfolder.Tables, error) {
+	if steps == 0 {
+		return tables, nil
+	}
+	history, err := measure.SortIntoChains(tables[runfolder.HistoryFile])
+	if err != nil {
+		return nil, err
+	}
+	dropped := map[float64]bool{}
+	for _, chain := range history.Series(table.Index) {
+		if len(chain) <= steps {
+			return nil, measure.ChoiceError(fmt.Sprintf("--discard %d leaves nothing of a chain of %d steps", steps, len(chain)))
+		}
+		for _, index := range chain[:steps] {
+			dropped[index] = true
+		}
+	}
+	rest := maps.Clone(tables)
+	for name, whole := range tables {
+		if whole.Len() == 0 || whole.Column(table.Index) == nil {
+			continue
+		}
+		rest[name] = table.New(whole.Names...)
+		for row, index := range whole.Column(table.Index) {
+			if !dropped[index] {
+				rest[name].Append(whole.Row(row)...)
+			}
+		}
+	}
+	return rest, nil
+}
+
 // judgeChains completes the summary of a run whose rows are Markov chains of its theory.
 func (s *Summary) judgeChains(q quantities, history measure.Chains, checks checked) {
 	accepted := history.Series(table.Accepted)
@@ -68,6 +112,42 @@ func (s *Summary) judgeChains(q quantities, history measure.Chains, checks check
 	for i := range s.Observables {
 		s.Observables[i].reject(unsettled)
 	}
+}
+
+// judgeWeighted completes the summary of a run with a Prior, from the quantities at the start and at the end of its stages.
+func (s *Summary) judgeWeighted(start quantities, measured measure.Quantities, history measure.Chains, checks checked) {
+	end := quantities{}
+	for name, q := range measured {
+		reweighted := measure.Quantity{Chain: q.Reweighted(), Inputs: q.Inputs, IsVariance: q.IsVariance, Fault: q.Fault}
+		if reweighted.Chain == nil { // it derives from series that have the weights already
+			reweighted.Chain = q.Chain
+		}
+		if q.LogWeights != nil {
+			reweighted.Fault = cmp.Or(q.Fault, s.weigh(q.LogWeights).poor)
+		}
+		end[name] = diagnose(reweighted)
+	}
+	// Whether Q moves shows in its plain values.
+	topology := maps.Clone(end)
+	if q := measured[measure.Charge]; q != nil {
+		topology[measure.Charge] = diagnose(*q)
+	}
+	priorFault, frozen := cmp.Or(s.Fault, s.priorFault(start)), s.checkTopology(topology)
+	if q := end[measure.Charge]; q != nil {
+		q.rareError, q.Fault = topology[measure.Charge].rareError, cmp.Or(q.Fault, topology[measure.Charge].Fault)
+	}
+	poor := s.addWeights(history.Series(measure.LogWeight))
+	s.addObservables(end, checks, cmp.Or(poor, priorFault, frozen, end.unequilibrated(), checks.fault, s.StartCheck.Fault))
+	for i := range s.Observables {
+		o := &s.Observables[i]
+		if start[o.Name] != nil {
+			o.Difference = s.difference(o, start[o.Name], end[o.Name])
+		}
+		o.Reweighted = new(o.Result)
+		o.Reweighted.Exact = nil
+	}
+	s.allowForUnseenWeights(end, history, "")
+	s.addStages(history, cmp.Or(priorFault, frozen, checks.fault, s.StartCheck.Fault))
 }
 
 // cleaned returns a copy of the facts without the numbers that JSON cannot hold.
@@ -105,51 +185,6 @@ func (s *Summary) addObservables(q quantities, checks checked, wholeRun string) 
 	}
 }
 
-// observable applies the rules of its own series to one quantity. A fault comes before them.
-func (s *Summary) observable(name string, q *quantity, fault string) Observable {
-	exact := s.exact(name)
-	result := func(e stats.Estimate, verdict stats.Verdict) Result {
-		if q.rareError > 0 {
-			e.Error, verdict = max(e.Error, q.rareError), stats.Sound
-		}
-		if verdict == stats.Constant && exact != nil && agreeToRounding(e.Mean, *exact) {
-			verdict = stats.Sound
-		}
-		return judge(e, exact, s.integrationBias(q), fault, seriesFault(e, verdict))
-	}
-	o := Observable{Name: name, Result: result(q.estimate, q.verdict), TauInt: number(q.estimate.Tau)}
-	if q.estimate.Samples != s.Samples {
-		o.Samples = q.estimate.Samples
-	}
-	if series := q.Reweighted(); series != nil {
-		o.Reweighted = new(result(stats.Diagnose(series)))
-		o.Reweighted.Exact = nil
-	}
-	return o
-}
-
-// integrationBias bounds the shift of a quantity that the error of a flow's integration causes.
-func (s *Summary) integrationBias(q *quantity) float64 {
-	if s.Integration == nil {
-		return 0
-	}
-	return s.Integration.Deviation * q.estimate.Spread
-}
-
-// exact returns the known value of an observable: one of the Facts, or one that its traits fix.
-func (s *Summary) exact(name string) *float64 {
-	x, known := s.Exact[name]
-	switch traits := measure.TraitsOf(name); {
-	case known:
-		return &x
-	case traits.Identity:
-		return new(1.0)
-	case traits.Odd:
-		return new(0.0)
-	}
-	return nil
-}
-
 // inheritFaults marks a derived observable whose input is unreliable.
 func (s *Summary) inheritFaults(q quantities) {
 	for i := range s.Observables {
@@ -163,5 +198,46 @@ func (s *Summary) inheritFaults(q quantities) {
 				o.Reweighted.reject(reason)
 			}
 		}
+	}
+}
+
+// priorFault judges the prior as a run of its own, and returns the reason if that taints all that comes from it.
+func (s *Summary) priorFault(start quantities) string {
+	prior := &Summary{Facts: runfolder.Facts{Size: s.Size, Group: s.Group, Beta: s.Prior.Beta, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
+	if s.Prior.Chain {
+		prior.Method = string(params.Heatbath)
+	}
+	reason := cmp.Or(prior.checkTopology(start), start.unequilibrated(), prior.unsettled(start))
+	if reason != "" {
+		reason += " (in the prior)"
+	}
+	return reason
+}
+
+// difference is an observable at the theory's coupling less the same at the prior's, from pairs of configurations.
+func (s *Summary) difference(o *Observable, start, end *quantity) *Result {
+	e, verdict := stats.Diagnose(stats.Derive(func(m []float64) float64 { return m[0] - m[1] }, end.Chain, start.Chain))
+	var exact *float64
+	if before, known := s.Prior.Exact[o.Name]; known && o.Exact != nil {
+		exact = new(*o.Exact - before)
+	}
+	if rare := math.Hypot(start.rareError, end.rareError); rare > 0 {
+		e.Error, verdict = max(e.Error, rare), stats.Sound
+	}
+	return new(judge(e, exact, s.integrationBias(end), o.Unreliable, seriesFault(e, verdict)))
+}
+
+// addStages adds log Z at the marks. The last is the run's own.
+func (s *Summary) addStages(history measure.Chains, fault string) {
+	for _, mark := range s.Prior.Marks {
+		stage := Stage{mark.Stage, mark.Beta, *s.LogZ}
+		if mark.Stage < s.Prior.Stages {
+			logW := history.Series(measure.LogWeight + "_" + strconv.Itoa(mark.Stage))
+			if logW == nil {
+				continue
+			}
+			stage.LogZ = s.logZ(s.weigh(logW), mark.ExactLogZ, float64(mark.Stage)/float64(s.Prior.Stages), fault)
+		}
+		s.Stages = append(s.Stages, stage)
 	}
 }

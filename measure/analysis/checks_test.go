@@ -74,7 +74,7 @@ func TestDiscardDropsATransient(t *testing.T) {
 			t.Errorf("without %d steps, %d samples give %+v", discard, s.Samples, p.Result)
 		}
 	}
-	if _, err := Analyze(tables, facts, Choices{Discard: 1000}); !errors.As(err, new(ChoiceError)) {
+	if _, err := Analyze(tables, facts, Choices{Discard: 1000}); !errors.As(err, new(measure.ChoiceError)) {
 		t.Errorf("discarding all gives %v", err)
 	}
 }

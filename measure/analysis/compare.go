@@ -68,10 +68,8 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 	entries := map[string][]Entry{}
 	for i, s := range summaries {
 		cost := s.Cost()
-		run := Run{s.Name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1))}
-		if run.Name == "" {
-			run.Name = fmt.Sprintf("run %d", i+1)
-		}
+		name := cmp.Or(s.Name, fmt.Sprintf("run %d", i+1))
+		run := Run{name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1))}
 		c.Runs = append(c.Runs, run)
 		if s.Theory != c.Theory {
 			return nil, fmt.Errorf("the theories differ: %s has %q, and %s has %q", c.Runs[0].Name, c.Theory, run.Name, s.Theory)
@@ -132,15 +130,10 @@ func (c *Contrast) findAgreement() {
 }
 
 func (c *Contrast) findCheapest() {
-	best := c.Entries[0]
-	for _, e := range c.Entries {
-		if e.Cost == nil {
-			return
-		}
-		if *e.Cost < *best.Cost {
-			best = e
-		}
+	if slices.ContainsFunc(c.Entries, func(e Entry) bool { return e.Cost == nil }) {
+		return
 	}
+	best := slices.MinFunc(c.Entries, func(a, b Entry) int { return cmp.Compare(*a.Cost, *b.Cost) })
 	if !best.LowerBound {
 		c.Cheapest = best.Run
 	}

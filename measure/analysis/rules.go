@@ -10,6 +10,34 @@ import (
 	"latflow/measure/stats"
 )
 
+// A quantity is a result with the estimate of its own series.
+type quantity struct {
+	measure.Quantity
+	estimate stats.Estimate
+	verdict  stats.Verdict
+	// rareError is for Q and Q² when Q ≠ 0 is too rare to measure a variance: the error from the exact one.
+	rareError float64
+}
+
+type quantities map[string]*quantity
+
+func diagnose(q measure.Quantity) *quantity {
+	estimate, verdict := stats.Diagnose(q.Chain)
+	return &quantity{Quantity: q, estimate: estimate, verdict: verdict}
+}
+
+func diagnoseAll(measured measure.Quantities) quantities {
+	q := quantities{}
+	for name, x := range measured {
+		q[name] = diagnose(*x)
+	}
+	return q
+}
+
+func (q *quantity) tooShort() bool {
+	return q.verdict == stats.ShortRun || q.verdict == stats.ShortChains
+}
+
 // docs/statistics.md lists the rules, with the rates of their false alarms.
 const (
 	// maxPull is the number of errors from a known value that chance does not explain, among all the results of a run.
@@ -17,6 +45,51 @@ const (
 	// maxBiasPerError is the largest bias that an error can hide: in quadrature it adds an eighth.
 	maxBiasPerError = 0.5
 )
+
+// observable applies the rules of its own series to one quantity. A fault comes before them.
+func (s *Summary) observable(name string, q *quantity, fault string) Observable {
+	exact := s.exact(name)
+	result := func(e stats.Estimate, verdict stats.Verdict) Result {
+		if q.rareError > 0 {
+			e.Error, verdict = max(e.Error, q.rareError), stats.Sound
+		}
+		if verdict == stats.Constant && exact != nil && agreeToRounding(e.Mean, *exact) {
+			verdict = stats.Sound
+		}
+		return judge(e, exact, s.integrationBias(q), fault, seriesFault(e, verdict))
+	}
+	o := Observable{Name: name, Result: result(q.estimate, q.verdict), TauInt: number(q.estimate.Tau)}
+	if q.estimate.Samples != s.Samples {
+		o.Samples = q.estimate.Samples
+	}
+	if series := q.Reweighted(); series != nil {
+		o.Reweighted = new(result(stats.Diagnose(series)))
+		o.Reweighted.Exact = nil
+	}
+	return o
+}
+
+// integrationBias bounds the shift of a quantity that the error of a flow's integration causes.
+func (s *Summary) integrationBias(q *quantity) float64 {
+	if s.Integration == nil {
+		return 0
+	}
+	return s.Integration.Deviation * q.estimate.Spread
+}
+
+// exact returns the known value of an observable: one of the Facts, or one that its traits fix.
+func (s *Summary) exact(name string) *float64 {
+	x, known := s.Exact[name]
+	switch traits := measure.TraitsOf(name); {
+	case known:
+		return &x
+	case traits.Identity:
+		return new(1.0)
+	case traits.Odd:
+		return new(0.0)
+	}
+	return nil
+}
 
 // reject replaces the error by a reason, if there is one. The first reason given stays.
 func (r *Result) reject(reason string) {

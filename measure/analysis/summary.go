@@ -6,11 +6,16 @@
 package analysis
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 
 	"latflow/internal/finite"
 	"latflow/io/runfolder"
+	"latflow/measure"
 )
 
 // Format is the version of summary.json.
@@ -79,33 +84,35 @@ type Observable struct {
 	Difference *Result `json:"difference,omitempty"`
 }
 
+// A Stage is log(Z_β/Z_prior) on the way to the theory's coupling.
+type Stage struct {
+	Stage int     `json:"stage"`
+	Beta  float64 `json:"beta"`
+	LogZ  Result  `json:"log_z"`
+}
+
 // Observables is a list in natural order. In JSON it is an object keyed by name.
 type Observables []Observable
 
 // Find returns the named observable, or nil.
 func (list Observables) Find(name string) *Observable {
-	for i := range list {
-		if list[i].Name == name {
-			return &list[i]
-		}
+	if i := slices.IndexFunc(list, func(o Observable) bool { return o.Name == name }); i >= 0 {
+		return &list[i]
 	}
 	return nil
 }
 
 // MarshalJSON writes an object whose keys keep the order of the list.
 func (list Observables) MarshalJSON() ([]byte, error) {
-	out := []byte{'{'}
-	for i, o := range list {
+	var members []string
+	for _, o := range list {
 		member, err := json.Marshal(map[string]Observable{o.Name: o})
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(out, member[1:len(member)-1]...)
+		members = append(members, string(member[1:len(member)-1]))
 	}
-	return append(out, '}'), nil
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
 // UnmarshalJSON reads an object keyed by name into natural order.
@@ -121,6 +128,26 @@ func (list *Observables) UnmarshalJSON(data []byte) error {
 		*list = append(*list, o)
 	}
 	return nil
+}
+
+// sortedNames puts the names of results in the order of a summary: by family, and then by the value of their numbers,
+// so that corr_2 comes before corr_10. Those that no observable describes come just before the identities.
+func sortedNames[V any](results map[string]V) []string {
+	families := measure.Results()
+	identities := slices.IndexFunc(families, func(t measure.Traits) bool { return t.Identity })
+	families = slices.Insert(families, identities, measure.Traits{})
+	rank := func(name string) int {
+		family := measure.TraitsOf(name).Name
+		return slices.IndexFunc(families, func(t measure.Traits) bool { return t.Name == family })
+	}
+	byValue := func(x, y string) int { return cmp.Or(cmp.Compare(len(x), len(y)), cmp.Compare(x, y)) }
+	return slices.SortedFunc(maps.Keys(results), func(a, b string) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), slices.CompareFunc(numbersIn(a), numbersIn(b), byValue), cmp.Compare(a, b))
+	})
+}
+
+func numbersIn(name string) []string {
+	return strings.FieldsFunc(name, func(r rune) bool { return r < '0' || r > '9' })
 }
 
 // UnmarshalJSON reads summary.json, and refuses a format that it does not know.

@@ -4,17 +4,22 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"latflow/internal/phrase"
-	"latflow/io/runfolder"
 )
 
 // WriteText prints the summary as a table, with the reason in place of an unreliable error.
 func (s *Summary) WriteText(w io.Writer) error {
 	var p page
-	p.paragraph(", ", title(s.Theory, s.Size), s.Method, describePrior(s.Prior), phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
+	prior := ""
+	if s.Prior != nil {
+		prior = fmt.Sprintf("from beta = %v in %s", s.Prior.Beta, phrase.Count(s.Prior.Stages, "stage"))
+	}
+	p.paragraph(", ", title(s.Theory, s.Size), s.Method, prior, phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
 		phrase.Count(s.Ranks, "rank")+" of "+phrase.Count(s.Threads, "thread"))
 	p.paragraph(", ", s.quality()...)
 	t := s.Seconds
@@ -22,15 +27,16 @@ func (s *Summary) WriteText(w io.Writer) error {
 		t.Train, t.Thermalize, t.Sample, t.Measure, t.IO))
 	p.WriteByte('\n')
 
-	rows := []row{{cells: []string{"observable", "mean", "tau_int", "reweighted", "exact", "pull"}}}
-	for _, o := range s.Observables {
-		rows = append(rows, resultRow(o.Name, o.Result, phrase.Optional("%.2f", o.TauInt), o.Reweighted))
-	}
+	header := []string{"observable", "mean", "tau_int", "reweighted", "exact", "pull"}
 	if s.Prior != nil {
-		rows = s.weightedRows()
+		header[1], header[3] = "reweighted", "difference"
+	}
+	rows := []row{{cells: header}}
+	for _, o := range s.Observables {
+		rows = append(rows, s.row(o))
 	}
 	if s.LogZ != nil {
-		rows = append(rows, resultRow("log_z", *s.LogZ, "", nil))
+		rows = append(rows, s.row(Observable{Name: "log_z", Result: *s.LogZ}))
 	}
 	p.table(rows)
 	for _, note := range s.Notes {
@@ -38,29 +44,6 @@ func (s *Summary) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
-}
-
-// weightedRows is the table of a run with a Prior, which shows differences where others show reweighted values.
-func (s *Summary) weightedRows() []row {
-	rows := []row{{cells: []string{"observable", "reweighted", "tau_int", "difference", "exact", "pull"}}}
-	for _, o := range s.Observables {
-		r := resultRow(o.Name, o.Result, phrase.Optional("%.2f", o.TauInt), nil)
-		if d := o.Difference; d != nil && o.Error != nil {
-			r.cells[3] = d.String()
-			if d.Error == nil {
-				r.remarks = []string{"the difference is unreliable: " + d.Unreliable}
-			}
-		}
-		rows = append(rows, r)
-	}
-	return rows
-}
-
-func describePrior(p *runfolder.Prior) string {
-	if p == nil {
-		return ""
-	}
-	return fmt.Sprintf("from beta = %v in %s", p.Beta, phrase.Count(p.Stages, "stage"))
 }
 
 // quality lists how well the sampler worked.
@@ -89,24 +72,28 @@ func (s *Summary) quality() []string {
 	return items
 }
 
-func resultRow(name string, r Result, tau string, reweighted *Result) row {
-	exact := phrase.Optional("%.9g", r.Exact)
-	if r.Error == nil {
-		out := row{cells: []string{name, r.String()}, remarks: []string{"unreliable: " + r.Unreliable}}
-		if reweighted != nil && reweighted.Error != nil {
-			out.remarks = append(out.remarks, "reweighted "+reweighted.String())
+// row shows a second result beside the first: the reweighted one, or in a run with a Prior the difference.
+func (s *Summary) row(o Observable) row {
+	second, label := o.Reweighted, "reweighted"
+	if s.Prior != nil {
+		second, label = o.Difference, "the difference"
+	}
+	if o.Error == nil {
+		out := row{cells: []string{o.Name, o.String()}, remarks: []string{"unreliable: " + o.Unreliable}}
+		if second.Reliable() {
+			out.remarks = append(out.remarks, label+" "+second.String())
 		}
-		out.remarks = append(out.remarks, phrase.Optional("exact %.9g", r.Exact))
+		out.remarks = append(out.remarks, phrase.Optional("exact %.9g", o.Exact))
 		return out
 	}
-	out := row{cells: []string{name, r.String(), tau, "", exact, ""}}
-	if pull := r.Pull(); pull != nil && !agreeToRounding(*r.Mean, *r.Exact) {
+	out := row{cells: []string{o.Name, o.String(), phrase.Optional("%.2f", o.TauInt), "", phrase.Optional("%.9g", o.Exact), ""}}
+	if pull := o.Pull(); pull != nil && !agreeToRounding(*o.Mean, *o.Exact) {
 		out.cells[5] = fmt.Sprintf("%+.1f", *pull)
 	}
-	if reweighted != nil {
-		out.cells[3] = reweighted.String()
-		if reweighted.Error == nil {
-			out.remarks = []string{"reweighted is unreliable: " + reweighted.Unreliable}
+	if second != nil {
+		out.cells[3] = second.String()
+		if second.Error == nil {
+			out.remarks = []string{label + " is unreliable: " + second.Unreliable}
 		}
 	}
 	return out
@@ -207,4 +194,59 @@ func withError(mean, err float64) string {
 		return fmt.Sprintf("%.1f(%.1f)%s", mean, err, exponent)
 	}
 	return fmt.Sprintf("%.*f(%.0f)%s", -last, mean, err/math.Pow10(last), exponent)
+}
+
+const pageWidth = 100
+
+// page collects lines of at most pageWidth columns.
+type page struct{ strings.Builder }
+
+// row is a line of a table. The remarks follow its last cell, and widen no column.
+type row struct{ cells, remarks []string }
+
+// table aligns the rows under the first, and drops columns that are empty below it.
+func (p *page) table(rows []row) {
+	widths := make([]int, len(rows[0].cells))
+	for _, r := range rows[1:] {
+		for i, cell := range r.cells {
+			if cell != "" {
+				widths[i] = max(widths[i], len(cell), len(rows[0].cells[i]))
+			}
+		}
+	}
+	for _, r := range rows {
+		line := ""
+		for i, cell := range r.cells {
+			if widths[i] > 0 {
+				line += fmt.Sprintf("%-*s  ", widths[i], cell)
+			}
+		}
+		p.wrap(line, strings.Repeat(" ", widths[0]+2), "; ", r.remarks)
+	}
+}
+
+func (p *page) paragraph(separator string, items ...string) { p.wrap("", "", separator, items) }
+
+// wrap continues a line with the items that are not empty, and indents those that need a new line.
+func (p *page) wrap(line, indent, separator string, items []string) {
+	items = slices.DeleteFunc(slices.Clone(items), func(item string) bool { return item == "" })
+	flush := func() {
+		if line = strings.TrimRight(line, " "); line != "" {
+			p.WriteString(line + "\n")
+		}
+		line = indent
+	}
+	for i, item := range items {
+		if i < len(items)-1 {
+			item += separator
+		}
+		// A reason may end in advice, which can have a line of its own.
+		for part := range strings.SplitAfterSeq(item, "; ") {
+			if utf8.RuneCountInString(strings.TrimRight(line+part, " ")) > pageWidth {
+				flush()
+			}
+			line += part
+		}
+	}
+	flush()
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"latflow/io/runfolder"
+	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/measure/exact"
 	"latflow/measure/interleaving"
@@ -57,7 +58,7 @@ func analyzeTables(dir string, facts runfolder.Facts, saved *runfolder.Checkpoin
 		facts.Fault = cmp.Or(facts.Fault, interleaving.SeparateHistory(tables[runfolder.HistoryFile]))
 	}
 	summary, err := analysis.Analyze(tables, facts, choices)
-	if errors.As(err, new(analysis.ChoiceError)) {
+	if errors.As(err, new(measure.ChoiceError)) {
 		return nil, params.Usage("%s: %w", dir, err)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)

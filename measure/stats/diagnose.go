@@ -4,10 +4,10 @@ import (
 	"math"
 	"slices"
 
-	"latflow/internal/finite"
-
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"latflow/internal/finite"
 )
 
 // Verdict says whether a series supports the error that Mean gives it.
@@ -50,7 +50,7 @@ func diagnose(s Series, level float64) (Estimate, Verdict) {
 		return e, Constant
 	case drifts(s, level):
 		return e, Drifts
-	case disagree(s, level):
+	case differ(slices.Collect(slices.Chunk(s, 1)), level): // each chain is a group
 		return e, Disagree
 	}
 	return e, e.length()
@@ -149,14 +149,6 @@ func startsOutside(s Series) bool {
 	return max(above, below) > few*stretch*(high-low)/float64(2*len(first))
 }
 
-func disagree(s Series, level float64) bool {
-	groups := make([]Series, len(s))
-	for r := range s {
-		groups[r] = s[r : r+1]
-	}
-	return differ(groups, level)
-}
-
 // differ tests whether the means of the groups are unequal, by an analysis of variance. The autocorrelation
 // time comes from the deviations within the groups, so that a difference cannot hide by inflating it. If
 // that time is itself unresolved, no test is possible and the answer is false.
@@ -181,14 +173,12 @@ func differ(groups []Series, level float64) bool {
 	}
 	// A group's own variance counts if it is larger: in a skewed quantity one excursion raises both it and the mean.
 	weights := make([]float64, len(groups))
-	var total, centre, chi2 float64
 	for k, g := range groups {
 		weights[k] = float64(g.Len()) / (2 * within.SlowTau() * max(within.Spread*within.Spread, g.variance(means[k])))
-		total += weights[k]
-		centre += weights[k] * means[k]
 	}
+	centre, chi2 := stat.Mean(means, weights), 0.0
 	for k, m := range means {
-		chi2 += weights[k] * (m - centre/total) * (m - centre/total)
+		chi2 += weights[k] * (m - centre) * (m - centre)
 	}
 	// A sum over 2W + 1 lags estimates the variance with N / (2W + 1) degrees of freedom.
 	f := distuv.F{D1: float64(len(groups) - 1), D2: float64(within.Samples) / float64(2*within.Window+1)}

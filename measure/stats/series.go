@@ -7,8 +7,6 @@ package stats
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/floats"
 )
 
 // Series holds one quantity by chain, then by step. Chains are independent, and may differ in length.
@@ -106,13 +104,4 @@ func Derive(f func(means []float64) float64, inputs ...Series) Series {
 		}
 	}
 	return out
-}
-
-// dot is Σ a b over two series of one shape.
-func dot(a, b Series) float64 {
-	sum := 0.0
-	for r := range a {
-		sum += floats.Dot(a[r], b[r])
-	}
-	return sum
 }

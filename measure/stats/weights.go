@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 )
 
@@ -62,7 +64,11 @@ func (w Weights) LogVariance() float64 {
 func (w Weights) Reweight(x Series) Series {
 	origin := x.Average()
 	out := x.Map(func(v float64) float64 { return v - origin })
-	shift := dot(w.scaled, out) / float64(x.Len())
+	shift := 0.0
+	for r, chain := range out {
+		shift += floats.Dot(w.scaled[r], chain)
+	}
+	shift /= float64(x.Len())
 	for r, chain := range out {
 		for i, v := range chain {
 			chain[i] = origin + shift + (v-shift)*w.scaled[r][i]
@@ -115,12 +121,9 @@ func paretoShape(x []float64) float64 {
 		k := shape(thetas[j])
 		logLikelihood[j] = n * (math.Log(-thetas[j]/k) - k - 1)
 	}
-	top := slices.Max(logLikelihood)
-	var sum, norm float64
-	for j, theta := range thetas {
-		weight := math.Exp(logLikelihood[j] - top)
-		sum += weight * theta
-		norm += weight
+	top, likelihood := slices.Max(logLikelihood), make([]float64, len(thetas))
+	for j, l := range logLikelihood {
+		likelihood[j] = math.Exp(l - top)
 	}
-	return shape(sum / norm)
+	return shape(stat.Mean(thetas, likelihood))
 }
