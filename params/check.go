@@ -32,7 +32,7 @@ func (r *reader) checkMethod(j *Job) {
 	case method == Heatbath && !t.Group.HasHeatbath():
 		r.fail(key, "there is no heatbath for %s; %s", t.Group, others)
 	case (method == Heatbath || method == Metropolis) && j.rectanglesWrap():
-		r.fail("lattice.size", `%s with the rectangles of the %s action needs every extent above 2; enlarge the lattice or use "hmc"`, method, t.Action)
+		r.fail("lattice.size", `%s with rectangles needs every extent above 2; enlarge the lattice or use "hmc"`, method)
 	}
 }
 
@@ -76,7 +76,7 @@ func (r *reader) checkPrior(j *Job) {
 	case p.sweeps() && !j.Theory.Group.HasHeatbath():
 		r.fail(key, "this prior needs a heatbath, and there is none for %s; %s", j.Theory.Group, remedy)
 	case p.sweeps() && j.rectanglesWrap():
-		r.fail(key, "this prior needs a heatbath, which with the rectangles of the %s action needs every extent above 2; enlarge the lattice or %s", j.Theory.Action, remedy)
+		r.fail(key, "this prior needs a heatbath, which with rectangles needs every extent above 2; enlarge the lattice or %s", remedy)
 	}
 }
 
