@@ -20,6 +20,7 @@ var examples = map[string]struct{ job, value string }{
 	"theory.kind":               {"theory.group = 'u2'\ntheory.beta = 1", `"matrix"`},
 	"theory.group":              {flowJob, `"U(2)"`},
 	"theory.beta":               {flowJob, "0.0"},
+	"theory.c1":                 {flowJob, "-0.2"},
 	"theory.action":             {flowJob, `"dbw2"`},
 	"theory.m2":                 {phi4Job, "0.0"},
 	"theory.lambda":             {phi4Job, "0.5"},

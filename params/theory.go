@@ -19,7 +19,7 @@ type Theory struct {
 	Group Group // Gauge and Matrix
 	Beta  float64
 
-	Action       Action    // Gauge
+	Action       Action    // Gauge; "" if no action has a name for C1
 	C1           float64   // Gauge: the weight of the rectangles; the plaquettes have 1 - 8 c1
 	Coefficients []float64 // Matrix: of U, U², ...
 
@@ -34,6 +34,9 @@ func (t Theory) String() string {
 		return fmt.Sprintf("phi4, m2 = %v, lambda = %v", t.M2, t.Lambda)
 	case Matrix:
 		return fmt.Sprintf("one %v matrix, beta = %v, coefficients = %v", t.Group, t.Beta, t.Coefficients)
+	}
+	if t.Action == "" {
+		return fmt.Sprintf("%v, c1 = %v, beta = %v", t.Group, t.C1, t.Beta)
 	}
 	return fmt.Sprintf("%v, %s action, beta = %v", t.Group, t.Action, t.Beta)
 }
@@ -58,6 +61,9 @@ var (
 	onLattice = []TheoryKind{Gauge, Phi4}
 )
 
+// maxC1 is several times that of any published action.
+const maxC1 = 10
+
 func (j *Job) theoryKeys() []key {
 	t := &j.Theory
 	signed, notNegative := between(-MaxCoupling, MaxCoupling), between(0, MaxCoupling)
@@ -66,7 +72,8 @@ func (j *Job) theoryKeys() []key {
 		{name: "theory.kind", field: defaulted(&t.Kind, oneOf(Gauge, Phi4, Matrix), Gauge)},
 		{name: "theory.group", field: required(&t.Group, t.Kind.group, `"SU(3)"`), only: withGroup, written: t.Group.String()},
 		{name: "theory.beta", field: required(&t.Beta, notNegative, "6.0"), only: withGroup},
-		{name: "theory.action", field: defaulted(&t.Action, oneOf(actions...), Wilson), only: gauge, then: func(*reader) { t.C1 = t.Action.C1() }},
+		{name: "theory.action", field: defaulted(&t.Action, oneOf(actions...), Wilson), only: gauge, omitted: t.Action == ""},
+		{name: "theory.c1", field: defaulted(&t.C1, between(-maxC1, maxC1), t.Action.C1()), only: gauge, omitted: t.Action != "", then: t.nameAction},
 		{name: "theory.m2", field: required(&t.M2, signed, "-4.0"), only: phi4},
 		{name: "theory.lambda", field: required(&t.Lambda, notNegative, "6.0"), only: phi4, then: t.checkWell},
 		{name: "theory.coefficients", field: defaulted(&t.Coefficients, coefficients, []float64{1}), only: oneMatrix},
@@ -113,6 +120,19 @@ func (k TheoryKind) group(s setting) (Group, error) {
 		return Group{}, fmt.Errorf("SU(1) has one element; did you mean %q?", "U(1)")
 	}
 	return g, nil
+}
+
+// nameAction gives a theory the name that its c1 has, or none.
+func (t *Theory) nameAction(r *reader) {
+	if r.has("theory.c1") && r.has("theory.action") {
+		r.fail("theory.c1", "stands in place of theory.action; remove one of them")
+	}
+	t.Action = ""
+	for _, action := range actions {
+		if action.C1() == t.C1 {
+			t.Action = action
+		}
+	}
 }
 
 // checkWell refuses a potential of φ⁴ that has no minimum, or too deep a one. At the minimum,

@@ -4,11 +4,15 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/stat"
 
+	"latflow/decomp/comm"
+	"latflow/flow"
 	"latflow/internal/testkit/reference"
 	"latflow/measure/analysis"
 	"latflow/measure/results"
@@ -208,5 +212,28 @@ func TestSamplersCanBeCompared(t *testing.T) {
 	}
 	if _, err := analysis.Compare(summaries[0], base.with("theory.beta=5").by("hmc", 64).run(t).Summary); err == nil {
 		t.Error("runs at different couplings were compared")
+	}
+}
+
+// The weights of the rectangles are drawn at random, but for 1/8, which leaves the plaquettes none.
+func TestEveryMethodTakesAnyC1(t *testing.T) {
+	d := dice{rand.New(rand.NewPCG(13, 1))}
+	for _, c1 := range []float64{-d.scale(0.02, 0.5), d.scale(0.02, 0.1), 0.125} {
+		t.Run(fmt.Sprint(c1), func(t *testing.T) {
+			t.Parallel()
+			theory := gaugeTrial("U(1)", 0.4, 4, 4).with(fmt.Sprint("theory.c1=", c1))
+			heatbath := theory.by("heatbath", 16384).run(t)
+			for _, keys := range []string{"sample.method=hmc", "sample.method=metropolis", "flow.order=1 train.iterations=2 train.batch=64", "flow.kind=coupling flow.layers=8 flow.hidden=[4] train.iterations=40 train.batch=32",
+				"flow.kind=none prior.beta=0.3", "flow.order=1 prior.beta=0.3 train.batch=64"} {
+				r := theory.with("sample.count=4096", keys).run(t)
+				r.agreesWith(heatbath, "plaquette", "wilson_1x2")
+				if r.Theory != heatbath.Theory || !strings.Contains(r.read("job.toml"), fmt.Sprintf("\nc1 = %v\n", c1)) {
+					t.Errorf("%s is a run of %s", keys, r.Theory)
+				}
+				if stored, err := flow.Open(comm.Self(), r.path("model.lfm")); err == nil && stored.Theory.C1 != c1 {
+					t.Errorf("%s stores a model for %v", keys, stored.Theory)
+				}
+			}
+		})
 	}
 }

@@ -26,7 +26,8 @@ const jobsPerPoint = 3
 type surveyPoint struct {
 	kind   params.TheoryKind
 	group  params.Group
-	action string
+	action string // or "", with c1
+	c1     float64
 	size   []int
 	// A gauge theory has beta, and φ⁴ the others.
 	beta, m2, lambda float64
@@ -45,6 +46,9 @@ func (d dice) scale(low, high float64) (x float64) {
 
 func (d dice) point() surveyPoint {
 	p := surveyPoint{kind: params.Gauge, beta: d.scale(0.1, 300), action: pick(d, "wilson", "wilson", "wilson", "symanzik", "iwasaki", "dbw2")}
+	if d.IntN(7) == 0 {
+		p.action, p.c1 = "", math.Round(1100*d.Float64()-1000)/1000
+	}
 	p.group, _ = params.ParseGroup(pick(d, "U(1)", "U(1)", "SU(2)", "SU(2)", "SU(3)", "SU(3)", "SU(4)", "SU(5)", "U(2)", "U(3)"))
 	dims := pick(d, 2, 3, 4)
 	for range dims {
@@ -66,6 +70,9 @@ func (p surveyPoint) trial() trial {
 		return newTrial(fmt.Sprintf("theory.kind=phi4 theory.m2=%v theory.lambda=%v %s output.configs=none", p.m2, p.lambda, size))
 	case params.Matrix:
 		return newTrial(fmt.Sprintf("theory.kind=matrix theory.group=%v theory.beta=%v", p.group, p.beta))
+	}
+	if p.action == "" {
+		return gaugeTrial(p.group, p.beta, p.size...).with(fmt.Sprint("theory.c1=", p.c1))
 	}
 	return gaugeTrial(p.group, p.beta, p.size...).with("theory.action=" + p.action)
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 
 	"latflow/params"
@@ -14,6 +15,7 @@ type Theory struct {
 	Beta         float64   `toml:"beta"`
 	PriorBeta    float64   `toml:"prior_beta,omitzero"` // where the flow starts; 0 is the Haar measure
 	Action       string    `toml:"action,omitempty"`
+	C1           float64   `toml:"c1,omitzero"` // of an action without a name
 	Coefficients []float64 `toml:"coefficients,omitempty"`
 	M2           float64   `toml:"m2,omitzero"`
 	Lambda       float64   `toml:"lambda,omitzero"`
@@ -27,13 +29,16 @@ func TheoryOf(job *params.Job) Theory {
 	if t.Group.N > 0 {
 		stored.Group = t.Group.String()
 	}
+	if t.Action == "" {
+		stored.C1 = t.C1
+	}
 	return stored
 }
 
 // Parse returns the theory, unless no job could have it.
 func (t Theory) Parse() (theory params.Theory, err error) {
 	theory = params.Theory{Kind: params.TheoryKind(t.Kind), Dims: t.Dimensions, Beta: t.Beta, Action: params.Action(t.Action),
-		C1: params.Action(t.Action).C1(), Coefficients: t.Coefficients, M2: t.M2, Lambda: t.Lambda}
+		C1: cmp.Or(params.Action(t.Action).C1(), t.C1), Coefficients: t.Coefficients, M2: t.M2, Lambda: t.Lambda}
 	if t.Action != "" && theory.Action != params.Wilson && theory.C1 == 0 {
 		return theory, fmt.Errorf("this version has no action named %q", t.Action)
 	}
