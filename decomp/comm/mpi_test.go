@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"latflow/internal/testkit/mpitest"
 )
 
 func start(t *testing.T) *World {
@@ -34,7 +32,7 @@ func storm(t *testing.T) {
 }
 
 func TestMPIConforms(t *testing.T) {
-	if !mpitest.Rerun(t, 4) {
+	if !rerun(t, 4) {
 		return
 	}
 	storm(t)
@@ -55,7 +53,7 @@ func TestMPIConforms(t *testing.T) {
 }
 
 func TestMPIStepDoesNotAllocate(t *testing.T) {
-	if !mpitest.Rerun(t, 2) {
+	if !rerun(t, 2) {
 		return
 	}
 	w := start(t)
@@ -71,7 +69,7 @@ func TestMPIStepDoesNotAllocate(t *testing.T) {
 }
 
 func TestMPIAbortEndsAllRanks(t *testing.T) {
-	if mpitest.IsRank() {
+	if isRank() {
 		w := start(t)
 		if w.Rank() == 1 {
 			w.Abort(7)
@@ -79,14 +77,14 @@ func TestMPIAbortEndsAllRanks(t *testing.T) {
 		w.Barrier()
 		return
 	}
-	out, err := mpitest.TestCommand(t, 2).CombinedOutput()
+	out, err := rerunCommand(t, 2).CombinedOutput()
 	if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 7 {
 		t.Errorf("got %v, want status 7:\n%s", err, out)
 	}
 }
 
 func TestMPIRefusesForeignLauncher(t *testing.T) {
-	if !mpitest.IsRank() {
+	if !isRank() {
 		// Debian's names; the test is skipped where they are missing.
 		foreign := "mpirun.openmpi"
 		if strings.Contains(library(), "Open MPI") {
@@ -94,7 +92,7 @@ func TestMPIRefusesForeignLauncher(t *testing.T) {
 		}
 		t.Setenv("MPIRUN", foreign)
 	}
-	if !mpitest.Rerun(t, 2) {
+	if !rerun(t, 2) {
 		return
 	}
 	_, err := Start()
@@ -104,7 +102,7 @@ func TestMPIRefusesForeignLauncher(t *testing.T) {
 }
 
 func TestMPIAcceptsOneRankOfAnUnknownCount(t *testing.T) {
-	if !mpitest.Rerun(t, 1) {
+	if !rerun(t, 1) {
 		return
 	}
 	w := &World{Comm: Self()}

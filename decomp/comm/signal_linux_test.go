@@ -8,12 +8,10 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"latflow/internal/testkit/mpitest"
 )
 
 func TestMPILeavesSignalsToGo(t *testing.T) {
-	if !mpitest.Rerun(t, 2) {
+	if !rerun(t, 2) {
 		return
 	}
 	caught := make(chan os.Signal, 1)

@@ -9,14 +9,12 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
-
-	"latflow/internal/testkit/mpitest"
 )
 
 // A message of more than 2³¹ numbers arrives to its end. To spare the memory,
 // its first 16 GiB are one small file, mapped over and over.
 func TestValidateMPILongMessage(t *testing.T) {
-	if !mpitest.Rerun(t, 2) {
+	if !rerun(t, 2) {
 		return
 	}
 	const body, window = 1 << 31, 1 << 20 // in numbers

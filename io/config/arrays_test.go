@@ -42,7 +42,7 @@ func TestEnsemblesShowTheirAxes(t *testing.T) {
 			var hints config.Hints
 			store := func(names string) []string {
 				return arrayFiles(t, 200, func(seed uint64) (b []byte) {
-					b, hints = arrayFile(t, plainfield.Near(c.shape, c.width, seed).InRandomGauge(seed), names, c.kind)
+					b, hints = arrayFile(t, inRandomGauge(nearUnit(c.shape, c.width, seed), seed), names, c.kind)
 					return b
 				})
 			}
@@ -77,10 +77,10 @@ func TestEnsemblesShowTheirAngles(t *testing.T) {
 // Noise does not average away in a chain that hardly moves.
 func TestSoundEnsemblesAreNotRefused(t *testing.T) {
 	for _, shape := range []config.Shape{u1(2, 2), u1(4, 4), u1(8, 8), su(2, 2, 2, 2), su(3, 4, 4), {Size: []int{2, 2, 2}}, {Size: []int{2, 4, 4}}, {Size: []int{3, 3, 3, 3}}} {
-		draws := []func(seed uint64) *plainfield.Field{func(seed uint64) *plainfield.Field { return plainfield.Random(shape, seed) }}
+		draws := []func(seed uint64) *plainfield.Field{func(seed uint64) *plainfield.Field { return randomField(shape, seed) }}
 		if shape.N > 0 {
 			for _, width := range []float64{0, 0.2} {
-				draws = append(draws, func(seed uint64) *plainfield.Field { return plainfield.Near(shape, width, seed) })
+				draws = append(draws, func(seed uint64) *plainfield.Field { return nearUnit(shape, width, seed) })
 			}
 		}
 		for _, draw := range draws {

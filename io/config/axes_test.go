@@ -26,7 +26,7 @@ func arrayFile(t *testing.T, f *plainfield.Field, names, kind string) (file []by
 	lengths := append(slices.Clone(f.Size), dims)
 	var reals []float64
 	eachSite(lengths, axes.Order, func(at []int) {
-		u := f.Link(at[:dims], at[dims])
+		u := linkAt(f, at[:dims], at[dims])
 		for ij := range n * n {
 			if axes.Transposed {
 				ij = ij%n*n + ij/n
@@ -96,11 +96,11 @@ func TestLinksShowTheirAxes(t *testing.T) {
 // In a fixed gauge the links are near 1, and a wrong order only lowers the plaquette.
 func TestLinksInASmoothGaugeShowTheirAxes(t *testing.T) {
 	const side = 48
-	f, g := plainfield.Near(u1(side, side), 0.1, 1), plainfield.Near(u1(side, side), 0.3, 2)
+	f, g := nearUnit(u1(side, side), 0.1, 1), nearUnit(u1(side, side), 0.3, 2)
 	angle := func(u []float64) float64 { return math.Atan2(u[1], u[0]) }
 	eachSite([]int{side, side, 2}, []int{0, 1, 2}, func(at []int) {
-		u := f.Link(at[:2], at[2])
-		u[1], u[0] = math.Sincos(angle(u) + angle(g.Link(at[:2], 0)) - angle(g.Link(at[:2], 0, at[2])))
+		u := linkAt(f, at[:2], at[2])
+		u[1], u[0] = math.Sincos(angle(u) + angle(linkAt(g, at[:2], 0)) - angle(linkAt(g, at[:2], 0, at[2])))
 	})
 	for _, kind := range []string{"", "angles"} {
 		b, _ := arrayFile(t, f, "x,t,mu", kind)
@@ -111,8 +111,8 @@ func TestLinksInASmoothGaugeShowTheirAxes(t *testing.T) {
 func TestSoundArraysAreNotRefused(t *testing.T) {
 	for _, shape := range []config.Shape{u1(2, 2), u1(4, 4), u1(16, 16), su(2, 2, 8), su(3, 4, 4), su(2, 3, 3, 3), u1(4, 4, 4, 4)} {
 		for seed := range uint64(max(1024/shape.Volume()/4, 1)) {
-			hot, cold := plainfield.Random(shape, seed), plainfield.Near(shape, 0, seed)
-			for _, f := range []*plainfield.Field{hot, cold, plainfield.Near(shape, 0.2, seed), rough(shape, seed)} {
+			hot, cold := randomField(shape, seed), nearUnit(shape, 0, seed)
+			for _, f := range []*plainfield.Field{hot, cold, nearUnit(shape, 0.2, seed), rough(shape, seed)} {
 				b, _ := arrayFile(t, f, fileformat.CommonAxes(len(shape.Size)).String(), "")
 				file, err := config.Open(comm.Self(), fileOf(t, b), config.Hints{})
 				must(t, err)
@@ -123,7 +123,7 @@ func TestSoundArraysAreNotRefused(t *testing.T) {
 }
 
 func TestAnglesAreToldFromScalars(t *testing.T) {
-	hot := plainfield.Random(u1(8, 8), 1)
+	hot := randomField(u1(8, 8), 1)
 	b, _ := arrayFile(t, hot, "t,x,mu", "angles")
 	holds(t, b, config.Hints{}, hot, 1e-15)
 	b, hints := arrayFile(t, hot, "mu,x,t", "angles")
@@ -131,7 +131,7 @@ func TestAnglesAreToldFromScalars(t *testing.T) {
 	holds(t, b, hints, hot, 1e-15)
 
 	// Only the user can tell cold angles from a scalar field.
-	cold := plainfield.Near(u1(4, 6), 0, 1)
+	cold := nearUnit(u1(4, 6), 0, 1)
 	b, hints = arrayFile(t, cold, "t,x,mu", "angles")
 	holds(t, b, hints, cold, 0)
 	holds(t, b, config.Hints{Size: cold.Size}, cold, 0)
@@ -139,7 +139,7 @@ func TestAnglesAreToldFromScalars(t *testing.T) {
 	// Noise, summed over neighbours ever more often, stands for φ⁴ from the heavy to the critical.
 	rng := rand.New(rand.NewPCG(1, 1))
 	for _, size := range [][]int{{2, 32, 32}, {8, 8, 2}, {3, 6, 6, 6}, {3, 3, 3, 3}} {
-		f := plainfield.Random(config.Shape{Size: size}, rng.Uint64())
+		f := randomField(config.Shape{Size: size}, rng.Uint64())
 		for range 4 {
 			holds(t, encoded(t, f, config.Options{Format: fileformat.NPY}), config.Hints{}, f, 0)
 			old, stride := slices.Clone(f.Reals), 1
@@ -153,7 +153,7 @@ func TestAnglesAreToldFromScalars(t *testing.T) {
 		}
 	}
 
-	domains := plainfield.Random(config.Shape{Size: []int{2, 8, 8}}, 1)
+	domains := randomField(config.Shape{Size: []int{2, 8, 8}}, 1)
 	for i, x := range domains.Reals {
 		domains.Reals[i] = math.Copysign(2.7, x) + x/10
 	}

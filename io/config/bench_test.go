@@ -16,7 +16,7 @@ import (
 // BenchmarkFiles times 32⁴ beside cp and sync of the same file, all from the
 // page cache, on GOMAXPROCS threads.
 func BenchmarkFiles(b *testing.B) {
-	f, pool := plainfield.New(su(3, 32, 32, 32, 32)), plainfield.Random(su(3, 16, 16, 16, 16), 1)
+	f, pool := plainfield.New(su(3, 32, 32, 32, 32)), randomField(su(3, 16, 16, 16, 16), 1)
 	for _, o := range []config.Options{
 		{Format: fileformat.NERSC}, {Format: fileformat.ILDG}, {Format: fileformat.OpenQCD}, {Format: fileformat.MILC}, {Format: fileformat.NPY},
 		{Format: fileformat.NERSC, Compress: true}, {Format: fileformat.NERSC, Compress: true, Precision: 32},

@@ -14,7 +14,6 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
-	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 )
 
@@ -65,7 +64,7 @@ func TestFlippedBit(t *testing.T) {
 func TestNotFinite(t *testing.T) {
 	for _, x := range []float64{math.NaN(), math.Inf(-1)} {
 		f := small(3)
-		f.Link([]int{1, 1, 0, 3}, 2)[5] = x
+		linkAt(f, []int{1, 1, 0, 3}, 2)[5] = x
 		const want = "NaN or infinity at site [1 1 0 3]"
 		refused(t, nerscFile("4D_SU3_GAUGE_3x3", f.Reals), want)
 		refused(t, milcFile(f, binary.LittleEndian, false, nil), want)
@@ -83,7 +82,7 @@ func TestNotFinite(t *testing.T) {
 func TestDeviations(t *testing.T) {
 	for _, n := range []int{2, 3, 4} {
 		f := small(n)
-		u := f.Link([]int{1, 1, 1, 1}, 3)
+		u := linkAt(f, []int{1, 1, 1, 1}, 3)
 		for j := range 2 * n {
 			u[2*n*(n-1)+j] *= 1.5
 		}
@@ -203,7 +202,7 @@ func TestNoRoom(t *testing.T) {
 		}
 		return
 	}
-	f, dir := plainfield.Random(su(3, 4, 4, 4, 8), 7), t.TempDir()
+	f, dir := randomField(su(3, 4, 4, 4, 8), 7), t.TempDir()
 	path := filepath.Join(dir, "c")
 	must(t, os.WriteFile(path, []byte("earlier"), 0o600))
 	wantError(t, save(t, path, f, []int{2}, config.Options{Format: fileformat.NERSC}), "already exists")

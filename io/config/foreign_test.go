@@ -39,7 +39,7 @@ func TestForeignFiles(t *testing.T) {
 				l, err := load(t, path, grid)
 				must(t, err)
 				must(t, l.header.Match(c.shape))
-				plaquette, linkTrace := l.Measure()
+				plaquette, linkTrace := measured(l.Field)
 				if d := max(math.Abs(plaquette-c.plaquette), math.Abs(linkTrace-c.linkTrace)); !(d <= max(least, tolerance(l.header.Precision))) {
 					t.Errorf("%+v on %v: plaquette or link trace off by %g", l.header, grid, d)
 				}

@@ -45,7 +45,7 @@ func fuzzReader(f *testing.F, seeds ...[]byte) {
 }
 
 func tiny(f *testing.F, n int, o config.Options) []byte {
-	return encoded(f, plainfield.Random(su(n, 1, 1, 1, 2), 8), o)
+	return encoded(f, randomField(su(n, 1, 1, 1, 2), 8), o)
 }
 
 func FuzzNERSC(f *testing.F) {
@@ -74,7 +74,7 @@ func FuzzSciDAC(f *testing.F) {
 }
 
 func FuzzOpenQCD(f *testing.F) {
-	fuzzReader(f, encoded(f, plainfield.Random(su(3, 2, 2, 2, 2), 8), config.Options{Format: fileformat.OpenQCD}))
+	fuzzReader(f, encoded(f, randomField(su(3, 2, 2, 2, 2), 8), config.Options{Format: fileformat.OpenQCD}))
 }
 
 func FuzzMILC(f *testing.F) {

@@ -49,7 +49,7 @@ func save(t fataler, path string, f *plainfield.Field, grid []int, o config.Opti
 	t.Helper()
 	o.Shape = f.Shape
 	if o.Plaquette == 0 {
-		o.Plaquette, o.LinkTrace = f.Measure()
+		o.Plaquette, o.LinkTrace = measured(f)
 	}
 	return onRanks(t, grid, func(c comm.Comm) error { return config.Write(c, path, f.Block(grid, c.Rank()), o) })
 }
@@ -87,7 +87,7 @@ func loadWith(t fataler, path string, grid []int, hints config.Hints) (l loaded,
 	if err != nil {
 		return l, err
 	}
-	return l, l.header.Check(l.Measure())
+	return l, l.header.Check(measured(l.Field))
 }
 
 func contents(t fataler, path string) []byte {

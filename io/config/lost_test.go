@@ -11,7 +11,7 @@ import (
 )
 
 func TestAFileThatLosesBytesNeverAppears(t *testing.T) {
-	field, grid := plainfield.Random(su(3, 4, 4, 4, 4), 1), []int{2, 1, 1, 2}
+	field, grid := randomField(su(3, 4, 4, 4, 4), 1), []int{2, 1, 1, 2}
 	for _, format := range []fileformat.Format{fileformat.NERSC, fileformat.ILDG, fileformat.MILC, fileformat.OpenQCD, fileformat.NPY} {
 		for _, compress := range []bool{false, true} {
 			dir := t.TempDir()

@@ -19,7 +19,7 @@ import (
 
 // rough is like a thermalised field, with a plaquette of about one half.
 func rough(s config.Shape, seed uint64) *plainfield.Field {
-	return plainfield.Near(s, 0.45/math.Sqrt(float64(s.N)), seed).InRandomGauge(seed)
+	return inRandomGauge(nearUnit(s, 0.45/math.Sqrt(float64(s.N)), seed), seed)
 }
 
 // eachSite visits the sites with the axes in the given order, slowest first.
@@ -57,25 +57,25 @@ func hirepFile(f *plainfield.Field, quaternions bool) []byte {
 	var reals []float64
 	eachSite(f.Size, []int{3, 0, 1, 2}, func(at []int) {
 		for _, mu := range []int{3, 0, 1, 2} {
-			u := f.Link(at, mu)
+			u := linkAt(f, at, mu)
 			if quaternions {
 				u = []float64{u[0], u[3], u[4], u[1]}
 			}
 			reals = append(reals, u...)
 		}
 	})
-	plaquette, _ := f.Measure()
+	plaquette, _ := measured(f)
 	return []byte(bigEndian(int32(f.N), timeFirst(f), plaquette, reals))
 }
 
 // openqcdFile states the plaquette times the given trace of a unit link.
 func openqcdFile(f *plainfield.Field, trace float64) []byte {
-	plaquette, _ := f.Measure()
+	plaquette, _ := measured(f)
 	reals := []float64{trace * plaquette}
 	eachSite(f.Size, []int{3, 0, 1, 2}, func(at []int) {
 		for _, mu := range []int{3, 0, 1, 2} {
 			if (at[0]+at[1]+at[2]+at[3])%2 == 1 {
-				reals = append(append(reals, f.Link(at, mu)...), f.Link(at, mu, -1-mu)...)
+				reals = append(append(reals, linkAt(f, at, mu)...), linkAt(f, at, mu, -1-mu)...)
 			}
 		}
 	})
@@ -99,9 +99,9 @@ func ildgFile(f *plainfield.Field, field string) []byte {
 func withBoundary(f *plainfield.Field, factor float64) *plainfield.Field {
 	g, time := &plainfield.Field{Shape: f.Shape, Reals: slices.Clone(f.Reals)}, len(f.Size)-1
 	eachSite(f.Size, []int{3, 2, 1, 0}, func(at []int) {
-		for i := range g.Link(at, time) {
+		for i := range linkAt(g, at, time) {
 			if at[time] == f.Size[time]-1 {
-				g.Link(at, time)[i] *= factor
+				linkAt(g, at, time)[i] *= factor
 			}
 		}
 	})
@@ -176,7 +176,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	refused(t, limeFile(record{"ildg-binary-data", strings.Repeat("text", 144)}), "do not begin with unitary matrices")
 
 	once := withBoundary(su3, -1)
-	copy(once.Link([]int{1, 0, 1, 3}, 3), su3.Link([]int{1, 0, 1, 3}, 3))
+	copy(linkAt(once, []int{1, 0, 1, 3}, 3), linkAt(su3, []int{1, 0, 1, 3}, 3))
 	refused(t, scidacFile(once), "7 of the 8 time links")
 
 	packed := gzipped(t, scidacFile(su3))
@@ -196,14 +196,14 @@ func TestBareLinksShowTheirExtents(t *testing.T) {
 	}
 	_, err := config.Open(comm.Self(), path, config.Hints{Size: []int{4, 6, 2, 2}})
 	wantError(t, err, "holds 384 sites of SU(3)")
-	for _, f := range []*plainfield.Field{plainfield.Random(su(3, 4, 2, 2, 4), 1), plainfield.Near(su(3, 4, 2, 2, 4), 0, 1), rough(su(2, 6, 4), 1)} {
+	for _, f := range []*plainfield.Field{randomField(su(3, 4, 2, 2, 4), 1), nearUnit(su(3, 4, 2, 2, 4), 0, 1), rough(su(2, 6, 4), 1)} {
 		holds(t, limeFile(record{"ildg-binary-data", bigEndian(f.Reals)}), config.Hints{Size: f.Size}, f, 0)
 	}
 }
 
 func TestLogicalNamesDifferWithTheLinks(t *testing.T) {
 	name := func(seed uint64) string {
-		return records(t, encoded(t, plainfield.Random(su(3, 2, 2, 2, 2), seed), config.Options{Format: fileformat.ILDG, Label: "one theory", Sequence: 1}))[5].text
+		return records(t, encoded(t, randomField(su(3, 2, 2, 2, 2), seed), config.Options{Format: fileformat.ILDG, Label: "one theory", Sequence: 1}))[5].text
 	}
 	if a, b := name(1), name(2); a == b || !strings.HasPrefix(a, "lfn://") {
 		t.Errorf("the names are %s and %s", a, b)

@@ -63,8 +63,8 @@ func TestRoundTripOnAnyGrid(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "c")
 	rapid.Check(t, func(t *rapid.T) {
 		o := drawOptions(t)
-		f := plainfield.Random(o.Shape, 1)
-		o.Plaquette, o.LinkTrace = f.Measure()
+		f := randomField(o.Shape, 1)
+		o.Plaquette, o.LinkTrace = measured(f)
 		o.Overwrite = true
 
 		serial := o
@@ -104,15 +104,15 @@ func TestRoundTripOnAnyGrid(t *testing.T) {
 // The reference is the format's definition, written out site by site. The
 // lattice is large enough for several slabs and workers.
 func TestOpenQCDOrder(t *testing.T) {
-	f := plainfield.Random(su(3, 18, 2, 4, 20), 2)
-	plaquette, _ := f.Measure()
+	f := randomField(su(3, 18, 2, 4, 20), 2)
+	plaquette, _ := measured(f)
 	want, _ := binary.Append(nil, binary.LittleEndian, []int32{20, 18, 2, 4})
 	want, _ = binary.Append(want, binary.LittleEndian, 3*plaquette)
 	for i := range int(f.Volume()) {
 		x, y, z, time := i/8%18, i/4%2, i%4, i/(8*18)
 		if at := []int{x, y, z, time}; (x+y+z+time)%2 == 1 {
 			for _, mu := range []int{3, 0, 1, 2} {
-				want, _ = binary.Append(want, binary.LittleEndian, slices.Concat(f.Link(at, mu), f.Link(at, mu, -1-mu)))
+				want, _ = binary.Append(want, binary.LittleEndian, slices.Concat(linkAt(f, at, mu), linkAt(f, at, mu, -1-mu)))
 			}
 		}
 	}
@@ -128,7 +128,7 @@ func TestOpenQCDOrder(t *testing.T) {
 
 // Rows of one site make enough frames for several pages and rounds.
 func TestManyFrames(t *testing.T) {
-	f := plainfield.Random(config.Shape{Size: []int{2, 20000}}, 3)
+	f := randomField(config.Shape{Size: []int{2, 20000}}, 3)
 	path := filepath.Join(t.TempDir(), "c")
 	must(t, save(t, path, f, []int{2}, config.Options{Format: fileformat.NPY, Compress: true}))
 	b := contents(t, path)
@@ -143,7 +143,7 @@ func TestManyFrames(t *testing.T) {
 }
 
 func TestCompressionGains(t *testing.T) {
-	random, cold := plainfield.Random(su(3, 8, 4, 4, 8), 4), plainfield.New(su(3, 8, 4, 4, 8))
+	random, cold := randomField(su(3, 8, 4, 4, 8), 4), plainfield.New(su(3, 8, 4, 4, 8))
 	for i := range cold.Reals {
 		if i%18%8 == 0 {
 			cold.Reals[i] = 1
@@ -161,7 +161,7 @@ func TestCompressionGains(t *testing.T) {
 
 func TestZstdProgram(t *testing.T) {
 	need.Program(t, "zstd")
-	f := plainfield.Random(su(3, 4, 4, 4, 4), 4)
+	f := randomField(su(3, 4, 4, 4, 4), 4)
 	for _, format := range fileformat.Writable() {
 		plain, path := encoded(t, f, config.Options{Format: format}), filepath.Join(t.TempDir(), "c.zst")
 		must(t, save(t, path, f, []int{2, 1, 1, 2}, config.Options{Format: format, Compress: true}))

@@ -49,7 +49,7 @@ func (g generated) WriteRow(at []int, src []float64) {
 
 // The files pass 4 GiB (2 GiB for MILC), where 32-bit offsets fail.
 func TestValidateLargeFiles(t *testing.T) {
-	shape, pool := su(3, 48, 48, 48, 68), plainfield.Random(su(3, 10007, 1, 1, 1), 9)
+	shape, pool := su(3, 48, 48, 48, 68), randomField(su(3, 10007, 1, 1, 1), 9)
 	for _, o := range []config.Options{
 		{Format: fileformat.NERSC, Rows: config.AllRows}, {Format: fileformat.ILDG, Compress: true}, {Format: fileformat.OpenQCD}, {Format: fileformat.MILC},
 	} {

@@ -46,11 +46,11 @@ func nerscFile(datatype string, reals []float64) []byte {
 	return b
 }
 
-func small(n int) *plainfield.Field { return plainfield.Random(su(n, 2, 2, 2, 4), 5) }
+func small(n int) *plainfield.Field { return randomField(su(n, 2, 2, 2, 4), 5) }
 
 func TestNERSCHeaders(t *testing.T) {
 	f := small(3)
-	plaquette, _ := f.Measure()
+	plaquette, _ := measured(f)
 	single := config.Options{Precision: 32}
 	for name, c := range map[string]struct {
 		o             config.Options
@@ -213,7 +213,7 @@ func TestMILCVariations(t *testing.T) {
 
 	b := milcFile(f, binary.BigEndian, false, nil)
 	path := fileOf(t, b)
-	plaquette, _ := f.Measure()
+	plaquette, _ := measured(f)
 	sidecar := func(plaquette float64, sums string) error {
 		must(t, os.WriteFile(path+".info", fmt.Appendf(nil, "gauge.checksums = \"%s\"\r\ngauge.ssplaq = %f\r\ngauge.stplaq = %f\r\n",
 			sums, 3*plaquette+0.1, 3*plaquette-0.1), 0o600))
@@ -239,7 +239,7 @@ func TestNPYAxes(t *testing.T) {
 		"{'descr': '<f8', 'fortran_order': False, 'shape': (6, 4), }":                 {Size: []int{4, 6}},
 		"{'descr': '<c16', 'fortran_order': False, 'shape': (5, 5), }":                {N: 5},
 	} {
-		f := plainfield.Random(shape, 6)
+		f := randomField(shape, 6)
 		b := encoded(t, f, config.Options{Format: fileformat.NPY})
 		data, _ := binary.Append(nil, binary.LittleEndian, f.Reals)
 		if want := fmt.Sprintf("\x93NUMPY\x01\x00\x76\x00%-117s\n%s", dict, data); string(b) != want {
@@ -257,7 +257,7 @@ func TestNPYAxes(t *testing.T) {
 }
 
 func TestAnotherReaderTakesOurNPY(t *testing.T) {
-	f := plainfield.Random(su(3, 2, 3, 4, 5), 6)
+	f := randomField(su(3, 2, 3, 4, 5), 6)
 	r, err := npy.NewReader(bytes.NewReader(encoded(t, f, config.Options{Format: fileformat.NPY})))
 	must(t, err)
 	var links []complex128

@@ -35,7 +35,7 @@ func deal(chains []*plainfield.Field, c comm.Comm, grid []int) (parts []Part) {
 func random(s config.Shape, count int) (Contents, []*plainfield.Field) {
 	var chains []*plainfield.Field
 	for i := range count {
-		chains = append(chains, plainfield.Random(s, uint64(i)))
+		chains = append(chains, plainfield.Gaussian(s, uint64(i)))
 	}
 	return Contents{[]byte(`{"step": 7}`), count, s}, chains
 }

@@ -56,20 +56,15 @@ func cudaExpression(n *node, names map[*node]string) string {
 			return fmt.Sprintf("%.17e", x)
 		}
 		return fmt.Sprintf("real(%#xull)", n.bits)
-	case opParam:
-		return fmt.Sprintf("K[%d]", n.bits)
 	case opFMA:
 		return fmt.Sprintf("fma(%s%s, %s, %s%s)", sign(n.negProduct, ""), in[0], in[1], sign(n.negAddend, ""), in[2])
-	case opShiftLeft:
-		return fmt.Sprintf("real(word(%s) << %d)", in[0], n.bits)
-	case opShiftRight:
-		return fmt.Sprintf("real(word(%s) >> %d)", in[0], n.bits)
 	}
 	return fmt.Sprintf(map[opcode]string{
 		opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s", opSqrt: "sqrt(%s)",
 		opMax: "%[1]s > %[2]s ? %[1]s : %[2]s", opMin: "%[1]s < %[2]s ? %[1]s : %[2]s", opLess: "real(%s < %s ? ~0ull : 0ull)",
 		opAnd: "real(word(%s) & word(%s))", opOr: "real(word(%s) | word(%s))", opXor: "real(word(%s) ^ word(%s))",
 		opAddInt: "real(word(%s) + word(%s))", opSubInt: "real(word(%s) - word(%s))",
+		opShiftLeft: "real(word(%s) << %d)", opShiftRight: "real(word(%s) >> %d)", opParam: "K[%d]",
 		opMulLow: "real(Word(unsigned(word(%s))) * unsigned(word(%s)))",
 	}[n.op], in...)
 }

@@ -129,14 +129,8 @@ func goExpression(n *node, names map[*node]string) string {
 			return "float64(" + strconv.FormatFloat(x, 'g', -1, 64) + ")"
 		}
 		return fmt.Sprintf("float(%#x)", n.bits)
-	case opParam:
-		return fmt.Sprintf("op.K[%d]", n.bits)
 	case opFMA:
 		return fmt.Sprintf("%s%s %s %s*%s", sign(n.negAddend, ""), in[2], sign(n.negProduct, "+"), in[0], in[1])
-	case opShiftLeft:
-		return fmt.Sprintf("float(word(%s) << %d)", in[0], n.bits)
-	case opShiftRight:
-		return fmt.Sprintf("float(word(%s) >> %d)", in[0], n.bits)
 	case opPermute:
 		return fmt.Sprintf("%s[uint32(word(%s))/2%%goLanes]", goVector(n.in[1].at), in[0])
 	}
@@ -145,15 +139,20 @@ func goExpression(n *node, names map[*node]string) string {
 		opMax: "larger(%s, %s)", opMin: "smaller(%s, %s)", opLess: "less(%s, %s)",
 		opAnd: "float(word(%s) & word(%s))", opOr: "float(word(%s) | word(%s))", opXor: "float(word(%s) ^ word(%s))",
 		opAddInt: "float(word(%s) + word(%s))", opSubInt: "float(word(%s) - word(%s))",
+		opShiftLeft: "float(word(%s) << %d)", opShiftRight: "float(word(%s) >> %d)", opParam: "op.K[%d]",
 		opMulLow: "float(uint64(uint32(word(%s))) * uint64(uint32(word(%s))))",
 	}[n.op], in...)
 }
 
 // What follows serves CUDA too.
 
+// inputs names the inputs of n. A parameter's index, or a shift count, comes last.
 func (n *node) inputs(names map[*node]string) (in []any) {
 	for _, x := range n.in {
 		in = append(in, names[x])
+	}
+	if n.op == opParam || n.op == opShiftLeft || n.op == opShiftRight {
+		in = append(in, n.bits)
 	}
 	return in
 }

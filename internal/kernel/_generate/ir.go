@@ -69,9 +69,14 @@ type kernel struct {
 	// prefetch is spread evenly over the instructions, since a processor drops the end of a burst. Only assembly does it.
 	prefetch []span
 	nodes    []*node
-	loads    map[place]*node
-	literals map[uint64]*node
-	params   map[int]*node
+	leaves   map[leaf]*node
+}
+
+// A leaf is a node without inputs: a load, a literal or a parameter.
+type leaf struct {
+	op   opcode
+	at   place
+	bits uint64
 }
 
 // A span is a tile of so many reals, some sites ahead of an argument's in a field. It need not exist.
@@ -88,8 +93,7 @@ const (
 type library struct{ kernels []*kernel }
 
 func (l *library) add(name, doc string, describe func(k *kernel)) {
-	k := &kernel{name: name, doc: doc,
-		loads: map[place]*node{}, literals: map[uint64]*node{}, params: map[int]*node{}}
+	k := &kernel{name: name, doc: doc, leaves: map[leaf]*node{}}
 	describe(k)
 	k.prune()
 	l.kernels = append(l.kernels, k)
@@ -125,39 +129,31 @@ func (k *kernel) emit(n *node) value {
 	return value{n: n}
 }
 
-// emitOnce emits n, unless a node is already known by that key.
-func emitOnce[K comparable](k *kernel, known map[K]*node, key K, n *node) value {
-	if known[key] == nil {
-		known[key] = k.emit(n).n
+// once emits a leaf, unless it is already known.
+func (k *kernel) once(l leaf) value {
+	if k.leaves[l] == nil {
+		k.leaves[l] = k.emit(&node{op: l.op, at: l.at, bits: l.bits}).n
 	}
-	return value{n: known[key]}
+	return value{n: k.leaves[l]}
 }
 
-func (k *kernel) loadAt(p place) value {
-	return emitOnce(k, k.loads, p, &node{op: opLoad, at: p})
-}
+func (k *kernel) loadAt(p place) value   { return k.once(leaf{op: opLoad, at: p}) }
+func (k *kernel) word(bits uint64) value { return k.once(leaf{op: opLiteral, bits: bits}) }
+func (k *kernel) param(i int) value      { return k.once(leaf{op: opParam, bits: uint64(i)}) }
 
 func (k *kernel) storeAt(p place, v value) {
 	k.emit(&node{op: opStore, at: p, in: []*node{k.plain(v)}})
-	delete(k.loads, p)
+	delete(k.leaves, leaf{op: opLoad, at: p})
 }
 
 func (k *kernel) load(arg, comp int) value     { return k.loadAt(place{arg, 0, comp}) }
 func (k *kernel) store(arg, comp int, v value) { k.storeAt(place{arg, 0, comp}, v) }
-
-func (k *kernel) word(bits uint64) value {
-	return emitOnce(k, k.literals, bits, &node{op: opLiteral, bits: bits})
-}
 
 func (k *kernel) number(x float64) value {
 	if x == 0 {
 		return value{}
 	}
 	return k.word(math.Float64bits(x))
-}
-
-func (k *kernel) param(i int) value {
-	return emitOnce(k, k.params, i, &node{op: opParam, bits: uint64(i)})
 }
 
 // plain gives a node that holds v, sign included.

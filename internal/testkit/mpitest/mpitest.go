@@ -10,7 +10,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,9 +22,6 @@ import (
 
 // timeout ends ranks that hang.
 const timeout = 3 * time.Minute
-
-// rankVariable marks a test binary that Rerun started.
-const rankVariable = "LATFLOW_TEST_RANKS"
 
 // Launcher returns the words that precede "-np N program", or nil if this
 // build cannot run on several ranks.
@@ -72,43 +68,4 @@ func Command(t testing.TB, n int, program string, args ...string) *exec.Cmd {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 5 * time.Second
 	return cmd
-}
-
-// IsRank reports whether this process is a rank that TestCommand started.
-func IsRank() bool { return os.Getenv(rankVariable) != "" }
-
-// TestCommand is Command for the calling test: each rank runs that test alone,
-// with IsRank true.
-func TestCommand(t *testing.T, n int) *exec.Cmd {
-	t.Helper()
-	binary, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
-	levels := strings.Split(t.Name(), "/")
-	for i, name := range levels {
-		levels[i] = "^" + regexp.QuoteMeta(name) + "$"
-	}
-	cmd := Command(t, n, binary, "-test.v", "-test.run="+strings.Join(levels, "/"))
-	cmd.Env = append(cmd.Env, rankVariable+"="+strconv.Itoa(n))
-	return cmd
-}
-
-// Rerun runs the calling test again on n ranks, and fails unless all pass. It
-// returns true on those ranks and false in the process that started them:
-//
-//	if !mpitest.Rerun(t, 4) {
-//		return
-//	}
-//	world, err := comm.Start()
-func Rerun(t *testing.T, n int) bool {
-	t.Helper()
-	if IsRank() {
-		return true
-	}
-	out, err := TestCommand(t, n).CombinedOutput()
-	if passed := strings.Count(string(out), "--- PASS: "+t.Name()+" ("); err != nil || passed != n {
-		t.Fatalf("%d of %d ranks passed (launcher: %v):\n%s", passed, n, err, out)
-	}
-	return false
 }

@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/cmplx"
 	"math/rand/v2"
+
+	"gonum.org/v1/gonum/cmplxs"
 )
 
 // A Matrix is square, and indexed by row and then column. Its exported methods
@@ -64,12 +66,9 @@ func (a Matrix) Mul(b Matrix) Matrix {
 // setMul overwrites a with b c.
 func (a Matrix) setMul(b, c Matrix) {
 	for i, row := range a {
-		for j := range row {
-			var sum complex128
-			for k, x := range b[i] {
-				sum += x * c[k][j]
-			}
-			row[j] = sum
+		clear(row)
+		for k, x := range b[i] {
+			cmplxs.AddScaled(row, x, c[k])
 		}
 	}
 }
@@ -78,11 +77,7 @@ func (a Matrix) setMul(b, c Matrix) {
 func (a Matrix) setMulDagger(b, c Matrix) {
 	for i, row := range a {
 		for j := range row {
-			var sum complex128
-			for k, x := range b[i] {
-				sum += x * cmplx.Conj(c[j][k])
-			}
-			row[j] = sum
+			row[j] = cmplxs.Dot(c[j], b[i]) // which conjugates the first
 		}
 	}
 }
@@ -177,29 +172,14 @@ func Generators(n int, special bool) []Matrix {
 // HaarMatrix draws from the Haar measure of SU(n) if special, else of U(n).
 func HaarMatrix(n int, special bool, rng *rand.Rand) Matrix {
 	u := NewMatrix(n, func(_, _ int) complex128 { return complex(rng.NormFloat64(), rng.NormFloat64()) })
-	dot := func(v, w []complex128) (sum complex128) {
-		for j := range v {
-			sum += cmplx.Conj(v[j]) * w[j]
-		}
-		return sum
-	}
 	for i, row := range u { // Gram-Schmidt
 		for _, above := range u[:i] {
-			overlap := dot(above, row)
-			for j := range row {
-				row[j] -= overlap * above[j]
-			}
+			cmplxs.AddScaled(row, -cmplxs.Dot(above, row), above)
 		}
-		norm := cmplx.Sqrt(dot(row, row))
-		for j := range row {
-			row[j] /= norm
-		}
+		cmplxs.ScaleReal(1/cmplxs.Norm(row, 2), row)
 	}
 	if special {
-		det := u.Det()
-		for j := range u[0] {
-			u[0][j] /= det
-		}
+		cmplxs.Scale(1/u.Det(), u[0])
 	}
 	return u
 }

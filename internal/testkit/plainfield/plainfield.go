@@ -4,12 +4,9 @@ package plainfield
 
 import (
 	"math"
-	"slices"
-
-	"gonum.org/v1/gonum/floats"
+	"math/rand/v2"
 
 	"latflow/internal/fileformat"
-	"latflow/internal/testkit/plain"
 )
 
 // Field is a whole configuration in the common order.
@@ -23,22 +20,17 @@ func New(s fileformat.Shape) *Field {
 	return &Field{s, make([]float64, s.Volume()*int64(s.SiteReals()))}
 }
 
-// Link returns the reals of U_mu at a site, taken periodically after a step
-// along each of the given axes (backwards along axis a for -1-a).
-func (f *Field) Link(at []int, mu int, steps ...int) []float64 {
-	at = slices.Clone(at)
-	for _, a := range steps {
-		if a >= 0 {
-			at[a] = (at[a] + 1) % f.Size[a]
-		} else {
-			at[-1-a] = (at[-1-a] + f.Size[-1-a] - 1) % f.Size[-1-a]
-		}
+// Gaussian returns a field of normal numbers. Its links lie in no group.
+func Gaussian(s fileformat.Shape, seed uint64) *Field {
+	f, rng := New(s), rand.New(rand.NewPCG(seed, 0))
+	for i := range f.Reals {
+		f.Reals[i] = rng.NormFloat64()
 	}
-	n := 2 * f.N * f.N
-	return f.from(at)[mu*n:][:n]
+	return f
 }
 
-func (f *Field) from(at []int) []float64 {
+// From returns the reals from a site on.
+func (f *Field) From(at []int) []float64 {
 	site := 0
 	for i := len(at) - 1; i >= 0; i-- {
 		site = site*f.Size[i] + at[i]
@@ -46,51 +38,57 @@ func (f *Field) from(at []int) []float64 {
 	return f.Reals[site*f.SiteReals():]
 }
 
-// matrix is a copy of Link.
-func (f *Field) matrix(at []int, mu int, steps ...int) plain.Matrix {
-	u := f.Link(at, mu, steps...)
-	return plain.NewMatrix(f.N, func(i, j int) complex128 { return complex(u[2*(i*f.N+j)], u[2*(i*f.N+j)+1]) })
-}
-
-func store(link []float64, u plain.Matrix) {
-	for i, z := range slices.Concat(u...) {
-		link[2*i], link[2*i+1] = real(z), imag(z)
-	}
-}
-
-// coordinates returns the site at a position in the common order.
-func (f *Field) coordinates(site int64) (at []int) {
-	for _, l := range f.Size {
-		at, site = append(at, int(site%int64(l))), site/int64(l)
-	}
-	return at
-}
-
-// Measure returns the plaquette and the link trace, both 1 for unit links.
-func (f *Field) Measure() (plaquette, linkTrace float64) {
-	n, d := f.N, len(f.Size)
-	if n == 0 || d < 2 {
-		return 0, 0
-	}
-	sums := make([]float64, f.Volume())
-	for site := range f.Volume() {
-		at := f.coordinates(site)
-		for mu := range d {
-			linkTrace += real(f.matrix(at, mu).Trace())
-			for nu := range mu {
-				there, back := f.matrix(at, mu).Mul(f.matrix(at, nu, mu)), f.matrix(at, nu).Mul(f.matrix(at, mu, nu))
-				sums[site] += real(there.Mul(back.Dagger()).Trace())
-			}
-		}
-	}
-	links := float64(f.Volume()) * float64(d*n)
-	return 2 * floats.SumCompensated(sums) / (links * float64(d-1)), linkTrace / links
-}
-
-// Distance is the largest difference between the reals of two fields.
+// Distance is the largest difference between the reals of two fields, or NaN if one is.
 func (f *Field) Distance(g *Field) (d float64) {
 	for i, x := range f.Reals {
 		d = max(d, math.Abs(x-g.Reals[i]))
 	}
 	return d
+}
+
+// Ranks is the number of ranks in a grid.
+func Ranks(grid []int) int { return int(fileformat.Shape{Size: grid}.Volume()) }
+
+// Block is one rank's window on a field. It panics if asked to leave its box.
+type Block struct {
+	field        *Field
+	origin, size []int
+}
+
+// Block returns a rank's part, for a grid that need not divide the extents.
+// Axes past the end of grid are whole.
+func (f *Field) Block(grid []int, rank int) Block {
+	b := Block{field: f}
+	for i, l := range f.Size {
+		g := 1
+		if i < len(grid) {
+			g = grid[i]
+		}
+		from, to := rank%g*l/g, (rank%g+1)*l/g
+		b.origin, b.size, rank = append(b.origin, from), append(b.size, to-from), rank/g
+	}
+	return b
+}
+
+// Box implements config.Block.
+func (b Block) Box() (origin, size []int) { return b.origin, b.size }
+
+// ReadRow implements config.Block.
+func (b Block) ReadRow(at []int, dst []float64) { copy(dst, b.row(at, len(dst))) }
+
+// WriteRow implements config.Block.
+func (b Block) WriteRow(at []int, src []float64) { copy(b.row(at, len(src)), src) }
+
+func (b Block) row(at []int, reals int) []float64 {
+	sites := reals / b.field.SiteReals()
+	if sites == 0 || sites*b.field.SiteReals() != reals {
+		panic("a row is not a whole number of sites")
+	}
+	for i, x := range at {
+		if x < b.origin[i] || x+sites > b.origin[i]+b.size[i] {
+			panic("a row leaves the box")
+		}
+		sites = 1
+	}
+	return b.field.From(at)[:reals]
 }
