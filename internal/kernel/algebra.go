@@ -124,12 +124,6 @@ func (u *Unit) Exp() Kernel {
 	}
 }
 
-func fill(s []float64, x float64) {
-	for i := range s {
-		s[i] = x
-	}
-}
-
 // generalExp sums the series to degree 16 in six products, as a polynomial in X⁴
 // whose coefficients are cubic in X (Paterson and Stockmeyer).
 func (u *Unit) generalExp() Kernel {

@@ -128,9 +128,7 @@ func (u *Unit) Identity() *Operand {
 	one := u.Repeated(u.Reals())
 	tile := one.Tile(0, u.Reals()*u.Lanes)
 	for i := range u.Rows() {
-		for l := range u.Lanes {
-			tile[2*(i*u.N+i)*u.Lanes+l] = 1
-		}
+		fill(tile[2*(i*u.N+i)*u.Lanes:][:u.Lanes], 1)
 	}
 	return one
 }

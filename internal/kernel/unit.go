@@ -135,3 +135,9 @@ func (u *Unit) ComplexMul(conjA, conjB, add bool) Kernel {
 // Accumulate adds the real a1 to the three limbs a0. Limb i takes whole multiples of
 // the quantum q for which K_i = 1.5·2^52 q, so that its sum is exact in any order.
 func (u *Unit) Accumulate() Kernel { return u.kernel("accumulate") }
+
+func fill(s []float64, x float64) {
+	for i := range s {
+		s[i] = x
+	}
+}

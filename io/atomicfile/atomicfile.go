@@ -60,13 +60,11 @@ func (n node) write(c comm.Comm, path string, overwrite bool, fill func(*File) e
 	if err == nil {
 		return nil
 	}
-	if f.file != nil {
-		if f.rank == 0 && LeadsTo(f.temporary(), f.file) {
-			_ = os.Remove(f.temporary()) // the first error is the one to report
-		}
-		_ = f.file.Close()
+	if f.rank == 0 && LeadsTo(f.temporary(), f.file) {
+		_ = os.Remove(f.temporary()) // the first error is the one to report
 	}
-	c.Barrier() // no rank returns while the temporary exists
+	_ = f.file.Close() // which a nil file allows
+	c.Barrier()        // no rank returns while the temporary exists
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 

@@ -95,9 +95,7 @@ func Open(c comm.Comm, path string, hints Hints) (*File, error) {
 		})
 	}
 	if err != nil {
-		if file != nil {
-			_ = file.Close()
-		}
+		_ = file.Close() // which a nil file allows
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	l := d.Layout

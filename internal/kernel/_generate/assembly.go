@@ -186,7 +186,7 @@ func (f *function) hoisted(n *node) bool { return f.hoist && n.op == opParam }
 
 func (f *function) prepareVectors() {
 	f.vectors = allocator{
-		registers: f.registers, holder: make([]*node, len(f.registers)),
+		registers: f.registers, holder: make([]*node, len(f.registers)), hoisted: f.hoisted,
 		pinned: map[*node]bool{}, uses: map[*node][]int{}, home: map[*node]operand.Mem{},
 		move: func(from, to operand.Op) { f.VMOVUPD(from, to) },
 		fetch: func(n *node, to reg.VecPhysical) {
@@ -254,10 +254,10 @@ func (f *function) writeStore(n, old *node) {
 	if old != nil && v.nextUse(old) != never {
 		v.inRegister(old)
 		delete(v.home, old)
-		v.release([]*node{old}, f.hoisted)
+		v.release(old)
 	}
 	f.VMOVUPD(from, f.address(n.at))
-	v.release(n.in, f.hoisted)
+	v.release(n.in...)
 }
 
 // writeFMA overwrites an input that is not needed again, or else a copy of the addend.
@@ -271,12 +271,9 @@ func (f *function) writeFMA(n *node) {
 	if n.negAddend {
 		sign++
 	}
-	dying := func(x *node) bool {
-		_, loaded := v.register(x)
-		return loaded && !f.hoisted(x) && v.nextUse(x) == never
-	}
+	dying := func(x *node) bool { return v.loaded(x) && !f.hoisted(x) && v.nextUse(x) == never }
 	for _, x := range n.in {
-		if _, loaded := v.register(x); loaded {
+		if v.loaded(x) {
 			v.pinned[x] = true
 		}
 	}
@@ -288,7 +285,7 @@ func (f *function) writeFMA(n *node) {
 		factor, result := v.inRegister(b), v.inRegister(a)
 		[]func(...operand.Op){f.VFMADD213PD, f.VFMSUB213PD, f.VFNMADD213PD, f.VFNMSUB213PD}[sign](v.anywhere(c), factor, result)
 		v.handOver(a, n)
-		v.release(n.in, f.hoisted)
+		v.release(n.in...)
 		return
 	}
 	first := v.inRegister(a)
@@ -303,7 +300,7 @@ func (f *function) writeFMA(n *node) {
 		f.VMOVUPD(from, result)
 	}
 	[]func(...operand.Op){f.VFMADD231PD, f.VFMSUB231PD, f.VFNMADD231PD, f.VFNMSUB231PD}[sign](second, first, result)
-	v.release(n.in, f.hoisted)
+	v.release(n.in...)
 }
 
 func (f *function) writeArithmetic(n *node) {
@@ -313,17 +310,15 @@ func (f *function) writeArithmetic(n *node) {
 	if commutes && v.staysInMemory(in[0]) {
 		slices.Reverse(in)
 	}
-	if len(in) == 2 {
-		if _, loaded := v.register(in[1]); loaded {
-			v.pinned[in[1]] = true
-		}
+	if len(in) == 2 && v.loaded(in[1]) {
+		v.pinned[in[1]] = true
 	}
 	// Go's operand order is the reverse of Intel's: second input, first input, result.
 	operands := []operand.Op{v.inRegister(in[0])}
 	if len(in) == 2 {
 		operands = []operand.Op{v.anywhere(in[1]), operands[0]}
 	}
-	v.release(in, f.hoisted)
+	v.release(in...)
 	result := v.claim(n)
 	operands = append(operands, result)
 	switch n.op {

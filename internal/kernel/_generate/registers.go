@@ -20,6 +20,7 @@ type allocator struct {
 	now       int
 	move      func(from, to operand.Op)
 	fetch     func(n *node, to reg.VecPhysical) // loads a value that has no home
+	hoisted   func(*node) bool                  // such a value keeps its register
 	spillSlot func() operand.Mem
 }
 
@@ -34,12 +35,7 @@ func (a *allocator) nextUse(n *node) int {
 	return never
 }
 
-func (a *allocator) register(n *node) (reg.VecPhysical, bool) {
-	if i := slices.Index(a.holder, n); i >= 0 {
-		return a.registers[i], true
-	}
-	return nil, false
-}
+func (a *allocator) loaded(n *node) bool { return slices.Contains(a.holder, n) }
 
 func (a *allocator) inMemory(n *node) bool {
 	_, ok := a.home[n]
@@ -74,8 +70,8 @@ func (a *allocator) claim(n *node) reg.VecPhysical {
 // inRegister brings n into a register, and pins it there.
 func (a *allocator) inRegister(n *node) reg.VecPhysical {
 	a.pinned[n] = true
-	if r, ok := a.register(n); ok {
-		return r
+	if i := slices.Index(a.holder, n); i >= 0 {
+		return a.registers[i]
 	}
 	r := a.claim(n)
 	if home, ok := a.home[n]; ok {
@@ -89,9 +85,8 @@ func (a *allocator) inRegister(n *node) reg.VecPhysical {
 // staysInMemory reports whether n is better used as a memory operand than loaded.
 func (a *allocator) staysInMemory(n *node) bool {
 	const soon = 14 // instructions; a later use is not worth holding a register for
-	_, loaded := a.register(n)
 	_, hasHome := a.home[n]
-	return !loaded && hasHome && a.nextUse(n)-a.now > soon
+	return !a.loaded(n) && hasHome && a.nextUse(n)-a.now > soon
 }
 
 // anywhere gives n as a register or a memory operand.
@@ -106,9 +101,9 @@ func (a *allocator) anywhere(n *node) operand.Op {
 func (a *allocator) handOver(from, to *node) { a.holder[slices.Index(a.holder, from)] = to }
 
 // release frees the registers of those inputs that are not used again.
-func (a *allocator) release(inputs []*node, hoisted func(*node) bool) {
+func (a *allocator) release(inputs ...*node) {
 	for _, n := range inputs {
-		if hoisted(n) {
+		if a.hoisted(n) {
 			continue
 		}
 		delete(a.pinned, n)

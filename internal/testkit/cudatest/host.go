@@ -2,6 +2,7 @@
 package cudatest
 
 import (
+	"cmp"
 	_ "embed" // host.h
 	"fmt"
 	"os"
@@ -92,10 +93,7 @@ func (h *Host) Used() (bytes int) {
 
 // Available is the memory that is free.
 func (h *Host) Available() (float64, error) {
-	if h.Memory == 0 {
-		return 1e9 - float64(h.Used()), nil
-	}
-	return float64(h.Memory - h.Used()), nil
+	return float64(cmp.Or(h.Memory, 1e9) - h.Used()), nil
 }
 
 // Compile builds the kernels that it has not seen, as one shared library.

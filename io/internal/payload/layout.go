@@ -18,9 +18,6 @@ import (
 	"latflow/internal/finite"
 )
 
-// Block is one rank's part of one configuration.
-type Block = fields.Block
-
 // Shape says what a configuration is made of.
 type Shape = fileformat.Shape
 
@@ -44,7 +41,7 @@ func Index(at, size []int) int64 {
 }
 
 // BoxVolume returns the number of sites in b, which must lie inside s.
-func BoxVolume(b Block, s Shape) (int64, error) {
+func BoxVolume(b fields.Block, s Shape) (int64, error) {
 	origin, size := b.Box()
 	ok := len(origin) == len(s.Size) && len(size) == len(s.Size)
 	for i := 0; ok && i < len(size); i++ {

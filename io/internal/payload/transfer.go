@@ -3,13 +3,15 @@ package payload
 import (
 	"io"
 	"slices"
+
+	"latflow/fields"
 )
 
 // Transfer moves one rank's block to or from a file, without communication.
 type Transfer struct {
 	Layout
 	Checksum Checksum
-	Block    Block // must pass BoxVolume
+	Block    fields.Block // must pass BoxVolume
 	Threads  int
 }
 
