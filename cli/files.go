@@ -44,5 +44,8 @@ func describe(path string, h config.Header) fileFacts {
 }
 
 func (f fileFacts) contents() string {
+	if len(f.Size) == 0 {
+		return fmt.Sprintf("%s, one %s matrix", f.Format, f.Group)
+	}
 	return fmt.Sprintf("%s, %s on %s", f.Format, f.Group, phrase.Extents(f.Size, "×"))
 }

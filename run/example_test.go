@@ -10,13 +10,6 @@ import (
 	"latflow/run"
 )
 
-// silence is a run.Progress that shows nothing.
-type silence struct{}
-
-func (silence) Note(string, ...any)    {}
-func (silence) Stage(string, int, int) {}
-func (silence) Advance(int)            {}
-
 // A job from Go, with a ready model.
 func ExampleMachine_Run() {
 	dir, err := os.MkdirTemp("", "example")
@@ -36,7 +29,7 @@ func ExampleMachine_Run() {
 	if err != nil {
 		panic(err)
 	}
-	summary, err := machine.Run(job, run.Options{Sample: true, Progress: silence{}})
+	summary, err := machine.Run(job, run.Options{Sample: true})
 	if err != nil {
 		panic(err)
 	}
