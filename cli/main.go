@@ -2,6 +2,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"latflow/decomp/comm"
+	"latflow/internal/kernel"
 	"latflow/io/config"
 	"latflow/params"
 	"latflow/run"
@@ -143,4 +145,16 @@ func (a *app) print(r result) error {
 		return json.NewEncoder(a.stdout).Encode(r)
 	}
 	return r.WriteText(a.stdout)
+}
+
+// commit is set by the Makefile, through the linker.
+var commit = "unknown"
+
+func version(world *comm.World) string {
+	var kernels []string
+	for _, set := range kernel.Available() {
+		kernels = append(kernels, set.Name)
+	}
+	return fmt.Sprintf("latflow, commit %s, %s %s/%s\nkernels: %s\nMPI: %s",
+		commit, runtime.Version(), runtime.GOOS, runtime.GOARCH, strings.Join(kernels, ", "), cmp.Or(world.Library, "none"))
 }

@@ -5,9 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
+	"reflect"
 	"slices"
 
+	"latflow/decomp/comm"
+	"latflow/io/lockfile"
 	"latflow/io/runfolder"
 	"latflow/measure"
 	"latflow/measure/analysis"
@@ -79,4 +83,83 @@ func DescribeJob(facts *runfolder.Facts, job *params.Job) {
 			facts.Exact, facts.ExactLogZ = answers.Values, &answers.LogZ
 		}
 	}
+}
+
+// Analyze makes a folder's summary again from its tables. Of a run that has not ended, it
+// takes the steps up to the last checkpoint. It writes nothing while a run has the folder.
+func Analyze(dir string, choices analysis.Choices) (*analysis.Summary, error) {
+	saved, _ := runfolder.ReadCheckpoint(comm.Self(), filepath.Join(dir, runfolder.CheckpointFile))
+	summary, err := analyzeFolder(dir, saved, choices)
+	if err != nil {
+		return nil, err
+	}
+	// The lock is held for so short a time that a starting run waits for it.
+	lock, err := lockfile.Acquire(filepath.Join(dir, runfolder.LockFile), 0, nil)
+	if err == nil {
+		defer lock.Release()
+		if now, _ := runfolder.ReadCheckpoint(comm.Self(), filepath.Join(dir, runfolder.CheckpointFile)); reflect.DeepEqual(now, saved) {
+			return summary, store(summary)
+		}
+		err = lockfile.ErrHeld
+	}
+	if !errors.Is(err, lockfile.ErrHeld) {
+		return nil, fmt.Errorf("cannot write the folder %s: %w", dir, err)
+	}
+	summary.Notes = append(summary.Notes, fmt.Sprintf("nothing was written, since the folder is %v", err))
+	return summary, nil
+}
+
+// analyzeFolder takes a checkpoint that may be nil.
+func analyzeFolder(dir string, saved *runfolder.Checkpoint, choices analysis.Choices) (summary *analysis.Summary, err error) {
+	old, unread := Read(dir)
+	job, _ := runfolder.LoadJob(dir)
+	var facts runfolder.Facts
+	var drawn int
+	note := func(format string, args ...any) {
+		if err == nil {
+			summary.Notes = append(summary.Notes, fmt.Sprintf(format, args...))
+		}
+	}
+	// A summary that is ahead of the checkpoint is that of a run whose checkpoint was replaced by an older one.
+	switch sampled := saved != nil && saved.Rows() > 0 && (old == nil || old.Drawn() <= saved.Rows() || runfolder.IsRedrawing(dir)); {
+	case sampled && job != nil && !saved.Complete(job.Sample.Count):
+		summary, err = analyzeTables(dir, saved.Facts, saved, choices)
+		note("the run has not ended: its last checkpoint has %d of %d steps", saved.Rows(), job.Sample.Count)
+		return summary, err
+	case sampled && (old == nil || old.Drawn() != saved.Rows()):
+		facts, drawn = saved.Facts, saved.Rows()
+	case old != nil:
+		facts, drawn = old.Facts, old.Drawn()
+		facts.FlowAuto = facts.FlowAuto || job != nil && job.Measure.FlowAuto
+	case !errors.Is(unread, fs.ErrNotExist):
+		return nil, unread
+	case runfolder.IsScan(dir):
+		return nil, params.Usage("%s holds a scan: analyse the runs in its subfolders, and run the scan again for its table", dir)
+	case job == nil || job.Prior.Set || saved != nil || !runfolder.Exists(filepath.Join(dir, runfolder.HistoryFile)):
+		return nil, fmt.Errorf("%s holds no run with samples: it has neither %s nor a checkpoint of some", dir, runfolder.SummaryFile)
+	default:
+		DescribeJob(&facts, job)
+		summary, err = analyzeTables(dir, facts, nil, choices)
+		note("without %s or a checkpoint, the times and a flow's integration error are unknown", runfolder.SummaryFile)
+		return summary, err
+	}
+	if summary, err = analyzeTables(dir, facts, nil, choices); err == nil && summary.Drawn() != drawn {
+		note("%s has %d rows, but the run drew %d steps", runfolder.HistoryFile, summary.Drawn(), drawn)
+	}
+	return summary, err
+}
+
+// Finished returns the summary of a run that has ended with at least count steps, or else nil. Its checkpoint may be gone.
+// If either file is at fault, the run is not finished: an attempt at it deals with that.
+func Finished(dir string, count int) *analysis.Summary {
+	summary, _ := Read(dir)
+	if summary == nil || summary.Drawn() < count || summary.AwaitsStartCheck() || runfolder.IsRedrawing(dir) {
+		return nil
+	}
+	// An older checkpoint does no harm while the tables are whole.
+	saved, _ := runfolder.ReadCheckpoint(comm.Self(), filepath.Join(dir, runfolder.CheckpointFile))
+	if saved != nil && saved.Rows() >= summary.Drawn() && (saved.Rows() > summary.Drawn() || !saved.Complete(0)) {
+		return nil
+	}
+	return summary
 }
