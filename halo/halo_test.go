@@ -8,6 +8,7 @@ import (
 
 	"latflow/decomp"
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 )
 
 // everyThird is the sites whose coordinates add up to a multiple of three.
@@ -24,7 +25,7 @@ func TestGhostsHoldTheirSites(t *testing.T) {
 			grid, extents = append(grid, n), append(extents, n*rapid.IntRange(1, 4).Draw(t, "block"))
 		}
 		samples, depth := rapid.IntRange(1, 5).Draw(t, "samples"), rapid.IntRange(1, 3).Draw(t, "depth")
-		err := comm.Local(decomp.Volume(decomp.Extents(grid)), func(c comm.Comm) (err error) {
+		err := commtest.Local(decomp.Volume(decomp.Extents(grid)), func(c comm.Comm) (err error) {
 			l := decomp.NewLayout(decomp.NewLattice(extents...), decomp.Extents(grid), c.Rank(), 8, samples)
 			l.SetDepth(depth)
 			e, data := New(l, c), make([]float64, decomp.Volume(l.Padded())*reals*l.Lanes)

@@ -10,6 +10,7 @@ import (
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
+	"latflow/internal/testkit/commtest"
 	"latflow/params"
 )
 
@@ -18,7 +19,7 @@ func TestAnyRanksHoldEachResidentSampleOnce(t *testing.T) {
 		shape := params.Shape{N: 2, Special: true, Size: rapid.SliceOfN(rapid.SampledFrom([]int{2, 3, 4, 6, 8, 16}), 2, 3).Draw(t, "size")}
 		w := action.Workload{Shape: shape, Samples: rapid.IntRange(1, 40).Draw(t, "samples"), Resident: true, Alone: rapid.Bool().Draw(t, "alone")}
 		ranks, threads := rapid.IntRange(1, 4).Draw(t, "ranks"), rapid.IntRange(1, 3).Draw(t, "threads")
-		err := comm.Local(ranks, func(world comm.Comm) error {
+		err := commtest.Local(ranks, func(world comm.Comm) error {
 			team := must.Have(must.Have(New(world, threads, ranks, "")).Team(w))
 			defer team.Close()
 			sites := make([]int64, w.Samples)
@@ -39,7 +40,7 @@ func TestAnyRanksHoldEachResidentSampleOnce(t *testing.T) {
 }
 
 func TestRanksIdleWhereAFileCannotBeSplitOverAll(t *testing.T) {
-	err := comm.Local(3, func(world comm.Comm) error {
+	err := commtest.Local(3, func(world comm.Comm) error {
 		team := must.Have(must.Have(New(world, 1, 3, "")).Spread(params.Shape{N: 1, Size: []int{16, 16}}))
 		if team != nil {
 			defer team.Close()

@@ -14,6 +14,7 @@ import (
 
 	"latflow/action/cuda"
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/cudatest"
 	"latflow/params"
 	"latflow/run"
@@ -32,7 +33,7 @@ func runOnDevices(dir, sets string, openers ...func() (cuda.Device, error)) erro
 		list = append(list, "parallel.device=cuda")
 	}
 	ranks := max(1, len(openers))
-	return comm.Local(ranks, func(world comm.Comm) error {
+	return commtest.Local(ranks, func(world comm.Comm) error {
 		m, err := run.NewMachine(world, 1, ranks, "")
 		if err != nil {
 			return err

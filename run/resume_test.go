@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 	"latflow/io/runfolder"
 	"latflow/measure/analysis"
 	"latflow/measure/results"
@@ -34,7 +35,7 @@ func newTrial(t *testing.T, keys string) trial {
 func (t trial) attempt(ranks int, options Options, keys ...string) error {
 	options.Train, options.Sample = true, true // and no Progress
 	var outcome error
-	err := comm.Local(ranks, func(c comm.Comm) error {
+	err := commtest.Local(ranks, func(c comm.Comm) error {
 		job, err := params.Parse("job.toml", nil, slices.Concat(t.keys, keys, []string{"output.dir=" + t.dir}))
 		if err != nil {
 			return err

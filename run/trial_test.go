@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 	"latflow/measure/analysis"
 	"latflow/params"
 	"latflow/run"
@@ -55,7 +56,7 @@ func (tr trial) run(t testing.TB) trialResult {
 	t.Helper()
 	r := trialResult{t: t, dir: t.TempDir()}
 	sets := append(slices.Clip(tr.sets), "output.dir="+strconv.Quote(r.dir))
-	err := comm.Local(tr.ranks, func(world comm.Comm) error {
+	err := commtest.Local(tr.ranks, func(world comm.Comm) error {
 		m, err := run.NewMachine(world, tr.threads, tr.ranks, tr.kernels)
 		if err != nil {
 			return err

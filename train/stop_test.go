@@ -10,6 +10,7 @@ import (
 	"latflow/action/program"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/rig"
 	"latflow/params"
 )
@@ -76,7 +77,7 @@ func TestAHaltOnOneRankChangesNothing(t *testing.T) {
 	for _, plan := range wholePlans(alone) {
 		alone.questions.Store(0)
 		want := must.Have(Train(plan, alone, new(State)))
-		if err := comm.Local(2, func(world comm.Comm) error {
+		if err := commtest.Local(2, func(world comm.Comm) error {
 			h, state := newHost(alone.group, alone.size...), new(State)
 			h.world, h.blocks = world, 2
 			for _, share := range []int64{50, 7, 3} {

@@ -19,6 +19,7 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/internal/must"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/rig"
 	"latflow/luscher"
 	"latflow/params"
@@ -228,7 +229,7 @@ func TestModelDoesNotDependOnTheSplit(t *testing.T) {
 	for _, plan := range wholePlans(alone) {
 		want := must.Have(Train(plan, alone, new(State)))
 		for _, split := range []struct{ ranks, blocks, threads int }{{3, 1, 2}, {2, 2, 1}} {
-			if err := comm.Local(split.ranks, func(world comm.Comm) error {
+			if err := commtest.Local(split.ranks, func(world comm.Comm) error {
 				h := newHost(alone.group, alone.size...)
 				h.world, h.blocks, h.threads = world, split.blocks, split.threads
 				if got := must.Have(Train(plan, h, new(State))); !reflect.DeepEqual(got.Model, want.Model) {

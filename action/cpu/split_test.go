@@ -17,6 +17,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/fields"
 	"latflow/internal/kernel"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/rig"
 )
 
@@ -62,7 +63,7 @@ func (p probe) field(name string, f action.Field, reals int) {
 func (s split) run(t rapid.TB, config cpu.Config, work func(probe)) record {
 	r, lock := record{}, new(sync.Mutex)
 	config.Samples, config.Threads, config.Grid = s.samples, s.threads, decomp.Extents(s.grid)
-	err := comm.Local(decomp.Volume(config.Grid), func(c comm.Comm) error {
+	err := commtest.Local(decomp.Volume(config.Grid), func(c comm.Comm) error {
 		config := config
 		config.Comm = c
 		b := cpu.New(config)

@@ -17,6 +17,7 @@ import (
 	"latflow/fields"
 	"latflow/integrator"
 	"latflow/internal/must"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/cudatest"
 	"latflow/internal/testkit/need"
 	"latflow/internal/testkit/rig"
@@ -101,7 +102,7 @@ func TestBackendMatchesTheCPU(t *testing.T) {
 				for range decomp.Volume(grid) {
 					devices = append(devices, cudatest.Device(t, host))
 				}
-				if err := comm.Local(len(devices), func(world comm.Comm) error {
+				if err := commtest.Local(len(devices), func(world comm.Comm) error {
 					b := cuda.New(cuda.Config{GPU: cuda.NewGPU(devices[world.Rank()]), Lattice: decomp.NewLattice(c.size...),
 						Group: c.group, Samples: samples, Comm: world, Grid: grid})
 					defer b.Close()

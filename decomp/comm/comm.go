@@ -1,5 +1,4 @@
-// Package comm connects the ranks of a run: through the system's MPI (build
-// tag mpi), or through an in-process twin with the same semantics.
+// Package comm connects the ranks of a run: through the system's MPI (build tag mpi).
 //
 // A collective call must be made by every rank of its communicator, in the
 // same order. A fault in the transport ends the run, so no call returns an
@@ -9,6 +8,7 @@ package comm
 import (
 	"fmt"
 	"math"
+	"os"
 )
 
 // Comm is a group of ranks. One goroutine per rank uses it: under MPI, the
@@ -17,7 +17,7 @@ type Comm interface {
 	Rank() int
 	Size() int
 
-	// Isend starts to send buf to a rank, possibly this one. The buffer lies
+	// Isend starts to send buf to another rank. The buffer lies
 	// outside the Go heap and is not written until the request completes,
 	// which may need the matching Irecv. Messages between two ranks with one
 	// tag (0 to 32767) arrive in order.
@@ -58,23 +58,43 @@ type Comm interface {
 // Request is a send or receive in flight. The zero Request is complete. Only
 // one copy of a Request may be passed to Test or Wait.
 type Request struct {
-	handle   uintptr   //nolint:unused,nolintlint // the MPI_Request, used only under the tag mpi
-	transfer *transfer // in the twin
+	Handle uintptr // known only to the Comm that made it
 }
 
 // maxTag is the largest message tag that every MPI must accept.
 const maxTag = 32767
 
-// checkPeer refuses ranks and tags that MPI would reject or take for wildcards.
-func checkPeer(c Comm, rank, tag int) {
+// CheckPeer serves a Comm. It refuses ranks and tags that MPI would reject or take for wildcards.
+func CheckPeer(c Comm, rank, tag int) {
 	if rank < 0 || rank >= c.Size() || tag < 0 || tag > maxTag {
 		panic(fmt.Sprintf("comm: rank %d of %d or tag %d is out of range", rank, c.Size(), tag))
 	}
 }
 
-// checkSplit refuses what MPI_Comm_split cannot take.
-func checkSplit(color, key int) {
+// CheckSplit serves a Comm. It refuses what MPI_Comm_split cannot take.
+func CheckSplit(color, key int) {
 	if color < 0 || color > math.MaxInt32 || key < math.MinInt32 || key > math.MaxInt32 {
 		panic(fmt.Sprintf("comm: color %d or key %d is out of range", color, key))
 	}
 }
+
+// Self returns a communicator of one rank. Its Abort exits the process.
+func Self() Comm { return self{} }
+
+type self struct{}
+
+const noPeer = "comm: a lone rank has none to exchange messages with"
+
+func (self) Rank() int                         { return 0 }
+func (self) Size() int                         { return 1 }
+func (self) Isend([]float64, int, int) Request { panic(noPeer) }
+func (self) Irecv([]float64, int, int) Request { panic(noPeer) }
+func (self) Test([]Request) bool               { return true }
+func (self) Wait([]Request)                    {}
+func (self) SumInt64([]int64)                  {}
+func (self) Allgather(b []byte) [][]byte       { return [][]byte{append([]byte{}, b...)} }
+func (self) Broadcast(b []byte, _ int) []byte  { return append([]byte{}, b...) }
+func (self) Barrier()                          {}
+func (self) Split(int, int) Comm               { return self{} }
+func (self) Free()                             {}
+func (self) Abort(status int)                  { os.Exit(status) }

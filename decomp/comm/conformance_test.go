@@ -219,3 +219,16 @@ func checkHelpers(t *testing.T, c Comm) {
 		expect(t, c, fmt.Sprint("numbers of rank ", rank, " are right"), slices.Equal(v, numbers(rank)), true)
 	}
 }
+
+func TestSelfConforms(t *testing.T) {
+	for _, c := range []Comm{Self(), Self().Split(3, 1)} {
+		expect(t, c, "rank and size", [2]int{c.Rank(), c.Size()}, [2]int{0, 1})
+		for _, check := range []func(*testing.T, Comm){checkSum, checkAllgather, checkBroadcast, checkAgree, checkHelpers} {
+			check(t, c)
+		}
+		mine := []byte{7}
+		gathered, broadcast := c.Allgather(mine)[0], c.Broadcast(mine, 0)
+		clear(mine)
+		expect(t, c, "copies", [2]byte{gathered[0], broadcast[0]}, [2]byte{7, 7})
+	}
+}

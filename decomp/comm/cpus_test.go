@@ -1,10 +1,13 @@
-package comm
+package comm_test
 
 import (
 	"fmt"
 	"runtime"
 	"testing"
 	"testing/fstest"
+
+	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 )
 
 func TestAffinityShare(t *testing.T) {
@@ -20,8 +23,8 @@ func TestAffinityShare(t *testing.T) {
 		{"bound to sockets", [][]int{six, {6, 7, 8, 9}, six}, []int{3, 4, 3}},
 		{"oversubscribed", [][]int{{0, 1}, {0, 1}, {0, 1}}, []int{0, 0, 0}},
 	} {
-		err := Local(len(tc.masks), func(c Comm) error {
-			expect(t, c, tc.name, affinityShare(c, tc.masks[c.Rank()]), tc.want[c.Rank()])
+		err := commtest.Local(len(tc.masks), func(c comm.Comm) error {
+			comm.ExpectInt(t, c, tc.name, comm.AffinityShare(c, tc.masks[c.Rank()]), tc.want[c.Rank()])
 			return nil
 		})
 		if err != nil {
@@ -36,8 +39,8 @@ func TestDefaultThreadsRespectQuota(t *testing.T) {
 	quota := max(1, runtime.NumCPU()-1)
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(quota))
 	for ranks := 1; ranks <= 3; ranks++ {
-		err := Local(ranks, func(c Comm) error {
-			expect(t, c, "threads", defaultThreads(c, allCPUs()), max(1, quota/ranks))
+		err := commtest.Local(ranks, func(c comm.Comm) error {
+			comm.ExpectInt(t, c, "threads", comm.DefaultThreads(c, comm.AllCPUs()), max(1, quota/ranks))
 			return nil
 		})
 		if err != nil {
@@ -66,7 +69,7 @@ func TestConfinedToCore(t *testing.T) {
 		{machine("0-1", "0-1"), []int{0, 1}, false},
 		{machine(), []int{0}, false},
 	} {
-		if got := confinedToCore(tc.sys, tc.cpus); got != tc.want {
+		if got := comm.ConfinedToCore(tc.sys, tc.cpus); got != tc.want {
 			t.Errorf("case %d: got %t", i, got)
 		}
 	}

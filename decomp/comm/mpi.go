@@ -65,23 +65,23 @@ func (c *mpiComm) Rank() int { return c.rank }
 func (c *mpiComm) Size() int { return c.size }
 
 func (c *mpiComm) Isend(buf []float64, to, tag int) Request {
-	checkPeer(c, to, tag)
+	CheckPeer(c, to, tag)
 	h := C.lf_isend(c.handle, (*C.double)(unsafe.SliceData(buf)), C.size_t(len(buf)), C.int(c.maxCount), C.int(to), C.int(tag))
-	return Request{handle: uintptr(h)}
+	return Request{Handle: uintptr(h)}
 }
 
 func (c *mpiComm) Irecv(buf []float64, from, tag int) Request {
-	checkPeer(c, from, tag)
+	CheckPeer(c, from, tag)
 	h := C.lf_irecv(c.handle, (*C.double)(unsafe.SliceData(buf)), C.size_t(len(buf)), C.int(c.maxCount), C.int(from), C.int(tag))
-	return Request{handle: uintptr(h)}
+	return Request{Handle: uintptr(h)}
 }
 
 // handles lists the requests that are not zero. The next call reuses the list.
 func (c *mpiComm) handles(rs []Request) []C.lf_handle {
 	c.active = c.active[:0]
 	for _, r := range rs {
-		if r.handle != 0 {
-			c.active = append(c.active, C.lf_handle(r.handle))
+		if r.Handle != 0 {
+			c.active = append(c.active, C.lf_handle(r.Handle))
 		}
 	}
 	return c.active
@@ -111,7 +111,7 @@ func (c *mpiComm) SumInt64(v []int64) {
 }
 
 func (c *mpiComm) Broadcast(b []byte, root int) []byte {
-	checkPeer(c, root, 0)
+	CheckPeer(c, root, 0)
 	if c.rank != root {
 		b = nil
 	}
@@ -164,7 +164,7 @@ func ints(v []int64) []C.int {
 }
 
 func (c *mpiComm) Split(color, key int) Comm {
-	checkSplit(color, key)
+	CheckSplit(color, key)
 	c.Barrier() // early ranks wait here, where they yield, and not in MPI_Comm_split
 	return newMPIComm(C.lf_split(c.handle, C.int(color), C.int(key)))
 }

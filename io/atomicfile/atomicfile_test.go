@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 )
 
 func must(t *testing.T, err error) {
@@ -38,7 +39,7 @@ func TestAppearsOnlyWhenComplete(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "f")
 	must(t, os.WriteFile(filepath.Join(dir, ".f.partial"), []byte("left by a killed run"), 0o600))
-	must(t, comm.Local(3, func(c comm.Comm) error {
+	must(t, commtest.Local(3, func(c comm.Comm) error {
 		return Write(c, path, false, func(f *File) error {
 			_, err := f.WriteAt([]byte{'a' + byte(c.Rank())}, int64(c.Rank()))
 			if _, err := os.Stat(path); err == nil {
@@ -56,7 +57,7 @@ func TestFailureOnOneRank(t *testing.T) {
 	dir := t.TempDir()
 	must(t, WriteFile(filepath.Join(dir, "f"), []byte("old")))
 	for name, want := range map[string]string{"f": "no space left", "f/g": "not a directory", "absent/f": "no such file", ".": "not a regular file"} {
-		must(t, comm.Local(3, func(c comm.Comm) error {
+		must(t, commtest.Local(3, func(c comm.Comm) error {
 			err := Write(c, filepath.Join(dir, name), true, func(*File) error { return []error{nil, nil, syscall.ENOSPC}[c.Rank()] })
 			if err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("%s, rank %d: %v", name, c.Rank(), err)

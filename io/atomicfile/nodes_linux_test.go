@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 )
 
 // confinement says which of the conditions hold under which Linux's NFS client writes only the bytes that it is given.
@@ -36,7 +37,7 @@ func TestOnlySeveralNodesOnNFSConfineTheirWrites(t *testing.T) {
 		{nodes: 2, locks: true},
 	} {
 		dir := t.TempDir()
-		must(t, comm.Local(3, func(ranks comm.Comm) error {
+		must(t, commtest.Local(3, func(ranks comm.Comm) error {
 			n := thisNode()
 			n.name, n.onNFS = fmt.Sprint(ranks.Rank()%c.nodes), func(*os.File) bool { return c.nfs }
 			if !c.locks {
@@ -71,7 +72,7 @@ func TestANodeNeverWritesIntoTheOldFile(t *testing.T) {
 	dir := t.TempDir()
 	path := filepath.Join(dir, "f")
 	must(t, WriteFile(path, []byte("old")))
-	must(t, comm.Local(2, func(c comm.Comm) error {
+	must(t, commtest.Local(2, func(c comm.Comm) error {
 		n := thisNode()
 		n.name, n.onNFS = fmt.Sprint(c.Rank()), func(*os.File) bool { return true }
 		err := n.write(stale{c, dir}, path, true, func(f *File) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 )
@@ -33,7 +34,7 @@ func su(n int, size ...int) config.Shape { return config.Shape{N: n, Special: tr
 func onRanks(t fataler, grid []int, body func(comm.Comm) error) error {
 	t.Helper()
 	errs := make([]error, plainfield.Ranks(grid))
-	must(t, comm.Local(len(errs), func(c comm.Comm) error {
+	must(t, commtest.Local(len(errs), func(c comm.Comm) error {
 		errs[c.Rank()] = body(c)
 		return nil
 	}))

@@ -11,6 +11,7 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/internal/fileformat"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 	"latflow/io/internal/payload"
@@ -60,7 +61,7 @@ func TestValidateLargeFiles(t *testing.T) {
 				return generated{(&plainfield.Field{Shape: shape}).Block(grid, c.Rank()), shape, pool, right}
 			}
 			n := allocated(func() {
-				must(t, comm.Local(2, func(c comm.Comm) error {
+				must(t, commtest.Local(2, func(c comm.Comm) error {
 					if err := config.Write(c, path, block(c, 1, 1, 1, 2), o); err != nil {
 						return err
 					}

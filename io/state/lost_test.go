@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 )
@@ -21,7 +22,7 @@ func TestACheckpointThatLosesBytesLeavesTheOldOne(t *testing.T) {
 	contents.Metadata = []byte(`{"step": 8}`)
 	for _, grid := range [][]int{nil, {2, 2}} {
 		for _, offset := range []int64{0, contents.FileSize() / 2, contents.FileSize() - 8} {
-			must(t, comm.Local(plainfield.Ranks(grid), func(c comm.Comm) error {
+			must(t, commtest.Local(plainfield.Ranks(grid), func(c comm.Comm) error {
 				err := Write(plainfield.Zeroing{Comm: c, Path: path, Offset: offset}, path, contents, deal(chains, c, grid), 1)
 				if err == nil || !strings.Contains(err.Error(), "has not kept") {
 					t.Errorf("grid %v, zeros at %d, rank %d: %v", grid, offset, c.Rank(), err)

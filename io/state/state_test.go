@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/plainfield"
 	"latflow/io/config"
 )
@@ -66,7 +67,7 @@ func TestAnyRanks(t *testing.T) {
 		must(t, Write(comm.Self(), path, contents, deal(chains, comm.Self(), nil), 1))
 		serial, err := os.ReadFile(path)
 		must(t, err)
-		must(t, comm.Local(4, func(r comm.Comm) error { return Write(r, path, contents, deal(chains, r, c.grid), 2) }))
+		must(t, commtest.Local(4, func(r comm.Comm) error { return Write(r, path, contents, deal(chains, r, c.grid), 2) }))
 		if parallel, _ := os.ReadFile(path); !bytes.Equal(serial, parallel) || int64(len(serial)) != contents.FileSize() {
 			t.Errorf("%v: the bytes depend on the ranks, or FileSize is wrong", c.shape)
 		}
@@ -74,7 +75,7 @@ func TestAnyRanks(t *testing.T) {
 		for range chains {
 			back = append(back, plainfield.New(c.shape))
 		}
-		must(t, comm.Local(3, func(r comm.Comm) error {
+		must(t, commtest.Local(3, func(r comm.Comm) error {
 			return load(r, path, func(got Contents) []Part {
 				if !reflect.DeepEqual(got, contents) {
 					t.Errorf("read %+v, want %+v", got, contents)
@@ -137,7 +138,7 @@ func TestIncompleteIsNotWritten(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	must(t, comm.Local(2, func(c comm.Comm) error {
+	must(t, commtest.Local(2, func(c comm.Comm) error {
 		if _, err := Open(c, path); !errors.Is(err, fs.ErrNotExist) {
 			t.Errorf("rank %d: %v", c.Rank(), err)
 		}

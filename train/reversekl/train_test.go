@@ -15,6 +15,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/internal/lie"
 	"latflow/internal/must"
+	"latflow/internal/testkit/commtest"
 	"latflow/measure/exact"
 )
 
@@ -90,7 +91,7 @@ func TestRanksAndThreads(t *testing.T) {
 	want := must.Have(Train(comm.Self(), 1, smallModel(), small, stop(0))).Model.Parameters
 	for _, ranks := range []int{3, 8} {
 		got := make([][]float64, ranks)
-		if err := comm.Local(ranks, func(c comm.Comm) error {
+		if err := commtest.Local(ranks, func(c comm.Comm) error {
 			result, err := Train(c, 1+c.Rank(), smallModel(), small, stop(c.Rank()))
 			if err == nil {
 				got[c.Rank()] = result.Model.Parameters
@@ -125,7 +126,7 @@ func TestEndings(t *testing.T) {
 		}
 	}
 	o.Size = []int{4}
-	if err := comm.Local(2, func(c comm.Comm) error {
+	if err := commtest.Local(2, func(c comm.Comm) error {
 		if _, err := Train(c, 1, smallModel(), o, nil); err == nil {
 			return errors.New("a wrong lattice was accepted")
 		}

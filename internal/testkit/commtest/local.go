@@ -1,21 +1,18 @@
-package comm
+// Package commtest runs several ranks in one process, with the semantics of MPI.
+package commtest
 
 import (
 	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
-)
 
-// Self returns a communicator of one rank. Its Abort exits the process.
-func Self() Comm {
-	return &twin{group: newGroup(newMachine(1), 1), alone: true}
-}
+	"latflow/decomp/comm"
+)
 
 // Local runs body on n ranks, each a goroutine, and waits for them all.
 //
@@ -24,11 +21,12 @@ func Self() Comm {
 // or corrupt data, Local stops the ranks and returns an error. The result is
 // the first panic or Abort; failing that, the lowest rank's error; failing
 // that, a deadlock.
-func Local(n int, body func(Comm) error) error {
+func Local(n int, body func(comm.Comm) error) error {
 	if n < 1 {
 		return fmt.Errorf("comm: cannot run on %d ranks", n)
 	}
-	m := newMachine(n)
+	m := &machine{running: n, pending: map[comm.Request]bool{}}
+	m.changed = sync.NewCond(m)
 	world := newGroup(m, n)
 	errs := make([]error, n)
 	var ranks sync.WaitGroup
@@ -64,12 +62,8 @@ type machine struct {
 	running int   // ranks that have not returned
 	blocked int   // ranks that have found nothing to do since the last change
 	fault   error // why the ranks must stop
-}
-
-func newMachine(ranks int) *machine {
-	m := &machine{running: ranks}
-	m.changed = sync.NewCond(m)
-	return m
+	posted  uintptr
+	pending map[comm.Request]bool
 }
 
 // notify wakes the blocked ranks. The caller holds the lock.
@@ -97,8 +91,7 @@ func (m *machine) stop(fault error) {
 // twin is one rank's end of an in-process group.
 type twin struct {
 	*group
-	rank  int
-	alone bool // made by Self: no Local call is there to take a fault
+	rank int
 }
 
 func (c *twin) Rank() int { return c.rank }
@@ -106,10 +99,7 @@ func (c *twin) Size() int { return c.size }
 func (c *twin) Free()     {}
 
 func (c *twin) Abort(status int) {
-	if c.alone {
-		os.Exit(status)
-	}
-	c.stop(statusError{fmt.Sprintf("comm: aborted with status %d", status), status})
+	c.stop(fmt.Errorf("comm: aborted with status %d", status))
 	runtime.Goexit()
 }
 
@@ -130,11 +120,7 @@ func (c *twin) await(ready func() bool) {
 // quitOnFault ends this rank if the run has failed. As under MPI, the rank
 // cannot recover from that.
 func (c *twin) quitOnFault() {
-	switch {
-	case c.fault == nil:
-	case c.alone:
-		panic(c.fault)
-	default:
+	if c.fault != nil {
 		runtime.Goexit()
 	}
 }
@@ -156,28 +142,32 @@ type route struct{ from, to, tag int }
 
 // transfer is a send or a receive in the twin.
 type transfer struct {
-	buf        []float64
-	send, done bool
+	buf     []float64
+	send    bool
+	request comm.Request
 }
 
-func (c *twin) Isend(buf []float64, to, tag int) Request {
-	checkPeer(c, to, tag)
+func (c *twin) Isend(buf []float64, to, tag int) comm.Request {
+	comm.CheckPeer(c, to, tag)
 	return c.post(route{c.rank, to, tag}, &transfer{buf: buf, send: true})
 }
 
-func (c *twin) Irecv(buf []float64, from, tag int) Request {
-	checkPeer(c, from, tag)
+func (c *twin) Irecv(buf []float64, from, tag int) comm.Request {
+	comm.CheckPeer(c, from, tag)
 	return c.post(route{from, c.rank, tag}, &transfer{buf: buf})
 }
 
 // post completes t with the oldest counterpart on its route, or queues it.
-func (c *twin) post(r route, t *transfer) Request {
+func (c *twin) post(r route, t *transfer) comm.Request {
 	c.Lock()
 	defer c.Unlock()
 	queue := c.unmatched[r]
 	if len(queue) == 0 || queue[0].send == t.send {
 		c.unmatched[r] = append(queue, t)
-		return Request{transfer: t}
+		c.posted++
+		t.request.Handle = c.posted
+		c.pending[t.request] = true
+		return t.request
 	}
 	send, recv := queue[0], t
 	if t.send {
@@ -187,18 +177,18 @@ func (c *twin) post(r route, t *transfer) Request {
 		panic(fmt.Sprintf("comm: rank %d sends %d numbers with tag %d, but rank %d expects %d",
 			r.from, len(send.buf), r.tag, r.to, len(recv.buf)))
 	}
-	c.unmatched[r] = slices.Delete(queue, 0, 1)
 	copy(recv.buf, send.buf)
-	send.done, recv.done = true, true
+	delete(c.pending, queue[0].request)
+	c.unmatched[r] = queue[1:]
 	c.notify()
-	return Request{transfer: t}
+	return comm.Request{}
 }
 
-func (c *twin) Test(rs []Request) bool {
+func (c *twin) Test(rs []comm.Request) bool {
 	runtime.Gosched() // a rank that polls must not starve the others
 	c.Lock()
 	defer c.Unlock()
-	if !complete(rs) {
+	if !c.complete(rs) {
 		c.quitOnFault()
 		return false
 	}
@@ -206,15 +196,15 @@ func (c *twin) Test(rs []Request) bool {
 	return true
 }
 
-func (c *twin) Wait(rs []Request) {
+func (c *twin) Wait(rs []comm.Request) {
 	c.Lock()
 	defer c.Unlock()
-	c.await(func() bool { return complete(rs) })
+	c.await(func() bool { return c.complete(rs) })
 	clear(rs)
 }
 
-func complete(rs []Request) bool {
-	return !slices.ContainsFunc(rs, func(r Request) bool { return r.transfer != nil && !r.transfer.done })
+func (m *machine) complete(rs []comm.Request) bool {
+	return !slices.ContainsFunc(rs, func(r comm.Request) bool { return m.pending[r] })
 }
 
 // meeting is one collective call in the twin.
@@ -253,9 +243,6 @@ func meet[T any](c *twin, call string, part T) []T {
 func (c *twin) Barrier() { meet(c, "Barrier", struct{}{}) }
 
 func (c *twin) SumInt64(v []int64) {
-	if c.size == 1 {
-		return
-	}
 	parts := meet(c, fmt.Sprintf("SumInt64 of length %d", len(v)), slices.Clone(v))
 	clear(v)
 	for _, part := range parts {
@@ -274,18 +261,18 @@ func (c *twin) Allgather(b []byte) [][]byte {
 }
 
 func (c *twin) Broadcast(b []byte, root int) []byte {
-	checkPeer(c, root, 0)
+	comm.CheckPeer(c, root, 0)
 	parts := meet(c, fmt.Sprintf("Broadcast from rank %d", root), bytes.Clone(b))
 	return append([]byte{}, parts[root]...)
 }
 
-func (c *twin) Split(color, key int) Comm {
-	checkSplit(color, key)
+func (c *twin) Split(color, key int) comm.Comm {
+	comm.CheckSplit(color, key)
 	type member struct{ color, key, rank int }
 	me := member{color, key, c.rank}
 	members := slices.DeleteFunc(meet(c, "Split", me), func(m member) bool { return m.color != color })
 	slices.SortStableFunc(members, func(a, b member) int { return cmp.Compare(a.key, b.key) })
 	// Every rank offers a group; the members adopt that of their first.
 	offers := meet(c, "Split", newGroup(c.machine, len(members)))
-	return &twin{group: offers[members[0].rank], rank: slices.Index(members, me), alone: c.alone}
+	return &twin{group: offers[members[0].rank], rank: slices.Index(members, me)}
 }
