@@ -90,7 +90,7 @@ func (c *compareCommand) runs(a *app) error {
 	if err := report.Comparison(c.Out, comparison, training); err != nil {
 		return fmt.Errorf("no plots: %w; choose another folder with --out", err)
 	}
-	a.progress.Note("plots: %s", filepath.Join(c.Out, report.File))
+	a.progress.Note("plots: %s", filepath.Join(c.Out, runfolder.ReportFile))
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"slices"
 	"strings"
@@ -51,31 +50,10 @@ func (m *inspection) WriteText(w io.Writer) error {
 	if m.Training.CoreSeconds > 0 {
 		fmt.Fprintf(&text, ", %.1f core-seconds", m.Training.CoreSeconds)
 	}
-	text.WriteString("\n")
-	if m.LuscherFacts != nil {
-		writeTerms(&text, m.LuscherFacts)
-	}
-	if f := m.CouplingFacts; f != nil {
-		fmt.Fprintf(&text, "mask = %q, layers = %d, hidden = %v, knots = %d, polyakov = %v\n", f.Mask, f.Layers, f.Hidden, f.Knots, f.Polyakov)
-	}
+	text.WriteString("\n" + m.Text)
 	m.writeFiles(&text)
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-func writeTerms(w io.Writer, f *flow.LuscherFacts) {
-	fmt.Fprintf(w, "%d terms, %s in t, for extents from %d; a stage costs about %.0f matrix products per site\n\n",
-		len(f.Terms), f.Time, f.MinExtent, f.Cost)
-	for _, t := range f.Times {
-		fmt.Fprintf(w, "%12s", fmt.Sprintf("c(%g)", t))
-	}
-	fmt.Fprintf(w, "%8s  term\n", "cost")
-	for _, term := range f.Terms {
-		for _, c := range term.C {
-			fmt.Fprintf(w, "%12.4e", c)
-		}
-		fmt.Fprintf(w, "%7.1f%%  %s\n", 100*term.Share, term.Loops)
-	}
 }
 
 func (m *inspection) writeFiles(w io.Writer) {
@@ -159,7 +137,7 @@ func (a *app) inspect(path string, paths []string) (*inspection, error) {
 	return result, err
 }
 
-// weigh closes the reader.
+// weigh returns what a model says of each file.
 func weigh(r *archive.Reader, model flow.Model, paths []string, progress *progress) (densities []density, err error) {
 	defer r.Close()
 	headers := make([]config.Header, len(paths))
@@ -223,18 +201,8 @@ func (r *inspection) addESS(paths []string) {
 		for i, chain := range chains {
 			logW[chain] = append(logW[chain], column[i])
 		}
-		if r.ESS, r.ESSError = targetESS(logW); files.Fault != "" || fault != "" {
+		if r.ESS, r.ESSError = stats.TargetESS(logW); files.Fault != "" || fault != "" {
 			r.ESSError = nil
 		}
 	}
-}
-
-func targetESS(logW stats.Series) (ess, essError *float64) {
-	inverse := logW.Map(func(x float64) float64 { return -x })
-	estimate, verdict := stats.Diagnose(stats.Derive(func(logMeans []float64) float64 { return math.Exp(-logMeans[0] - logMeans[1]) },
-		stats.NewWeights(logW).LogZ(), stats.NewWeights(inverse).LogZ()))
-	if verdict != stats.Sound {
-		return &estimate.Mean, nil
-	}
-	return &estimate.Mean, &estimate.Error
 }

@@ -59,5 +59,3 @@ func (i *interrupts) receive(w io.Writer) {
 		}
 	}
 }
-
-func (i *interrupts) requested() bool { return i.seen.Load() }

@@ -1,16 +1,12 @@
 package cli
 
 import (
-	"fmt"
-	"io"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"text/tabwriter"
 
+	"latflow/flow"
 	"latflow/io/runfolder"
-	"latflow/measure/exact"
 	"latflow/params"
 	"latflow/run"
 )
@@ -54,14 +50,16 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 	if err != nil {
 		return err
 	}
-	result.LuscherFacts = nil // inspect lists the terms
+	if result.Long { // that is left to inspect
+		result.Description = flow.Description{Parameters: result.Parameters}
+	}
 	return a.print(result)
 }
 
 // options connects a run to the terminal, the signals and the clock.
 func (r *runArguments) options(a *app, interrupts *interrupts, options run.Options) run.Options {
 	interrupts.catchAll(a.stderr)
-	options.Progress, options.Stop, options.Deadline = a.progress, interrupts.requested, r.TimeLimit.deadline(interrupts.began)
+	options.Progress, options.Stop, options.Deadline = a.progress, interrupts.seen.Load, r.TimeLimit.deadline(interrupts.began)
 	return options
 }
 
@@ -79,32 +77,4 @@ type sampleCommand struct{ runArguments }
 
 func (c *sampleCommand) Run(a *app, i *interrupts) error {
 	return c.run(a, i, run.Options{Sample: true})
-}
-
-type exactCommand struct{ jobArguments }
-
-func (c *exactCommand) Run(a *app) error {
-	job, err := a.Load(c.Job, c.Set)
-	if err != nil {
-		return err
-	}
-	return a.OnRoot(func() error {
-		answers, err := exact.ForJob(job)
-		if err != nil {
-			return fmt.Errorf("%s: %w", c.Job, err)
-		}
-		values := exactValues{"log_z": answers.LogZ}
-		maps.Copy(values, answers.Values)
-		return a.print(values)
-	})
-}
-
-type exactValues map[string]float64
-
-func (v exactValues) WriteText(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	for _, name := range slices.Sorted(maps.Keys(v)) {
-		fmt.Fprintf(table, "%s\t%.12g\n", name, v[name])
-	}
-	return table.Flush()
 }

@@ -112,11 +112,7 @@ func (a *app) execute(args []string, interrupts *interrupts) error {
 	if g.Threads < 0 || g.Threads > maxThreads {
 		return params.Usage("--threads must be from 1 to %d", maxThreads)
 	}
-	threads := a.world.Threads
-	if g.Threads > 0 {
-		threads = g.Threads
-	}
-	if a.Machine, err = run.NewMachine(a.world, threads, a.world.NodeRanks, os.Getenv("LATFLOW_KERNELS")); err != nil {
+	if a.Machine, err = run.NewMachine(a.world, cmp.Or(g.Threads, a.world.Threads), a.world.NodeRanks, os.Getenv("LATFLOW_KERNELS")); err != nil {
 		return params.Usage("LATFLOW_KERNELS: %w", err)
 	}
 	a.json = g.JSON

@@ -34,7 +34,7 @@ func (c *measureCommand) options() (o params.Measure, err error) {
 		}
 		return o, nil
 	}
-	o.FlowAuto, o.FlowStep = strings.EqualFold(c.FlowTime, "auto"), params.DefaultFlowStep
+	o.FlowAuto, o.FlowStep = strings.EqualFold(c.FlowTime, "auto"), params.DefaultWilsonFlowStep
 	if c.FlowStep != nil {
 		o.FlowStep = *c.FlowStep
 	}
@@ -44,8 +44,8 @@ func (c *measureCommand) options() (o params.Measure, err error) {
 	switch {
 	case err != nil || !(o.FlowTime >= 0 && o.FlowTime <= params.MaxLength):
 		err = fmt.Errorf("--flow-time must be auto, or a number from 0 to %d", params.MaxLength)
-	case !(o.FlowStep >= params.MinFlowStep && o.FlowStep <= params.MaxFlowStep):
-		err = fmt.Errorf("--flow-step must be from %g to %g", params.MinFlowStep, params.MaxFlowStep)
+	case !(o.FlowStep >= params.MinWilsonFlowStep && o.FlowStep <= params.MaxWilsonFlowStep):
+		err = fmt.Errorf("--flow-step must be from %g to %g", params.MinWilsonFlowStep, params.MaxWilsonFlowStep)
 	case o.FlowTime > params.MaxSteps*o.FlowStep:
 		err = fmt.Errorf("--flow-step takes more than %d steps to reach --flow-time", params.MaxSteps)
 	}
@@ -107,6 +107,7 @@ type measurement struct {
 	LinkTrace *float64
 	// Tables holds the rows of the other observables, without an index.
 	Tables runfolder.Rows
+	shown  []measure.Observable
 }
 
 // listed returns the names and values that are shown: the link trace follows the plaquette.
@@ -131,8 +132,15 @@ func (m measurement) MarshalJSON() ([]byte, error) {
 	for i, name := range names {
 		add(name, values[i])
 	}
-	if points := m.wilsonFlow(); points != nil {
-		add("flow", points)
+	for _, o := range m.shown {
+		objects := make([]map[string]float64, len(m.Tables[o.Table]))
+		for i, row := range m.Tables[o.Table] {
+			objects[i] = map[string]float64{}
+			for k, column := range o.Columns {
+				objects[i][column] = row[k]
+			}
+		}
+		add(o.Key, objects)
 	}
 	return text, err
 }
@@ -144,28 +152,11 @@ func (m measurement) WriteText(w io.Writer) error {
 	for i, name := range names {
 		fmt.Fprintf(&text, "  %-12s % .15f\n", name, values[i])
 	}
-	if m.Tables[runfolder.WilsonFlowFile] != nil {
-		fmt.Fprintf(&text, "  %8s %14s %14s %14s\n", "t", "energy", "t² energy", "q")
-	}
-	for _, p := range m.wilsonFlow() {
-		fmt.Fprintf(&text, "  %8.6g %14.9f %14.9f %14.9f\n", p.T, p.Energy, p.T*p.T*p.Energy, p.Q)
+	for _, o := range m.shown {
+		o.Print(&text, m.Tables[o.Table])
 	}
 	_, err := io.WriteString(w, text.String())
 	return err
-}
-
-// A flowPoint is a row of wilson_flow.csv: the clover energy density and topological charge at one time.
-type flowPoint struct {
-	T      float64 `json:"t"`
-	Energy float64 `json:"energy"`
-	Q      float64 `json:"q"`
-}
-
-func (m measurement) wilsonFlow() (points []flowPoint) {
-	for _, row := range m.Tables[runfolder.WilsonFlowFile] {
-		points = append(points, flowPoint{row[0], row[1], row[2]})
-	}
-	return points
 }
 
 // A meter measures files one after another.
@@ -199,7 +190,7 @@ func checkShape(path string, shape params.Shape, section params.Measure) error {
 func (f *meter) prepare(shape params.Shape, space *action.Space) {
 	f.history, f.observables, f.probes = measure.NewMeter(space, params.DefaultLoops(shape.Size)), nil, nil
 	for _, o := range measure.Observables(shape, nil, f.section) {
-		if f.ensemble || o.Table != runfolder.ChecksFile {
+		if f.ensemble || o.Key != "" {
 			f.observables, f.probes = append(f.observables, o), append(f.probes, o.Bind(space))
 		}
 	}
@@ -225,6 +216,9 @@ func (f *meter) measure(path string, header config.Header) (measurement, error) 
 				f.chosen[o.Table] = o.Choose(f.probes[i](file.U, 0, never)[:1])
 			}
 			result.Tables[o.Table] = f.probes[i](file.U, f.chosen[o.Table], never)[0]
+			if o.Key != "" {
+				result.shown = append(result.shown, o)
+			}
 		}
 		f.seconds.Measure += time.Since(began).Seconds()
 		return nil

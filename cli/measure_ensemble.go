@@ -80,7 +80,7 @@ func (f *meter) tabulate(a *app, files archive.Series, headers []config.Header) 
 	tables := runfolder.Tables{}
 	add := func(name string, columns []string, index int, values []float64) {
 		if tables[name] == nil {
-			tables[name] = table.New(append([]string{"index"}, columns...)...)
+			tables[name] = table.New(append([]string{table.Index}, columns...)...)
 		}
 		tables[name].Append(append([]float64{float64(index)}, values...)...)
 	}
@@ -92,7 +92,7 @@ func (f *meter) tabulate(a *app, files archive.Series, headers []config.Header) 
 		}
 		a.progress.Advance(index + 1)
 		err = a.OnRoot(func() error {
-			add(runfolder.HistoryFile, append([]string{"chain"}, result.Names...), index, append([]float64{float64(files.Chains[index])}, result.Values...))
+			add(runfolder.HistoryFile, append([]string{table.Chain}, result.Names...), index, append([]float64{float64(files.Chains[index])}, result.Values...))
 			for _, o := range f.observables {
 				for _, row := range result.Tables[o.Table] {
 					add(o.Table, o.Columns, index, row)

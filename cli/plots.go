@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"latflow/cli/report"
+	"latflow/io/runfolder"
 	"latflow/measure/analysis"
 	"latflow/measure/results"
 )
@@ -20,7 +21,7 @@ func (a *app) drawRun(summary *analysis.Summary) error {
 		err = report.Run(record)
 	}
 	if err != nil {
-		return fmt.Errorf("the results are complete, but %s is not: %w", filepath.Join(summary.Name, report.File), err)
+		return fmt.Errorf("the results are complete, but %s is not: %w", filepath.Join(summary.Name, runfolder.ReportFile), err)
 	}
 	return nil
 }
@@ -28,14 +29,11 @@ func (a *app) drawRun(summary *analysis.Summary) error {
 // showRun prints a summary and draws its run. The summary is nil on other ranks than 0. Collective.
 func (a *app) showRun(summary *analysis.Summary) error {
 	return a.OnRoot(func() error {
-		if summary == nil {
-			return nil
-		}
 		drawn := a.drawRun(summary)
 		if err := a.print(summary); err != nil || drawn != nil {
 			return cmp.Or(err, drawn)
 		}
-		a.progress.Note("plots: %s", filepath.Join(summary.Name, report.File))
+		a.progress.Note("plots: %s", filepath.Join(summary.Name, runfolder.ReportFile))
 		return nil
 	})
 }
@@ -48,6 +46,6 @@ func (a *app) showScans(dir string, scans ...*results.Scan) error {
 	if err := report.Scans(scans).Write(dir); err != nil {
 		return err
 	}
-	a.progress.Note("plots: %s", filepath.Join(dir, report.File))
+	a.progress.Note("plots: %s", filepath.Join(dir, runfolder.ReportFile))
 	return nil
 }

@@ -22,9 +22,12 @@ type progress struct {
 	next         time.Time // of a line in the log
 }
 
+// The pauses between the lines of a log grow with the time of a stage, so that a long run writes few.
+const shortestPause, longestPause = 2 * time.Second, 5 * time.Minute
+
 func newProgress(w io.Writer) *progress {
 	file, ok := w.(*os.File)
-	return &progress{w: w, terminal: ok && term.IsTerminal(int(file.Fd())), next: time.Now().Add(2 * time.Second)}
+	return &progress{w: w, terminal: ok && term.IsTerminal(int(file.Fd())), next: time.Now().Add(shortestPause)}
 }
 
 func (p *progress) Note(format string, args ...any) {
@@ -60,7 +63,7 @@ func (p *progress) Advance(done int) {
 		return
 	}
 	elapsed := now.Sub(p.began)
-	p.next = now.Add(min(max(elapsed/2, 2*time.Second), 5*time.Minute))
+	p.next = now.Add(min(max(elapsed/2, shortestPause), longestPause))
 	if p.total > 0 && done <= p.first {
 		return
 	}

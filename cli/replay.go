@@ -12,6 +12,7 @@ import (
 	"latflow/flow"
 	"latflow/io/config"
 	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/archive"
 	"latflow/params"
@@ -76,8 +77,8 @@ func (c *replayCommand) recall(a *app) (accepted int, plaquette float64) {
 	index, found := c.Index, []float64{-1, math.NaN()}
 	if a.Root() {
 		if history, err := runfolder.ReadTable(filepath.Join(c.Dir, runfolder.HistoryFile), index+1); err == nil && history.Len() == index+1 {
-			if indices := history.Column("index"); indices != nil && slices.IsSorted(indices) && indices[index] == float64(index) {
-				for row, yes := range history.Column("accepted") {
+			if indices := history.Column(table.Index); indices != nil && slices.IsSorted(indices) && indices[index] == float64(index) {
+				for row, yes := range history.Column(table.Accepted) {
 					if yes == 1 {
 						found[0] = float64(row)
 					}
@@ -91,9 +92,6 @@ func (c *replayCommand) recall(a *app) (accepted int, plaquette float64) {
 	found = comm.Gather(a.World, found)[0]
 	return int(found[0]), found[1]
 }
-
-// samePlaquette is the tolerance of a replay. Other kernels change the last digits, and another model or seed the first.
-const samePlaquette = 1e-6
 
 func (c *replayCommand) redraw(a *app, method sampler.Proposals, options config.Options) error {
 	accepted, plaquette := c.recall(a)
@@ -112,7 +110,7 @@ func (c *replayCommand) redraw(a *app, method sampler.Proposals, options config.
 	}
 	failures := make([]error, len(ports))
 	write := func(member int, U action.Field, held []sampler.Held) {
-		if drawn, _ := ports[member].Averages(U, held[0].Sample); math.Abs(drawn-plaquette) > samePlaquette {
+		if drawn, _ := ports[member].Averages(U, held[0].Sample); math.Abs(drawn-plaquette) > archive.SamePlaquette {
 			failures[member] = fmt.Errorf("step %d comes out with the plaquette %.9g, but %s has %.9g: the folder's files are not of one run", c.Index, drawn, filepath.Join(c.Dir, runfolder.HistoryFile), plaquette)
 		} else {
 			failures[member] = ports[member].Write(c.Out, options, U, held[0].Sample)

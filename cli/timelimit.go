@@ -68,5 +68,6 @@ func (l timeLimit) deadline(began time.Time) time.Time {
 	if !l.set {
 		return time.Time{}
 	}
-	return began.Add(l.length - min(l.length/20, time.Minute))
+	const marginParts, longestMargin = 20, time.Minute // a short limit keeps most of its time
+	return began.Add(l.length - min(l.length/marginParts, longestMargin))
 }

@@ -75,7 +75,7 @@ func verify(r *archive.Reader, path string) (verdict, error) {
 	err = r.Read(path, header.Shape, func(found archive.Loaded) error {
 		v.passedChecks = &passedChecks{Precision: header.Precision, Compressed: header.Compressed, Checksum: header.HasChecksum,
 			Stated: []string{}, Unitarity: found.Unitarity, Determinant: found.Determinant, Antiperiodic: found.Antiperiodic}
-		if header.Shape.N > 0 {
+		if found.Space.HasLinks() {
 			v.linkAverages = &linkAverages{found.Plaquette, found.LinkTrace}
 		}
 		if header.Plaquette.Known {
@@ -98,8 +98,10 @@ func (v verdict) WriteText(w io.Writer) error {
 	if v.Checksum {
 		checks[0] = "checksum matches"
 	}
-	if v.linkAverages != nil {
+	if v.Group != "scalar" {
 		checks = append(checks, fmt.Sprintf("unitary to %.1e", max(v.Unitarity, v.Determinant)))
+	}
+	if v.linkAverages != nil {
 		if len(v.Stated) == 0 {
 			checks = append(checks, "no values in the header")
 		} else {

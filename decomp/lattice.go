@@ -136,3 +136,6 @@ func (b Box) Share(n int) []Box {
 	below, above := b.Cut(mu, b.Lo[mu]+(size[mu]*(n/2)+n/2)/n)
 	return append(below.Share(n/2), above.Share(n-n/2)...)
 }
+
+// CeilDiv is the number of parts of size b that cover a.
+func CeilDiv(a, b int) int { return (a + b - 1) / b }

@@ -34,12 +34,15 @@ func (m couplingModel) aim(theory params.Theory) {
 	}
 }
 
+// forJob refuses what params cannot, for a job that names a model of unknown kind.
 func (m couplingModel) forJob(b *Builder) (Flow, error) {
 	switch job := b.Job; {
 	case job.Parallel.Grid != nil && decomp.Volume(decomp.Extents(job.Parallel.Grid)) > 1:
 		return nil, job.Refuse("parallel.grid", "a coupling flow splits by sample, never into blocks: leave the grid out")
 	case job.Prior.Set:
 		return nil, job.Refuse("prior", "a coupling flow starts from the Haar measure, not from another coupling")
+	case job.Parallel.Device != params.CPU:
+		return nil, job.Refuse("parallel.device", "a coupling flow runs on the CPU only")
 	}
 	m.aim(b.Job.Theory)
 	return b.fitCoupling(m.Model)
@@ -56,7 +59,8 @@ type CouplingFacts struct {
 
 func (m couplingModel) Describe() (Description, error) {
 	a := m.Architecture
-	return Description{Parameters: len(m.Parameters), CouplingFacts: &CouplingFacts{a.Name, a.Layers, a.Hidden, a.Knots, a.Polyakov}}, nil
+	return Description{Parameters: len(m.Parameters), CouplingFacts: &CouplingFacts{a.Name, a.Layers, a.Hidden, a.Knots, a.Polyakov},
+		Text: fmt.Sprintf("mask = %q, layers = %d, hidden = %v, knots = %d, polyakov = %v\n", a.Name, a.Layers, a.Hidden, a.Knots, a.Polyakov)}, nil
 }
 
 // Portray draws samples of a scalar field, or of one matrix.

@@ -5,7 +5,6 @@ package flow
 
 import (
 	"fmt"
-	"time"
 
 	"latflow/decomp/comm"
 	"latflow/io/model"
@@ -14,7 +13,6 @@ import (
 	"latflow/sampler"
 	"latflow/sampler/anneal"
 	"latflow/sampler/crosscheck"
-	"latflow/train"
 )
 
 // A Flow is known to fit its job.
@@ -30,20 +28,6 @@ type Flow interface {
 	Segments() *anneal.Flow
 	// Density is nil unless the flow can drop a mode of its target, so that a witness has to check it.
 	Density() crosscheck.Density
-}
-
-// A TrainingHost keeps the state, the clock and the records of training. All its methods but Spent and Saved are collective.
-type TrainingHost interface {
-	sampler.Host
-	// Spent is the time that training has taken so far, over all attempts.
-	Spent() time.Duration
-	// Saved lets restore read the state of the last checkpoint, if that has one.
-	Saved(restore func(state []byte) error) error
-	// Tick ends a piece of work, of which a checkpoint would keep something new if it has advanced.
-	// It may save the state, and may end training with an error.
-	Tick(advanced bool, state func() ([]byte, error)) error
-	// Log records an iteration.
-	Log(train.Report) error
 }
 
 // ticks is the resolution at which the progress of training and calibration is shown.
@@ -74,7 +58,7 @@ func (b *Builder) New() (Flow, error) {
 		// For one matrix, no flow is the coupling flow before its training.
 		return b.newCoupling(0)
 	}
-	return identity{b.Job}, b.needsCPU()
+	return identity{b.Job}, nil
 }
 
 // Load returns the flow in a file.
@@ -96,14 +80,6 @@ func (b *Builder) Load(path string) (Flow, *model.File, error) {
 func (b *Builder) checkFields(theory params.Theory) error {
 	if have, want := theory.Fields(), b.Job.Theory.Fields(); have != want {
 		return fmt.Errorf("the model is for %s, and the job for %s", have, want)
-	}
-	return nil
-}
-
-// needsCPU refuses a GPU, for the kinds of flow that cannot use one.
-func (b *Builder) needsCPU() error {
-	if b.Job.Parallel.Device == params.CUDA {
-		return b.Job.Refuse("parallel.device", "%q runs only models of the kind %q; use %q", params.CUDA, params.Luscher, params.CPU)
 	}
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -97,7 +98,24 @@ func (m *luscherModel) Describe() (Description, error) {
 	for i, curve := range m.curves(facts.Times) {
 		facts.Terms = append(facts.Terms, TermFacts{m.Terms[i].String(), curve, shares[i]})
 	}
-	return Description{Parameters: len(m.Terms) * m.TimeTerms(), LuscherFacts: facts}, nil
+	return Description{Parameters: len(m.Terms) * m.TimeTerms(), LuscherFacts: facts, Text: facts.text(), Long: true}, nil
+}
+
+func (f *LuscherFacts) text() string {
+	w := new(strings.Builder)
+	fmt.Fprintf(w, "%d terms, %s in t, for extents from %d; a stage costs about %.0f matrix products per site\n\n",
+		len(f.Terms), f.Time, f.MinExtent, f.Cost)
+	for _, t := range f.Times {
+		fmt.Fprintf(w, "%12s", fmt.Sprintf("c(%g)", t))
+	}
+	fmt.Fprintf(w, "%8s  term\n", "cost")
+	for _, term := range f.Terms {
+		for _, c := range term.C {
+			fmt.Fprintf(w, "%12.4e", c)
+		}
+		fmt.Fprintf(w, "%7.1f%%  %s\n", 100*term.Share, term.Loops)
+	}
+	return w.String()
 }
 
 func (m *luscherModel) Portray(params.Theory, []int) (p Portrait, _ error) {

@@ -59,6 +59,9 @@ type Description struct {
 	Parameters int `json:"parameters"`
 	*LuscherFacts
 	*CouplingFacts
+	// Text gives that part in whole lines. Long says that they may fill pages.
+	Text string `json:"-"`
+	Long bool   `json:"-"`
 }
 
 // A Weight is what a model says of one configuration, for the theory that it was trained for.

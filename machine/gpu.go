@@ -58,7 +58,7 @@ func (m *Machine) openGPU() error {
 			sharing++
 		}
 	}
-	m.gpu = &gpu{GPU: cuda.NewGPU(device), memory: -comm.Max(m.World, -usableShare*free/sharing)}
+	m.gpu = &gpu{GPU: cuda.NewGPU(device), memory: comm.Min(m.World, usableShare*free/sharing)}
 	return nil
 }
 
@@ -110,7 +110,7 @@ func (p *Placement) gpuTeam(w action.Workload) (*action.Team, *cuda.Backend, err
 	}
 	gpu := p.machine.gpu
 	lattice, group := geometry(w.Shape)
-	config := cuda.Config{GPU: gpu.GPU, Lattice: lattice, Group: group, Samples: ceilDiv(w.Samples, across.Size()), Comm: within, Grid: grid}
+	config := cuda.Config{GPU: gpu.GPU, Lattice: lattice, Group: group, Samples: decomp.CeilDiv(w.Samples, across.Size()), Comm: within, Grid: grid}
 	if volume := lattice.Volume(); !w.Resident {
 		fitting := 1.0
 		if p.bytesPerSite > 0 {

@@ -31,17 +31,16 @@ type Machine struct {
 // New finds what all ranks have in common: the fewest threads, the least memory, and the
 // kernels of the given name, or else the fastest. Each rank passes its own figures. Collective.
 func New(world comm.Comm, threads, nodeRanks int, kernels string) (*Machine, error) {
-	m := &Machine{World: world, OpenDevice: deviceOpener(world, threads),
-		Threads: int(-comm.Max(world, -float64(threads))),
-		Memory:  -comm.Max(world, -memory.Limit()/float64(nodeRanks))}
+	m := &Machine{World: world, OpenDevice: deviceOpener(world, threads), Threads: int(comm.Min(world, float64(threads))), Memory: comm.Min(world, memory.Limit()/float64(nodeRanks))}
 	set, err := kernel.Choose(kernels)
 	if err := comm.Agree(world, err); err != nil {
 		return nil, err
 	}
-	// Processors that run one set also run the slower ones.
-	sets := kernel.Available()
-	slower := len(sets) - slices.IndexFunc(sets, func(s *kernel.Set) bool { return s.Name == set.Name })
-	m.Kernels = sets[len(sets)+int(comm.Max(world, -float64(slower)))]
+	// Processors that run one set also run the slower ones, so all ranks count alike from the slowest.
+	sets := slices.Clone(kernel.Available())
+	slices.Reverse(sets)
+	own := slices.IndexFunc(sets, func(s *kernel.Set) bool { return s.Name == set.Name })
+	m.Kernels = sets[int(comm.Min(world, float64(own)))]
 	return m, nil
 }
 

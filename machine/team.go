@@ -23,8 +23,6 @@ const (
 	sitesPerBlock = 64
 )
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // geometry gives the lattice of a shape, and its group. A scalar field has none, and U(1) stands in.
 func geometry(shape params.Shape) (decomp.Lattice, fields.Group) {
 	return decomp.NewLattice(shape.Size...), fields.Group{N: max(shape.N, 1), Special: shape.Special}
@@ -71,7 +69,7 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 		return nil, err
 	}
 	lattice, group := geometry(w.Shape)
-	blocks, samples := within.Size(), ceilDiv(w.Samples, across.Size())
+	blocks, samples := within.Size(), decomp.CeilDiv(w.Samples, across.Size())
 	// Lanes and threads take different samples of a small lattice. Of a large one they take
 	// parts, if the samples need not all be held, so that memory stays that of one.
 	large := lattice.Volume() > params.SmallVolume
@@ -84,13 +82,13 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 	if blocks > 1 || large && !w.Serial {
 		concurrent = 1 // only the main thread may call MPI
 	}
-	config := cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Samples: ceilDiv(samples, concurrent),
-		Threads: min(m.Threads/concurrent, ceilDiv(lattice.Volume()/blocks, sitesPerThread))}
+	config := cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Samples: decomp.CeilDiv(samples, concurrent),
+		Threads: min(m.Threads/concurrent, decomp.CeilDiv(lattice.Volume()/blocks, sitesPerThread))}
 	if blocks > 1 {
 		config.Comm, config.Grid = within, grid
 	}
 	members := []*action.Space{action.NewSpace(cpu.New(config), w.Shape)}
-	count := ceilDiv(samples, members[0].Samples())
+	count := decomp.CeilDiv(samples, members[0].Samples())
 	if !w.Resident {
 		count = min(count, concurrent)
 	}
@@ -98,7 +96,7 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 		members = append(members, action.NewSpace(cpu.New(config), w.Shape))
 	}
 	team := action.NewTeam(members, min(concurrent, count), within, across)
-	groups := min(across.Size(), ceilDiv(w.Samples, count*team.Batch()))
+	groups := min(across.Size(), decomp.CeilDiv(w.Samples, count*team.Batch()))
 	team.Cores = groups * blocks * min(concurrent, count) * config.Threads
 	return team, nil
 }
@@ -113,10 +111,10 @@ func (m *Machine) Spread(shape params.Shape) (*action.Team, error) {
 			break
 		}
 	}
-	idle := min(m.World.Rank()/decomp.Volume(grid), 1)
-	ranks := m.World.Split(idle, m.World.Rank())
+	group := m.World.Rank() / decomp.Volume(grid) // the first one works
+	ranks := m.World.Split(group, m.World.Rank())
 	defer ranks.Free() // a team has communicators of its own
-	if idle == 1 {
+	if group > 0 {
 		return nil, nil
 	}
 	return m.On(ranks).Team(action.Workload{Shape: shape, Samples: 1, Grid: grid[:lattice.Dims]})

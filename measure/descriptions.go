@@ -5,6 +5,7 @@
 package measure
 
 import (
+	"io"
 	"slices"
 	"strings"
 
@@ -106,6 +107,9 @@ type Observable struct {
 	// Table is the name of its file, and Columns are those that follow the index.
 	Table   string
 	Columns []string
+	// The command measure shows the rows of one file by Print, or in JSON under the Key. Without a Key, only an ensemble has them.
+	Key   string
+	Print func(w io.Writer, rows [][]float64)
 	// Drawn says that it looks at what each step drew, which for a flow is the proposal, and not at what the chain kept.
 	Drawn bool
 	// Due reports whether it is measured on the row of an index.

@@ -121,11 +121,11 @@ func TestScalarObservables(t *testing.T) {
 }
 
 // wilsonFlow returns the curve of the first sample.
-func wilsonFlow(space *action.Space, U action.Field, step, time float64) (curve []flowPoint) {
+func wilsonFlow(space *action.Space, U action.Field, step, time float64) (curve []wilsonFlowPoint) {
 	shape := params.Shape{Size: space.Lattice().Extents(), N: space.Group().N, Special: true}
 	o := measure.Observables(shape, nil, params.Measure{FlowStep: step, FlowTime: time})[0]
 	for _, row := range o.Bind(space)(U, 0, never)[0] {
-		curve = append(curve, flowPoint{T: row[0], Energy: row[1], Q: row[2]})
+		curve = append(curve, wilsonFlowPoint{T: row[0], Energy: row[1], Q: row[2]})
 	}
 	return curve
 }
@@ -164,11 +164,11 @@ func TestWilsonFlowOfOtherPrograms(t *testing.T) {
 	dir := need.Configs(t)
 	for name, c := range map[string]struct {
 		tolerance float64
-		points    []flowPoint
+		points    []wilsonFlowPoint
 	}{
-		"openqcd_8x4x4x4.cnfg": {2e-9, []flowPoint{
+		"openqcd_8x4x4x4.cnfg": {2e-9, []wilsonFlowPoint{
 			{T: 0, Energy: 1.976048662, Q: -0.060231439}, {T: 0.5, Energy: 0.235166766, Q: 0.004896980}, {T: 1, Energy: 0.059427108, Q: 0.001764462}}},
-		"glu_4x6x6x8_2row.nersc": {2e-6, []flowPoint{{T: 1, Energy: 0.218807, Q: 0.759611}}},
+		"glu_4x6x6x8_2row.nersc": {2e-6, []wilsonFlowPoint{{T: 1, Energy: 0.218807, Q: 0.759611}}},
 	} {
 		file, err := config.Open(comm.Self(), filepath.Join(dir, name), config.Hints{})
 		if err != nil {
@@ -191,5 +191,5 @@ func TestWilsonFlowOfOtherPrograms(t *testing.T) {
 	}
 }
 
-// A flowPoint is a row of the Wilson flow.
-type flowPoint struct{ T, Energy, Q float64 }
+// A wilsonFlowPoint is a row of the Wilson flow.
+type wilsonFlowPoint struct{ T, Energy, Q float64 }

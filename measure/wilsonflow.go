@@ -2,6 +2,8 @@ package measure
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"math"
 	"slices"
 
@@ -130,7 +132,7 @@ func planWilsonFlow(shape params.Shape, _ *params.Theory, section params.Measure
 	if section.FlowStep <= 0 {
 		return nil
 	}
-	o := &Observable{Table: runfolder.WilsonFlowFile, Columns: []string{FlowTime, FlowedEnergy, Charge},
+	o := &Observable{Table: runfolder.WilsonFlowFile, Key: "flow", Print: printCurve, Columns: []string{FlowTime, FlowedEnergy, Charge},
 		Due: func(index int, pace Pace) bool { return pace.Every(section.Every, index) }}
 	o.Bind = func(space *action.Space) Probe {
 		f := NewWilsonFlow(space)
@@ -158,4 +160,12 @@ func planWilsonFlow(shape params.Shape, _ *params.Theory, section params.Measure
 		return commonTime(shape.Size, section.FlowStep, ends)
 	}
 	return o
+}
+
+func printCurve(w io.Writer, curve [][]float64) {
+	fmt.Fprintf(w, "  %8s %14s %14s %14s\n", "t", "energy", "t² energy", "q")
+	for _, point := range curve {
+		t, energy, q := point[0], point[1], point[2]
+		fmt.Fprintf(w, "  %8.6g %14.9f %14.9f %14.9f\n", t, energy, t*t*energy, q)
+	}
 }

@@ -31,18 +31,15 @@ func (r *reader) checkMethod(j *Job) {
 		r.fail(key, "there is no heatbath for phi4; %s", others)
 	case method == Heatbath && !t.Group.HasHeatbath():
 		r.fail(key, "there is no heatbath for %s; %s", t.Group, others)
-	case (method == Heatbath || method == Metropolis) && j.rectanglesWrap():
+	case (method == Heatbath || method == Metropolis) && j.Theory.Wraps(j.Lattice.Size):
 		r.fail("lattice.size", `%s with rectangles needs every extent above 2; enlarge the lattice or use "hmc"`, method)
 	}
 }
 
-// RectanglesWrap reports whether an action has a rectangle that holds one link twice, so that it is not linear in that link.
-func RectanglesWrap(c1 float64, size []int) bool { return c1 != 0 && slices.Contains(size, 2) }
-
-func (j *Job) rectanglesWrap() bool { return RectanglesWrap(j.Theory.C1, j.Lattice.Size) }
-
-// HasHeatbath reports whether the job's gauge theory has a heatbath on its lattice.
-func (j *Job) HasHeatbath() bool { return j.Theory.Group.HasHeatbath() && !j.rectanglesWrap() }
+// HasHeatbath reports whether the job's theory has a heatbath on its lattice.
+func (j *Job) HasHeatbath() bool {
+	return j.Theory.Kind == Gauge && j.Theory.Group.HasHeatbath() && !j.Theory.Wraps(j.Lattice.Size)
+}
 
 func (r *reader) checkFlow(j *Job) {
 	f, train, kind, dim := j.Flow, j.Train, j.Theory.Kind, j.Lattice.Dim()
@@ -75,7 +72,7 @@ func (r *reader) checkPrior(j *Job) {
 		r.fail("flow.steps", "%q takes at most %d steps in a stage; raise prior.stages, or use %q", Euler, MaxEulerSteps, RK4)
 	case p.sweeps() && !j.Theory.Group.HasHeatbath():
 		r.fail(key, "this prior needs a heatbath, and there is none for %s; %s", j.Theory.Group, remedy)
-	case p.sweeps() && j.rectanglesWrap():
+	case p.sweeps() && j.Theory.Wraps(j.Lattice.Size):
 		r.fail(key, "this prior needs a heatbath, which with rectangles needs every extent above 2; enlarge the lattice or %s", remedy)
 	}
 }

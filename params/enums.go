@@ -96,7 +96,7 @@ const (
 )
 
 // Local reports whether the method updates a configuration, not draws one.
-func (m Method) Local() bool { return m != MethodFlow }
+func (m Method) Local() bool { return m == HMC || m == Heatbath || m == Metropolis }
 
 // Start is sample.start.
 type Start string

@@ -46,7 +46,7 @@ func (j *Job) defaultOrder() int {
 		return NoOrder
 	case j.Lattice.Dim() == 2:
 		return 2
-	case j.Prior.Set && j.Prior.Stages != Some(1) && j.Theory.C1 == 0:
+	case j.Prior.Set && j.Prior.Stages != Some(1) && j.Theory.PlaquetteOnly():
 		return 0 // more stages cost less than more terms
 	}
 	return 1

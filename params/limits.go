@@ -10,17 +10,17 @@ const (
 	MaxMatrixN  = 100       // for one matrix
 	MaxOrder    = 4         // flow.order in 2D; one less for each further dimension
 
-	MaxCoupling    = 1e6     // beta, lambda, |m2| and each |coefficient|
-	MaxTimeTerms   = 16      // flow.time_terms
-	MaxSteps       = 100_000 // flow.steps, sample.md_steps and steps of one Wilson flow
-	MaxBatch       = 1 << 20 // train.batch
-	MaxChains      = 4096    // sample.chains
-	MaxOverrelax   = 1000    // sample.overrelax
-	MaxLength      = 1000    // sample.trajectory, sample.step_size and measure.flow_time
-	MaxDuration    = 1e8     // train.minutes and output.checkpoint_seconds, each in its own unit
-	MinFlowStep    = 1e-4    // measure.flow_step
-	MaxFlowStep    = 0.1     // the Wilson flow's integrator is unstable not far above
-	MaxWilsonLoops = 1024    // entries of measure.wilson_loops
+	MaxCoupling       = 1e6     // beta, lambda, |m2| and each |coefficient|
+	MaxTimeTerms      = 16      // flow.time_terms
+	MaxSteps          = 100_000 // flow.steps, sample.md_steps and steps of one Wilson flow
+	MaxBatch          = 1 << 20 // train.batch
+	MaxChains         = 4096    // sample.chains
+	MaxOverrelax      = 1000    // sample.overrelax
+	MaxLength         = 1000    // sample.trajectory, sample.step_size and measure.flow_time
+	MaxDuration       = 1e8     // train.minutes and output.checkpoint_seconds, each in its own unit
+	MinWilsonFlowStep = 1e-4    // measure.flow_step
+	MaxWilsonFlowStep = 0.1     // the Wilson flow's integrator is unstable not far above
+	MaxWilsonLoops    = 1024    // entries of measure.wilson_loops
 
 	MaxCoefficients = 16      // entries of theory.coefficients
 	MaxTerms        = 1 << 20 // flow.terms

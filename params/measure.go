@@ -5,8 +5,8 @@ import (
 	"slices"
 )
 
-// DefaultFlowStep is that of the Wilson flow.
-const DefaultFlowStep = 0.02
+// DefaultWilsonFlowStep is that of the Wilson flow.
+const DefaultWilsonFlowStep = 0.02
 
 // DefaultLoops are the Wilson loops that are measured unless a job names others.
 func DefaultLoops(size []int) []Loop {
@@ -36,7 +36,7 @@ func (j *Job) measureKeys() []key {
 	return []key{
 		{name: "measure.wilson_loops", field: defaulted(&m.WilsonLoops, wilsonLoops, DefaultLoops(j.Lattice.Size)), only: gauge, written: pairs},
 		{name: "measure.flow_time", field: optional(&time, wilsonFlowTime), only: gauge, then: setTime},
-		{name: "measure.flow_step", field: defaulted(&m.FlowStep, between(MinFlowStep, MaxFlowStep), DefaultFlowStep), only: gauge, unused: !m.WilsonFlow()},
+		{name: "measure.flow_step", field: defaulted(&m.FlowStep, between(MinWilsonFlowStep, MaxWilsonFlowStep), DefaultWilsonFlowStep), only: gauge, unused: !m.WilsonFlow()},
 		{name: "measure.every", field: defaulted(&m.Every, integer(1, MaxCount), 50), only: gauge, unused: !m.WilsonFlow()},
 	}
 }

@@ -52,6 +52,12 @@ func (t Theory) Fields() string {
 	return fmt.Sprintf("%v gauge fields in %dD", t.Group, t.Dims)
 }
 
+// PlaquetteOnly reports whether a gauge action is Wilson's.
+func (t Theory) PlaquetteOnly() bool { return t.C1 == 0 }
+
+// Wraps reports whether a loop of the action holds one link twice on a lattice, so that the action is not linear in that link.
+func (t Theory) Wraps(size []int) bool { return !t.PlaquetteOnly() && slices.Contains(size, 2) }
+
 // The theories that a key may be limited to.
 var (
 	gauge     = []TheoryKind{Gauge}

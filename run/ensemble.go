@@ -8,6 +8,7 @@ import (
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/archive"
 	"latflow/sampler"
@@ -47,7 +48,7 @@ func (e *ensemble) layout() runfolder.Layout {
 	history := e.sampler.Columns()
 	layout := runfolder.Layout{Columns: map[string][]string{runfolder.HistoryFile: history.Names}, LogWeight: history.LogWeight}
 	for _, o := range slices.Concat(e.drawn, e.kept) {
-		layout.Columns[o.Table] = append([]string{"index"}, o.Columns...)
+		layout.Columns[o.Table] = append([]string{table.Index}, o.Columns...)
 	}
 	return layout
 }
@@ -100,7 +101,8 @@ func (e *ensemble) run(rows int) error {
 	e.Progress.Stage("sampling", e.ledger.Saved.Rows(), e.job.Sample.Count)
 	for {
 		failure := e.step(rows - e.ledger.Saved.Rows())
-		if e.Progress.Advance(e.ledger.Saved.Rows()); e.ledger.Saved.Complete(rows) {
+		e.Progress.Advance(e.ledger.Saved.Rows())
+		if e.ledger.Saved.Complete(rows) {
 			if err := comm.Agree(e.World, failure); err != nil {
 				return err
 			}
@@ -132,7 +134,8 @@ func (e *ensemble) step(limit int) (failure error) {
 	}
 	e.clock.charge(&e.facts().Seconds.Sample)
 	history, err := e.sampler.Next(limit)
-	if e.clock.advanced = e.clock.advanced || held; history == nil {
+	e.clock.advanced = e.clock.advanced || held
+	if history == nil {
 		return err
 	}
 	e.clock.charge(&e.facts().Seconds.IO)

@@ -84,7 +84,7 @@ func (s *session) makeModel() error {
 	return s.folder.Write(runfolder.ModelFile, text)
 }
 
-// train also stores the job, with what training has chosen.
+// train returns the trained model, and writes what training has chosen into job.toml.
 func (s *session) train() (*model.File, error) {
 	facts := s.facts()
 	facts.CoreSeconds.Train = cmp.Or(facts.CoreSeconds.Train, facts.Seconds.Train*float64(s.Cores()))

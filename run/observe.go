@@ -130,7 +130,8 @@ func (e *ensemble) observe(observables []observable, mayStop bool, show func(sam
 		took[member] += time.Since(began)
 	})
 	longest := time.Duration(comm.Max(e.World, float64(slices.Max(took))))
-	if e.clock.transfer(longest, &e.facts().Seconds.Measure); mayStop {
+	e.clock.transfer(longest, &e.facts().Seconds.Measure)
+	if mayStop {
 		e.clock.lastTick = e.clock.lastTick.Add(longest) // so that time is no part of the notice that a stop needs
 		if comm.Any(e.World, stopped.Load()) {
 			return nil, false

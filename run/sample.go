@@ -19,8 +19,9 @@ func (s *session) sample() (summary *analysis.Summary, err error) {
 	s.clock.charge(&saved.Facts.Seconds.Thermalize)
 	check := crosscheck.Check{Job: s.job, World: s.World, Saved: saved}
 	if s.flow != nil {
+		check.Density = s.flow.Density()
 		// Since the model was written, nothing has happened that needs saving.
-		if check.Density = s.flow.Density(); comm.Any(s.World, s.wantsStop()) {
+		if comm.Any(s.World, s.wantsStop()) {
 			return nil, ErrStopped
 		}
 	}
@@ -64,12 +65,12 @@ func (s *session) draw(rows int, checked bool) error {
 	e, job := s.bind(team), s.job
 	checkpointBytes := state.Contents{Count: s.method.Held(), Shape: job.Shape()}.FileSize()
 	if !checked {
-		s.Progress.Note("%s, %s; %s", job.Sample.Method, s.place.Describe(team), runfolder.ProjectedDisk(job, checkpointBytes, len(e.sampler.Columns().Names)))
+		s.Progress.Note("%s, %s; %s", job.Sample.Method, s.place.Describe(team), projectedDisk(job, checkpointBytes, len(e.sampler.Columns().Names)))
 	}
 	if err := s.ledger.Resume(e.sampler); err != nil {
 		return err
 	}
-	s.clock.lastTick = time.Now() // neither that nor calibration is a step
+	s.clock.lastTick = time.Now() // so that the time of resuming is not taken for that of a step
 	s.clock.expectFile(checkpointBytes)
 	if done := s.ledger.Saved.Rows(); !checked && done > 0 {
 		s.Progress.Note("resuming after %d of %d steps", done, job.Sample.Count)
@@ -96,7 +97,8 @@ func (s *session) recordFacts() {
 		return // nothing is left to do, so the run stays as it was
 	}
 	facts.CoreSeconds.Sample = facts.Cost().Sample
-	if facts.Ranks, facts.Threads = s.World.Size(), s.Threads; s.Root() {
+	facts.Ranks, facts.Threads = s.World.Size(), s.Threads
+	if s.Root() {
 		results.DescribeJob(facts, job)
 	}
 }

@@ -32,7 +32,8 @@ func (s *session) tick(failure error, wantsStop func() bool, save func() error) 
 	if err := save(); err != nil {
 		return err
 	}
-	if c.saved(now); stop {
+	c.saved(now)
+	if stop {
 		return ErrStopped
 	}
 	return nil

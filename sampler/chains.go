@@ -49,7 +49,7 @@ func (c Chains) Admit(in Inputs) error {
 func (Chains) Calibrate(Host, *runfolder.Checkpoint) error { return nil }
 
 // Pace is that of the job's update.
-func (c Chains) Pace() measure.Pace { return NewPace(c.Job, recipeOf(c.Job).forces) }
+func (c Chains) Pace() measure.Pace { return NewPace(c.Job, recipeOf(c.Job).forces, true) }
 
 // Bind starts the chains as the job says.
 func (c Chains) Bind(team *action.Team) Sampler {
@@ -118,27 +118,13 @@ func readStart(port *archive.Port, path string, U action.Field) error {
 	return nil
 }
 
-// NewChains completes the options with the job's chains, thermalisation and update.
-func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local {
-	r := recipeOf(job)
-	options.Chains, options.Thermalize = job.Sample.Chains, job.Sample.Thermalize.Or(Automatic)
-	if options.Variant, options.Setting = r.variant, r.setting; r.setting == 0 {
-		options.Tuner = r.tuner
-	}
-	var members []LocalMember
-	for _, space := range team.Members {
-		members = append(members, LocalMember{Update: r.bind(space), Meter: measure.NewMeter(space, job.Measure.WilsonLoops)})
-	}
-	return NewLocal(team, members, options)
-}
-
 // A recipe is all that is particular to the local update of a job.
 type recipe struct {
 	bind    func(*action.Space) Update
 	variant string
 	// The setting is 0 while the tuner has yet to choose it. Then record puts it into the job, under the given key.
 	setting float64
-	tuner   Tuner
+	tuner   tuner
 	key     string
 	record  func(setting float64)
 	// forces is a low estimate of the cost of a step.
@@ -154,17 +140,18 @@ func recipeOf(job *params.Job) (r recipe) {
 			return NewHMC(action.Bind(job.Theory, space), splitting, sample.Trajectory)
 		}
 		r.variant, r.forces = fmt.Sprint(sample.MDIntegrator, " ", sample.Trajectory), splitting.Forces()*sample.MDSteps.Value
-		r.setting, r.tuner = float64(sample.MDSteps.Value), StepTuner{Splitting: splitting, Length: sample.Trajectory, Most: params.MaxSteps}
+		r.setting, r.tuner = float64(sample.MDSteps.Value), stepTuner{Splitting: splitting, Length: sample.Trajectory, Most: params.MaxSteps}
 		r.key, r.record = "md_steps", func(steps float64) { sample.MDSteps = params.Some(int(steps)) }
 	case params.Metropolis:
 		r.bind = func(space *action.Space) Update { return NewMetropolis(action.Bind(job.Theory, space)) }
-		r.setting, r.tuner, r.forces = sample.StepSize.Value, WidthTuner{}, metropolisForces
+		r.setting, r.tuner, r.forces = sample.StepSize.Value, widthTuner{}, metropolisForces
 		r.key, r.record = "step_size", func(width float64) { sample.StepSize = params.Some(width) }
-	default:
+	case params.Heatbath:
 		r.bind = func(space *action.Space) Update {
 			return NewHeatbath(action.GaugeOf(job.Theory).Bind(space), sample.Overrelax)
 		}
-		if r.forces = HeatbathForces + sample.Overrelax; sample.Overrelax != params.DefaultOverrelax {
+		r.forces = HeatbathForces + sample.Overrelax
+		if sample.Overrelax != params.DefaultOverrelax {
 			r.variant = fmt.Sprint("overrelax ", sample.Overrelax)
 		}
 	}

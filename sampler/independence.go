@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"latflow/action"
+	"latflow/decomp"
 	"latflow/fields"
 	"latflow/io/runfolder"
 	"latflow/measure"
@@ -27,18 +28,13 @@ type FlowMember struct {
 	Meter    measure.Meter
 }
 
-// FlowOptions are the choices of an independence sampler.
-type FlowOptions struct {
-	Key fields.Key
-	// Thermalize is the number of steps to discard, or Automatic, which discards at most Patience.
-	Thermalize, Patience int
-}
-
 // Independence is one Metropolis chain that accepts a flow's proposal with probability
 // min(1, w'/w), where log w = -S - log q. Only the proposals are made in parallel. Each
 // is fixed by its number, so the state holds no field.
 type Independence struct {
-	FlowOptions
+	key fields.Key
+	// discard is the number of steps to discard, or Automatic, which discards at most patience.
+	discard, patience int
 	Batches
 	members []FlowMember
 	names   []string
@@ -66,11 +62,6 @@ type independenceState struct {
 // and one of a proposal with a typical weight all of it.
 const enoughAcceptances = 8
 
-// NewIndependence returns the sampler of a team.
-func NewIndependence(team *action.Team, members []FlowMember, options FlowOptions) *Independence {
-	return &Independence{FlowOptions: options, Batches: NewBatches(team), members: members, names: members[0].Meter.Names()}
-}
-
 // Columns adds the proposal's weight and observables to the chain's.
 func (s *Independence) Columns() Columns {
 	return Columns{Names: WeightedColumns(s.names, measure.ProposalPrefix)}
@@ -78,7 +69,7 @@ func (s *Independence) Columns() Columns {
 
 // propose has the team draw and measure up to count proposals, from the given one on.
 func (s *Independence) propose(first, count int) {
-	key := s.Key.For("prior") // the name of the base's stream, which stored ensembles depend on
+	key := s.key.For("prior") // the name of the base's stream, which stored ensembles depend on
 	s.first = first
 	s.batch = s.Team.Collect(count, len(s.names)+1, func(m int, rows [][]float64) {
 		member, last := s.members[m], len(s.names)
@@ -114,12 +105,12 @@ func (s *Independence) step(key fields.Key) (proposal []float64, accepted bool) 
 
 // Warm discards the start of the chain.
 func (s *Independence) Warm() (done bool, err error) {
-	st, key := &s.state, s.Key.For("accept")
+	st, key := &s.state, s.key.For("accept")
 	over := func() bool {
-		if s.Thermalize == Automatic {
-			return st.Acceptances >= enoughAcceptances || st.Discarded >= s.Patience
+		if s.discard == Automatic {
+			return st.Acceptances >= enoughAcceptances || st.Discarded >= s.patience
 		}
-		return st.Discarded >= s.Thermalize
+		return st.Discarded >= s.discard
 	}
 	if !st.Warm && !over() {
 		for left := s.unused(s.Team.Size()); left > 0 && !over(); left-- {
@@ -140,7 +131,7 @@ func (s *Independence) Warmup() Warmup {
 
 // Next uses up one round of the team's proposals.
 func (s *Independence) Next(limit int) (rows [][]float64, err error) {
-	st, key, last := &s.state, s.Key.For("accept"), len(s.names)
+	st, key, last := &s.state, s.key.For("accept"), len(s.names)
 	s.shown, s.shownFrom = s.shown[:0], st.Next-st.Discarded
 	for range min(limit, s.unused(limit)) {
 		row := []float64{Index: float64(st.Next - st.Discarded), Chain: 0, Accepted: 0}
@@ -241,7 +232,7 @@ func (p Proposals) Calibrate(host Host, saved *runfolder.Checkpoint) error {
 }
 
 // Pace is that of the flow.
-func (p Proposals) Pace() measure.Pace { return NewPace(p.Job, p.Flow.Forces()) }
+func (p Proposals) Pace() measure.Pace { return NewPace(p.Job, p.Flow.Forces(), false) }
 
 // Bind returns the Chain.
 func (p Proposals) Bind(team *action.Team) Sampler { return p.Chain(team) }
@@ -257,6 +248,6 @@ func (p Proposals) Chain(team *action.Team) *Independence {
 	for _, space := range team.Members {
 		members = append(members, p.Flow.Member(space))
 	}
-	return NewIndependence(team, members, FlowOptions{Key: Key(job).For(string(job.Sample.Method)), Thermalize: job.Sample.Thermalize.Or(Automatic),
-		Patience: max((job.Sample.Count+parts-1)/parts, min(cheapSteps, cheapSites/job.Lattice.Volume()))})
+	return &Independence{Batches: NewBatches(team), members: members, names: members[0].Meter.Names(), key: Key(job).For(string(job.Sample.Method)),
+		discard: job.Sample.Thermalize.Or(Automatic), patience: max(decomp.CeilDiv(job.Sample.Count, parts), min(cheapSteps, cheapSites/job.Lattice.Volume()))}
 }

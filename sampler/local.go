@@ -11,10 +11,11 @@ import (
 	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/measure/stats"
+	"latflow/params"
 )
 
-// A LocalMember is what a local sampler needs on one member of a team.
-type LocalMember struct {
+// A localMember is what a local sampler needs on one member of a team.
+type localMember struct {
 	Update Update
 	Meter  measure.Meter
 }
@@ -24,21 +25,15 @@ type StartFunc func(member int, U action.Field, draw fields.Draw) error
 
 // LocalOptions are the choices of a local sampler.
 type LocalOptions struct {
-	Key    fields.Key
-	Chains int
+	Key   fields.Key
+	Start StartFunc
 	// Settled says that the Start may be in equilibrium already.
-	Start   StartFunc
 	Settled bool
 	// Cold says that Start gives the same whatever the job. Any other start takes part in the key, as do
-	// the Setting and the name of a Variant of the update. Chains that share their random numbers are correlated.
-	Cold    bool
-	Variant string
-	// Setting is that of the update. If there is a Tuner, that chooses it instead.
-	Setting float64
-	Tuner   Tuner
-	// Thermalize is the number of steps to discard. If it is Automatic, that is
-	// at least Least, and at most Patience if the transient is not seen to end.
-	Thermalize, Least, Patience int
+	// the setting and the variant of the update. Chains that share their random numbers are correlated.
+	Cold bool
+	// Unless the job says how many steps to discard, that is at least Least, and at most Patience if the transient is not seen to end.
+	Least, Patience int
 	// Skip is the number of steps that pass unrecorded before each one that is kept.
 	Skip int
 }
@@ -47,7 +42,10 @@ type LocalOptions struct {
 type Local struct {
 	LocalOptions
 	Batches
-	members []LocalMember
+	Chains  int
+	recipe  recipe
+	discard int // steps, or Automatic
+	members []localMember
 	// reported is the number of values that the update writes ahead of the observables.
 	reported int
 	names    []string
@@ -57,7 +55,7 @@ type Local struct {
 type localState struct {
 	Stage  stage
 	Step   int // within the pilot run, or since the chains started
-	Tuning Tuning
+	Tuning tuning
 	// Origin is what the start and the update add to the key.
 	Origin string `json:",omitempty"`
 	// History holds the monitored observables of the discarded steps: by step, chain and observable.
@@ -88,12 +86,16 @@ const (
 	longestChecked = 1 << 22
 )
 
-// NewLocal returns the sampler of a team that has room for the chains.
-func NewLocal(team *action.Team, members []LocalMember, options LocalOptions) *Local {
-	s := &Local{LocalOptions: options, Batches: NewBatches(team), members: members, reported: 1 + len(members[0].Update.Columns()), names: members[0].Meter.Names()}
-	s.state = localState{Stage: thermalizing, Tuning: Tuning{Setting: s.Setting}, NextCheck: max(s.Least, leastChecked)}
-	if s.Tuner != nil {
-		s.state.Stage, s.state.Tuning.Setting = piloting, s.Tuner.Guess()
+// NewChains returns the sampler of a job's local method, on a team that has room for its chains.
+func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local {
+	s := &Local{LocalOptions: options, Batches: NewBatches(team), Chains: job.Sample.Chains, recipe: recipeOf(job), discard: job.Sample.Thermalize.Or(Automatic)}
+	for _, space := range team.Members {
+		s.members = append(s.members, localMember{s.recipe.bind(space), measure.NewMeter(space, job.Measure.WilsonLoops)})
+	}
+	s.reported, s.names = 1+len(s.members[0].Update.Columns()), s.members[0].Meter.Names()
+	s.state = localState{Stage: thermalizing, Tuning: tuning{Setting: s.recipe.setting}, NextCheck: max(s.Least, leastChecked)}
+	if s.recipe.tuner != nil && s.recipe.setting == 0 {
+		s.state.Stage, s.state.Tuning.Setting = piloting, s.recipe.tuner.Guess()
 	}
 	return s
 }
@@ -108,7 +110,7 @@ func (s *Local) start() error {
 	s.Team.Each(s.Chains, func(m int) {
 		failures[m] = s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.Team.First(m)})
 	})
-	if s.state.Origin = s.Variant; s.state.Tuning.Setting != 0 {
+	if s.state.Origin = s.recipe.variant; s.state.Tuning.Setting != 0 {
 		s.state.Origin += fmt.Sprint(" ", s.state.Tuning.Setting)
 	}
 	if !s.Cold {
@@ -121,7 +123,7 @@ func (s *Local) start() error {
 // steps, but for a start so far from equilibrium that no exact step would leave it.
 func (s *Local) lenient() bool {
 	st := &s.state
-	return st.Step < lenientSteps && (!s.Settled || st.Stage == piloting || s.Thermalize == Automatic || st.Step < s.Thermalize/2)
+	return st.Step < lenientSteps && (!s.Settled || st.Stage == piloting || s.discard == Automatic || st.Step < s.discard/2)
 }
 
 // step advances every chain, and returns what the update reports followed by the observables.
@@ -151,7 +153,7 @@ func (s *Local) Warm() (done bool, err error) {
 	switch st.Stage {
 	case piloting:
 		rows := s.step("pilot", false)
-		s.Tuner.Adjust(&st.Tuning, st.Step-1, rows)
+		s.recipe.tuner.Adjust(&st.Tuning, st.Step-1, rows)
 		if st.Step == pilotSteps {
 			st.Stage, st.Step = thermalizing, 0
 		}
@@ -173,8 +175,8 @@ func (s *Local) monitored() (indices []int) {
 
 func (s *Local) thermalize() {
 	st, monitored, chains := &s.state, s.monitored(), s.Chains
-	automatic := s.Thermalize == Automatic
-	if automatic || st.Step < s.Thermalize {
+	automatic := s.discard == Automatic
+	if automatic || st.Step < s.discard {
 		kept := len(st.History) < longestChecked || automatic
 		for _, row := range s.step("update", kept) {
 			for _, i := range monitored {
@@ -185,7 +187,7 @@ func (s *Local) thermalize() {
 		}
 		st.Discarded = st.Step
 	}
-	if automatic && st.Step < st.NextCheck || !automatic && st.Step < s.Thermalize {
+	if automatic && st.Step < st.NextCheck || !automatic && st.Step < s.discard {
 		return
 	}
 	series := make([]stats.Series, len(monitored))
@@ -208,7 +210,7 @@ func (s *Local) Steps() int { return s.state.Step }
 // Warmup gives the steps discarded so far, and the update's setting.
 func (s *Local) Warmup() Warmup {
 	w := Warmup{Discarded: s.state.Discarded, Checked: s.state.Checked, Setting: s.state.Tuning.Setting}
-	if s.Thermalize == Automatic && s.state.Stage == thermalizing {
+	if s.discard == Automatic && s.state.Stage == thermalizing {
 		w.NextCheck = s.state.NextCheck
 	}
 	return w

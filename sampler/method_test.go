@@ -42,7 +42,8 @@ func methodOf(job *params.Job) sampler.Method {
 func warmed(t *testing.T, job *params.Job) sampler.Sampler {
 	method := methodOf(job)
 	s := method.Bind(newTeam(t, method.Workload()))
-	for !must.Have(s.Warm()) {
+	for warm := false; !warm; {
+		warm = must.Have(s.Warm())
 	}
 	return s
 }
@@ -115,7 +116,8 @@ func TestVisitsShowTheConfigurationsOfTheRows(t *testing.T) {
 	method := methodOf(job)
 	team := newTeam(t, method.Workload())
 	s, ports := method.Bind(team), archive.NewPorts(team, job.Shape(), 1)
-	for !must.Have(s.Warm()) {
+	for warm := false; !warm; {
+		warm = must.Have(s.Warm())
 	}
 	var visited atomic.Int64
 	for range 20 {

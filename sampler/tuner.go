@@ -2,6 +2,7 @@ package sampler
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"latflow/integrator"
@@ -11,16 +12,16 @@ import (
 // afresh with the setting frozen, so a job that states the tuned value repeats the run.
 const pilotSteps = 60
 
-// A Tuner adjusts the setting of an update during the pilot run.
-type Tuner interface {
+// A tuner adjusts the setting of an update during the pilot run.
+type tuner interface {
 	// Guess is the first setting.
 	Guess() float64
 	// Adjust takes the rows that Update.Step wrote in one step of the pilot run.
-	Adjust(t *Tuning, step int, rows [][]float64)
+	Adjust(t *tuning, step int, rows [][]float64)
 }
 
-// Tuning is the state of a Tuner.
-type Tuning struct {
+// tuning is the state of a tuner.
+type tuning struct {
 	Setting float64
 	// Sum and Count collect a statistic since the setting last changed.
 	Sum   float64
@@ -29,10 +30,10 @@ type Tuning struct {
 	Good float64
 }
 
-// StepTuner chooses the number of steps of a trajectory. ⟨ΔH²⟩ goes like the step to twice the
+// stepTuner chooses the number of steps of a trajectory. ⟨ΔH²⟩ goes like the step to twice the
 // integrator's order, and the acceptance is erfc √(⟨ΔH²⟩/8). The cost is least near 80% at second
 // order, and near 90% at fourth, where the integrator also turns unstable not far beyond.
-type StepTuner struct {
+type stepTuner struct {
 	Splitting integrator.Splitting
 	Length    float64
 	// Most is the largest number of steps.
@@ -48,23 +49,24 @@ const (
 	aimSlack = 1.5
 	// One window changes the steps by no more than these factors: far from the aim, the power law fails.
 	leastFactor, mostFactor = 0.7, 2
+	// The fields change fast for settlingSteps. The longer windows end at these steps, and with the pilot.
+	settlingSteps, firstWindow, secondWindow = 20, 30, 45
 	// unstable caps the ΔH² of a trajectory that blows up.
 	unstable = 1e3
 )
 
-// Guess is the steps of firstForces.
-func (s StepTuner) Guess() float64 {
+func (s stepTuner) Guess() float64 {
 	return math.Ceil(firstForces * s.Length / float64(s.Splitting.Forces()))
 }
 
 // Adjust follows each step at first, while the fields still change fast, and then three longer windows.
-func (s StepTuner) Adjust(t *Tuning, step int, rows [][]float64) {
+func (s stepTuner) Adjust(t *tuning, step int, rows [][]float64) {
 	for _, row := range rows {
 		t.Sum += min(row[1]*row[1], unstable)
 		t.Count++
 	}
 	done := step + 1
-	if done > pilotSteps/3 && done != pilotSteps/2 && done != 3*pilotSteps/4 && done != pilotSteps {
+	if done > settlingSteps && !slices.Contains([]int{firstWindow, secondWindow, pilotSteps}, done) {
 		return
 	}
 	aim := secondOrderAim
@@ -77,7 +79,7 @@ func (s StepTuner) Adjust(t *Tuning, step int, rows [][]float64) {
 	switch {
 	case met && done == pilotSteps:
 		next = t.Setting // fewer steps would be untried
-	case met && done > pilotSteps/3:
+	case met && done > settlingSteps:
 		t.Good, next = t.Setting, min(next, t.Setting)
 	case t.Good > t.Setting:
 		next = min(next, t.Good)
@@ -88,19 +90,20 @@ func (s StepTuner) Adjust(t *Tuning, step int, rows [][]float64) {
 	t.Setting, t.Sum, t.Count = min(next, float64(s.Most)), 0, 0
 }
 
-// WidthTuner chooses the width of Metropolis proposals, so that 40% are accepted.
-type WidthTuner struct{}
+// widthTuner chooses the width of Metropolis proposals, so that 40% are accepted.
+type widthTuner struct{}
 
 // Guess is a width that suits couplings of order one.
-func (WidthTuner) Guess() float64 { return 0.5 }
+func (widthTuner) Guess() float64 { return 0.5 }
 
 // Adjust moves the width by less and less. At strong coupling any width is accepted, and it stops growing.
-func (WidthTuner) Adjust(t *Tuning, step int, rows [][]float64) {
+func (widthTuner) Adjust(t *tuning, step int, rows [][]float64) {
 	const aim, widest = 0.4, 20
+	const gain = 2 // about the inverse slope of the acceptance in the logarithm of the width
 	mean := 0.0
 	for _, row := range rows {
 		mean += row[0] / float64(len(rows))
 	}
-	width := min(t.Setting*math.Exp(2*(mean-aim)*float64(pilotSteps-step)/pilotSteps), widest)
+	width := min(t.Setting*math.Exp(gain*(mean-aim)*float64(pilotSteps-step)/pilotSteps), widest)
 	t.Setting, _ = strconv.ParseFloat(strconv.FormatFloat(width, 'g', 3, 64), 64)
 }

@@ -43,7 +43,7 @@ func newChain(space *action.Space, c action.Path, overrelax int, halt func() boo
 	f := &chain{Path: c, theory: c.Bind(space), U: space.NewConfiguration(), halt: halt}
 	const reported = 2 // the acceptance, and HMC's ΔH
 	f.reports = slices.Collect(slices.Chunk(make([]float64, space.Samples()*reported), reported))
-	if space.Group().HasHeatbath() && !params.RectanglesWrap(c.C1, space.Lattice().Extents()) {
+	if space.Group().HasHeatbath() && !(params.Theory{C1: c.C1}).Wraps(space.Lattice().Extents()) {
 		f.update = sampler.NewHeatbath(f.theory, overrelax)
 		return f
 	}

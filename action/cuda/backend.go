@@ -206,7 +206,7 @@ func (b *Backend) launch(k Kernel, region decomp.Box) {
 	for mu, x := range region.Lo {
 		a.first[mu] = uint32(x + b.layout.Ghost[mu])
 	}
-	must(b.GPU.Launch(k, ceilDiv(wholeWarps(sites)*b.Samples(), BlockThreads), bytesOf(b.arguments[:])))
+	must(b.GPU.Launch(k, decomp.CeilDiv(wholeWarps(sites)*b.Samples(), BlockThreads), bytesOf(b.arguments[:])))
 }
 
 // Run runs a program. On one rank it waits for the device only if there are outputs or flags.

@@ -10,6 +10,7 @@ import (
 	"unsafe"
 
 	"latflow/action/program"
+	"latflow/decomp"
 )
 
 // A Device is all that the back end asks of a GPU. Its calls take effect in order,
@@ -78,7 +79,5 @@ func bytesOf[T any](s []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(s[0])))
 }
 
-func ceilDiv(a, b int) int { return (a + b - 1) / b }
-
 // wholeWarps rounds a number of sites up.
-func wholeWarps(sites int) int { return warp * ceilDiv(sites, warp) }
+func wholeWarps(sites int) int { return warp * decomp.CeilDiv(sites, warp) }

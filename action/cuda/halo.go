@@ -66,7 +66,7 @@ func (b *Backend) exchange(handle action.Field, depth int) {
 	move := func(list siteList, stage uint32) {
 		a := b.bind(f)
 		a.field[1], a.table, a.sites, a.stage = staged, list.table, uint32(len(list.sites)), stage
-		must(b.GPU.Launch(b.packKernel, ceilDiv(tile*len(list.sites), BlockThreads), bytesOf(b.arguments[:])))
+		must(b.GPU.Launch(b.packKernel, decomp.CeilDiv(tile*len(list.sites), BlockThreads), bytesOf(b.arguments[:])))
 	}
 
 	move(skin, pack)

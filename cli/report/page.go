@@ -17,9 +17,6 @@ import (
 	"latflow/io/runfolder"
 )
 
-// File is the name of a report within its folder.
-const File = runfolder.ReportFile
-
 const plotsDir = "plots"
 
 //go:embed page.html
@@ -55,7 +52,7 @@ func (p *page) write(dir string) error {
 	if err := runfolder.CheckReport(dir); err != nil {
 		return err
 	}
-	former, _ := os.ReadFile(filepath.Join(dir, File)) // there may be none
+	former, _ := os.ReadFile(filepath.Join(dir, runfolder.ReportFile)) // there may be none
 	var table strings.Builder
 	if err := p.table.WriteText(&table); err != nil {
 		return err
@@ -78,7 +75,7 @@ func (p *page) write(dir string) error {
 		}
 	}
 	var html bytes.Buffer
-	err := template.Must(template.New(File).Parse(pageTemplate)).Execute(&html,
+	err := template.Must(template.New(runfolder.ReportFile).Parse(pageTemplate)).Execute(&html,
 		map[string]any{"Title": p.title, "Table": table.String(), "Links": p.links, "Sections": p.sections})
 	if err != nil {
 		return err
@@ -86,7 +83,7 @@ func (p *page) write(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return atomicfile.WriteFile(filepath.Join(dir, File), html.Bytes())
+	return atomicfile.WriteFile(filepath.Join(dir, runfolder.ReportFile), html.Bytes())
 }
 
 // plotStart begins every plot that we write. An editor that saves one changes it.

@@ -112,3 +112,6 @@ func Gather[T any](c Comm, v []T) [][]T {
 func Max(c Comm, x float64) float64 {
 	return slices.Max(slices.Concat(Gather(c, []float64{x})...))
 }
+
+// Min returns the smallest x of all ranks. Collective.
+func Min(c Comm, x float64) float64 { return -Max(c, -x) }

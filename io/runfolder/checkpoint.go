@@ -48,6 +48,10 @@ type Contest struct {
 	Rows, Rival, Steps int
 }
 
+func newCheckpoint() Checkpoint {
+	return Checkpoint{Tables: map[string]Extent{}, Chosen: map[string]float64{}}
+}
+
 // Rows counts those of the history.
 func (c *Checkpoint) Rows() int { return c.Tables[HistoryFile].Rows }
 
@@ -72,10 +76,10 @@ func (old format1) migrate(c *Checkpoint) {
 var errNewer = errors.New("upgrade latflow")
 
 func decodeCheckpoint(metadata []byte) (*Checkpoint, error) {
-	var keys struct {
+	keys := struct {
 		Checkpoint
 		format1
-	}
+	}{Checkpoint: newCheckpoint()}
 	err := json.Unmarshal(metadata, &keys)
 	c := &keys.Checkpoint
 	switch {
@@ -87,6 +91,8 @@ func decodeCheckpoint(metadata []byte) (*Checkpoint, error) {
 		return nil, errors.New("it states no format")
 	case c.Format == 1:
 		keys.migrate(c)
+	case c.Tables == nil || c.Chosen == nil:
+		return nil, errors.New("it has no account of the tables")
 	}
 	for name, extent := range c.Tables {
 		if !slices.Contains(tableFiles(), name) || extent.Rows < 0 || extent.Bytes < 0 {
@@ -146,7 +152,8 @@ func partsOf(s State) (count int, parts []state.Part) {
 func (l *Ledger) Store(name string, c *Checkpoint, sampler State) (err error) {
 	contents := state.Contents{Shape: l.job.Shape()}
 	var parts []state.Part
-	if c.Format, c.Job = checkpointFormat, l.identity(); sampler != nil {
+	c.Format, c.Job = checkpointFormat, l.identity()
+	if sampler != nil {
 		contents.Count, parts = partsOf(sampler)
 		c.Sampler, err = sampler.MarshalJSON()
 	}
@@ -156,7 +163,7 @@ func (l *Ledger) Store(name string, c *Checkpoint, sampler State) (err error) {
 	if err := comm.Agree(l.world, err); err != nil {
 		return err
 	}
-	if err := l.Change(func() error { return nil }); err != nil {
+	if err := l.Change(func() error { return nil }); err != nil { // only to see that the lock still holds
 		return err
 	}
 	return state.Write(l.world, l.Path(name), contents, parts, l.threads)

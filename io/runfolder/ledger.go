@@ -3,7 +3,6 @@ package runfolder
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -25,7 +24,9 @@ type Ledger struct {
 	threads int
 	note    Notes
 	layout  Layout
-	redraw
+	// While steps are drawn again, rank 0 holds the former history, and the number of steps that its summary has published.
+	former    *table.Table
+	published int
 	// logs are the tables that are open, on rank 0.
 	logs map[string]*csvLog
 	// trainingShown is when train.csv was last written.
@@ -45,7 +46,7 @@ type Rows map[string][][]float64
 
 // Open reads the checkpoint of a job, if the folder has one. Collective.
 func (f *Folder) Open(job *params.Job, threads int, note Notes) (*Ledger, error) {
-	l := &Ledger{Folder: f, job: job, threads: threads, note: note, Saved: Checkpoint{Tables: map[string]Extent{}, Chosen: map[string]float64{}}}
+	l := &Ledger{Folder: f, Saved: newCheckpoint(), job: job, threads: threads, note: note}
 	saved, err := ReadCheckpoint(f.world, f.Path(CheckpointFile))
 	if saved == nil {
 		return l, err
@@ -53,9 +54,6 @@ func (f *Folder) Open(job *params.Job, threads int, note Notes) (*Ledger, error)
 	if saved.Job != l.identity() {
 		return nil, f.Damaged(fmt.Errorf("it belongs to another run: %s", saved.Job))
 	}
-	maps.Copy(l.Saved.Tables, saved.Tables)
-	maps.Copy(l.Saved.Chosen, saved.Chosen)
-	saved.Tables, saved.Chosen = l.Saved.Tables, l.Saved.Chosen
 	l.Saved = *saved
 	return l, nil
 }
@@ -141,8 +139,9 @@ func (l *Ledger) Save(sampler State) error {
 // One that is unreadable or stale only costs their steps. Collective.
 func (l *Ledger) Rival() *Checkpoint {
 	rival, _ := ReadCheckpoint(l.world, l.Path(RivalFile))
-	if rival == nil || rival.Job != l.identity() || rival.Contest.Rows != l.Saved.Rows() {
-		return &Checkpoint{Facts: l.Saved.Facts, Contest: Contest{Rows: l.Saved.Rows()}}
+	if rival == nil || rival.Format < checkpointFormat || rival.Job != l.identity() || rival.Contest.Rows != l.Saved.Rows() {
+		rival = new(newCheckpoint())
+		rival.Facts, rival.Contest.Rows = l.Saved.Facts, l.Saved.Rows()
 	}
 	return rival
 }
@@ -161,7 +160,7 @@ func (l *Ledger) openWeights() error {
 	if err := os.MkdirAll(l.Path(ConfigsDir), 0o777); err != nil {
 		return err
 	}
-	log, err := openLog(l.Path(weightsTable), Extent{}, "index", "log_weight")
+	log, err := openLog(l.Path(weightsTable), Extent{}, table.Index, "log_weight")
 	if err != nil {
 		return err
 	}

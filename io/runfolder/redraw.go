@@ -11,7 +11,6 @@ import (
 
 	"latflow/decomp/comm"
 	"latflow/io/atomicfile"
-	"latflow/io/table"
 )
 
 // A folder may hold steps past its checkpoint: the run was killed, or the checkpoint is an older one, or it is gone.
@@ -22,20 +21,13 @@ const setAside = ".old"
 // supersededDir, with a number, takes the steps that did not come out the same again.
 const supersededDir = "superseded"
 
-type redraw struct {
-	// former is the history on rank 0, while steps that it holds are drawn again.
-	former *table.Table
-	// published counts the steps of the folder's summary, on rank 0.
-	published func() int
-}
-
 // PlanRedraw counts the steps that the folder holds. Its summary has published some of them, which must come out the same. Collective.
-func (l *Ledger) PlanRedraw(published func() int) error {
-	l.published = published
+func (l *Ledger) PlanRedraw(published func(dir string) int) error {
 	steps, err := comm.FromRoot(l.world, func() (int, error) {
 		paths, err := l.savedConfigurations()
 		path, steps := l.formerHistory()
 		if l.former = nil; steps > l.Saved.Rows() {
+			l.published = published(l.Dir)
 			// A killed run may have left half a row. A history that cannot be read has nothing to contradict.
 			if l.former, _ = ReadTable(path, steps); l.former == nil || !endsLine(path) {
 				steps--
@@ -108,7 +100,7 @@ func (l *Ledger) CheckRedrawn(rows [][]float64) error {
 	kept, err := comm.FromRoot(l.world, func() (string, error) {
 		for _, row := range rows {
 			if index := int(row[0]); index < l.former.Len() && slices.Compare(l.former.Row(index), row) != 0 {
-				if index < l.published() {
+				if index < l.published {
 					return "", l.abandonRedraw(index)
 				}
 				return l.supersede()

@@ -16,6 +16,9 @@ import (
 // Single precision leaves about 1e-6.
 const unitarityTolerance = 1e-4
 
+// SamePlaquette is how far the plaquette of one configuration may move, by single precision or by other kernels.
+const SamePlaquette = 1e-6
+
 // A Port reads and writes the samples of one member of a team. Its methods are collective over the ranks that share those.
 type Port struct {
 	Space *action.Space
@@ -30,7 +33,7 @@ type Port struct {
 func NewPorts(team *action.Team, shape params.Shape, threads int) (ports []*Port) {
 	for _, space := range team.Members {
 		p := &Port{Space: space, Ranks: team.Lattices(), shape: shape, threads: threads}
-		if shape.N > 0 && len(shape.Size) > 0 {
+		if space.HasLinks() {
 			p.fingerprint = measure.NewFingerprint(space)
 		}
 		ports = append(ports, p)
@@ -63,10 +66,10 @@ func (p *Port) Read(path string, hints config.Hints, U action.Field, sample int)
 	if err := file.Match(p.shape); err != nil {
 		return r, fmt.Errorf("%s: %w", path, err)
 	}
-	if r.Deviations, err = file.Read(p.Space.Host(U, sample), p.threads); err != nil || p.fingerprint == nil {
+	if r.Deviations, err = file.Read(p.Space.Host(U, sample), p.threads); err != nil {
 		return r, err
 	}
-	if worst := max(r.Unitarity, r.Determinant); worst > unitarityTolerance {
+	if worst := max(r.Unitarity, r.Determinant); p.shape.N > 0 && worst > unitarityTolerance {
 		return r, fmt.Errorf("%s: the links are not in %v: some are off by %.2g", path, p.Space.Group(), worst)
 	}
 	r.Plaquette, r.LinkTrace = p.Averages(U, sample)

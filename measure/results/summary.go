@@ -13,6 +13,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/io/lockfile"
 	"latflow/io/runfolder"
+	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/measure/exact"
@@ -58,7 +59,7 @@ func analyzeTables(dir string, facts runfolder.Facts, saved *runfolder.Checkpoin
 		return nil, err
 	}
 	// A prior's files may alternate between chains that only their observables show.
-	if chains := tables[runfolder.HistoryFile].Column("chain"); facts.Prior != nil && !facts.Prior.Chain && len(chains) > 0 && slices.Max(chains) == 0 {
+	if chains := tables[runfolder.HistoryFile].Column(table.Chain); facts.Prior != nil && !facts.Prior.Chain && len(chains) > 0 && slices.Max(chains) == 0 {
 		facts.Fault = cmp.Or(facts.Fault, interleaving.SeparateHistory(tables[runfolder.HistoryFile]))
 	}
 	summary, err := analysis.Analyze(tables, facts, choices)
@@ -74,7 +75,7 @@ func analyzeTables(dir string, facts runfolder.Facts, saved *runfolder.Checkpoin
 // DescribeJob notes what the analysis must know of a job. The exact answers may take seconds.
 func DescribeJob(facts *runfolder.Facts, job *params.Job) {
 	facts.Method, facts.Theory, facts.Size = string(job.Sample.Method), job.Theory.String(), job.Lattice.Size
-	if facts.FlowAuto = job.Measure.FlowAuto; job.Shape().N > 0 {
+	if facts.FlowAuto = job.Measure.FlowAuto; job.Theory.Kind != params.Phi4 {
 		facts.Group, facts.Beta = job.Theory.Group.String(), job.Theory.Beta
 	}
 	if facts.Exact == nil {

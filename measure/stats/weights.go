@@ -127,3 +127,14 @@ func paretoShape(x []float64) float64 {
 	}
 	return shape(stat.Mean(thetas, likelihood))
 }
+
+// TargetESS is 1/(⟨w⟩⟨1/w⟩) on samples of the target, which estimates the ESS. Its error is nil if they are too few.
+func TargetESS(logW Series) (ess, essError *float64) {
+	inverse := logW.Map(func(x float64) float64 { return -x })
+	estimate, verdict := Diagnose(Derive(func(logMeans []float64) float64 { return math.Exp(-logMeans[0] - logMeans[1]) },
+		NewWeights(logW).LogZ(), NewWeights(inverse).LogZ()))
+	if verdict != Sound {
+		return &estimate.Mean, nil
+	}
+	return &estimate.Mean, &estimate.Error
+}

@@ -147,7 +147,6 @@ func (s *annealer) Visit(indices []int, visit sampler.Visitor) {
 	s.round.Show(indices, func(index int) int { return index - s.state.First }, visit)
 }
 
-// VisitDrawn is Visit.
 func (s *annealer) VisitDrawn(indices []int, visit sampler.Visitor) {
 	s.Visit(indices, visit)
 }
@@ -157,7 +156,6 @@ func (s *annealer) Blocks() []fields.Block {
 	return append(s.prior.Blocks(), s.round.FirstBlocks(s.state.Count)...)
 }
 
-// MarshalJSON saves the state.
 func (s *annealer) MarshalJSON() (text []byte, err error) {
 	if s.state.Prior, err = s.prior.MarshalJSON(); err != nil {
 		return nil, err
@@ -165,7 +163,6 @@ func (s *annealer) MarshalJSON() (text []byte, err error) {
 	return json.Marshal(s.state)
 }
 
-// UnmarshalJSON restores the state.
 func (s *annealer) UnmarshalJSON(text []byte) error {
 	if err := json.Unmarshal(text, &s.state); err != nil {
 		return err

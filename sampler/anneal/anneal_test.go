@@ -1,11 +1,14 @@
 package anneal_test
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"latflow/action"
 	"latflow/decomp/comm"
@@ -17,7 +20,6 @@ import (
 	"latflow/luscher"
 	"latflow/machine"
 	"latflow/measure"
-	"latflow/measure/archive"
 	"latflow/measure/results"
 	"latflow/measure/stats"
 	"latflow/params"
@@ -65,7 +67,8 @@ func agrees(t *testing.T, job *params.Job, m *anneal.Method) {
 		t.Fatal(err)
 	}
 	s := m.Bind(newTeam(t, m.Workload()))
-	for !must.Have(s.Warm()) {
+	for warm := false; !warm; {
+		warm = must.Have(s.Warm())
 	}
 	history := table.New(s.Columns().Names...)
 	for history.Len() < job.Sample.Count {
@@ -84,7 +87,7 @@ func TestWeightsGiveTheRatioOfZ(t *testing.T) {
 	for keys, flow := range map[string]*anneal.Flow{"flow.kind=none": nil, "flow.order=0 prior.stages=4": withFlow(0), "flow.order=1 prior.stages=3": withFlow(1)} {
 		t.Run(keys, func(t *testing.T) {
 			job := parse(ladder + keys)
-			agrees(t, job, must.Have(anneal.New(job, flow, archive.Series{}, comm.Self(), 1)))
+			agrees(t, job, must.Have(anneal.New(job, flow, new(anneal.Files), comm.Self(), 1)))
 		})
 	}
 }
@@ -110,5 +113,31 @@ func TestFilesServeOnlyAtTheirOwnCoupling(t *testing.T) {
 	agrees(t, job, method)
 	if _, _, err := admit("prior.beta=2.5"); err == nil || !strings.Contains(err.Error(), "prior.beta: is 2.5, but") {
 		t.Errorf("another coupling gives the error %v", err)
+	}
+}
+
+// The checkpoint vouches only for files that were read in their present folder.
+func TestFilesOfAnotherFolderAreCheckedAnew(t *testing.T) {
+	dir, m := t.TempDir(), must.Have(run.NewMachine(comm.Self(), 1, 1, ""))
+	draw := func(name string, beta float64) string {
+		keys := "lattice.size=[8,8] theory.group=su2 sample.method=heatbath sample.chains=1 sample.count=40 output.configs=npy output.every=1"
+		must.Have(m.Run(parse(fmt.Sprint(keys, " theory.beta=", beta, " output.dir=", filepath.Join(dir, name))), run.Options{Sample: true}))
+		return filepath.Join(dir, name, "configs")
+	}
+	good, cold, copied := draw("good", 2), draw("cold", 1000), filepath.Join(dir, "copied")
+	const last = "/0000000039.npy"
+	if err := errors.Join(os.CopyFS(copied, os.DirFS(good)), os.Rename(cold+last, copied+last)); err != nil {
+		t.Fatal(err)
+	}
+	attempt := func(configs string, count int, deadline time.Time) error {
+		keys := fmt.Sprint("lattice.size=[8,8] flow.kind=none prior.stages=4 prior.configs=", configs, " sample.count=", count, " output.dir=", filepath.Join(dir, "run"))
+		_, err := m.Run(parse(ladder+keys), run.Options{Sample: true, Deadline: deadline})
+		return err
+	}
+	if first, second := attempt(good, 40, time.Now()), attempt(copied, 16, time.Time{}); !errors.Is(first, run.ErrStopped) || second != nil {
+		t.Fatal(first, second)
+	}
+	if err := attempt(copied, 40, time.Time{}); err == nil || !strings.Contains(err.Error(), "belongs to") {
+		t.Errorf("a file of another coupling gives the error %v", err)
 	}
 }

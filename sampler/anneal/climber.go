@@ -110,7 +110,7 @@ const (
 // Climb takes stage k, counted from 0, and adds the parts of its log weight to the rows. It sets the draw's step.
 func (c *climber) Climb(U action.Field, k int, draw fields.Draw, rows [][]float64) {
 	var heatbath *fields.Draw
-	if c.theory.MoveTo(c.Time(k)); k > 0 {
+	if k > 0 {
 		for range c.reflections {
 			c.overrelax(U)
 		}
@@ -119,10 +119,16 @@ func (c *climber) Climb(U action.Field, k int, draw fields.Draw, rows [][]float6
 		}
 		draw.Step, heatbath = k, &draw
 	}
+	c.advance(U, k, heatbath, rows, byFlow, byStep)
+}
+
+// advance is the segment and the step of stage k. It adds their log weights to the given columns.
+func (c *climber) advance(U action.Field, k int, heatbath *fields.Draw, rows [][]float64, ofFlow, ofStep int) {
+	c.theory.MoveTo(c.Time(k))
 	for s, gain := range c.segment(U, c.Time(k), c.Time(k+1), heatbath) {
-		rows[s][byFlow] += gain
+		rows[s][ofFlow] += gain
 	}
 	for s, S := range c.theory.Change(U, c.Time(k), c.Time(k+1)) {
-		rows[s][byStep] -= S
+		rows[s][ofStep] -= S
 	}
 }

@@ -21,12 +21,19 @@ import (
 	"latflow/sampler"
 )
 
+// Files are those of prior.configs.
+type Files struct {
+	archive.Series
+	// checked counts those that Admit has found fit.
+	checked int
+}
+
 // ListFiles finds those of prior.configs, if the job has that key, and settles its count. Collective.
-func ListFiles(job *params.Job, world comm.Comm) (files archive.Series, err error) {
-	if job.Prior.Configs == "" {
+func ListFiles(job *params.Job, world comm.Comm) (files *Files, err error) {
+	if files = new(Files); job.Prior.Configs == "" {
 		return files, nil
 	}
-	files, err = comm.FromRoot(world, func() (archive.Series, error) {
+	files.Series, err = comm.FromRoot(world, func() (archive.Series, error) {
 		paths, err := runfolder.ListConfigurations(job.Prior.Configs)
 		if err != nil {
 			return archive.Series{}, err
@@ -45,9 +52,6 @@ func ListFiles(job *params.Job, world comm.Comm) (files archive.Series, err erro
 	}
 	return files, nil
 }
-
-// samePlaquette covers what the projection onto the group changes in a file of single precision.
-const samePlaquette = 1e-6
 
 func (m *Method) otherFiles(difference string) error {
 	return m.job.Refuse("prior.configs", "%s: put the run's files back, or choose another folder with --out", difference)
@@ -76,8 +80,10 @@ func (m *Method) checkFiles(in sampler.Inputs) error {
 	job := m.job
 	count, taken := m.filesToCheck(in)
 	if count == 0 {
+		m.files.checked = in.Saved.CheckedFiles
 		return nil
 	}
+	m.files.checked = count
 	var thermometer *thermometer
 	in.Reader.Prepare = func(space *action.Space) { thermometer = newThermometer(job.Theory, space) }
 	readings, plaquettes := make([]temperature, count), make([]float64, count)
@@ -93,7 +99,7 @@ func (m *Method) checkFiles(in sampler.Inputs) error {
 				return nil
 			})
 		}
-		if err == nil && comm.Any(m.world, i < len(taken) && math.Abs(plaquettes[i]-taken[i]) > samePlaquette) {
+		if err == nil && comm.Any(m.world, i < len(taken) && math.Abs(plaquettes[i]-taken[i]) > archive.SamePlaquette) {
 			err = m.otherFiles(path + " is not the configuration that the run has taken in that place")
 		}
 		if err != nil {

@@ -30,17 +30,13 @@ type Method struct {
 	flow    *Flow // nil for plain reweighting and annealing
 	world   comm.Comm
 	threads int
-	// files are those of prior.configs.
-	files archive.Series
+	files   *Files
 }
 
 // New takes what ListFiles has found. It refuses a flow that does not fit the job.
-func New(job *params.Job, flow *Flow, files archive.Series, world comm.Comm, threads int) (*Method, error) {
+func New(job *params.Job, flow *Flow, files *Files, world comm.Comm, threads int) (*Method, error) {
 	m := &Method{job: job, flow: flow, files: files, world: world, threads: threads}
-	switch {
-	case flow == nil && job.Flow.Kind != params.NoFlow:
-		return nil, job.Refuse("sample.model", "only a continuous flow can start from a [prior]")
-	case job.Flow.Integrator == params.Euler && !m.takesEuler():
+	if job.Flow.Integrator == params.Euler && !m.takesEuler() {
 		return nil, job.Refuse("flow.integrator", "%q needs flow.order = 0, the Wilson action, and U(1) or SU(N); leave the key out", params.Euler)
 	}
 	return m, nil
@@ -94,7 +90,7 @@ func (m *Method) Pace() measure.Pace {
 	if m.flow != nil && p.integrator != params.Euler {
 		stage += sampler.FlowStepForces * p.steps
 	}
-	return sampler.NewPace(m.job, p.stages*stage)
+	return sampler.NewPace(m.job, p.stages*stage, m.job.Prior.Chain())
 }
 
 // Slow modes of the prior survive a climb, and correlate the weights. So the prior's chains pass over a step for
@@ -170,7 +166,7 @@ func (m *Method) ladder(stages int) ladder {
 
 // takesEuler reports whether Euler sweeps can integrate the job's flow.
 func (m *Method) takesEuler() bool {
-	return m.flow != nil && m.flow.PlaquetteOnly() && action.GaugeOf(m.job.Theory).PlaquetteOnly() && m.job.Theory.Group.HasHeatbath()
+	return m.flow != nil && m.flow.PlaquetteOnly() && m.job.Theory.PlaquetteOnly() && m.job.Theory.Group.HasHeatbath()
 }
 
 // scheme is that of a protocol which does not take Euler sweeps.

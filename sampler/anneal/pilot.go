@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/action"
@@ -28,8 +29,8 @@ const (
 	mostTrials = 5
 	// The search has settled when the next ladder differs from the last by at most one part in this many.
 	settledParts = 4
-	// Gains are rounded to hundredths, which serve and read better.
-	gainDigits = 100
+	// Gains are rounded to this many decimals, which serve and read better.
+	gainDigits = 2
 )
 
 // A pilot chooses a protocol on small lattices: Var log w, and the mean of its integration error, grow like the volume.
@@ -64,9 +65,7 @@ func (m *Method) newPilot(host sampler.Host) *pilot {
 // Calibrate fills in what the job leaves open of its protocol, and records the integration error.
 func (m *Method) Calibrate(host sampler.Host, saved *runfolder.Checkpoint) error {
 	job, facts := m.job, &saved.Facts
-	if !job.Prior.Chain() {
-		saved.CheckedFiles = max(saved.CheckedFiles, job.Sample.Count) // by Admit
-	}
+	saved.CheckedFiles = m.files.checked
 	if facts.Prior != nil {
 		return nil
 	}
@@ -123,7 +122,7 @@ func (t *pilot) chooseLadder() (p protocol, err error) {
 		}
 		if spread := stat.Variance(ofFlow, nil); p.integrator == params.Euler && !job.Gain.Set && p.stages > 1 && spread > 0 {
 			// The flow's part of log w is linear in the gain.
-			gain := math.Round(gainDigits*min(max(p.gain*(1-stat.Covariance(ofFlow, total, nil)/spread), 0), params.MaxGain)) / gainDigits
+			gain := scalar.Round(min(max(p.gain*(1-stat.Covariance(ofFlow, total, nil)/spread), 0), params.MaxGain), gainDigits)
 			floats.AddScaled(total, gain/p.gain-1, ofFlow)
 			p.gain = gain
 		}
@@ -199,7 +198,7 @@ func (t *pilot) climb(p protocol) (ofFlow, total []float64, err error) {
 			t.host.Advance(round)
 			for _, row := range team.Collect(pilotChains, parts, func(m int, rows [][]float64) {
 				c, draw := chains[m], fields.Draw{Key: t.key().For("pilot stages"), FirstChain: round*pilotChains + team.First(m)}
-				c.run(0, t.job.Theory.Dims-1)
+				c.run(0, t.job.Theory.Dims-1) // the more dimensions, the longer a chain remembers
 				team.Members[m].Copy(c.V, c.U)
 				for k := 0; k < p.stages && !t.host.Halted(); k++ {
 					climbers[m].Climb(c.V, k, draw, rows)

@@ -16,6 +16,8 @@ const (
 	generatorsPerVariance = 40
 	// Up to this many steps of second order are cheaper than one of fourth.
 	mostSecondOrderSteps = 2
+	// The pilot's few samples may give twice the true variance, so this share of theirs is a low estimate.
+	lowShare = 0.5
 	// probedStages are compared with twice their steps, each after probeThermalize steps at its coupling.
 	probedStages, probeThermalize = 4, 12
 	// Sweeps leave about this many stages correlated.
@@ -28,8 +30,9 @@ func (t *pilot) chooseIntegration(p protocol, count int, steps params.Optional[i
 	job := t.job.Flow
 	if t.eulerFirst() {
 		ladder, links := t.ladder(p.stages), float64(t.job.Theory.Dims*t.job.Lattice.Volume())
+		// Below β = 2N² the field is no longer free, and its action fluctuates less than a free one would.
 		ratio := (ladder.Path.Beta - ladder.Start) / max(ladder.Path.Beta, ladder.Start, 2*float64(t.job.Theory.Group.N*t.job.Theory.Group.N))
-		variance := cmp.Or(t.spread/2, ratio*ratio*links*float64(t.job.Theory.Group.Generators())/generatorsPerVariance) / float64(p.stages)
+		variance := cmp.Or(lowShare*t.spread, ratio*ratio*links*float64(t.job.Theory.Group.Generators())/generatorsPerVariance) / float64(p.stages)
 		p.integrator = params.Euler
 		for p.steps = steps.Or(1); p.steps <= params.MaxEulerSteps; p.steps++ {
 			e := t.eulerError(p)
@@ -80,11 +83,9 @@ func (t *pilot) schemeError(p protocol) (e integrator.WeightError, variance floa
 	}
 	ladder, probes := t.ladder(p.stages), min(p.stages, probedStages)
 	share := t.growth * float64(p.stages) / float64(probes)
-	var theories []*action.PathTheory
-	var segments [][2]segment
+	var climbers [][2]*climber
 	bind := func(space *action.Space) {
-		theory := action.PathOf(t.job).Bind(space)
-		theories, segments = append(theories, theory), append(segments, [2]segment{t.bindSegment(theory, coarse), t.bindSegment(theory, fine)})
+		climbers = append(climbers, [2]*climber{t.bindClimber(space, coarse), t.bindClimber(space, fine)})
 	}
 	err = t.withChains(bind, func(team *action.Team, chains []*pilotChain) error {
 		for probe := range probes {
@@ -93,15 +94,9 @@ func (t *pilot) schemeError(p protocol) (e integrator.WeightError, variance floa
 			for _, row := range team.Collect(pilotChains, 2, func(m int, rows [][]float64) {
 				c := chains[m]
 				c.run(ladder.Time(k), probeThermalize)
-				for i, segment := range segments[m] {
+				for i, climber := range climbers[m] {
 					team.Members[m].Copy(c.V, c.U)
-					theories[m].MoveTo(ladder.Time(k))
-					for s, gain := range segment(c.V, ladder.Time(k), ladder.Time(k+1), nil) {
-						rows[s][i] = gain
-					}
-					for s, S := range theories[m].Change(c.V, ladder.Time(k), ladder.Time(k+1)) {
-						rows[s][i] -= S
-					}
+					climber.advance(c.V, k, nil, rows, i, i)
 				}
 			}) {
 				logW[0], logW[1] = append(logW[0], row[0]), append(logW[1], row[1])
@@ -112,7 +107,7 @@ func (t *pilot) schemeError(p protocol) (e integrator.WeightError, variance floa
 			mean, spread := p.scheme().Richardson(logW[0], logW[1])
 			correlated := float64(min(p.stages, correlatedStages))
 			e.Mean, e.Deviation = e.Mean+share*mean, e.Deviation+share*correlated*spread
-			variance += share * stat.Variance(logW[1], nil) / 2
+			variance += share * stat.Variance(logW[1], nil) * lowShare
 		}
 		return nil
 	})

@@ -57,8 +57,8 @@ const (
 
 // checkCoupling fails if readings do not belong to the prior's coupling.
 func (m *Method) checkCoupling(subject string, readings []temperature, chains []int) error {
-	beta, c1, N := m.job.Prior.Beta, m.job.Theory.C1, float64(m.job.Theory.Group.N)
-	if params.RectanglesWrap(c1, m.job.Lattice.Size) {
+	beta, N := m.job.Prior.Beta, float64(m.job.Theory.Group.N)
+	if m.job.Theory.Wraps(m.job.Lattice.Size) {
 		return nil // a rectangle holds a link twice, and its Laplacian has other loops
 	}
 	var mean temperature

@@ -142,7 +142,7 @@ func (c Check) chainJob(ofPrior bool) *params.Job {
 	}
 	if !job.Sample.Method.Local() {
 		job.Sample = params.Sample{Method: params.Heatbath, Overrelax: params.DefaultOverrelax}
-		if job.Shape().N == 0 || !job.HasHeatbath() {
+		if !job.HasHeatbath() {
 			job.Sample = params.Sample{Method: params.HMC, Trajectory: params.DefaultTrajectory, MDIntegrator: params.OMF4}
 		}
 	}

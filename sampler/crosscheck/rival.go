@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/action"
+	"latflow/decomp"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/measure"
@@ -157,7 +158,7 @@ func (s start) bind(theory action.Runnable, plaquette float64) []action.Start {
 	extents := theory.On().Lattice().Extents()
 	spatial := extents[:len(extents)-1] // a slab across time would cut the Polyakov loops
 	longest := slices.Max(spatial)
-	layers := (longest + minority - 1) / minority
+	layers := decomp.CeilDiv(longest, minority)
 	if s.cold { // disorder spreads to the next layers at once, and would be no minority on a short axis
 		layers = longest/minority - 1
 	}

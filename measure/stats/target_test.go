@@ -1,4 +1,4 @@
-package cli
+package stats
 
 import (
 	"math"
@@ -14,7 +14,7 @@ func TestESSFromTheTargetsSide(t *testing.T) {
 	for i := range logW {
 		logW[i] = 300 + math.Sqrt(2*variance)*math.Erfinv(2*key.Uniform(i, 0)-1)
 	}
-	ess, spread := targetESS([][]float64{logW})
+	ess, spread := TargetESS([][]float64{logW})
 	if spread == nil || *spread > 0.02 || math.Abs(*ess-math.Exp(-variance)) > 4**spread {
 		t.Errorf("the ESS is %v, with the error %v", *ess, spread)
 	}
