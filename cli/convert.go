@@ -40,7 +40,7 @@ func (c *convertCommand) Run(a *app) error {
 	if err := r.Read(c.In, header.Shape, func(file archive.Loaded) error { return file.Write(c.Out, options, file.U, 0) }); err != nil {
 		return err
 	}
-	return a.print(c.written(options))
+	return a.print(written{describe(c.Out, config.Header{Shape: options.Shape, Format: options.Format})})
 }
 
 // targetArguments say how to write a configuration.
@@ -92,10 +92,7 @@ func sameFile(a, b string) bool {
 	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
-func (t *targetArguments) written(o config.Options) result {
-	return written{describe(t.Out, config.Header{Shape: o.Shape, Format: o.Format})}
-}
-
+// A written file is the result of convert and replay.
 type written struct{ fileFacts }
 
 func (f written) WriteText(w io.Writer) error {

@@ -120,29 +120,37 @@ func (m measurement) listed() ([]string, []float64) {
 
 // MarshalJSON gives each observable a key, in order.
 func (m measurement) MarshalJSON() ([]byte, error) {
-	text, err := json.Marshal(m.fileFacts)
-	add := func(key string, value any) {
-		var member []byte
-		if err == nil {
-			member, err = json.Marshal(value)
-			text = fmt.Appendf(text[:len(text)-1], ",%q:%s}", key, member)
-		}
-	}
-	names, values := m.listed()
-	for i, name := range names {
-		add(name, values[i])
-	}
+	whole := append(object{{"file", m.File}, {"format", m.Format}, {"group", m.Group}, {"size", m.Size}}, numbers(m.listed())...)
 	for _, o := range m.shown {
-		objects := make([]map[string]float64, len(m.Tables[o.Table]))
-		for i, row := range m.Tables[o.Table] {
-			objects[i] = map[string]float64{}
-			for k, column := range o.Columns {
-				objects[i][column] = row[k]
-			}
+		var rows []object
+		for _, row := range m.Tables[o.Table] {
+			rows = append(rows, numbers(o.Columns, row))
 		}
-		add(o.Key, objects)
+		whole = append(whole, object{{o.Key, rows}}...)
 	}
-	return text, err
+	return whole.MarshalJSON()
+}
+
+// An object is keys and values that keep their order in JSON.
+type object [][2]any
+
+func numbers(names []string, values []float64) (o object) {
+	for i, name := range names {
+		o = append(o, [2]any{name, values[i]})
+	}
+	return o
+}
+
+func (o object) MarshalJSON() ([]byte, error) {
+	var members []string
+	for _, member := range o {
+		value, err := json.Marshal(member[1])
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, fmt.Sprintf("%q:%s", member[0], value))
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
 }
 
 func (m measurement) WriteText(w io.Writer) error {

@@ -68,7 +68,7 @@ func (c *replayCommand) Run(a *app) error {
 	if err := c.redraw(a, sampler.Proposals{Job: job, Flow: own}, options); err != nil {
 		return err
 	}
-	return a.print(c.written(options))
+	return a.print(written{describe(c.Out, config.Header{Shape: options.Shape, Format: options.Format})})
 }
 
 // recall looks the step up in the history. It gives the last row up to it that accepted its proposal,

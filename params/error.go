@@ -44,11 +44,9 @@ func (j *Job) Blame(key string, err error) error {
 	return j.Refuse(key, "%v", err)
 }
 
-// A UsageError is a fault in the arguments of a command.
-type UsageError struct{ error }
+type usageError struct{ error }
 
-// Usage returns one, as fmt.Errorf would.
-func Usage(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+// Usage returns a fault in the arguments of a command, as fmt.Errorf would.
+func Usage(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// ExitStatus is that of a bad job too.
-func (UsageError) ExitStatus() int { return 2 }
+func (usageError) ExitStatus() int { return 2 }

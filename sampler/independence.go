@@ -33,7 +33,7 @@ type FlowMember struct {
 // is fixed by its number, so the state holds no field.
 type Independence struct {
 	key fields.Key
-	// discard is the number of steps to discard, or Automatic, which discards at most patience.
+	// discard is the number of steps to discard, or automatic, which discards at most patience.
 	discard, patience int
 	Batches
 	members []FlowMember
@@ -107,7 +107,7 @@ func (s *Independence) step(key fields.Key) (proposal []float64, accepted bool) 
 func (s *Independence) Warm() (done bool, err error) {
 	st, key := &s.state, s.key.For("accept")
 	over := func() bool {
-		if s.discard == Automatic {
+		if s.discard == automatic {
 			return st.Acceptances >= enoughAcceptances || st.Discarded >= s.patience
 		}
 		return st.Discarded >= s.discard
@@ -249,5 +249,5 @@ func (p Proposals) Chain(team *action.Team) *Independence {
 		members = append(members, p.Flow.Member(space))
 	}
 	return &Independence{Batches: NewBatches(team), members: members, names: members[0].Meter.Names(), key: Key(job).For(string(job.Sample.Method)),
-		discard: job.Sample.Thermalize.Or(Automatic), patience: max(decomp.CeilDiv(job.Sample.Count, parts), min(cheapSteps, cheapSites/job.Lattice.Volume()))}
+		discard: job.Sample.Thermalize.Or(automatic), patience: max(decomp.CeilDiv(job.Sample.Count, parts), min(cheapSteps, cheapSites/job.Lattice.Volume()))}
 }

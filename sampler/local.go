@@ -44,7 +44,7 @@ type Local struct {
 	Batches
 	Chains  int
 	recipe  recipe
-	discard int // steps, or Automatic
+	discard int // steps, or automatic
 	members []localMember
 	// reported is the number of values that the update writes ahead of the observables.
 	reported int
@@ -88,7 +88,7 @@ const (
 
 // NewChains returns the sampler of a job's local method, on a team that has room for its chains.
 func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local {
-	s := &Local{LocalOptions: options, Batches: NewBatches(team), Chains: job.Sample.Chains, recipe: recipeOf(job), discard: job.Sample.Thermalize.Or(Automatic)}
+	s := &Local{LocalOptions: options, Batches: NewBatches(team), Chains: job.Sample.Chains, recipe: recipeOf(job), discard: job.Sample.Thermalize.Or(automatic)}
 	for _, space := range team.Members {
 		s.members = append(s.members, localMember{s.recipe.bind(space), measure.NewMeter(space, job.Measure.WilsonLoops)})
 	}
@@ -102,7 +102,7 @@ func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local 
 
 // Columns names the observables, and then what the update reports.
 func (s *Local) Columns() Columns {
-	return Columns{Names: append(ChainColumns(s.names), s.members[0].Update.Columns()...)}
+	return Columns{Names: append(chainColumns(s.names), s.members[0].Update.Columns()...)}
 }
 
 func (s *Local) start() error {
@@ -123,7 +123,7 @@ func (s *Local) start() error {
 // steps, but for a start so far from equilibrium that no exact step would leave it.
 func (s *Local) lenient() bool {
 	st := &s.state
-	return st.Step < lenientSteps && (!s.Settled || st.Stage == piloting || s.discard == Automatic || st.Step < s.discard/2)
+	return st.Step < lenientSteps && (!s.Settled || st.Stage == piloting || s.discard == automatic || st.Step < s.discard/2)
 }
 
 // step advances every chain, and returns what the update reports followed by the observables.
@@ -175,9 +175,9 @@ func (s *Local) monitored() (indices []int) {
 
 func (s *Local) thermalize() {
 	st, monitored, chains := &s.state, s.monitored(), s.Chains
-	automatic := s.discard == Automatic
-	if automatic || st.Step < s.discard {
-		kept := len(st.History) < longestChecked || automatic
+	chosen := s.discard == automatic
+	if chosen || st.Step < s.discard {
+		kept := len(st.History) < longestChecked || chosen
 		for _, row := range s.step("update", kept) {
 			for _, i := range monitored {
 				if kept {
@@ -187,7 +187,7 @@ func (s *Local) thermalize() {
 		}
 		st.Discarded = st.Step
 	}
-	if automatic && st.Step < st.NextCheck || !automatic && st.Step < s.discard {
+	if chosen && st.Step < st.NextCheck || !chosen && st.Step < s.discard {
 		return
 	}
 	series := make([]stats.Series, len(monitored))
@@ -199,7 +199,7 @@ func (s *Local) thermalize() {
 		*chain = append(*chain, x)
 	}
 	st.Checked = st.Step >= leastChecked && stats.Thermalized(series...)
-	if st.NextCheck += st.NextCheck / checkSpacing; st.Checked || !automatic || st.Step >= s.Patience {
+	if st.NextCheck += st.NextCheck / checkSpacing; st.Checked || !chosen || st.Step >= s.Patience {
 		st.Stage, st.History = sampling, nil
 	}
 }
@@ -210,7 +210,7 @@ func (s *Local) Steps() int { return s.state.Step }
 // Warmup gives the steps discarded so far, and the update's setting.
 func (s *Local) Warmup() Warmup {
 	w := Warmup{Discarded: s.state.Discarded, Checked: s.state.Checked, Setting: s.state.Tuning.Setting}
-	if s.discard == Automatic && s.state.Stage == thermalizing {
+	if s.discard == automatic && s.state.Stage == thermalizing {
 		w.NextCheck = s.state.NextCheck
 	}
 	return w

@@ -32,14 +32,13 @@ type Columns struct {
 	LogWeight int
 }
 
-// ChainColumns are those of a chain with the given observables.
-func ChainColumns(observables []string) []string {
+func chainColumns(observables []string) []string {
 	return append([]string{table.Index, table.Chain, table.Accepted}, observables...)
 }
 
 // WeightedColumns adds log w, and then the observables of a second configuration under a prefix.
 func WeightedColumns(observables []string, prefix string) []string {
-	names := append(ChainColumns(observables), measure.LogWeight)
+	names := append(chainColumns(observables), measure.LogWeight)
 	for _, name := range observables {
 		names = append(names, prefix+name)
 	}
@@ -83,8 +82,8 @@ type Warmup struct {
 	Setting float64
 }
 
-// Automatic leaves the number of discarded steps to the sampler.
-const Automatic = -1
+// automatic leaves the number of discarded steps to the sampler.
+const automatic = -1
 
 // Origin identifies a configuration by its observables, in so few digits that all kernels agree on them.
 func Origin(observables []float64) string { return fmt.Sprintf("%.6g", observables) }

@@ -115,7 +115,7 @@ func (s Scans) Write(dir string) error {
 	p := &page{title: "Scan over " + s[0].Key, table: s}
 	if len(s) == 1 && s[0].Dir == dir {
 		for _, point := range s[0].Points {
-			p.links = append(p.links, link{point.Value, "./" + url.PathEscape(point.Folder) + "/" + File})
+			p.links = append(p.links, link{point.Value, "./" + url.PathEscape(point.Folder) + "/" + runfolder.ReportFile})
 		}
 	}
 	p.add("Quality",
