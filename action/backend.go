@@ -37,7 +37,7 @@ type Backend interface {
 	// so that the order cannot matter, is element i·Samples() + s of the result, which the
 	// next call overwrites.
 	Run(p *program.Program, call Call) []float64
-	// Polyakov returns, for each sample, the sum over space of the trace of the links around time.
+	// Polyakov returns, for each sample, the sum over space of the trace of the links around time. The next call overwrites it.
 	Polyakov(links Field) []complex128
 	// SliceSums returns the sum of a real field over time slice t of sample s, as element t·Samples() + s.
 	SliceSums(scalar Field) []float64
@@ -60,8 +60,9 @@ func DeepenHalo(l *decomp.Layout, depth int, inUse bool) {
 
 // AroundTime serves a Backend's Polyakov. Links are multiplied strictly in order, so that the rounding does not depend
 // on the layout: the ranks along time call extend in turn, each on the partial products that the one before it left.
-// The last rank adds the real and imaginary parts of the traces to two outputs, which reduce sums as Run does.
-func AroundTime(l *decomp.Layout, c comm.Comm, partial []float64, extend func(first, last bool), reduce func(outputs int) []float64) []complex128 {
+// The last rank adds the real and imaginary parts of the traces to two outputs, which reduce sums as Run does, into traces.
+func AroundTime(l *decomp.Layout, c comm.Comm, partial []float64, traces []complex128,
+	extend func(first, last bool), reduce func(outputs int) []float64) []complex128 {
 	const tag = 1
 	time := l.Dims - 1
 	first, last := l.Rank[time] == 0, l.Rank[time] == l.Grid[time]-1
@@ -75,7 +76,6 @@ func AroundTime(l *decomp.Layout, c comm.Comm, partial []float64, extend func(fi
 		c.Wait([]comm.Request{c.Isend(partial, l.Neighbour(on), tag)})
 	}
 	sums := reduce(2)
-	traces := make([]complex128, len(sums)/2)
 	for s := range traces {
 		traces[s] = complex(sums[s], sums[len(traces)+s])
 	}

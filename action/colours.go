@@ -11,13 +11,13 @@ import (
 // Each axis is coloured as a ring. Adding those labels, modulo the number of colours, then
 // separates all sites that differ along one axis. Colours depend only on global coordinates.
 
-// ringLabels colours a ring so that sites up to reach apart, 1 or 2, differ.
-// It chains blocks 0, 1, ..., n-1 whose length n exceeds the reach.
+// ringLabels colours a ring so that sites up to reach apart differ. It chains blocks
+// 0, 1, ..., n-1 whose length n exceeds the reach. Beyond a reach of 2, the ring is one block.
 func ringLabels(extent, reach int) (labels []int) {
 	for left := extent; left > 0; {
 		block := 2 * reach
 		switch {
-		case left <= 2*reach+1:
+		case left <= 2*reach+1 || reach > 2:
 			block = left
 		case reach == 2 && left%4 != 0:
 			block = 3
@@ -30,14 +30,10 @@ func ringLabels(extent, reach int) (labels []int) {
 	return labels
 }
 
-// siteColours separates neighbours. Sites are coloured like the links of an axis that the lattice lacks.
-func siteColours(lattice decomp.Lattice) []*program.Colour {
-	return linkColours(lattice, lattice.Dims, 1)
-}
-
-// linkColours colours the links along mu, for loops that reach over one site or two. A plaquette joins U_μ(x) to
+// colouring colours the links along mu, for loops that span up to reach sites. A plaquette joins U_μ(x) to
 // U_μ(x ± ν). A rectangle also joins it to U_μ(x ± 2ν), U_μ(x ± μ) and U_μ(x ± μ ± ν), so layers along μ must differ too.
-func linkColours(lattice decomp.Lattice, mu, reach int) (colours []*program.Colour) {
+// With mu = Dims it colours the sites.
+func colouring(lattice decomp.Lattice, mu, reach int) (colours []*program.Colour) {
 	var labels [decomp.MaxDims][]int
 	across, layers := 1, 1
 	for nu, extent := range lattice.Extents() {
@@ -49,7 +45,7 @@ func linkColours(lattice decomp.Lattice, mu, reach int) (colours []*program.Colo
 	}
 	span := across * decomp.MaxDims // exceeds any sum of those labels
 	if reach > 1 && mu < lattice.Dims {
-		for x, label := range ringLabels(lattice.Size[mu], 1) {
+		for x, label := range ringLabels(lattice.Size[mu], reach-1) {
 			labels[mu][x], layers = label*span, max(layers, label+1)
 		}
 	}

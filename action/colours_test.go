@@ -49,26 +49,14 @@ func checkLattice(t rapid.TB, extents ...int) {
 	for mu, extent := range extents {
 		neighbours, rectanglesFit = append(neighbours, loop.Offset{}.Move(loop.Forward(mu))), rectanglesFit && extent > 2
 	}
-	checkColours(t, lattice, siteColours(lattice), neighbours)
+	checkColours(t, lattice, colouring(lattice, lattice.Dims, 1), neighbours)
 	terms, _ := Gauge{C1: 1}.Terms(Algebra(lattice.Dims, fields.Group{N: 3, Special: true}))
 	for mu := range lattice.Dims {
 		var partners []loop.Offset // the links along mu in the staples
 		for _, term := range terms {
-			for _, path := range program.Staples(term, mu) {
-				var at loop.Offset
-				for k := range len(path) {
-					next := at.Move(path.At(k))
-					switch path.At(k) {
-					case loop.Forward(mu):
-						partners = append(partners, at)
-					case -loop.Forward(mu):
-						partners = append(partners, next)
-					}
-					at = next
-				}
-			}
+			partners = append(partners, inStaples(term, mu)...)
 			if reach := term.Span(); reach == 1 || rectanglesFit {
-				checkColours(t, lattice, linkColours(lattice, mu, reach), partners)
+				checkColours(t, lattice, colouring(lattice, mu, reach), partners)
 			}
 		}
 	}
@@ -81,4 +69,35 @@ func TestColoursAreProperAndComplete(t *testing.T) {
 		}
 	}
 	rapid.Check(t, func(t *rapid.T) { checkLattice(t, rapid.SliceOfN(rapid.IntRange(2, 7), 3, 4).Draw(t, "extents")...) })
+}
+
+// inStaples lists the links along mu in the staples of one.
+func inStaples(term loop.Term, mu int) (partners []loop.Offset) {
+	for _, path := range program.Staples(term, mu) {
+		var at loop.Offset
+		for k := range len(path) {
+			next := at.Move(path.At(k))
+			switch path.At(k) {
+			case loop.Forward(mu):
+				partners = append(partners, at)
+			case -loop.Forward(mu):
+				partners = append(partners, next)
+			}
+			at = next
+		}
+	}
+	return partners
+}
+
+func TestColoursSeparateTheLinksOfLongerLoops(t *testing.T) {
+	for _, extents := range [][]int{{8, 8}, {5, 12}, {13, 7}, {6, 5, 8}} {
+		lattice := decomp.NewLattice(extents...)
+		algebra := Algebra(lattice.Dims, fields.Group{N: 3, Special: true})
+		for _, sides := range [][2]int{{2, 2}, {3, 1}, {3, 3}, {4, 1}, {4, 2}} {
+			term := algebra.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, sides[0], sides[1])})
+			for mu := range lattice.Dims {
+				checkColours(t, lattice, colouring(lattice, mu, term.Span()), inStaples(term, mu))
+			}
+		}
+	}
 }

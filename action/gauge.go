@@ -2,6 +2,7 @@ package action
 
 import (
 	"math"
+	"slices"
 
 	"latflow/action/loop"
 	"latflow/action/program"
@@ -20,7 +21,7 @@ func GaugeOf(t params.Theory) Gauge { return Gauge{Beta: t.Beta, C1: t.C1} }
 // Loops are the Wilson loops of one shape. They add -(β/N) Weight Σ_x Σ_Paths Re tr to an action.
 type Loops struct {
 	Weight float64
-	Paths  []loop.Path // from one site; no path crosses a link twice
+	Paths  []loop.Path // from one site: one whole orbit of the point group, each loop once. None crosses a link twice.
 }
 
 // Loops defines the action, for the engine and for coupling flows alike. The plaquettes come first, whatever their weight.
@@ -28,9 +29,8 @@ func (g Gauge) Loops(dims int) []Loops {
 	plaquettes, rectangles := Loops{Weight: 1 - 8*g.C1}, Loops{Weight: g.C1}
 	for nu := range dims {
 		for mu := range nu {
-			x, y := loop.Forward(mu), loop.Forward(nu)
-			plaquettes.Paths = append(plaquettes.Paths, loop.NewPath(x, y, -x, -y))
-			rectangles.Paths = append(rectangles.Paths, loop.NewPath(x, x, y, -x, -x, -y), loop.NewPath(x, y, y, -x, -y, -y))
+			plaquettes.Paths = append(plaquettes.Paths, loop.Rectangle(mu, nu, 1, 1))
+			rectangles.Paths = append(rectangles.Paths, loop.Rectangle(mu, nu, 2, 1), loop.Rectangle(mu, nu, 1, 2))
 		}
 	}
 	if g.PlaquetteOnly() {
@@ -142,3 +142,29 @@ func (t *GaugeTheory) Force(U, P Field, keep, h float64) {
 	t.params = [2]float64{-h * t.coupling(), keep}
 	t.space.Run(t.force, Call{Fields: Fields{U, P}, Params: t.params[:]})
 }
+
+// SchwingerDyson describes the identity's sides. A link U that a loop W holds once has Δ_U W = -C_F W, so its staple gives both.
+//
+// On an extent of 2 a rectangle holds a link twice. The sides are then ∂S_P·∂S and ΔS_P, with S_P the
+// plaquettes alone at the coupling of the staple, and the identity holds just as well.
+func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
+	k := t.coupling()
+	wraps := t.reach > 1 && slices.Min(t.space.Lattice().Extents()) <= t.reach
+	for mu := range p.Dims {
+		U, staple := p.Field(program.U, fields.Matrix, mu), t.staple(p, mu)
+		force := func(staple program.Value) program.Value {
+			return p.Apply(program.Project, fields.Algebra, []program.Coefficient{program.Number(-k)}, U, staple)
+		}
+		whole := force(staple)
+		part := whole
+		if wraps {
+			staple = p.Staple(t.terms[0], mu)
+			part = force(staple)
+		}
+		p.Output(SquaredForce, program.Inner(one, part, whole))
+		p.Output(Laplacian, program.RealTrace(program.Number(k*casimir(p.Group)), U, staple.Adjoint()))
+	}
+}
+
+// casimir is the C_F of T^a T^a = -C_F.
+func casimir(g fields.Group) float64 { return float64(g.Generators()) / float64(2*g.N) }

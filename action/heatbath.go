@@ -89,7 +89,7 @@ func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
 		groups = append(groups, &SheetPasses{Sheets: sheets})
 	}
 	for mu := range lattice.Dims {
-		whole, colours := t.updateLinks(mu, update), linkColours(plane, mu, t.reach)
+		whole, colours := t.updateLinks(mu, update), colouring(plane, mu, t.reach)
 		for _, g := range groups {
 			for _, colour := range colours {
 				g.Passes = append(g.Passes, whole.On(within(g.Sheets, colour)))

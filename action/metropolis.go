@@ -40,7 +40,7 @@ func (t *GaugeTheory) Metropolis() MetropolisSweep {
 	lattice := t.space.Lattice()
 	for mu := range lattice.Dims {
 		whole := t.updateLinks(mu, hitLink)
-		for _, colour := range linkColours(lattice, mu, t.reach) {
+		for _, colour := range colouring(lattice, mu, t.reach) {
 			passes = append(passes, whole.On(colour))
 		}
 	}

@@ -123,8 +123,17 @@ func (t *phi4Theory) Metropolis() MetropolisSweep {
 		p.Store(program.U, 0, phi)
 	})
 	var passes []*program.Program
-	for _, colour := range siteColours(t.space.Lattice()) {
+	lattice := t.space.Lattice()
+	for _, colour := range colouring(lattice, lattice.Dims, 1) {
 		passes = append(passes, whole.On(colour))
 	}
 	return t.space.metropolis(passes, func() float64 { return 0 })
+}
+
+// SchwingerDyson describes the identity's sides.
+func (t *phi4Theory) SchwingerDyson(p *program.Builder) {
+	phi := p.Field(program.U, fields.Real, 0)
+	force := p.Sum(fields.Real, t.gradient(p, one, phi)...)
+	p.Output(SquaredForce, program.Inner(one, force, force))
+	p.Output(Laplacian, program.Constant(program.Number(2*t.quadratic)), program.Inner(program.Number(12*t.quartic), phi, phi))
 }

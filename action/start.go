@@ -39,7 +39,7 @@ func (t *GaugeTheory) Disordered(plaquette float64) Start {
 		return t.Hot()
 	}
 	// A link exp(w X) has the mean exp(-C_F w²/2).
-	width := math.Sqrt(-math.Log(math.Pow(plaquette, roughness)) / (2 * Casimir(t.space.Group())))
+	width := math.Sqrt(-math.Log(math.Pow(plaquette, roughness)) / (2 * casimir(t.space.Group())))
 	return Start{t.space, t.space.each(func(p *program.Builder, mu int) {
 		noise := p.Draw(program.Gaussian, fields.Algebra, mu, nil)
 		p.Store(program.U, mu, p.Apply(program.Exp, fields.Matrix, []program.Coefficient{program.Number(width)}, noise, p.Identity()))
@@ -59,7 +59,8 @@ func (t *phi4Theory) Disordered(float64) Start {
 // start sets up φ = order·φ0 + noise·w η, with φ0 the uniform field of least action, η normal, and w as wide as one site's weight.
 func (t *phi4Theory) start(order, noise float64) Start {
 	minimum := math.Sqrt(t.minimumSquared())
-	stiffness := 2*max(t.quadratic, 1) + 3*math.Sqrt(t.quartic)
+	const perRootQuartic = 3 // the weight exp(-λφ⁴) has ⟨φ²⟩ ≈ 1/(3√λ)
+	stiffness := 2*max(t.quadratic, 1) + perRootQuartic*math.Sqrt(t.quartic)
 	width := max(minimum, 1/math.Sqrt(stiffness))
 	return Start{t.space, t.space.Compile(func(p *program.Builder) {
 		p.Store(program.U, 0, p.Sum(fields.Real, program.Constant(program.Number(order*minimum)),

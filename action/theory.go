@@ -54,3 +54,10 @@ func Bind(t params.Theory, s *Space) Runnable {
 	}
 	return GaugeOf(t).Bind(s)
 }
+
+// Integration by parts gives the Schwinger-Dyson identity ⟨∂S·∂S⟩ = ⟨ΔS⟩, for any action and lattice.
+// A theory describes its two sides as these outputs of a program on a configuration.
+const (
+	SquaredForce = iota
+	Laplacian
+)

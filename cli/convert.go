@@ -67,9 +67,7 @@ func (t *targetArguments) apply(a *app, o config.Options, inputs ...string) (con
 	case err == nil && format != o.Format:
 		o.Format, o.Precision = format, 0
 	}
-	if t.Full {
-		o.Rows = config.AllRows
-	}
+	o.AllRows = t.Full
 	o.Precision, o.ByteOrder = cmp.Or(t.Precision, o.Precision), config.ByteOrder(strings.ToLower(t.ByteOrder))
 	o.Compress, o.Overwrite = strings.HasSuffix(name, ".zst"), t.Force
 	if err := o.Check(); err != nil {

@@ -158,16 +158,18 @@ func (m *Model) blocks() []block {
 	return networks(a.Layers, block{values: siteValues(0)}, t.Dims, 1)
 }
 
+// LargeN is the N above which circle maps alone serve one matrix.
+const LargeN = 12
+
 // nested is the most exact kernel for one matrix. Nested splines can make any
 // density of up to two angles. For more, circle maps move the eigenvalues'
 // density as a whole, which is all that matters at large N. For U(N), those that
 // keep the determinant alternate with those that do not, to couple the angles.
 func (m *Model) nested() []stageShape {
-	const largeN = 12 // above it, circle maps alone serve
 	g, knots := m.Theory.Group, m.Architecture.Knots
 	circle, simplex := stageShape{circle: true, knots: knots}, stageShape{knots: knots, basis: tableBasis}
 	switch {
-	case g.N == 1 || g.N > largeN:
+	case g.N == 1 || g.N > LargeN:
 		return []stageShape{circle}
 	case !g.Special:
 		special := stageShape{circle: true, special: true, knots: knots}

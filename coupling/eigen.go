@@ -41,6 +41,9 @@ func (g *algebra) eigen(theta []float64, rows, l matrix) {
 	g.canonical(theta, rows)
 }
 
+// Numbers under these count as 0. They are far below rounding, and their square or cube does not underflow.
+const tinySquare, tinyCube = 1e-100, 1e-60
+
 // axis returns a unit c for which c² z is real and not negative.
 func axis(z complex128) complex128 {
 	size := math.Sqrt(lie.Abs2(z))
@@ -48,7 +51,7 @@ func axis(z complex128) complex128 {
 	if real(z) < 0 {
 		c = complex(-imag(z), size-real(z))
 	}
-	if size < 1e-100 {
+	if size < tinySquare {
 		return 1
 	}
 	return scale(1/math.Sqrt(lie.Abs2(c)), c)
@@ -61,7 +64,7 @@ func (g *algebra) jacobi(rows, l matrix, i, j int) {
 	d, upper, lower := scale(0.5, l[i*n+i]-l[j*n+j]), l[i*n+j], l[j*n+i]
 	phase := axis(d*d + upper*lower)
 	z, off := real(phase*d), scale(0.5, phase*upper+cmplx.Conj(phase*lower))
-	if lie.Abs2(off) < 1e-100 {
+	if lie.Abs2(off) < tinySquare {
 		return
 	}
 	t := scale(1/(z+math.Copysign(math.Sqrt(z*z+lie.Abs2(off)), z)), off)
@@ -92,7 +95,7 @@ func isolate(rows, l matrix) {
 	hermitian := func(upper, lower complex128) complex128 { return scale(0.5, phase*upper+cmplx.Conj(phase*lower)) }
 	x, y, z := hermitian(l[1], l[3]), hermitian(l[2], l[6]), hermitian(l[5], l[7])
 	p := (a*a+b*b+c*c)/6 + (lie.Abs2(x)+lie.Abs2(y)+lie.Abs2(z))/3
-	if p < 1e-60 {
+	if p < tinyCube {
 		return
 	}
 	det := a*b*c + 2*real(x*z*cmplx.Conj(y)) - a*lie.Abs2(z) - b*lie.Abs2(y) - c*lie.Abs2(x)

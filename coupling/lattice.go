@@ -71,8 +71,7 @@ func (l lattice) walk(site int, steps loop.Path) path {
 }
 
 func (l lattice) plaquette(site, mu, nu int) path {
-	x, y := loop.Forward(mu), loop.Forward(nu)
-	return l.walk(site, loop.NewPath(x, y, -x, -y))
+	return l.walk(site, loop.Rectangle(mu, nu, 1, 1))
 }
 
 func (p path) reversed() path {

@@ -59,25 +59,29 @@ func newSimplex(n int, shape stageShape) *simplex {
 		if count == 1 {
 			return first
 		}
-		return split(number(), run(first, step, count/2), run(first+step*(count/2), step, count-count/2))
+		j := number()
+		left := run(first, step, count/2)
+		return split(j, left, run(first+step*(count/2), step, count-count/2))
 	}
 	half := (n - 1) / 2
 	halves := func() int {
 		j := number()
-		piece := split(j, run(0, 1, half), run(n-2, -1, half))
+		left := run(0, 1, half)
+		piece := split(j, left, run(n-2, -1, half))
 		s.breaks[j].flipped = true
 		for k := j + 1; k < j+half; k++ {
 			s.breaks[k].twin, s.breaks[k+half-1].twin = k+half-1, k
 		}
 		return piece
 	}
-	switch last, middle := n-1, half; {
+	switch root, last, middle := number(), n-1, half; {
 	case n == 2:
-		split(number(), last, middle)
+		split(root, last, middle)
 	case n%2 == 0:
-		split(number(), last, split(number(), middle, halves()))
+		j := number()
+		split(root, last, split(j, middle, halves()))
 	default:
-		split(number(), last, halves())
+		split(root, last, halves())
 	}
 	return s
 }

@@ -11,7 +11,7 @@ import (
 func tail(t Theory) int {
 	const (
 		negligible = 0.03
-		strong     = 1.2 // at strong coupling u is β/N² for SU(2), and half that for other groups
+		strong     = 1.2 // u is taken as β/(strong N²): it starts as β/N² for SU(2), and as half that for other groups
 	)
 	n := float64(t.Group.N)
 	u := min(t.Beta/(strong*n*n), math.Exp(-float64(t.Group.Generators())/(2*t.Beta)))
@@ -57,7 +57,10 @@ func sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
 			layers := []*gaugeLayer{{conditioner: table, kernel: plain, loops: []path{p}, fresh: true}}
 			for j := range count {
 				c := b.network(blocks[1], k.mirror, plan, 1, 1, loopSigns(1))
-				moved := [2]path{q, p}[(count-j)%2]
+				moved := q
+				if (count-j)%2 == 1 { // the last layer moves P
+					moved = p
+				}
 				layers = append(layers, &gaugeLayer{conditioner: c, kernel: k, loops: []path{moved}, probes: []probe{{rest, 0}}})
 			}
 			steps = append(steps, layers)

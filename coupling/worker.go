@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/action"
 	"latflow/internal/finite"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/kernel/nn"
@@ -179,4 +180,39 @@ func (l *Learner) Drain(gradient []float64) {
 	for _, c := range l.conditioners {
 		c.drain(gradient)
 	}
+}
+
+// Bytes estimates, from above, the memory of one Worker or Learner on a lattice that the model Fits.
+func (m *Model) Bytes(size []int, learner bool) int64 {
+	t, a := m.Theory, m.Architecture
+	const loop, small = 64, 1 << 16 // the bytes of a short path, and of all that does not grow
+	matrix, planes := 16*t.Group.N*t.Group.N, t.Dims*(t.Dims-1)/2
+	site, fixed := t.Dims*matrix+loop, 8*len(m.Parameters)+8*matrix+small
+	for _, loops := range action.GaugeOf(t).Loops(t.Dims) {
+		site += len(loops.Paths) * loop
+	}
+	if learner {
+		site, fixed = site+(t.Dims+3)*matrix, 3*fixed
+	}
+	if a.Name != Sweep && t.Dims > 0 {
+		blocks := m.blocks()
+		last := blocks[len(blocks)-1]
+		const single, perValue = 4, 12 // the bytes of a float32 or an index; and of an output, in single and in double precision
+		network := single*(last.Taps*last.Channels[0]+conv.Width) + perValue*last.values/m.period()
+		for _, channels := range a.Hidden {
+			network += single * (channels + conv.Width)
+		}
+		masks, mask := min(a.Layers, 2), single*last.Taps*(len(last.Channels)+last.Channels[0])
+		if a.Name == Stripes {
+			masks, mask = min(a.Layers, 2*stripePeriod*planes), mask+loop*m.stripeLoops()
+		}
+		if t.Kind == Phi4 || m.conjugates() {
+			network, mask = 2*network, 2*mask
+		}
+		site += 2*network + masks*mask
+		if learner {
+			site += a.Layers * (network + (planes+1)*matrix)
+		}
+	}
+	return int64(site)*int64(lattice(size).volume()) + int64(fixed)
 }

@@ -35,7 +35,7 @@ func TestGradientAgainstFiniteDifferences(t *testing.T) {
 			space := rig.Links(t, c.group, c.extents...)
 			a := rig.Algebra(space)
 			// The Laplacians of these need terms that the model lacks.
-			m := luscher.NewModel(a, []loop.Term{a.Plaquette(), a.Rectangle(), must.Have(a.ParseTerm("im(x y -x -y)^2")),
+			m := luscher.NewModel(a, []loop.Term{a.Plaquette(), a.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)}), must.Have(a.ParseTerm("im(x y -x -y)^2")),
 				must.Have(a.ParseTerm("re(x y -x -y; x y -x -y @ 0 1)"))}, 2)
 			m.Spline = c.spline
 			random := rand.New(rand.NewPCG(3, 4))

@@ -47,7 +47,7 @@ func TestAdoptChangesTheCouplingAndTheFunctionsOfTime(t *testing.T) {
 }
 
 func TestTermsShareTheirLoops(t *testing.T) {
-	terms := []loop.Term{su3.Rectangle(), must.Have(su3.ParseTerm("re(x x y -x -x -y; x x y -x -x -y @ 0 2)"))}
+	terms := []loop.Term{su3.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)}), must.Have(su3.ParseTerm("re(x x y -x -x -y; x x y -x -x -y @ 0 2)"))}
 	basis := must.Have(su3.Laplacians(terms))
 	tariff := luscher.NewTariff(basis)
 	loops, alone := tariff.Margin(0, false), tariff.Margin(1, false)

@@ -1,7 +1,7 @@
 // Package measure has the observables: how each is measured on a configuration, and what derives from its columns.
 //
 // An observable has a file of its own, and is listed in Descriptions. Package analysis judges the results, and knows
-// them by their Traits.
+// them by their Traits. Only its rules on topology, flux and the Schwinger-Dyson identity know their columns by name.
 package measure
 
 import (

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
-	"slices"
 
 	"latflow/action"
 	"latflow/action/loop"
@@ -147,19 +146,13 @@ func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
 	}
 }
 
-func rectangle(mu, nu, a, b int) loop.Path {
-	side := func(s loop.Step, n int) loop.Path { return loop.NewPath(slices.Repeat([]loop.Step{s}, n)...) }
-	x, y := loop.Forward(mu), loop.Forward(nu)
-	return side(x, a) + side(y, b) + side(-x, a) + side(-y, b)
-}
-
 // rectangles lists the a×b loops in the planes for which keep holds.
 func rectangles(dims, a, b int, keep func(nu int) bool) (paths []loop.Path) {
 	for nu := range dims {
 		for mu := 0; mu < nu && keep(nu); mu++ {
-			paths = append(paths, rectangle(mu, nu, a, b))
+			paths = append(paths, loop.Rectangle(mu, nu, a, b))
 			if a != b {
-				paths = append(paths, rectangle(mu, nu, b, a))
+				paths = append(paths, loop.Rectangle(mu, nu, b, a))
 			}
 		}
 	}
@@ -177,7 +170,7 @@ func sumOf(paths []loop.Path) (term loop.Term) {
 
 // plaquetteAngle is arg det P, in the plane of the axes mu and nu.
 func plaquetteAngle(p *program.Builder, mu, nu int) program.Value {
-	return p.Apply(program.Angle, fields.Real, nil, p.Path(program.Offset{}, rectangle(mu, nu, 1, 1)))
+	return p.Apply(program.Angle, fields.Real, nil, p.Path(program.Offset{}, loop.Rectangle(mu, nu, 1, 1)))
 }
 
 // A walker builds a path at every site, from its end: W(x) ← link(x → x+s) W(x+s).
@@ -215,28 +208,4 @@ func (w *walker) trace(U action.Field, path loop.Path) []float64 {
 		from, to = to, from
 	}
 	return w.space.Run(w.finish, action.Call{Fields: action.Fields{from}})
-}
-
-// A Fingerprint measures the two averages by which configuration files are checked.
-type Fingerprint struct {
-	space   *action.Space
-	program *program.Program
-}
-
-// NewFingerprint sets it up on a space of links.
-func NewFingerprint(space *action.Space) *Fingerprint {
-	return &Fingerprint{space, space.Compile(func(p *program.Builder) {
-		p.Values(0, []loop.Term{sumOf(rectangles(p.Dims, 1, 1, everyPlane))})
-		for mu := range p.Dims {
-			p.Output(1, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, mu), p.Identity()))
-		}
-	})}
-}
-
-// Of returns the average plaquette and link trace of one sample. Both are 1 for unit links.
-func (f *Fingerprint) Of(U action.Field, sample int) (plaquette, linkTrace float64) {
-	lattice := f.space.Lattice()
-	links := float64(f.space.Group().N * lattice.Volume() * lattice.Dims)
-	sums := f.space.Run(f.program, action.Call{Fields: action.Fields{U}})
-	return sums[sample] / (links * float64(lattice.Dims-1) / 2), sums[f.space.Samples()+sample] / links
 }

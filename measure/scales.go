@@ -26,7 +26,7 @@ func scaleReference(g params.Group) float64 {
 	return 0.3 * (float64(3*g.Generators()) / float64(8*g.N))
 }
 
-// curves holds the Wilson flow of all measured configurations at the flow times that they share.
+// curves holds the Wilson flow of all measured configurations at the times that they share.
 type curves struct {
 	times          []float64
 	energy, charge []stats.Series // at each time
@@ -72,7 +72,7 @@ func gatherCurves(points *table.Table, flowed Chains) (c curves, err error) {
 	type point struct{ index, t float64 }
 	indices, times := flowed.Series(table.Index), points.Column(FlowTime)
 	known := slices.Sorted(slices.Values(slices.Concat(indices...)))
-	rowOf, reached := map[point]int{}, map[float64]int{}
+	rowOf := map[point]int{}
 	for row, index := range points.Column(table.Index) {
 		t := times[row]
 		if !finite.All(index, t) {
@@ -85,21 +85,30 @@ func gatherCurves(points *table.Table, flowed Chains) (c curves, err error) {
 			return c, fmt.Errorf("wilson_flow.csv has t = %g twice for the index %.0f", t, index)
 		}
 		rowOf[point{index, t}] = row
-		reached[t]++
 	}
 	at := func(t float64, column []float64) stats.Series {
 		return indices.Map(func(index float64) float64 { return column[rowOf[point{index, t}]] })
 	}
-	for _, t := range slices.Sorted(maps.Keys(reached)) {
-		if reached[t] == len(known) {
-			c.times = append(c.times, t)
-			c.energy, c.charge = append(c.energy, at(t, points.Column(FlowedEnergy))), append(c.charge, at(t, points.Column(Charge)))
-		}
+	c.times, _ = SharedEnergies(points)
+	for _, t := range c.times {
+		c.energy, c.charge = append(c.energy, at(t, points.Column(FlowedEnergy))), append(c.charge, at(t, points.Column(Charge)))
 	}
 	if len(c.times) == 0 {
-		return c, fmt.Errorf("wilson_flow.csv: the %d configurations have no flow time in common", len(known))
+		return c, fmt.Errorf("wilson_flow.csv: the %d configurations have no Wilson-flow time in common", len(known))
 	}
 	return c, nil
+}
+
+// SharedEnergies returns the Wilson-flow times that all configurations of wilson_flow.csv reach, and E of each at those times.
+func SharedEnergies(points *table.Table) (times []float64, energies map[float64][]float64) {
+	energies = map[float64][]float64{}
+	all := points.Column(FlowTime)
+	for row, energy := range points.Column(FlowedEnergy) {
+		energies[all[row]] = append(energies[all[row]], energy)
+	}
+	configurations := len(slices.Compact(slices.Sorted(slices.Values(points.Column(table.Index)))))
+	maps.DeleteFunc(energies, func(_ float64, e []float64) bool { return len(e) != configurations })
+	return slices.Sorted(maps.Keys(energies)), energies
 }
 
 // dropEarly drops the first curves of each chain, if they are too near its start. Thermalisation watches fast observables,

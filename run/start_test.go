@@ -31,7 +31,7 @@ func TestHMCLeavesAColdStart(t *testing.T) {
 	}
 }
 
-// On an extent of 2, rectangles hold a link twice. The identity is sharp enough here to show a 2% error in the Casimir.
+// On an extent of 2, rectangles hold a link twice. The identity is sharp enough here to show a 2% error in the casimir.
 func TestSchwingerDysonHoldsForEverySampler(t *testing.T) {
 	for name, tr := range map[string]trial{
 		"heatbath":           gaugeTrial("SU(3)", 3, 3, 3, 3).by("heatbath", 4096).with("theory.action=iwasaki"),

@@ -117,3 +117,26 @@ func (r root) solve(x []float64) {
 	r.divide(blas.Trans, x)
 	r.divide(blas.NoTrans, x)
 }
+
+// conjugateGradients solves A x = b, given y ← A x and an approximate x ← A⁻¹ x. It overwrites b.
+func conjugateGradients(multiply func(y, x []float64), precondition func(x []float64), b []float64, pause pause) ([]float64, error) {
+	const most, tolerance = 200, 1e-14
+	x, image, z := make([]float64, len(b)), make([]float64, len(b)), slices.Clone(b)
+	precondition(z)
+	direction, norm := slices.Clone(z), floats.Dot(b, z)
+	for i, goal := 0, tolerance*norm; i < most && norm > goal; i++ {
+		if err := pause(1); err != nil {
+			return nil, err
+		}
+		multiply(image, direction)
+		step := norm / floats.Dot(direction, image)
+		floats.AddScaled(x, step, direction)
+		floats.AddScaled(b, -step, image)
+		copy(z, b)
+		precondition(z)
+		previous := norm
+		norm = floats.Dot(b, z)
+		floats.AddScaledTo(direction, z, norm/previous, direction)
+	}
+	return x, nil
+}

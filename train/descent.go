@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
-	"reflect"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
@@ -72,40 +70,6 @@ func (t *trainer) descend(whole *prober, method func(*descent) error) error {
 		return err
 	}
 	return t.keepBetter(d.whole, d.Begun, verdictBatches*min(cmp.Or(t.Batch, adamBatch), adamBatch), d.Steps)
-}
-
-// checkSteps raises the steps until they are enough for the present flow.
-func (d *descent) checkSteps(done float64) error {
-	for ; d.Steps < mostTrainingSteps; d.Steps += (d.Steps + 1) / 2 {
-		if enough, err := d.enoughSteps(d.flow.Theta, d.Steps, done); enough || err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// enoughSteps reports whether their error is too small, beside the spread of log w, for training to exploit.
-// It takes no sweeps, whose rejections would turn a small error into a large difference.
-func (d *descent) enoughSteps(theta [][]float64, steps int, done float64) (bool, error) {
-	// The variance of the error may be this share of that of log w, or mere rounding. Its mean counts less.
-	const share, rounding, meanPerVariance = 1e-3, 1e-12, 50
-	key, pause := d.Key.For("steps"), func(float64) error { return d.tick(done) }
-	d.prober.flow.Theta = theta
-	coarse, err := d.whole.logWeights(key, StepSamples, steps, pause)
-	if err != nil {
-		return false, err
-	}
-	fine, err := d.whole.logWeights(key, StepSamples, 2*steps, pause)
-	if err != nil {
-		return false, err
-	}
-	floats.Sub(coarse, fine)
-	bias, noise := moments(coarse)
-	if d.Method == params.Adam { // it minimises the mean, which at the optimum lies half the variance above -log Z
-		noise += math.Abs(bias) / meanPerVariance
-	}
-	_, variance := moments(fine)
-	return noise <= share*variance/float64(d.prober.stages)+rounding, nil
 }
 
 // draw returns dℓ/dθ and then ℓ, for fresh samples of the present flow.
@@ -178,58 +142,4 @@ func (d *descent) moved(step []float64) ([][]float64, error) {
 		floats.Sub(row, step[i*len(row):][:len(row)])
 	}
 	return theta, nil
-}
-
-// staged returns the prober for the plan's stages, or for fewer if those are many or open.
-//
-// A flow fitted to n stages is right only at their n ends, and may swing between them. With as many stages as
-// it has functions of time it cannot, and the variance of any longer ladder is that of this one, scaled.
-func (t *trainer) staged(whole *prober) *prober {
-	const many = 8
-	stages := max(many, t.flow.TimeTerms())
-	if t.Stages > 0 {
-		stages = min(stages, t.Stages)
-	}
-	return whole.inStages(stages, t.Overrelax)
-}
-
-// share is the part of a flow's variance that another must stay under, to replace it. In stages,
-// least squares is nearly the best there is, and a gain within the noise of a verdict is as likely a loss.
-func (p *prober) share() float64 {
-	if p.stages > 1 {
-		return 0.9
-	}
-	return 1
-}
-
-// keepBetter goes back to the coefficients that the last method began with, unless the present ones give log w less
-// variance on the same fresh samples. If the stages are open, they must do so in one and in many.
-func (t *trainer) keepBetter(whole *prober, begun [][]float64, count, steps int) error {
-	if reflect.DeepEqual(begun, t.flow.Theta) {
-		return nil
-	}
-	t.host.Begin("comparing with the flow before")
-	t.reserve = -overtime
-	probers, key := []*prober{t.staged(whole)}, t.Key.For("verdict")
-	if t.Stages == 0 {
-		probers = append(probers, whole)
-	}
-	for _, p := range probers {
-		before, err := p.variance(begun, key, count, steps, t.tick)
-		after := before
-		if err == nil {
-			after, err = p.variance(t.flow.Theta, key, count, steps, t.tick)
-		}
-		if err != nil && !errors.Is(err, errLate) {
-			return err
-		}
-		if err != nil || p.share()*before < after {
-			t.flow.Theta, t.state.Theta, t.state.Methods = begun, begun, t.state.Methods[:max(len(t.state.Methods)-1, 0)]
-			if err == nil {
-				t.state.Variance = t.state.Growth * before
-			}
-			return nil
-		}
-	}
-	return nil
 }

@@ -156,71 +156,25 @@ func moments(x []float64) (mean, variance float64) {
 	return stat.MeanVariance(x, nil)
 }
 
-// StepSamples is the number of samples on which the integration error is measured.
-const StepSamples = 16
-
-// A StepGauge measures a flow's integration error, by comparing with twice the steps. Its lattice may
-// be smaller than the target's: the mean grows like the volume, and the deviation like its root.
-type StepGauge struct {
-	*prober
-	key    fields.Key
-	scheme integrator.Scheme
-	growth float64
-	logW   map[int][]float64
-
-	// Tick, which the caller sets, is told how much of the samples at a number of steps is done. It is collective.
-	// It must fail once the flow's Halt has held. Its error ends the measurements, which are then NaN, and stays in Err.
-	Tick func(steps int, fraction float64) error
-	Err  error
-}
-
-// NewStepGauge returns a gauge that works on a team, for a target of the given volume.
-func NewStepGauge(team *action.Team, flow *luscher.Flow, c action.Path, scheme integrator.Scheme, volume int, key fields.Key) *StepGauge {
-	return &StepGauge{prober: newProber(team, flow, c, scheme, flow.Halt), key: key, scheme: scheme,
-		growth: float64(volume) / float64(team.Members[0].Lattice().Volume()), logW: map[int][]float64{}}
-}
-
-func (g *StepGauge) at(steps int) []float64 {
-	if g.logW[steps] == nil && g.Err == nil {
-		g.logW[steps], g.Err = g.logWeights(g.key, StepSamples, steps, func(fraction float64) error { return g.Tick(steps, fraction) })
+// staged returns the prober for the plan's stages, or for fewer if those are many or open.
+//
+// A flow fitted to n stages is right only at their n ends, and may swing between them. With as many stages as
+// it has functions of time it cannot, and the variance of any longer ladder is that of this one, scaled.
+func (t *trainer) staged(whole *prober) *prober {
+	const many = 8
+	stages := max(many, t.flow.TimeTerms())
+	if t.Stages > 0 {
+		stages = min(stages, t.Stages)
 	}
-	if g.Err != nil {
-		return slices.Repeat([]float64{math.NaN()}, StepSamples)
+	return whole.inStages(stages, t.Overrelax)
+}
+
+// share is the part of a flow's variance that another must stay under, to replace it. In stages,
+// least squares is nearly the best there is, and a gain within the noise of a verdict is as likely a loss.
+func (p *prober) share() float64 {
+	const beyondNoise = 0.9
+	if p.stages > 1 {
+		return beyondNoise
 	}
-	return g.logW[steps]
-}
-
-// Measure returns the error at a number of steps. Collective.
-func (g *StepGauge) Measure(steps int) integrator.WeightError {
-	mean, variance := g.scheme.Richardson(g.at(steps), g.at(2*steps))
-	return integrator.WeightError{Steps: steps, Mean: mean * g.growth, Deviation: math.Sqrt(variance * g.growth)}
-}
-
-// Variance is a low estimate of that of log w on the target's volume, from the samples that Measure has
-// compared at a number of steps. They are so few that theirs may be twice the true one, so it is halved.
-func (g *StepGauge) Variance(steps int) float64 {
-	return g.growth * stat.Variance(g.at(2*steps), nil) / 2
-}
-
-// Choose returns few steps at which the Excess for count samples is at most 1, unless the flow is Hopeless. Collective.
-func (g *StepGauge) Choose(count int) integrator.WeightError {
-	const first = 3 // cheap to try, and enough to guess from
-	for steps, tooFew := first, 0; ; {
-		e := g.Measure(steps)
-		excess := e.Excess(g.Variance(steps), count)
-		if integrator.Hopeless(g.Variance(steps), steps) {
-			return e
-		}
-		if !(excess <= 1) && steps < integrator.MostSteps && g.Err == nil {
-			steps, tooFew = g.scheme.MoreSteps(steps, excess), steps
-			continue
-		}
-		// Far too few steps have more error than their order says, so the guess from there may be generous.
-		if fewer := g.scheme.MoreSteps(steps, excess); tooFew > 0 && tooFew < fewer && fewer < steps {
-			if cheaper := g.Measure(fewer); cheaper.Excess(g.Variance(steps), count) <= 1 {
-				return cheaper
-			}
-		}
-		return e
-	}
+	return 1
 }

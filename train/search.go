@@ -155,7 +155,7 @@ func (t *trainer) calls(coefficients []float64) []float64 {
 	wanted := make([]float64, len(family.Terms))
 	for j, row := range family.Laplacian {
 		for _, e := range row {
-			// The diagonal is about the number of links times the Casimir, which is left out.
+			// The diagonal is about the number of links times the casimir, which is left out.
 			links := 0
 			for _, l := range family.Terms[j].Monomials[0].Loops {
 				links += len(l.Path)

@@ -109,9 +109,10 @@ func (s *selection) ranked(taken bool) (terms []int) {
 // choose takes up to count terms. Some are only useful together, and early choices
 // may be made redundant by later ones; so it takes too many, drops the worst, and repeats that.
 func (s *selection) choose(count int, pause pause) error {
-	const cycles = 4
+	const cycles, leastSurplus = 4, 2
 	for cycle := range cycles {
-		for s.count < min(count+2+count>>cycle, s.lattices/2) {
+		surplus := leastSurplus + count/(1<<cycle) // halved in each cycle
+		for s.count < min(count+surplus, s.lattices/2) {
 			others := s.ranked(false)
 			if len(others) == 0 {
 				break

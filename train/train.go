@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"reflect"
 	"slices"
 	"time"
 
@@ -254,4 +255,36 @@ func (t *trainer) log(loss, variance float64) error {
 	t.state.Iteration++
 	t.state.Variance = t.state.Growth * variance
 	return t.host.Log(Report{t.state.Iteration, loss, t.state.Variance, math.Exp(-t.state.Variance)})
+}
+
+// keepBetter goes back to the coefficients that the last method began with, unless the present ones give log w less
+// variance on the same fresh samples. If the stages are open, they must do so in one and in many.
+func (t *trainer) keepBetter(whole *prober, begun [][]float64, count, steps int) error {
+	if reflect.DeepEqual(begun, t.flow.Theta) {
+		return nil
+	}
+	t.host.Begin("comparing with the flow before")
+	t.reserve = -overtime
+	probers, key := []*prober{t.staged(whole)}, t.Key.For("verdict")
+	if t.Stages == 0 {
+		probers = append(probers, whole)
+	}
+	for _, p := range probers {
+		before, err := p.variance(begun, key, count, steps, t.tick)
+		after := before
+		if err == nil {
+			after, err = p.variance(t.flow.Theta, key, count, steps, t.tick)
+		}
+		if err != nil && !errors.Is(err, errLate) {
+			return err
+		}
+		if err != nil || p.share()*before < after {
+			t.flow.Theta, t.state.Theta, t.state.Methods = begun, begun, t.state.Methods[:max(len(t.state.Methods)-1, 0)]
+			if err == nil {
+				t.state.Variance = t.state.Growth * before
+			}
+			return nil
+		}
+	}
+	return nil
 }

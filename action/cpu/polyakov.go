@@ -17,6 +17,8 @@ type polyakov struct {
 	first   bool // this rank starts the products
 	last    bool // and it ends them
 	threads []*polyakovThread
+	task    func(worker int) // extend, bound once
+	traces  []complex128
 }
 
 type polyakovThread struct {
@@ -30,7 +32,8 @@ type polyakovThread struct {
 
 func (b *Backend) newPolyakov() *polyakov {
 	l, time, reals := b.layout, b.layout.Dims-1, b.Group().Reals()
-	p := &polyakov{Backend: b}
+	p := &polyakov{Backend: b, traces: make([]complex128, b.Samples())}
+	p.task = p.extend
 	slice := decomp.Box{Hi: l.Cell}
 	slice.Hi[time] = 1
 	for site := range slice.Sites() {
@@ -63,9 +66,9 @@ func (b *Backend) Polyakov(links action.Field) []complex128 {
 		b.polyakov = b.newPolyakov()
 	}
 	p := b.polyakov
-	return action.AroundTime(b.layout, b.Comm, p.memory, func(first, last bool) {
+	return action.AroundTime(b.layout, b.Comm, p.memory, p.traces, func(first, last bool) {
 		p.links, p.first, p.last = f.Data[b.layout.Dims-1], first, last
-		b.pool.Run(p.extend)
+		b.pool.Run(p.task)
 	}, func(outputs int) []float64 { return b.reduce(b.workers, outputs) })
 }
 

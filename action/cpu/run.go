@@ -29,9 +29,9 @@ func (b *Backend) RunSheets(s *action.SheetPasses, call action.Call) bool {
 	pl, known := b.sheetPlans[s]
 	if !known {
 		l := b.layout
-		// A colour has at most a quarter of the sheets in 4D, and half in 3D.
-		const sheetsPerThread = 2 // with fewer, the shares of the threads are too uneven
-		if sheets := l.Cell[2] * l.Cell[3] >> (l.Dims - 2); l.Grid[0]*l.Grid[1] == 1 && (b.Threads == 1 || sheets >= sheetsPerThread*b.Threads) {
+		leastColours := 1 << (l.Dims - 2) // each axis across the sheets has two or more
+		const sheetsPerThread = 2         // with fewer, the shares of the threads are too uneven
+		if sheets := l.Cell[2] * l.Cell[3] / leastColours; l.Grid[0]*l.Grid[1] == 1 && (b.Threads == 1 || sheets >= sheetsPerThread*b.Threads) {
 			merged := &program.Program{Colour: s.Sheets}
 			var colours []*program.Colour
 			for _, p := range s.Passes {

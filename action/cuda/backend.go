@@ -49,6 +49,7 @@ type Backend struct {
 	reducer      fields.Reducer
 	exchanger    *exchanger
 	partial      []float64 // Polyakov loops on their way between ranks
+	traces       []complex128
 }
 
 // New returns a Backend. It leaves the device alone until it is compiled or a field is used.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"reflect"
 	"runtime"
 	"unsafe"
 
+	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
 	"latflow/internal/memory"
@@ -190,4 +192,22 @@ func (d *driver) Upload(to Pointer, from []byte) error {
 
 func (d *driver) Download(to []byte, from Pointer) error {
 	return d.do("copy from the GPU", func() result { return d.cu.MemcpyDtoH(&to[0], from, uintptr(len(to))) })
+}
+
+// load opens a shared library, and sets each field of a struct of functions to the C function
+// that has its name after the prefix, or else the name in its tag.
+func load(file, prefix string, functions any) error {
+	handle, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	if err != nil {
+		return err
+	}
+	for field, function := range reflect.ValueOf(functions).Elem().Fields() {
+		name := cmp.Or(field.Tag.Get("c"), prefix+field.Name)
+		address, err := purego.Dlsym(handle, name)
+		if err != nil {
+			return fmt.Errorf("%s is too old: it has no %s", file, name)
+		}
+		purego.RegisterFunc(function.Addr().Interface(), address)
+	}
+	return nil
 }

@@ -202,9 +202,9 @@ func either[T any](condition bool, yes, no T) T {
 
 // operation prints what an instruction computes, with the operations that the CPU would call.
 func (w *printer) operation(in program.Instruction, dst string, args []string, called bool) {
-	values := []string{"0", "0"} // Project reads two
+	values := slices.Repeat([]string{"0"}, max(len(in.K)+1, 2)) // Project reads two
 	for i, c := range in.K {
-		values = append(values[:i], w.coefficient(c), "0")
+		values[i] = w.coefficient(c)
 	}
 	w.line("const double K[] = {%s};", strings.Join(values, ", "))
 

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"slices"
+
 	"latflow/action"
 	"latflow/action/program"
 	"latflow/decomp"
@@ -32,7 +34,8 @@ func (b *Backend) Polyakov(links action.Field) []complex128 {
 			b.partial = memory.Map(length)
 		}
 	}
-	return action.AroundTime(l, b.Comm, b.partial, func(first, last bool) {
+	b.traces = slices.Grow(b.traces[:0], b.Samples())[:b.Samples()]
+	return action.AroundTime(l, b.Comm, b.partial, b.traces, func(first, last bool) {
 		a.sums, a.stage = b.reserveSums(2), either[uint32](first, firstRank, 0)|either[uint32](last, lastRank, 0)
 		if !first {
 			must(b.GPU.Upload(a.field[1], bytesOf(b.partial)))

@@ -37,11 +37,11 @@ type Basis struct {
 // The bases of these orders have 6473, 4296 and 169 terms in 2, 3 and 4 dimensions;
 // each of the next has over 800,000 monomials per site.
 func MaxOrder(dims int) int {
-	const inTwo = 4 // and one less for each further dimension
+	highest := [MaxDims + 1]int{2: 4, 3: 3, 4: 2} // by dimension
 	if dims < 2 || dims > MaxDims {
 		return -1
 	}
-	return inTwo - (dims - 2)
+	return highest[dims]
 }
 
 // Luscher returns the terms of Lüscher's expansion for the Wilson action, up

@@ -199,7 +199,7 @@ func TestLaplacianOfAnyTerm(t *testing.T) {
 
 func TestLaplacianFailsBelowMinExtent(t *testing.T) {
 	a := su(3, 2)
-	b := closure(t, a, a.Rectangle())
+	b := closure(t, a, a.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)}))
 	f := haar(a, loop.MinExtent(b.Terms)-1, 5)
 	if got, want := laplacians(b, f)[0], numericalLaplacian(f, b.Terms[0]); math.Abs(got-want) < 1e-3 {
 		t.Errorf("Δ is already valid on extent %d", loop.MinExtent(b.Terms)-1)
@@ -242,7 +242,7 @@ func TestCloseRefuses(t *testing.T) {
 	for want, terms := range map[string][]loop.Term{
 		"term 1: it is empty":  {{}},
 		"it has no loops":      {a.Symmetrize()},
-		"repeats term 1":       {a.Plaquette(), a.Rectangle(), a.Plaquette()},
+		"repeats term 1":       {a.Plaquette(), a.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)}), a.Plaquette()},
 		"is not summed over":   {su(3, 3).Plaquette()},
 		"exceed the limit of ": {a.Symmetrize(crowd...)},
 	} {

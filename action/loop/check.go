@@ -8,10 +8,10 @@ import (
 
 // Limits on the terms that ParseTerm and Laplacians accept.
 const (
-	MaxLinks  = 64   // steps in all the loops of a product
-	MaxSpan   = 64   // links that a product covers along an axis
+	maxLinks  = 64   // steps in all the loops of a product
+	maxSpan   = 64   // links that a product covers along an axis
 	MaxLength = 1024 // bytes in the text of a term
-	MaxParts  = 256  // complex products into which the re and im of a term multiply out
+	maxParts  = 256  // complex products into which the re and im of a term multiply out
 )
 
 func (a Algebra) check() error {
@@ -31,16 +31,16 @@ func (a Algebra) checkLoops(loops []Loop) error {
 	if len(loops) == 0 {
 		return errors.New("it has no loops")
 	}
-	if n := product(loops).links(); n > MaxLinks {
-		return fmt.Errorf("it has %d links, and the limit is %d", n, MaxLinks)
+	if n := product(loops).links(); n > maxLinks {
+		return fmt.Errorf("it has %d links, and the limit is %d", n, maxLinks)
 	}
 	for i, l := range loops {
 		if err := a.checkLoop(l); err != nil {
 			return fmt.Errorf("loop %d %w", i+1, err)
 		}
 	}
-	if n := span(loops); n > MaxSpan {
-		return fmt.Errorf("it spans %d links, and the limit is %d", n, MaxSpan)
+	if n := span(loops); n > maxSpan {
+		return fmt.Errorf("it spans %d links, and the limit is %d", n, maxSpan)
 	}
 	return nil
 }

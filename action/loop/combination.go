@@ -92,8 +92,8 @@ func expand(factors []factor) ([]Monomial, error) {
 					next[i].Weight += m.Weight * half.Weight
 				}
 			}
-			if sum = next; len(sum) > MaxParts {
-				return nil, fmt.Errorf("it multiplies out to more products of traces than the limit of %d", MaxParts)
+			if sum = next; len(sum) > maxParts {
+				return nil, fmt.Errorf("it multiplies out to more products of traces than the limit of %d", maxParts)
 			}
 		}
 	}

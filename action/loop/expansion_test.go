@@ -82,6 +82,6 @@ func wilsonForce(f *plain.Field, beta float64) []plain.Matrix {
 
 func TestExpansionNeedsAWholeOrder(t *testing.T) {
 	a := su(3, 2)
-	_, err := closure(t, a, a.Rectangle()).Expansion(1)
+	_, err := closure(t, a, a.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)})).Expansion(1)
 	refused(t, err, "whole basis")
 }

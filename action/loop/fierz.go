@@ -83,7 +83,7 @@ func reconnect(p product, u, v occurrence, times int) summand {
 	return summand{coefficient{one: times}, q}
 }
 
-// laplacian returns Δp. Both derivatives on one occurrence give the Casimir
+// laplacian returns Δp. Both derivatives on one occurrence give the casimir
 // -(N - 1/N)/2, and each pair of occurrences of a link counts in both orders.
 func laplacian(p product) []summand {
 	list := occurrences(p)

@@ -151,8 +151,8 @@ func TestPlaquettesAndRectanglesCountOnce(t *testing.T) {
 		a, planes := su(3, dims), float64(dims*(dims-1)/2)
 		f := plain.Cold(a, slices.Repeat([]int{1}, dims))
 		near(t, "plaquette", f.Value(a.Plaquette()), 6*planes, 0)
-		near(t, "rectangle", f.Value(a.Rectangle()), 12*planes, 0)
-		if p, r := a.Plaquette().Span(), a.Rectangle().Span(); p != 1 || r != 2 {
+		near(t, "rectangle", f.Value(a.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)})), 12*planes, 0)
+		if p, r := a.Plaquette().Span(), a.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, 2, 1)}).Span(); p != 1 || r != 2 {
 			t.Errorf("spans %d and %d, want 1 and 2", p, r)
 		}
 	}

@@ -1,6 +1,9 @@
 package loop
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // MaxDims is the largest number of lattice dimensions.
 const MaxDims = 4
@@ -99,3 +102,10 @@ func (p Path) String() string {
 
 // rotate returns the closed path p begun at step i.
 func (p Path) rotate(i int) Path { return p[i:] + p[:i] }
+
+// Rectangle goes a steps along mu, then b along nu, and back. With sides of 1 it is the plaquette.
+func Rectangle(mu, nu, a, b int) Path {
+	side := func(s Step, n int) Path { return NewPath(slices.Repeat([]Step{s}, n)...) }
+	x, y := Forward(mu), Forward(nu)
+	return side(x, a) + side(y, b) + side(-x, a) + side(-y, b)
+}

@@ -92,16 +92,7 @@ func orbit(p product, group []symmetry) Term {
 }
 
 // Plaquette returns the sum of 2 Re tr over the plaquettes, each once.
-func (a Algebra) Plaquette() Term {
-	x, y := Forward(0), Forward(1)
-	return a.Symmetrize(Loop{Path: NewPath(x, y, -x, -y)})
-}
-
-// Rectangle returns the sum of 2 Re tr over the 2×1 rectangles, each once.
-func (a Algebra) Rectangle() Term {
-	x, y := Forward(0), Forward(1)
-	return a.Symmetrize(Loop{Path: NewPath(x, x, y, -x, -x, -y)})
-}
+func (a Algebra) Plaquette() Term { return a.Symmetrize(Loop{Path: Rectangle(0, 1, 1, 1)}) }
 
 // representative returns the least product in a symmetrized term.
 func (t Term) representative() product { return t.Monomials[0].Loops }

@@ -63,7 +63,7 @@ func (f factor) String() string {
 //	power  = "^" integer
 //
 // Letter case is free, and so is space around the punctuation. Coordinates left
-// off a start are zero. The limits are MaxLength, MaxLinks, MaxSpan and MaxParts.
+// off a start are zero. Its length, links, span and parts are limited.
 func (a Algebra) ParseTerm(text string) (Term, error) {
 	if err := a.check(); err != nil {
 		return Term{}, err
@@ -153,7 +153,7 @@ func (p *parser) power() int {
 	if !p.accept("^") {
 		return 1
 	}
-	return p.integer("a power", 1, MaxLinks)
+	return p.integer("a power", 1, maxLinks)
 }
 
 func (p *parser) integer(what string, least, most int) int {
@@ -172,7 +172,7 @@ func (p *parser) inList() bool { return !slices.Contains([]string{"", ";", "@", 
 func (p *parser) loop() Loop {
 	l := Loop{Path: p.path()}
 	for mu, more := 0, p.accept("@"); more && mu < p.Dims; mu, more = mu+1, p.inList() {
-		l.Start[mu] = p.integer("a coordinate", -MaxSpan, MaxSpan)
+		l.Start[mu] = p.integer("a coordinate", -maxSpan, maxSpan)
 	}
 	return l
 }
@@ -180,8 +180,8 @@ func (p *parser) loop() Loop {
 func (p *parser) path() (path Path) {
 	for more := true; more; more = p.inList() {
 		item, n := p.item(), p.power()
-		if links := len(path) + n*len(item); n > 1 && links > MaxLinks { // before powers of powers fill the memory
-			p.fail("it has at least %d links, and the limit is %d", links, MaxLinks)
+		if links := len(path) + n*len(item); n > 1 && links > maxLinks { // before powers of powers fill the memory
+			p.fail("it has at least %d links, and the limit is %d", links, maxLinks)
 		}
 		path += Path(strings.Repeat(string(item), n))
 	}

@@ -65,12 +65,15 @@ func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, descri
 	monomials, loops := expand(dims, group, terms)
 	// In 2D the planes of a sweep stay in cache. Above that they do not, nor do those of very many loops, and storing is dear.
 	const cachedTransfer, uncachedTransfer, mostCachedLoops = 4, 20, 100
+	// The strategies vary the cost of a read and the boldness, since the best depends on the terms.
+	inCache := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}
+	const dearRead = 60 // out of cache
 	count := len(loops.loops)
-	strategies, transfer := []strategy{{20, 3}, {25, 4}, {20, 1}, {30, 5}, {15, 3}, {30, 2}}, cachedTransfer
+	strategies, transfer := inCache, cachedTransfer
 	if dims > 2 {
-		strategies, transfer = []strategy{{60, 0}, {60, 0}, {60, 1}}, uncachedTransfer
+		strategies, transfer = []strategy{{dearRead, 0}, {dearRead, 0}, {dearRead, 1}}, uncachedTransfer
 	} else if count > mostCachedLoops {
-		strategies = []strategy{{60, 1}}
+		strategies = []strategy{{dearRead, 1}}
 	}
 	// A try takes time in proportion to the loops. So the given tries are for a usual number of them, and
 	// fewer loops get more, up to a limit. Very few loops have few grammars to try.
@@ -88,10 +91,11 @@ func cheapest(dims int, group fields.Group, terms []loop.Term, tries int, descri
 // cost estimates the time per site in tenths of a matrix product, given that of a matrix that
 // goes to or from a field or temporary. A deep halo counts too, for its rims.
 func (p *Program) cost(transfer int) (cost int) {
+	const product, percentPerLayer = 10, 1
 	for _, phase := range p.Phases {
 		for _, in := range phase.Code {
 			if operations[in.Op].product && in.Args[0].Kind != fields.Complex {
-				cost += 10
+				cost += product
 			}
 		}
 		for _, place := range phase.Places {
@@ -100,7 +104,7 @@ func (p *Program) cost(transfer int) (cost int) {
 			}
 		}
 	}
-	return cost + cost*p.Depth/100
+	return cost + cost*p.Depth*percentPerLayer/100
 }
 
 func (b *Builder) newCircuit(monomials []monomial, g *grammar) *circuit {

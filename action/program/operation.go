@@ -6,7 +6,7 @@ type Opcode uint8
 // The operations.
 const (
 	Combine    Opcode = iota // Σ k_i a_i; a real result takes the real part of a complex a_i
-	Mix                      // Σ (k_2i Re a_i + i k_2i+1 Im a_i), and without Add the last k, which follows zeros for absent a_i
+	Mix                      // Σ (k_2i Re a_i + i k_2i+1 Im a_i); without Add it has a constant too, whose k follows those of the most terms there can be
 	Adjoint                  // k a†
 	Mul                      // a·b: two matrices, two complex numbers, or a complex number and a matrix
 	Trace                    // tr a·b
@@ -37,7 +37,7 @@ type properties struct {
 	random  bool
 }
 
-// operations lists those that have any.
+// operations gives the properties of each opcode. One that is missing has none.
 var operations = map[Opcode]properties{
 	Combine:   {adds: true, linear: true},
 	Mix:       {adds: true, linear: true},

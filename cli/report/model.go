@@ -46,7 +46,7 @@ func training(t *table.Table) []*figure {
 
 func coefficients(terms []flow.Coefficient) *figure {
 	f := &figure{name: "coefficients", caption: "The largest coefficients of the flow's action. latflow inspect lists them all.",
-		x: axis{label: "flow time t"}, y: axis{label: "c(t)"}}
+		x: axis{label: "t"}, y: axis{label: "c(t)"}}
 	const shown = 6 // more would crowd the legend
 	for _, term := range terms[:min(len(terms), shown)] {
 		c := curve{label: term.Term, y: term.Values}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"path/filepath"
 	"slices"
@@ -143,13 +142,13 @@ func (c *chains) histories() (figures []*figure) {
 		figures = append(figures, f)
 	}
 	if q := c.flowedCharges(); len(q.x) > 0 {
-		figures = append(figures, &figure{name: "history_q", caption: fmt.Sprintf("The topological charge at the flow time %.4g.", c.Summary.FlowTime),
+		figures = append(figures, &figure{name: "history_q", caption: fmt.Sprintf("The topological charge at the Wilson-flow time %.4g.", c.Summary.FlowTime),
 			x: axis{label: "index", integers: true}, y: axis{label: "Q"}, curves: []curve{q.thinned()}})
 	}
 	return figures
 }
 
-// flowedCharges gives Q at the Wilson flow's time in the summary, against the index.
+// flowedCharges gives Q at the Wilson-flow time in the summary, against the index.
 func (c *chains) flowedCharges() curve {
 	charges := curve{style: points}
 	if t := c.Tables[runfolder.WilsonFlowFile]; t.Len() > 0 {
@@ -166,16 +165,11 @@ func (c *chains) flowedCharges() curve {
 // flowedEnergy draws t²⟨E⟩ at the times that all Wilson flows reach.
 func (c *chains) flowedEnergy() *figure {
 	f := &figure{name: "wilson_flow", caption: "The clover energy along the Wilson flow, averaged over all configurations.",
-		x: axis{label: "flow time t / a²"}, y: axis{label: "t² E"}, curves: []curve{{}}}
+		x: axis{label: "Wilson-flow time t / a²"}, y: axis{label: "t² E"}, curves: []curve{{}}}
 	if points := c.Tables[runfolder.WilsonFlowFile]; points.Len() > 0 {
-		energies, times := map[float64][]float64{}, points.Column(measure.FlowTime)
-		for i, energy := range points.Column(measure.FlowedEnergy) {
-			energies[times[i]] = append(energies[times[i]], energy)
-		}
-		for _, t := range slices.Sorted(maps.Keys(energies)) {
-			if len(energies[t]) == len(energies[times[0]]) {
-				f.curves[0].add(t, t*t*stat.Mean(energies[t], nil))
-			}
+		times, energies := measure.SharedEnergies(points)
+		for _, t := range times {
+			f.curves[0].add(t, t*t*stat.Mean(energies[t], nil))
 		}
 	}
 	return f

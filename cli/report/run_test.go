@@ -107,7 +107,7 @@ func TestReportOfWilsonFlowsWithAPrior(t *testing.T) {
 		{Beta: 2, LogZ: analysis.Result{Mean: new(5.0), Unreliable: "too few", Exact: new(6.0)}}}
 	write(t, r)
 	page := shownPage(t, r.Dir, "log_z_by_stage", "wilson_flow", "history_plaquette", "history_q", "histogram_q")
-	wantText(t, page, "averaged over all configurations. The weights are left out", "charge at the flow time 2.")
+	wantText(t, page, "averaged over all configurations. The weights are left out", "charge at the Wilson-flow time 2.")
 
 	c := chainsOf(t, r)
 	wantCurve(t, c.flowedEnergy().curves[0], []float64{0, 2}, []float64{0, 2 * 2 * (1 + 3) / 2})

@@ -21,9 +21,6 @@ import (
 	"latflow/io/internal/payload"
 )
 
-// Block is one rank's part of one configuration.
-type Block = fields.Block
-
 // Shape says what a configuration is made of. Its fields are N (the size of a
 // link; 0 for a scalar field), Special (SU(N) rather than U(N)) and Size (the
 // global extents, x first).
@@ -37,7 +34,7 @@ type Hints = payload.Hints
 type Axes = fileformat.Axes
 
 // checkBlocks refuses blocks that cannot tile the lattice. Collective.
-func checkBlocks(c comm.Comm, b Block, s Shape) error {
+func checkBlocks(c comm.Comm, b fields.Block, s Shape) error {
 	sites, err := payload.BoxVolume(b, s)
 	if err = comm.Agree(c, err); err != nil {
 		return err

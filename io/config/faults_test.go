@@ -87,8 +87,10 @@ func TestDeviations(t *testing.T) {
 			u[2*n*(n-1)+j] *= 1.5
 		}
 		path := filepath.Join(t.TempDir(), "c")
-		wantError(t, save(t, path, f, nil, config.Options{Format: fileformat.NERSC, Rows: config.DropLastRow}), "last row would be lost")
-		must(t, save(t, path, f, nil, config.Options{Format: fileformat.NERSC, Rows: config.AllRows}))
+		if n == 3 { // the other groups are written whole
+			wantError(t, save(t, path, f, nil, config.Options{Format: fileformat.NERSC}), "last row would be lost")
+		}
+		must(t, save(t, path, f, nil, config.Options{Format: fileformat.NERSC, AllRows: true}))
 		l, err := load(t, path, []int{2, 2})
 		must(t, err)
 		if math.Abs(l.Unitarity-1.25)+math.Abs(l.Determinant-0.5) > 1e-13 {
@@ -170,7 +172,6 @@ func TestFormatCannotHold(t *testing.T) {
 		{config.Options{Format: fileformat.OpenQCD, Shape: four, Precision: 32}, "precision 32"},
 		{config.Options{Format: fileformat.MILC, Shape: four, Precision: 64}, "precision 64"},
 		{config.Options{Format: fileformat.ILDG, Shape: four, ByteOrder: config.LittleEndian}, "little-endian"},
-		{config.Options{Format: fileformat.ILDG, Shape: four, Rows: config.DropLastRow}, "full matrices"},
 		{config.Options{Format: fileformat.SciDAC, Shape: four}, "cannot write"},
 	} {
 		wantError(t, c.o.Check(), c.want)

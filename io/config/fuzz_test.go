@@ -50,7 +50,7 @@ func tiny(f *testing.F, n int, o config.Options) []byte {
 
 func FuzzNERSC(f *testing.F) {
 	fuzzReader(f, tiny(f, 3, config.Options{Format: fileformat.NERSC}), tiny(f, 2, config.Options{Format: fileformat.NERSC, Precision: 32}),
-		tiny(f, 4, config.Options{Format: fileformat.NERSC, Precision: 32, Rows: config.DropLastRow}),
+		nerscFile("4D_SU4_GAUGE", make([]float64, 32*4*24)),
 		nerscFile("4D_SU2_GAUGE_SMALL", make([]float64, 32*4*3)))
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"latflow/decomp/comm"
+	"latflow/fields"
 	"latflow/internal/fileformat"
 	"latflow/io/internal/payload"
 )
@@ -124,7 +125,7 @@ type Deviations struct {
 // links as stored: it does not project them onto the group. It fails on a wrong
 // checksum, a number that is not finite or open boundaries, and b then holds rubbish. The caller
 // measures b and calls Header.Check. Errors name the file. Collective.
-func (f *File) Read(b Block, threads int) (Deviations, error) {
+func (f *File) Read(b fields.Block, threads int) (Deviations, error) {
 	tally, err := f.read(b, threads)
 	if err != nil {
 		return Deviations{}, fmt.Errorf("%s: %w", f.path, err)
@@ -135,7 +136,7 @@ func (f *File) Read(b Block, threads int) (Deviations, error) {
 	return Deviations{tally.Unitarity, tally.Determinant, tally.Negated > 0}, nil
 }
 
-func (f *File) read(b Block, threads int) (payload.Tally, error) {
+func (f *File) read(b fields.Block, threads int) (payload.Tally, error) {
 	if err := checkBlocks(f.c, b, f.layout.Shape); err != nil {
 		return payload.Tally{}, err
 	}

@@ -32,7 +32,7 @@ func drawOptions(t *rapid.T) config.Options {
 		extents = []int{2, 4, 6}
 	case fileformat.NERSC:
 		o.Shape.N = rapid.IntRange(2, 5).Draw(t, "N")
-		o.Rows = config.Rows(rapid.IntRange(0, 2).Draw(t, "rows"))
+		o.AllRows = rapid.Bool().Draw(t, "all rows")
 	case fileformat.NPY:
 		o.Shape.N = rapid.IntRange(0, 4).Draw(t, "N")
 		o.Shape.Special = o.Shape.N > 1 && rapid.Bool().Draw(t, "special")

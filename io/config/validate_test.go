@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"latflow/decomp/comm"
+	"latflow/fields"
 	"latflow/internal/fileformat"
 	"latflow/internal/testkit/commtest"
 	"latflow/internal/testkit/plainfield"
@@ -52,12 +53,12 @@ func (g generated) WriteRow(at []int, src []float64) {
 func TestValidateLargeFiles(t *testing.T) {
 	shape, pool := su(3, 48, 48, 48, 68), randomField(su(3, 10007, 1, 1, 1), 9)
 	for _, o := range []config.Options{
-		{Format: fileformat.NERSC, Rows: config.AllRows}, {Format: fileformat.ILDG, Compress: true}, {Format: fileformat.OpenQCD}, {Format: fileformat.MILC},
+		{Format: fileformat.NERSC, AllRows: true}, {Format: fileformat.ILDG, Compress: true}, {Format: fileformat.OpenQCD}, {Format: fileformat.MILC},
 	} {
 		t.Run(string(o.Format), func(t *testing.T) {
 			path, right := filepath.Join(t.TempDir(), "c"), new(atomic.Int64)
 			o.Shape = shape
-			block := func(c comm.Comm, grid ...int) config.Block {
+			block := func(c comm.Comm, grid ...int) fields.Block {
 				return generated{(&plainfield.Field{Shape: shape}).Block(grid, c.Rank()), shape, pool, right}
 			}
 			n := allocated(func() {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"latflow/decomp/comm"
+	"latflow/fields"
 	"latflow/internal/fileformat"
 	"latflow/internal/finite"
 	"latflow/io/atomicfile"
@@ -24,23 +25,13 @@ const (
 	LittleEndian ByteOrder = "little"
 )
 
-// Rows says how much of each link a NERSC file stores.
-type Rows int
-
-// The choices of rows.
-const (
-	DefaultRows Rows = iota // two rows for SU(3) in NERSC, else all
-	AllRows
-	DropLastRow // N-1 rows of SU(N): NERSC only
-)
-
 // Options say what to write and how. Shape and Format are required, and so are
 // Plaquette and LinkTrace for NERSC, ILDG and openQCD.
 type Options struct {
 	Shape     Shape
 	Format    fileformat.Format
-	Precision int // 32 or 64; 0 for the highest that the format has
-	Rows      Rows
+	Precision int  // 32 or 64; 0 for the highest that the format has
+	AllRows   bool // without it, NERSC stores two rows of SU(3)
 	ByteOrder ByteOrder
 	Compress  bool // in seekable zstd frames
 
@@ -100,9 +91,7 @@ func (o Options) layout() (l payload.Layout, err error) {
 	switch {
 	case !slices.Contains(d.orders, order):
 		return l, fmt.Errorf("the %s format cannot be %s-endian", o.Format, order)
-	case o.Rows == DropLastRow && o.Format != fileformat.NERSC:
-		return l, fmt.Errorf("the %s format holds only full matrices", o.Format)
-	case o.Rows == DropLastRow, o.Rows == DefaultRows && o.Format == fileformat.NERSC && l.N == 3:
+	case !o.AllRows && o.Format == fileformat.NERSC && l.N == 3:
 		l.Storage = payload.DropRow
 	}
 	head, _ := o.wrap(l)
@@ -112,7 +101,7 @@ func (o Options) layout() (l payload.Layout, err error) {
 
 // Write stores the configuration at path, where it appears only once complete
 // and synced. The plain bytes depend on neither ranks nor threads. Collective.
-func Write(c comm.Comm, path string, b Block, o Options) error {
+func Write(c comm.Comm, path string, b fields.Block, o Options) error {
 	l, err := o.layout()
 	if err == nil && !finite.All(o.Plaquette, o.LinkTrace) {
 		err = errors.New("the plaquette or the link trace is not finite")
@@ -143,7 +132,7 @@ func Write(c comm.Comm, path string, b Block, o Options) error {
 }
 
 // store writes the plain file to dst. Collective.
-func (o Options) store(c comm.Comm, dst io.WriterAt, b Block, l payload.Layout) error {
+func (o Options) store(c comm.Comm, dst io.WriterAt, b fields.Block, l payload.Layout) error {
 	d := driverOf(o.Format)
 	tally, err := d.write(&payload.Transfer{Layout: l, Checksum: d.checksum, Block: b, Threads: o.Threads}, dst)
 	if l.Sum = tally.Total(c, d.checksum).Sum; err == nil && c.Rank() == 0 {

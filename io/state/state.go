@@ -8,7 +8,7 @@
 //	metadata
 //	checksums   two uint32 per configuration
 //	uint32      CRC-32C of all the above
-//	the configurations in turn, as float64 in the order of config.Block
+//	the configurations in turn, as float64 in the order of fields.Block
 package state
 
 import (
@@ -21,6 +21,7 @@ import (
 	"os"
 
 	"latflow/decomp/comm"
+	"latflow/fields"
 	"latflow/internal/fileformat"
 	"latflow/io/atomicfile"
 	"latflow/io/config"
@@ -46,7 +47,7 @@ type Contents struct {
 // Part is what this rank holds of configuration number Index.
 type Part struct {
 	Index int
-	Block config.Block
+	Block fields.Block
 }
 
 type prefix struct {

@@ -41,7 +41,7 @@ func Analyze(tables runfolder.Tables, facts runfolder.Facts, choices Choices) (*
 		return nil, err
 	}
 	ensemble := &measure.Ensemble{Facts: facts, Tables: tables, History: history,
-		Local: s.local(), Discarded: facts.Thermalization.Steps + choices.Discard, FlowTime: choices.FlowTime}
+		Local: params.Method(s.Method).Local(), Discarded: facts.Thermalization.Steps + choices.Discard, FlowTime: choices.FlowTime}
 	measured, err := ensemble.Quantities()
 	if err != nil {
 		return nil, err
@@ -108,7 +108,7 @@ func (s *Summary) judgeChains(q quantities, history measure.Chains, checks check
 	topology := s.checkTopology(q)
 	s.addObservables(q, checks, cmp.Or(s.Fault, poorWeights, stuck, topology, q.unequilibrated(), checks.fault, s.StartCheck.Fault))
 	s.allowForUnseenWeights(q, history, measure.ProposalPrefix)
-	unsettled := s.unsettled(q)
+	unsettled := s.unsettled(q, params.Method(s.Method).Local())
 	for i := range s.Observables {
 		s.Observables[i].reject(unsettled)
 	}
@@ -204,10 +204,7 @@ func (s *Summary) inheritFaults(q quantities) {
 // priorFault judges the prior as a run of its own, and returns the reason if that taints all that comes from it.
 func (s *Summary) priorFault(start quantities) string {
 	prior := &Summary{Facts: runfolder.Facts{Size: s.Size, Group: s.Group, Beta: s.Prior.Beta, Exact: s.Prior.Exact, Thermalization: s.Thermalization}}
-	if s.Prior.Chain {
-		prior.Method = string(params.Heatbath)
-	}
-	reason := cmp.Or(prior.checkTopology(start), start.unequilibrated(), prior.unsettled(start))
+	reason := cmp.Or(prior.checkTopology(start), start.unequilibrated(), prior.unsettled(start, s.Prior.Chain))
 	if reason != "" {
 		reason += " (in the prior)"
 	}

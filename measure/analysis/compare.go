@@ -7,6 +7,7 @@ import (
 	"math"
 	"slices"
 
+	"latflow/internal/phrase"
 	"latflow/measure"
 )
 
@@ -75,7 +76,7 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 			return nil, fmt.Errorf("the theories differ: %s has %q, and %s has %q", c.Runs[0].Name, c.Theory, run.Name, s.Theory)
 		}
 		if !slices.Equal(s.Size, c.Size) {
-			return nil, fmt.Errorf("the lattices differ: %s has %s, and %s has %s", c.Runs[0].Name, extents(c.Size), run.Name, extents(s.Size))
+			return nil, fmt.Errorf("the lattices differ: %s has %s, and %s has %s", c.Runs[0].Name, phrase.Extents(c.Size, "x"), run.Name, phrase.Extents(s.Size, "x"))
 		}
 		for _, o := range s.Observables {
 			entries[o.Name] = append(entries[o.Name], newEntry(run, s, o))

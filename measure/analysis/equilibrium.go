@@ -2,7 +2,7 @@ package analysis
 
 import (
 	"fmt"
-	"slices"
+	"math"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -10,7 +10,6 @@ import (
 	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/stats"
-	"latflow/params"
 )
 
 // Monitored names the columns that show a transient.
@@ -80,8 +79,8 @@ func rejectionFault(accepted stats.Series) string {
 
 // unsettled returns the reason if a local sampler's transient was not seen to end, neither in the discarded steps
 // nor in the kept ones. A slow observable may then still be on its way, and pull the fast ones along.
-func (s *Summary) unsettled(q quantities) string {
-	if s.Thermalization.Checked || !s.local() {
+func (s *Summary) unsettled(q quantities, local bool) string {
+	if s.Thermalization.Checked || !local {
 		return ""
 	}
 	for _, name := range Monitored() {
@@ -92,7 +91,31 @@ func (s *Summary) unsettled(q quantities) string {
 	return ""
 }
 
-// local reports whether a local method made the run. Measured files have no method of a job.
-func (s *Summary) local() bool {
-	return slices.Contains([]params.Method{params.HMC, params.Heatbath, params.Metropolis}, params.Method(s.Method))
+// A weight counts as weightCap √N at most, and a fault of coverage rests on faultSamples or more.
+const weightCap, faultSamples = 2, 4
+
+// TargetSamples is the number of samples of the target that CoverageFault needs, for a flow run of the given count.
+func TargetSamples(count int) int { return int(faultSamples * weightCap * math.Sqrt(float64(count))) }
+
+// CoverageFault is the reason if a flow misses a part of its target, given a history and log w on samples of the target.
+//
+// Over the target ⟨w⟩/Z is 1/ESS, which for lognormal weights is exp(Var log w). It is far more if the flow is too thin
+// somewhere, and the run's errors are then too small. The weights are capped, since a part of the
+// target matters only if its share is near 1/√N.
+func CoverageFault(history *table.Table, target []float64) string {
+	const tolerance = 2 // allows for the noise of the few samples, and for weights that are not quite lognormal
+	weights := stats.NewWeights(stats.Series{history.Column(measure.LogWeight)})
+	logZ, most := weights.LogZ().Average(), weightCap*math.Sqrt(float64(history.Len()))
+	mean := 0.0
+	for _, logW := range target {
+		w := math.Exp(logW - logZ)
+		if !(w < most) { // also where the flow cannot be inverted
+			w = most
+		}
+		mean += w / float64(len(target))
+	}
+	if !(mean > tolerance*math.Exp(weights.LogVariance())) {
+		return ""
+	}
+	return fmt.Sprintf("the flow misses a part of the target: a local chain finds an ESS of at most %.2g", 1/mean)
 }

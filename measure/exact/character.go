@@ -42,6 +42,7 @@ func (f *family) at(q int) float64 {
 const (
 	// A term of Z below e^logNegligible of the first ends the search.
 	logNegligible = -42
+	leastBits     = 128 // of precision, besides those that the determinant loses
 
 	// A series in q ends tailBits below its largest term.
 	tailBits = 64
@@ -72,7 +73,7 @@ func expand(group params.Group, beta, volume float64) (*expansion, error) {
 		return nil, err
 	}
 	if e.leastWork(beta, volume) > maxWork {
-		return nil, ErrTooCostly
+		return nil, errTooCostly
 	}
 	if err := e.add(shape{}); err != nil {
 		return nil, err
@@ -99,19 +100,22 @@ func expand(group params.Group, beta, volume float64) (*expansion, error) {
 // leastWork is a low estimate of the work of expand, so that a hopeless sum is refused at once.
 //
 // At weak coupling, log c_r = -(|r + ρ|² - |ρ|²)/2x, with ρ the Weyl vector. The shapes that matter then fill more than one
-// of the N! Weyl chambers of a ball in N - 1 dimensions, at a density of √N. A series spans 19 widths of its Gaussian.
+// of the N! Weyl chambers of a ball in N - 1 dimensions, at a density of √N.
 func (e *expansion) leastWork(beta, volume float64) float64 {
+	const widths = 18 // of its Gaussian that a series spans: 2√(-2 logNegligible), rounded down
 	n := float64(e.group.N)
 	x, rho2 := beta/n, n*(n*n-1)/12
 	radius := math.Sqrt(-2*logNegligible*x/(volume-2)+rho2) - math.Sqrt(rho2)
 	ball := math.Pow(math.Pi*radius*radius, (n-1)/2) / math.Gamma((n+1)/2)
-	series := 18 * math.Sqrt(x/n) / float64(e.stride)
+	series := widths * math.Sqrt(x/n) / float64(e.stride)
 	return ball * math.Sqrt(n) / math.Gamma(n+1) * series * float64(e.determinantWork())
 }
 
 func (e *expansion) determinantWork() int {
 	n := e.group.N
-	return (n*n*n/3 + n*n + 4) * int(e.prec+256) / 384
+	// An operation costs a fixed part, given in bits, and one that grows with the precision. At leastBits it is one unit.
+	const fixedOperations, fixedBits = 4, 256
+	return (n*n*n/3 + n*n + fixedOperations) * int(e.prec+fixedBits) / (leastBits + fixedBits)
 }
 
 func newExpansion(group params.Group, beta float64) (*expansion, error) {
@@ -119,7 +123,7 @@ func newExpansion(group params.Group, beta float64) (*expansion, error) {
 	x := beta / n
 	// The matrix's condition number is at most e^{2x}, and about (4x)^{N-1}.
 	lost := min(2*x/math.Ln2, (n-1)*math.Log2(4*x+2))
-	e := &expansion{group: group, prec: 128 + uint(lost), stride: 1, byShape: map[shape]*family{}}
+	e := &expansion{group: group, prec: leastBits + uint(lost), stride: 1, byShape: map[shape]*family{}}
 	e.bessel, e.matrix = scaledBessel(x, e.prec, group.N+8), newSquare(group.N)
 	if !group.Special {
 		e.a0 = e.coefficient(shape{}, 0)
@@ -180,7 +184,7 @@ func (e *expansion) series(s shape) (first int, series []*big.Float, err error) 
 	for _, step := range []int{e.stride, -e.stride} {
 		for q := centre + step; ; q += step {
 			if e.work > maxWork {
-				return 0, nil, ErrTooCostly
+				return 0, nil, errTooCostly
 			}
 			a := e.coefficient(s, q)
 			series, first = append(series, a), q

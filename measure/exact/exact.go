@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 
+	"latflow/action"
 	"latflow/params"
 )
 
@@ -13,8 +14,8 @@ var (
 	// ErrUnknown means that the theory has no exact solution here.
 	ErrUnknown = errors.New("exact answers exist only for the Wilson action in 2D, for one matrix and for phi4 at lambda = 0")
 
-	// ErrTooCostly means that a sum or a quadrature did not converge within the work allowed, a few seconds.
-	ErrTooCostly = errors.New("the exact answers take too long to converge at this N and beta")
+	// errTooCostly means that a sum or a quadrature did not converge within the work allowed, a few seconds.
+	errTooCostly = errors.New("the exact answers take too long to converge at this N and beta")
 )
 
 // Answers are a theory's exact values.
@@ -29,7 +30,7 @@ type Answers struct {
 // ErrUnknown.
 func ForJob(job *params.Job) (Answers, error) {
 	switch t := job.Theory; {
-	case t.Kind == params.Gauge && t.C1 == 0 && job.Lattice.Dim() == 2:
+	case t.Kind == params.Gauge && action.GaugeOf(t).PlaquetteOnly() && job.Lattice.Dim() == 2:
 		return Torus(t.Group, t.Beta, job.Lattice.Size, job.Measure.WilsonLoops)
 	case t.Kind == params.Matrix:
 		return OneMatrix(t.Group, t.Beta, t.Coefficients)

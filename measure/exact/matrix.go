@@ -15,7 +15,7 @@ const matrixWork = 1e8
 // measure. Its value is "trace", ⟨Re tr U⟩/N. With w_k the Fourier coefficients of
 // one eigenvalue's weight, Weyl's formula gives Z = det w_{i-j} for U(N), and
 // Σ_q det w_{i-j+q} for SU(N). The determinants cancel badly, so the precision
-// doubles until two results agree to 11 digits, or the error is ErrTooCostly.
+// doubles until two results agree to 11 digits, or the error is errTooCostly.
 func OneMatrix(group params.Group, beta float64, coefficients []float64) (Answers, error) {
 	if group.N < 1 {
 		return Answers{}, errors.New("a matrix needs N of at least 1")
@@ -28,7 +28,7 @@ func OneMatrix(group params.Group, beta float64, coefficients []float64) (Answer
 	for m.prec = 128; ; m.prec *= 2 {
 		logZ, trace := m.solve()
 		if m.exhausted() {
-			return Answers{}, ErrTooCostly
+			return Answers{}, errTooCostly
 		}
 		if math.Abs(logZ-lastLogZ) < 1e-11*(1+math.Abs(lastLogZ)) && math.Abs(trace-lastTrace) < 1e-11 {
 			return Answers{logZ, map[string]float64{"trace": trace}, m.work / matrixWork}, nil

@@ -49,7 +49,7 @@ func TestOneMatrixAgainstQuadrature(t *testing.T) {
 
 func TestOneMatrixRefusesEndlessWork(t *testing.T) {
 	for _, beta := range []float64{1e30, math.NaN()} {
-		if _, err := OneMatrix(params.Group{N: 100, Special: true}, beta, []float64{1}); !errors.Is(err, ErrTooCostly) {
+		if _, err := OneMatrix(params.Group{N: 100, Special: true}, beta, []float64{1}); !errors.Is(err, errTooCostly) {
 			t.Errorf("beta %g: %v", beta, err)
 		}
 	}

@@ -16,7 +16,7 @@ const maxPairs, maxAngleTerms = 4 * maxWork, 25 * maxWork
 // "plaquette" and "wilson_RxT" for each loop, as ⟨Re tr W⟩/N, and for U(N) the
 // moments "q" and "q2" of Q = Σ arg det P / 2π. They are good to about 12
 // digits, but q2 only to 1e-15 V, below which it is 0. The error is
-// ErrTooCostly if the sums do not converge in time.
+// errTooCostly if the sums do not converge in time.
 func Torus(group params.Group, beta float64, size []int, loops []params.Loop) (Answers, error) {
 	if group.N < 1 || group.N > params.MaxN || !(beta >= 0 && beta <= params.MaxCoupling) || len(size) != 2 {
 		return Answers{}, fmt.Errorf("no torus has group %s, beta %g and size %v", group, beta, size)
@@ -38,7 +38,7 @@ func Torus(group params.Group, beta float64, size []int, loops []params.Loop) (A
 	}
 	z, pairs := e.partition(volume), e.pairs()
 	if len(loops)*len(pairs) > maxPairs {
-		return Answers{}, ErrTooCostly
+		return Answers{}, errTooCostly
 	}
 	values := map[string]float64{"plaquette": wilsonLoop(pairs, volume, 1) / z}
 	for _, l := range loops {
@@ -123,7 +123,7 @@ func (e *expansion) chargeSquared(volume float64) (float64, error) {
 				continue
 			}
 			if work += len(c); work > maxAngleTerms {
-				return 0, ErrTooCostly
+				return 0, errTooCostly
 			}
 			odd, even := angleMoments(c, q)
 			sum += volume * math.Exp((volume-2)*logC) * (c[q]*even - (volume-1)*odd*odd)
@@ -142,7 +142,10 @@ func angleMoments(c []float64, q int) (odd, even float64) {
 		if q >= k {
 			down = c[q-k]
 		}
-		signed := math.Pow(-1, float64(k%2)) / float64(k)
+		signed := 1 / float64(k)
+		if k%2 == 1 {
+			signed = -signed
+		}
 		odd += signed * (up - down)
 		even += 2 * signed * (up + down) / float64(k)
 	}

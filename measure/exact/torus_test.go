@@ -219,8 +219,8 @@ func TestWorkIsBounded(t *testing.T) {
 		t.Fatal(err)
 	}
 	e.work = maxWork
-	if err := e.add(shape{1}); !errors.Is(err, ErrTooCostly) {
-		t.Errorf("got %v, want ErrTooCostly", err)
+	if err := e.add(shape{1}); !errors.Is(err, errTooCostly) {
+		t.Errorf("got %v, want errTooCostly", err)
 	}
 }
 

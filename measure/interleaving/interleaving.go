@@ -137,11 +137,11 @@ func Separate(chains []int, observables [][]float64) (separate []int, fault stri
 func SeparateHistory(history *table.Table) (fault string) {
 	var observables [][]float64
 	for i, name := range history.Names {
-		if name != "index" && name != "chain" {
+		if name != table.Index && name != table.Chain {
 			observables = append(observables, history.Columns[i])
 		}
 	}
-	column := history.Column("chain")
+	column := history.Column(table.Chain)
 	chains := make([]int, len(column))
 	for row, chain := range column {
 		if chains[row] = int(chain); !(chain >= 0 && chain < float64(len(column))) {

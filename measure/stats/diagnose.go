@@ -185,8 +185,8 @@ func differ(groups []Series, level float64) bool {
 	return chi2 > 0 && (math.IsInf(chi2, 1) || f.Survival(chi2/f.D1) < level)
 }
 
-// MinThermalization is the least number of steps per chain for which Thermalized can be true.
-const MinThermalization = 64
+// minThermalization is the least number of steps per chain for which Thermalized can be true.
+const minThermalization = 64
 
 // Thermalized reports whether the transient is over, given the whole history so far of a few observables.
 // It is if the second half of each history shows no drift and no disagreement at the 1% level, and is 20
@@ -198,7 +198,7 @@ func Thermalized(observables ...Series) bool {
 	const level, marginTimes = 0.01, 20
 	moved := false
 	for _, s := range observables {
-		if slices.ContainsFunc(s, func(chain []float64) bool { return len(chain) < MinThermalization }) {
+		if slices.ContainsFunc(s, func(chain []float64) bool { return len(chain) < minThermalization }) {
 			return false
 		}
 		_, tail := s.split(2)

@@ -68,7 +68,7 @@ func (m *Method) checkCoupling(subject string, readings []temperature, chains []
 		mean = temperature{mean.laplacian + r.laplacian/n, mean.force2 + r.force2/n, mean.variance + r.variance/n, mean.plaquette + r.plaquette/n}
 	}
 	// Every file is also judged alone, and so many tests need a margin. Few links give too noisy a variance. Those cases take
-	// a bound: -∂s·∂R is a Casimir below 3N times ∂s·∂s, plus 2β ∂s·H ∂s, where the Hessian H of s is below the stiffness.
+	// a bound: -∂s·∂R is a casimir below 3N times ∂s·∂s, plus 2β ∂s·H ∂s, where the Hessian H of s is below the stiffness.
 	stiffness := 2 * float64(m.job.Theory.Dims) / N * action.GaugeOf(m.job.Theory).Stiffness()
 	variance := (3*N + 2*stiffness*beta) * max(mean.force2, math.Abs(mean.laplacian)/max(beta, 1))
 	if n > 1 && n*float64(m.job.Lattice.Volume()) >= enoughSites {

@@ -35,7 +35,8 @@ type Options struct {
 	Resume *State
 }
 
-// WithDefaults fills in Iterations, Batch and LearningRate.
+// WithDefaults fills in Iterations, Batch and LearningRate. The first two trade time for ESS. A higher rate
+// learns sooner but is less stable, so it is low for deep networks and high for small tables.
 func (o Options) WithDefaults(m *coupling.Model) Options {
 	var d Options
 	switch m.Architecture.Name {
@@ -52,7 +53,7 @@ func (o Options) WithDefaults(m *coupling.Model) Options {
 		d = Options{Iterations: 8000, Batch: 16, LearningRate: 5e-3}
 	default:
 		d = Options{Iterations: 3000, Batch: 256, LearningRate: 1e-2}
-		if n := m.Theory.Group.N; n > 12 { // the action feels each parameter N² times
+		if n := m.Theory.Group.N; n > coupling.LargeN { // the action feels each parameter N² times
 			d = Options{Iterations: 500, Batch: 32, LearningRate: 0.1 / float64(n)}
 		}
 	}

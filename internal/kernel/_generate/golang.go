@@ -49,10 +49,11 @@ const (
 var widths = %#[9]v
 `, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork, fetchReals)
 	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
+	flops := map[opcode]int{opAdd: 1, opSub: 1, opMul: 1, opDiv: 1, opSqrt: 1, opFMA: 2}
 	for _, k := range l.kernels {
 		count := 0
 		for _, n := range k.nodes {
-			count += map[opcode]int{opAdd: 1, opSub: 1, opMul: 1, opDiv: 1, opSqrt: 1, opFMA: 2}[n.op]
+			count += flops[n.op]
 		}
 		fmt.Fprintf(&w, "%q: %d,\n", k.name, count)
 	}

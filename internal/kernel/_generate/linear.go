@@ -12,8 +12,15 @@ var both = []bool{false, true}
 
 // Names end in letters for their variant: N plain or A adjoint for each
 // factor, then Set or Add.
-func adjointTag(adjoint bool) string { return map[bool]string{false: "N", true: "A"}[adjoint] }
-func addTag(add bool) string         { return map[bool]string{false: "Set", true: "Add"}[add] }
+func adjointTag(adjoint bool) string { return either(adjoint, "A", "N") }
+func addTag(add bool) string         { return either(add, "Add", "Set") }
+
+func either(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
 
 // start is the old value of a component of the result if the kernel adds to it, and else 0.
 func (k *kernel) start(add bool, comp int) value {

@@ -70,13 +70,13 @@ func (f *Field) Block(grid []int, rank int) Block {
 	return b
 }
 
-// Box implements config.Block.
+// Box implements fields.Block.
 func (b Block) Box() (origin, size []int) { return b.origin, b.size }
 
-// ReadRow implements config.Block.
+// ReadRow implements fields.Block.
 func (b Block) ReadRow(at []int, dst []float64) { copy(dst, b.row(at, len(dst))) }
 
-// WriteRow implements config.Block.
+// WriteRow implements fields.Block.
 func (b Block) WriteRow(at []int, src []float64) { copy(b.row(at, len(src)), src) }
 
 func (b Block) row(at []int, reals int) []float64 {
