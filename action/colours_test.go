@@ -54,7 +54,7 @@ func checkLattice(t rapid.TB, extents ...int) {
 	for mu := range lattice.Dims {
 		var partners []loop.Offset // the links along mu in the staples
 		for _, term := range terms {
-			partners = append(partners, inStaples(term, mu)...)
+			partners = append(partners, inLoops(term, mu)...)
 			if reach := term.Span(); reach == 1 || rectanglesFit {
 				checkColours(t, lattice, colouring(lattice, mu, reach), partners)
 			}
@@ -71,24 +71,6 @@ func TestColoursAreProperAndComplete(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { checkLattice(t, rapid.SliceOfN(rapid.IntRange(2, 7), 3, 4).Draw(t, "extents")...) })
 }
 
-// inStaples lists the links along mu in the staples of one.
-func inStaples(term loop.Term, mu int) (partners []loop.Offset) {
-	for _, path := range program.Staples(term, mu) {
-		var at loop.Offset
-		for k := range len(path) {
-			next := at.Move(path.At(k))
-			switch path.At(k) {
-			case loop.Forward(mu):
-				partners = append(partners, at)
-			case -loop.Forward(mu):
-				partners = append(partners, next)
-			}
-			at = next
-		}
-	}
-	return partners
-}
-
 func TestColoursSeparateTheLinksOfLongerLoops(t *testing.T) {
 	for _, extents := range [][]int{{8, 8}, {5, 12}, {13, 7}, {6, 5, 8}} {
 		lattice := decomp.NewLattice(extents...)
@@ -96,8 +78,36 @@ func TestColoursSeparateTheLinksOfLongerLoops(t *testing.T) {
 		for _, sides := range [][2]int{{2, 2}, {3, 1}, {3, 3}, {4, 1}, {4, 2}} {
 			term := algebra.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, sides[0], sides[1])})
 			for mu := range lattice.Dims {
-				checkColours(t, lattice, colouring(lattice, mu, term.Span()), inStaples(term, mu))
+				checkColours(t, lattice, colouring(lattice, mu, term.Span()), inLoops(term, mu))
 			}
 		}
 	}
+}
+
+// inLoops lists the offsets between any two links along mu in one loop of a term.
+func inLoops(term loop.Term, mu int) (partners []loop.Offset) {
+	for _, m := range term.Monomials {
+		var at loop.Offset
+		var links []loop.Offset
+		path := m.Loops[0].Path
+		for k := range len(path) {
+			next := at.Move(path.At(k))
+			switch path.At(k) {
+			case loop.Forward(mu):
+				links = append(links, at)
+			case -loop.Forward(mu):
+				links = append(links, next)
+			}
+			at = next
+		}
+		for i, link := range links {
+			for _, offset := range links[:i] {
+				for nu := range offset {
+					offset[nu] -= link[nu]
+				}
+				partners = append(partners, offset)
+			}
+		}
+	}
+	return partners
 }

@@ -70,7 +70,6 @@ func (c *conditioner) drain(gradient []float64) {
 	clear(c.dValues)
 }
 
-// forward computes values from in.
 func (c *conditioner) forward() {
 	reflected := c.both[len(c.in):]
 	for start := 0; start < len(reflected); start += len(c.signs) {

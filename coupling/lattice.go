@@ -56,7 +56,6 @@ func (s step) backward() bool { return s&1 == 1 }
 // A path is a product of links.
 type path []step
 
-// walk lays a path on the lattice, from a site.
 func (l lattice) walk(site int, steps loop.Path) path {
 	p := make(path, len(steps))
 	for i := range p {

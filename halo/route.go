@@ -104,7 +104,6 @@ func findRoutes(l *decomp.Layout, reach reach) []*route {
 	return routes
 }
 
-// length is the size of a message.
 func (s spans) length(l *decomp.Layout, reals int) (length int) {
 	for _, span := range s {
 		if span.cell == wholeTiles {

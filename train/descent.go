@@ -48,7 +48,6 @@ const verdictShare, verdictBatches = 10, 8
 // leastGradients keeps the covariance of a few parameters from being mostly noise.
 const leastGradients = 256
 
-// descend sets up a descent, and runs a method on it.
 func (t *trainer) descend(whole *prober, method func(*descent) error) error {
 	d := &descent{trainer: t, descentState: &t.state.Descent, parameters: len(t.flow.Terms) * t.flow.TimeTerms(), whole: whole}
 	d.prober = t.staged(d.whole)

@@ -5,7 +5,6 @@ import (
 	"latflow/decomp"
 )
 
-// maxLanes is the widest tile.
 const maxLanes = 8
 
 // A patchKey selects sites of a sheet: those of a box, less a hole, and of one colour.

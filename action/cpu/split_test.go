@@ -199,3 +199,12 @@ func TestHaloDeeperThanABlock(t *testing.T) {
 	su2 := rig.SU(2)
 	sameOnSplits(t, rig.Config(su2, 5, 4), loopWork(2, su2, luscherTerms(t, 2, su2, 2)), split{1, 1, []int{5, 1}}, split{2, 2, []int{1, 4}}, split{1, 1, []int{5, 2}})
 }
+
+func TestPolyakovDoesNotAllocate(t *testing.T) {
+	space := rig.Links(t, rig.SU(3), 4, 4)
+	U := space.NewConfiguration()
+	space.Cold(U)
+	if n := testing.AllocsPerRun(10, func() { space.Polyakov(U) }); n != 0 {
+		t.Errorf("a call allocates %v times", n)
+	}
+}

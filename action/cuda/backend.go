@@ -99,7 +99,6 @@ func (b *Backend) tempReals() (most int) {
 	return most
 }
 
-// largestField is the size of the largest field, in bytes.
 func (b *Backend) largestField() (bytes float64) {
 	for _, f := range b.fields {
 		bytes = max(bytes, float64(f.reals)*float64(b.realBytes()))

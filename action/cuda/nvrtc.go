@@ -93,7 +93,6 @@ func (c *compiler) build(source string, options []string) (image []byte, err err
 	return image, nil
 }
 
-// compileAll returns the machine code of each kernel.
 func (c *compiler) compileAll(library string, texts []string, capability int, cache string, threads int) ([][]byte, error) {
 	images, errs := make([][]byte, len(texts)), make([]error, len(texts))
 	var wait sync.WaitGroup

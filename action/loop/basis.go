@@ -97,7 +97,6 @@ func (a Algebra) Laplacians(terms []Term) (*Basis, error) {
 	return b.Basis, nil
 }
 
-// add appends a caller's term to the basis.
 func (b *builder) add(t Term) error {
 	if len(t.Monomials) == 0 {
 		return errors.New("it is empty")

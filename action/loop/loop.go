@@ -89,7 +89,6 @@ func newProduct(loops []Loop) (p product, trivial int) {
 	return p, len(loops) - len(p)
 }
 
-// conjugate returns the complex conjugate of p.
 func (p product) conjugate() product {
 	q := make(product, len(p))
 	for i, l := range p {
@@ -107,7 +106,6 @@ func (p product) anchor() product {
 	return p
 }
 
-// links counts the steps of all loops.
 func (p product) links() int {
 	n := 0
 	for _, l := range p {
@@ -116,7 +114,6 @@ func (p product) links() int {
 	return n
 }
 
-// key identifies p in a map.
 func (p product) key() string {
 	b := make([]byte, 0, 128)
 	for _, l := range p {

@@ -8,7 +8,6 @@ import (
 // MaxDims is the largest number of lattice dimensions.
 const MaxDims = 4
 
-// axisNames names the axes in the text of a path.
 const axisNames = "xyzt"
 
 // A Step is one link: +(mu+1) forward along axis mu, -(mu+1) backward.

@@ -233,7 +233,6 @@ func (s *search) best(r *rule, st stage, from, within int, price func(*table) in
 	return tables[0]
 }
 
-// insert adds a loop.
 func (s *search) insert(r *rule) {
 	n := len(r.path)
 	cut := func(t *table) (price int32, first, length int) {

@@ -7,10 +7,10 @@ import (
 	"latflow/fields"
 )
 
-// Staples returns, for a term of single traces of equal weight w, the paths from a site to
+// staples returns, for a term of single traces of equal weight w, the paths from a site to
 // the next along mu that close its loops through that link. The part of the term that
 // depends on the link is w Re tr U S†, with S their sum. No loop may repeat a link.
-func Staples(term loop.Term, mu int) (paths []loop.Path) {
+func staples(term loop.Term, mu int) (paths []loop.Path) {
 	for _, m := range term.Monomials {
 		for _, p := range []loop.Path{m.Loops[0].Path, m.Loops[0].Path.Reverse()} {
 			for i := range len(p) {
@@ -23,8 +23,8 @@ func Staples(term loop.Term, mu int) (paths []loop.Path) {
 	return paths
 }
 
-// Staple is the sum of a term's Staples.
-func (b *Builder) Staple(term loop.Term, mu int) Value { return b.PathSum(Offset{}, Staples(term, mu)) }
+// Staple is the sum of a term's staples.
+func (b *Builder) Staple(term loop.Term, mu int) Value { return b.PathSum(Offset{}, staples(term, mu)) }
 
 // PathSum adds up paths between the same two sites. Those that end in the same
 // link are added before they are multiplied by it.

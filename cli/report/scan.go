@@ -52,7 +52,6 @@ func findOrEmpty(s *analysis.Summary, name string) *analysis.Observable {
 	return cmp.Or(s.Observables.Find(name), new(analysis.Observable))
 }
 
-// label tells a scan from the others.
 func (s Scans) label(scan *results.Scan) string {
 	method := func(scan *results.Scan) string { return scan.Points[0].Summary.Method }
 	if scan.Key == "sample.method" || slices.ContainsFunc(s, func(other *results.Scan) bool { return other != scan && method(other) == method(scan) }) {

@@ -32,7 +32,6 @@ func Agree(c Comm, err error) error {
 	panic("comm: the ranks make different collective calls")
 }
 
-// statusError is an error that asks for an exit status.
 type statusError struct {
 	message string
 	status  int

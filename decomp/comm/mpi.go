@@ -49,7 +49,6 @@ func (w *World) connect(l launch) (Comm, error) {
 // largestCall is in items. As doubles they are 1 GiB, so that even their bytes fit a C int.
 const largestCall = 1 << 27
 
-// mpiComm is an MPI communicator.
 type mpiComm struct {
 	handle     C.lf_handle
 	rank, size int

@@ -1,8 +1,6 @@
 package comm
 
-import (
-	"os"
-)
+import "os"
 
 // World is all the ranks of a run, and this rank's place on its node.
 type World struct {

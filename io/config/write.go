@@ -88,10 +88,10 @@ func (o Options) layout() (l payload.Layout, err error) {
 	if err := o.Format.CheckPrecision(l.Precision); err != nil {
 		return l, err
 	}
-	switch {
-	case !slices.Contains(d.orders, order):
+	if !slices.Contains(d.orders, order) {
 		return l, fmt.Errorf("the %s format cannot be %s-endian", o.Format, order)
-	case !o.AllRows && o.Format == fileformat.NERSC && l.N == 3:
+	}
+	if !o.AllRows && o.Format == fileformat.NERSC && l.N == 3 {
 		l.Storage = payload.DropRow
 	}
 	head, _ := o.wrap(l)

@@ -23,7 +23,6 @@ import (
 // shape is a Young diagram's row lengths, shifted so that the last is 0.
 type shape [params.MaxN]int32
 
-// family holds the representations of one shape.
 type family struct {
 	shape  shape
 	logDim float64

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	"latflow/action"
 	"latflow/params"
 )
 
@@ -30,7 +29,7 @@ type Answers struct {
 // ErrUnknown.
 func ForJob(job *params.Job) (Answers, error) {
 	switch t := job.Theory; {
-	case t.Kind == params.Gauge && action.GaugeOf(t).PlaquetteOnly() && job.Lattice.Dim() == 2:
+	case t.Kind == params.Gauge && t.PlaquetteOnly() && job.Lattice.Dim() == 2:
 		return Torus(t.Group, t.Beta, job.Lattice.Size, job.Measure.WilsonLoops)
 	case t.Kind == params.Matrix:
 		return OneMatrix(t.Group, t.Beta, t.Coefficients)

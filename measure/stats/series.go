@@ -5,9 +5,7 @@
 // No function changes its arguments, and empty or non-finite input gives NaN.
 package stats
 
-import (
-	"math"
-)
+import "math"
 
 // Series holds one quantity by chain, then by step. Chains are independent, and may differ in length.
 type Series [][]float64

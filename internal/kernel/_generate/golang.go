@@ -69,7 +69,6 @@ func writeTable(w *bytes.Buffer, suffix string, l *library) {
 	w.WriteString("}\n}\n\n")
 }
 
-// goDeclarations declares the assembly to Go.
 func goDeclarations(l *library) ([]byte, error) {
 	var w bytes.Buffer
 	w.WriteString(goHeader)

@@ -42,7 +42,6 @@ func (a *allocator) inMemory(n *node) bool {
 	return ok || n.op == opParam
 }
 
-// claim gives n a register.
 func (a *allocator) claim(n *node) reg.VecPhysical {
 	best, bestDistance := -1, -1
 	for i, held := range a.holder {

@@ -18,7 +18,6 @@ type block struct {
 	outer    func(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
 }
 
-// assembly is the generated routines.
 type assembly struct {
 	blocks             []block // one Width, two, ...
 	combine2, combine4 func(c, a *float32, terms *int32, rows, aBytes int)

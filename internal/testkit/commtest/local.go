@@ -32,22 +32,21 @@ func Local(n int, body func(comm.Comm) error) error {
 	var ranks sync.WaitGroup
 	for rank := range n {
 		ranks.Go(func() {
-			defer m.leave()
 			defer func() {
+				m.Lock()
+				defer m.Unlock()
 				if p := recover(); p != nil {
 					m.stop(fmt.Errorf("rank %d: panic: %v\n%s", rank, p, debug.Stack()))
 				}
+				m.running--
+				m.notify()
 			}()
 			errs[rank] = body(&twin{group: world, rank: rank})
 		})
 	}
 	ranks.Wait()
 	if m.fault == nil || errors.Is(m.fault, errDeadlock) {
-		for _, err := range errs {
-			if err != nil {
-				return err
-			}
-		}
+		return cmp.Or(cmp.Or(errs...), m.fault)
 	}
 	return m.fault
 }
@@ -59,10 +58,10 @@ var errDeadlock = errors.New("comm: deadlock: every running rank waits for a cal
 type machine struct {
 	sync.Mutex
 	changed *sync.Cond
-	running int   // ranks that have not returned
-	blocked int   // ranks that have found nothing to do since the last change
-	fault   error // why the ranks must stop
-	posted  uintptr
+	running int     // ranks that have not returned
+	blocked int     // ranks that have found nothing to do since the last change
+	fault   error   // why the ranks must stop
+	posted  uintptr // the handle of the last request that had to wait
 	pending map[comm.Request]bool
 }
 
@@ -72,19 +71,9 @@ func (m *machine) notify() {
 	m.changed.Broadcast()
 }
 
-func (m *machine) leave() {
-	m.Lock()
-	defer m.Unlock()
-	m.running--
-	m.notify()
-}
-
+// stop keeps the first fault. The caller holds the lock.
 func (m *machine) stop(fault error) {
-	m.Lock()
-	defer m.Unlock()
-	if m.fault == nil {
-		m.fault = fault
-	}
+	m.fault = cmp.Or(m.fault, fault)
 	m.notify()
 }
 
@@ -99,6 +88,8 @@ func (c *twin) Size() int { return c.size }
 func (c *twin) Free()     {}
 
 func (c *twin) Abort(status int) {
+	c.Lock()
+	defer c.Unlock()
 	c.stop(fmt.Errorf("comm: aborted with status %d", status))
 	runtime.Goexit()
 }
@@ -109,19 +100,12 @@ func (c *twin) await(ready func() bool) {
 	for !ready() {
 		c.blocked++
 		if c.blocked == c.running && c.fault == nil {
-			c.fault = errDeadlock
-			c.notify()
+			c.stop(errDeadlock)
 		}
-		c.quitOnFault()
+		if c.fault != nil {
+			runtime.Goexit() // as under MPI, a rank cannot recover from a fault
+		}
 		c.changed.Wait()
-	}
-}
-
-// quitOnFault ends this rank if the run has failed. As under MPI, the rank
-// cannot recover from that.
-func (c *twin) quitOnFault() {
-	if c.fault != nil {
-		runtime.Goexit()
 	}
 }
 
@@ -188,12 +172,13 @@ func (c *twin) Test(rs []comm.Request) bool {
 	runtime.Gosched() // a rank that polls must not starve the others
 	c.Lock()
 	defer c.Unlock()
-	if !c.complete(rs) {
-		c.quitOnFault()
-		return false
+	done := c.complete(rs)
+	if done {
+		clear(rs)
+	} else if c.fault != nil {
+		runtime.Goexit()
 	}
-	clear(rs)
-	return true
+	return done
 }
 
 func (c *twin) Wait(rs []comm.Request) {

@@ -114,7 +114,6 @@ func (m matrices) expand(u []complex128, p []float64) {
 	copy(u[6:], m.lastRow(u))
 }
 
-// transpose turns each link in us.
 func (m matrices) transpose(us []complex128) {
 	for n := m.n; len(us) > 0; us = us[n*n:] {
 		for i := range n {

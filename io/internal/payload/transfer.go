@@ -133,7 +133,6 @@ func (t *Transfer) Read(src Source) (Tally, error) {
 	})
 }
 
-// directions is the length of the axis of directions.
 func (l Layout) directions() int {
 	if l.N == 0 {
 		return 1
