@@ -24,9 +24,6 @@ type convertCommand struct {
 
 // Run checks the file, and writes its links as they are.
 func (c *convertCommand) Run(a *app) error {
-	if err := c.giveTo(a); err != nil {
-		return err
-	}
 	r := a.newReader()
 	defer r.Close()
 	header, err := r.Header(c.In)

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,13 +18,14 @@ type hintArguments struct {
 	Axes string `placeholder:"mu,t,z,y,x" help:"The axes of a NumPy array in another order than t,z,y,x,mu."`
 }
 
-func (h hintArguments) giveTo(a *app) (err error) {
+// AfterApply is called by kong, ahead of the command.
+func (h hintArguments) AfterApply(a *app) (err error) {
 	if a.hints.Size = h.Size; h.Size != nil && (len(h.Size) < 2 || len(h.Size) > fileformat.MaxDim || slices.Min(h.Size) < 1) {
-		return params.Usage("--size takes two to four extents, x first and time last, such as 8,8,8,16")
+		return errors.New("--size takes two to four extents, x first and time last, such as 8,8,8,16")
 	}
 	if h.Axes != "" {
 		if a.hints.Axes, err = fileformat.ParseAxes(h.Axes); err != nil {
-			return params.Usage("--axes: %w", err)
+			return fmt.Errorf("--axes: %w", err)
 		}
 	}
 	return nil

@@ -29,17 +29,13 @@ func (c *analyzeCommand) Run(a *app) error {
 			return params.Usage("--flow-time must be above 0")
 		}
 	}
-	var summary *analysis.Summary
-	err := a.OnRoot(func() (err error) {
-		if err = runfolder.CheckResults(c.Dir); err == nil {
-			summary, err = results.Analyze(c.Dir, choices)
+	return a.OnRoot(func() error {
+		summary, err := results.Analyze(c.Dir, choices)
+		if err != nil {
+			return err
 		}
-		return err
+		return a.showRun(summary)
 	})
-	if err != nil {
-		return err
-	}
-	return a.showRun(summary)
 }
 
 type compareCommand struct {

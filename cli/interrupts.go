@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -19,7 +18,6 @@ type interrupts struct {
 	began   time.Time // time limits count from here
 	signals chan os.Signal
 	seen    atomic.Bool
-	watch   sync.Once
 }
 
 // watchInterrupts catches SIGUSR1 from the start, so that one which comes while MPI starts is not lost.
@@ -31,13 +29,11 @@ func watchInterrupts() *interrupts {
 
 // catchAll also catches the signals that would end the process, and acknowledges them on w.
 func (i *interrupts) catchAll(w io.Writer) {
-	i.watch.Do(func() {
-		signal.Notify(i.signals, syscall.SIGTERM, syscall.SIGINT)
-		if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-			signal.Notify(i.signals, syscall.SIGHUP)
-		}
-		go i.receive(w)
-	})
+	signal.Notify(i.signals, syscall.SIGTERM, syscall.SIGINT)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(i.signals, syscall.SIGHUP)
+	}
+	go i.receive(w)
 }
 
 // receive ends the process on a second Ctrl-C, which harms no more than a kill does.

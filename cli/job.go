@@ -44,7 +44,7 @@ func (r *runArguments) run(a *app, interrupts *interrupts, options run.Options) 
 		return err
 	}
 	if options.Sample {
-		return a.showRun(summary)
+		return a.OnRoot(func() error { return a.showRun(summary) })
 	}
 	result, err := a.inspect(filepath.Join(job.Output.Dir, runfolder.ModelFile), nil)
 	if err != nil {

@@ -98,7 +98,7 @@ func Main(args []string) (status int) {
 
 func (a *app) execute(args []string, interrupts *interrupts) error {
 	var g grammar
-	parser := kong.Must(&g, kong.Name("latflow"), kong.Writers(a.stdout, a.stderr),
+	parser := kong.Must(&g, kong.Name("latflow"), kong.Bind(a), kong.Writers(a.stdout, a.stderr),
 		kong.Description("Lattice field theory ensembles from normalizing flows, HMC and the heatbath."),
 		kong.Exit(func(status int) { panic(exit(status)) }), kong.Vars{"version": version(a.world), "parts": strings.Join(benchParts(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))

@@ -60,9 +60,6 @@ func (c *measureCommand) Run(a *app) error {
 	if c.Job != "" && c.Out == "" {
 		return params.Usage("--job needs --out")
 	}
-	if err := c.giveTo(a); err != nil {
-		return err
-	}
 	if c.Out != "" {
 		return c.analyze(a, options)
 	}

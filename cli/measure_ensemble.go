@@ -14,7 +14,6 @@ import (
 	"latflow/io/config"
 	"latflow/io/runfolder"
 	"latflow/io/table"
-	"latflow/measure/analysis"
 	"latflow/measure/archive"
 	"latflow/measure/interleaving"
 	"latflow/measure/results"
@@ -51,8 +50,7 @@ func (c *measureCommand) analyze(a *app, section params.Measure) (err error) {
 	if err != nil {
 		return err
 	}
-	var summary *analysis.Summary
-	err = out.Change(func() (err error) {
+	return out.Change(func() error {
 		facts := runfolder.Facts{Theory: cmp.Or(files.Theory, shape.Group()+" files"), Size: shape.Size, Ranks: a.World.Size(), Threads: a.Threads, Seconds: f.seconds, Fault: files.Fault}
 		if shape.N > 0 {
 			facts.Group = shape.Group()
@@ -64,15 +62,15 @@ func (c *measureCommand) analyze(a *app, section params.Measure) (err error) {
 		if !files.Settled {
 			facts.Fault = cmp.Or(facts.Fault, interleaving.SeparateHistory(tables[runfolder.HistoryFile]))
 		}
-		if err = cmp.Or(atomicfile.WriteFile(out.Path(listFile), listFiles(files.Real)), tables.Write(dir)); err == nil {
-			summary, err = results.Summarize(dir, facts, nil)
+		if err := cmp.Or(atomicfile.WriteFile(out.Path(listFile), listFiles(files.Real)), tables.Write(dir)); err != nil {
+			return err
 		}
-		return err
+		summary, err := results.Summarize(dir, facts, nil)
+		if err != nil {
+			return err
+		}
+		return a.showRun(summary)
 	})
-	if err != nil {
-		return err
-	}
-	return a.showRun(summary)
 }
 
 // tabulate measures all files, and gives rank 0 the tables that a run would have written. As JSON, it prints each file.

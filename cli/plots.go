@@ -26,16 +26,14 @@ func (a *app) drawRun(summary *analysis.Summary) error {
 	return nil
 }
 
-// showRun prints a summary and draws its run. The summary is nil on other ranks than 0. Collective.
+// showRun prints a summary and draws its run. On rank 0.
 func (a *app) showRun(summary *analysis.Summary) error {
-	return a.OnRoot(func() error {
-		drawn := a.drawRun(summary)
-		if err := a.print(summary); err != nil || drawn != nil {
-			return cmp.Or(err, drawn)
-		}
-		a.progress.Note("plots: %s", filepath.Join(summary.Name, runfolder.ReportFile))
-		return nil
-	})
+	drawn := a.drawRun(summary)
+	if err := a.print(summary); err != nil || drawn != nil {
+		return cmp.Or(err, drawn)
+	}
+	a.progress.Note("plots: %s", filepath.Join(summary.Name, runfolder.ReportFile))
+	return nil
 }
 
 // showScans prints the table of some scans over one key, and writes it and their plots into a folder.

@@ -104,7 +104,7 @@ func (c *replayCommand) redraw(a *app, method sampler.Proposals, options config.
 		return err
 	}
 	defer team.Close()
-	chain, ports := method.Chain(team), archive.NewPorts(team, method.Job.Shape(), a.Threads)
+	replay, ports := method.Replay(team), archive.NewPorts(team, method.Job.Shape(), a.Threads)
 	if err := place.Fits("lattice.size", team.Bytes()); err != nil {
 		return err
 	}
@@ -116,12 +116,7 @@ func (c *replayCommand) redraw(a *app, method sampler.Proposals, options config.
 			failures[member] = ports[member].Write(c.Out, options, U, held[0].Sample)
 		}
 	}
-	if accepted >= 0 {
-		chain.VisitProposal(method.Job.Sample.Thermalize.Value+accepted, c.Index, write)
-	} else {
-		a.progress.Stage("running the chain up to that step", 0, c.Index+1)
-		chain.RunTo(c.Index, a.progress.Advance)
-		chain.Visit([]int{c.Index}, write)
-	}
+	a.progress.Stage("running the chain up to that step", 0, c.Index+1)
+	replay(c.Index, accepted, a.progress.Advance, write)
 	return comm.Agree(a.World, cmp.Or(failures...))
 }

@@ -72,7 +72,7 @@ func (c *scanCommand) Run(a *app, interrupts *interrupts) error {
 	for i := range s.Points {
 		point := &s.Points[i]
 		a.progress.Note("run %d of %d: %s = %s", i+1, len(s.Points), s.Key, point.Value)
-		if job, err = s.warmJob(point, job); err != nil {
+		if job, err = s.job(point, job); err != nil {
 			return err
 		}
 		if point.Summary, err = a.Run(job, options); err != nil {
@@ -109,7 +109,7 @@ func (s *scanner) earlierPoints() ([]results.ScanPoint, error) {
 	})
 	for i := 0; err == nil && i < len(points); i++ {
 		var job *params.Job
-		if job, err = s.warmJob(&points[i], nil); err == nil {
+		if job, err = s.job(&points[i], nil); err == nil {
 			err = runfolder.New(s.World, job.Output.Dir).Match(job)
 		}
 		if err == nil {
@@ -132,22 +132,18 @@ func (s *scanner) add(points []results.ScanPoint) {
 	})
 }
 
-func (s *scanner) job(point *results.ScanPoint, sets ...string) (*params.Job, error) {
-	dir := "output.dir=" + strconv.Quote(filepath.Join(s.Dir, point.Folder))
-	return s.Load(s.Job, slices.Concat(s.Set, []string{s.Key + "=" + point.Value, dir}, sets))
-}
-
-// warmJob is job with its warmStart.
-func (s *scanner) warmJob(point *results.ScanPoint, previous *params.Job) (*params.Job, error) {
-	job, err := s.job(point)
+// job loads that of a point, with its warmStart.
+func (s *scanner) job(point *results.ScanPoint, previous *params.Job) (*params.Job, error) {
+	sets := append(slices.Clip(s.Set), s.Key+"="+point.Value, "output.dir="+strconv.Quote(filepath.Join(s.Dir, point.Folder)))
+	job, err := s.Load(s.Job, sets)
 	if err != nil {
 		return nil, err
 	}
-	start, err := s.warmStart(job, previous)
+	start, err := comm.FromRoot(s.World, func() (string, error) { return s.warmStart(job, previous), nil })
 	if start == "" || err != nil {
 		return job, err
 	}
-	return s.job(point, start)
+	return s.Load(s.Job, append(sets, start))
 }
 
 // plan names the folders, and checks the job at every value before any work.
@@ -180,7 +176,7 @@ func (s *scanner) plan(key string, values []string, options run.Options) error {
 		if i := slices.IndexFunc(s.Points, func(p results.ScanPoint) bool { return strings.EqualFold(p.Folder, point.Folder) }); i >= 0 {
 			return params.Usage("the values %s and %s would share the folder %s", s.Points[i].Value, value, point.Folder)
 		}
-		job, err := s.warmJob(&point, nil)
+		job, err := s.job(&point, nil)
 		if err != nil {
 			return err
 		}
@@ -198,35 +194,32 @@ func (s *scanner) plan(key string, values []string, options run.Options) error {
 }
 
 // warmStart returns the setting that starts a job's training from the previous model, or "". A
-// run that has begun keeps the start that it had, whichever value comes before it now. Collective.
-func (s *scanner) warmStart(job, previous *params.Job) (string, error) {
+// run that has begun keeps the start that it had, whichever value comes before it now.
+func (s *scanner) warmStart(job, previous *params.Job) string {
 	trains := job.NeedsTraining() && job.Train.Init == "" && job.Train.Method != params.TrainNone
-	setting, err := comm.FromRoot(s.World, func() ([]byte, error) {
-		if !runfolder.HoldsRun(job.Output.Dir) {
-			if trains && previous != nil && (params.ChangesTarget(s.Key) || s.Key == "lattice.size" && job.Lattice.Dim() == previous.Lattice.Dim()) {
-				return []byte("train.init=" + strconv.Quote(filepath.Join(previous.Output.Dir, runfolder.ModelFile))), nil
-			}
-			return nil, nil
+	if !runfolder.HoldsRun(job.Output.Dir) {
+		if trains && previous != nil && (params.ChangesTarget(s.Key) || s.Key == "lattice.size" && job.Lattice.Dim() == previous.Lattice.Dim()) {
+			return "train.init=" + strconv.Quote(filepath.Join(previous.Output.Dir, runfolder.ModelFile))
 		}
-		stored, err := runfolder.LoadJob(job.Output.Dir)
-		if err != nil {
-			return nil, nil // Match gives the cause
+		return ""
+	}
+	stored, err := runfolder.LoadJob(job.Output.Dir)
+	if err != nil {
+		return "" // Match gives the cause
+	}
+	// A start that is still needed is sought in the scan's present folder.
+	here := func(path string) string {
+		moved := filepath.Join(filepath.Dir(job.Output.Dir), filepath.Base(filepath.Dir(path)), filepath.Base(path))
+		if runfolder.Exists(moved) && !runfolder.Exists(filepath.Join(job.Output.Dir, runfolder.ModelFile)) {
+			path = moved
 		}
-		// A start that is still needed is sought in the scan's present folder.
-		here := func(path string) string {
-			moved := filepath.Join(filepath.Dir(job.Output.Dir), filepath.Base(filepath.Dir(path)), filepath.Base(path))
-			if runfolder.Exists(moved) && !runfolder.Exists(filepath.Join(job.Output.Dir, runfolder.ModelFile)) {
-				path = moved
-			}
-			return strconv.Quote(path)
-		}
-		switch {
-		case trains && filepath.Base(stored.Train.Init) == runfolder.ModelFile:
-			return []byte("train.init=" + here(stored.Train.Init)), nil
-		case job.Sample.Start != params.StartFromFile && filepath.Base(stored.Sample.StartFile) == "last.npy": // in stored scans, the last run's chain
-			return []byte("sample.start=" + here(stored.Sample.StartFile)), nil
-		}
-		return nil, nil
-	})
-	return string(setting), err
+		return strconv.Quote(path)
+	}
+	switch {
+	case trains && filepath.Base(stored.Train.Init) == runfolder.ModelFile:
+		return "train.init=" + here(stored.Train.Init)
+	case job.Sample.Start != params.StartFromFile && filepath.Base(stored.Sample.StartFile) == "last.npy": // in stored scans, the last run's chain
+		return "sample.start=" + here(stored.Sample.StartFile)
+	}
+	return ""
 }

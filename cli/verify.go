@@ -14,9 +14,6 @@ type verifyCommand struct {
 }
 
 func (c *verifyCommand) Run(a *app) error {
-	if err := c.giveTo(a); err != nil {
-		return err
-	}
 	r := a.newReader()
 	defer r.Close()
 	var faults []error

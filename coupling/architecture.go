@@ -32,11 +32,11 @@ const (
 // An Architecture is the shape of a model. Given to New, its zero fields take
 // their defaults.
 type Architecture struct {
-	Name     string
-	Layers   int   // for Sweep, the conditional kernels of each last plaquette
-	Hidden   []int // channels of the networks' hidden layers
-	Knots    int   // of a spline, both ends included
-	Polyakov bool  // Stripes: the networks also see Polyakov loops
+	Name     string `json:"mask"`
+	Layers   int    `json:"layers,omitempty"`   // for Sweep, the conditional kernels of each last plaquette
+	Hidden   []int  `json:"hidden,omitempty"`   // channels of the networks' hidden layers
+	Knots    int    `json:"knots,omitempty"`    // of a spline, both ends included
+	Polyakov bool   `json:"polyakov,omitempty"` // Stripes: the networks also see Polyakov loops
 }
 
 // Architectures returns the names that suit a theory, the default first.

@@ -77,11 +77,11 @@ func (b *Builder) transferCoupling(wanted coupling.Architecture, key fields.Key)
 // couplingForces is what the networks of even a small flow cost, in forces of the action.
 const couplingForces = 20
 
-func (f *couplingFlow) Forces() int                                    { return couplingForces }
-func (f *couplingFlow) Stored() model.Flow                             { return encodeCoupling(f.flow) }
-func (f *couplingFlow) Calibrate(sampler.Host, *runfolder.Facts) error { return nil }
-func (f *couplingFlow) Calibrated() bool                               { return true }
-func (f *couplingFlow) Segments() *anneal.Flow                         { return nil }
+func (f *couplingFlow) Forces() int                                         { return couplingForces }
+func (f *couplingFlow) Stored() model.Flow                                  { return encodeCoupling(f.flow) }
+func (f *couplingFlow) Calibrate(sampler.Host, *runfolder.Checkpoint) error { return nil }
+func (f *couplingFlow) Calibrated() bool                                    { return true }
+func (f *couplingFlow) Segments() *anneal.Flow                              { return nil }
 
 func (f *couplingFlow) Workload(shape params.Shape, samples int) action.Workload {
 	return action.Workload{Shape: shape, Samples: samples, Alone: true, Serial: true}

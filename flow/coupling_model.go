@@ -48,18 +48,9 @@ func (m couplingModel) forJob(b *Builder) (Flow, error) {
 	return b.fitCoupling(m.Model)
 }
 
-// CouplingFacts describe a coupling flow, in the words of a job file.
-type CouplingFacts struct {
-	Mask     string `json:"mask"`
-	Layers   int    `json:"layers,omitempty"`
-	Hidden   []int  `json:"hidden,omitempty"`
-	Knots    int    `json:"knots,omitempty"`
-	Polyakov bool   `json:"polyakov,omitempty"`
-}
-
 func (m couplingModel) Describe() (Description, error) {
 	a := m.Architecture
-	return Description{Parameters: len(m.Parameters), CouplingFacts: &CouplingFacts{a.Name, a.Layers, a.Hidden, a.Knots, a.Polyakov},
+	return Description{Parameters: len(m.Parameters), Architecture: &a,
 		Text: fmt.Sprintf("mask = %q, layers = %d, hidden = %v, knots = %d, polyakov = %v\n", a.Name, a.Layers, a.Hidden, a.Knots, a.Polyakov)}, nil
 }
 

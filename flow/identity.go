@@ -22,13 +22,13 @@ func (f identity) Member(space *action.Space) sampler.FlowMember {
 	return sampler.NewFlowMember(f.job, space, haar{space, make([]float64, space.Samples())})
 }
 
-func (identity) Forces() int                                    { return haarForces }
-func (identity) Calibrate(sampler.Host, *runfolder.Facts) error { return nil }
-func (identity) Calibrated() bool                               { return true }
-func (identity) Train(TrainingHost) (model.Training, error)     { return model.Training{}, nil }
-func (identity) Stored() model.Flow                             { return model.Flow{} }
-func (identity) Segments() *anneal.Flow                         { return nil }
-func (identity) Density() crosscheck.Density                    { return nil }
+func (identity) Forces() int                                         { return haarForces }
+func (identity) Calibrate(sampler.Host, *runfolder.Checkpoint) error { return nil }
+func (identity) Calibrated() bool                                    { return true }
+func (identity) Train(TrainingHost) (model.Training, error)          { return model.Training{}, nil }
+func (identity) Stored() model.Flow                                  { return model.Flow{} }
+func (identity) Segments() *anneal.Flow                              { return nil }
+func (identity) Density() crosscheck.Density                         { return nil }
 
 // haarForces is a low estimate of the cost of Haar links, in forces of the action.
 const haarForces = 1

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"latflow/action"
+	"latflow/coupling"
 	"latflow/decomp/comm"
 	"latflow/io/model"
 	"latflow/params"
@@ -58,7 +59,7 @@ func Open(world comm.Comm, path string) (*Stored, error) {
 type Description struct {
 	Parameters int `json:"parameters"`
 	*LuscherFacts
-	*CouplingFacts
+	*coupling.Architecture
 	// Text gives that part in whole lines. Long says that they may fill pages.
 	Text string `json:"-"`
 	Long bool   `json:"-"`

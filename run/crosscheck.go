@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 
-	"latflow/action"
 	"latflow/io/runfolder"
 	"latflow/io/table"
+	"latflow/machine"
 	"latflow/sampler/crosscheck"
 )
 
 // crosscheck runs a check of the present rows, or resumes it, and records the outcome. Collective.
 func (s *session) crosscheck(check crosscheck.Check) error {
-	host, facts := &checkHost{s.Progress, s, s.ledger.Rival()}, s.facts()
+	host, facts := &checkHost{s.Progress, s.place, s, s.ledger.Rival()}, s.facts()
 	facts.Seconds = host.saved.Facts.Seconds
 	s.clock.charge(&facts.Seconds.Thermalize)
 	contest := &host.saved.Contest
@@ -30,6 +30,7 @@ func (s *session) crosscheck(check crosscheck.Check) error {
 // A checkHost runs the chains of a check, with a checkpoint of their own.
 type checkHost struct {
 	Progress
+	*machine.Placement
 	s     *session
 	saved *runfolder.Checkpoint
 }
@@ -37,8 +38,6 @@ type checkHost struct {
 func (h *checkHost) History() (*table.Table, error) {
 	return runfolder.ReadTable(h.s.folder.Path(runfolder.HistoryFile), h.saved.Contest.Rows)
 }
-
-func (h *checkHost) Team(w action.Workload) (*action.Team, error) { return h.s.place.Team(w) }
 
 func (h *checkHost) Finish(chain *crosscheck.Chain) error {
 	s, contest := h.s, &h.saved.Contest

@@ -5,9 +5,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/io/runfolder"
+	"latflow/machine"
 )
 
 // wantsStop asks this rank alone. It leaves twice the time that the next step and a save should need.
@@ -52,6 +52,7 @@ const (
 // attempts have spent on the same phase. So that allowance doubles with each fruitless attempt, and one of them succeeds.
 type vigil struct {
 	Progress
+	*machine.Placement
 	s       *session
 	last    time.Time   // at which that allowance ends
 	stopped atomic.Bool // so that no work goes on from a piece that was given up
@@ -60,7 +61,7 @@ type vigil struct {
 
 func (s *session) newVigil(spentSeconds float64) *vigil {
 	now, allowance := time.Now(), leastGrace+time.Duration(spentSeconds*float64(time.Second))
-	return &vigil{Progress: s.Progress, s: s, piece: now, last: now.Add(max(s.Deadline.Sub(now), 0) + allowance)}
+	return &vigil{Progress: s.Progress, Placement: s.place, s: s, piece: now, last: now.Add(max(s.Deadline.Sub(now), 0) + allowance)}
 }
 
 func (v *vigil) wantsStop() bool {
@@ -69,8 +70,6 @@ func (v *vigil) wantsStop() bool {
 	}
 	return v.stopped.Load()
 }
-
-func (v *vigil) Team(w action.Workload) (*action.Team, error) { return v.s.place.Team(w) }
 
 func (v *vigil) Halted() bool { return time.Since(v.piece) > shortPiece && v.wantsStop() }
 

@@ -28,10 +28,10 @@ type FlowMember struct {
 	Meter    measure.Meter
 }
 
-// Independence is one Metropolis chain that accepts a flow's proposal with probability
+// independence is one Metropolis chain that accepts a flow's proposal with probability
 // min(1, w'/w), where log w = -S - log q. Only the proposals are made in parallel. Each
 // is fixed by its number, so the state holds no field.
-type Independence struct {
+type independence struct {
 	key fields.Key
 	// discard is the number of steps to discard, or automatic, which discards at most patience.
 	discard, patience int
@@ -63,12 +63,12 @@ type independenceState struct {
 const enoughAcceptances = 8
 
 // Columns adds the proposal's weight and observables to the chain's.
-func (s *Independence) Columns() Columns {
+func (s *independence) Columns() Columns {
 	return Columns{Names: WeightedColumns(s.names, measure.ProposalPrefix)}
 }
 
 // propose has the team draw and measure up to count proposals, from the given one on.
-func (s *Independence) propose(first, count int) {
+func (s *independence) propose(first, count int) {
 	key := s.key.For("prior") // the name of the base's stream, which stored ensembles depend on
 	s.first = first
 	s.batch = s.Team.Collect(count, len(s.names)+1, func(m int, rows [][]float64) {
@@ -84,7 +84,7 @@ func (s *Independence) propose(first, count int) {
 }
 
 // unused makes sure that some proposals are waiting, and returns how many.
-func (s *Independence) unused(wanted int) int {
+func (s *independence) unused(wanted int) int {
 	if s.state.Next < s.first || s.state.Next >= s.first+len(s.batch) {
 		s.propose(s.state.Next, wanted)
 	}
@@ -92,7 +92,7 @@ func (s *Independence) unused(wanted int) int {
 }
 
 // step offers the next proposal to the chain.
-func (s *Independence) step(key fields.Key) (proposal []float64, accepted bool) {
+func (s *independence) step(key fields.Key) (proposal []float64, accepted bool) {
 	st, last := &s.state, len(s.names)
 	proposal = s.batch[st.Next-s.first]
 	accepted = st.Next == 0 || math.IsNaN(st.Values[last]) || math.Log(key.Uniform(st.Next, 0)) < proposal[last]-st.Values[last]
@@ -104,7 +104,7 @@ func (s *Independence) step(key fields.Key) (proposal []float64, accepted bool) 
 }
 
 // Warm discards the start of the chain.
-func (s *Independence) Warm() (done bool, err error) {
+func (s *independence) Warm() (done bool, err error) {
 	st, key := &s.state, s.key.For("accept")
 	over := func() bool {
 		if s.discard == automatic {
@@ -124,13 +124,12 @@ func (s *Independence) Warm() (done bool, err error) {
 	return st.Warm, nil
 }
 
-// Warmup says how many steps were discarded.
-func (s *Independence) Warmup() Warmup {
+func (s *independence) Warmup() Warmup {
 	return Warmup{Discarded: s.state.Discarded, Checked: s.state.Acceptances >= enoughAcceptances}
 }
 
 // Next uses up one round of the team's proposals.
-func (s *Independence) Next(limit int) (rows [][]float64, err error) {
+func (s *independence) Next(limit int) (rows [][]float64, err error) {
 	st, key, last := &s.state, s.key.For("accept"), len(s.names)
 	s.shown, s.shownFrom = s.shown[:0], st.Next-st.Discarded
 	for range min(limit, s.unused(limit)) {
@@ -145,19 +144,8 @@ func (s *Independence) Next(limit int) (rows [][]float64, err error) {
 	return rows, nil
 }
 
-// RunTo takes a new chain to the row of an index, and says how many rows are done as it goes.
-func (s *Independence) RunTo(index int, advance func(done int)) {
-	for warm := false; !warm; advance(0) {
-		warm, _ = s.Warm() // neither this nor Next can fail
-	}
-	for done := 0; done <= index; advance(done) {
-		rows, _ := s.Next(index + 1 - done)
-		done += len(rows)
-	}
-}
-
 // Visit shows configurations. One that the chain has kept from an earlier round is drawn again.
-func (s *Independence) Visit(indices []int, visit Visitor) {
+func (s *independence) Visit(indices []int, visit Visitor) {
 	sample := func(index int) int { return s.shown[index-s.shownFrom] - s.first }
 	old := 0
 	for old < len(indices) && sample(indices[old]) < 0 {
@@ -171,24 +159,15 @@ func (s *Independence) Visit(indices []int, visit Visitor) {
 }
 
 // VisitDrawn shows the proposals of some steps, accepted or not.
-func (s *Independence) VisitDrawn(indices []int, visit Visitor) {
+func (s *independence) VisitDrawn(indices []int, visit Visitor) {
 	s.Show(indices, func(index int) int { return index + s.state.Discarded - s.first }, visit)
 }
 
-// VisitProposal draws the proposal of the given number again, and shows it as the row of the given index.
-func (s *Independence) VisitProposal(proposal, index int, visit Visitor) {
-	s.propose(proposal, 1)
-	s.Show([]int{index}, func(int) int { return 0 }, visit)
-}
+func (s *independence) Blocks() []fields.Block { return nil }
 
-// Blocks are none.
-func (s *Independence) Blocks() []fields.Block { return nil }
+func (s *independence) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }
 
-// MarshalJSON saves the state.
-func (s *Independence) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }
-
-// UnmarshalJSON restores the state.
-func (s *Independence) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.state) }
+func (s *independence) UnmarshalJSON(text []byte) error { return json.Unmarshal(text, &s.state) }
 
 // A Flow is a trained or untrained model of a job, as independence Metropolis uses it.
 type Flow interface {
@@ -199,7 +178,7 @@ type Flow interface {
 	// Forces is a low estimate of the cost of a proposal, in forces of the action.
 	Forces() int
 	// Calibrate does what depends on the lattice and the count, such as choosing the number of steps. Collective.
-	Calibrate(Host, *runfolder.Facts) error
+	Calibrate(Host, *runfolder.Checkpoint) error
 }
 
 // NewFlowMember weighs and measures proposals as any other configurations of a job.
@@ -209,8 +188,8 @@ func NewFlowMember(job *params.Job, space *action.Space, proposer Proposer) Flow
 
 // Proposals is the Method of independence Metropolis.
 type Proposals struct {
-	Job  *params.Job
-	Flow Flow
+	Job *params.Job
+	Flow
 }
 
 // Workload takes the proposals in rounds.
@@ -226,19 +205,34 @@ func (Proposals) Held() int { return 0 }
 // Admit finds no files to check.
 func (Proposals) Admit(Inputs) error { return nil }
 
-// Calibrate leaves that to the flow.
-func (p Proposals) Calibrate(host Host, saved *runfolder.Checkpoint) error {
-	return p.Flow.Calibrate(host, &saved.Facts)
-}
-
 // Pace is that of the flow.
 func (p Proposals) Pace() measure.Pace { return NewPace(p.Job, p.Flow.Forces(), false) }
 
-// Bind returns the Chain.
-func (p Proposals) Bind(team *action.Team) Sampler { return p.Chain(team) }
+// Bind sets up the job's chain.
+func (p Proposals) Bind(team *action.Team) Sampler { return p.chain(team) }
 
-// Chain sets up the job's chain.
-func (p Proposals) Chain(team *action.Team) *Independence {
+// Replay sets up what shows the row of an index again. That goes straight to the proposal of the last row
+// that accepted its own or, if that is -1, runs the chain up to the index, and says how many rows are done.
+func (p Proposals) Replay(team *action.Team) func(index, accepted int, advance func(done int), visit Visitor) {
+	s := p.chain(team)
+	return func(index, accepted int, advance func(int), visit Visitor) {
+		if accepted >= 0 {
+			s.propose(s.discard+accepted, 1)
+			s.Show([]int{index}, func(int) int { return 0 }, visit)
+			return
+		}
+		for warm := false; !warm; advance(0) {
+			warm, _ = s.Warm() // neither this nor Next can fail
+		}
+		for done := 0; done <= index; advance(done) {
+			rows, _ := s.Next(index + 1 - done)
+			done += len(rows)
+		}
+		s.Visit([]int{index}, visit)
+	}
+}
+
+func (p Proposals) chain(team *action.Team) *independence {
 	// A flow that has not forgotten its start after one part in this many of the run is too poor to give results anyway.
 	const parts = 4
 	// Where steps are cheap, even a short run waits for up to cheapSteps on cheapSites in all, and so discards as many as a longer one would.
@@ -248,6 +242,6 @@ func (p Proposals) Chain(team *action.Team) *Independence {
 	for _, space := range team.Members {
 		members = append(members, p.Flow.Member(space))
 	}
-	return &Independence{Batches: NewBatches(team), members: members, names: members[0].Meter.Names(), key: Key(job).For(string(job.Sample.Method)),
+	return &independence{Batches: NewBatches(team), members: members, names: members[0].Meter.Names(), key: Key(job).For(string(job.Sample.Method)),
 		discard: job.Sample.Thermalize.Or(automatic), patience: max(decomp.CeilDiv(job.Sample.Count, parts), min(cheapSteps, cheapSites/job.Lattice.Volume()))}
 }

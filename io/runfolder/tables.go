@@ -3,6 +3,7 @@ package runfolder
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -59,17 +60,6 @@ func countRows(text io.Reader, limit int) (rows int, end int64, err error) {
 	return max(rows, 0), end, err
 }
 
-func tableText(t *table.Table) ([]byte, error) {
-	var text bytes.Buffer
-	writer := table.NewWriter(&text, t.Names...)
-	err := writer.WriteHeader()
-	for i := 0; i < t.Len() && err == nil; i++ {
-		err = writer.Write(t.Row(i)...)
-	}
-	err = errors.Join(err, writer.Flush())
-	return text.Bytes(), err
-}
-
 // ReadTables reads the rows of a folder's tables that a checkpoint counts or, if that is nil, all that are there.
 func ReadTables(dir string, saved *Checkpoint) (tables Tables, err error) {
 	tables = Tables{}
@@ -87,21 +77,12 @@ func ReadTables(dir string, saved *Checkpoint) (tables Tables, err error) {
 	return tables, nil
 }
 
-// Write replaces the files of those tables that have rows.
-func (tables Tables) Write(dir string) error {
+// Write replaces the files of the tables.
+func (tables Tables) Write(dir string) (err error) {
 	for name, t := range tables {
-		if t.Len() == 0 {
-			continue
-		}
-		text, err := tableText(t)
-		if err == nil {
-			err = atomicfile.WriteFile(filepath.Join(dir, name), text)
-		}
-		if err != nil {
-			return err
-		}
+		err = cmp.Or(err, atomicfile.WriteFile(filepath.Join(dir, name), t.Text()))
 	}
-	return nil
+	return err
 }
 
 // An Extent identifies the text of a table up to some row.
@@ -121,8 +102,8 @@ func (e *Extent) Write(text []byte) (int, error) {
 type csvLog struct {
 	file      *os.File
 	written   Extent // what has reached the file
-	waiting   bytes.Buffer
-	writer    *table.Writer
+	waiting   []byte
+	columns   []string
 	lastFlush time.Time
 }
 
@@ -140,13 +121,12 @@ func openLog(path string, written Extent, columns ...string) (*csvLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &csvLog{file: file, written: written}
-	l.writer = table.NewWriter(&l.waiting, columns...)
-	if err = file.Truncate(written.Bytes); err == nil && written.Bytes == 0 {
-		err = l.writer.WriteHeader()
-	}
-	if err != nil {
+	if err := file.Truncate(written.Bytes); err != nil {
 		return nil, errors.Join(err, file.Close())
+	}
+	l := &csvLog{file: file, written: written, columns: columns}
+	if written.Bytes == 0 {
+		l.waiting = table.Header(columns)
 	}
 	return l, nil
 }
@@ -171,10 +151,7 @@ func checkLog(path string, written Extent) error {
 	if err != nil {
 		return withRemedy(err)
 	}
-	text, err := tableText(table)
-	if err != nil {
-		return err
-	}
+	text := table.Text()
 	if written != (Extent{rows, int64(len(text)), crc32.ChecksumIEEE(text)}) {
 		return withRemedy(fmt.Errorf("%s was changed: its first %d rows are not those that the run wrote", path, rows))
 	}
@@ -192,25 +169,20 @@ func checkLog(path string, written Extent) error {
 
 func (l *csvLog) write(rows [][]float64) error {
 	for _, row := range rows {
-		if err := l.writer.Write(row...); err != nil {
-			return err
-		}
+		l.waiting = table.AppendRow(l.waiting, l.columns, row)
 	}
-	if l.waiting.Len() < flushBytes && time.Since(l.lastFlush) < flushInterval {
+	if len(l.waiting) < flushBytes && time.Since(l.lastFlush) < flushInterval {
 		return nil
 	}
 	return l.flush()
 }
 
 func (l *csvLog) flush() error {
-	if err := l.writer.Flush(); err != nil {
-		return err
-	}
-	if _, err := l.file.WriteAt(l.waiting.Bytes(), l.written.Bytes); err != nil {
+	if _, err := l.file.WriteAt(l.waiting, l.written.Bytes); err != nil {
 		return errors.Join(err, l.file.Truncate(l.written.Bytes)) // a full disk leaves no half row
 	}
-	l.lastFlush = time.Now()
-	_, err := l.waiting.WriteTo(&l.written)
+	_, err := l.written.Write(l.waiting)
+	l.lastFlush, l.waiting = time.Now(), l.waiting[:0]
 	return err
 }
 

@@ -74,41 +74,28 @@ func (t *Table) Require(file string, names ...string) error {
 	return nil
 }
 
-// Writer streams rows as CSV, each number in the shortest text that reads back to the same bits.
-// Rows are buffered until Flush.
-type Writer struct {
-	csv    *csv.Writer
-	names  []string
-	record []string
-}
+// Header is the line of some names, none of which needs quotes.
+func Header(names []string) []byte { return []byte(strings.Join(names, ",") + "\n") }
 
-// NewWriter returns a writer of the named columns. Call WriteHeader first, unless w continues a file.
-func NewWriter(w io.Writer, names ...string) *Writer {
-	return &Writer{csv: csv.NewWriter(w), names: slices.Clone(names), record: make([]string, len(names))}
-}
-
-// WriteHeader writes the line of names.
-func (w *Writer) WriteHeader() error { return w.csv.Write(w.names) }
-
-// Write writes one row.
-func (w *Writer) Write(row ...float64) error {
-	if len(row) != len(w.names) {
-		return fmt.Errorf("a row of %d values for %d columns", len(row), len(w.names))
-	}
-	for i, x := range row {
+// AppendRow adds the line of a row, each number in the shortest text that reads back to the same bits.
+func AppendRow(text []byte, names []string, row []float64) []byte {
+	for i, name := range names {
 		format := byte('g')
-		if name := w.names[i]; name == Index || name == Chain || name == Accepted {
+		if name == Index || name == Chain || name == Accepted {
 			format = 'f' // 1000000, not 1e+06
 		}
-		w.record[i] = strconv.FormatFloat(x, format, -1, 64)
+		text = append(strconv.AppendFloat(text, row[i], format, -1, 64), ',')
 	}
-	return w.csv.Write(w.record)
+	return append(text[:len(text)-1], '\n')
 }
 
-// Flush hands the buffered rows on.
-func (w *Writer) Flush() error {
-	w.csv.Flush()
-	return w.csv.Error()
+// Text is the table as CSV.
+func (t *Table) Text() []byte {
+	text := Header(t.Names)
+	for i := range t.Len() {
+		text = AppendRow(text, t.Names, t.Row(i))
+	}
+	return text
 }
 
 // Read reads CSV with a header. It ignores a byte-order mark, CRLF, blank lines, spaces around values and

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"errors"
 	"fmt"
 	"reflect"
 	"strings"
@@ -10,30 +9,13 @@ import (
 	"pgregory.net/rapid"
 )
 
-func write(t rapid.TB, table *Table) string {
-	var b strings.Builder
-	w := NewWriter(&b, table.Names...)
-	err := w.WriteHeader()
-	for i := range table.Len() {
-		var row []float64
-		for _, column := range table.Columns {
-			row = append(row, column[i])
-		}
-		err = errors.Join(err, w.Write(row...))
-	}
-	if err = errors.Join(err, w.Flush()); err != nil {
-		t.Fatal(err)
-	}
-	return b.String()
-}
-
 func TestRoundTrip(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		want := New("index", "x")
 		for i, x := range rapid.SliceOf(rapid.Float64()).Draw(t, "values") {
 			want.Append(float64(i), x)
 		}
-		if got, err := Read(strings.NewReader(write(t, want))); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := Read(strings.NewReader(string(want.Text()))); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %v, %v", got, err)
 		}
 	})
@@ -42,7 +24,7 @@ func TestRoundTrip(t *testing.T) {
 func TestResavedFiles(t *testing.T) {
 	const clean = "index,plaquette\n30000000,0.1\n1,NaN\n"
 	for _, text := range []string{clean, "\ufeff\"Index\", PLAQUETTE \r\n\r\n3E7, 0.10\r\n \r\n,\r\n1,nan"} {
-		if table, err := Read(strings.NewReader(text)); err != nil || write(t, table) != clean {
+		if table, err := Read(strings.NewReader(text)); err != nil || string(table.Text()) != clean {
 			t.Errorf("%q: %v, %v", text, table, err)
 		}
 	}
@@ -73,8 +55,8 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		clean := write(t, table)
-		if again, err := Read(strings.NewReader(clean)); err != nil || write(t, again) != clean {
+		clean := string(table.Text())
+		if again, err := Read(strings.NewReader(clean)); err != nil || string(again.Text()) != clean {
 			t.Fatalf("%q does not read back: %v", clean, err)
 		}
 	})

@@ -4,6 +4,8 @@ package archive
 
 import (
 	"fmt"
+	"path/filepath"
+	"slices"
 
 	"latflow/action"
 	"latflow/decomp/comm"
@@ -84,4 +86,106 @@ func (p *Port) Write(path string, options config.Options, U action.Field, sample
 	options.Threads = p.threads
 	options.Plaquette, options.LinkTrace = p.Averages(U, sample)
 	return config.Write(p.Ranks, path, p.Space.Host(U, sample), options)
+}
+
+// Room is the machine on which files are read.
+type Room interface {
+	// Spread makes a team for one configuration, which is nil on ranks that idle. Rank 0 never does. Collective.
+	Spread(shape params.Shape) (*action.Team, error)
+	// Fits fails, with words that follow a subject, if a rank has no room for so many bytes.
+	Fits(bytes float64) error
+}
+
+// A Reader reads files one after another, and keeps its memory while their shape stays the same. Its methods are collective.
+type Reader struct {
+	Room    Room
+	World   comm.Comm
+	Threads int
+	// Hints describe the files that do not describe themselves.
+	Hints config.Hints
+	// Prepare, if not nil, adds programs and fields to each new space.
+	Prepare func(*action.Space)
+
+	shape string       // for which there is room, or ""
+	team  *action.Team // nil on a rank that idles
+	port  *Port
+	field action.Field
+}
+
+// A Loaded configuration is the first sample of U.
+type Loaded struct {
+	*Port
+	Reading
+	U action.Field
+}
+
+// Header opens a file only for that.
+func (r *Reader) Header(path string) (config.Header, error) {
+	file, err := config.Open(r.World, path, r.Hints)
+	if err != nil {
+		return config.Header{}, err
+	}
+	file.Close()
+	return file.Header, nil
+}
+
+// WithoutSidecars leaves out the ".info" files that MILC writes beside its configurations, unless there are no others.
+func (r *Reader) WithoutSidecars(paths []string) []string {
+	kept := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+		if filepath.Ext(path) != ".info" {
+			return false
+		}
+		_, err := r.Header(path)
+		return err != nil
+	})
+	if len(kept) == 0 {
+		return paths
+	}
+	return kept
+}
+
+// Read reads and checks a file of the given shape, and calls use on the ranks that hold it, rank 0 among them.
+func (r *Reader) Read(path string, shape params.Shape, use func(Loaded) error) (err error) {
+	if r.shape != shape.String() {
+		r.Close()
+		if err := comm.Agree(r.World, r.makeRoom(shape)); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+		r.shape = shape.String()
+	}
+	if r.team != nil {
+		loaded := Loaded{Port: r.port, U: r.field}
+		if loaded.Reading, err = r.port.Read(path, r.Hints, r.field, 0); err == nil {
+			err = use(loaded)
+		}
+	}
+	return comm.Agree(r.World, err)
+}
+
+func (r *Reader) makeRoom(shape params.Shape) (err error) {
+	switch onLattice := len(shape.Size) > 0; {
+	case onLattice && (len(shape.Size) < 2 || slices.Min(shape.Size) < 2):
+		return fmt.Errorf("it holds %v, and latflow needs 2 to 4 extents of at least 2", shape)
+	case onLattice && shape.N > params.MaxN || shape.N > params.MaxMatrixN || shape.Volume() > params.MaxVolume:
+		return fmt.Errorf("it holds %v, and the limits are N = %d and %d sites", shape, params.MaxN, int64(params.MaxVolume))
+	}
+	if r.team, err = r.Room.Spread(shape); r.team == nil {
+		return err
+	}
+	r.port = NewPorts(r.team, shape, r.Threads)[0]
+	if r.field = r.port.Space.NewConfiguration(); r.Prepare != nil {
+		r.Prepare(r.port.Space)
+	}
+	if err := r.Room.Fits(r.team.Bytes()); err != nil {
+		return fmt.Errorf("%v %w", shape, err)
+	}
+	return nil
+}
+
+// Close frees the memory.
+func (r *Reader) Close() {
+	if r.team != nil {
+		r.team.Close()
+	}
+	r.shape, r.team = "", nil
 }

@@ -89,6 +89,9 @@ func DescribeJob(facts *runfolder.Facts, job *params.Job) {
 // Analyze makes a folder's summary again from its tables. Of a run that has not ended, it
 // takes the steps up to the last checkpoint. It writes nothing while a run has the folder.
 func Analyze(dir string, choices analysis.Choices) (*analysis.Summary, error) {
+	if err := runfolder.CheckResults(dir); err != nil {
+		return nil, err
+	}
 	saved, _ := runfolder.ReadCheckpoint(comm.Self(), filepath.Join(dir, runfolder.CheckpointFile))
 	summary, err := analyzeFolder(dir, saved, choices)
 	if err != nil {
