@@ -178,18 +178,18 @@ func weigh(r *archive.Reader, model flow.Model, paths []string, progress *progre
 }
 
 // addESS takes the files in the order of their Markov chains.
-func (r *inspection) addESS(paths []string) {
+func (m *inspection) addESS(paths []string) {
 	files, err := archive.Arrange(paths, config.Hints{})
 	switch {
-	case slices.ContainsFunc(r.Files, func(d density) bool { return !slices.Equal(d.Size, r.Files[0].Size) }):
-		r.NoESS = "the files differ in size"
+	case slices.ContainsFunc(m.Files, func(d density) bool { return !slices.Equal(d.Size, m.Files[0].Size) }):
+		m.NoESS = "the files differ in size"
 	case err != nil:
-		r.NoESS = err.Error()
-	case files.Theory != "" && files.Theory != r.Theory:
-		r.NoESS = "the files are not samples of the model's target, but of " + files.Theory
+		m.NoESS = err.Error()
+	case files.Theory != "" && files.Theory != m.Theory:
+		m.NoESS = "the files are not samples of the model's target, but of " + files.Theory
 	default:
 		weights := map[string]float64{}
-		for _, d := range r.Files {
+		for _, d := range m.Files {
 			weights[d.File] = d.LogWeight
 		}
 		var column []float64
@@ -201,8 +201,8 @@ func (r *inspection) addESS(paths []string) {
 		for i, chain := range chains {
 			logW[chain] = append(logW[chain], column[i])
 		}
-		if r.ESS, r.ESSError = stats.TargetESS(logW); files.Fault != "" || fault != "" {
-			r.ESSError = nil
+		if m.ESS, m.ESSError = stats.TargetESS(logW); files.Fault != "" || fault != "" {
+			m.ESSError = nil
 		}
 	}
 }

@@ -206,7 +206,7 @@ func (Proposals) Held() int { return 0 }
 func (Proposals) Admit(Inputs) error { return nil }
 
 // Pace is that of the flow.
-func (p Proposals) Pace() measure.Pace { return NewPace(p.Job, p.Flow.Forces(), false) }
+func (p Proposals) Pace() measure.Pace { return NewPace(p.Job, p.Forces(), false) }
 
 // Bind sets up the job's chain.
 func (p Proposals) Bind(team *action.Team) Sampler { return p.chain(team) }
@@ -240,7 +240,7 @@ func (p Proposals) chain(team *action.Team) *independence {
 	job := p.Job
 	var members []FlowMember
 	for _, space := range team.Members {
-		members = append(members, p.Flow.Member(space))
+		members = append(members, p.Member(space))
 	}
 	return &independence{Batches: NewBatches(team), members: members, names: members[0].Meter.Names(), key: Key(job).For(string(job.Sample.Method)),
 		discard: job.Sample.Thermalize.Or(automatic), patience: max(decomp.CeilDiv(job.Sample.Count, parts), min(cheapSteps, cheapSites/job.Lattice.Volume()))}
