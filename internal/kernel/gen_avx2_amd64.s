@@ -72,41 +72,43 @@ tile:
 
 // func choose1AVX2(op *byte, n int)
 // Requires: AVX
-TEXT ·choose1AVX2(SB), $8-16
+TEXT ·choose1AVX2(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R13, CX
+	ADDQ    R14, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R14, SI
+	ADDQ    R15, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R15, R8
+	ADDQ    (SP), R8
 	MOVQ    (R11)(BX*8), R10
-	ADDQ    (SP), R10
-	VMOVUPD literals<>+0(SB), Y0
+	ADDQ    8(SP), R10
+	VMOVUPD (R13), Y0
 	VCMPPD  $0x11, (R10), Y0, Y0
 	VMOVUPD (R8), Y1
 	VXORPD  (SI), Y1, Y2
@@ -633,41 +635,43 @@ tile:
 
 // func choose2AVX2(op *byte, n int)
 // Requires: AVX
-TEXT ·choose2AVX2(SB), $8-16
+TEXT ·choose2AVX2(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R13, CX
+	ADDQ    R14, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R14, SI
+	ADDQ    R15, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R15, R8
+	ADDQ    (SP), R8
 	MOVQ    (R11)(BX*8), R10
-	ADDQ    (SP), R10
-	VMOVUPD literals<>+0(SB), Y0
+	ADDQ    8(SP), R10
+	VMOVUPD (R13), Y0
 	VCMPPD  $0x11, (R10), Y0, Y0
 	VMOVUPD (R8), Y1
 	VXORPD  (SI), Y1, Y2
@@ -1245,41 +1249,43 @@ tile:
 
 // func choose4AVX2(op *byte, n int)
 // Requires: AVX
-TEXT ·choose4AVX2(SB), $8-16
+TEXT ·choose4AVX2(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R13, CX
+	ADDQ    R14, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R14, SI
+	ADDQ    R15, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R15, R8
+	ADDQ    (SP), R8
 	MOVQ    (R11)(BX*8), R10
-	ADDQ    (SP), R10
-	VMOVUPD literals<>+0(SB), Y0
+	ADDQ    8(SP), R10
+	VMOVUPD (R13), Y0
 	VCMPPD  $0x11, (R10), Y0, Y0
 	VMOVUPD (R8), Y1
 	VXORPD  (SI), Y1, Y2
@@ -1959,41 +1965,43 @@ tile:
 
 // func choose8AVX2(op *byte, n int)
 // Requires: AVX
-TEXT ·choose8AVX2(SB), $8-16
+TEXT ·choose8AVX2(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R13, CX
+	ADDQ    R14, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R14, SI
+	ADDQ    R15, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R15, R8
+	ADDQ    (SP), R8
 	MOVQ    (R11)(BX*8), R10
-	ADDQ    (SP), R10
-	VMOVUPD literals<>+0(SB), Y0
+	ADDQ    8(SP), R10
+	VMOVUPD (R13), Y0
 	VCMPPD  $0x11, (R10), Y0, Y0
 	VMOVUPD (R8), Y1
 	VXORPD  (SI), Y1, Y2
@@ -2877,41 +2885,43 @@ tile:
 
 // func choose18AVX2(op *byte, n int)
 // Requires: AVX
-TEXT ·choose18AVX2(SB), $8-16
+TEXT ·choose18AVX2(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R13, CX
+	ADDQ    R14, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R14, SI
+	ADDQ    R15, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R15, R8
+	ADDQ    (SP), R8
 	MOVQ    (R11)(BX*8), R10
-	ADDQ    (SP), R10
-	VMOVUPD literals<>+0(SB), Y0
+	ADDQ    8(SP), R10
+	VMOVUPD (R13), Y0
 	VCMPPD  $0x11, (R10), Y0, Y0
 	VMOVUPD (R8), Y1
 	VXORPD  (SI), Y1, Y2
@@ -7695,28 +7705,30 @@ tile:
 TEXT ·adjoint1SetAVX2(SB), $0-16
 	// a0 = K0 a1†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VBROADCASTSD 144(AX), Y0
 	VMULPD       (SI), Y0, Y1
 	VMULPD       32(SI), Y0, Y0
 	VMOVUPD      Y1, (CX)
-	VXORPD       literals<>+32(SB), Y0, Y0
+	VXORPD       128(R9), Y0, Y0
 	VMOVUPD      Y0, 32(CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
@@ -7903,35 +7915,37 @@ tile:
 TEXT ·project1SetAVX2(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      32(R8), Y0
 	VMULPD       (SI), Y0, Y0
 	VMOVUPD      (R8), Y1
 	VFMSUB231PD  32(SI), Y1, Y0
-	VMULPD       literals<>+64(SB), Y0, Y0
+	VMULPD       256(R11), Y0, Y0
 	VBROADCASTSD 144(AX), Y1
 	VMULPD       Y0, Y1, Y0
 	VMOVUPD      Y0, (CX)
@@ -8527,35 +8541,37 @@ tile:
 TEXT ·project1AddAVX2(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      32(R8), Y0
 	VMULPD       (SI), Y0, Y0
 	VMOVUPD      (R8), Y1
 	VFMSUB231PD  32(SI), Y1, Y0
-	VMULPD       literals<>+64(SB), Y0, Y0
+	VMULPD       256(R11), Y0, Y0
 	VBROADCASTSD 152(AX), Y1
 	VMULPD       (CX), Y1, Y1
 	VBROADCASTSD 144(AX), Y2
@@ -8572,36 +8588,38 @@ tile:
 TEXT ·tangent1AVX2(SB), $0-16
 	// a0 = (Σ a1_a T^a)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R11, CX
+	ADDQ    R12, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R12, SI
+	ADDQ    R13, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R13, R8
+	ADDQ    R14, R8
 	VMOVUPD (SI), Y0
-	VMULPD  literals<>+128(SB), Y0, Y0
-	VMULPD  literals<>+96(SB), Y0, Y0
+	VMULPD  512(R11), Y0, Y0
+	VMULPD  384(R11), Y0, Y0
 	VMULPD  32(R8), Y0, Y1
 	VMULPD  (R8), Y0, Y0
-	VXORPD  literals<>+32(SB), Y1, Y1
+	VXORPD  128(R11), Y1, Y1
 	VMOVUPD Y1, (CX)
 	VMOVUPD Y0, 32(CX)
 	INCQ    BX
@@ -8785,35 +8803,37 @@ tile:
 TEXT ·scale2NASetAVX2(SB), $0-16
 	// a0 = a1·a2 for a complex number a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R11, CX
+	ADDQ    R12, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R12, SI
+	ADDQ    R13, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R13, R8
+	ADDQ    R14, R8
 	VMOVUPD (SI), Y0
 	VMULPD  (R8), Y0, Y1
 	VMULPD  32(R8), Y0, Y2
 	VMOVUPD Y1, (CX)
-	VMOVUPD literals<>+32(SB), Y1
+	VMOVUPD 128(R11), Y1
 	VXORPD  Y1, Y2, Y2
 	VMOVUPD Y2, 32(CX)
 	VMULPD  64(R8), Y0, Y2
@@ -9003,35 +9023,37 @@ tile:
 TEXT ·scale2AASetAVX2(SB), $0-16
 	// a0 = a1·a2 for a complex number a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R11, CX
+	ADDQ    R12, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R12, SI
+	ADDQ    R13, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R13, R8
+	ADDQ    R14, R8
 	VMOVUPD (SI), Y0
 	VMULPD  (R8), Y0, Y1
 	VMULPD  32(R8), Y0, Y2
 	VMOVUPD Y1, (CX)
-	VMOVUPD literals<>+32(SB), Y1
+	VMOVUPD 128(R11), Y1
 	VXORPD  Y1, Y2, Y2
 	VMOVUPD Y2, 32(CX)
 	VMULPD  64(R8), Y0, Y2
@@ -9051,28 +9073,30 @@ tile:
 TEXT ·adjoint2SetAVX2(SB), $0-16
 	// a0 = K0 a1†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VBROADCASTSD 144(AX), Y0
 	VMULPD       (SI), Y0, Y1
 	VMULPD       32(SI), Y0, Y2
 	VMOVUPD      Y1, (CX)
-	VMOVUPD      literals<>+32(SB), Y1
+	VMOVUPD      128(R9), Y1
 	VXORPD       Y1, Y2, Y2
 	VMOVUPD      Y2, 32(CX)
 	VMULPD       64(SI), Y0, Y2
@@ -9092,30 +9116,32 @@ tile:
 TEXT ·trace2NSetAVX2(SB), $0-16
 	// a0 = tr a1·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (R8), Y0
 	VMULPD       (SI), Y0, Y0
 	VMOVUPD      32(R8), Y1
@@ -9127,7 +9153,7 @@ tile:
 	VADDPD       Y1, Y0, Y0
 	VADDPD       Y0, Y0, Y0
 	VMOVUPD      Y0, (CX)
-	VMOVUPD      literals<>+0(SB), Y0
+	VMOVUPD      (R11), Y0
 	VMOVUPD      Y0, 32(CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
@@ -9188,30 +9214,32 @@ tile:
 TEXT ·trace2ASetAVX2(SB), $0-16
 	// a0 = tr a1·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R11, CX
+	ADDQ        R12, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R12, SI
+	ADDQ        R13, SI
 	MOVQ        (R9)(BX*8), R8
-	ADDQ        R13, R8
+	ADDQ        R14, R8
 	VMOVUPD     (R8), Y0
 	VMULPD      (SI), Y0, Y0
 	VMOVUPD     32(R8), Y1
@@ -9223,7 +9251,7 @@ tile:
 	VADDPD      Y1, Y0, Y0
 	VADDPD      Y0, Y0, Y0
 	VMOVUPD     Y0, (CX)
-	VMOVUPD     literals<>+0(SB), Y0
+	VMOVUPD     (R11), Y0
 	VMOVUPD     Y0, 32(CX)
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
@@ -9284,32 +9312,34 @@ tile:
 TEXT ·project2SetAVX2(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Y0
-	VMULPD       literals<>+160(SB), Y0, Y1
+	VMULPD       640(R11), Y0, Y1
 	VMOVUPD      (SI), Y2
 	VMOVUPD      64(R8), Y3
 	VMULPD       Y3, Y2, Y4
@@ -9328,7 +9358,7 @@ tile:
 	VFMADD231PD  Y9, Y11, Y6
 	VADDPD       Y4, Y4, Y4
 	VMULPD       Y4, Y1, Y4
-	VMOVUPD      literals<>+32(SB), Y12
+	VMOVUPD      128(R11), Y12
 	VXORPD       Y12, Y4, Y4
 	VMOVUPD      Y4, (CX)
 	VADDPD       Y6, Y6, Y4
@@ -9339,8 +9369,8 @@ tile:
 	VFMSUB231PD  Y9, Y7, Y1
 	VFNMADD231PD Y5, Y8, Y1
 	VFMADD231PD  Y3, Y11, Y1
-	VMULPD       literals<>+192(SB), Y1, Y2
-	VFNMADD231PD literals<>+160(SB), Y1, Y2
+	VMULPD       768(R11), Y1, Y2
+	VFNMADD231PD 640(R11), Y1, Y2
 	VMULPD       Y2, Y0, Y0
 	VMOVUPD      Y0, 64(CX)
 	INCQ         BX
@@ -10045,32 +10075,34 @@ tile:
 TEXT ·project2AddAVX2(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Y0
-	VMULPD       literals<>+160(SB), Y0, Y1
+	VMULPD       640(R11), Y0, Y1
 	VMOVUPD      (SI), Y2
 	VMOVUPD      64(R8), Y3
 	VMULPD       Y3, Y2, Y4
@@ -10100,8 +10132,8 @@ tile:
 	VFMSUB231PD  Y9, Y7, Y1
 	VFNMADD231PD Y5, Y8, Y1
 	VFMADD231PD  Y3, Y11, Y1
-	VMULPD       literals<>+192(SB), Y1, Y2
-	VFNMADD231PD literals<>+160(SB), Y1, Y2
+	VMULPD       768(R11), Y1, Y2
+	VFNMADD231PD 640(R11), Y1, Y2
 	VMULPD       64(CX), Y12, Y1
 	VFMADD231PD  Y2, Y0, Y1
 	VMOVUPD      Y1, 64(CX)
@@ -10116,32 +10148,34 @@ tile:
 TEXT ·tangent2AVX2(SB), $0-16
 	// a0 = (Σ a1_a T^a)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      literals<>+160(SB), Y0
-	VMOVUPD      literals<>+96(SB), Y1
+	ADDQ         R14, R8
+	VMOVUPD      640(R11), Y0
+	VMOVUPD      384(R11), Y1
 	VMULPD       Y1, Y0, Y2
 	VMULPD       64(SI), Y0, Y0
 	VMULPD       Y0, Y1, Y0
@@ -12390,28 +12424,30 @@ tile:
 TEXT ·adjoint3SetAVX2(SB), $0-16
 	// a0 = K0 a1†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VBROADCASTSD 144(AX), Y0
 	VMULPD       (SI), Y0, Y1
 	VMULPD       32(SI), Y0, Y2
 	VMOVUPD      Y1, (CX)
-	VMOVUPD      literals<>+32(SB), Y1
+	VMOVUPD      128(R9), Y1
 	VXORPD       Y1, Y2, Y2
 	VMOVUPD      Y2, 32(CX)
 	VMULPD       192(SI), Y0, Y2
@@ -12843,32 +12879,34 @@ tile:
 TEXT ·project3SetAVX2(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Y0
-	VMULPD       literals<>+160(SB), Y0, Y1
+	VMULPD       640(R11), Y0, Y1
 	VMOVUPD      (SI), Y2
 	VMOVUPD      192(R8), Y3
 	VMULPD       Y3, Y2, Y4
@@ -12923,7 +12961,7 @@ tile:
 	VMOVUPD      Y4, (CX)
 	VADDPD       Y6, Y9, Y4
 	VMULPD       Y4, Y1, Y4
-	VXORPD       literals<>+32(SB), Y4, Y4
+	VXORPD       128(R11), Y4, Y4
 	VMOVUPD      Y4, 32(CX)
 	VMOVUPD      384(R8), Y4
 	VMULPD       Y4, Y2, Y6
@@ -12969,7 +13007,7 @@ tile:
 	VMOVUPD      Y6, 64(CX)
 	VADDPD       Y13, Y15, Y6
 	VMULPD       Y6, Y1, Y6
-	VXORPD       literals<>+32(SB), Y6, Y6
+	VXORPD       128(R11), Y6, Y6
 	VMOVUPD      Y6, 96(CX)
 	VMOVUPD      192(SI), Y6
 	VMULPD       Y4, Y6, Y12
@@ -13016,7 +13054,7 @@ tile:
 	VMOVUPD      Y2, 128(CX)
 	VADDPD       Y13, Y11, Y2
 	VMULPD       Y2, Y1, Y1
-	VXORPD       literals<>+32(SB), Y1, Y1
+	VXORPD       128(R11), Y1, Y1
 	VMOVUPD      Y1, 160(CX)
 	VMOVUPD      32(R8), Y1
 	VMULPD       (SI), Y1, Y1
@@ -13028,14 +13066,14 @@ tile:
 	VFMADD231PD  96(SI), Y2, Y1
 	VFNMADD231PD 128(SI), Y5, Y1
 	VFMADD231PD  160(SI), Y0, Y1
-	VMULPD       literals<>+192(SB), Y1, Y0
+	VMULPD       768(R11), Y1, Y0
 	VMULPD       Y7, Y6, Y2
 	VFMSUB231PD  192(R8), Y15, Y2
 	VFNMADD231PD 256(SI), Y8, Y2
 	VFMADD231PD  288(SI), Y4, Y2
 	VFNMADD231PD 320(SI), Y9, Y2
 	VFMADD231PD  352(SI), Y14, Y2
-	VFMADD231PD  literals<>+160(SB), Y2, Y0
+	VFMADD231PD  640(R11), Y2, Y0
 	VMOVUPD      416(R8), Y4
 	VMULPD       384(SI), Y4, Y4
 	VMOVUPD      384(R8), Y5
@@ -13049,10 +13087,10 @@ tile:
 	VBROADCASTSD 144(AX), Y3
 	VMULPD       Y0, Y3, Y0
 	VMOVUPD      Y0, 192(CX)
-	VMOVUPD      literals<>+224(SB), Y0
+	VMOVUPD      896(R11), Y0
 	VMULPD       Y1, Y0, Y1
 	VFMADD231PD  Y2, Y0, Y1
-	VFMADD231PD  literals<>+256(SB), Y4, Y1
+	VFMADD231PD  1024(R11), Y4, Y1
 	VMULPD       Y1, Y3, Y0
 	PREFETCHT0   4288(CX)
 	VMOVUPD      Y0, 224(CX)
@@ -15932,32 +15970,34 @@ tile:
 TEXT ·project3AddAVX2(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Y0
-	VMULPD       literals<>+160(SB), Y0, Y1
+	VMULPD       640(R11), Y0, Y1
 	VMOVUPD      (SI), Y2
 	VMOVUPD      192(R8), Y3
 	VMULPD       Y3, Y2, Y4
@@ -16122,7 +16162,7 @@ tile:
 	VFMADD231PD  96(SI), Y7, Y1
 	VFNMADD231PD 128(SI), Y5, Y1
 	VFMADD231PD  160(SI), Y0, Y1
-	VMULPD       literals<>+192(SB), Y1, Y0
+	VMULPD       768(R11), Y1, Y0
 	VMULPD       Y6, Y4, Y4
 	VMOVUPD      192(R8), Y5
 	VFMSUB231PD  224(SI), Y5, Y4
@@ -16130,7 +16170,7 @@ tile:
 	VFMADD231PD  288(SI), Y2, Y4
 	VFNMADD231PD 320(SI), Y3, Y4
 	VFMADD231PD  352(SI), Y14, Y4
-	VFMADD231PD  literals<>+160(SB), Y4, Y0
+	VFMADD231PD  640(R11), Y4, Y0
 	VMOVUPD      416(R8), Y2
 	VMULPD       384(SI), Y2, Y2
 	VMOVUPD      384(R8), Y3
@@ -16145,10 +16185,10 @@ tile:
 	VBROADCASTSD 144(AX), Y5
 	VFMADD231PD  Y0, Y5, Y3
 	VMOVUPD      Y3, 192(CX)
-	VMOVUPD      literals<>+224(SB), Y0
+	VMOVUPD      896(R11), Y0
 	VMULPD       Y1, Y0, Y1
 	VFMADD231PD  Y4, Y0, Y1
-	VFMADD231PD  literals<>+256(SB), Y2, Y1
+	VFMADD231PD  1024(R11), Y2, Y1
 	VMULPD       224(CX), Y13, Y0
 	VFMADD231PD  Y1, Y5, Y0
 	PREFETCHT0   4288(CX)
@@ -16164,38 +16204,40 @@ tile:
 TEXT ·tangent3AVX2(SB), $128-16
 	// a0 = (Σ a1_a T^a)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	LEAQ 63(SP), R10
 	ANDQ $-64, R10
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      literals<>+160(SB), Y0
-	VMOVUPD      literals<>+96(SB), Y1
+	ADDQ         R14, R8
+	VMOVUPD      640(R11), Y0
+	VMOVUPD      384(R11), Y1
 	VMULPD       Y1, Y0, Y2
 	VMULPD       192(SI), Y0, Y0
 	VMOVUPD      224(SI), Y3
-	VFMADD231PD  literals<>+288(SB), Y3, Y0
+	VFMADD231PD  1152(R11), Y3, Y0
 	VMULPD       Y0, Y1, Y0
 	VMOVUPD      32(R8), Y4
 	VMULPD       Y4, Y0, Y5
@@ -16221,8 +16263,8 @@ tile:
 	VFMADD231PD  Y4, Y9, Y7
 	VMOVUPD      Y9, (R10)
 	VMOVUPD      192(SI), Y9
-	VMULPD       literals<>+192(SB), Y9, Y9
-	VFMADD231PD  literals<>+288(SB), Y3, Y9
+	VMULPD       768(R11), Y9, Y9
+	VFMADD231PD  1152(R11), Y3, Y9
 	VMULPD       Y9, Y1, Y9
 	VFNMADD231PD Y6, Y9, Y10
 	VFMADD231PD  Y4, Y9, Y11
@@ -16242,8 +16284,8 @@ tile:
 	VFMADD231PD  Y6, Y1, Y11
 	VFNMADD231PD Y6, Y2, Y10
 	VFMADD231PD  Y4, Y2, Y11
-	VMULPD       literals<>+320(SB), Y3, Y3
-	VMULPD       literals<>+96(SB), Y3, Y3
+	VMULPD       1280(R11), Y3, Y3
+	VMULPD       384(R11), Y3, Y3
 	VFNMADD231PD Y6, Y3, Y14
 	VFMADD231PD  Y4, Y3, Y15
 	VMOVUPD      Y5, (CX)
@@ -16350,42 +16392,44 @@ tile:
 TEXT ·expSeries1AVX2(SB), $0-16
 	// a0 = the series of exp(K0 a1), scaled down
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (SI), Y0
 	VMULPD       Y0, Y0, Y0
-	VMOVUPD      literals<>+160(SB), Y1
+	VMOVUPD      640(R11), Y1
 	VMULPD       Y0, Y1, Y0
 	VBROADCASTSD 144(AX), Y2
 	VMULPD       Y2, Y2, Y3
-	VMULPD       literals<>+352(SB), Y3, Y3
+	VMULPD       1408(R11), Y3, Y3
 	VMULPD       Y0, Y3, Y3
 	VMAXPD       Y1, Y3, Y1
-	VPADDQ       literals<>+384(SB), Y1, Y1
+	VPADDQ       1536(R11), Y1, Y1
 	VPSRLQ       $0x35, Y1, Y1
-	VMOVUPD      literals<>+416(SB), Y3
+	VMOVUPD      1664(R11), Y3
 	VPSUBQ       Y1, Y3, Y1
 	VPSLLQ       $0x34, Y1, Y1
 	VMULPD       Y1, Y2, Y2
@@ -16396,25 +16440,25 @@ tile:
 	VMULPD       Y2, Y2, Y1
 	VMULPD       Y0, Y1, Y0
 	VMULPD       Y0, Y0, Y1
-	VMOVUPD      literals<>+512(SB), Y2
-	VFMADD231PD  literals<>+448(SB), Y1, Y2
-	VMOVUPD      literals<>+544(SB), Y3
-	VFMADD231PD  literals<>+480(SB), Y1, Y3
-	VFMADD213PD  literals<>+576(SB), Y1, Y2
-	VFMADD213PD  literals<>+608(SB), Y1, Y3
-	VFMADD213PD  literals<>+640(SB), Y1, Y2
-	VFMADD213PD  literals<>+192(SB), Y1, Y3
-	VMOVUPD      literals<>+96(SB), Y4
+	VMOVUPD      2048(R11), Y2
+	VFMADD231PD  1792(R11), Y1, Y2
+	VMOVUPD      2176(R11), Y3
+	VFMADD231PD  1920(R11), Y1, Y3
+	VFMADD213PD  2304(R11), Y1, Y2
+	VFMADD213PD  2432(R11), Y1, Y3
+	VFMADD213PD  2560(R11), Y1, Y2
+	VFMADD213PD  768(R11), Y1, Y3
+	VMOVUPD      384(R11), Y4
 	VFMADD213PD  Y4, Y2, Y1
 	VFMADD231PD  Y0, Y3, Y1
 	VMULPD       Y0, Y0, Y2
-	VMOVUPD      literals<>+736(SB), Y3
-	VFMADD231PD  literals<>+672(SB), Y2, Y3
-	VMOVUPD      literals<>+768(SB), Y5
-	VFMADD231PD  literals<>+704(SB), Y2, Y5
-	VFMADD213PD  literals<>+800(SB), Y2, Y3
-	VFMADD213PD  literals<>+832(SB), Y2, Y5
-	VFMADD213PD  literals<>+864(SB), Y2, Y3
+	VMOVUPD      2944(R11), Y3
+	VFMADD231PD  2688(R11), Y2, Y3
+	VMOVUPD      3072(R11), Y5
+	VFMADD231PD  2816(R11), Y2, Y5
+	VFMADD213PD  3200(R11), Y2, Y3
+	VFMADD213PD  3328(R11), Y2, Y5
+	VFMADD213PD  3456(R11), Y2, Y3
 	VFMADD231PD  Y2, Y5, Y4
 	VFMADD231PD  Y0, Y3, Y4
 	VMOVUPD      Y1, 64(CX)
@@ -16430,36 +16474,38 @@ tile:
 TEXT ·expSquare1AVX2(SB), $0-16
 	// squares the series a0 of a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      96(CX), Y0
 	VMULPD       32(CX), Y0, Y1
 	VMULPD       Y1, Y1, Y1
 	VMOVUPD      (SI), Y2
 	VMULPD       Y2, Y2, Y2
-	VMULPD       literals<>+160(SB), Y2, Y2
+	VMULPD       640(R9), Y2, Y2
 	VMOVUPD      64(CX), Y3
 	VMULPD       Y3, Y3, Y4
 	VFNMADD231PD Y2, Y1, Y4
 	VADDPD       Y3, Y3, Y1
 	VMULPD       Y0, Y1, Y1
 	VMOVUPD      (CX), Y2
-	VMOVUPD      literals<>+96(SB), Y5
+	VMOVUPD      384(R9), Y5
 	VCMPPD       $0x11, Y5, Y2, Y6
 	VXORPD       Y3, Y4, Y4
 	VANDPD       Y4, Y6, Y4
@@ -16480,44 +16526,46 @@ tile:
 
 // func expApply1AVX2(op *byte, n int)
 // Requires: AVX, FMA3
-TEXT ·expApply1AVX2(SB), $8-16
+TEXT ·expApply1AVX2(SB), $16-16
 	// a0 = (the series a3 of a1)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
+	ADDQ         R14, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
+	ADDQ         R15, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R15, R8
+	ADDQ         (SP), R8
 	MOVQ         (R11)(BX*8), R10
-	ADDQ         (SP), R10
+	ADDQ         8(SP), R10
 	VMOVUPD      96(R10), Y0
 	VMULPD       32(R10), Y0, Y0
 	VMOVUPD      (SI), Y1
-	VMULPD       literals<>+128(SB), Y1, Y1
+	VMULPD       512(R13), Y1, Y1
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      64(R10), Y1
 	VMOVUPD      (R8), Y2
@@ -16539,45 +16587,47 @@ tile:
 TEXT ·expSeries2AVX2(SB), $0-16
 	// a0 = the series of exp(K0 a1), scaled down
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (SI), Y0
 	VMULPD       Y0, Y0, Y0
 	VMOVUPD      32(SI), Y1
 	VFMADD231PD  Y1, Y1, Y0
 	VMOVUPD      64(SI), Y1
 	VFMADD231PD  Y1, Y1, Y0
-	VMULPD       literals<>+896(SB), Y0, Y0
+	VMULPD       3584(R11), Y0, Y0
 	VBROADCASTSD 144(AX), Y1
 	VMULPD       Y1, Y1, Y2
-	VMULPD       literals<>+352(SB), Y2, Y2
+	VMULPD       1408(R11), Y2, Y2
 	VMULPD       Y0, Y2, Y2
-	VMAXPD       literals<>+160(SB), Y2, Y2
-	VPADDQ       literals<>+384(SB), Y2, Y2
+	VMAXPD       640(R11), Y2, Y2
+	VPADDQ       1536(R11), Y2, Y2
 	VPSRLQ       $0x35, Y2, Y2
-	VMOVUPD      literals<>+416(SB), Y3
+	VMOVUPD      1664(R11), Y3
 	VPSUBQ       Y2, Y3, Y2
 	VPSLLQ       $0x34, Y2, Y2
 	VMULPD       Y2, Y1, Y1
@@ -16588,25 +16638,25 @@ tile:
 	VMULPD       Y1, Y1, Y1
 	VMULPD       Y0, Y1, Y0
 	VMULPD       Y0, Y0, Y1
-	VMOVUPD      literals<>+512(SB), Y2
-	VFMADD231PD  literals<>+448(SB), Y1, Y2
-	VMOVUPD      literals<>+544(SB), Y3
-	VFMADD231PD  literals<>+480(SB), Y1, Y3
-	VFMADD213PD  literals<>+576(SB), Y1, Y2
-	VFMADD213PD  literals<>+608(SB), Y1, Y3
-	VFMADD213PD  literals<>+640(SB), Y1, Y2
-	VFMADD213PD  literals<>+192(SB), Y1, Y3
-	VMOVUPD      literals<>+96(SB), Y4
+	VMOVUPD      2048(R11), Y2
+	VFMADD231PD  1792(R11), Y1, Y2
+	VMOVUPD      2176(R11), Y3
+	VFMADD231PD  1920(R11), Y1, Y3
+	VFMADD213PD  2304(R11), Y1, Y2
+	VFMADD213PD  2432(R11), Y1, Y3
+	VFMADD213PD  2560(R11), Y1, Y2
+	VFMADD213PD  768(R11), Y1, Y3
+	VMOVUPD      384(R11), Y4
 	VFMADD213PD  Y4, Y2, Y1
 	VFMADD231PD  Y0, Y3, Y1
 	VMULPD       Y0, Y0, Y2
-	VMOVUPD      literals<>+736(SB), Y3
-	VFMADD231PD  literals<>+672(SB), Y2, Y3
-	VMOVUPD      literals<>+768(SB), Y5
-	VFMADD231PD  literals<>+704(SB), Y2, Y5
-	VFMADD213PD  literals<>+800(SB), Y2, Y3
-	VFMADD213PD  literals<>+832(SB), Y2, Y5
-	VFMADD213PD  literals<>+864(SB), Y2, Y3
+	VMOVUPD      2944(R11), Y3
+	VFMADD231PD  2688(R11), Y2, Y3
+	VMOVUPD      3072(R11), Y5
+	VFMADD231PD  2816(R11), Y2, Y5
+	VFMADD213PD  3200(R11), Y2, Y3
+	VFMADD213PD  3328(R11), Y2, Y5
+	VFMADD213PD  3456(R11), Y2, Y3
 	VFMADD231PD  Y2, Y5, Y4
 	VFMADD231PD  Y0, Y3, Y4
 	VMOVUPD      Y1, 64(CX)
@@ -16622,23 +16672,25 @@ tile:
 TEXT ·expSquare2AVX2(SB), $0-16
 	// squares the series a0 of a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      96(CX), Y0
 	VMULPD       32(CX), Y0, Y1
 	VMULPD       Y1, Y1, Y1
@@ -16648,14 +16700,14 @@ tile:
 	VFMADD231PD  Y3, Y3, Y2
 	VMOVUPD      64(SI), Y3
 	VFMADD231PD  Y3, Y3, Y2
-	VMULPD       literals<>+896(SB), Y2, Y2
+	VMULPD       3584(R9), Y2, Y2
 	VMOVUPD      64(CX), Y3
 	VMULPD       Y3, Y3, Y4
 	VFNMADD231PD Y2, Y1, Y4
 	VADDPD       Y3, Y3, Y1
 	VMULPD       Y0, Y1, Y1
 	VMOVUPD      (CX), Y2
-	VMOVUPD      literals<>+96(SB), Y5
+	VMOVUPD      384(R9), Y5
 	VCMPPD       $0x11, Y5, Y2, Y6
 	VXORPD       Y3, Y4, Y4
 	VANDPD       Y4, Y6, Y4
@@ -16676,43 +16728,45 @@ tile:
 
 // func expApply2AVX2(op *byte, n int)
 // Requires: AVX, FMA3
-TEXT ·expApply2AVX2(SB), $8-16
+TEXT ·expApply2AVX2(SB), $16-16
 	// a0 = (the series a3 of a1)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
+	ADDQ         R14, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
+	ADDQ         R15, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R15, R8
+	ADDQ         (SP), R8
 	MOVQ         (R11)(BX*8), R10
-	ADDQ         (SP), R10
+	ADDQ         8(SP), R10
 	VMOVUPD      96(R10), Y0
 	VMULPD       32(R10), Y0, Y0
-	VMOVUPD      literals<>+160(SB), Y1
+	VMOVUPD      640(R13), Y1
 	VMULPD       Y0, Y1, Y2
 	VMULPD       64(SI), Y1, Y1
 	VMULPD       Y1, Y0, Y0
@@ -16754,30 +16808,32 @@ tile:
 TEXT ·expInvariants3AVX2(SB), $0-16
 	// a0 = the invariants of K0 a1, scaled down
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (SI), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPD      32(SI), Y2
@@ -16795,16 +16851,16 @@ tile:
 	VMOVUPD      224(SI), Y9
 	VFMADD231PD  Y9, Y9, Y6
 	VADDPD       Y6, Y1, Y1
-	VMULPD       literals<>+928(SB), Y1, Y6
+	VMULPD       3712(R11), Y1, Y6
 	VBROADCASTSD 144(AX), Y10
 	VMULPD       Y10, Y10, Y11
-	VMULPD       literals<>+352(SB), Y11, Y11
+	VMULPD       1408(R11), Y11, Y11
 	VMULPD       Y6, Y11, Y6
-	VMOVUPD      literals<>+160(SB), Y11
+	VMOVUPD      640(R11), Y11
 	VMAXPD       Y11, Y6, Y6
-	VPADDQ       literals<>+384(SB), Y6, Y6
+	VPADDQ       1536(R11), Y6, Y6
 	VPSRLQ       $0x35, Y6, Y6
-	VMOVUPD      literals<>+416(SB), Y12
+	VMOVUPD      1664(R11), Y12
 	VPSUBQ       Y6, Y12, Y6
 	VPSLLQ       $0x34, Y6, Y6
 	VMULPD       Y6, Y10, Y10
@@ -16814,13 +16870,13 @@ tile:
 	VMOVUPD      Y6, (R8)
 	VMULPD       Y10, Y11, Y6
 	VMULPD       Y8, Y11, Y11
-	VMOVUPD      literals<>+288(SB), Y12
+	VMOVUPD      1152(R11), Y12
 	VFMADD231PD  Y9, Y12, Y11
 	VMULPD       Y11, Y10, Y11
-	VMULPD       literals<>+192(SB), Y8, Y8
+	VMULPD       768(R11), Y8, Y8
 	VFMADD231PD  Y9, Y12, Y8
 	VMULPD       Y8, Y10, Y8
-	VMULPD       literals<>+320(SB), Y9, Y9
+	VMULPD       1280(R11), Y9, Y9
 	VMULPD       Y9, Y10, Y9
 	VMULPD       Y0, Y6, Y0
 	VMULPD       Y2, Y6, Y2
@@ -16847,7 +16903,7 @@ tile:
 	VFMADD231PD  Y4, Y8, Y6
 	VFMADD231PD  Y7, Y11, Y6
 	VMULPD       Y10, Y10, Y0
-	VMULPD       literals<>+960(SB), Y0, Y0
+	VMULPD       3840(R11), Y0, Y0
 	VMULPD       Y1, Y0, Y0
 	VMOVUPD      Y0, 256(CX)
 	VMOVUPD      Y6, 288(CX)
@@ -16862,72 +16918,74 @@ tile:
 TEXT ·expSeries3AVX2(SB), $0-16
 	// a0 = the series of the exponential, from its invariants
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      288(CX), Y0
-	VMOVUPD      literals<>+448(SB), Y1
+	VMOVUPD      1792(DI), Y1
 	VMULPD       Y1, Y0, Y2
 	VMOVUPD      256(CX), Y3
-	VFMADD213PD  literals<>+1024(SB), Y3, Y1
-	VMOVUPD      literals<>+992(SB), Y4
+	VFMADD213PD  4096(DI), Y3, Y1
+	VMOVUPD      3968(DI), Y4
 	VMULPD       Y4, Y0, Y5
-	VFMADD213PD  literals<>+704(SB), Y3, Y4
+	VFMADD213PD  2816(DI), Y3, Y4
 	VMULPD       Y1, Y0, Y6
-	VFMADD213PD  literals<>+512(SB), Y3, Y1
-	VMOVUPD      literals<>+1088(SB), Y7
+	VFMADD213PD  2048(DI), Y3, Y1
+	VMOVUPD      4352(DI), Y7
 	VFNMADD231PD Y2, Y0, Y7
 	VMULPD       Y4, Y0, Y8
-	VFMADD213PD  literals<>+1056(SB), Y3, Y4
+	VFMADD213PD  4224(DI), Y3, Y4
 	VFMADD231PD  Y2, Y3, Y6
-	VMOVUPD      literals<>+768(SB), Y2
+	VMOVUPD      3072(DI), Y2
 	VFNMADD231PD Y5, Y0, Y2
 	VMULPD       Y1, Y0, Y9
 	VFMADD231PD  Y1, Y3, Y7
 	VFMADD231PD  Y5, Y3, Y8
-	VMOVUPD      literals<>+576(SB), Y1
+	VMOVUPD      2304(DI), Y1
 	VFNMADD231PD Y6, Y0, Y1
 	VMULPD       Y4, Y0, Y5
 	VFMADD231PD  Y4, Y3, Y2
 	VFMADD231PD  Y6, Y3, Y9
-	VMOVUPD      literals<>+1120(SB), Y4
+	VMOVUPD      4480(DI), Y4
 	VFNMADD231PD Y8, Y0, Y4
 	VMULPD       Y7, Y0, Y6
 	VFMADD231PD  Y7, Y3, Y1
 	VFMADD231PD  Y8, Y3, Y5
-	VMOVUPD      literals<>+1152(SB), Y7
+	VMOVUPD      4608(DI), Y7
 	VFNMADD231PD Y9, Y0, Y7
 	VMULPD       Y2, Y0, Y8
 	VFMADD231PD  Y2, Y3, Y4
 	VFMADD231PD  Y9, Y3, Y6
-	VMOVUPD      literals<>+832(SB), Y2
+	VMOVUPD      3328(DI), Y2
 	VFNMADD231PD Y5, Y0, Y2
 	VMULPD       Y1, Y0, Y9
 	VFMADD231PD  Y1, Y3, Y7
 	VFMADD231PD  Y5, Y3, Y8
-	VMOVUPD      literals<>+640(SB), Y1
+	VMOVUPD      2560(DI), Y1
 	VFNMADD231PD Y6, Y0, Y1
 	VMULPD       Y4, Y0, Y5
 	VFMADD231PD  Y4, Y3, Y2
 	VFMADD231PD  Y6, Y3, Y9
-	VMOVUPD      literals<>+1184(SB), Y4
+	VMOVUPD      4736(DI), Y4
 	VFNMADD231PD Y8, Y0, Y4
 	VMULPD       Y7, Y0, Y6
 	VFMADD231PD  Y7, Y3, Y1
 	VFMADD231PD  Y8, Y3, Y5
-	VMOVUPD      literals<>+160(SB), Y7
+	VMOVUPD      640(DI), Y7
 	VFNMADD231PD Y9, Y0, Y7
 	VMULPD       Y2, Y0, Y8
 	VFMADD231PD  Y2, Y3, Y4
 	VFMADD231PD  Y9, Y3, Y6
-	VMOVUPD      literals<>+96(SB), Y2
+	VMOVUPD      384(DI), Y2
 	VMOVUPD      Y2, Y9
 	VFNMADD231PD Y5, Y0, Y9
 	VMULPD       Y1, Y0, Y10
@@ -16954,16 +17012,18 @@ tile:
 TEXT ·expSquare3AVX2(SB), $0-16
 	// squares the series a0
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      192(CX), Y0
 	VMOVUPD      64(CX), Y1
 	VMULPD       Y1, Y0, Y2
@@ -17029,7 +17089,7 @@ tile:
 	VADDPD       Y8, Y2, Y2
 	VADDPD       Y1, Y4, Y1
 	VMOVUPD      (CX), Y3
-	VCMPPD       $0x11, literals<>+96(SB), Y3, Y4
+	VCMPPD       $0x11, 384(DI), Y3, Y4
 	VMOVUPD      64(CX), Y6
 	VXORPD       Y6, Y7, Y7
 	VANDPD       Y7, Y4, Y7
@@ -17058,7 +17118,7 @@ tile:
 	VXORPD       Y0, Y11, Y0
 	VMOVUPD      Y0, 224(CX)
 	VADDPD       Y3, Y3, Y0
-	VMINPD       literals<>+96(SB), Y0, Y0
+	VMINPD       384(DI), Y0, Y0
 	VMOVUPD      Y0, (CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
@@ -17068,48 +17128,50 @@ tile:
 
 // func expApply3AVX2(op *byte, n int)
 // Requires: AVX, FMA3, MMX+
-TEXT ·expApply3AVX2(SB), $456-16
+TEXT ·expApply3AVX2(SB), $464-16
 	// a0 = (the series a3 of a1)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
-	LEAQ 71(SP), R12
+	MOVQ R10, 8(SP)
+	LEAQ 79(SP), R12
 	ANDQ $-64, R12
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
+	ADDQ         R14, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
+	ADDQ         R15, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R15, R8
+	ADDQ         (SP), R8
 	MOVQ         (R11)(BX*8), R10
-	ADDQ         (SP), R10
-	VMOVUPD      literals<>+160(SB), Y0
+	ADDQ         8(SP), R10
+	VMOVUPD      640(R13), Y0
 	VMOVUPD      32(R10), Y1
 	VMULPD       Y1, Y0, Y2
 	VMULPD       192(SI), Y0, Y0
 	VMOVUPD      224(SI), Y3
-	VFMADD231PD  literals<>+288(SB), Y3, Y0
+	VFMADD231PD  1152(R13), Y3, Y0
 	VMULPD       Y0, Y1, Y0
 	VMULPD       Y0, Y0, Y4
 	VMULPD       (SI), Y2, Y5
@@ -17138,8 +17200,8 @@ tile:
 	VFNMSUB231PD Y6, Y6, Y4
 	VMOVUPD      Y11, 32(R12)
 	VMOVUPD      192(SI), Y11
-	VMULPD       literals<>+192(SB), Y11, Y11
-	VFMADD231PD  literals<>+288(SB), Y3, Y11
+	VMULPD       768(R13), Y11, Y11
+	VFMADD231PD  1152(R13), Y3, Y11
 	VMULPD       Y11, Y1, Y11
 	VFNMADD231PD Y11, Y11, Y4
 	VMULPD       128(SI), Y2, Y1
@@ -17187,7 +17249,7 @@ tile:
 	VFNMADD231PD Y1, Y1, Y3
 	VFNMADD231PD Y2, Y2, Y3
 	VMOVUPD      224(SI), Y4
-	VMULPD       literals<>+320(SB), Y4, Y4
+	VMULPD       1280(R13), Y4, Y4
 	VMULPD       32(R10), Y4, Y4
 	VFNMADD231PD Y4, Y4, Y3
 	VMOVUPD      Y10, 192(R12)
@@ -17447,40 +17509,42 @@ tile:
 TEXT ·expScaleAVX2(SB), $0-16
 	// a0 = the scaling of exp(K0 X), from a1 = X·X
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      literals<>+160(SB), Y0
+	ADDQ         R14, R8
+	VMOVUPD      640(R11), Y0
 	VMULPD       (SI), Y0, Y1
 	VBROADCASTSD 144(AX), Y2
 	VMULPD       Y2, Y2, Y3
-	VMULPD       literals<>+352(SB), Y3, Y3
+	VMULPD       1408(R11), Y3, Y3
 	VMULPD       Y1, Y3, Y1
 	VMAXPD       Y0, Y1, Y0
-	VPADDQ       literals<>+384(SB), Y0, Y0
+	VPADDQ       1536(R11), Y0, Y0
 	VPSRLQ       $0x35, Y0, Y0
-	VMOVUPD      literals<>+416(SB), Y1
+	VMOVUPD      1664(R11), Y1
 	VPSUBQ       Y0, Y1, Y0
 	VPSLLQ       $0x34, Y0, Y0
 	VMULPD       Y0, Y2, Y1
@@ -17499,25 +17563,27 @@ tile:
 TEXT ·expDoubleAVX2(SB), $0-16
 	// a1 = 1 where the scaling a0 is under 1, which is then doubled
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R9, CX
+	ADDQ    R10, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R10, SI
+	ADDQ    R11, SI
 	VMOVUPD (CX), Y0
-	VMOVUPD literals<>+96(SB), Y1
+	VMOVUPD 384(R9), Y1
 	VCMPPD  $0x11, Y1, Y0, Y2
 	VANDPD  Y1, Y2, Y2
 	VMOVUPD Y2, (SI)
@@ -17535,30 +17601,32 @@ tile:
 TEXT ·unitarize1AVX2(SB), $0-16
 	// a0 = a1 after Gram-Schmidt on its rows
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R9, CX
+	ADDQ    R10, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R10, SI
+	ADDQ    R11, SI
 	VMOVUPD (SI), Y0
 	VMULPD  Y0, Y0, Y1
 	VMOVUPD 32(SI), Y2
 	VMULPD  Y2, Y2, Y3
 	VADDPD  Y3, Y1, Y1
 	VSQRTPD Y1, Y1
-	VMOVUPD literals<>+96(SB), Y3
+	VMOVUPD 384(R9), Y3
 	VDIVPD  Y1, Y3, Y1
 	VMULPD  Y0, Y1, Y0
 	VMULPD  Y2, Y1, Y1
@@ -17575,23 +17643,25 @@ tile:
 TEXT ·unitarize2AVX2(SB), $0-16
 	// a0 = a1 after Gram-Schmidt on its rows
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R9, CX
+	ADDQ        R10, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R10, SI
+	ADDQ        R11, SI
 	VMOVUPD     (SI), Y0
 	VMULPD      Y0, Y0, Y1
 	VMOVUPD     32(SI), Y2
@@ -17602,7 +17672,7 @@ tile:
 	VFMADD231PD Y5, Y5, Y3
 	VADDPD      Y3, Y1, Y1
 	VSQRTPD     Y1, Y1
-	VMOVUPD     literals<>+96(SB), Y3
+	VMOVUPD     384(R9), Y3
 	VDIVPD      Y1, Y3, Y1
 	VMULPD      Y0, Y1, Y0
 	VMULPD      Y2, Y1, Y2
@@ -17623,23 +17693,25 @@ tile:
 TEXT ·unitarize3AVX2(SB), $0-16
 	// a0 = a1 after Gram-Schmidt on its rows
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      (SI), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPD      32(SI), Y2
@@ -17654,7 +17726,7 @@ tile:
 	VFMADD231PD  Y7, Y7, Y3
 	VADDPD       Y3, Y1, Y1
 	VSQRTPD      Y1, Y1
-	VMOVUPD      literals<>+96(SB), Y3
+	VMOVUPD      384(R9), Y3
 	VDIVPD       Y1, Y3, Y1
 	VMULPD       Y0, Y1, Y0
 	VMULPD       Y2, Y1, Y2
@@ -17760,24 +17832,26 @@ tile:
 TEXT ·angleAVX2(SB), $0-16
 	// a0 = arg a1, for |a1| = 1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R9, CX
+	ADDQ        R10, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R10, SI
-	VMOVUPD     literals<>+1216(SB), Y0
+	ADDQ        R11, SI
+	VMOVUPD     4864(R9), Y0
 	VANDPD      (SI), Y0, Y0
 	VMOVUPD     32(SI), Y1
 	VMULPD      Y1, Y1, Y2
@@ -17795,23 +17869,23 @@ tile:
 	VDIVPD      Y0, Y1, Y0
 	VMULPD      Y0, Y0, Y2
 	VMULPD      Y2, Y2, Y3
-	VMOVUPD     literals<>+1312(SB), Y4
-	VFMADD231PD literals<>+1248(SB), Y3, Y4
-	VMOVUPD     literals<>+1344(SB), Y5
-	VFMADD231PD literals<>+1280(SB), Y3, Y5
-	VFMADD213PD literals<>+1376(SB), Y3, Y4
-	VFMADD213PD literals<>+1408(SB), Y3, Y5
-	VFMADD213PD literals<>+1440(SB), Y3, Y4
-	VFMADD213PD literals<>+1472(SB), Y3, Y5
-	VFMADD213PD literals<>+1504(SB), Y3, Y4
-	VFMADD213PD literals<>+1536(SB), Y3, Y5
-	VFMADD213PD literals<>+1568(SB), Y4, Y3
+	VMOVUPD     5248(R9), Y4
+	VFMADD231PD 4992(R9), Y3, Y4
+	VMOVUPD     5376(R9), Y5
+	VFMADD231PD 5120(R9), Y3, Y5
+	VFMADD213PD 5504(R9), Y3, Y4
+	VFMADD213PD 5632(R9), Y3, Y5
+	VFMADD213PD 5760(R9), Y3, Y4
+	VFMADD213PD 5888(R9), Y3, Y5
+	VFMADD213PD 6016(R9), Y3, Y4
+	VFMADD213PD 6144(R9), Y3, Y5
+	VFMADD213PD 6272(R9), Y4, Y3
 	VFMADD231PD Y2, Y5, Y3
 	VMULPD      Y3, Y0, Y0
-	VANDPD      literals<>+32(SB), Y1, Y1
-	VORPD       literals<>+1600(SB), Y1, Y1
+	VANDPD      128(R9), Y1, Y1
+	VORPD       6400(R9), Y1, Y1
 	VMOVUPD     (SI), Y2
-	VCMPPD      $0x11, literals<>+0(SB), Y2, Y2
+	VCMPPD      $0x11, (R9), Y2, Y2
 	VSUBPD      Y0, Y1, Y1
 	VXORPD      Y0, Y1, Y1
 	VANDPD      Y1, Y2, Y1
@@ -17828,27 +17902,29 @@ tile:
 TEXT ·uniform4AVX2(SB), $0-16
 	// a0 = four uniform numbers of 32 bits, at the counter a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+1632(SB), Y0
+	ADDQ         R11, SI
+	VMOVUPD      6528(R9), Y0
 	VPMULUDQ     (SI), Y0, Y1
 	VBROADCASTSD 168(AX), Y2
-	VMOVUPD      literals<>+1664(SB), Y3
+	VMOVUPD      6656(R9), Y3
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y4
 	VBROADCASTSD 160(AX), Y5
@@ -17859,9 +17935,9 @@ tile:
 	VBROADCASTSD 152(AX), Y7
 	VXORPD       32(SI), Y7, Y8
 	VXORPD       Y8, Y5, Y5
-	VMOVUPD      literals<>+1696(SB), Y8
+	VMOVUPD      6784(R9), Y8
 	VPADDQ       Y8, Y6, Y6
-	VMOVUPD      literals<>+1728(SB), Y9
+	VMOVUPD      6912(R9), Y9
 	VPADDQ       Y9, Y7, Y7
 	VPMULUDQ     Y0, Y4, Y4
 	VPMULUDQ     Y3, Y5, Y5
@@ -17953,9 +18029,9 @@ tile:
 	VXORPD       Y1, Y4, Y1
 	VPSLLQ       $0x20, Y2, Y2
 	VPSRLQ       $0x0c, Y2, Y2
-	VMOVUPD      literals<>+96(SB), Y4
+	VMOVUPD      384(R9), Y4
 	VORPD        Y4, Y2, Y2
-	VMOVUPD      literals<>+1760(SB), Y5
+	VMOVUPD      7040(R9), Y5
 	VSUBPD       Y5, Y2, Y2
 	VMOVUPD      Y2, (CX)
 	VPSLLQ       $0x20, Y3, Y2
@@ -17984,27 +18060,29 @@ tile:
 TEXT ·uniform2AVX2(SB), $0-16
 	// a0 = two uniform numbers of 52 bits, at the counter a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+1632(SB), Y0
+	ADDQ         R11, SI
+	VMOVUPD      6528(R9), Y0
 	VPMULUDQ     (SI), Y0, Y1
 	VBROADCASTSD 168(AX), Y2
-	VMOVUPD      literals<>+1664(SB), Y3
+	VMOVUPD      6656(R9), Y3
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y4
 	VBROADCASTSD 160(AX), Y5
@@ -18015,9 +18093,9 @@ tile:
 	VBROADCASTSD 152(AX), Y7
 	VXORPD       32(SI), Y7, Y8
 	VXORPD       Y8, Y5, Y5
-	VMOVUPD      literals<>+1696(SB), Y8
+	VMOVUPD      6784(R9), Y8
 	VPADDQ       Y8, Y6, Y6
-	VMOVUPD      literals<>+1728(SB), Y9
+	VMOVUPD      6912(R9), Y9
 	VPADDQ       Y9, Y7, Y7
 	VPMULUDQ     Y0, Y4, Y4
 	VPMULUDQ     Y3, Y5, Y5
@@ -18107,14 +18185,14 @@ tile:
 	VPSRLQ       $0x20, Y0, Y4
 	VXORPD       Y7, Y1, Y1
 	VXORPD       Y1, Y4, Y1
-	VMOVUPD      literals<>+1792(SB), Y4
+	VMOVUPD      7168(R9), Y4
 	VANDPD       Y4, Y3, Y3
 	VPSLLQ       $0x20, Y2, Y2
 	VORPD        Y3, Y2, Y2
 	VPSRLQ       $0x0c, Y2, Y2
-	VMOVUPD      literals<>+96(SB), Y3
+	VMOVUPD      384(R9), Y3
 	VORPD        Y3, Y2, Y2
-	VMOVUPD      literals<>+1824(SB), Y5
+	VMOVUPD      7296(R9), Y5
 	VSUBPD       Y5, Y2, Y2
 	VMOVUPD      Y2, (CX)
 	VANDPD       Y4, Y0, Y0
@@ -18135,74 +18213,76 @@ tile:
 TEXT ·gaussian1AVX2(SB), $0-16
 	// a0 = normal numbers from the two uniform ones a1 (Box-Muller)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+1856(SB), Y0
+	ADDQ         R11, SI
+	VMOVUPD      7424(R9), Y0
 	VPADDQ       (SI), Y0, Y0
 	VPSRLQ       $0x34, Y0, Y1
-	VORPD        literals<>+1888(SB), Y1, Y1
-	VSUBPD       literals<>+1920(SB), Y1, Y1
-	VANDPD       literals<>+1952(SB), Y0, Y0
-	VPADDQ       literals<>+128(SB), Y0, Y0
-	VMOVUPD      literals<>+96(SB), Y2
+	VORPD        7552(R9), Y1, Y1
+	VSUBPD       7680(R9), Y1, Y1
+	VANDPD       7808(R9), Y0, Y0
+	VPADDQ       512(R9), Y0, Y0
+	VMOVUPD      384(R9), Y2
 	VSUBPD       Y2, Y0, Y3
 	VADDPD       Y2, Y0, Y0
 	VDIVPD       Y0, Y3, Y0
 	VMULPD       Y0, Y0, Y3
 	VMULPD       Y3, Y3, Y4
-	VMOVUPD      literals<>+2048(SB), Y5
-	VFMADD231PD  literals<>+1984(SB), Y4, Y5
-	VMOVUPD      literals<>+2080(SB), Y6
-	VFMADD231PD  literals<>+2016(SB), Y4, Y6
-	VFMADD213PD  literals<>+2112(SB), Y4, Y5
-	VFMADD213PD  literals<>+2144(SB), Y4, Y6
-	VFMADD213PD  literals<>+2176(SB), Y4, Y5
-	VFMADD213PD  literals<>+2208(SB), Y4, Y6
-	VFMADD213PD  literals<>+2240(SB), Y4, Y5
-	VFMADD213PD  literals<>+2272(SB), Y6, Y4
+	VMOVUPD      8192(R9), Y5
+	VFMADD231PD  7936(R9), Y4, Y5
+	VMOVUPD      8320(R9), Y6
+	VFMADD231PD  8064(R9), Y4, Y6
+	VFMADD213PD  8448(R9), Y4, Y5
+	VFMADD213PD  8576(R9), Y4, Y6
+	VFMADD213PD  8704(R9), Y4, Y5
+	VFMADD213PD  8832(R9), Y4, Y6
+	VFMADD213PD  8960(R9), Y4, Y5
+	VFMADD213PD  9088(R9), Y6, Y4
 	VFMADD231PD  Y3, Y5, Y4
-	VMULPD       literals<>+2304(SB), Y1, Y1
+	VMULPD       9216(R9), Y1, Y1
 	VFMADD231PD  Y4, Y0, Y1
-	VMULPD       literals<>+2336(SB), Y1, Y0
+	VMULPD       9344(R9), Y1, Y0
 	VSQRTPD      Y0, Y0
-	VMOVUPD      literals<>+2368(SB), Y1
-	VMOVUPD      literals<>+2400(SB), Y3
+	VMOVUPD      9472(R9), Y1
+	VMOVUPD      9600(R9), Y3
 	VFMADD231PD  32(SI), Y1, Y3
 	VMULPD       Y3, Y3, Y1
 	VMULPD       Y1, Y1, Y4
-	VMOVUPD      literals<>+512(SB), Y5
-	VFMADD231PD  literals<>+448(SB), Y4, Y5
-	VMOVUPD      literals<>+544(SB), Y6
-	VFMADD231PD  literals<>+480(SB), Y4, Y6
-	VFMADD213PD  literals<>+576(SB), Y4, Y5
-	VFMADD213PD  literals<>+608(SB), Y4, Y6
-	VFMADD213PD  literals<>+640(SB), Y4, Y5
-	VFMADD213PD  literals<>+192(SB), Y4, Y6
+	VMOVUPD      2048(R9), Y5
+	VFMADD231PD  1792(R9), Y4, Y5
+	VMOVUPD      2176(R9), Y6
+	VFMADD231PD  1920(R9), Y4, Y6
+	VFMADD213PD  2304(R9), Y4, Y5
+	VFMADD213PD  2432(R9), Y4, Y6
+	VFMADD213PD  2560(R9), Y4, Y5
+	VFMADD213PD  768(R9), Y4, Y6
 	VFMADD213PD  Y2, Y5, Y4
 	VFMADD231PD  Y1, Y6, Y4
 	VMULPD       Y1, Y1, Y5
-	VMOVUPD      literals<>+736(SB), Y6
-	VFMADD231PD  literals<>+672(SB), Y5, Y6
-	VMOVUPD      literals<>+768(SB), Y7
-	VFMADD231PD  literals<>+704(SB), Y5, Y7
-	VFMADD213PD  literals<>+800(SB), Y5, Y6
-	VFMADD213PD  literals<>+832(SB), Y5, Y7
-	VFMADD213PD  literals<>+864(SB), Y5, Y6
+	VMOVUPD      2944(R9), Y6
+	VFMADD231PD  2688(R9), Y5, Y6
+	VMOVUPD      3072(R9), Y7
+	VFMADD231PD  2816(R9), Y5, Y7
+	VFMADD213PD  3200(R9), Y5, Y6
+	VFMADD213PD  3328(R9), Y5, Y7
+	VFMADD213PD  3456(R9), Y5, Y6
 	VFMADD231PD  Y5, Y7, Y2
 	VFMADD231PD  Y1, Y6, Y2
 	VMULPD       Y2, Y3, Y1
@@ -18225,74 +18305,76 @@ tile:
 TEXT ·gaussian2AVX2(SB), $0-16
 	// a0 = normal numbers from the two uniform ones a1 (Box-Muller)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+1856(SB), Y0
+	ADDQ         R11, SI
+	VMOVUPD      7424(R9), Y0
 	VPADDQ       (SI), Y0, Y0
 	VPSRLQ       $0x34, Y0, Y1
-	VORPD        literals<>+1888(SB), Y1, Y1
-	VSUBPD       literals<>+1920(SB), Y1, Y1
-	VANDPD       literals<>+1952(SB), Y0, Y0
-	VPADDQ       literals<>+128(SB), Y0, Y0
-	VMOVUPD      literals<>+96(SB), Y2
+	VORPD        7552(R9), Y1, Y1
+	VSUBPD       7680(R9), Y1, Y1
+	VANDPD       7808(R9), Y0, Y0
+	VPADDQ       512(R9), Y0, Y0
+	VMOVUPD      384(R9), Y2
 	VSUBPD       Y2, Y0, Y3
 	VADDPD       Y2, Y0, Y0
 	VDIVPD       Y0, Y3, Y0
 	VMULPD       Y0, Y0, Y3
 	VMULPD       Y3, Y3, Y4
-	VMOVUPD      literals<>+2048(SB), Y5
-	VFMADD231PD  literals<>+1984(SB), Y4, Y5
-	VMOVUPD      literals<>+2080(SB), Y6
-	VFMADD231PD  literals<>+2016(SB), Y4, Y6
-	VFMADD213PD  literals<>+2112(SB), Y4, Y5
-	VFMADD213PD  literals<>+2144(SB), Y4, Y6
-	VFMADD213PD  literals<>+2176(SB), Y4, Y5
-	VFMADD213PD  literals<>+2208(SB), Y4, Y6
-	VFMADD213PD  literals<>+2240(SB), Y4, Y5
-	VFMADD213PD  literals<>+2272(SB), Y6, Y4
+	VMOVUPD      8192(R9), Y5
+	VFMADD231PD  7936(R9), Y4, Y5
+	VMOVUPD      8320(R9), Y6
+	VFMADD231PD  8064(R9), Y4, Y6
+	VFMADD213PD  8448(R9), Y4, Y5
+	VFMADD213PD  8576(R9), Y4, Y6
+	VFMADD213PD  8704(R9), Y4, Y5
+	VFMADD213PD  8832(R9), Y4, Y6
+	VFMADD213PD  8960(R9), Y4, Y5
+	VFMADD213PD  9088(R9), Y6, Y4
 	VFMADD231PD  Y3, Y5, Y4
-	VMULPD       literals<>+2304(SB), Y1, Y1
+	VMULPD       9216(R9), Y1, Y1
 	VFMADD231PD  Y4, Y0, Y1
-	VMULPD       literals<>+2336(SB), Y1, Y0
+	VMULPD       9344(R9), Y1, Y0
 	VSQRTPD      Y0, Y0
-	VMOVUPD      literals<>+2368(SB), Y1
-	VMOVUPD      literals<>+2400(SB), Y3
+	VMOVUPD      9472(R9), Y1
+	VMOVUPD      9600(R9), Y3
 	VFMADD231PD  32(SI), Y1, Y3
 	VMULPD       Y3, Y3, Y1
 	VMULPD       Y1, Y1, Y4
-	VMOVUPD      literals<>+512(SB), Y5
-	VFMADD231PD  literals<>+448(SB), Y4, Y5
-	VMOVUPD      literals<>+544(SB), Y6
-	VFMADD231PD  literals<>+480(SB), Y4, Y6
-	VFMADD213PD  literals<>+576(SB), Y4, Y5
-	VFMADD213PD  literals<>+608(SB), Y4, Y6
-	VFMADD213PD  literals<>+640(SB), Y4, Y5
-	VFMADD213PD  literals<>+192(SB), Y4, Y6
+	VMOVUPD      2048(R9), Y5
+	VFMADD231PD  1792(R9), Y4, Y5
+	VMOVUPD      2176(R9), Y6
+	VFMADD231PD  1920(R9), Y4, Y6
+	VFMADD213PD  2304(R9), Y4, Y5
+	VFMADD213PD  2432(R9), Y4, Y6
+	VFMADD213PD  2560(R9), Y4, Y5
+	VFMADD213PD  768(R9), Y4, Y6
 	VFMADD213PD  Y2, Y5, Y4
 	VFMADD231PD  Y1, Y6, Y4
 	VMULPD       Y1, Y1, Y5
-	VMOVUPD      literals<>+736(SB), Y6
-	VFMADD231PD  literals<>+672(SB), Y5, Y6
-	VMOVUPD      literals<>+768(SB), Y7
-	VFMADD231PD  literals<>+704(SB), Y5, Y7
-	VFMADD213PD  literals<>+800(SB), Y5, Y6
-	VFMADD213PD  literals<>+832(SB), Y5, Y7
-	VFMADD213PD  literals<>+864(SB), Y5, Y6
+	VMOVUPD      2944(R9), Y6
+	VFMADD231PD  2688(R9), Y5, Y6
+	VMOVUPD      3072(R9), Y7
+	VFMADD231PD  2816(R9), Y5, Y7
+	VFMADD213PD  3200(R9), Y5, Y6
+	VFMADD213PD  3328(R9), Y5, Y7
+	VFMADD213PD  3456(R9), Y5, Y6
 	VFMADD231PD  Y5, Y7, Y2
 	VFMADD231PD  Y1, Y6, Y2
 	VMULPD       Y2, Y3, Y1
@@ -18319,55 +18401,57 @@ tile:
 TEXT ·acceptAVX2(SB), $0-16
 	// a0 = 1 if log a2 < a1, else 0
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R11, CX
+	ADDQ        R12, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R12, SI
+	ADDQ        R13, SI
 	MOVQ        (R9)(BX*8), R8
-	ADDQ        R13, R8
-	VMOVUPD     literals<>+1856(SB), Y0
+	ADDQ        R14, R8
+	VMOVUPD     7424(R11), Y0
 	VPADDQ      (R8), Y0, Y0
 	VPSRLQ      $0x34, Y0, Y1
-	VORPD       literals<>+1888(SB), Y1, Y1
-	VSUBPD      literals<>+1920(SB), Y1, Y1
-	VANDPD      literals<>+1952(SB), Y0, Y0
-	VPADDQ      literals<>+128(SB), Y0, Y0
-	VMOVUPD     literals<>+96(SB), Y2
+	VORPD       7552(R11), Y1, Y1
+	VSUBPD      7680(R11), Y1, Y1
+	VANDPD      7808(R11), Y0, Y0
+	VPADDQ      512(R11), Y0, Y0
+	VMOVUPD     384(R11), Y2
 	VSUBPD      Y2, Y0, Y3
 	VADDPD      Y2, Y0, Y0
 	VDIVPD      Y0, Y3, Y0
 	VMULPD      Y0, Y0, Y3
 	VMULPD      Y3, Y3, Y4
-	VMOVUPD     literals<>+2048(SB), Y5
-	VFMADD231PD literals<>+1984(SB), Y4, Y5
-	VMOVUPD     literals<>+2080(SB), Y6
-	VFMADD231PD literals<>+2016(SB), Y4, Y6
-	VFMADD213PD literals<>+2112(SB), Y4, Y5
-	VFMADD213PD literals<>+2144(SB), Y4, Y6
-	VFMADD213PD literals<>+2176(SB), Y4, Y5
-	VFMADD213PD literals<>+2208(SB), Y4, Y6
-	VFMADD213PD literals<>+2240(SB), Y4, Y5
-	VFMADD213PD literals<>+2272(SB), Y6, Y4
+	VMOVUPD     8192(R11), Y5
+	VFMADD231PD 7936(R11), Y4, Y5
+	VMOVUPD     8320(R11), Y6
+	VFMADD231PD 8064(R11), Y4, Y6
+	VFMADD213PD 8448(R11), Y4, Y5
+	VFMADD213PD 8576(R11), Y4, Y6
+	VFMADD213PD 8704(R11), Y4, Y5
+	VFMADD213PD 8832(R11), Y4, Y6
+	VFMADD213PD 8960(R11), Y4, Y5
+	VFMADD213PD 9088(R11), Y6, Y4
 	VFMADD231PD Y3, Y5, Y4
-	VMULPD      literals<>+2304(SB), Y1, Y1
+	VMULPD      9216(R11), Y1, Y1
 	VFMADD231PD Y4, Y0, Y1
 	VCMPPD      $0x11, (SI), Y1, Y0
 	VANDPD      Y2, Y0, Y0
@@ -19193,31 +19277,33 @@ tile:
 TEXT ·polar1AVX2(SB), $0-16
 	// starts the hit a0: α = K0 |w|, and w becomes ŵ
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      128(CX), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPD      160(CX), Y2
 	VFMADD231PD  Y2, Y2, Y1
-	VMOVUPD      literals<>+2432(SB), Y3
+	VMOVUPD      9728(DI), Y3
 	VCMPPD       $0x11, Y3, Y1, Y4
-	VXORPD       literals<>+2464(SB), Y0, Y5
+	VXORPD       9856(DI), Y0, Y5
 	VANDPD       Y5, Y4, Y4
 	VXORPD       Y4, Y0, Y0
 	VCMPPD       $0x11, Y3, Y1, Y3
-	VXORPD       literals<>+2496(SB), Y1, Y4
+	VXORPD       9984(DI), Y1, Y4
 	VANDPD       Y4, Y3, Y3
 	VXORPD       Y3, Y1, Y1
 	VSQRTPD      Y1, Y1
-	VMOVUPD      literals<>+96(SB), Y3
+	VMOVUPD      384(DI), Y3
 	VDIVPD       Y1, Y3, Y4
 	VBROADCASTSD 144(AX), Y5
 	VMULPD       Y1, Y5, Y1
@@ -19238,32 +19324,34 @@ tile:
 TEXT ·reflect1AVX2(SB), $0-16
 	// replaces w in a0 by ŵ†², which keeps the action
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        DI, CX
+	ADDQ        R8, CX
 	VMOVUPD     128(CX), Y0
 	VMULPD      Y0, Y0, Y1
 	VMOVUPD     160(CX), Y2
 	VFMADD231PD Y2, Y2, Y1
-	VMOVUPD     literals<>+2432(SB), Y3
+	VMOVUPD     9728(DI), Y3
 	VCMPPD      $0x11, Y3, Y1, Y4
-	VXORPD      literals<>+2464(SB), Y0, Y5
+	VXORPD      9856(DI), Y0, Y5
 	VANDPD      Y5, Y4, Y4
 	VXORPD      Y4, Y0, Y0
 	VCMPPD      $0x11, Y3, Y1, Y3
-	VXORPD      literals<>+2496(SB), Y1, Y4
+	VXORPD      9984(DI), Y1, Y4
 	VANDPD      Y4, Y3, Y3
 	VXORPD      Y3, Y1, Y1
 	VADDPD      Y0, Y0, Y3
 	VDIVPD      Y1, Y3, Y1
-	VMOVUPD     literals<>+2528(SB), Y3
+	VMOVUPD     10112(DI), Y3
 	VFMADD213PD Y3, Y1, Y0
 	VMOVUPD     Y0, 128(CX)
 	VMULPD      Y1, Y3, Y0
@@ -19280,16 +19368,18 @@ tile:
 TEXT ·polar2AVX2(SB), $0-16
 	// starts the hit a0: α = K0 |w|, and w becomes ŵ
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      128(CX), Y0
 	VMULPD       Y0, Y0, Y1
 	VMOVUPD      160(CX), Y2
@@ -19298,17 +19388,17 @@ tile:
 	VFMADD231PD  Y3, Y3, Y1
 	VMOVUPD      224(CX), Y4
 	VFMADD231PD  Y4, Y4, Y1
-	VMOVUPD      literals<>+2432(SB), Y5
+	VMOVUPD      9728(DI), Y5
 	VCMPPD       $0x11, Y5, Y1, Y6
-	VXORPD       literals<>+2464(SB), Y0, Y7
+	VXORPD       9856(DI), Y0, Y7
 	VANDPD       Y7, Y6, Y6
 	VXORPD       Y6, Y0, Y0
 	VCMPPD       $0x11, Y5, Y1, Y5
-	VXORPD       literals<>+2496(SB), Y1, Y6
+	VXORPD       9984(DI), Y1, Y6
 	VANDPD       Y6, Y5, Y5
 	VXORPD       Y5, Y1, Y1
 	VSQRTPD      Y1, Y1
-	VMOVUPD      literals<>+96(SB), Y5
+	VMOVUPD      384(DI), Y5
 	VDIVPD       Y1, Y5, Y6
 	VBROADCASTSD 144(AX), Y7
 	VMULPD       Y1, Y7, Y1
@@ -19333,16 +19423,18 @@ tile:
 TEXT ·reflect2AVX2(SB), $0-16
 	// replaces w in a0 by ŵ†², which keeps the action
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        DI, CX
+	ADDQ        R8, CX
 	VMOVUPD     128(CX), Y0
 	VMULPD      Y0, Y0, Y1
 	VMOVUPD     160(CX), Y2
@@ -19351,18 +19443,18 @@ tile:
 	VFMADD231PD Y3, Y3, Y1
 	VMOVUPD     224(CX), Y4
 	VFMADD231PD Y4, Y4, Y1
-	VMOVUPD     literals<>+2432(SB), Y5
+	VMOVUPD     9728(DI), Y5
 	VCMPPD      $0x11, Y5, Y1, Y6
-	VXORPD      literals<>+2464(SB), Y0, Y7
+	VXORPD      9856(DI), Y0, Y7
 	VANDPD      Y7, Y6, Y6
 	VXORPD      Y6, Y0, Y0
 	VCMPPD      $0x11, Y5, Y1, Y5
-	VXORPD      literals<>+2496(SB), Y1, Y6
+	VXORPD      9984(DI), Y1, Y6
 	VANDPD      Y6, Y5, Y5
 	VXORPD      Y5, Y1, Y1
 	VADDPD      Y0, Y0, Y5
 	VDIVPD      Y1, Y5, Y1
-	VMOVUPD     literals<>+2528(SB), Y5
+	VMOVUPD     10112(DI), Y5
 	VFMADD213PD Y5, Y1, Y0
 	VMOVUPD     Y0, 128(CX)
 	VMULPD      Y1, Y5, Y0
@@ -19383,96 +19475,98 @@ tile:
 TEXT ·draw2AVX2(SB), $0-16
 	// tries the uniform numbers a1 for x_0 with the density √(1 - x_0²) exp(α x_0)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+1856(SB), Y0
+	ADDQ         R11, SI
+	VMOVUPD      7424(R9), Y0
 	VPADDQ       (SI), Y0, Y1
 	VPSRLQ       $0x34, Y1, Y2
-	VORPD        literals<>+1888(SB), Y2, Y2
-	VSUBPD       literals<>+1920(SB), Y2, Y2
-	VANDPD       literals<>+1952(SB), Y1, Y1
-	VPADDQ       literals<>+128(SB), Y1, Y1
-	VMOVUPD      literals<>+96(SB), Y3
+	VORPD        7552(R9), Y2, Y2
+	VSUBPD       7680(R9), Y2, Y2
+	VANDPD       7808(R9), Y1, Y1
+	VPADDQ       512(R9), Y1, Y1
+	VMOVUPD      384(R9), Y3
 	VSUBPD       Y3, Y1, Y4
 	VADDPD       Y3, Y1, Y1
 	VDIVPD       Y1, Y4, Y1
 	VMULPD       Y1, Y1, Y4
 	VMULPD       Y4, Y4, Y5
-	VMOVUPD      literals<>+2048(SB), Y6
-	VFMADD231PD  literals<>+1984(SB), Y5, Y6
-	VMOVUPD      literals<>+2080(SB), Y7
-	VFMADD231PD  literals<>+2016(SB), Y5, Y7
-	VFMADD213PD  literals<>+2112(SB), Y5, Y6
-	VFMADD213PD  literals<>+2144(SB), Y5, Y7
-	VFMADD213PD  literals<>+2176(SB), Y5, Y6
-	VFMADD213PD  literals<>+2208(SB), Y5, Y7
-	VFMADD213PD  literals<>+2240(SB), Y5, Y6
-	VFMADD213PD  literals<>+2272(SB), Y7, Y5
+	VMOVUPD      8192(R9), Y6
+	VFMADD231PD  7936(R9), Y5, Y6
+	VMOVUPD      8320(R9), Y7
+	VFMADD231PD  8064(R9), Y5, Y7
+	VFMADD213PD  8448(R9), Y5, Y6
+	VFMADD213PD  8576(R9), Y5, Y7
+	VFMADD213PD  8704(R9), Y5, Y6
+	VFMADD213PD  8832(R9), Y5, Y7
+	VFMADD213PD  8960(R9), Y5, Y6
+	VFMADD213PD  9088(R9), Y7, Y5
 	VFMADD231PD  Y4, Y6, Y5
-	VMULPD       literals<>+2304(SB), Y2, Y2
+	VMULPD       9216(R9), Y2, Y2
 	VFMADD231PD  Y5, Y1, Y2
 	VPADDQ       32(SI), Y0, Y0
 	VPSRLQ       $0x34, Y0, Y1
-	VORPD        literals<>+1888(SB), Y1, Y1
-	VSUBPD       literals<>+1920(SB), Y1, Y1
-	VANDPD       literals<>+1952(SB), Y0, Y0
-	VPADDQ       literals<>+128(SB), Y0, Y0
+	VORPD        7552(R9), Y1, Y1
+	VSUBPD       7680(R9), Y1, Y1
+	VANDPD       7808(R9), Y0, Y0
+	VPADDQ       512(R9), Y0, Y0
 	VSUBPD       Y3, Y0, Y4
 	VADDPD       Y3, Y0, Y0
 	VDIVPD       Y0, Y4, Y0
 	VMULPD       Y0, Y0, Y4
 	VMULPD       Y4, Y4, Y5
-	VMOVUPD      literals<>+2048(SB), Y6
-	VFMADD231PD  literals<>+1984(SB), Y5, Y6
-	VMOVUPD      literals<>+2080(SB), Y7
-	VFMADD231PD  literals<>+2016(SB), Y5, Y7
-	VFMADD213PD  literals<>+2112(SB), Y5, Y6
-	VFMADD213PD  literals<>+2144(SB), Y5, Y7
-	VFMADD213PD  literals<>+2176(SB), Y5, Y6
-	VFMADD213PD  literals<>+2208(SB), Y5, Y7
-	VFMADD213PD  literals<>+2240(SB), Y5, Y6
-	VFMADD213PD  literals<>+2272(SB), Y7, Y5
+	VMOVUPD      8192(R9), Y6
+	VFMADD231PD  7936(R9), Y5, Y6
+	VMOVUPD      8320(R9), Y7
+	VFMADD231PD  8064(R9), Y5, Y7
+	VFMADD213PD  8448(R9), Y5, Y6
+	VFMADD213PD  8576(R9), Y5, Y7
+	VFMADD213PD  8704(R9), Y5, Y6
+	VFMADD213PD  8832(R9), Y5, Y7
+	VFMADD213PD  8960(R9), Y5, Y6
+	VFMADD213PD  9088(R9), Y7, Y5
 	VFMADD231PD  Y4, Y6, Y5
-	VMULPD       literals<>+2304(SB), Y1, Y1
+	VMULPD       9216(R9), Y1, Y1
 	VFMADD231PD  Y5, Y0, Y1
-	VMOVUPD      literals<>+2368(SB), Y0
-	VMOVUPD      literals<>+2400(SB), Y4
+	VMOVUPD      9472(R9), Y0
+	VMOVUPD      9600(R9), Y4
 	VFMADD231PD  64(SI), Y0, Y4
 	VMULPD       Y4, Y4, Y0
 	VMULPD       Y0, Y0, Y5
-	VMOVUPD      literals<>+512(SB), Y6
-	VFMADD231PD  literals<>+448(SB), Y5, Y6
-	VMOVUPD      literals<>+544(SB), Y7
-	VFMADD231PD  literals<>+480(SB), Y5, Y7
-	VFMADD213PD  literals<>+576(SB), Y5, Y6
-	VFMADD213PD  literals<>+608(SB), Y5, Y7
-	VFMADD213PD  literals<>+640(SB), Y5, Y6
-	VFMADD213PD  literals<>+192(SB), Y5, Y7
+	VMOVUPD      2048(R9), Y6
+	VFMADD231PD  1792(R9), Y5, Y6
+	VMOVUPD      2176(R9), Y7
+	VFMADD231PD  1920(R9), Y5, Y7
+	VFMADD213PD  2304(R9), Y5, Y6
+	VFMADD213PD  2432(R9), Y5, Y7
+	VFMADD213PD  2560(R9), Y5, Y6
+	VFMADD213PD  768(R9), Y5, Y7
 	VFMADD213PD  Y3, Y6, Y5
 	VFMADD231PD  Y0, Y7, Y5
 	VMULPD       Y0, Y0, Y6
-	VMOVUPD      literals<>+736(SB), Y7
-	VFMADD231PD  literals<>+672(SB), Y6, Y7
-	VMOVUPD      literals<>+768(SB), Y8
-	VFMADD231PD  literals<>+704(SB), Y6, Y8
-	VFMADD213PD  literals<>+800(SB), Y6, Y7
-	VFMADD213PD  literals<>+832(SB), Y6, Y8
-	VFMADD213PD  literals<>+864(SB), Y6, Y7
+	VMOVUPD      2944(R9), Y7
+	VFMADD231PD  2688(R9), Y6, Y7
+	VMOVUPD      3072(R9), Y8
+	VFMADD231PD  2816(R9), Y6, Y8
+	VFMADD213PD  3200(R9), Y6, Y7
+	VFMADD213PD  3328(R9), Y6, Y8
+	VFMADD213PD  3456(R9), Y6, Y7
 	VFMADD213PD  Y3, Y8, Y6
 	VFMADD231PD  Y0, Y7, Y6
 	VMULPD       Y6, Y4, Y0
@@ -19481,23 +19575,23 @@ tile:
 	VMULPD       Y4, Y4, Y0
 	VFMADD213PD  Y2, Y0, Y1
 	VMOVUPD      32(CX), Y4
-	VMOVUPD      literals<>+2560(SB), Y5
+	VMOVUPD      10240(R9), Y5
 	VMAXPD       Y5, Y4, Y6
-	VMULPD       literals<>+2528(SB), Y6, Y6
+	VMULPD       10112(R9), Y6, Y6
 	VDIVPD       Y6, Y1, Y1
 	VMOVUPD      Y3, Y6
-	VFMADD231PD  literals<>+192(SB), Y1, Y6
+	VFMADD231PD  768(R9), Y1, Y6
 	VMOVUPD      96(SI), Y7
 	VMULPD       Y7, Y7, Y7
 	VCMPPD       $0x11, Y7, Y6, Y6
 	VMOVUPD      32(SI), Y7
 	VSQRTPD      Y7, Y7
-	VMOVUPD      literals<>+2336(SB), Y8
+	VMOVUPD      9344(R9), Y8
 	VFMADD213PD  Y3, Y8, Y0
 	VFMADD231PD  Y0, Y7, Y3
 	VFMADD231PD  Y3, Y4, Y2
-	VXORPD       literals<>+32(SB), Y2, Y0
-	VMOVUPD      literals<>+0(SB), Y2
+	VXORPD       128(R9), Y2, Y0
+	VMOVUPD      (R9), Y2
 	VCMPPD       $0x11, Y2, Y0, Y0
 	VCMPPD       $0x11, Y5, Y4, Y4
 	VXORPD       Y6, Y0, Y0
@@ -19526,61 +19620,63 @@ tile:
 TEXT ·finish2AVX2(SB), $0-16
 	// completes x by the uniform numbers a1, and replaces ŵ in a0 by x ŵ†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+2272(SB), Y0
+	ADDQ         R11, SI
+	VMOVUPD      9088(R9), Y0
 	VMOVUPD      64(CX), Y1
 	VSUBPD       Y1, Y0, Y2
 	VMULPD       Y2, Y1, Y2
 	VSQRTPD      Y2, Y2
 	VADDPD       Y2, Y2, Y3
-	VMOVUPD      literals<>+96(SB), Y4
+	VMOVUPD      384(R9), Y4
 	VMOVUPD      (SI), Y5
 	VSUBPD       Y5, Y4, Y6
 	VMULPD       Y6, Y5, Y6
 	VSQRTPD      Y6, Y6
 	VMULPD       Y6, Y3, Y3
 	VSUBPD       Y1, Y4, Y1
-	VFMADD213PD  literals<>+2528(SB), Y0, Y5
+	VFMADD213PD  10112(R9), Y0, Y5
 	VMULPD       Y5, Y2, Y0
-	VMOVUPD      literals<>+2368(SB), Y2
-	VMOVUPD      literals<>+2400(SB), Y5
+	VMOVUPD      9472(R9), Y2
+	VMOVUPD      9600(R9), Y5
 	VFMADD231PD  32(SI), Y2, Y5
 	VMULPD       Y5, Y5, Y2
 	VMULPD       Y2, Y2, Y6
-	VMOVUPD      literals<>+512(SB), Y7
-	VFMADD231PD  literals<>+448(SB), Y6, Y7
-	VMOVUPD      literals<>+544(SB), Y8
-	VFMADD231PD  literals<>+480(SB), Y6, Y8
-	VFMADD213PD  literals<>+576(SB), Y6, Y7
-	VFMADD213PD  literals<>+608(SB), Y6, Y8
-	VFMADD213PD  literals<>+640(SB), Y6, Y7
-	VFMADD213PD  literals<>+192(SB), Y6, Y8
+	VMOVUPD      2048(R9), Y7
+	VFMADD231PD  1792(R9), Y6, Y7
+	VMOVUPD      2176(R9), Y8
+	VFMADD231PD  1920(R9), Y6, Y8
+	VFMADD213PD  2304(R9), Y6, Y7
+	VFMADD213PD  2432(R9), Y6, Y8
+	VFMADD213PD  2560(R9), Y6, Y7
+	VFMADD213PD  768(R9), Y6, Y8
 	VFMADD213PD  Y4, Y7, Y6
 	VFMADD231PD  Y2, Y8, Y6
 	VMULPD       Y2, Y2, Y7
-	VMOVUPD      literals<>+736(SB), Y8
-	VFMADD231PD  literals<>+672(SB), Y7, Y8
-	VMOVUPD      literals<>+768(SB), Y9
-	VFMADD231PD  literals<>+704(SB), Y7, Y9
-	VFMADD213PD  literals<>+800(SB), Y7, Y8
-	VFMADD213PD  literals<>+832(SB), Y7, Y9
-	VFMADD213PD  literals<>+864(SB), Y7, Y8
+	VMOVUPD      2944(R9), Y8
+	VFMADD231PD  2688(R9), Y7, Y8
+	VMOVUPD      3072(R9), Y9
+	VFMADD231PD  2816(R9), Y7, Y9
+	VFMADD213PD  3200(R9), Y7, Y8
+	VFMADD213PD  3328(R9), Y7, Y9
+	VFMADD213PD  3456(R9), Y7, Y8
 	VFMADD231PD  Y7, Y9, Y4
 	VFMADD231PD  Y2, Y8, Y4
 	VMULPD       Y4, Y5, Y2
@@ -19629,54 +19725,56 @@ tile:
 TEXT ·draw1AVX2(SB), $0-16
 	// tries the uniform numbers a1 for x = e^{iθ} with the density exp(α cos θ)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      32(CX), Y0
 	VADDPD       Y0, Y0, Y0
-	VMOVUPD      literals<>+96(SB), Y1
+	VMOVUPD      384(R9), Y1
 	VMOVUPD      Y1, Y2
 	VFMADD231PD  Y0, Y0, Y2
 	VSQRTPD      Y2, Y2
 	VADDPD       Y2, Y0, Y2
 	VDIVPD       Y2, Y1, Y2
-	VMOVUPD      literals<>+2368(SB), Y3
-	VMOVUPD      literals<>+2400(SB), Y4
+	VMOVUPD      9472(R9), Y3
+	VMOVUPD      9600(R9), Y4
 	VFMADD231PD  (SI), Y3, Y4
 	VMULPD       Y4, Y4, Y3
 	VMULPD       Y3, Y3, Y5
-	VMOVUPD      literals<>+512(SB), Y6
-	VFMADD231PD  literals<>+448(SB), Y5, Y6
-	VMOVUPD      literals<>+544(SB), Y7
-	VFMADD231PD  literals<>+480(SB), Y5, Y7
-	VFMADD213PD  literals<>+576(SB), Y5, Y6
-	VFMADD213PD  literals<>+608(SB), Y5, Y7
-	VFMADD213PD  literals<>+640(SB), Y5, Y6
-	VFMADD213PD  literals<>+192(SB), Y5, Y7
+	VMOVUPD      2048(R9), Y6
+	VFMADD231PD  1792(R9), Y5, Y6
+	VMOVUPD      2176(R9), Y7
+	VFMADD231PD  1920(R9), Y5, Y7
+	VFMADD213PD  2304(R9), Y5, Y6
+	VFMADD213PD  2432(R9), Y5, Y7
+	VFMADD213PD  2560(R9), Y5, Y6
+	VFMADD213PD  768(R9), Y5, Y7
 	VFMADD213PD  Y1, Y6, Y5
 	VFMADD231PD  Y3, Y7, Y5
 	VMULPD       Y3, Y3, Y6
-	VMOVUPD      literals<>+736(SB), Y7
-	VFMADD231PD  literals<>+672(SB), Y6, Y7
-	VMOVUPD      literals<>+768(SB), Y8
-	VFMADD231PD  literals<>+704(SB), Y6, Y8
-	VFMADD213PD  literals<>+800(SB), Y6, Y7
-	VFMADD213PD  literals<>+832(SB), Y6, Y8
-	VFMADD213PD  literals<>+864(SB), Y6, Y7
+	VMOVUPD      2944(R9), Y7
+	VFMADD231PD  2688(R9), Y6, Y7
+	VMOVUPD      3072(R9), Y8
+	VFMADD231PD  2816(R9), Y6, Y8
+	VFMADD213PD  3200(R9), Y6, Y7
+	VFMADD213PD  3328(R9), Y6, Y8
+	VFMADD213PD  3456(R9), Y6, Y7
 	VFMADD213PD  Y1, Y8, Y6
 	VFMADD231PD  Y3, Y7, Y6
 	VMULPD       Y6, Y4, Y3
@@ -19698,29 +19796,29 @@ tile:
 	VMULPD       32(SI), Y8, Y2
 	VADDPD       Y6, Y6, Y5
 	VMULPD       Y5, Y2, Y2
-	VPADDQ       literals<>+1856(SB), Y2, Y2
+	VPADDQ       7424(R9), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y5
-	VORPD        literals<>+1888(SB), Y5, Y5
-	VSUBPD       literals<>+1920(SB), Y5, Y5
-	VANDPD       literals<>+1952(SB), Y2, Y2
-	VPADDQ       literals<>+128(SB), Y2, Y2
+	VORPD        7552(R9), Y5, Y5
+	VSUBPD       7680(R9), Y5, Y5
+	VANDPD       7808(R9), Y2, Y2
+	VPADDQ       512(R9), Y2, Y2
 	VSUBPD       Y1, Y2, Y6
 	VADDPD       Y1, Y2, Y1
 	VDIVPD       Y1, Y6, Y1
 	VMULPD       Y1, Y1, Y2
 	VMULPD       Y2, Y2, Y6
-	VMOVUPD      literals<>+2048(SB), Y8
-	VFMADD231PD  literals<>+1984(SB), Y6, Y8
-	VMOVUPD      literals<>+2080(SB), Y9
-	VFMADD231PD  literals<>+2016(SB), Y6, Y9
-	VFMADD213PD  literals<>+2112(SB), Y6, Y8
-	VFMADD213PD  literals<>+2144(SB), Y6, Y9
-	VFMADD213PD  literals<>+2176(SB), Y6, Y8
-	VFMADD213PD  literals<>+2208(SB), Y6, Y9
-	VFMADD213PD  literals<>+2240(SB), Y6, Y8
-	VFMADD213PD  literals<>+2272(SB), Y9, Y6
+	VMOVUPD      8192(R9), Y8
+	VFMADD231PD  7936(R9), Y6, Y8
+	VMOVUPD      8320(R9), Y9
+	VFMADD231PD  8064(R9), Y6, Y9
+	VFMADD213PD  8448(R9), Y6, Y8
+	VFMADD213PD  8576(R9), Y6, Y9
+	VFMADD213PD  8704(R9), Y6, Y8
+	VFMADD213PD  8832(R9), Y6, Y9
+	VFMADD213PD  8960(R9), Y6, Y8
+	VFMADD213PD  9088(R9), Y9, Y6
 	VFMADD231PD  Y2, Y8, Y6
-	VMULPD       literals<>+2304(SB), Y5, Y2
+	VMULPD       9216(R9), Y5, Y2
 	VFMADD231PD  Y6, Y1, Y2
 	VMULPD       Y4, Y4, Y1
 	VFNMADD231PD Y3, Y3, Y1
@@ -19729,7 +19827,7 @@ tile:
 	VMULPD       Y1, Y7, Y1
 	VMULPD       Y3, Y7, Y3
 	VCMPPD       $0x11, Y2, Y0, Y0
-	VMOVUPD      literals<>+0(SB), Y2
+	VMOVUPD      (R9), Y2
 	VMOVUPD      (CX), Y4
 	VCMPPD       $0x11, Y4, Y2, Y2
 	VMOVUPD      64(CX), Y5
@@ -19785,324 +19883,1296 @@ DATA literals<>+0(SB)/8, $0x0000000000000000
 DATA literals<>+8(SB)/8, $0x0000000000000000
 DATA literals<>+16(SB)/8, $0x0000000000000000
 DATA literals<>+24(SB)/8, $0x0000000000000000
-DATA literals<>+32(SB)/8, $0x8000000000000000
-DATA literals<>+40(SB)/8, $0x8000000000000000
-DATA literals<>+48(SB)/8, $0x8000000000000000
-DATA literals<>+56(SB)/8, $0x8000000000000000
-DATA literals<>+64(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+72(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+80(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+88(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+96(SB)/8, $0x3ff0000000000000
-DATA literals<>+104(SB)/8, $0x3ff0000000000000
-DATA literals<>+112(SB)/8, $0x3ff0000000000000
-DATA literals<>+120(SB)/8, $0x3ff0000000000000
-DATA literals<>+128(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+136(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+144(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+152(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+160(SB)/8, $0x3fe0000000000000
-DATA literals<>+168(SB)/8, $0x3fe0000000000000
-DATA literals<>+176(SB)/8, $0x3fe0000000000000
-DATA literals<>+184(SB)/8, $0x3fe0000000000000
-DATA literals<>+192(SB)/8, $0xbfe0000000000000
-DATA literals<>+200(SB)/8, $0xbfe0000000000000
-DATA literals<>+208(SB)/8, $0xbfe0000000000000
-DATA literals<>+216(SB)/8, $0xbfe0000000000000
-DATA literals<>+224(SB)/8, $0xbfd279a74590331d
-DATA literals<>+232(SB)/8, $0xbfd279a74590331d
-DATA literals<>+240(SB)/8, $0xbfd279a74590331d
-DATA literals<>+248(SB)/8, $0xbfd279a74590331d
-DATA literals<>+256(SB)/8, $0x3fe279a74590331d
-DATA literals<>+264(SB)/8, $0x3fe279a74590331d
-DATA literals<>+272(SB)/8, $0x3fe279a74590331d
-DATA literals<>+280(SB)/8, $0x3fe279a74590331d
-DATA literals<>+288(SB)/8, $0x3fd279a74590331d
-DATA literals<>+296(SB)/8, $0x3fd279a74590331d
-DATA literals<>+304(SB)/8, $0x3fd279a74590331d
-DATA literals<>+312(SB)/8, $0x3fd279a74590331d
-DATA literals<>+320(SB)/8, $0xbfe279a74590331d
-DATA literals<>+328(SB)/8, $0xbfe279a74590331d
-DATA literals<>+336(SB)/8, $0xbfe279a74590331d
-DATA literals<>+344(SB)/8, $0xbfe279a74590331d
-DATA literals<>+352(SB)/8, $0x3ff9000000000000
-DATA literals<>+360(SB)/8, $0x3ff9000000000000
-DATA literals<>+368(SB)/8, $0x3ff9000000000000
-DATA literals<>+376(SB)/8, $0x3ff9000000000000
-DATA literals<>+384(SB)/8, $0x0010000000000000
-DATA literals<>+392(SB)/8, $0x0010000000000000
-DATA literals<>+400(SB)/8, $0x0010000000000000
-DATA literals<>+408(SB)/8, $0x0010000000000000
-DATA literals<>+416(SB)/8, $0x00000000000005fe
-DATA literals<>+424(SB)/8, $0x00000000000005fe
-DATA literals<>+432(SB)/8, $0x00000000000005fe
-DATA literals<>+440(SB)/8, $0x00000000000005fe
-DATA literals<>+448(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+456(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+464(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+472(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+480(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+488(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+496(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+504(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+512(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+520(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+528(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+536(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+544(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+552(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+560(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+568(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+576(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+584(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+592(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+600(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+608(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+616(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+624(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+632(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+640(SB)/8, $0x3fa5555555555555
-DATA literals<>+648(SB)/8, $0x3fa5555555555555
-DATA literals<>+656(SB)/8, $0x3fa5555555555555
-DATA literals<>+664(SB)/8, $0x3fa5555555555555
-DATA literals<>+672(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+680(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+688(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+696(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+704(SB)/8, $0x3de6124613a86d09
-DATA literals<>+712(SB)/8, $0x3de6124613a86d09
-DATA literals<>+720(SB)/8, $0x3de6124613a86d09
-DATA literals<>+728(SB)/8, $0x3de6124613a86d09
-DATA literals<>+736(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+744(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+752(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+760(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+768(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+776(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+784(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+792(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+800(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+808(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+816(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+824(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+832(SB)/8, $0x3f81111111111111
-DATA literals<>+840(SB)/8, $0x3f81111111111111
-DATA literals<>+848(SB)/8, $0x3f81111111111111
-DATA literals<>+856(SB)/8, $0x3f81111111111111
-DATA literals<>+864(SB)/8, $0xbfc5555555555555
-DATA literals<>+872(SB)/8, $0xbfc5555555555555
-DATA literals<>+880(SB)/8, $0xbfc5555555555555
-DATA literals<>+888(SB)/8, $0xbfc5555555555555
-DATA literals<>+896(SB)/8, $0x3fd0000000000000
-DATA literals<>+904(SB)/8, $0x3fd0000000000000
-DATA literals<>+912(SB)/8, $0x3fd0000000000000
-DATA literals<>+920(SB)/8, $0x3fd0000000000000
-DATA literals<>+928(SB)/8, $0x3fd5555555555555
-DATA literals<>+936(SB)/8, $0x3fd5555555555555
-DATA literals<>+944(SB)/8, $0x3fd5555555555555
-DATA literals<>+952(SB)/8, $0x3fd5555555555555
-DATA literals<>+960(SB)/8, $0xbfd0000000000000
-DATA literals<>+968(SB)/8, $0xbfd0000000000000
-DATA literals<>+976(SB)/8, $0xbfd0000000000000
-DATA literals<>+984(SB)/8, $0xbfd0000000000000
-DATA literals<>+992(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+1000(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+1008(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+1016(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+1024(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+1032(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+1040(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+1048(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+1056(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+1064(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+1072(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+1080(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+1088(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+1096(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+1104(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+1112(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+1120(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+1128(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+1136(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+1144(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+1152(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+1160(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+1168(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+1176(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+1184(SB)/8, $0x3fc5555555555555
-DATA literals<>+1192(SB)/8, $0x3fc5555555555555
-DATA literals<>+1200(SB)/8, $0x3fc5555555555555
-DATA literals<>+1208(SB)/8, $0x3fc5555555555555
-DATA literals<>+1216(SB)/8, $0x7fffffffffffffff
-DATA literals<>+1224(SB)/8, $0x7fffffffffffffff
-DATA literals<>+1232(SB)/8, $0x7fffffffffffffff
-DATA literals<>+1240(SB)/8, $0x7fffffffffffffff
-DATA literals<>+1248(SB)/8, $0x3fd8618618618618
-DATA literals<>+1256(SB)/8, $0x3fd8618618618618
-DATA literals<>+1264(SB)/8, $0x3fd8618618618618
-DATA literals<>+1272(SB)/8, $0x3fd8618618618618
-DATA literals<>+1280(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+1288(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+1296(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+1304(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+1312(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+1320(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+1328(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+1336(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+1344(SB)/8, $0xbfe1111111111111
-DATA literals<>+1352(SB)/8, $0xbfe1111111111111
-DATA literals<>+1360(SB)/8, $0xbfe1111111111111
-DATA literals<>+1368(SB)/8, $0xbfe1111111111111
-DATA literals<>+1376(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+1384(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+1392(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+1400(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+1408(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+1416(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+1424(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+1432(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+1440(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+1448(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+1456(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+1464(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+1472(SB)/8, $0xbff2492492492492
-DATA literals<>+1480(SB)/8, $0xbff2492492492492
-DATA literals<>+1488(SB)/8, $0xbff2492492492492
-DATA literals<>+1496(SB)/8, $0xbff2492492492492
-DATA literals<>+1504(SB)/8, $0x3ff999999999999a
-DATA literals<>+1512(SB)/8, $0x3ff999999999999a
-DATA literals<>+1520(SB)/8, $0x3ff999999999999a
-DATA literals<>+1528(SB)/8, $0x3ff999999999999a
-DATA literals<>+1536(SB)/8, $0xc005555555555555
-DATA literals<>+1544(SB)/8, $0xc005555555555555
-DATA literals<>+1552(SB)/8, $0xc005555555555555
-DATA literals<>+1560(SB)/8, $0xc005555555555555
-DATA literals<>+1568(SB)/8, $0x4020000000000000
-DATA literals<>+1576(SB)/8, $0x4020000000000000
-DATA literals<>+1584(SB)/8, $0x4020000000000000
-DATA literals<>+1592(SB)/8, $0x4020000000000000
-DATA literals<>+1600(SB)/8, $0x400921fb54442d18
-DATA literals<>+1608(SB)/8, $0x400921fb54442d18
-DATA literals<>+1616(SB)/8, $0x400921fb54442d18
-DATA literals<>+1624(SB)/8, $0x400921fb54442d18
-DATA literals<>+1632(SB)/8, $0x00000000d2511f53
-DATA literals<>+1640(SB)/8, $0x00000000d2511f53
-DATA literals<>+1648(SB)/8, $0x00000000d2511f53
-DATA literals<>+1656(SB)/8, $0x00000000d2511f53
-DATA literals<>+1664(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+1672(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+1680(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+1688(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+1696(SB)/8, $0x000000009e3779b9
-DATA literals<>+1704(SB)/8, $0x000000009e3779b9
-DATA literals<>+1712(SB)/8, $0x000000009e3779b9
-DATA literals<>+1720(SB)/8, $0x000000009e3779b9
-DATA literals<>+1728(SB)/8, $0x00000000bb67ae85
-DATA literals<>+1736(SB)/8, $0x00000000bb67ae85
-DATA literals<>+1744(SB)/8, $0x00000000bb67ae85
-DATA literals<>+1752(SB)/8, $0x00000000bb67ae85
-DATA literals<>+1760(SB)/8, $0x3feffffffff00000
-DATA literals<>+1768(SB)/8, $0x3feffffffff00000
-DATA literals<>+1776(SB)/8, $0x3feffffffff00000
-DATA literals<>+1784(SB)/8, $0x3feffffffff00000
-DATA literals<>+1792(SB)/8, $0x00000000ffffffff
-DATA literals<>+1800(SB)/8, $0x00000000ffffffff
-DATA literals<>+1808(SB)/8, $0x00000000ffffffff
-DATA literals<>+1816(SB)/8, $0x00000000ffffffff
-DATA literals<>+1824(SB)/8, $0x3fefffffffffffff
-DATA literals<>+1832(SB)/8, $0x3fefffffffffffff
-DATA literals<>+1840(SB)/8, $0x3fefffffffffffff
-DATA literals<>+1848(SB)/8, $0x3fefffffffffffff
-DATA literals<>+1856(SB)/8, $0x00095f619980c433
-DATA literals<>+1864(SB)/8, $0x00095f619980c433
-DATA literals<>+1872(SB)/8, $0x00095f619980c433
-DATA literals<>+1880(SB)/8, $0x00095f619980c433
-DATA literals<>+1888(SB)/8, $0x4330000000000000
-DATA literals<>+1896(SB)/8, $0x4330000000000000
-DATA literals<>+1904(SB)/8, $0x4330000000000000
-DATA literals<>+1912(SB)/8, $0x4330000000000000
-DATA literals<>+1920(SB)/8, $0x43300000000003ff
-DATA literals<>+1928(SB)/8, $0x43300000000003ff
-DATA literals<>+1936(SB)/8, $0x43300000000003ff
-DATA literals<>+1944(SB)/8, $0x43300000000003ff
-DATA literals<>+1952(SB)/8, $0x000fffffffffffff
-DATA literals<>+1960(SB)/8, $0x000fffffffffffff
-DATA literals<>+1968(SB)/8, $0x000fffffffffffff
-DATA literals<>+1976(SB)/8, $0x000fffffffffffff
-DATA literals<>+1984(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+1992(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+2000(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+2008(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+2016(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+2024(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+2032(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+2040(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+2048(SB)/8, $0x3fc1111111111111
-DATA literals<>+2056(SB)/8, $0x3fc1111111111111
-DATA literals<>+2064(SB)/8, $0x3fc1111111111111
-DATA literals<>+2072(SB)/8, $0x3fc1111111111111
-DATA literals<>+2080(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+2088(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+2096(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+2104(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+2112(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+2120(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+2128(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+2136(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+2144(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+2152(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+2160(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+2168(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+2176(SB)/8, $0x3fd2492492492492
-DATA literals<>+2184(SB)/8, $0x3fd2492492492492
-DATA literals<>+2192(SB)/8, $0x3fd2492492492492
-DATA literals<>+2200(SB)/8, $0x3fd2492492492492
-DATA literals<>+2208(SB)/8, $0x3fd999999999999a
-DATA literals<>+2216(SB)/8, $0x3fd999999999999a
-DATA literals<>+2224(SB)/8, $0x3fd999999999999a
-DATA literals<>+2232(SB)/8, $0x3fd999999999999a
-DATA literals<>+2240(SB)/8, $0x3fe5555555555555
-DATA literals<>+2248(SB)/8, $0x3fe5555555555555
-DATA literals<>+2256(SB)/8, $0x3fe5555555555555
-DATA literals<>+2264(SB)/8, $0x3fe5555555555555
-DATA literals<>+2272(SB)/8, $0x4000000000000000
-DATA literals<>+2280(SB)/8, $0x4000000000000000
-DATA literals<>+2288(SB)/8, $0x4000000000000000
-DATA literals<>+2296(SB)/8, $0x4000000000000000
-DATA literals<>+2304(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+2312(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+2320(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+2328(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+2336(SB)/8, $0xc000000000000000
-DATA literals<>+2344(SB)/8, $0xc000000000000000
-DATA literals<>+2352(SB)/8, $0xc000000000000000
-DATA literals<>+2360(SB)/8, $0xc000000000000000
-DATA literals<>+2368(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+2376(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+2384(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+2392(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+2400(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+2408(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+2416(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+2424(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+2432(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+2440(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+2448(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+2456(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+2464(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+2472(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+2480(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+2488(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+2496(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+2504(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+2512(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+2520(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+2528(SB)/8, $0xbff0000000000000
-DATA literals<>+2536(SB)/8, $0xbff0000000000000
-DATA literals<>+2544(SB)/8, $0xbff0000000000000
-DATA literals<>+2552(SB)/8, $0xbff0000000000000
-DATA literals<>+2560(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+2568(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+2576(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+2584(SB)/8, $0x3feb851eb851eb85
-GLOBL literals<>(SB), RODATA|NOPTR, $2592
+DATA literals<>+32(SB)/8, $0x0000000000000000
+DATA literals<>+40(SB)/8, $0x0000000000000000
+DATA literals<>+48(SB)/8, $0x0000000000000000
+DATA literals<>+56(SB)/8, $0x0000000000000000
+DATA literals<>+64(SB)/8, $0x0000000000000000
+DATA literals<>+72(SB)/8, $0x0000000000000000
+DATA literals<>+80(SB)/8, $0x0000000000000000
+DATA literals<>+88(SB)/8, $0x0000000000000000
+DATA literals<>+96(SB)/8, $0x0000000000000000
+DATA literals<>+104(SB)/8, $0x0000000000000000
+DATA literals<>+112(SB)/8, $0x0000000000000000
+DATA literals<>+120(SB)/8, $0x0000000000000000
+DATA literals<>+128(SB)/8, $0x8000000000000000
+DATA literals<>+136(SB)/8, $0x8000000000000000
+DATA literals<>+144(SB)/8, $0x8000000000000000
+DATA literals<>+152(SB)/8, $0x8000000000000000
+DATA literals<>+160(SB)/8, $0x8000000000000000
+DATA literals<>+168(SB)/8, $0x8000000000000000
+DATA literals<>+176(SB)/8, $0x8000000000000000
+DATA literals<>+184(SB)/8, $0x8000000000000000
+DATA literals<>+192(SB)/8, $0x8000000000000000
+DATA literals<>+200(SB)/8, $0x8000000000000000
+DATA literals<>+208(SB)/8, $0x8000000000000000
+DATA literals<>+216(SB)/8, $0x8000000000000000
+DATA literals<>+224(SB)/8, $0x8000000000000000
+DATA literals<>+232(SB)/8, $0x8000000000000000
+DATA literals<>+240(SB)/8, $0x8000000000000000
+DATA literals<>+248(SB)/8, $0x8000000000000000
+DATA literals<>+256(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+264(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+272(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+280(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+288(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+296(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+304(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+312(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+320(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+328(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+336(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+344(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+352(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+360(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+368(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+376(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+384(SB)/8, $0x3ff0000000000000
+DATA literals<>+392(SB)/8, $0x3ff0000000000000
+DATA literals<>+400(SB)/8, $0x3ff0000000000000
+DATA literals<>+408(SB)/8, $0x3ff0000000000000
+DATA literals<>+416(SB)/8, $0x3ff0000000000000
+DATA literals<>+424(SB)/8, $0x3ff0000000000000
+DATA literals<>+432(SB)/8, $0x3ff0000000000000
+DATA literals<>+440(SB)/8, $0x3ff0000000000000
+DATA literals<>+448(SB)/8, $0x3ff0000000000000
+DATA literals<>+456(SB)/8, $0x3ff0000000000000
+DATA literals<>+464(SB)/8, $0x3ff0000000000000
+DATA literals<>+472(SB)/8, $0x3ff0000000000000
+DATA literals<>+480(SB)/8, $0x3ff0000000000000
+DATA literals<>+488(SB)/8, $0x3ff0000000000000
+DATA literals<>+496(SB)/8, $0x3ff0000000000000
+DATA literals<>+504(SB)/8, $0x3ff0000000000000
+DATA literals<>+512(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+520(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+528(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+536(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+544(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+552(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+560(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+568(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+576(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+584(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+592(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+600(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+608(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+616(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+624(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+632(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+640(SB)/8, $0x3fe0000000000000
+DATA literals<>+648(SB)/8, $0x3fe0000000000000
+DATA literals<>+656(SB)/8, $0x3fe0000000000000
+DATA literals<>+664(SB)/8, $0x3fe0000000000000
+DATA literals<>+672(SB)/8, $0x3fe0000000000000
+DATA literals<>+680(SB)/8, $0x3fe0000000000000
+DATA literals<>+688(SB)/8, $0x3fe0000000000000
+DATA literals<>+696(SB)/8, $0x3fe0000000000000
+DATA literals<>+704(SB)/8, $0x3fe0000000000000
+DATA literals<>+712(SB)/8, $0x3fe0000000000000
+DATA literals<>+720(SB)/8, $0x3fe0000000000000
+DATA literals<>+728(SB)/8, $0x3fe0000000000000
+DATA literals<>+736(SB)/8, $0x3fe0000000000000
+DATA literals<>+744(SB)/8, $0x3fe0000000000000
+DATA literals<>+752(SB)/8, $0x3fe0000000000000
+DATA literals<>+760(SB)/8, $0x3fe0000000000000
+DATA literals<>+768(SB)/8, $0xbfe0000000000000
+DATA literals<>+776(SB)/8, $0xbfe0000000000000
+DATA literals<>+784(SB)/8, $0xbfe0000000000000
+DATA literals<>+792(SB)/8, $0xbfe0000000000000
+DATA literals<>+800(SB)/8, $0xbfe0000000000000
+DATA literals<>+808(SB)/8, $0xbfe0000000000000
+DATA literals<>+816(SB)/8, $0xbfe0000000000000
+DATA literals<>+824(SB)/8, $0xbfe0000000000000
+DATA literals<>+832(SB)/8, $0xbfe0000000000000
+DATA literals<>+840(SB)/8, $0xbfe0000000000000
+DATA literals<>+848(SB)/8, $0xbfe0000000000000
+DATA literals<>+856(SB)/8, $0xbfe0000000000000
+DATA literals<>+864(SB)/8, $0xbfe0000000000000
+DATA literals<>+872(SB)/8, $0xbfe0000000000000
+DATA literals<>+880(SB)/8, $0xbfe0000000000000
+DATA literals<>+888(SB)/8, $0xbfe0000000000000
+DATA literals<>+896(SB)/8, $0xbfd279a74590331d
+DATA literals<>+904(SB)/8, $0xbfd279a74590331d
+DATA literals<>+912(SB)/8, $0xbfd279a74590331d
+DATA literals<>+920(SB)/8, $0xbfd279a74590331d
+DATA literals<>+928(SB)/8, $0xbfd279a74590331d
+DATA literals<>+936(SB)/8, $0xbfd279a74590331d
+DATA literals<>+944(SB)/8, $0xbfd279a74590331d
+DATA literals<>+952(SB)/8, $0xbfd279a74590331d
+DATA literals<>+960(SB)/8, $0xbfd279a74590331d
+DATA literals<>+968(SB)/8, $0xbfd279a74590331d
+DATA literals<>+976(SB)/8, $0xbfd279a74590331d
+DATA literals<>+984(SB)/8, $0xbfd279a74590331d
+DATA literals<>+992(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1000(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1008(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1016(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1024(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1032(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1040(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1048(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1056(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1064(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1072(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1080(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1088(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1096(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1104(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1112(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1120(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1128(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1136(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1144(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1152(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1160(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1168(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1176(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1184(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1192(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1200(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1208(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1216(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1224(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1232(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1240(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1248(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1256(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1264(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1272(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1280(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1288(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1296(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1304(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1312(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1320(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1328(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1336(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1344(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1352(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1360(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1368(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1376(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1384(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1392(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1400(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1408(SB)/8, $0x3ff9000000000000
+DATA literals<>+1416(SB)/8, $0x3ff9000000000000
+DATA literals<>+1424(SB)/8, $0x3ff9000000000000
+DATA literals<>+1432(SB)/8, $0x3ff9000000000000
+DATA literals<>+1440(SB)/8, $0x3ff9000000000000
+DATA literals<>+1448(SB)/8, $0x3ff9000000000000
+DATA literals<>+1456(SB)/8, $0x3ff9000000000000
+DATA literals<>+1464(SB)/8, $0x3ff9000000000000
+DATA literals<>+1472(SB)/8, $0x3ff9000000000000
+DATA literals<>+1480(SB)/8, $0x3ff9000000000000
+DATA literals<>+1488(SB)/8, $0x3ff9000000000000
+DATA literals<>+1496(SB)/8, $0x3ff9000000000000
+DATA literals<>+1504(SB)/8, $0x3ff9000000000000
+DATA literals<>+1512(SB)/8, $0x3ff9000000000000
+DATA literals<>+1520(SB)/8, $0x3ff9000000000000
+DATA literals<>+1528(SB)/8, $0x3ff9000000000000
+DATA literals<>+1536(SB)/8, $0x0010000000000000
+DATA literals<>+1544(SB)/8, $0x0010000000000000
+DATA literals<>+1552(SB)/8, $0x0010000000000000
+DATA literals<>+1560(SB)/8, $0x0010000000000000
+DATA literals<>+1568(SB)/8, $0x0010000000000000
+DATA literals<>+1576(SB)/8, $0x0010000000000000
+DATA literals<>+1584(SB)/8, $0x0010000000000000
+DATA literals<>+1592(SB)/8, $0x0010000000000000
+DATA literals<>+1600(SB)/8, $0x0010000000000000
+DATA literals<>+1608(SB)/8, $0x0010000000000000
+DATA literals<>+1616(SB)/8, $0x0010000000000000
+DATA literals<>+1624(SB)/8, $0x0010000000000000
+DATA literals<>+1632(SB)/8, $0x0010000000000000
+DATA literals<>+1640(SB)/8, $0x0010000000000000
+DATA literals<>+1648(SB)/8, $0x0010000000000000
+DATA literals<>+1656(SB)/8, $0x0010000000000000
+DATA literals<>+1664(SB)/8, $0x00000000000005fe
+DATA literals<>+1672(SB)/8, $0x00000000000005fe
+DATA literals<>+1680(SB)/8, $0x00000000000005fe
+DATA literals<>+1688(SB)/8, $0x00000000000005fe
+DATA literals<>+1696(SB)/8, $0x00000000000005fe
+DATA literals<>+1704(SB)/8, $0x00000000000005fe
+DATA literals<>+1712(SB)/8, $0x00000000000005fe
+DATA literals<>+1720(SB)/8, $0x00000000000005fe
+DATA literals<>+1728(SB)/8, $0x00000000000005fe
+DATA literals<>+1736(SB)/8, $0x00000000000005fe
+DATA literals<>+1744(SB)/8, $0x00000000000005fe
+DATA literals<>+1752(SB)/8, $0x00000000000005fe
+DATA literals<>+1760(SB)/8, $0x00000000000005fe
+DATA literals<>+1768(SB)/8, $0x00000000000005fe
+DATA literals<>+1776(SB)/8, $0x00000000000005fe
+DATA literals<>+1784(SB)/8, $0x00000000000005fe
+DATA literals<>+1792(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1800(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1808(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1816(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1824(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1832(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1840(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1848(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1856(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1864(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1872(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1880(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1888(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1896(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1904(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1912(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1920(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1928(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1936(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1944(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1952(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1960(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1968(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1976(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1984(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1992(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2000(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2008(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2016(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2024(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2032(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2040(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2048(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2056(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2064(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2072(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2080(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2088(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2096(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2104(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2112(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2120(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2128(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2136(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2144(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2152(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2160(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2168(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2176(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2184(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2192(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2200(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2208(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2216(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2224(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2232(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2240(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2248(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2256(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2264(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2272(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2280(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2288(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2296(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2304(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2312(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2320(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2328(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2336(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2344(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2352(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2360(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2368(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2376(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2384(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2392(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2400(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2408(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2416(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2424(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2432(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2440(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2448(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2456(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2464(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2472(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2480(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2488(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2496(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2504(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2512(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2520(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2528(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2536(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2544(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2552(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2560(SB)/8, $0x3fa5555555555555
+DATA literals<>+2568(SB)/8, $0x3fa5555555555555
+DATA literals<>+2576(SB)/8, $0x3fa5555555555555
+DATA literals<>+2584(SB)/8, $0x3fa5555555555555
+DATA literals<>+2592(SB)/8, $0x3fa5555555555555
+DATA literals<>+2600(SB)/8, $0x3fa5555555555555
+DATA literals<>+2608(SB)/8, $0x3fa5555555555555
+DATA literals<>+2616(SB)/8, $0x3fa5555555555555
+DATA literals<>+2624(SB)/8, $0x3fa5555555555555
+DATA literals<>+2632(SB)/8, $0x3fa5555555555555
+DATA literals<>+2640(SB)/8, $0x3fa5555555555555
+DATA literals<>+2648(SB)/8, $0x3fa5555555555555
+DATA literals<>+2656(SB)/8, $0x3fa5555555555555
+DATA literals<>+2664(SB)/8, $0x3fa5555555555555
+DATA literals<>+2672(SB)/8, $0x3fa5555555555555
+DATA literals<>+2680(SB)/8, $0x3fa5555555555555
+DATA literals<>+2688(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2696(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2704(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2712(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2720(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2728(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2736(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2744(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2752(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2760(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2768(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2776(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2784(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2792(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2800(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2808(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2816(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2824(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2832(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2840(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2848(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2856(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2864(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2872(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2880(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2888(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2896(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2904(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2912(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2920(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2928(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2936(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2944(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2952(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2960(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2968(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2976(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2984(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2992(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3000(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3008(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3016(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3024(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3032(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3040(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3048(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3056(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3064(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3072(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3080(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3088(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3096(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3104(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3112(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3120(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3128(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3136(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3144(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3152(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3160(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3168(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3176(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3184(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3192(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3200(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3208(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3216(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3224(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3232(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3240(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3248(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3256(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3264(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3272(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3280(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3288(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3296(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3304(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3312(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3320(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3328(SB)/8, $0x3f81111111111111
+DATA literals<>+3336(SB)/8, $0x3f81111111111111
+DATA literals<>+3344(SB)/8, $0x3f81111111111111
+DATA literals<>+3352(SB)/8, $0x3f81111111111111
+DATA literals<>+3360(SB)/8, $0x3f81111111111111
+DATA literals<>+3368(SB)/8, $0x3f81111111111111
+DATA literals<>+3376(SB)/8, $0x3f81111111111111
+DATA literals<>+3384(SB)/8, $0x3f81111111111111
+DATA literals<>+3392(SB)/8, $0x3f81111111111111
+DATA literals<>+3400(SB)/8, $0x3f81111111111111
+DATA literals<>+3408(SB)/8, $0x3f81111111111111
+DATA literals<>+3416(SB)/8, $0x3f81111111111111
+DATA literals<>+3424(SB)/8, $0x3f81111111111111
+DATA literals<>+3432(SB)/8, $0x3f81111111111111
+DATA literals<>+3440(SB)/8, $0x3f81111111111111
+DATA literals<>+3448(SB)/8, $0x3f81111111111111
+DATA literals<>+3456(SB)/8, $0xbfc5555555555555
+DATA literals<>+3464(SB)/8, $0xbfc5555555555555
+DATA literals<>+3472(SB)/8, $0xbfc5555555555555
+DATA literals<>+3480(SB)/8, $0xbfc5555555555555
+DATA literals<>+3488(SB)/8, $0xbfc5555555555555
+DATA literals<>+3496(SB)/8, $0xbfc5555555555555
+DATA literals<>+3504(SB)/8, $0xbfc5555555555555
+DATA literals<>+3512(SB)/8, $0xbfc5555555555555
+DATA literals<>+3520(SB)/8, $0xbfc5555555555555
+DATA literals<>+3528(SB)/8, $0xbfc5555555555555
+DATA literals<>+3536(SB)/8, $0xbfc5555555555555
+DATA literals<>+3544(SB)/8, $0xbfc5555555555555
+DATA literals<>+3552(SB)/8, $0xbfc5555555555555
+DATA literals<>+3560(SB)/8, $0xbfc5555555555555
+DATA literals<>+3568(SB)/8, $0xbfc5555555555555
+DATA literals<>+3576(SB)/8, $0xbfc5555555555555
+DATA literals<>+3584(SB)/8, $0x3fd0000000000000
+DATA literals<>+3592(SB)/8, $0x3fd0000000000000
+DATA literals<>+3600(SB)/8, $0x3fd0000000000000
+DATA literals<>+3608(SB)/8, $0x3fd0000000000000
+DATA literals<>+3616(SB)/8, $0x3fd0000000000000
+DATA literals<>+3624(SB)/8, $0x3fd0000000000000
+DATA literals<>+3632(SB)/8, $0x3fd0000000000000
+DATA literals<>+3640(SB)/8, $0x3fd0000000000000
+DATA literals<>+3648(SB)/8, $0x3fd0000000000000
+DATA literals<>+3656(SB)/8, $0x3fd0000000000000
+DATA literals<>+3664(SB)/8, $0x3fd0000000000000
+DATA literals<>+3672(SB)/8, $0x3fd0000000000000
+DATA literals<>+3680(SB)/8, $0x3fd0000000000000
+DATA literals<>+3688(SB)/8, $0x3fd0000000000000
+DATA literals<>+3696(SB)/8, $0x3fd0000000000000
+DATA literals<>+3704(SB)/8, $0x3fd0000000000000
+DATA literals<>+3712(SB)/8, $0x3fd5555555555555
+DATA literals<>+3720(SB)/8, $0x3fd5555555555555
+DATA literals<>+3728(SB)/8, $0x3fd5555555555555
+DATA literals<>+3736(SB)/8, $0x3fd5555555555555
+DATA literals<>+3744(SB)/8, $0x3fd5555555555555
+DATA literals<>+3752(SB)/8, $0x3fd5555555555555
+DATA literals<>+3760(SB)/8, $0x3fd5555555555555
+DATA literals<>+3768(SB)/8, $0x3fd5555555555555
+DATA literals<>+3776(SB)/8, $0x3fd5555555555555
+DATA literals<>+3784(SB)/8, $0x3fd5555555555555
+DATA literals<>+3792(SB)/8, $0x3fd5555555555555
+DATA literals<>+3800(SB)/8, $0x3fd5555555555555
+DATA literals<>+3808(SB)/8, $0x3fd5555555555555
+DATA literals<>+3816(SB)/8, $0x3fd5555555555555
+DATA literals<>+3824(SB)/8, $0x3fd5555555555555
+DATA literals<>+3832(SB)/8, $0x3fd5555555555555
+DATA literals<>+3840(SB)/8, $0xbfd0000000000000
+DATA literals<>+3848(SB)/8, $0xbfd0000000000000
+DATA literals<>+3856(SB)/8, $0xbfd0000000000000
+DATA literals<>+3864(SB)/8, $0xbfd0000000000000
+DATA literals<>+3872(SB)/8, $0xbfd0000000000000
+DATA literals<>+3880(SB)/8, $0xbfd0000000000000
+DATA literals<>+3888(SB)/8, $0xbfd0000000000000
+DATA literals<>+3896(SB)/8, $0xbfd0000000000000
+DATA literals<>+3904(SB)/8, $0xbfd0000000000000
+DATA literals<>+3912(SB)/8, $0xbfd0000000000000
+DATA literals<>+3920(SB)/8, $0xbfd0000000000000
+DATA literals<>+3928(SB)/8, $0xbfd0000000000000
+DATA literals<>+3936(SB)/8, $0xbfd0000000000000
+DATA literals<>+3944(SB)/8, $0xbfd0000000000000
+DATA literals<>+3952(SB)/8, $0xbfd0000000000000
+DATA literals<>+3960(SB)/8, $0xbfd0000000000000
+DATA literals<>+3968(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+3976(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+3984(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+3992(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4000(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4008(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4016(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4024(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4032(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4040(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4048(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4056(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4064(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4072(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4080(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4088(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4096(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4104(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4112(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4120(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4128(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4136(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4144(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4152(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4160(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4168(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4176(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4184(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4192(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4200(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4208(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4216(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4224(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4232(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4240(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4248(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4256(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4264(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4272(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4280(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4288(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4296(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4304(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4312(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4320(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4328(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4336(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4344(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4352(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4360(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4368(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4376(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4384(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4392(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4400(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4408(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4416(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4424(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4432(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4440(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4448(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4456(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4464(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4472(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4480(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4488(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4496(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4504(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4512(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4520(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4528(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4536(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4544(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4552(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4560(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4568(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4576(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4584(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4592(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4600(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4608(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4616(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4624(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4632(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4640(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4648(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4656(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4664(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4672(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4680(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4688(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4696(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4704(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4712(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4720(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4728(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4736(SB)/8, $0x3fc5555555555555
+DATA literals<>+4744(SB)/8, $0x3fc5555555555555
+DATA literals<>+4752(SB)/8, $0x3fc5555555555555
+DATA literals<>+4760(SB)/8, $0x3fc5555555555555
+DATA literals<>+4768(SB)/8, $0x3fc5555555555555
+DATA literals<>+4776(SB)/8, $0x3fc5555555555555
+DATA literals<>+4784(SB)/8, $0x3fc5555555555555
+DATA literals<>+4792(SB)/8, $0x3fc5555555555555
+DATA literals<>+4800(SB)/8, $0x3fc5555555555555
+DATA literals<>+4808(SB)/8, $0x3fc5555555555555
+DATA literals<>+4816(SB)/8, $0x3fc5555555555555
+DATA literals<>+4824(SB)/8, $0x3fc5555555555555
+DATA literals<>+4832(SB)/8, $0x3fc5555555555555
+DATA literals<>+4840(SB)/8, $0x3fc5555555555555
+DATA literals<>+4848(SB)/8, $0x3fc5555555555555
+DATA literals<>+4856(SB)/8, $0x3fc5555555555555
+DATA literals<>+4864(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4872(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4880(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4888(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4896(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4904(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4912(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4920(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4928(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4936(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4944(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4952(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4960(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4968(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4976(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4984(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4992(SB)/8, $0x3fd8618618618618
+DATA literals<>+5000(SB)/8, $0x3fd8618618618618
+DATA literals<>+5008(SB)/8, $0x3fd8618618618618
+DATA literals<>+5016(SB)/8, $0x3fd8618618618618
+DATA literals<>+5024(SB)/8, $0x3fd8618618618618
+DATA literals<>+5032(SB)/8, $0x3fd8618618618618
+DATA literals<>+5040(SB)/8, $0x3fd8618618618618
+DATA literals<>+5048(SB)/8, $0x3fd8618618618618
+DATA literals<>+5056(SB)/8, $0x3fd8618618618618
+DATA literals<>+5064(SB)/8, $0x3fd8618618618618
+DATA literals<>+5072(SB)/8, $0x3fd8618618618618
+DATA literals<>+5080(SB)/8, $0x3fd8618618618618
+DATA literals<>+5088(SB)/8, $0x3fd8618618618618
+DATA literals<>+5096(SB)/8, $0x3fd8618618618618
+DATA literals<>+5104(SB)/8, $0x3fd8618618618618
+DATA literals<>+5112(SB)/8, $0x3fd8618618618618
+DATA literals<>+5120(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5128(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5136(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5144(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5152(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5160(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5168(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5176(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5184(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5192(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5200(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5208(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5216(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5224(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5232(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5240(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5248(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5256(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5264(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5272(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5280(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5288(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5296(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5304(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5312(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5320(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5328(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5336(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5344(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5352(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5360(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5368(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5376(SB)/8, $0xbfe1111111111111
+DATA literals<>+5384(SB)/8, $0xbfe1111111111111
+DATA literals<>+5392(SB)/8, $0xbfe1111111111111
+DATA literals<>+5400(SB)/8, $0xbfe1111111111111
+DATA literals<>+5408(SB)/8, $0xbfe1111111111111
+DATA literals<>+5416(SB)/8, $0xbfe1111111111111
+DATA literals<>+5424(SB)/8, $0xbfe1111111111111
+DATA literals<>+5432(SB)/8, $0xbfe1111111111111
+DATA literals<>+5440(SB)/8, $0xbfe1111111111111
+DATA literals<>+5448(SB)/8, $0xbfe1111111111111
+DATA literals<>+5456(SB)/8, $0xbfe1111111111111
+DATA literals<>+5464(SB)/8, $0xbfe1111111111111
+DATA literals<>+5472(SB)/8, $0xbfe1111111111111
+DATA literals<>+5480(SB)/8, $0xbfe1111111111111
+DATA literals<>+5488(SB)/8, $0xbfe1111111111111
+DATA literals<>+5496(SB)/8, $0xbfe1111111111111
+DATA literals<>+5504(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5512(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5520(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5528(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5536(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5544(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5552(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5560(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5568(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5576(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5584(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5592(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5600(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5608(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5616(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5624(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5632(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5640(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5648(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5656(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5664(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5672(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5680(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5688(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5696(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5704(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5712(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5720(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5728(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5736(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5744(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5752(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5760(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5768(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5776(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5784(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5792(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5800(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5808(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5816(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5824(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5832(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5840(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5848(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5856(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5864(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5872(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5880(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5888(SB)/8, $0xbff2492492492492
+DATA literals<>+5896(SB)/8, $0xbff2492492492492
+DATA literals<>+5904(SB)/8, $0xbff2492492492492
+DATA literals<>+5912(SB)/8, $0xbff2492492492492
+DATA literals<>+5920(SB)/8, $0xbff2492492492492
+DATA literals<>+5928(SB)/8, $0xbff2492492492492
+DATA literals<>+5936(SB)/8, $0xbff2492492492492
+DATA literals<>+5944(SB)/8, $0xbff2492492492492
+DATA literals<>+5952(SB)/8, $0xbff2492492492492
+DATA literals<>+5960(SB)/8, $0xbff2492492492492
+DATA literals<>+5968(SB)/8, $0xbff2492492492492
+DATA literals<>+5976(SB)/8, $0xbff2492492492492
+DATA literals<>+5984(SB)/8, $0xbff2492492492492
+DATA literals<>+5992(SB)/8, $0xbff2492492492492
+DATA literals<>+6000(SB)/8, $0xbff2492492492492
+DATA literals<>+6008(SB)/8, $0xbff2492492492492
+DATA literals<>+6016(SB)/8, $0x3ff999999999999a
+DATA literals<>+6024(SB)/8, $0x3ff999999999999a
+DATA literals<>+6032(SB)/8, $0x3ff999999999999a
+DATA literals<>+6040(SB)/8, $0x3ff999999999999a
+DATA literals<>+6048(SB)/8, $0x3ff999999999999a
+DATA literals<>+6056(SB)/8, $0x3ff999999999999a
+DATA literals<>+6064(SB)/8, $0x3ff999999999999a
+DATA literals<>+6072(SB)/8, $0x3ff999999999999a
+DATA literals<>+6080(SB)/8, $0x3ff999999999999a
+DATA literals<>+6088(SB)/8, $0x3ff999999999999a
+DATA literals<>+6096(SB)/8, $0x3ff999999999999a
+DATA literals<>+6104(SB)/8, $0x3ff999999999999a
+DATA literals<>+6112(SB)/8, $0x3ff999999999999a
+DATA literals<>+6120(SB)/8, $0x3ff999999999999a
+DATA literals<>+6128(SB)/8, $0x3ff999999999999a
+DATA literals<>+6136(SB)/8, $0x3ff999999999999a
+DATA literals<>+6144(SB)/8, $0xc005555555555555
+DATA literals<>+6152(SB)/8, $0xc005555555555555
+DATA literals<>+6160(SB)/8, $0xc005555555555555
+DATA literals<>+6168(SB)/8, $0xc005555555555555
+DATA literals<>+6176(SB)/8, $0xc005555555555555
+DATA literals<>+6184(SB)/8, $0xc005555555555555
+DATA literals<>+6192(SB)/8, $0xc005555555555555
+DATA literals<>+6200(SB)/8, $0xc005555555555555
+DATA literals<>+6208(SB)/8, $0xc005555555555555
+DATA literals<>+6216(SB)/8, $0xc005555555555555
+DATA literals<>+6224(SB)/8, $0xc005555555555555
+DATA literals<>+6232(SB)/8, $0xc005555555555555
+DATA literals<>+6240(SB)/8, $0xc005555555555555
+DATA literals<>+6248(SB)/8, $0xc005555555555555
+DATA literals<>+6256(SB)/8, $0xc005555555555555
+DATA literals<>+6264(SB)/8, $0xc005555555555555
+DATA literals<>+6272(SB)/8, $0x4020000000000000
+DATA literals<>+6280(SB)/8, $0x4020000000000000
+DATA literals<>+6288(SB)/8, $0x4020000000000000
+DATA literals<>+6296(SB)/8, $0x4020000000000000
+DATA literals<>+6304(SB)/8, $0x4020000000000000
+DATA literals<>+6312(SB)/8, $0x4020000000000000
+DATA literals<>+6320(SB)/8, $0x4020000000000000
+DATA literals<>+6328(SB)/8, $0x4020000000000000
+DATA literals<>+6336(SB)/8, $0x4020000000000000
+DATA literals<>+6344(SB)/8, $0x4020000000000000
+DATA literals<>+6352(SB)/8, $0x4020000000000000
+DATA literals<>+6360(SB)/8, $0x4020000000000000
+DATA literals<>+6368(SB)/8, $0x4020000000000000
+DATA literals<>+6376(SB)/8, $0x4020000000000000
+DATA literals<>+6384(SB)/8, $0x4020000000000000
+DATA literals<>+6392(SB)/8, $0x4020000000000000
+DATA literals<>+6400(SB)/8, $0x400921fb54442d18
+DATA literals<>+6408(SB)/8, $0x400921fb54442d18
+DATA literals<>+6416(SB)/8, $0x400921fb54442d18
+DATA literals<>+6424(SB)/8, $0x400921fb54442d18
+DATA literals<>+6432(SB)/8, $0x400921fb54442d18
+DATA literals<>+6440(SB)/8, $0x400921fb54442d18
+DATA literals<>+6448(SB)/8, $0x400921fb54442d18
+DATA literals<>+6456(SB)/8, $0x400921fb54442d18
+DATA literals<>+6464(SB)/8, $0x400921fb54442d18
+DATA literals<>+6472(SB)/8, $0x400921fb54442d18
+DATA literals<>+6480(SB)/8, $0x400921fb54442d18
+DATA literals<>+6488(SB)/8, $0x400921fb54442d18
+DATA literals<>+6496(SB)/8, $0x400921fb54442d18
+DATA literals<>+6504(SB)/8, $0x400921fb54442d18
+DATA literals<>+6512(SB)/8, $0x400921fb54442d18
+DATA literals<>+6520(SB)/8, $0x400921fb54442d18
+DATA literals<>+6528(SB)/8, $0x00000000d2511f53
+DATA literals<>+6536(SB)/8, $0x00000000d2511f53
+DATA literals<>+6544(SB)/8, $0x00000000d2511f53
+DATA literals<>+6552(SB)/8, $0x00000000d2511f53
+DATA literals<>+6560(SB)/8, $0x00000000d2511f53
+DATA literals<>+6568(SB)/8, $0x00000000d2511f53
+DATA literals<>+6576(SB)/8, $0x00000000d2511f53
+DATA literals<>+6584(SB)/8, $0x00000000d2511f53
+DATA literals<>+6592(SB)/8, $0x00000000d2511f53
+DATA literals<>+6600(SB)/8, $0x00000000d2511f53
+DATA literals<>+6608(SB)/8, $0x00000000d2511f53
+DATA literals<>+6616(SB)/8, $0x00000000d2511f53
+DATA literals<>+6624(SB)/8, $0x00000000d2511f53
+DATA literals<>+6632(SB)/8, $0x00000000d2511f53
+DATA literals<>+6640(SB)/8, $0x00000000d2511f53
+DATA literals<>+6648(SB)/8, $0x00000000d2511f53
+DATA literals<>+6656(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6664(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6672(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6680(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6688(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6696(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6704(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6712(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6720(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6728(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6736(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6744(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6752(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6760(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6768(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6776(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6784(SB)/8, $0x000000009e3779b9
+DATA literals<>+6792(SB)/8, $0x000000009e3779b9
+DATA literals<>+6800(SB)/8, $0x000000009e3779b9
+DATA literals<>+6808(SB)/8, $0x000000009e3779b9
+DATA literals<>+6816(SB)/8, $0x000000009e3779b9
+DATA literals<>+6824(SB)/8, $0x000000009e3779b9
+DATA literals<>+6832(SB)/8, $0x000000009e3779b9
+DATA literals<>+6840(SB)/8, $0x000000009e3779b9
+DATA literals<>+6848(SB)/8, $0x000000009e3779b9
+DATA literals<>+6856(SB)/8, $0x000000009e3779b9
+DATA literals<>+6864(SB)/8, $0x000000009e3779b9
+DATA literals<>+6872(SB)/8, $0x000000009e3779b9
+DATA literals<>+6880(SB)/8, $0x000000009e3779b9
+DATA literals<>+6888(SB)/8, $0x000000009e3779b9
+DATA literals<>+6896(SB)/8, $0x000000009e3779b9
+DATA literals<>+6904(SB)/8, $0x000000009e3779b9
+DATA literals<>+6912(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6920(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6928(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6936(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6944(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6952(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6960(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6968(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6976(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6984(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6992(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7000(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7008(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7016(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7024(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7032(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7040(SB)/8, $0x3feffffffff00000
+DATA literals<>+7048(SB)/8, $0x3feffffffff00000
+DATA literals<>+7056(SB)/8, $0x3feffffffff00000
+DATA literals<>+7064(SB)/8, $0x3feffffffff00000
+DATA literals<>+7072(SB)/8, $0x3feffffffff00000
+DATA literals<>+7080(SB)/8, $0x3feffffffff00000
+DATA literals<>+7088(SB)/8, $0x3feffffffff00000
+DATA literals<>+7096(SB)/8, $0x3feffffffff00000
+DATA literals<>+7104(SB)/8, $0x3feffffffff00000
+DATA literals<>+7112(SB)/8, $0x3feffffffff00000
+DATA literals<>+7120(SB)/8, $0x3feffffffff00000
+DATA literals<>+7128(SB)/8, $0x3feffffffff00000
+DATA literals<>+7136(SB)/8, $0x3feffffffff00000
+DATA literals<>+7144(SB)/8, $0x3feffffffff00000
+DATA literals<>+7152(SB)/8, $0x3feffffffff00000
+DATA literals<>+7160(SB)/8, $0x3feffffffff00000
+DATA literals<>+7168(SB)/8, $0x00000000ffffffff
+DATA literals<>+7176(SB)/8, $0x00000000ffffffff
+DATA literals<>+7184(SB)/8, $0x00000000ffffffff
+DATA literals<>+7192(SB)/8, $0x00000000ffffffff
+DATA literals<>+7200(SB)/8, $0x00000000ffffffff
+DATA literals<>+7208(SB)/8, $0x00000000ffffffff
+DATA literals<>+7216(SB)/8, $0x00000000ffffffff
+DATA literals<>+7224(SB)/8, $0x00000000ffffffff
+DATA literals<>+7232(SB)/8, $0x00000000ffffffff
+DATA literals<>+7240(SB)/8, $0x00000000ffffffff
+DATA literals<>+7248(SB)/8, $0x00000000ffffffff
+DATA literals<>+7256(SB)/8, $0x00000000ffffffff
+DATA literals<>+7264(SB)/8, $0x00000000ffffffff
+DATA literals<>+7272(SB)/8, $0x00000000ffffffff
+DATA literals<>+7280(SB)/8, $0x00000000ffffffff
+DATA literals<>+7288(SB)/8, $0x00000000ffffffff
+DATA literals<>+7296(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7304(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7312(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7320(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7328(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7336(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7344(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7352(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7360(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7368(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7376(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7384(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7392(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7400(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7408(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7416(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7424(SB)/8, $0x00095f619980c433
+DATA literals<>+7432(SB)/8, $0x00095f619980c433
+DATA literals<>+7440(SB)/8, $0x00095f619980c433
+DATA literals<>+7448(SB)/8, $0x00095f619980c433
+DATA literals<>+7456(SB)/8, $0x00095f619980c433
+DATA literals<>+7464(SB)/8, $0x00095f619980c433
+DATA literals<>+7472(SB)/8, $0x00095f619980c433
+DATA literals<>+7480(SB)/8, $0x00095f619980c433
+DATA literals<>+7488(SB)/8, $0x00095f619980c433
+DATA literals<>+7496(SB)/8, $0x00095f619980c433
+DATA literals<>+7504(SB)/8, $0x00095f619980c433
+DATA literals<>+7512(SB)/8, $0x00095f619980c433
+DATA literals<>+7520(SB)/8, $0x00095f619980c433
+DATA literals<>+7528(SB)/8, $0x00095f619980c433
+DATA literals<>+7536(SB)/8, $0x00095f619980c433
+DATA literals<>+7544(SB)/8, $0x00095f619980c433
+DATA literals<>+7552(SB)/8, $0x4330000000000000
+DATA literals<>+7560(SB)/8, $0x4330000000000000
+DATA literals<>+7568(SB)/8, $0x4330000000000000
+DATA literals<>+7576(SB)/8, $0x4330000000000000
+DATA literals<>+7584(SB)/8, $0x4330000000000000
+DATA literals<>+7592(SB)/8, $0x4330000000000000
+DATA literals<>+7600(SB)/8, $0x4330000000000000
+DATA literals<>+7608(SB)/8, $0x4330000000000000
+DATA literals<>+7616(SB)/8, $0x4330000000000000
+DATA literals<>+7624(SB)/8, $0x4330000000000000
+DATA literals<>+7632(SB)/8, $0x4330000000000000
+DATA literals<>+7640(SB)/8, $0x4330000000000000
+DATA literals<>+7648(SB)/8, $0x4330000000000000
+DATA literals<>+7656(SB)/8, $0x4330000000000000
+DATA literals<>+7664(SB)/8, $0x4330000000000000
+DATA literals<>+7672(SB)/8, $0x4330000000000000
+DATA literals<>+7680(SB)/8, $0x43300000000003ff
+DATA literals<>+7688(SB)/8, $0x43300000000003ff
+DATA literals<>+7696(SB)/8, $0x43300000000003ff
+DATA literals<>+7704(SB)/8, $0x43300000000003ff
+DATA literals<>+7712(SB)/8, $0x43300000000003ff
+DATA literals<>+7720(SB)/8, $0x43300000000003ff
+DATA literals<>+7728(SB)/8, $0x43300000000003ff
+DATA literals<>+7736(SB)/8, $0x43300000000003ff
+DATA literals<>+7744(SB)/8, $0x43300000000003ff
+DATA literals<>+7752(SB)/8, $0x43300000000003ff
+DATA literals<>+7760(SB)/8, $0x43300000000003ff
+DATA literals<>+7768(SB)/8, $0x43300000000003ff
+DATA literals<>+7776(SB)/8, $0x43300000000003ff
+DATA literals<>+7784(SB)/8, $0x43300000000003ff
+DATA literals<>+7792(SB)/8, $0x43300000000003ff
+DATA literals<>+7800(SB)/8, $0x43300000000003ff
+DATA literals<>+7808(SB)/8, $0x000fffffffffffff
+DATA literals<>+7816(SB)/8, $0x000fffffffffffff
+DATA literals<>+7824(SB)/8, $0x000fffffffffffff
+DATA literals<>+7832(SB)/8, $0x000fffffffffffff
+DATA literals<>+7840(SB)/8, $0x000fffffffffffff
+DATA literals<>+7848(SB)/8, $0x000fffffffffffff
+DATA literals<>+7856(SB)/8, $0x000fffffffffffff
+DATA literals<>+7864(SB)/8, $0x000fffffffffffff
+DATA literals<>+7872(SB)/8, $0x000fffffffffffff
+DATA literals<>+7880(SB)/8, $0x000fffffffffffff
+DATA literals<>+7888(SB)/8, $0x000fffffffffffff
+DATA literals<>+7896(SB)/8, $0x000fffffffffffff
+DATA literals<>+7904(SB)/8, $0x000fffffffffffff
+DATA literals<>+7912(SB)/8, $0x000fffffffffffff
+DATA literals<>+7920(SB)/8, $0x000fffffffffffff
+DATA literals<>+7928(SB)/8, $0x000fffffffffffff
+DATA literals<>+7936(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7944(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7952(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7960(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7968(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7976(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7984(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7992(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8000(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8008(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8016(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8024(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8032(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8040(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8048(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8056(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8064(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8072(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8080(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8088(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8096(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8104(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8112(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8120(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8128(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8136(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8144(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8152(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8160(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8168(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8176(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8184(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8192(SB)/8, $0x3fc1111111111111
+DATA literals<>+8200(SB)/8, $0x3fc1111111111111
+DATA literals<>+8208(SB)/8, $0x3fc1111111111111
+DATA literals<>+8216(SB)/8, $0x3fc1111111111111
+DATA literals<>+8224(SB)/8, $0x3fc1111111111111
+DATA literals<>+8232(SB)/8, $0x3fc1111111111111
+DATA literals<>+8240(SB)/8, $0x3fc1111111111111
+DATA literals<>+8248(SB)/8, $0x3fc1111111111111
+DATA literals<>+8256(SB)/8, $0x3fc1111111111111
+DATA literals<>+8264(SB)/8, $0x3fc1111111111111
+DATA literals<>+8272(SB)/8, $0x3fc1111111111111
+DATA literals<>+8280(SB)/8, $0x3fc1111111111111
+DATA literals<>+8288(SB)/8, $0x3fc1111111111111
+DATA literals<>+8296(SB)/8, $0x3fc1111111111111
+DATA literals<>+8304(SB)/8, $0x3fc1111111111111
+DATA literals<>+8312(SB)/8, $0x3fc1111111111111
+DATA literals<>+8320(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8328(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8336(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8344(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8352(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8360(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8368(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8376(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8384(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8392(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8400(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8408(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8416(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8424(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8432(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8440(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8448(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8456(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8464(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8472(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8480(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8488(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8496(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8504(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8512(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8520(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8528(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8536(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8544(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8552(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8560(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8568(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8576(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8584(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8592(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8600(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8608(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8616(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8624(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8632(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8640(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8648(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8656(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8664(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8672(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8680(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8688(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8696(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8704(SB)/8, $0x3fd2492492492492
+DATA literals<>+8712(SB)/8, $0x3fd2492492492492
+DATA literals<>+8720(SB)/8, $0x3fd2492492492492
+DATA literals<>+8728(SB)/8, $0x3fd2492492492492
+DATA literals<>+8736(SB)/8, $0x3fd2492492492492
+DATA literals<>+8744(SB)/8, $0x3fd2492492492492
+DATA literals<>+8752(SB)/8, $0x3fd2492492492492
+DATA literals<>+8760(SB)/8, $0x3fd2492492492492
+DATA literals<>+8768(SB)/8, $0x3fd2492492492492
+DATA literals<>+8776(SB)/8, $0x3fd2492492492492
+DATA literals<>+8784(SB)/8, $0x3fd2492492492492
+DATA literals<>+8792(SB)/8, $0x3fd2492492492492
+DATA literals<>+8800(SB)/8, $0x3fd2492492492492
+DATA literals<>+8808(SB)/8, $0x3fd2492492492492
+DATA literals<>+8816(SB)/8, $0x3fd2492492492492
+DATA literals<>+8824(SB)/8, $0x3fd2492492492492
+DATA literals<>+8832(SB)/8, $0x3fd999999999999a
+DATA literals<>+8840(SB)/8, $0x3fd999999999999a
+DATA literals<>+8848(SB)/8, $0x3fd999999999999a
+DATA literals<>+8856(SB)/8, $0x3fd999999999999a
+DATA literals<>+8864(SB)/8, $0x3fd999999999999a
+DATA literals<>+8872(SB)/8, $0x3fd999999999999a
+DATA literals<>+8880(SB)/8, $0x3fd999999999999a
+DATA literals<>+8888(SB)/8, $0x3fd999999999999a
+DATA literals<>+8896(SB)/8, $0x3fd999999999999a
+DATA literals<>+8904(SB)/8, $0x3fd999999999999a
+DATA literals<>+8912(SB)/8, $0x3fd999999999999a
+DATA literals<>+8920(SB)/8, $0x3fd999999999999a
+DATA literals<>+8928(SB)/8, $0x3fd999999999999a
+DATA literals<>+8936(SB)/8, $0x3fd999999999999a
+DATA literals<>+8944(SB)/8, $0x3fd999999999999a
+DATA literals<>+8952(SB)/8, $0x3fd999999999999a
+DATA literals<>+8960(SB)/8, $0x3fe5555555555555
+DATA literals<>+8968(SB)/8, $0x3fe5555555555555
+DATA literals<>+8976(SB)/8, $0x3fe5555555555555
+DATA literals<>+8984(SB)/8, $0x3fe5555555555555
+DATA literals<>+8992(SB)/8, $0x3fe5555555555555
+DATA literals<>+9000(SB)/8, $0x3fe5555555555555
+DATA literals<>+9008(SB)/8, $0x3fe5555555555555
+DATA literals<>+9016(SB)/8, $0x3fe5555555555555
+DATA literals<>+9024(SB)/8, $0x3fe5555555555555
+DATA literals<>+9032(SB)/8, $0x3fe5555555555555
+DATA literals<>+9040(SB)/8, $0x3fe5555555555555
+DATA literals<>+9048(SB)/8, $0x3fe5555555555555
+DATA literals<>+9056(SB)/8, $0x3fe5555555555555
+DATA literals<>+9064(SB)/8, $0x3fe5555555555555
+DATA literals<>+9072(SB)/8, $0x3fe5555555555555
+DATA literals<>+9080(SB)/8, $0x3fe5555555555555
+DATA literals<>+9088(SB)/8, $0x4000000000000000
+DATA literals<>+9096(SB)/8, $0x4000000000000000
+DATA literals<>+9104(SB)/8, $0x4000000000000000
+DATA literals<>+9112(SB)/8, $0x4000000000000000
+DATA literals<>+9120(SB)/8, $0x4000000000000000
+DATA literals<>+9128(SB)/8, $0x4000000000000000
+DATA literals<>+9136(SB)/8, $0x4000000000000000
+DATA literals<>+9144(SB)/8, $0x4000000000000000
+DATA literals<>+9152(SB)/8, $0x4000000000000000
+DATA literals<>+9160(SB)/8, $0x4000000000000000
+DATA literals<>+9168(SB)/8, $0x4000000000000000
+DATA literals<>+9176(SB)/8, $0x4000000000000000
+DATA literals<>+9184(SB)/8, $0x4000000000000000
+DATA literals<>+9192(SB)/8, $0x4000000000000000
+DATA literals<>+9200(SB)/8, $0x4000000000000000
+DATA literals<>+9208(SB)/8, $0x4000000000000000
+DATA literals<>+9216(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9224(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9232(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9240(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9248(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9256(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9264(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9272(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9280(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9288(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9296(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9304(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9312(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9320(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9328(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9336(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9344(SB)/8, $0xc000000000000000
+DATA literals<>+9352(SB)/8, $0xc000000000000000
+DATA literals<>+9360(SB)/8, $0xc000000000000000
+DATA literals<>+9368(SB)/8, $0xc000000000000000
+DATA literals<>+9376(SB)/8, $0xc000000000000000
+DATA literals<>+9384(SB)/8, $0xc000000000000000
+DATA literals<>+9392(SB)/8, $0xc000000000000000
+DATA literals<>+9400(SB)/8, $0xc000000000000000
+DATA literals<>+9408(SB)/8, $0xc000000000000000
+DATA literals<>+9416(SB)/8, $0xc000000000000000
+DATA literals<>+9424(SB)/8, $0xc000000000000000
+DATA literals<>+9432(SB)/8, $0xc000000000000000
+DATA literals<>+9440(SB)/8, $0xc000000000000000
+DATA literals<>+9448(SB)/8, $0xc000000000000000
+DATA literals<>+9456(SB)/8, $0xc000000000000000
+DATA literals<>+9464(SB)/8, $0xc000000000000000
+DATA literals<>+9472(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9480(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9488(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9496(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9504(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9512(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9520(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9528(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9536(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9544(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9552(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9560(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9568(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9576(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9584(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9592(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9600(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9608(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9616(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9624(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9632(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9640(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9648(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9656(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9664(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9672(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9680(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9688(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9696(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9704(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9712(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9720(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9728(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9736(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9744(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9752(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9760(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9768(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9776(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9784(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9792(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9800(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9808(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9816(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9824(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9832(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9840(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9848(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9856(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9864(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9872(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9880(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9888(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9896(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9904(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9912(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9920(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9928(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9936(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9944(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9952(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9960(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9968(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9976(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9984(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+9992(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10000(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10008(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10016(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10024(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10032(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10040(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10048(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10056(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10064(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10072(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10080(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10088(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10096(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10104(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10112(SB)/8, $0xbff0000000000000
+DATA literals<>+10120(SB)/8, $0xbff0000000000000
+DATA literals<>+10128(SB)/8, $0xbff0000000000000
+DATA literals<>+10136(SB)/8, $0xbff0000000000000
+DATA literals<>+10144(SB)/8, $0xbff0000000000000
+DATA literals<>+10152(SB)/8, $0xbff0000000000000
+DATA literals<>+10160(SB)/8, $0xbff0000000000000
+DATA literals<>+10168(SB)/8, $0xbff0000000000000
+DATA literals<>+10176(SB)/8, $0xbff0000000000000
+DATA literals<>+10184(SB)/8, $0xbff0000000000000
+DATA literals<>+10192(SB)/8, $0xbff0000000000000
+DATA literals<>+10200(SB)/8, $0xbff0000000000000
+DATA literals<>+10208(SB)/8, $0xbff0000000000000
+DATA literals<>+10216(SB)/8, $0xbff0000000000000
+DATA literals<>+10224(SB)/8, $0xbff0000000000000
+DATA literals<>+10232(SB)/8, $0xbff0000000000000
+DATA literals<>+10240(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10248(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10256(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10264(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10272(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10280(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10288(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10296(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10304(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10312(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10320(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10328(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10336(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10344(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10352(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10360(SB)/8, $0x3feb851eb851eb85
+GLOBL literals<>(SB), RODATA|NOPTR, $10368

@@ -72,41 +72,43 @@ tile:
 
 // func choose1AVX512(op *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·choose1AVX512(SB), $8-16
+TEXT ·choose1AVX512(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ     (DX)(BX*8), CX
-	ADDQ     R13, CX
+	ADDQ     R14, CX
 	MOVQ     (DI)(BX*8), SI
-	ADDQ     R14, SI
+	ADDQ     R15, SI
 	MOVQ     (R9)(BX*8), R8
-	ADDQ     R15, R8
+	ADDQ     (SP), R8
 	MOVQ     (R11)(BX*8), R10
-	ADDQ     (SP), R10
-	VMOVUPD  literals<>+0(SB), Z0
+	ADDQ     8(SP), R10
+	VMOVUPD  (R13), Z0
 	VCMPPD   $0x11, (R10), Z0, K1
 	VPMOVM2Q K1, Z0
 	VMOVUPD  (R8), Z1
@@ -634,41 +636,43 @@ tile:
 
 // func choose2AVX512(op *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·choose2AVX512(SB), $8-16
+TEXT ·choose2AVX512(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ     (DX)(BX*8), CX
-	ADDQ     R13, CX
+	ADDQ     R14, CX
 	MOVQ     (DI)(BX*8), SI
-	ADDQ     R14, SI
+	ADDQ     R15, SI
 	MOVQ     (R9)(BX*8), R8
-	ADDQ     R15, R8
+	ADDQ     (SP), R8
 	MOVQ     (R11)(BX*8), R10
-	ADDQ     (SP), R10
-	VMOVUPD  literals<>+0(SB), Z0
+	ADDQ     8(SP), R10
+	VMOVUPD  (R13), Z0
 	VCMPPD   $0x11, (R10), Z0, K1
 	VPMOVM2Q K1, Z0
 	VMOVUPD  (R8), Z1
@@ -1247,41 +1251,43 @@ tile:
 
 // func choose4AVX512(op *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·choose4AVX512(SB), $8-16
+TEXT ·choose4AVX512(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ     (DX)(BX*8), CX
-	ADDQ     R13, CX
+	ADDQ     R14, CX
 	MOVQ     (DI)(BX*8), SI
-	ADDQ     R14, SI
+	ADDQ     R15, SI
 	MOVQ     (R9)(BX*8), R8
-	ADDQ     R15, R8
+	ADDQ     (SP), R8
 	MOVQ     (R11)(BX*8), R10
-	ADDQ     (SP), R10
-	VMOVUPD  literals<>+0(SB), Z0
+	ADDQ     8(SP), R10
+	VMOVUPD  (R13), Z0
 	VCMPPD   $0x11, (R10), Z0, K1
 	VPMOVM2Q K1, Z0
 	VMOVUPD  (R8), Z1
@@ -1962,41 +1968,43 @@ tile:
 
 // func choose8AVX512(op *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·choose8AVX512(SB), $8-16
+TEXT ·choose8AVX512(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ     (DX)(BX*8), CX
-	ADDQ     R13, CX
+	ADDQ     R14, CX
 	MOVQ     (DI)(BX*8), SI
-	ADDQ     R14, SI
+	ADDQ     R15, SI
 	MOVQ     (R9)(BX*8), R8
-	ADDQ     R15, R8
+	ADDQ     (SP), R8
 	MOVQ     (R11)(BX*8), R10
-	ADDQ     (SP), R10
-	VMOVUPD  literals<>+0(SB), Z0
+	ADDQ     8(SP), R10
+	VMOVUPD  (R13), Z0
 	VCMPPD   $0x11, (R10), Z0, K1
 	VPMOVM2Q K1, Z0
 	VMOVUPD  (R8), Z1
@@ -2881,41 +2889,43 @@ tile:
 
 // func choose18AVX512(op *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F
-TEXT ·choose18AVX512(SB), $8-16
+TEXT ·choose18AVX512(SB), $16-16
 	// a0 = a1 where a3 > 0, else a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ     (DX)(BX*8), CX
-	ADDQ     R13, CX
+	ADDQ     R14, CX
 	MOVQ     (DI)(BX*8), SI
-	ADDQ     R14, SI
+	ADDQ     R15, SI
 	MOVQ     (R9)(BX*8), R8
-	ADDQ     R15, R8
+	ADDQ     (SP), R8
 	MOVQ     (R11)(BX*8), R10
-	ADDQ     (SP), R10
-	VMOVUPD  literals<>+0(SB), Z0
+	ADDQ     8(SP), R10
+	VMOVUPD  (R13), Z0
 	VCMPPD   $0x11, (R10), Z0, K1
 	VPMOVM2Q K1, Z0
 	VMOVUPD  (R8), Z1
@@ -7700,28 +7710,30 @@ tile:
 TEXT ·adjoint1SetAVX512(SB), $0-16
 	// a0 = K0 a1†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VBROADCASTSD 144(AX), Z0
 	VMULPD       (SI), Z0, Z1
 	VMULPD       64(SI), Z0, Z0
 	VMOVUPD      Z1, (CX)
-	VXORPD       literals<>+64(SB), Z0, Z0
+	VXORPD       128(R9), Z0, Z0
 	VMOVUPD      Z0, 64(CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
@@ -7908,35 +7920,37 @@ tile:
 TEXT ·project1SetAVX512(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      64(R8), Z0
 	VMULPD       (SI), Z0, Z0
 	VMOVUPD      (R8), Z1
 	VFMSUB231PD  64(SI), Z1, Z0
-	VMULPD       literals<>+128(SB), Z0, Z0
+	VMULPD       256(R11), Z0, Z0
 	VBROADCASTSD 144(AX), Z1
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      Z0, (CX)
@@ -8532,35 +8546,37 @@ tile:
 TEXT ·project1AddAVX512(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      64(R8), Z0
 	VMULPD       (SI), Z0, Z0
 	VMOVUPD      (R8), Z1
 	VFMSUB231PD  64(SI), Z1, Z0
-	VMULPD       literals<>+128(SB), Z0, Z0
+	VMULPD       256(R11), Z0, Z0
 	VBROADCASTSD 152(AX), Z1
 	VMULPD       (CX), Z1, Z1
 	VBROADCASTSD 144(AX), Z2
@@ -8577,36 +8593,38 @@ tile:
 TEXT ·tangent1AVX512(SB), $0-16
 	// a0 = (Σ a1_a T^a)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R11, CX
+	ADDQ    R12, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R12, SI
+	ADDQ    R13, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R13, R8
+	ADDQ    R14, R8
 	VMOVUPD (SI), Z0
-	VMULPD  literals<>+256(SB), Z0, Z0
-	VMULPD  literals<>+192(SB), Z0, Z0
+	VMULPD  512(R11), Z0, Z0
+	VMULPD  384(R11), Z0, Z0
 	VMULPD  64(R8), Z0, Z1
 	VMULPD  (R8), Z0, Z0
-	VXORPD  literals<>+64(SB), Z1, Z1
+	VXORPD  128(R11), Z1, Z1
 	VMOVUPD Z1, (CX)
 	VMOVUPD Z0, 64(CX)
 	INCQ    BX
@@ -8790,35 +8808,37 @@ tile:
 TEXT ·scale2NASetAVX512(SB), $0-16
 	// a0 = a1·a2 for a complex number a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R11, CX
+	ADDQ    R12, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R12, SI
+	ADDQ    R13, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R13, R8
+	ADDQ    R14, R8
 	VMOVUPD (SI), Z0
 	VMULPD  (R8), Z0, Z1
 	VMULPD  64(R8), Z0, Z2
 	VMOVUPD Z1, (CX)
-	VMOVUPD literals<>+64(SB), Z1
+	VMOVUPD 128(R11), Z1
 	VXORPD  Z1, Z2, Z2
 	VMOVUPD Z2, 64(CX)
 	VMULPD  128(R8), Z0, Z2
@@ -9008,35 +9028,37 @@ tile:
 TEXT ·scale2AASetAVX512(SB), $0-16
 	// a0 = a1·a2 for a complex number a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R11, CX
+	ADDQ    R12, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R12, SI
+	ADDQ    R13, SI
 	MOVQ    (R9)(BX*8), R8
-	ADDQ    R13, R8
+	ADDQ    R14, R8
 	VMOVUPD (SI), Z0
 	VMULPD  (R8), Z0, Z1
 	VMULPD  64(R8), Z0, Z2
 	VMOVUPD Z1, (CX)
-	VMOVUPD literals<>+64(SB), Z1
+	VMOVUPD 128(R11), Z1
 	VXORPD  Z1, Z2, Z2
 	VMOVUPD Z2, 64(CX)
 	VMULPD  128(R8), Z0, Z2
@@ -9056,28 +9078,30 @@ tile:
 TEXT ·adjoint2SetAVX512(SB), $0-16
 	// a0 = K0 a1†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VBROADCASTSD 144(AX), Z0
 	VMULPD       (SI), Z0, Z1
 	VMULPD       64(SI), Z0, Z2
 	VMOVUPD      Z1, (CX)
-	VMOVUPD      literals<>+64(SB), Z1
+	VMOVUPD      128(R9), Z1
 	VXORPD       Z1, Z2, Z2
 	VMOVUPD      Z2, 64(CX)
 	VMULPD       128(SI), Z0, Z2
@@ -9097,30 +9121,32 @@ tile:
 TEXT ·trace2NSetAVX512(SB), $0-16
 	// a0 = tr a1·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (R8), Z0
 	VMULPD       (SI), Z0, Z0
 	VMOVUPD      64(R8), Z1
@@ -9132,7 +9158,7 @@ tile:
 	VADDPD       Z1, Z0, Z0
 	VADDPD       Z0, Z0, Z0
 	VMOVUPD      Z0, (CX)
-	VMOVUPD      literals<>+0(SB), Z0
+	VMOVUPD      (R11), Z0
 	VMOVUPD      Z0, 64(CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
@@ -9193,30 +9219,32 @@ tile:
 TEXT ·trace2ASetAVX512(SB), $0-16
 	// a0 = tr a1·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R11, CX
+	ADDQ        R12, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R12, SI
+	ADDQ        R13, SI
 	MOVQ        (R9)(BX*8), R8
-	ADDQ        R13, R8
+	ADDQ        R14, R8
 	VMOVUPD     (R8), Z0
 	VMULPD      (SI), Z0, Z0
 	VMOVUPD     64(R8), Z1
@@ -9228,7 +9256,7 @@ tile:
 	VADDPD      Z1, Z0, Z0
 	VADDPD      Z0, Z0, Z0
 	VMOVUPD     Z0, (CX)
-	VMOVUPD     literals<>+0(SB), Z0
+	VMOVUPD     (R11), Z0
 	VMOVUPD     Z0, 64(CX)
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
@@ -9289,32 +9317,34 @@ tile:
 TEXT ·project2SetAVX512(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Z0
-	VMULPD       literals<>+320(SB), Z0, Z1
+	VMULPD       640(R11), Z0, Z1
 	VMOVUPD      (SI), Z2
 	VMOVUPD      128(R8), Z3
 	VMULPD       Z3, Z2, Z4
@@ -9333,7 +9363,7 @@ tile:
 	VFMADD231PD  Z9, Z11, Z6
 	VADDPD       Z4, Z4, Z4
 	VMULPD       Z4, Z1, Z4
-	VMOVUPD      literals<>+64(SB), Z12
+	VMOVUPD      128(R11), Z12
 	VXORPD       Z12, Z4, Z4
 	VMOVUPD      Z4, (CX)
 	VADDPD       Z6, Z6, Z4
@@ -9344,8 +9374,8 @@ tile:
 	VFMSUB231PD  Z9, Z7, Z1
 	VFNMADD231PD Z5, Z8, Z1
 	VFMADD231PD  Z3, Z11, Z1
-	VMULPD       literals<>+384(SB), Z1, Z2
-	VFNMADD231PD literals<>+320(SB), Z1, Z2
+	VMULPD       768(R11), Z1, Z2
+	VFNMADD231PD 640(R11), Z1, Z2
 	VMULPD       Z2, Z0, Z0
 	VMOVUPD      Z0, 128(CX)
 	INCQ         BX
@@ -10050,32 +10080,34 @@ tile:
 TEXT ·project2AddAVX512(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Z0
-	VMULPD       literals<>+320(SB), Z0, Z1
+	VMULPD       640(R11), Z0, Z1
 	VMOVUPD      (SI), Z2
 	VMOVUPD      128(R8), Z3
 	VMULPD       Z3, Z2, Z4
@@ -10105,8 +10137,8 @@ tile:
 	VFMSUB231PD  Z9, Z7, Z1
 	VFNMADD231PD Z5, Z8, Z1
 	VFMADD231PD  Z3, Z11, Z1
-	VMULPD       literals<>+384(SB), Z1, Z2
-	VFNMADD231PD literals<>+320(SB), Z1, Z2
+	VMULPD       768(R11), Z1, Z2
+	VFNMADD231PD 640(R11), Z1, Z2
 	VMULPD       128(CX), Z12, Z1
 	VFMADD231PD  Z2, Z0, Z1
 	VMOVUPD      Z1, 128(CX)
@@ -10121,32 +10153,34 @@ tile:
 TEXT ·tangent2AVX512(SB), $0-16
 	// a0 = (Σ a1_a T^a)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      literals<>+320(SB), Z0
-	VMOVUPD      literals<>+192(SB), Z1
+	ADDQ         R14, R8
+	VMOVUPD      640(R11), Z0
+	VMOVUPD      384(R11), Z1
 	VMULPD       Z1, Z0, Z2
 	VMULPD       128(SI), Z0, Z0
 	VMULPD       Z0, Z1, Z0
@@ -12247,28 +12281,30 @@ tile:
 TEXT ·adjoint3SetAVX512(SB), $0-16
 	// a0 = K0 a1†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VBROADCASTSD 144(AX), Z0
 	VMULPD       (SI), Z0, Z1
 	VMULPD       64(SI), Z0, Z2
 	VMOVUPD      Z1, (CX)
-	VMOVUPD      literals<>+64(SB), Z1
+	VMOVUPD      128(R9), Z1
 	VXORPD       Z1, Z2, Z2
 	VMOVUPD      Z2, 64(CX)
 	VMULPD       384(SI), Z0, Z2
@@ -12700,32 +12736,34 @@ tile:
 TEXT ·project3SetAVX512(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Z0
-	VMULPD       literals<>+320(SB), Z0, Z1
+	VMULPD       640(R11), Z0, Z1
 	VMOVUPD      (SI), Z2
 	VMOVUPD      384(R8), Z3
 	VMULPD       Z3, Z2, Z4
@@ -12781,7 +12819,7 @@ tile:
 	VMOVUPD      Z4, (CX)
 	VADDPD       Z6, Z20, Z4
 	VMULPD       Z4, Z1, Z4
-	VXORPD       literals<>+64(SB), Z4, Z4
+	VXORPD       128(R11), Z4, Z4
 	VMOVUPD      Z4, 64(CX)
 	PREFETCHT0   4224(CX)
 	VMOVUPD      768(R8), Z4
@@ -12826,7 +12864,7 @@ tile:
 	VMOVUPD      Z6, 128(CX)
 	VADDPD       Z20, Z8, Z6
 	VMULPD       Z6, Z1, Z6
-	VXORPD       literals<>+64(SB), Z6, Z6
+	VXORPD       128(R11), Z6, Z6
 	PREFETCHT0   4352(CX)
 	VMOVUPD      Z6, 192(CX)
 	VMULPD       Z4, Z16, Z6
@@ -12859,7 +12897,7 @@ tile:
 	VMOVUPD      Z6, 256(CX)
 	VADDPD       Z8, Z20, Z6
 	VMULPD       Z6, Z1, Z1
-	VXORPD       literals<>+64(SB), Z1, Z1
+	VXORPD       128(R11), Z1, Z1
 	VMOVUPD      Z1, 320(CX)
 	VMULPD       (SI), Z19, Z1
 	VMOVUPD      (R8), Z6
@@ -12870,7 +12908,7 @@ tile:
 	VFMADD231PD  192(SI), Z6, Z1
 	VFNMADD231PD 256(SI), Z28, Z1
 	VFMADD231PD  320(SI), Z27, Z1
-	VMULPD       literals<>+384(SB), Z1, Z6
+	VMULPD       768(R11), Z1, Z6
 	VMULPD       Z5, Z16, Z5
 	PREFETCHT0   4480(CX)
 	VFMSUB231PD  Z3, Z21, Z5
@@ -12878,7 +12916,7 @@ tile:
 	VFMADD231PD  Z9, Z25, Z5
 	VFNMADD231PD Z14, Z26, Z5
 	VFMADD231PD  Z13, Z29, Z5
-	VFMADD231PD  literals<>+320(SB), Z5, Z6
+	VFMADD231PD  640(R11), Z5, Z6
 	VMULPD       Z18, Z15, Z3
 	VFMSUB231PD  Z4, Z7, Z3
 	VFNMADD231PD Z31, Z17, Z3
@@ -12888,10 +12926,10 @@ tile:
 	VBROADCASTSD 144(AX), Z0
 	VMULPD       Z6, Z0, Z2
 	VMOVUPD      Z2, 384(CX)
-	VMOVUPD      literals<>+448(SB), Z2
+	VMOVUPD      896(R11), Z2
 	VMULPD       Z1, Z2, Z1
 	VFMADD231PD  Z5, Z2, Z1
-	VFMADD231PD  literals<>+512(SB), Z3, Z1
+	VFMADD231PD  1024(R11), Z3, Z1
 	VMULPD       Z1, Z0, Z0
 	PREFETCHT0   4544(CX)
 	VMOVUPD      Z0, 448(CX)
@@ -15623,32 +15661,34 @@ tile:
 TEXT ·project3AddAVX512(SB), $0-16
 	// a0_a = K0 Re tr(T^a a1·a2†), and Add adds K1 a0_a
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VBROADCASTSD 144(AX), Z0
-	VMULPD       literals<>+320(SB), Z0, Z1
+	VMULPD       640(R11), Z0, Z1
 	VMOVUPD      (SI), Z2
 	VMOVUPD      384(R8), Z3
 	VMULPD       Z3, Z2, Z4
@@ -15798,7 +15838,7 @@ tile:
 	VFMADD231PD  192(SI), Z6, Z1
 	VFNMADD231PD 256(SI), Z28, Z1
 	VFMADD231PD  320(SI), Z27, Z1
-	VMULPD       literals<>+384(SB), Z1, Z6
+	VMULPD       768(R11), Z1, Z6
 	VMULPD       Z5, Z16, Z5
 	VFMSUB231PD  Z3, Z21, Z5
 	VFNMADD231PD Z10, Z22, Z5
@@ -15806,7 +15846,7 @@ tile:
 	VFMADD231PD  Z9, Z25, Z5
 	VFNMADD231PD Z14, Z26, Z5
 	VFMADD231PD  Z13, Z29, Z5
-	VFMADD231PD  literals<>+320(SB), Z5, Z6
+	VFMADD231PD  640(R11), Z5, Z6
 	VMULPD       Z20, Z15, Z3
 	VFMSUB231PD  Z4, Z2, Z3
 	VFNMADD231PD Z0, Z17, Z3
@@ -15817,10 +15857,10 @@ tile:
 	VBROADCASTSD 144(AX), Z2
 	VFMADD231PD  Z6, Z2, Z0
 	VMOVUPD      Z0, 384(CX)
-	VMOVUPD      literals<>+448(SB), Z0
+	VMOVUPD      896(R11), Z0
 	VMULPD       Z1, Z0, Z1
 	VFMADD231PD  Z5, Z0, Z1
-	VFMADD231PD  literals<>+512(SB), Z3, Z1
+	VFMADD231PD  1024(R11), Z3, Z1
 	VMULPD       448(CX), Z18, Z0
 	VFMADD231PD  Z1, Z2, Z0
 	PREFETCHT0   4544(CX)
@@ -15836,36 +15876,38 @@ tile:
 TEXT ·tangent3AVX512(SB), $0-16
 	// a0 = (Σ a1_a T^a)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      literals<>+320(SB), Z0
-	VMOVUPD      literals<>+192(SB), Z1
+	ADDQ         R14, R8
+	VMOVUPD      640(R11), Z0
+	VMOVUPD      384(R11), Z1
 	VMULPD       Z1, Z0, Z2
 	VMULPD       384(SI), Z0, Z0
 	VMOVUPD      448(SI), Z3
-	VFMADD231PD  literals<>+576(SB), Z3, Z0
+	VFMADD231PD  1152(R11), Z3, Z0
 	VMULPD       Z0, Z1, Z0
 	VMOVUPD      64(R8), Z4
 	VMULPD       Z4, Z0, Z5
@@ -15890,8 +15932,8 @@ tile:
 	VFNMADD231PD Z6, Z9, Z5
 	VFMADD231PD  Z4, Z9, Z7
 	VMOVUPD      384(SI), Z16
-	VMULPD       literals<>+384(SB), Z16, Z16
-	VFMADD231PD  literals<>+576(SB), Z3, Z16
+	VMULPD       768(R11), Z16, Z16
+	VFMADD231PD  1152(R11), Z3, Z16
 	VMULPD       Z16, Z1, Z16
 	VFNMADD231PD Z6, Z16, Z10
 	VFMADD231PD  Z4, Z16, Z11
@@ -15911,7 +15953,7 @@ tile:
 	VFMADD231PD  Z6, Z17, Z11
 	VFNMADD231PD Z6, Z2, Z10
 	VFMADD231PD  Z4, Z2, Z11
-	VMULPD       literals<>+640(SB), Z3, Z3
+	VMULPD       1280(R11), Z3, Z3
 	VMULPD       Z3, Z1, Z1
 	VFNMADD231PD Z6, Z1, Z14
 	VFMADD231PD  Z4, Z1, Z15
@@ -16016,42 +16058,44 @@ tile:
 TEXT ·expSeries1AVX512(SB), $0-16
 	// a0 = the series of exp(K0 a1), scaled down
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (SI), Z0
 	VMULPD       Z0, Z0, Z0
-	VMOVUPD      literals<>+320(SB), Z1
+	VMOVUPD      640(R11), Z1
 	VMULPD       Z0, Z1, Z0
 	VBROADCASTSD 144(AX), Z2
 	VMULPD       Z2, Z2, Z3
-	VMULPD       literals<>+704(SB), Z3, Z3
+	VMULPD       1408(R11), Z3, Z3
 	VMULPD       Z0, Z3, Z3
 	VMAXPD       Z1, Z3, Z1
-	VPADDQ       literals<>+768(SB), Z1, Z1
+	VPADDQ       1536(R11), Z1, Z1
 	VPSRLQ       $0x35, Z1, Z1
-	VMOVUPD      literals<>+832(SB), Z3
+	VMOVUPD      1664(R11), Z3
 	VPSUBQ       Z1, Z3, Z1
 	VPSLLQ       $0x34, Z1, Z1
 	VMULPD       Z1, Z2, Z2
@@ -16062,25 +16106,25 @@ tile:
 	VMULPD       Z2, Z2, Z1
 	VMULPD       Z0, Z1, Z0
 	VMULPD       Z0, Z0, Z1
-	VMOVUPD      literals<>+1024(SB), Z2
-	VFMADD231PD  literals<>+896(SB), Z1, Z2
-	VMOVUPD      literals<>+1088(SB), Z3
-	VFMADD231PD  literals<>+960(SB), Z1, Z3
-	VFMADD213PD  literals<>+1152(SB), Z1, Z2
-	VFMADD213PD  literals<>+1216(SB), Z1, Z3
-	VFMADD213PD  literals<>+1280(SB), Z1, Z2
-	VFMADD213PD  literals<>+384(SB), Z1, Z3
-	VMOVUPD      literals<>+192(SB), Z4
+	VMOVUPD      2048(R11), Z2
+	VFMADD231PD  1792(R11), Z1, Z2
+	VMOVUPD      2176(R11), Z3
+	VFMADD231PD  1920(R11), Z1, Z3
+	VFMADD213PD  2304(R11), Z1, Z2
+	VFMADD213PD  2432(R11), Z1, Z3
+	VFMADD213PD  2560(R11), Z1, Z2
+	VFMADD213PD  768(R11), Z1, Z3
+	VMOVUPD      384(R11), Z4
 	VFMADD213PD  Z4, Z2, Z1
 	VFMADD231PD  Z0, Z3, Z1
 	VMULPD       Z0, Z0, Z2
-	VMOVUPD      literals<>+1472(SB), Z3
-	VFMADD231PD  literals<>+1344(SB), Z2, Z3
-	VMOVUPD      literals<>+1536(SB), Z5
-	VFMADD231PD  literals<>+1408(SB), Z2, Z5
-	VFMADD213PD  literals<>+1600(SB), Z2, Z3
-	VFMADD213PD  literals<>+1664(SB), Z2, Z5
-	VFMADD213PD  literals<>+1728(SB), Z2, Z3
+	VMOVUPD      2944(R11), Z3
+	VFMADD231PD  2688(R11), Z2, Z3
+	VMOVUPD      3072(R11), Z5
+	VFMADD231PD  2816(R11), Z2, Z5
+	VFMADD213PD  3200(R11), Z2, Z3
+	VFMADD213PD  3328(R11), Z2, Z5
+	VFMADD213PD  3456(R11), Z2, Z3
 	VFMADD231PD  Z2, Z5, Z4
 	VFMADD231PD  Z0, Z3, Z4
 	VMOVUPD      Z1, 128(CX)
@@ -16096,36 +16140,38 @@ tile:
 TEXT ·expSquare1AVX512(SB), $0-16
 	// squares the series a0 of a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      192(CX), Z0
 	VMULPD       64(CX), Z0, Z1
 	VMULPD       Z1, Z1, Z1
 	VMOVUPD      (SI), Z2
 	VMULPD       Z2, Z2, Z2
-	VMULPD       literals<>+320(SB), Z2, Z2
+	VMULPD       640(R9), Z2, Z2
 	VMOVUPD      128(CX), Z3
 	VMULPD       Z3, Z3, Z4
 	VFNMADD231PD Z2, Z1, Z4
 	VADDPD       Z3, Z3, Z1
 	VMULPD       Z0, Z1, Z1
 	VMOVUPD      (CX), Z2
-	VMOVUPD      literals<>+192(SB), Z5
+	VMOVUPD      384(R9), Z5
 	VCMPPD       $0x11, Z5, Z2, K1
 	VPMOVM2Q     K1, Z6
 	VXORPD       Z3, Z4, Z4
@@ -16147,44 +16193,46 @@ tile:
 
 // func expApply1AVX512(op *byte, n int)
 // Requires: AVX, AVX512F
-TEXT ·expApply1AVX512(SB), $8-16
+TEXT ·expApply1AVX512(SB), $16-16
 	// a0 = (the series a3 of a1)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
+	ADDQ         R14, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
+	ADDQ         R15, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R15, R8
+	ADDQ         (SP), R8
 	MOVQ         (R11)(BX*8), R10
-	ADDQ         (SP), R10
+	ADDQ         8(SP), R10
 	VMOVUPD      192(R10), Z0
 	VMULPD       64(R10), Z0, Z0
 	VMOVUPD      (SI), Z1
-	VMULPD       literals<>+256(SB), Z1, Z1
+	VMULPD       512(R13), Z1, Z1
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      128(R10), Z1
 	VMOVUPD      (R8), Z2
@@ -16206,45 +16254,47 @@ tile:
 TEXT ·expSeries2AVX512(SB), $0-16
 	// a0 = the series of exp(K0 a1), scaled down
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (SI), Z0
 	VMULPD       Z0, Z0, Z0
 	VMOVUPD      64(SI), Z1
 	VFMADD231PD  Z1, Z1, Z0
 	VMOVUPD      128(SI), Z1
 	VFMADD231PD  Z1, Z1, Z0
-	VMULPD       literals<>+1792(SB), Z0, Z0
+	VMULPD       3584(R11), Z0, Z0
 	VBROADCASTSD 144(AX), Z1
 	VMULPD       Z1, Z1, Z2
-	VMULPD       literals<>+704(SB), Z2, Z2
+	VMULPD       1408(R11), Z2, Z2
 	VMULPD       Z0, Z2, Z2
-	VMAXPD       literals<>+320(SB), Z2, Z2
-	VPADDQ       literals<>+768(SB), Z2, Z2
+	VMAXPD       640(R11), Z2, Z2
+	VPADDQ       1536(R11), Z2, Z2
 	VPSRLQ       $0x35, Z2, Z2
-	VMOVUPD      literals<>+832(SB), Z3
+	VMOVUPD      1664(R11), Z3
 	VPSUBQ       Z2, Z3, Z2
 	VPSLLQ       $0x34, Z2, Z2
 	VMULPD       Z2, Z1, Z1
@@ -16255,25 +16305,25 @@ tile:
 	VMULPD       Z1, Z1, Z1
 	VMULPD       Z0, Z1, Z0
 	VMULPD       Z0, Z0, Z1
-	VMOVUPD      literals<>+1024(SB), Z2
-	VFMADD231PD  literals<>+896(SB), Z1, Z2
-	VMOVUPD      literals<>+1088(SB), Z3
-	VFMADD231PD  literals<>+960(SB), Z1, Z3
-	VFMADD213PD  literals<>+1152(SB), Z1, Z2
-	VFMADD213PD  literals<>+1216(SB), Z1, Z3
-	VFMADD213PD  literals<>+1280(SB), Z1, Z2
-	VFMADD213PD  literals<>+384(SB), Z1, Z3
-	VMOVUPD      literals<>+192(SB), Z4
+	VMOVUPD      2048(R11), Z2
+	VFMADD231PD  1792(R11), Z1, Z2
+	VMOVUPD      2176(R11), Z3
+	VFMADD231PD  1920(R11), Z1, Z3
+	VFMADD213PD  2304(R11), Z1, Z2
+	VFMADD213PD  2432(R11), Z1, Z3
+	VFMADD213PD  2560(R11), Z1, Z2
+	VFMADD213PD  768(R11), Z1, Z3
+	VMOVUPD      384(R11), Z4
 	VFMADD213PD  Z4, Z2, Z1
 	VFMADD231PD  Z0, Z3, Z1
 	VMULPD       Z0, Z0, Z2
-	VMOVUPD      literals<>+1472(SB), Z3
-	VFMADD231PD  literals<>+1344(SB), Z2, Z3
-	VMOVUPD      literals<>+1536(SB), Z5
-	VFMADD231PD  literals<>+1408(SB), Z2, Z5
-	VFMADD213PD  literals<>+1600(SB), Z2, Z3
-	VFMADD213PD  literals<>+1664(SB), Z2, Z5
-	VFMADD213PD  literals<>+1728(SB), Z2, Z3
+	VMOVUPD      2944(R11), Z3
+	VFMADD231PD  2688(R11), Z2, Z3
+	VMOVUPD      3072(R11), Z5
+	VFMADD231PD  2816(R11), Z2, Z5
+	VFMADD213PD  3200(R11), Z2, Z3
+	VFMADD213PD  3328(R11), Z2, Z5
+	VFMADD213PD  3456(R11), Z2, Z3
 	VFMADD231PD  Z2, Z5, Z4
 	VFMADD231PD  Z0, Z3, Z4
 	VMOVUPD      Z1, 128(CX)
@@ -16289,23 +16339,25 @@ tile:
 TEXT ·expSquare2AVX512(SB), $0-16
 	// squares the series a0 of a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      192(CX), Z0
 	VMULPD       64(CX), Z0, Z1
 	VMULPD       Z1, Z1, Z1
@@ -16315,14 +16367,14 @@ tile:
 	VFMADD231PD  Z3, Z3, Z2
 	VMOVUPD      128(SI), Z3
 	VFMADD231PD  Z3, Z3, Z2
-	VMULPD       literals<>+1792(SB), Z2, Z2
+	VMULPD       3584(R9), Z2, Z2
 	VMOVUPD      128(CX), Z3
 	VMULPD       Z3, Z3, Z4
 	VFNMADD231PD Z2, Z1, Z4
 	VADDPD       Z3, Z3, Z1
 	VMULPD       Z0, Z1, Z1
 	VMOVUPD      (CX), Z2
-	VMOVUPD      literals<>+192(SB), Z5
+	VMOVUPD      384(R9), Z5
 	VCMPPD       $0x11, Z5, Z2, K1
 	VPMOVM2Q     K1, Z6
 	VXORPD       Z3, Z4, Z4
@@ -16344,43 +16396,45 @@ tile:
 
 // func expApply2AVX512(op *byte, n int)
 // Requires: AVX, AVX512F
-TEXT ·expApply2AVX512(SB), $8-16
+TEXT ·expApply2AVX512(SB), $16-16
 	// a0 = (the series a3 of a1)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
+	ADDQ         R14, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
+	ADDQ         R15, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R15, R8
+	ADDQ         (SP), R8
 	MOVQ         (R11)(BX*8), R10
-	ADDQ         (SP), R10
+	ADDQ         8(SP), R10
 	VMOVUPD      192(R10), Z0
 	VMULPD       64(R10), Z0, Z0
-	VMOVUPD      literals<>+320(SB), Z1
+	VMOVUPD      640(R13), Z1
 	VMULPD       Z0, Z1, Z2
 	VMULPD       128(SI), Z1, Z1
 	VMULPD       Z1, Z0, Z0
@@ -16422,30 +16476,32 @@ tile:
 TEXT ·expInvariants3AVX512(SB), $0-16
 	// a0 = the invariants of K0 a1, scaled down
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
+	ADDQ         R14, R8
 	VMOVUPD      (SI), Z0
 	VMULPD       Z0, Z0, Z1
 	VMOVUPD      64(SI), Z2
@@ -16463,16 +16519,16 @@ tile:
 	VMOVUPD      448(SI), Z9
 	VFMADD231PD  Z9, Z9, Z6
 	VADDPD       Z6, Z1, Z1
-	VMULPD       literals<>+1856(SB), Z1, Z6
+	VMULPD       3712(R11), Z1, Z6
 	VBROADCASTSD 144(AX), Z10
 	VMULPD       Z10, Z10, Z11
-	VMULPD       literals<>+704(SB), Z11, Z11
+	VMULPD       1408(R11), Z11, Z11
 	VMULPD       Z6, Z11, Z6
-	VMOVUPD      literals<>+320(SB), Z11
+	VMOVUPD      640(R11), Z11
 	VMAXPD       Z11, Z6, Z6
-	VPADDQ       literals<>+768(SB), Z6, Z6
+	VPADDQ       1536(R11), Z6, Z6
 	VPSRLQ       $0x35, Z6, Z6
-	VMOVUPD      literals<>+832(SB), Z12
+	VMOVUPD      1664(R11), Z12
 	VPSUBQ       Z6, Z12, Z6
 	VPSLLQ       $0x34, Z6, Z6
 	VMULPD       Z6, Z10, Z10
@@ -16482,13 +16538,13 @@ tile:
 	VMOVUPD      Z6, (R8)
 	VMULPD       Z10, Z11, Z6
 	VMULPD       Z8, Z11, Z11
-	VMOVUPD      literals<>+576(SB), Z12
+	VMOVUPD      1152(R11), Z12
 	VFMADD231PD  Z9, Z12, Z11
 	VMULPD       Z11, Z10, Z11
-	VMULPD       literals<>+384(SB), Z8, Z8
+	VMULPD       768(R11), Z8, Z8
 	VFMADD231PD  Z9, Z12, Z8
 	VMULPD       Z8, Z10, Z8
-	VMULPD       literals<>+640(SB), Z9, Z9
+	VMULPD       1280(R11), Z9, Z9
 	VMULPD       Z9, Z10, Z9
 	VMULPD       Z0, Z6, Z0
 	VMULPD       Z2, Z6, Z2
@@ -16515,7 +16571,7 @@ tile:
 	VFMADD231PD  Z4, Z8, Z6
 	VFMADD231PD  Z7, Z11, Z6
 	VMULPD       Z10, Z10, Z0
-	VMULPD       literals<>+1920(SB), Z0, Z0
+	VMULPD       3840(R11), Z0, Z0
 	VMULPD       Z1, Z0, Z0
 	VMOVUPD      Z0, 512(CX)
 	VMOVUPD      Z6, 576(CX)
@@ -16530,72 +16586,74 @@ tile:
 TEXT ·expSeries3AVX512(SB), $0-16
 	// a0 = the series of the exponential, from its invariants
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      576(CX), Z0
-	VMOVUPD      literals<>+896(SB), Z1
+	VMOVUPD      1792(DI), Z1
 	VMULPD       Z1, Z0, Z2
 	VMOVUPD      512(CX), Z3
-	VFMADD213PD  literals<>+2048(SB), Z3, Z1
-	VMOVUPD      literals<>+1984(SB), Z4
+	VFMADD213PD  4096(DI), Z3, Z1
+	VMOVUPD      3968(DI), Z4
 	VMULPD       Z4, Z0, Z5
-	VFMADD213PD  literals<>+1408(SB), Z3, Z4
+	VFMADD213PD  2816(DI), Z3, Z4
 	VMULPD       Z1, Z0, Z6
-	VFMADD213PD  literals<>+1024(SB), Z3, Z1
-	VMOVUPD      literals<>+2176(SB), Z7
+	VFMADD213PD  2048(DI), Z3, Z1
+	VMOVUPD      4352(DI), Z7
 	VFNMADD231PD Z2, Z0, Z7
 	VMULPD       Z4, Z0, Z8
-	VFMADD213PD  literals<>+2112(SB), Z3, Z4
+	VFMADD213PD  4224(DI), Z3, Z4
 	VFMADD231PD  Z2, Z3, Z6
-	VMOVUPD      literals<>+1536(SB), Z2
+	VMOVUPD      3072(DI), Z2
 	VFNMADD231PD Z5, Z0, Z2
 	VMULPD       Z1, Z0, Z9
 	VFMADD231PD  Z1, Z3, Z7
 	VFMADD231PD  Z5, Z3, Z8
-	VMOVUPD      literals<>+1152(SB), Z1
+	VMOVUPD      2304(DI), Z1
 	VFNMADD231PD Z6, Z0, Z1
 	VMULPD       Z4, Z0, Z5
 	VFMADD231PD  Z4, Z3, Z2
 	VFMADD231PD  Z6, Z3, Z9
-	VMOVUPD      literals<>+2240(SB), Z4
+	VMOVUPD      4480(DI), Z4
 	VFNMADD231PD Z8, Z0, Z4
 	VMULPD       Z7, Z0, Z6
 	VFMADD231PD  Z7, Z3, Z1
 	VFMADD231PD  Z8, Z3, Z5
-	VMOVUPD      literals<>+2304(SB), Z7
+	VMOVUPD      4608(DI), Z7
 	VFNMADD231PD Z9, Z0, Z7
 	VMULPD       Z2, Z0, Z8
 	VFMADD231PD  Z2, Z3, Z4
 	VFMADD231PD  Z9, Z3, Z6
-	VMOVUPD      literals<>+1664(SB), Z2
+	VMOVUPD      3328(DI), Z2
 	VFNMADD231PD Z5, Z0, Z2
 	VMULPD       Z1, Z0, Z9
 	VFMADD231PD  Z1, Z3, Z7
 	VFMADD231PD  Z5, Z3, Z8
-	VMOVUPD      literals<>+1280(SB), Z1
+	VMOVUPD      2560(DI), Z1
 	VFNMADD231PD Z6, Z0, Z1
 	VMULPD       Z4, Z0, Z5
 	VFMADD231PD  Z4, Z3, Z2
 	VFMADD231PD  Z6, Z3, Z9
-	VMOVUPD      literals<>+2368(SB), Z4
+	VMOVUPD      4736(DI), Z4
 	VFNMADD231PD Z8, Z0, Z4
 	VMULPD       Z7, Z0, Z6
 	VFMADD231PD  Z7, Z3, Z1
 	VFMADD231PD  Z8, Z3, Z5
-	VMOVUPD      literals<>+320(SB), Z7
+	VMOVUPD      640(DI), Z7
 	VFNMADD231PD Z9, Z0, Z7
 	VMULPD       Z2, Z0, Z8
 	VFMADD231PD  Z2, Z3, Z4
 	VFMADD231PD  Z9, Z3, Z6
-	VMOVUPD      literals<>+192(SB), Z2
+	VMOVUPD      384(DI), Z2
 	VMOVUPD      Z2, Z9
 	VFNMADD231PD Z5, Z0, Z9
 	VMULPD       Z1, Z0, Z10
@@ -16622,16 +16680,18 @@ tile:
 TEXT ·expSquare3AVX512(SB), $0-16
 	// squares the series a0
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      384(CX), Z0
 	VMOVUPD      128(CX), Z1
 	VMULPD       Z1, Z0, Z2
@@ -16693,7 +16753,7 @@ tile:
 	VADDPD       Z17, Z2, Z2
 	VADDPD       Z19, Z4, Z4
 	VMOVUPD      (CX), Z7
-	VCMPPD       $0x11, literals<>+192(SB), Z7, K1
+	VCMPPD       $0x11, 384(DI), Z7, K1
 	VPMOVM2Q     K1, Z9
 	VXORPD       Z1, Z10, Z10
 	VANDPD       Z10, Z9, Z10
@@ -16720,7 +16780,7 @@ tile:
 	VXORPD       Z0, Z5, Z0
 	VMOVUPD      Z0, 448(CX)
 	VADDPD       Z7, Z7, Z0
-	VMINPD       literals<>+192(SB), Z0, Z0
+	VMINPD       384(DI), Z0, Z0
 	VMOVUPD      Z0, (CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
@@ -16730,47 +16790,49 @@ tile:
 
 // func expApply3AVX512(op *byte, n int)
 // Requires: AVX, AVX512F, MMX+
-TEXT ·expApply3AVX512(SB), $8-16
+TEXT ·expApply3AVX512(SB), $16-16
 	// a0 = (the series a3 of a1)·a2
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R13
+	MOVQ CX, R14
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R14
+	MOVQ SI, R15
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R15
+	MOVQ R8, (SP)
 	MOVQ 24(AX), R10
 	MOVQ 8(R10), R11
 	MOVQ (R10), R10
 	ADDQ 72(AX), R10
-	MOVQ R10, (SP)
+	MOVQ R10, 8(SP)
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
+	ADDQ         R14, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
+	ADDQ         R15, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R15, R8
+	ADDQ         (SP), R8
 	MOVQ         (R11)(BX*8), R10
-	ADDQ         (SP), R10
-	VMOVUPD      literals<>+320(SB), Z0
+	ADDQ         8(SP), R10
+	VMOVUPD      640(R13), Z0
 	VMOVUPD      64(R10), Z1
 	VMULPD       Z1, Z0, Z2
 	PREFETCHT0   9216(R8)
 	VMULPD       384(SI), Z0, Z0
 	VMOVUPD      448(SI), Z3
-	VFMADD231PD  literals<>+576(SB), Z3, Z0
+	VFMADD231PD  1152(R13), Z3, Z0
 	VMULPD       Z0, Z1, Z0
 	VMULPD       Z0, Z0, Z4
 	VMULPD       (SI), Z2, Z5
@@ -16798,8 +16860,8 @@ tile:
 	VMULPD       Z5, Z5, Z4
 	VFNMSUB231PD Z6, Z6, Z4
 	VMOVUPD      384(SI), Z17
-	VMULPD       literals<>+384(SB), Z17, Z17
-	VFMADD231PD  literals<>+576(SB), Z3, Z17
+	VMULPD       768(R13), Z17, Z17
+	VFMADD231PD  1152(R13), Z3, Z17
 	VMULPD       Z17, Z1, Z17
 	VFNMADD231PD Z17, Z17, Z4
 	VMULPD       256(SI), Z2, Z18
@@ -16844,7 +16906,7 @@ tile:
 	VFNMSUB231PD Z8, Z8, Z4
 	VFNMADD231PD Z18, Z18, Z4
 	VFNMADD231PD Z2, Z2, Z4
-	VMULPD       literals<>+640(SB), Z3, Z3
+	VMULPD       1280(R13), Z3, Z3
 	VMULPD       Z3, Z1, Z1
 	VFNMADD231PD Z1, Z1, Z4
 	VFMADD231PD  Z1, Z9, Z10
@@ -17073,40 +17135,42 @@ tile:
 TEXT ·expScaleAVX512(SB), $0-16
 	// a0 = the scaling of exp(K0 X), from a1 = X·X
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
+	ADDQ         R12, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
+	ADDQ         R13, SI
 	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      literals<>+320(SB), Z0
+	ADDQ         R14, R8
+	VMOVUPD      640(R11), Z0
 	VMULPD       (SI), Z0, Z1
 	VBROADCASTSD 144(AX), Z2
 	VMULPD       Z2, Z2, Z3
-	VMULPD       literals<>+704(SB), Z3, Z3
+	VMULPD       1408(R11), Z3, Z3
 	VMULPD       Z1, Z3, Z1
 	VMAXPD       Z0, Z1, Z0
-	VPADDQ       literals<>+768(SB), Z0, Z0
+	VPADDQ       1536(R11), Z0, Z0
 	VPSRLQ       $0x35, Z0, Z0
-	VMOVUPD      literals<>+832(SB), Z1
+	VMOVUPD      1664(R11), Z1
 	VPSUBQ       Z0, Z1, Z0
 	VPSLLQ       $0x34, Z0, Z0
 	VMULPD       Z0, Z2, Z1
@@ -17125,25 +17189,27 @@ tile:
 TEXT ·expDoubleAVX512(SB), $0-16
 	// a1 = 1 where the scaling a0 is under 1, which is then doubled
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ     (DX)(BX*8), CX
-	ADDQ     R9, CX
+	ADDQ     R10, CX
 	MOVQ     (DI)(BX*8), SI
-	ADDQ     R10, SI
+	ADDQ     R11, SI
 	VMOVUPD  (CX), Z0
-	VMOVUPD  literals<>+192(SB), Z1
+	VMOVUPD  384(R9), Z1
 	VCMPPD   $0x11, Z1, Z0, K1
 	VPMOVM2Q K1, Z2
 	VANDPD   Z1, Z2, Z2
@@ -17162,30 +17228,32 @@ tile:
 TEXT ·unitarize1AVX512(SB), $0-16
 	// a0 = a1 after Gram-Schmidt on its rows
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ    (DX)(BX*8), CX
-	ADDQ    R9, CX
+	ADDQ    R10, CX
 	MOVQ    (DI)(BX*8), SI
-	ADDQ    R10, SI
+	ADDQ    R11, SI
 	VMOVUPD (SI), Z0
 	VMULPD  Z0, Z0, Z1
 	VMOVUPD 64(SI), Z2
 	VMULPD  Z2, Z2, Z3
 	VADDPD  Z3, Z1, Z1
 	VSQRTPD Z1, Z1
-	VMOVUPD literals<>+192(SB), Z3
+	VMOVUPD 384(R9), Z3
 	VDIVPD  Z1, Z3, Z1
 	VMULPD  Z0, Z1, Z0
 	VMULPD  Z2, Z1, Z1
@@ -17202,23 +17270,25 @@ tile:
 TEXT ·unitarize2AVX512(SB), $0-16
 	// a0 = a1 after Gram-Schmidt on its rows
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R9, CX
+	ADDQ        R10, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R10, SI
+	ADDQ        R11, SI
 	VMOVUPD     (SI), Z0
 	VMULPD      Z0, Z0, Z1
 	VMOVUPD     64(SI), Z2
@@ -17229,7 +17299,7 @@ tile:
 	VFMADD231PD Z5, Z5, Z3
 	VADDPD      Z3, Z1, Z1
 	VSQRTPD     Z1, Z1
-	VMOVUPD     literals<>+192(SB), Z3
+	VMOVUPD     384(R9), Z3
 	VDIVPD      Z1, Z3, Z1
 	VMULPD      Z0, Z1, Z0
 	VMULPD      Z2, Z1, Z2
@@ -17250,23 +17320,25 @@ tile:
 TEXT ·unitarize3AVX512(SB), $0-16
 	// a0 = a1 after Gram-Schmidt on its rows
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      (SI), Z0
 	VMULPD       Z0, Z0, Z1
 	VMOVUPD      64(SI), Z2
@@ -17281,7 +17353,7 @@ tile:
 	VFMADD231PD  Z7, Z7, Z3
 	VADDPD       Z3, Z1, Z1
 	VSQRTPD      Z1, Z1
-	VMOVUPD      literals<>+192(SB), Z3
+	VMOVUPD      384(R9), Z3
 	VDIVPD       Z1, Z3, Z1
 	VMULPD       Z0, Z1, Z0
 	VMULPD       Z2, Z1, Z2
@@ -17387,24 +17459,26 @@ tile:
 TEXT ·angleAVX512(SB), $0-16
 	// a0 = arg a1, for |a1| = 1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R9, CX
+	ADDQ        R10, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R10, SI
-	VMOVUPD     literals<>+2432(SB), Z0
+	ADDQ        R11, SI
+	VMOVUPD     4864(R9), Z0
 	VANDPD      (SI), Z0, Z0
 	VMOVUPD     64(SI), Z1
 	VMULPD      Z1, Z1, Z2
@@ -17422,23 +17496,23 @@ tile:
 	VDIVPD      Z0, Z1, Z0
 	VMULPD      Z0, Z0, Z2
 	VMULPD      Z2, Z2, Z3
-	VMOVUPD     literals<>+2624(SB), Z4
-	VFMADD231PD literals<>+2496(SB), Z3, Z4
-	VMOVUPD     literals<>+2688(SB), Z5
-	VFMADD231PD literals<>+2560(SB), Z3, Z5
-	VFMADD213PD literals<>+2752(SB), Z3, Z4
-	VFMADD213PD literals<>+2816(SB), Z3, Z5
-	VFMADD213PD literals<>+2880(SB), Z3, Z4
-	VFMADD213PD literals<>+2944(SB), Z3, Z5
-	VFMADD213PD literals<>+3008(SB), Z3, Z4
-	VFMADD213PD literals<>+3072(SB), Z3, Z5
-	VFMADD213PD literals<>+3136(SB), Z4, Z3
+	VMOVUPD     5248(R9), Z4
+	VFMADD231PD 4992(R9), Z3, Z4
+	VMOVUPD     5376(R9), Z5
+	VFMADD231PD 5120(R9), Z3, Z5
+	VFMADD213PD 5504(R9), Z3, Z4
+	VFMADD213PD 5632(R9), Z3, Z5
+	VFMADD213PD 5760(R9), Z3, Z4
+	VFMADD213PD 5888(R9), Z3, Z5
+	VFMADD213PD 6016(R9), Z3, Z4
+	VFMADD213PD 6144(R9), Z3, Z5
+	VFMADD213PD 6272(R9), Z4, Z3
 	VFMADD231PD Z2, Z5, Z3
 	VMULPD      Z3, Z0, Z0
-	VANDPD      literals<>+64(SB), Z1, Z1
-	VORPD       literals<>+3200(SB), Z1, Z1
+	VANDPD      128(R9), Z1, Z1
+	VORPD       6400(R9), Z1, Z1
 	VMOVUPD     (SI), Z2
-	VCMPPD      $0x11, literals<>+0(SB), Z2, K1
+	VCMPPD      $0x11, (R9), Z2, K1
 	VPMOVM2Q    K1, Z2
 	VSUBPD      Z0, Z1, Z1
 	VXORPD      Z0, Z1, Z1
@@ -17456,27 +17530,29 @@ tile:
 TEXT ·uniform4AVX512(SB), $0-16
 	// a0 = four uniform numbers of 32 bits, at the counter a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+3264(SB), Z0
+	ADDQ         R11, SI
+	VMOVUPD      6528(R9), Z0
 	VPMULUDQ     (SI), Z0, Z1
 	VBROADCASTSD 168(AX), Z2
-	VMOVUPD      literals<>+3328(SB), Z3
+	VMOVUPD      6656(R9), Z3
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z4
 	VBROADCASTSD 160(AX), Z5
@@ -17487,9 +17563,9 @@ tile:
 	VBROADCASTSD 152(AX), Z7
 	VXORPD       64(SI), Z7, Z8
 	VXORPD       Z8, Z5, Z5
-	VMOVUPD      literals<>+3392(SB), Z8
+	VMOVUPD      6784(R9), Z8
 	VPADDQ       Z8, Z6, Z6
-	VMOVUPD      literals<>+3456(SB), Z9
+	VMOVUPD      6912(R9), Z9
 	VPADDQ       Z9, Z7, Z7
 	VPMULUDQ     Z0, Z4, Z4
 	VPMULUDQ     Z3, Z5, Z5
@@ -17581,9 +17657,9 @@ tile:
 	VXORPD       Z1, Z4, Z1
 	VPSLLQ       $0x20, Z2, Z2
 	VPSRLQ       $0x0c, Z2, Z2
-	VMOVUPD      literals<>+192(SB), Z4
+	VMOVUPD      384(R9), Z4
 	VORPD        Z4, Z2, Z2
-	VMOVUPD      literals<>+3520(SB), Z5
+	VMOVUPD      7040(R9), Z5
 	VSUBPD       Z5, Z2, Z2
 	VMOVUPD      Z2, (CX)
 	VPSLLQ       $0x20, Z3, Z2
@@ -17612,27 +17688,29 @@ tile:
 TEXT ·uniform2AVX512(SB), $0-16
 	// a0 = two uniform numbers of 52 bits, at the counter a1
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+3264(SB), Z0
+	ADDQ         R11, SI
+	VMOVUPD      6528(R9), Z0
 	VPMULUDQ     (SI), Z0, Z1
 	VBROADCASTSD 168(AX), Z2
-	VMOVUPD      literals<>+3328(SB), Z3
+	VMOVUPD      6656(R9), Z3
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z4
 	VBROADCASTSD 160(AX), Z5
@@ -17643,9 +17721,9 @@ tile:
 	VBROADCASTSD 152(AX), Z7
 	VXORPD       64(SI), Z7, Z8
 	VXORPD       Z8, Z5, Z5
-	VMOVUPD      literals<>+3392(SB), Z8
+	VMOVUPD      6784(R9), Z8
 	VPADDQ       Z8, Z6, Z6
-	VMOVUPD      literals<>+3456(SB), Z9
+	VMOVUPD      6912(R9), Z9
 	VPADDQ       Z9, Z7, Z7
 	VPMULUDQ     Z0, Z4, Z4
 	VPMULUDQ     Z3, Z5, Z5
@@ -17735,14 +17813,14 @@ tile:
 	VPSRLQ       $0x20, Z0, Z4
 	VXORPD       Z7, Z1, Z1
 	VXORPD       Z1, Z4, Z1
-	VMOVUPD      literals<>+3584(SB), Z4
+	VMOVUPD      7168(R9), Z4
 	VANDPD       Z4, Z3, Z3
 	VPSLLQ       $0x20, Z2, Z2
 	VORPD        Z3, Z2, Z2
 	VPSRLQ       $0x0c, Z2, Z2
-	VMOVUPD      literals<>+192(SB), Z3
+	VMOVUPD      384(R9), Z3
 	VORPD        Z3, Z2, Z2
-	VMOVUPD      literals<>+3648(SB), Z5
+	VMOVUPD      7296(R9), Z5
 	VSUBPD       Z5, Z2, Z2
 	VMOVUPD      Z2, (CX)
 	VANDPD       Z4, Z0, Z0
@@ -17763,74 +17841,76 @@ tile:
 TEXT ·gaussian1AVX512(SB), $0-16
 	// a0 = normal numbers from the two uniform ones a1 (Box-Muller)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+3712(SB), Z0
+	ADDQ         R11, SI
+	VMOVUPD      7424(R9), Z0
 	VPADDQ       (SI), Z0, Z0
 	VPSRLQ       $0x34, Z0, Z1
-	VORPD        literals<>+3776(SB), Z1, Z1
-	VSUBPD       literals<>+3840(SB), Z1, Z1
-	VANDPD       literals<>+3904(SB), Z0, Z0
-	VPADDQ       literals<>+256(SB), Z0, Z0
-	VMOVUPD      literals<>+192(SB), Z2
+	VORPD        7552(R9), Z1, Z1
+	VSUBPD       7680(R9), Z1, Z1
+	VANDPD       7808(R9), Z0, Z0
+	VPADDQ       512(R9), Z0, Z0
+	VMOVUPD      384(R9), Z2
 	VSUBPD       Z2, Z0, Z3
 	VADDPD       Z2, Z0, Z0
 	VDIVPD       Z0, Z3, Z0
 	VMULPD       Z0, Z0, Z3
 	VMULPD       Z3, Z3, Z4
-	VMOVUPD      literals<>+4096(SB), Z5
-	VFMADD231PD  literals<>+3968(SB), Z4, Z5
-	VMOVUPD      literals<>+4160(SB), Z6
-	VFMADD231PD  literals<>+4032(SB), Z4, Z6
-	VFMADD213PD  literals<>+4224(SB), Z4, Z5
-	VFMADD213PD  literals<>+4288(SB), Z4, Z6
-	VFMADD213PD  literals<>+4352(SB), Z4, Z5
-	VFMADD213PD  literals<>+4416(SB), Z4, Z6
-	VFMADD213PD  literals<>+4480(SB), Z4, Z5
-	VFMADD213PD  literals<>+4544(SB), Z6, Z4
+	VMOVUPD      8192(R9), Z5
+	VFMADD231PD  7936(R9), Z4, Z5
+	VMOVUPD      8320(R9), Z6
+	VFMADD231PD  8064(R9), Z4, Z6
+	VFMADD213PD  8448(R9), Z4, Z5
+	VFMADD213PD  8576(R9), Z4, Z6
+	VFMADD213PD  8704(R9), Z4, Z5
+	VFMADD213PD  8832(R9), Z4, Z6
+	VFMADD213PD  8960(R9), Z4, Z5
+	VFMADD213PD  9088(R9), Z6, Z4
 	VFMADD231PD  Z3, Z5, Z4
-	VMULPD       literals<>+4608(SB), Z1, Z1
+	VMULPD       9216(R9), Z1, Z1
 	VFMADD231PD  Z4, Z0, Z1
-	VMULPD       literals<>+4672(SB), Z1, Z0
+	VMULPD       9344(R9), Z1, Z0
 	VSQRTPD      Z0, Z0
-	VMOVUPD      literals<>+4736(SB), Z1
-	VMOVUPD      literals<>+4800(SB), Z3
+	VMOVUPD      9472(R9), Z1
+	VMOVUPD      9600(R9), Z3
 	VFMADD231PD  64(SI), Z1, Z3
 	VMULPD       Z3, Z3, Z1
 	VMULPD       Z1, Z1, Z4
-	VMOVUPD      literals<>+1024(SB), Z5
-	VFMADD231PD  literals<>+896(SB), Z4, Z5
-	VMOVUPD      literals<>+1088(SB), Z6
-	VFMADD231PD  literals<>+960(SB), Z4, Z6
-	VFMADD213PD  literals<>+1152(SB), Z4, Z5
-	VFMADD213PD  literals<>+1216(SB), Z4, Z6
-	VFMADD213PD  literals<>+1280(SB), Z4, Z5
-	VFMADD213PD  literals<>+384(SB), Z4, Z6
+	VMOVUPD      2048(R9), Z5
+	VFMADD231PD  1792(R9), Z4, Z5
+	VMOVUPD      2176(R9), Z6
+	VFMADD231PD  1920(R9), Z4, Z6
+	VFMADD213PD  2304(R9), Z4, Z5
+	VFMADD213PD  2432(R9), Z4, Z6
+	VFMADD213PD  2560(R9), Z4, Z5
+	VFMADD213PD  768(R9), Z4, Z6
 	VFMADD213PD  Z2, Z5, Z4
 	VFMADD231PD  Z1, Z6, Z4
 	VMULPD       Z1, Z1, Z5
-	VMOVUPD      literals<>+1472(SB), Z6
-	VFMADD231PD  literals<>+1344(SB), Z5, Z6
-	VMOVUPD      literals<>+1536(SB), Z7
-	VFMADD231PD  literals<>+1408(SB), Z5, Z7
-	VFMADD213PD  literals<>+1600(SB), Z5, Z6
-	VFMADD213PD  literals<>+1664(SB), Z5, Z7
-	VFMADD213PD  literals<>+1728(SB), Z5, Z6
+	VMOVUPD      2944(R9), Z6
+	VFMADD231PD  2688(R9), Z5, Z6
+	VMOVUPD      3072(R9), Z7
+	VFMADD231PD  2816(R9), Z5, Z7
+	VFMADD213PD  3200(R9), Z5, Z6
+	VFMADD213PD  3328(R9), Z5, Z7
+	VFMADD213PD  3456(R9), Z5, Z6
 	VFMADD231PD  Z5, Z7, Z2
 	VFMADD231PD  Z1, Z6, Z2
 	VMULPD       Z2, Z3, Z1
@@ -17853,74 +17933,76 @@ tile:
 TEXT ·gaussian2AVX512(SB), $0-16
 	// a0 = normal numbers from the two uniform ones a1 (Box-Muller)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+3712(SB), Z0
+	ADDQ         R11, SI
+	VMOVUPD      7424(R9), Z0
 	VPADDQ       (SI), Z0, Z0
 	VPSRLQ       $0x34, Z0, Z1
-	VORPD        literals<>+3776(SB), Z1, Z1
-	VSUBPD       literals<>+3840(SB), Z1, Z1
-	VANDPD       literals<>+3904(SB), Z0, Z0
-	VPADDQ       literals<>+256(SB), Z0, Z0
-	VMOVUPD      literals<>+192(SB), Z2
+	VORPD        7552(R9), Z1, Z1
+	VSUBPD       7680(R9), Z1, Z1
+	VANDPD       7808(R9), Z0, Z0
+	VPADDQ       512(R9), Z0, Z0
+	VMOVUPD      384(R9), Z2
 	VSUBPD       Z2, Z0, Z3
 	VADDPD       Z2, Z0, Z0
 	VDIVPD       Z0, Z3, Z0
 	VMULPD       Z0, Z0, Z3
 	VMULPD       Z3, Z3, Z4
-	VMOVUPD      literals<>+4096(SB), Z5
-	VFMADD231PD  literals<>+3968(SB), Z4, Z5
-	VMOVUPD      literals<>+4160(SB), Z6
-	VFMADD231PD  literals<>+4032(SB), Z4, Z6
-	VFMADD213PD  literals<>+4224(SB), Z4, Z5
-	VFMADD213PD  literals<>+4288(SB), Z4, Z6
-	VFMADD213PD  literals<>+4352(SB), Z4, Z5
-	VFMADD213PD  literals<>+4416(SB), Z4, Z6
-	VFMADD213PD  literals<>+4480(SB), Z4, Z5
-	VFMADD213PD  literals<>+4544(SB), Z6, Z4
+	VMOVUPD      8192(R9), Z5
+	VFMADD231PD  7936(R9), Z4, Z5
+	VMOVUPD      8320(R9), Z6
+	VFMADD231PD  8064(R9), Z4, Z6
+	VFMADD213PD  8448(R9), Z4, Z5
+	VFMADD213PD  8576(R9), Z4, Z6
+	VFMADD213PD  8704(R9), Z4, Z5
+	VFMADD213PD  8832(R9), Z4, Z6
+	VFMADD213PD  8960(R9), Z4, Z5
+	VFMADD213PD  9088(R9), Z6, Z4
 	VFMADD231PD  Z3, Z5, Z4
-	VMULPD       literals<>+4608(SB), Z1, Z1
+	VMULPD       9216(R9), Z1, Z1
 	VFMADD231PD  Z4, Z0, Z1
-	VMULPD       literals<>+4672(SB), Z1, Z0
+	VMULPD       9344(R9), Z1, Z0
 	VSQRTPD      Z0, Z0
-	VMOVUPD      literals<>+4736(SB), Z1
-	VMOVUPD      literals<>+4800(SB), Z3
+	VMOVUPD      9472(R9), Z1
+	VMOVUPD      9600(R9), Z3
 	VFMADD231PD  64(SI), Z1, Z3
 	VMULPD       Z3, Z3, Z1
 	VMULPD       Z1, Z1, Z4
-	VMOVUPD      literals<>+1024(SB), Z5
-	VFMADD231PD  literals<>+896(SB), Z4, Z5
-	VMOVUPD      literals<>+1088(SB), Z6
-	VFMADD231PD  literals<>+960(SB), Z4, Z6
-	VFMADD213PD  literals<>+1152(SB), Z4, Z5
-	VFMADD213PD  literals<>+1216(SB), Z4, Z6
-	VFMADD213PD  literals<>+1280(SB), Z4, Z5
-	VFMADD213PD  literals<>+384(SB), Z4, Z6
+	VMOVUPD      2048(R9), Z5
+	VFMADD231PD  1792(R9), Z4, Z5
+	VMOVUPD      2176(R9), Z6
+	VFMADD231PD  1920(R9), Z4, Z6
+	VFMADD213PD  2304(R9), Z4, Z5
+	VFMADD213PD  2432(R9), Z4, Z6
+	VFMADD213PD  2560(R9), Z4, Z5
+	VFMADD213PD  768(R9), Z4, Z6
 	VFMADD213PD  Z2, Z5, Z4
 	VFMADD231PD  Z1, Z6, Z4
 	VMULPD       Z1, Z1, Z5
-	VMOVUPD      literals<>+1472(SB), Z6
-	VFMADD231PD  literals<>+1344(SB), Z5, Z6
-	VMOVUPD      literals<>+1536(SB), Z7
-	VFMADD231PD  literals<>+1408(SB), Z5, Z7
-	VFMADD213PD  literals<>+1600(SB), Z5, Z6
-	VFMADD213PD  literals<>+1664(SB), Z5, Z7
-	VFMADD213PD  literals<>+1728(SB), Z5, Z6
+	VMOVUPD      2944(R9), Z6
+	VFMADD231PD  2688(R9), Z5, Z6
+	VMOVUPD      3072(R9), Z7
+	VFMADD231PD  2816(R9), Z5, Z7
+	VFMADD213PD  3200(R9), Z5, Z6
+	VFMADD213PD  3328(R9), Z5, Z7
+	VFMADD213PD  3456(R9), Z5, Z6
 	VFMADD231PD  Z5, Z7, Z2
 	VFMADD231PD  Z1, Z6, Z2
 	VMULPD       Z2, Z3, Z1
@@ -17947,55 +18029,57 @@ tile:
 TEXT ·acceptAVX512(SB), $0-16
 	// a0 = 1 if log a2 < a1, else 0
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R11
+	MOVQ CX, R12
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R12
+	MOVQ SI, R13
 	MOVQ 16(AX), R8
 	MOVQ 8(R8), R9
 	MOVQ (R8), R8
 	ADDQ 64(AX), R8
-	MOVQ R8, R13
+	MOVQ R8, R14
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        R11, CX
+	ADDQ        R12, CX
 	MOVQ        (DI)(BX*8), SI
-	ADDQ        R12, SI
+	ADDQ        R13, SI
 	MOVQ        (R9)(BX*8), R8
-	ADDQ        R13, R8
-	VMOVUPD     literals<>+3712(SB), Z0
+	ADDQ        R14, R8
+	VMOVUPD     7424(R11), Z0
 	VPADDQ      (R8), Z0, Z0
 	VPSRLQ      $0x34, Z0, Z1
-	VORPD       literals<>+3776(SB), Z1, Z1
-	VSUBPD      literals<>+3840(SB), Z1, Z1
-	VANDPD      literals<>+3904(SB), Z0, Z0
-	VPADDQ      literals<>+256(SB), Z0, Z0
-	VMOVUPD     literals<>+192(SB), Z2
+	VORPD       7552(R11), Z1, Z1
+	VSUBPD      7680(R11), Z1, Z1
+	VANDPD      7808(R11), Z0, Z0
+	VPADDQ      512(R11), Z0, Z0
+	VMOVUPD     384(R11), Z2
 	VSUBPD      Z2, Z0, Z3
 	VADDPD      Z2, Z0, Z0
 	VDIVPD      Z0, Z3, Z0
 	VMULPD      Z0, Z0, Z3
 	VMULPD      Z3, Z3, Z4
-	VMOVUPD     literals<>+4096(SB), Z5
-	VFMADD231PD literals<>+3968(SB), Z4, Z5
-	VMOVUPD     literals<>+4160(SB), Z6
-	VFMADD231PD literals<>+4032(SB), Z4, Z6
-	VFMADD213PD literals<>+4224(SB), Z4, Z5
-	VFMADD213PD literals<>+4288(SB), Z4, Z6
-	VFMADD213PD literals<>+4352(SB), Z4, Z5
-	VFMADD213PD literals<>+4416(SB), Z4, Z6
-	VFMADD213PD literals<>+4480(SB), Z4, Z5
-	VFMADD213PD literals<>+4544(SB), Z6, Z4
+	VMOVUPD     8192(R11), Z5
+	VFMADD231PD 7936(R11), Z4, Z5
+	VMOVUPD     8320(R11), Z6
+	VFMADD231PD 8064(R11), Z4, Z6
+	VFMADD213PD 8448(R11), Z4, Z5
+	VFMADD213PD 8576(R11), Z4, Z6
+	VFMADD213PD 8704(R11), Z4, Z5
+	VFMADD213PD 8832(R11), Z4, Z6
+	VFMADD213PD 8960(R11), Z4, Z5
+	VFMADD213PD 9088(R11), Z6, Z4
 	VFMADD231PD Z3, Z5, Z4
-	VMULPD      literals<>+4608(SB), Z1, Z1
+	VMULPD      9216(R11), Z1, Z1
 	VFMADD231PD Z4, Z0, Z1
 	VCMPPD      $0x11, (SI), Z1, K1
 	VPMOVM2Q    K1, Z0
@@ -18822,33 +18906,35 @@ tile:
 TEXT ·polar1AVX512(SB), $0-16
 	// starts the hit a0: α = K0 |w|, and w becomes ŵ
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      256(CX), Z0
 	VMULPD       Z0, Z0, Z1
 	VMOVUPD      320(CX), Z2
 	VFMADD231PD  Z2, Z2, Z1
-	VMOVUPD      literals<>+4864(SB), Z3
+	VMOVUPD      9728(DI), Z3
 	VCMPPD       $0x11, Z3, Z1, K1
 	VPMOVM2Q     K1, Z4
-	VXORPD       literals<>+4928(SB), Z0, Z5
+	VXORPD       9856(DI), Z0, Z5
 	VANDPD       Z5, Z4, Z4
 	VXORPD       Z4, Z0, Z0
 	VCMPPD       $0x11, Z3, Z1, K1
 	VPMOVM2Q     K1, Z3
-	VXORPD       literals<>+4992(SB), Z1, Z4
+	VXORPD       9984(DI), Z1, Z4
 	VANDPD       Z4, Z3, Z3
 	VXORPD       Z3, Z1, Z1
 	VSQRTPD      Z1, Z1
-	VMOVUPD      literals<>+192(SB), Z3
+	VMOVUPD      384(DI), Z3
 	VDIVPD       Z1, Z3, Z4
 	VBROADCASTSD 144(AX), Z5
 	VMULPD       Z1, Z5, Z1
@@ -18869,34 +18955,36 @@ tile:
 TEXT ·reflect1AVX512(SB), $0-16
 	// replaces w in a0 by ŵ†², which keeps the action
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        DI, CX
+	ADDQ        R8, CX
 	VMOVUPD     256(CX), Z0
 	VMULPD      Z0, Z0, Z1
 	VMOVUPD     320(CX), Z2
 	VFMADD231PD Z2, Z2, Z1
-	VMOVUPD     literals<>+4864(SB), Z3
+	VMOVUPD     9728(DI), Z3
 	VCMPPD      $0x11, Z3, Z1, K1
 	VPMOVM2Q    K1, Z4
-	VXORPD      literals<>+4928(SB), Z0, Z5
+	VXORPD      9856(DI), Z0, Z5
 	VANDPD      Z5, Z4, Z4
 	VXORPD      Z4, Z0, Z0
 	VCMPPD      $0x11, Z3, Z1, K1
 	VPMOVM2Q    K1, Z3
-	VXORPD      literals<>+4992(SB), Z1, Z4
+	VXORPD      9984(DI), Z1, Z4
 	VANDPD      Z4, Z3, Z3
 	VXORPD      Z3, Z1, Z1
 	VADDPD      Z0, Z0, Z3
 	VDIVPD      Z1, Z3, Z1
-	VMOVUPD     literals<>+5056(SB), Z3
+	VMOVUPD     10112(DI), Z3
 	VFMADD213PD Z3, Z1, Z0
 	VMOVUPD     Z0, 256(CX)
 	VMULPD      Z1, Z3, Z0
@@ -18913,16 +19001,18 @@ tile:
 TEXT ·polar2AVX512(SB), $0-16
 	// starts the hit a0: α = K0 |w|, and w becomes ŵ
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         DI, CX
+	ADDQ         R8, CX
 	VMOVUPD      256(CX), Z0
 	VMULPD       Z0, Z0, Z1
 	VMOVUPD      320(CX), Z2
@@ -18931,19 +19021,19 @@ tile:
 	VFMADD231PD  Z3, Z3, Z1
 	VMOVUPD      448(CX), Z4
 	VFMADD231PD  Z4, Z4, Z1
-	VMOVUPD      literals<>+4864(SB), Z5
+	VMOVUPD      9728(DI), Z5
 	VCMPPD       $0x11, Z5, Z1, K1
 	VPMOVM2Q     K1, Z6
-	VXORPD       literals<>+4928(SB), Z0, Z7
+	VXORPD       9856(DI), Z0, Z7
 	VANDPD       Z7, Z6, Z6
 	VXORPD       Z6, Z0, Z0
 	VCMPPD       $0x11, Z5, Z1, K1
 	VPMOVM2Q     K1, Z5
-	VXORPD       literals<>+4992(SB), Z1, Z6
+	VXORPD       9984(DI), Z1, Z6
 	VANDPD       Z6, Z5, Z5
 	VXORPD       Z5, Z1, Z1
 	VSQRTPD      Z1, Z1
-	VMOVUPD      literals<>+192(SB), Z5
+	VMOVUPD      384(DI), Z5
 	VDIVPD       Z1, Z5, Z6
 	VBROADCASTSD 144(AX), Z7
 	VMULPD       Z1, Z7, Z1
@@ -18968,16 +19058,18 @@ tile:
 TEXT ·reflect2AVX512(SB), $0-16
 	// replaces w in a0 by ŵ†², which keeps the action
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, DI
+	MOVQ CX, R8
 	XORQ BX, BX
 
 tile:
 	MOVQ        (DX)(BX*8), CX
-	ADDQ        DI, CX
+	ADDQ        R8, CX
 	VMOVUPD     256(CX), Z0
 	VMULPD      Z0, Z0, Z1
 	VMOVUPD     320(CX), Z2
@@ -18986,20 +19078,20 @@ tile:
 	VFMADD231PD Z3, Z3, Z1
 	VMOVUPD     448(CX), Z4
 	VFMADD231PD Z4, Z4, Z1
-	VMOVUPD     literals<>+4864(SB), Z5
+	VMOVUPD     9728(DI), Z5
 	VCMPPD      $0x11, Z5, Z1, K1
 	VPMOVM2Q    K1, Z6
-	VXORPD      literals<>+4928(SB), Z0, Z7
+	VXORPD      9856(DI), Z0, Z7
 	VANDPD      Z7, Z6, Z6
 	VXORPD      Z6, Z0, Z0
 	VCMPPD      $0x11, Z5, Z1, K1
 	VPMOVM2Q    K1, Z5
-	VXORPD      literals<>+4992(SB), Z1, Z6
+	VXORPD      9984(DI), Z1, Z6
 	VANDPD      Z6, Z5, Z5
 	VXORPD      Z5, Z1, Z1
 	VADDPD      Z0, Z0, Z5
 	VDIVPD      Z1, Z5, Z1
-	VMOVUPD     literals<>+5056(SB), Z5
+	VMOVUPD     10112(DI), Z5
 	VFMADD213PD Z5, Z1, Z0
 	VMOVUPD     Z0, 256(CX)
 	VMULPD      Z1, Z5, Z0
@@ -19020,96 +19112,98 @@ tile:
 TEXT ·draw2AVX512(SB), $0-16
 	// tries the uniform numbers a1 for x_0 with the density √(1 - x_0²) exp(α x_0)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+3712(SB), Z0
+	ADDQ         R11, SI
+	VMOVUPD      7424(R9), Z0
 	VPADDQ       (SI), Z0, Z1
 	VPSRLQ       $0x34, Z1, Z2
-	VORPD        literals<>+3776(SB), Z2, Z2
-	VSUBPD       literals<>+3840(SB), Z2, Z2
-	VANDPD       literals<>+3904(SB), Z1, Z1
-	VPADDQ       literals<>+256(SB), Z1, Z1
-	VMOVUPD      literals<>+192(SB), Z3
+	VORPD        7552(R9), Z2, Z2
+	VSUBPD       7680(R9), Z2, Z2
+	VANDPD       7808(R9), Z1, Z1
+	VPADDQ       512(R9), Z1, Z1
+	VMOVUPD      384(R9), Z3
 	VSUBPD       Z3, Z1, Z4
 	VADDPD       Z3, Z1, Z1
 	VDIVPD       Z1, Z4, Z1
 	VMULPD       Z1, Z1, Z4
 	VMULPD       Z4, Z4, Z5
-	VMOVUPD      literals<>+4096(SB), Z6
-	VFMADD231PD  literals<>+3968(SB), Z5, Z6
-	VMOVUPD      literals<>+4160(SB), Z7
-	VFMADD231PD  literals<>+4032(SB), Z5, Z7
-	VFMADD213PD  literals<>+4224(SB), Z5, Z6
-	VFMADD213PD  literals<>+4288(SB), Z5, Z7
-	VFMADD213PD  literals<>+4352(SB), Z5, Z6
-	VFMADD213PD  literals<>+4416(SB), Z5, Z7
-	VFMADD213PD  literals<>+4480(SB), Z5, Z6
-	VFMADD213PD  literals<>+4544(SB), Z7, Z5
+	VMOVUPD      8192(R9), Z6
+	VFMADD231PD  7936(R9), Z5, Z6
+	VMOVUPD      8320(R9), Z7
+	VFMADD231PD  8064(R9), Z5, Z7
+	VFMADD213PD  8448(R9), Z5, Z6
+	VFMADD213PD  8576(R9), Z5, Z7
+	VFMADD213PD  8704(R9), Z5, Z6
+	VFMADD213PD  8832(R9), Z5, Z7
+	VFMADD213PD  8960(R9), Z5, Z6
+	VFMADD213PD  9088(R9), Z7, Z5
 	VFMADD231PD  Z4, Z6, Z5
-	VMULPD       literals<>+4608(SB), Z2, Z2
+	VMULPD       9216(R9), Z2, Z2
 	VFMADD231PD  Z5, Z1, Z2
 	VPADDQ       64(SI), Z0, Z0
 	VPSRLQ       $0x34, Z0, Z1
-	VORPD        literals<>+3776(SB), Z1, Z1
-	VSUBPD       literals<>+3840(SB), Z1, Z1
-	VANDPD       literals<>+3904(SB), Z0, Z0
-	VPADDQ       literals<>+256(SB), Z0, Z0
+	VORPD        7552(R9), Z1, Z1
+	VSUBPD       7680(R9), Z1, Z1
+	VANDPD       7808(R9), Z0, Z0
+	VPADDQ       512(R9), Z0, Z0
 	VSUBPD       Z3, Z0, Z4
 	VADDPD       Z3, Z0, Z0
 	VDIVPD       Z0, Z4, Z0
 	VMULPD       Z0, Z0, Z4
 	VMULPD       Z4, Z4, Z5
-	VMOVUPD      literals<>+4096(SB), Z6
-	VFMADD231PD  literals<>+3968(SB), Z5, Z6
-	VMOVUPD      literals<>+4160(SB), Z7
-	VFMADD231PD  literals<>+4032(SB), Z5, Z7
-	VFMADD213PD  literals<>+4224(SB), Z5, Z6
-	VFMADD213PD  literals<>+4288(SB), Z5, Z7
-	VFMADD213PD  literals<>+4352(SB), Z5, Z6
-	VFMADD213PD  literals<>+4416(SB), Z5, Z7
-	VFMADD213PD  literals<>+4480(SB), Z5, Z6
-	VFMADD213PD  literals<>+4544(SB), Z7, Z5
+	VMOVUPD      8192(R9), Z6
+	VFMADD231PD  7936(R9), Z5, Z6
+	VMOVUPD      8320(R9), Z7
+	VFMADD231PD  8064(R9), Z5, Z7
+	VFMADD213PD  8448(R9), Z5, Z6
+	VFMADD213PD  8576(R9), Z5, Z7
+	VFMADD213PD  8704(R9), Z5, Z6
+	VFMADD213PD  8832(R9), Z5, Z7
+	VFMADD213PD  8960(R9), Z5, Z6
+	VFMADD213PD  9088(R9), Z7, Z5
 	VFMADD231PD  Z4, Z6, Z5
-	VMULPD       literals<>+4608(SB), Z1, Z1
+	VMULPD       9216(R9), Z1, Z1
 	VFMADD231PD  Z5, Z0, Z1
-	VMOVUPD      literals<>+4736(SB), Z0
-	VMOVUPD      literals<>+4800(SB), Z4
+	VMOVUPD      9472(R9), Z0
+	VMOVUPD      9600(R9), Z4
 	VFMADD231PD  128(SI), Z0, Z4
 	VMULPD       Z4, Z4, Z0
 	VMULPD       Z0, Z0, Z5
-	VMOVUPD      literals<>+1024(SB), Z6
-	VFMADD231PD  literals<>+896(SB), Z5, Z6
-	VMOVUPD      literals<>+1088(SB), Z7
-	VFMADD231PD  literals<>+960(SB), Z5, Z7
-	VFMADD213PD  literals<>+1152(SB), Z5, Z6
-	VFMADD213PD  literals<>+1216(SB), Z5, Z7
-	VFMADD213PD  literals<>+1280(SB), Z5, Z6
-	VFMADD213PD  literals<>+384(SB), Z5, Z7
+	VMOVUPD      2048(R9), Z6
+	VFMADD231PD  1792(R9), Z5, Z6
+	VMOVUPD      2176(R9), Z7
+	VFMADD231PD  1920(R9), Z5, Z7
+	VFMADD213PD  2304(R9), Z5, Z6
+	VFMADD213PD  2432(R9), Z5, Z7
+	VFMADD213PD  2560(R9), Z5, Z6
+	VFMADD213PD  768(R9), Z5, Z7
 	VFMADD213PD  Z3, Z6, Z5
 	VFMADD231PD  Z0, Z7, Z5
 	VMULPD       Z0, Z0, Z6
-	VMOVUPD      literals<>+1472(SB), Z7
-	VFMADD231PD  literals<>+1344(SB), Z6, Z7
-	VMOVUPD      literals<>+1536(SB), Z8
-	VFMADD231PD  literals<>+1408(SB), Z6, Z8
-	VFMADD213PD  literals<>+1600(SB), Z6, Z7
-	VFMADD213PD  literals<>+1664(SB), Z6, Z8
-	VFMADD213PD  literals<>+1728(SB), Z6, Z7
+	VMOVUPD      2944(R9), Z7
+	VFMADD231PD  2688(R9), Z6, Z7
+	VMOVUPD      3072(R9), Z8
+	VFMADD231PD  2816(R9), Z6, Z8
+	VFMADD213PD  3200(R9), Z6, Z7
+	VFMADD213PD  3328(R9), Z6, Z8
+	VFMADD213PD  3456(R9), Z6, Z7
 	VFMADD213PD  Z3, Z8, Z6
 	VFMADD231PD  Z0, Z7, Z6
 	VMULPD       Z6, Z4, Z0
@@ -19118,24 +19212,24 @@ tile:
 	VMULPD       Z4, Z4, Z0
 	VFMADD213PD  Z2, Z0, Z1
 	VMOVUPD      64(CX), Z4
-	VMOVUPD      literals<>+5120(SB), Z5
+	VMOVUPD      10240(R9), Z5
 	VMAXPD       Z5, Z4, Z6
-	VMULPD       literals<>+5056(SB), Z6, Z6
+	VMULPD       10112(R9), Z6, Z6
 	VDIVPD       Z6, Z1, Z1
 	VMOVUPD      Z3, Z6
-	VFMADD231PD  literals<>+384(SB), Z1, Z6
+	VFMADD231PD  768(R9), Z1, Z6
 	VMOVUPD      192(SI), Z7
 	VMULPD       Z7, Z7, Z7
 	VCMPPD       $0x11, Z7, Z6, K1
 	VPMOVM2Q     K1, Z6
 	VMOVUPD      64(SI), Z7
 	VSQRTPD      Z7, Z7
-	VMOVUPD      literals<>+4672(SB), Z8
+	VMOVUPD      9344(R9), Z8
 	VFMADD213PD  Z3, Z8, Z0
 	VFMADD231PD  Z0, Z7, Z3
 	VFMADD231PD  Z3, Z4, Z2
-	VXORPD       literals<>+64(SB), Z2, Z0
-	VMOVUPD      literals<>+0(SB), Z2
+	VXORPD       128(R9), Z2, Z0
+	VMOVUPD      (R9), Z2
 	VCMPPD       $0x11, Z2, Z0, K1
 	VPMOVM2Q     K1, Z0
 	VCMPPD       $0x11, Z5, Z4, K1
@@ -19167,61 +19261,63 @@ tile:
 TEXT ·finish2AVX512(SB), $0-16
 	// completes x by the uniform numbers a1, and replaces ŵ in a0 by x ŵ†
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
-	VMOVUPD      literals<>+4544(SB), Z0
+	ADDQ         R11, SI
+	VMOVUPD      9088(R9), Z0
 	VMOVUPD      128(CX), Z1
 	VSUBPD       Z1, Z0, Z2
 	VMULPD       Z2, Z1, Z2
 	VSQRTPD      Z2, Z2
 	VADDPD       Z2, Z2, Z3
-	VMOVUPD      literals<>+192(SB), Z4
+	VMOVUPD      384(R9), Z4
 	VMOVUPD      (SI), Z5
 	VSUBPD       Z5, Z4, Z6
 	VMULPD       Z6, Z5, Z6
 	VSQRTPD      Z6, Z6
 	VMULPD       Z6, Z3, Z3
 	VSUBPD       Z1, Z4, Z1
-	VFMADD213PD  literals<>+5056(SB), Z0, Z5
+	VFMADD213PD  10112(R9), Z0, Z5
 	VMULPD       Z5, Z2, Z0
-	VMOVUPD      literals<>+4736(SB), Z2
-	VMOVUPD      literals<>+4800(SB), Z5
+	VMOVUPD      9472(R9), Z2
+	VMOVUPD      9600(R9), Z5
 	VFMADD231PD  64(SI), Z2, Z5
 	VMULPD       Z5, Z5, Z2
 	VMULPD       Z2, Z2, Z6
-	VMOVUPD      literals<>+1024(SB), Z7
-	VFMADD231PD  literals<>+896(SB), Z6, Z7
-	VMOVUPD      literals<>+1088(SB), Z8
-	VFMADD231PD  literals<>+960(SB), Z6, Z8
-	VFMADD213PD  literals<>+1152(SB), Z6, Z7
-	VFMADD213PD  literals<>+1216(SB), Z6, Z8
-	VFMADD213PD  literals<>+1280(SB), Z6, Z7
-	VFMADD213PD  literals<>+384(SB), Z6, Z8
+	VMOVUPD      2048(R9), Z7
+	VFMADD231PD  1792(R9), Z6, Z7
+	VMOVUPD      2176(R9), Z8
+	VFMADD231PD  1920(R9), Z6, Z8
+	VFMADD213PD  2304(R9), Z6, Z7
+	VFMADD213PD  2432(R9), Z6, Z8
+	VFMADD213PD  2560(R9), Z6, Z7
+	VFMADD213PD  768(R9), Z6, Z8
 	VFMADD213PD  Z4, Z7, Z6
 	VFMADD231PD  Z2, Z8, Z6
 	VMULPD       Z2, Z2, Z7
-	VMOVUPD      literals<>+1472(SB), Z8
-	VFMADD231PD  literals<>+1344(SB), Z7, Z8
-	VMOVUPD      literals<>+1536(SB), Z9
-	VFMADD231PD  literals<>+1408(SB), Z7, Z9
-	VFMADD213PD  literals<>+1600(SB), Z7, Z8
-	VFMADD213PD  literals<>+1664(SB), Z7, Z9
-	VFMADD213PD  literals<>+1728(SB), Z7, Z8
+	VMOVUPD      2944(R9), Z8
+	VFMADD231PD  2688(R9), Z7, Z8
+	VMOVUPD      3072(R9), Z9
+	VFMADD231PD  2816(R9), Z7, Z9
+	VFMADD213PD  3200(R9), Z7, Z8
+	VFMADD213PD  3328(R9), Z7, Z9
+	VFMADD213PD  3456(R9), Z7, Z8
 	VFMADD231PD  Z7, Z9, Z4
 	VFMADD231PD  Z2, Z8, Z4
 	VMULPD       Z4, Z5, Z2
@@ -19270,54 +19366,56 @@ tile:
 TEXT ·draw1AVX512(SB), $0-16
 	// tries the uniform numbers a1 for x = e^{iθ} with the density exp(α cos θ)
 	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
 	MOVQ (AX), CX
 	MOVQ 8(CX), DX
 	MOVQ (CX), CX
 	ADDQ 48(AX), CX
-	MOVQ CX, R9
+	MOVQ CX, R10
 	MOVQ 8(AX), SI
 	MOVQ 8(SI), DI
 	MOVQ (SI), SI
 	ADDQ 56(AX), SI
-	MOVQ SI, R10
+	MOVQ SI, R11
 	XORQ BX, BX
 
 tile:
 	MOVQ         (DX)(BX*8), CX
-	ADDQ         R9, CX
+	ADDQ         R10, CX
 	MOVQ         (DI)(BX*8), SI
-	ADDQ         R10, SI
+	ADDQ         R11, SI
 	VMOVUPD      64(CX), Z0
 	VADDPD       Z0, Z0, Z0
-	VMOVUPD      literals<>+192(SB), Z1
+	VMOVUPD      384(R9), Z1
 	VMOVUPD      Z1, Z2
 	VFMADD231PD  Z0, Z0, Z2
 	VSQRTPD      Z2, Z2
 	VADDPD       Z2, Z0, Z2
 	VDIVPD       Z2, Z1, Z2
-	VMOVUPD      literals<>+4736(SB), Z3
-	VMOVUPD      literals<>+4800(SB), Z4
+	VMOVUPD      9472(R9), Z3
+	VMOVUPD      9600(R9), Z4
 	VFMADD231PD  (SI), Z3, Z4
 	VMULPD       Z4, Z4, Z3
 	VMULPD       Z3, Z3, Z5
-	VMOVUPD      literals<>+1024(SB), Z6
-	VFMADD231PD  literals<>+896(SB), Z5, Z6
-	VMOVUPD      literals<>+1088(SB), Z7
-	VFMADD231PD  literals<>+960(SB), Z5, Z7
-	VFMADD213PD  literals<>+1152(SB), Z5, Z6
-	VFMADD213PD  literals<>+1216(SB), Z5, Z7
-	VFMADD213PD  literals<>+1280(SB), Z5, Z6
-	VFMADD213PD  literals<>+384(SB), Z5, Z7
+	VMOVUPD      2048(R9), Z6
+	VFMADD231PD  1792(R9), Z5, Z6
+	VMOVUPD      2176(R9), Z7
+	VFMADD231PD  1920(R9), Z5, Z7
+	VFMADD213PD  2304(R9), Z5, Z6
+	VFMADD213PD  2432(R9), Z5, Z7
+	VFMADD213PD  2560(R9), Z5, Z6
+	VFMADD213PD  768(R9), Z5, Z7
 	VFMADD213PD  Z1, Z6, Z5
 	VFMADD231PD  Z3, Z7, Z5
 	VMULPD       Z3, Z3, Z6
-	VMOVUPD      literals<>+1472(SB), Z7
-	VFMADD231PD  literals<>+1344(SB), Z6, Z7
-	VMOVUPD      literals<>+1536(SB), Z8
-	VFMADD231PD  literals<>+1408(SB), Z6, Z8
-	VFMADD213PD  literals<>+1600(SB), Z6, Z7
-	VFMADD213PD  literals<>+1664(SB), Z6, Z8
-	VFMADD213PD  literals<>+1728(SB), Z6, Z7
+	VMOVUPD      2944(R9), Z7
+	VFMADD231PD  2688(R9), Z6, Z7
+	VMOVUPD      3072(R9), Z8
+	VFMADD231PD  2816(R9), Z6, Z8
+	VFMADD213PD  3200(R9), Z6, Z7
+	VFMADD213PD  3328(R9), Z6, Z8
+	VFMADD213PD  3456(R9), Z6, Z7
 	VFMADD213PD  Z1, Z8, Z6
 	VFMADD231PD  Z3, Z7, Z6
 	VMULPD       Z6, Z4, Z3
@@ -19339,29 +19437,29 @@ tile:
 	VMULPD       64(SI), Z8, Z2
 	VADDPD       Z6, Z6, Z5
 	VMULPD       Z5, Z2, Z2
-	VPADDQ       literals<>+3712(SB), Z2, Z2
+	VPADDQ       7424(R9), Z2, Z2
 	VPSRLQ       $0x34, Z2, Z5
-	VORPD        literals<>+3776(SB), Z5, Z5
-	VSUBPD       literals<>+3840(SB), Z5, Z5
-	VANDPD       literals<>+3904(SB), Z2, Z2
-	VPADDQ       literals<>+256(SB), Z2, Z2
+	VORPD        7552(R9), Z5, Z5
+	VSUBPD       7680(R9), Z5, Z5
+	VANDPD       7808(R9), Z2, Z2
+	VPADDQ       512(R9), Z2, Z2
 	VSUBPD       Z1, Z2, Z6
 	VADDPD       Z1, Z2, Z1
 	VDIVPD       Z1, Z6, Z1
 	VMULPD       Z1, Z1, Z2
 	VMULPD       Z2, Z2, Z6
-	VMOVUPD      literals<>+4096(SB), Z8
-	VFMADD231PD  literals<>+3968(SB), Z6, Z8
-	VMOVUPD      literals<>+4160(SB), Z9
-	VFMADD231PD  literals<>+4032(SB), Z6, Z9
-	VFMADD213PD  literals<>+4224(SB), Z6, Z8
-	VFMADD213PD  literals<>+4288(SB), Z6, Z9
-	VFMADD213PD  literals<>+4352(SB), Z6, Z8
-	VFMADD213PD  literals<>+4416(SB), Z6, Z9
-	VFMADD213PD  literals<>+4480(SB), Z6, Z8
-	VFMADD213PD  literals<>+4544(SB), Z9, Z6
+	VMOVUPD      8192(R9), Z8
+	VFMADD231PD  7936(R9), Z6, Z8
+	VMOVUPD      8320(R9), Z9
+	VFMADD231PD  8064(R9), Z6, Z9
+	VFMADD213PD  8448(R9), Z6, Z8
+	VFMADD213PD  8576(R9), Z6, Z9
+	VFMADD213PD  8704(R9), Z6, Z8
+	VFMADD213PD  8832(R9), Z6, Z9
+	VFMADD213PD  8960(R9), Z6, Z8
+	VFMADD213PD  9088(R9), Z9, Z6
 	VFMADD231PD  Z2, Z8, Z6
-	VMULPD       literals<>+4608(SB), Z5, Z2
+	VMULPD       9216(R9), Z5, Z2
 	VFMADD231PD  Z6, Z1, Z2
 	VMULPD       Z4, Z4, Z1
 	VFNMADD231PD Z3, Z3, Z1
@@ -19371,7 +19469,7 @@ tile:
 	VMULPD       Z3, Z7, Z3
 	VCMPPD       $0x11, Z2, Z0, K1
 	VPMOVM2Q     K1, Z0
-	VMOVUPD      literals<>+0(SB), Z2
+	VMOVUPD      (R9), Z2
 	VMOVUPD      (CX), Z4
 	VCMPPD       $0x11, Z4, Z2, K1
 	VPMOVM2Q     K1, Z2
@@ -19432,644 +19530,1292 @@ DATA literals<>+32(SB)/8, $0x0000000000000000
 DATA literals<>+40(SB)/8, $0x0000000000000000
 DATA literals<>+48(SB)/8, $0x0000000000000000
 DATA literals<>+56(SB)/8, $0x0000000000000000
-DATA literals<>+64(SB)/8, $0x8000000000000000
-DATA literals<>+72(SB)/8, $0x8000000000000000
-DATA literals<>+80(SB)/8, $0x8000000000000000
-DATA literals<>+88(SB)/8, $0x8000000000000000
-DATA literals<>+96(SB)/8, $0x8000000000000000
-DATA literals<>+104(SB)/8, $0x8000000000000000
-DATA literals<>+112(SB)/8, $0x8000000000000000
-DATA literals<>+120(SB)/8, $0x8000000000000000
-DATA literals<>+128(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+136(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+144(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+152(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+160(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+168(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+176(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+184(SB)/8, $0xbfe6a09e667f3bcd
-DATA literals<>+192(SB)/8, $0x3ff0000000000000
-DATA literals<>+200(SB)/8, $0x3ff0000000000000
-DATA literals<>+208(SB)/8, $0x3ff0000000000000
-DATA literals<>+216(SB)/8, $0x3ff0000000000000
-DATA literals<>+224(SB)/8, $0x3ff0000000000000
-DATA literals<>+232(SB)/8, $0x3ff0000000000000
-DATA literals<>+240(SB)/8, $0x3ff0000000000000
-DATA literals<>+248(SB)/8, $0x3ff0000000000000
-DATA literals<>+256(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+264(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+272(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+280(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+288(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+296(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+304(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+312(SB)/8, $0x3fe6a09e667f3bcd
-DATA literals<>+320(SB)/8, $0x3fe0000000000000
-DATA literals<>+328(SB)/8, $0x3fe0000000000000
-DATA literals<>+336(SB)/8, $0x3fe0000000000000
-DATA literals<>+344(SB)/8, $0x3fe0000000000000
-DATA literals<>+352(SB)/8, $0x3fe0000000000000
-DATA literals<>+360(SB)/8, $0x3fe0000000000000
-DATA literals<>+368(SB)/8, $0x3fe0000000000000
-DATA literals<>+376(SB)/8, $0x3fe0000000000000
-DATA literals<>+384(SB)/8, $0xbfe0000000000000
-DATA literals<>+392(SB)/8, $0xbfe0000000000000
-DATA literals<>+400(SB)/8, $0xbfe0000000000000
-DATA literals<>+408(SB)/8, $0xbfe0000000000000
-DATA literals<>+416(SB)/8, $0xbfe0000000000000
-DATA literals<>+424(SB)/8, $0xbfe0000000000000
-DATA literals<>+432(SB)/8, $0xbfe0000000000000
-DATA literals<>+440(SB)/8, $0xbfe0000000000000
-DATA literals<>+448(SB)/8, $0xbfd279a74590331d
-DATA literals<>+456(SB)/8, $0xbfd279a74590331d
-DATA literals<>+464(SB)/8, $0xbfd279a74590331d
-DATA literals<>+472(SB)/8, $0xbfd279a74590331d
-DATA literals<>+480(SB)/8, $0xbfd279a74590331d
-DATA literals<>+488(SB)/8, $0xbfd279a74590331d
-DATA literals<>+496(SB)/8, $0xbfd279a74590331d
-DATA literals<>+504(SB)/8, $0xbfd279a74590331d
-DATA literals<>+512(SB)/8, $0x3fe279a74590331d
-DATA literals<>+520(SB)/8, $0x3fe279a74590331d
-DATA literals<>+528(SB)/8, $0x3fe279a74590331d
-DATA literals<>+536(SB)/8, $0x3fe279a74590331d
-DATA literals<>+544(SB)/8, $0x3fe279a74590331d
-DATA literals<>+552(SB)/8, $0x3fe279a74590331d
-DATA literals<>+560(SB)/8, $0x3fe279a74590331d
-DATA literals<>+568(SB)/8, $0x3fe279a74590331d
-DATA literals<>+576(SB)/8, $0x3fd279a74590331d
-DATA literals<>+584(SB)/8, $0x3fd279a74590331d
-DATA literals<>+592(SB)/8, $0x3fd279a74590331d
-DATA literals<>+600(SB)/8, $0x3fd279a74590331d
-DATA literals<>+608(SB)/8, $0x3fd279a74590331d
-DATA literals<>+616(SB)/8, $0x3fd279a74590331d
-DATA literals<>+624(SB)/8, $0x3fd279a74590331d
-DATA literals<>+632(SB)/8, $0x3fd279a74590331d
-DATA literals<>+640(SB)/8, $0xbfe279a74590331d
-DATA literals<>+648(SB)/8, $0xbfe279a74590331d
-DATA literals<>+656(SB)/8, $0xbfe279a74590331d
-DATA literals<>+664(SB)/8, $0xbfe279a74590331d
-DATA literals<>+672(SB)/8, $0xbfe279a74590331d
-DATA literals<>+680(SB)/8, $0xbfe279a74590331d
-DATA literals<>+688(SB)/8, $0xbfe279a74590331d
-DATA literals<>+696(SB)/8, $0xbfe279a74590331d
-DATA literals<>+704(SB)/8, $0x3ff9000000000000
-DATA literals<>+712(SB)/8, $0x3ff9000000000000
-DATA literals<>+720(SB)/8, $0x3ff9000000000000
-DATA literals<>+728(SB)/8, $0x3ff9000000000000
-DATA literals<>+736(SB)/8, $0x3ff9000000000000
-DATA literals<>+744(SB)/8, $0x3ff9000000000000
-DATA literals<>+752(SB)/8, $0x3ff9000000000000
-DATA literals<>+760(SB)/8, $0x3ff9000000000000
-DATA literals<>+768(SB)/8, $0x0010000000000000
-DATA literals<>+776(SB)/8, $0x0010000000000000
-DATA literals<>+784(SB)/8, $0x0010000000000000
-DATA literals<>+792(SB)/8, $0x0010000000000000
-DATA literals<>+800(SB)/8, $0x0010000000000000
-DATA literals<>+808(SB)/8, $0x0010000000000000
-DATA literals<>+816(SB)/8, $0x0010000000000000
-DATA literals<>+824(SB)/8, $0x0010000000000000
-DATA literals<>+832(SB)/8, $0x00000000000005fe
-DATA literals<>+840(SB)/8, $0x00000000000005fe
-DATA literals<>+848(SB)/8, $0x00000000000005fe
-DATA literals<>+856(SB)/8, $0x00000000000005fe
-DATA literals<>+864(SB)/8, $0x00000000000005fe
-DATA literals<>+872(SB)/8, $0x00000000000005fe
-DATA literals<>+880(SB)/8, $0x00000000000005fe
-DATA literals<>+888(SB)/8, $0x00000000000005fe
-DATA literals<>+896(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+904(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+912(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+920(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+928(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+936(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+944(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+952(SB)/8, $0x3d2ae7f3e733b81f
-DATA literals<>+960(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+968(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+976(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+984(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+992(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+1000(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+1008(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+1016(SB)/8, $0xbda93974a8c07c9d
-DATA literals<>+1024(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1032(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1040(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1048(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1056(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1064(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1072(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1080(SB)/8, $0x3e21eed8eff8d898
-DATA literals<>+1088(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1096(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1104(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1112(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1120(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1128(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1136(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1144(SB)/8, $0xbe927e4fb7789f5c
-DATA literals<>+1152(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1160(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1168(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1176(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1184(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1192(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1200(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1208(SB)/8, $0x3efa01a01a01a01a
-DATA literals<>+1216(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1224(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1232(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1240(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1248(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1256(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1264(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1272(SB)/8, $0xbf56c16c16c16c17
-DATA literals<>+1280(SB)/8, $0x3fa5555555555555
-DATA literals<>+1288(SB)/8, $0x3fa5555555555555
-DATA literals<>+1296(SB)/8, $0x3fa5555555555555
-DATA literals<>+1304(SB)/8, $0x3fa5555555555555
-DATA literals<>+1312(SB)/8, $0x3fa5555555555555
-DATA literals<>+1320(SB)/8, $0x3fa5555555555555
-DATA literals<>+1328(SB)/8, $0x3fa5555555555555
-DATA literals<>+1336(SB)/8, $0x3fa5555555555555
-DATA literals<>+1344(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1352(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1360(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1368(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1376(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1384(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1392(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1400(SB)/8, $0xbd6ae7f3e733b81f
-DATA literals<>+1408(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1416(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1424(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1432(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1440(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1448(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1456(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1464(SB)/8, $0x3de6124613a86d09
-DATA literals<>+1472(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1480(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1488(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1496(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1504(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1512(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1520(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1528(SB)/8, $0xbe5ae64567f544e4
-DATA literals<>+1536(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1544(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1552(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1560(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1568(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1576(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1584(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1592(SB)/8, $0x3ec71de3a556c734
-DATA literals<>+1600(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1608(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1616(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1624(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1632(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1640(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1648(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1656(SB)/8, $0xbf2a01a01a01a01a
-DATA literals<>+1664(SB)/8, $0x3f81111111111111
-DATA literals<>+1672(SB)/8, $0x3f81111111111111
-DATA literals<>+1680(SB)/8, $0x3f81111111111111
-DATA literals<>+1688(SB)/8, $0x3f81111111111111
-DATA literals<>+1696(SB)/8, $0x3f81111111111111
-DATA literals<>+1704(SB)/8, $0x3f81111111111111
-DATA literals<>+1712(SB)/8, $0x3f81111111111111
-DATA literals<>+1720(SB)/8, $0x3f81111111111111
-DATA literals<>+1728(SB)/8, $0xbfc5555555555555
-DATA literals<>+1736(SB)/8, $0xbfc5555555555555
-DATA literals<>+1744(SB)/8, $0xbfc5555555555555
-DATA literals<>+1752(SB)/8, $0xbfc5555555555555
-DATA literals<>+1760(SB)/8, $0xbfc5555555555555
-DATA literals<>+1768(SB)/8, $0xbfc5555555555555
-DATA literals<>+1776(SB)/8, $0xbfc5555555555555
-DATA literals<>+1784(SB)/8, $0xbfc5555555555555
-DATA literals<>+1792(SB)/8, $0x3fd0000000000000
-DATA literals<>+1800(SB)/8, $0x3fd0000000000000
-DATA literals<>+1808(SB)/8, $0x3fd0000000000000
-DATA literals<>+1816(SB)/8, $0x3fd0000000000000
-DATA literals<>+1824(SB)/8, $0x3fd0000000000000
-DATA literals<>+1832(SB)/8, $0x3fd0000000000000
-DATA literals<>+1840(SB)/8, $0x3fd0000000000000
-DATA literals<>+1848(SB)/8, $0x3fd0000000000000
-DATA literals<>+1856(SB)/8, $0x3fd5555555555555
-DATA literals<>+1864(SB)/8, $0x3fd5555555555555
-DATA literals<>+1872(SB)/8, $0x3fd5555555555555
-DATA literals<>+1880(SB)/8, $0x3fd5555555555555
-DATA literals<>+1888(SB)/8, $0x3fd5555555555555
-DATA literals<>+1896(SB)/8, $0x3fd5555555555555
-DATA literals<>+1904(SB)/8, $0x3fd5555555555555
-DATA literals<>+1912(SB)/8, $0x3fd5555555555555
-DATA literals<>+1920(SB)/8, $0xbfd0000000000000
-DATA literals<>+1928(SB)/8, $0xbfd0000000000000
-DATA literals<>+1936(SB)/8, $0xbfd0000000000000
-DATA literals<>+1944(SB)/8, $0xbfd0000000000000
-DATA literals<>+1952(SB)/8, $0xbfd0000000000000
-DATA literals<>+1960(SB)/8, $0xbfd0000000000000
-DATA literals<>+1968(SB)/8, $0xbfd0000000000000
-DATA literals<>+1976(SB)/8, $0xbfd0000000000000
-DATA literals<>+1984(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+1992(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2000(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2008(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2016(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2024(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2032(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2040(SB)/8, $0x3d6ae7f3e733b81f
-DATA literals<>+2048(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2056(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2064(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2072(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2080(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2088(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2096(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2104(SB)/8, $0x3da93974a8c07c9d
-DATA literals<>+2112(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2120(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2128(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2136(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2144(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2152(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2160(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2168(SB)/8, $0x3e5ae64567f544e4
-DATA literals<>+2176(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2184(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2192(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2200(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2208(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2216(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2224(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2232(SB)/8, $0x3e927e4fb7789f5c
-DATA literals<>+2240(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2248(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2256(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2264(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2272(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2280(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2288(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2296(SB)/8, $0x3f2a01a01a01a01a
-DATA literals<>+2304(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2312(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2320(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2328(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2336(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2344(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2352(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2360(SB)/8, $0x3f56c16c16c16c17
-DATA literals<>+2368(SB)/8, $0x3fc5555555555555
-DATA literals<>+2376(SB)/8, $0x3fc5555555555555
-DATA literals<>+2384(SB)/8, $0x3fc5555555555555
-DATA literals<>+2392(SB)/8, $0x3fc5555555555555
-DATA literals<>+2400(SB)/8, $0x3fc5555555555555
-DATA literals<>+2408(SB)/8, $0x3fc5555555555555
-DATA literals<>+2416(SB)/8, $0x3fc5555555555555
-DATA literals<>+2424(SB)/8, $0x3fc5555555555555
-DATA literals<>+2432(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2440(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2448(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2456(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2464(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2472(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2480(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2488(SB)/8, $0x7fffffffffffffff
-DATA literals<>+2496(SB)/8, $0x3fd8618618618618
-DATA literals<>+2504(SB)/8, $0x3fd8618618618618
-DATA literals<>+2512(SB)/8, $0x3fd8618618618618
-DATA literals<>+2520(SB)/8, $0x3fd8618618618618
-DATA literals<>+2528(SB)/8, $0x3fd8618618618618
-DATA literals<>+2536(SB)/8, $0x3fd8618618618618
-DATA literals<>+2544(SB)/8, $0x3fd8618618618618
-DATA literals<>+2552(SB)/8, $0x3fd8618618618618
-DATA literals<>+2560(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2568(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2576(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2584(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2592(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2600(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2608(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2616(SB)/8, $0xbfdaf286bca1af28
-DATA literals<>+2624(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2632(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2640(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2648(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2656(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2664(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2672(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2680(SB)/8, $0x3fde1e1e1e1e1e1e
-DATA literals<>+2688(SB)/8, $0xbfe1111111111111
-DATA literals<>+2696(SB)/8, $0xbfe1111111111111
-DATA literals<>+2704(SB)/8, $0xbfe1111111111111
-DATA literals<>+2712(SB)/8, $0xbfe1111111111111
-DATA literals<>+2720(SB)/8, $0xbfe1111111111111
-DATA literals<>+2728(SB)/8, $0xbfe1111111111111
-DATA literals<>+2736(SB)/8, $0xbfe1111111111111
-DATA literals<>+2744(SB)/8, $0xbfe1111111111111
-DATA literals<>+2752(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2760(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2768(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2776(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2784(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2792(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2800(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2808(SB)/8, $0x3fe3b13b13b13b14
-DATA literals<>+2816(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2824(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2832(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2840(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2848(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2856(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2864(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2872(SB)/8, $0xbfe745d1745d1746
-DATA literals<>+2880(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2888(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2896(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2904(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2912(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2920(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2928(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2936(SB)/8, $0x3fec71c71c71c71c
-DATA literals<>+2944(SB)/8, $0xbff2492492492492
-DATA literals<>+2952(SB)/8, $0xbff2492492492492
-DATA literals<>+2960(SB)/8, $0xbff2492492492492
-DATA literals<>+2968(SB)/8, $0xbff2492492492492
-DATA literals<>+2976(SB)/8, $0xbff2492492492492
-DATA literals<>+2984(SB)/8, $0xbff2492492492492
-DATA literals<>+2992(SB)/8, $0xbff2492492492492
-DATA literals<>+3000(SB)/8, $0xbff2492492492492
-DATA literals<>+3008(SB)/8, $0x3ff999999999999a
-DATA literals<>+3016(SB)/8, $0x3ff999999999999a
-DATA literals<>+3024(SB)/8, $0x3ff999999999999a
-DATA literals<>+3032(SB)/8, $0x3ff999999999999a
-DATA literals<>+3040(SB)/8, $0x3ff999999999999a
-DATA literals<>+3048(SB)/8, $0x3ff999999999999a
-DATA literals<>+3056(SB)/8, $0x3ff999999999999a
-DATA literals<>+3064(SB)/8, $0x3ff999999999999a
-DATA literals<>+3072(SB)/8, $0xc005555555555555
-DATA literals<>+3080(SB)/8, $0xc005555555555555
-DATA literals<>+3088(SB)/8, $0xc005555555555555
-DATA literals<>+3096(SB)/8, $0xc005555555555555
-DATA literals<>+3104(SB)/8, $0xc005555555555555
-DATA literals<>+3112(SB)/8, $0xc005555555555555
-DATA literals<>+3120(SB)/8, $0xc005555555555555
-DATA literals<>+3128(SB)/8, $0xc005555555555555
-DATA literals<>+3136(SB)/8, $0x4020000000000000
-DATA literals<>+3144(SB)/8, $0x4020000000000000
-DATA literals<>+3152(SB)/8, $0x4020000000000000
-DATA literals<>+3160(SB)/8, $0x4020000000000000
-DATA literals<>+3168(SB)/8, $0x4020000000000000
-DATA literals<>+3176(SB)/8, $0x4020000000000000
-DATA literals<>+3184(SB)/8, $0x4020000000000000
-DATA literals<>+3192(SB)/8, $0x4020000000000000
-DATA literals<>+3200(SB)/8, $0x400921fb54442d18
-DATA literals<>+3208(SB)/8, $0x400921fb54442d18
-DATA literals<>+3216(SB)/8, $0x400921fb54442d18
-DATA literals<>+3224(SB)/8, $0x400921fb54442d18
-DATA literals<>+3232(SB)/8, $0x400921fb54442d18
-DATA literals<>+3240(SB)/8, $0x400921fb54442d18
-DATA literals<>+3248(SB)/8, $0x400921fb54442d18
-DATA literals<>+3256(SB)/8, $0x400921fb54442d18
-DATA literals<>+3264(SB)/8, $0x00000000d2511f53
-DATA literals<>+3272(SB)/8, $0x00000000d2511f53
-DATA literals<>+3280(SB)/8, $0x00000000d2511f53
-DATA literals<>+3288(SB)/8, $0x00000000d2511f53
-DATA literals<>+3296(SB)/8, $0x00000000d2511f53
-DATA literals<>+3304(SB)/8, $0x00000000d2511f53
-DATA literals<>+3312(SB)/8, $0x00000000d2511f53
-DATA literals<>+3320(SB)/8, $0x00000000d2511f53
-DATA literals<>+3328(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3336(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3344(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3352(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3360(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3368(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3376(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3384(SB)/8, $0x00000000cd9e8d57
-DATA literals<>+3392(SB)/8, $0x000000009e3779b9
-DATA literals<>+3400(SB)/8, $0x000000009e3779b9
-DATA literals<>+3408(SB)/8, $0x000000009e3779b9
-DATA literals<>+3416(SB)/8, $0x000000009e3779b9
-DATA literals<>+3424(SB)/8, $0x000000009e3779b9
-DATA literals<>+3432(SB)/8, $0x000000009e3779b9
-DATA literals<>+3440(SB)/8, $0x000000009e3779b9
-DATA literals<>+3448(SB)/8, $0x000000009e3779b9
-DATA literals<>+3456(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3464(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3472(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3480(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3488(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3496(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3504(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3512(SB)/8, $0x00000000bb67ae85
-DATA literals<>+3520(SB)/8, $0x3feffffffff00000
-DATA literals<>+3528(SB)/8, $0x3feffffffff00000
-DATA literals<>+3536(SB)/8, $0x3feffffffff00000
-DATA literals<>+3544(SB)/8, $0x3feffffffff00000
-DATA literals<>+3552(SB)/8, $0x3feffffffff00000
-DATA literals<>+3560(SB)/8, $0x3feffffffff00000
-DATA literals<>+3568(SB)/8, $0x3feffffffff00000
-DATA literals<>+3576(SB)/8, $0x3feffffffff00000
-DATA literals<>+3584(SB)/8, $0x00000000ffffffff
-DATA literals<>+3592(SB)/8, $0x00000000ffffffff
-DATA literals<>+3600(SB)/8, $0x00000000ffffffff
-DATA literals<>+3608(SB)/8, $0x00000000ffffffff
-DATA literals<>+3616(SB)/8, $0x00000000ffffffff
-DATA literals<>+3624(SB)/8, $0x00000000ffffffff
-DATA literals<>+3632(SB)/8, $0x00000000ffffffff
-DATA literals<>+3640(SB)/8, $0x00000000ffffffff
-DATA literals<>+3648(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3656(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3664(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3672(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3680(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3688(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3696(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3704(SB)/8, $0x3fefffffffffffff
-DATA literals<>+3712(SB)/8, $0x00095f619980c433
-DATA literals<>+3720(SB)/8, $0x00095f619980c433
-DATA literals<>+3728(SB)/8, $0x00095f619980c433
-DATA literals<>+3736(SB)/8, $0x00095f619980c433
-DATA literals<>+3744(SB)/8, $0x00095f619980c433
-DATA literals<>+3752(SB)/8, $0x00095f619980c433
-DATA literals<>+3760(SB)/8, $0x00095f619980c433
-DATA literals<>+3768(SB)/8, $0x00095f619980c433
-DATA literals<>+3776(SB)/8, $0x4330000000000000
-DATA literals<>+3784(SB)/8, $0x4330000000000000
-DATA literals<>+3792(SB)/8, $0x4330000000000000
-DATA literals<>+3800(SB)/8, $0x4330000000000000
-DATA literals<>+3808(SB)/8, $0x4330000000000000
-DATA literals<>+3816(SB)/8, $0x4330000000000000
-DATA literals<>+3824(SB)/8, $0x4330000000000000
-DATA literals<>+3832(SB)/8, $0x4330000000000000
-DATA literals<>+3840(SB)/8, $0x43300000000003ff
-DATA literals<>+3848(SB)/8, $0x43300000000003ff
-DATA literals<>+3856(SB)/8, $0x43300000000003ff
-DATA literals<>+3864(SB)/8, $0x43300000000003ff
-DATA literals<>+3872(SB)/8, $0x43300000000003ff
-DATA literals<>+3880(SB)/8, $0x43300000000003ff
-DATA literals<>+3888(SB)/8, $0x43300000000003ff
-DATA literals<>+3896(SB)/8, $0x43300000000003ff
-DATA literals<>+3904(SB)/8, $0x000fffffffffffff
-DATA literals<>+3912(SB)/8, $0x000fffffffffffff
-DATA literals<>+3920(SB)/8, $0x000fffffffffffff
-DATA literals<>+3928(SB)/8, $0x000fffffffffffff
-DATA literals<>+3936(SB)/8, $0x000fffffffffffff
-DATA literals<>+3944(SB)/8, $0x000fffffffffffff
-DATA literals<>+3952(SB)/8, $0x000fffffffffffff
-DATA literals<>+3960(SB)/8, $0x000fffffffffffff
-DATA literals<>+3968(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+3976(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+3984(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+3992(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+4000(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+4008(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+4016(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+4024(SB)/8, $0x3fbaf286bca1af28
-DATA literals<>+4032(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4040(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4048(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4056(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4064(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4072(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4080(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4088(SB)/8, $0x3fbe1e1e1e1e1e1e
-DATA literals<>+4096(SB)/8, $0x3fc1111111111111
-DATA literals<>+4104(SB)/8, $0x3fc1111111111111
-DATA literals<>+4112(SB)/8, $0x3fc1111111111111
-DATA literals<>+4120(SB)/8, $0x3fc1111111111111
-DATA literals<>+4128(SB)/8, $0x3fc1111111111111
-DATA literals<>+4136(SB)/8, $0x3fc1111111111111
-DATA literals<>+4144(SB)/8, $0x3fc1111111111111
-DATA literals<>+4152(SB)/8, $0x3fc1111111111111
-DATA literals<>+4160(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4168(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4176(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4184(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4192(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4200(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4208(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4216(SB)/8, $0x3fc3b13b13b13b14
-DATA literals<>+4224(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4232(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4240(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4248(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4256(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4264(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4272(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4280(SB)/8, $0x3fc745d1745d1746
-DATA literals<>+4288(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4296(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4304(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4312(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4320(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4328(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4336(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4344(SB)/8, $0x3fcc71c71c71c71c
-DATA literals<>+4352(SB)/8, $0x3fd2492492492492
-DATA literals<>+4360(SB)/8, $0x3fd2492492492492
-DATA literals<>+4368(SB)/8, $0x3fd2492492492492
-DATA literals<>+4376(SB)/8, $0x3fd2492492492492
-DATA literals<>+4384(SB)/8, $0x3fd2492492492492
-DATA literals<>+4392(SB)/8, $0x3fd2492492492492
-DATA literals<>+4400(SB)/8, $0x3fd2492492492492
-DATA literals<>+4408(SB)/8, $0x3fd2492492492492
-DATA literals<>+4416(SB)/8, $0x3fd999999999999a
-DATA literals<>+4424(SB)/8, $0x3fd999999999999a
-DATA literals<>+4432(SB)/8, $0x3fd999999999999a
-DATA literals<>+4440(SB)/8, $0x3fd999999999999a
-DATA literals<>+4448(SB)/8, $0x3fd999999999999a
-DATA literals<>+4456(SB)/8, $0x3fd999999999999a
-DATA literals<>+4464(SB)/8, $0x3fd999999999999a
-DATA literals<>+4472(SB)/8, $0x3fd999999999999a
-DATA literals<>+4480(SB)/8, $0x3fe5555555555555
-DATA literals<>+4488(SB)/8, $0x3fe5555555555555
-DATA literals<>+4496(SB)/8, $0x3fe5555555555555
-DATA literals<>+4504(SB)/8, $0x3fe5555555555555
-DATA literals<>+4512(SB)/8, $0x3fe5555555555555
-DATA literals<>+4520(SB)/8, $0x3fe5555555555555
-DATA literals<>+4528(SB)/8, $0x3fe5555555555555
-DATA literals<>+4536(SB)/8, $0x3fe5555555555555
-DATA literals<>+4544(SB)/8, $0x4000000000000000
-DATA literals<>+4552(SB)/8, $0x4000000000000000
-DATA literals<>+4560(SB)/8, $0x4000000000000000
-DATA literals<>+4568(SB)/8, $0x4000000000000000
-DATA literals<>+4576(SB)/8, $0x4000000000000000
-DATA literals<>+4584(SB)/8, $0x4000000000000000
-DATA literals<>+4592(SB)/8, $0x4000000000000000
-DATA literals<>+4600(SB)/8, $0x4000000000000000
-DATA literals<>+4608(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4616(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4624(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4632(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4640(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4648(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4656(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4664(SB)/8, $0x3fe62e42fefa39ef
-DATA literals<>+4672(SB)/8, $0xc000000000000000
-DATA literals<>+4680(SB)/8, $0xc000000000000000
-DATA literals<>+4688(SB)/8, $0xc000000000000000
-DATA literals<>+4696(SB)/8, $0xc000000000000000
-DATA literals<>+4704(SB)/8, $0xc000000000000000
-DATA literals<>+4712(SB)/8, $0xc000000000000000
-DATA literals<>+4720(SB)/8, $0xc000000000000000
-DATA literals<>+4728(SB)/8, $0xc000000000000000
-DATA literals<>+4736(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4744(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4752(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4760(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4768(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4776(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4784(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4792(SB)/8, $0x3ff921fb54442d18
-DATA literals<>+4800(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4808(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4816(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4824(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4832(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4840(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4848(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4856(SB)/8, $0xbfe921fb54442d18
-DATA literals<>+4864(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4872(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4880(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4888(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4896(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4904(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4912(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4920(SB)/8, $0x0e1aac0bf9b9e65c
-DATA literals<>+4928(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4936(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4944(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4952(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4960(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4968(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4976(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4984(SB)/8, $0x2b2bff2ee48e0530
-DATA literals<>+4992(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5000(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5008(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5016(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5024(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5032(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5040(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5048(SB)/8, $0x16687e92154ef7ac
-DATA literals<>+5056(SB)/8, $0xbff0000000000000
-DATA literals<>+5064(SB)/8, $0xbff0000000000000
-DATA literals<>+5072(SB)/8, $0xbff0000000000000
-DATA literals<>+5080(SB)/8, $0xbff0000000000000
-DATA literals<>+5088(SB)/8, $0xbff0000000000000
-DATA literals<>+5096(SB)/8, $0xbff0000000000000
-DATA literals<>+5104(SB)/8, $0xbff0000000000000
-DATA literals<>+5112(SB)/8, $0xbff0000000000000
-DATA literals<>+5120(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5128(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5136(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5144(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5152(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5160(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5168(SB)/8, $0x3feb851eb851eb85
-DATA literals<>+5176(SB)/8, $0x3feb851eb851eb85
-GLOBL literals<>(SB), RODATA|NOPTR, $5184
+DATA literals<>+64(SB)/8, $0x0000000000000000
+DATA literals<>+72(SB)/8, $0x0000000000000000
+DATA literals<>+80(SB)/8, $0x0000000000000000
+DATA literals<>+88(SB)/8, $0x0000000000000000
+DATA literals<>+96(SB)/8, $0x0000000000000000
+DATA literals<>+104(SB)/8, $0x0000000000000000
+DATA literals<>+112(SB)/8, $0x0000000000000000
+DATA literals<>+120(SB)/8, $0x0000000000000000
+DATA literals<>+128(SB)/8, $0x8000000000000000
+DATA literals<>+136(SB)/8, $0x8000000000000000
+DATA literals<>+144(SB)/8, $0x8000000000000000
+DATA literals<>+152(SB)/8, $0x8000000000000000
+DATA literals<>+160(SB)/8, $0x8000000000000000
+DATA literals<>+168(SB)/8, $0x8000000000000000
+DATA literals<>+176(SB)/8, $0x8000000000000000
+DATA literals<>+184(SB)/8, $0x8000000000000000
+DATA literals<>+192(SB)/8, $0x8000000000000000
+DATA literals<>+200(SB)/8, $0x8000000000000000
+DATA literals<>+208(SB)/8, $0x8000000000000000
+DATA literals<>+216(SB)/8, $0x8000000000000000
+DATA literals<>+224(SB)/8, $0x8000000000000000
+DATA literals<>+232(SB)/8, $0x8000000000000000
+DATA literals<>+240(SB)/8, $0x8000000000000000
+DATA literals<>+248(SB)/8, $0x8000000000000000
+DATA literals<>+256(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+264(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+272(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+280(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+288(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+296(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+304(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+312(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+320(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+328(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+336(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+344(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+352(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+360(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+368(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+376(SB)/8, $0xbfe6a09e667f3bcd
+DATA literals<>+384(SB)/8, $0x3ff0000000000000
+DATA literals<>+392(SB)/8, $0x3ff0000000000000
+DATA literals<>+400(SB)/8, $0x3ff0000000000000
+DATA literals<>+408(SB)/8, $0x3ff0000000000000
+DATA literals<>+416(SB)/8, $0x3ff0000000000000
+DATA literals<>+424(SB)/8, $0x3ff0000000000000
+DATA literals<>+432(SB)/8, $0x3ff0000000000000
+DATA literals<>+440(SB)/8, $0x3ff0000000000000
+DATA literals<>+448(SB)/8, $0x3ff0000000000000
+DATA literals<>+456(SB)/8, $0x3ff0000000000000
+DATA literals<>+464(SB)/8, $0x3ff0000000000000
+DATA literals<>+472(SB)/8, $0x3ff0000000000000
+DATA literals<>+480(SB)/8, $0x3ff0000000000000
+DATA literals<>+488(SB)/8, $0x3ff0000000000000
+DATA literals<>+496(SB)/8, $0x3ff0000000000000
+DATA literals<>+504(SB)/8, $0x3ff0000000000000
+DATA literals<>+512(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+520(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+528(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+536(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+544(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+552(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+560(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+568(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+576(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+584(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+592(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+600(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+608(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+616(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+624(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+632(SB)/8, $0x3fe6a09e667f3bcd
+DATA literals<>+640(SB)/8, $0x3fe0000000000000
+DATA literals<>+648(SB)/8, $0x3fe0000000000000
+DATA literals<>+656(SB)/8, $0x3fe0000000000000
+DATA literals<>+664(SB)/8, $0x3fe0000000000000
+DATA literals<>+672(SB)/8, $0x3fe0000000000000
+DATA literals<>+680(SB)/8, $0x3fe0000000000000
+DATA literals<>+688(SB)/8, $0x3fe0000000000000
+DATA literals<>+696(SB)/8, $0x3fe0000000000000
+DATA literals<>+704(SB)/8, $0x3fe0000000000000
+DATA literals<>+712(SB)/8, $0x3fe0000000000000
+DATA literals<>+720(SB)/8, $0x3fe0000000000000
+DATA literals<>+728(SB)/8, $0x3fe0000000000000
+DATA literals<>+736(SB)/8, $0x3fe0000000000000
+DATA literals<>+744(SB)/8, $0x3fe0000000000000
+DATA literals<>+752(SB)/8, $0x3fe0000000000000
+DATA literals<>+760(SB)/8, $0x3fe0000000000000
+DATA literals<>+768(SB)/8, $0xbfe0000000000000
+DATA literals<>+776(SB)/8, $0xbfe0000000000000
+DATA literals<>+784(SB)/8, $0xbfe0000000000000
+DATA literals<>+792(SB)/8, $0xbfe0000000000000
+DATA literals<>+800(SB)/8, $0xbfe0000000000000
+DATA literals<>+808(SB)/8, $0xbfe0000000000000
+DATA literals<>+816(SB)/8, $0xbfe0000000000000
+DATA literals<>+824(SB)/8, $0xbfe0000000000000
+DATA literals<>+832(SB)/8, $0xbfe0000000000000
+DATA literals<>+840(SB)/8, $0xbfe0000000000000
+DATA literals<>+848(SB)/8, $0xbfe0000000000000
+DATA literals<>+856(SB)/8, $0xbfe0000000000000
+DATA literals<>+864(SB)/8, $0xbfe0000000000000
+DATA literals<>+872(SB)/8, $0xbfe0000000000000
+DATA literals<>+880(SB)/8, $0xbfe0000000000000
+DATA literals<>+888(SB)/8, $0xbfe0000000000000
+DATA literals<>+896(SB)/8, $0xbfd279a74590331d
+DATA literals<>+904(SB)/8, $0xbfd279a74590331d
+DATA literals<>+912(SB)/8, $0xbfd279a74590331d
+DATA literals<>+920(SB)/8, $0xbfd279a74590331d
+DATA literals<>+928(SB)/8, $0xbfd279a74590331d
+DATA literals<>+936(SB)/8, $0xbfd279a74590331d
+DATA literals<>+944(SB)/8, $0xbfd279a74590331d
+DATA literals<>+952(SB)/8, $0xbfd279a74590331d
+DATA literals<>+960(SB)/8, $0xbfd279a74590331d
+DATA literals<>+968(SB)/8, $0xbfd279a74590331d
+DATA literals<>+976(SB)/8, $0xbfd279a74590331d
+DATA literals<>+984(SB)/8, $0xbfd279a74590331d
+DATA literals<>+992(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1000(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1008(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1016(SB)/8, $0xbfd279a74590331d
+DATA literals<>+1024(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1032(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1040(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1048(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1056(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1064(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1072(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1080(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1088(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1096(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1104(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1112(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1120(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1128(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1136(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1144(SB)/8, $0x3fe279a74590331d
+DATA literals<>+1152(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1160(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1168(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1176(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1184(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1192(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1200(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1208(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1216(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1224(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1232(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1240(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1248(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1256(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1264(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1272(SB)/8, $0x3fd279a74590331d
+DATA literals<>+1280(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1288(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1296(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1304(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1312(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1320(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1328(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1336(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1344(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1352(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1360(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1368(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1376(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1384(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1392(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1400(SB)/8, $0xbfe279a74590331d
+DATA literals<>+1408(SB)/8, $0x3ff9000000000000
+DATA literals<>+1416(SB)/8, $0x3ff9000000000000
+DATA literals<>+1424(SB)/8, $0x3ff9000000000000
+DATA literals<>+1432(SB)/8, $0x3ff9000000000000
+DATA literals<>+1440(SB)/8, $0x3ff9000000000000
+DATA literals<>+1448(SB)/8, $0x3ff9000000000000
+DATA literals<>+1456(SB)/8, $0x3ff9000000000000
+DATA literals<>+1464(SB)/8, $0x3ff9000000000000
+DATA literals<>+1472(SB)/8, $0x3ff9000000000000
+DATA literals<>+1480(SB)/8, $0x3ff9000000000000
+DATA literals<>+1488(SB)/8, $0x3ff9000000000000
+DATA literals<>+1496(SB)/8, $0x3ff9000000000000
+DATA literals<>+1504(SB)/8, $0x3ff9000000000000
+DATA literals<>+1512(SB)/8, $0x3ff9000000000000
+DATA literals<>+1520(SB)/8, $0x3ff9000000000000
+DATA literals<>+1528(SB)/8, $0x3ff9000000000000
+DATA literals<>+1536(SB)/8, $0x0010000000000000
+DATA literals<>+1544(SB)/8, $0x0010000000000000
+DATA literals<>+1552(SB)/8, $0x0010000000000000
+DATA literals<>+1560(SB)/8, $0x0010000000000000
+DATA literals<>+1568(SB)/8, $0x0010000000000000
+DATA literals<>+1576(SB)/8, $0x0010000000000000
+DATA literals<>+1584(SB)/8, $0x0010000000000000
+DATA literals<>+1592(SB)/8, $0x0010000000000000
+DATA literals<>+1600(SB)/8, $0x0010000000000000
+DATA literals<>+1608(SB)/8, $0x0010000000000000
+DATA literals<>+1616(SB)/8, $0x0010000000000000
+DATA literals<>+1624(SB)/8, $0x0010000000000000
+DATA literals<>+1632(SB)/8, $0x0010000000000000
+DATA literals<>+1640(SB)/8, $0x0010000000000000
+DATA literals<>+1648(SB)/8, $0x0010000000000000
+DATA literals<>+1656(SB)/8, $0x0010000000000000
+DATA literals<>+1664(SB)/8, $0x00000000000005fe
+DATA literals<>+1672(SB)/8, $0x00000000000005fe
+DATA literals<>+1680(SB)/8, $0x00000000000005fe
+DATA literals<>+1688(SB)/8, $0x00000000000005fe
+DATA literals<>+1696(SB)/8, $0x00000000000005fe
+DATA literals<>+1704(SB)/8, $0x00000000000005fe
+DATA literals<>+1712(SB)/8, $0x00000000000005fe
+DATA literals<>+1720(SB)/8, $0x00000000000005fe
+DATA literals<>+1728(SB)/8, $0x00000000000005fe
+DATA literals<>+1736(SB)/8, $0x00000000000005fe
+DATA literals<>+1744(SB)/8, $0x00000000000005fe
+DATA literals<>+1752(SB)/8, $0x00000000000005fe
+DATA literals<>+1760(SB)/8, $0x00000000000005fe
+DATA literals<>+1768(SB)/8, $0x00000000000005fe
+DATA literals<>+1776(SB)/8, $0x00000000000005fe
+DATA literals<>+1784(SB)/8, $0x00000000000005fe
+DATA literals<>+1792(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1800(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1808(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1816(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1824(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1832(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1840(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1848(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1856(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1864(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1872(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1880(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1888(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1896(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1904(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1912(SB)/8, $0x3d2ae7f3e733b81f
+DATA literals<>+1920(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1928(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1936(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1944(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1952(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1960(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1968(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1976(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1984(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+1992(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2000(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2008(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2016(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2024(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2032(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2040(SB)/8, $0xbda93974a8c07c9d
+DATA literals<>+2048(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2056(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2064(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2072(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2080(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2088(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2096(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2104(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2112(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2120(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2128(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2136(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2144(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2152(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2160(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2168(SB)/8, $0x3e21eed8eff8d898
+DATA literals<>+2176(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2184(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2192(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2200(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2208(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2216(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2224(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2232(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2240(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2248(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2256(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2264(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2272(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2280(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2288(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2296(SB)/8, $0xbe927e4fb7789f5c
+DATA literals<>+2304(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2312(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2320(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2328(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2336(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2344(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2352(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2360(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2368(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2376(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2384(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2392(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2400(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2408(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2416(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2424(SB)/8, $0x3efa01a01a01a01a
+DATA literals<>+2432(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2440(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2448(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2456(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2464(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2472(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2480(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2488(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2496(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2504(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2512(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2520(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2528(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2536(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2544(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2552(SB)/8, $0xbf56c16c16c16c17
+DATA literals<>+2560(SB)/8, $0x3fa5555555555555
+DATA literals<>+2568(SB)/8, $0x3fa5555555555555
+DATA literals<>+2576(SB)/8, $0x3fa5555555555555
+DATA literals<>+2584(SB)/8, $0x3fa5555555555555
+DATA literals<>+2592(SB)/8, $0x3fa5555555555555
+DATA literals<>+2600(SB)/8, $0x3fa5555555555555
+DATA literals<>+2608(SB)/8, $0x3fa5555555555555
+DATA literals<>+2616(SB)/8, $0x3fa5555555555555
+DATA literals<>+2624(SB)/8, $0x3fa5555555555555
+DATA literals<>+2632(SB)/8, $0x3fa5555555555555
+DATA literals<>+2640(SB)/8, $0x3fa5555555555555
+DATA literals<>+2648(SB)/8, $0x3fa5555555555555
+DATA literals<>+2656(SB)/8, $0x3fa5555555555555
+DATA literals<>+2664(SB)/8, $0x3fa5555555555555
+DATA literals<>+2672(SB)/8, $0x3fa5555555555555
+DATA literals<>+2680(SB)/8, $0x3fa5555555555555
+DATA literals<>+2688(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2696(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2704(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2712(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2720(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2728(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2736(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2744(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2752(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2760(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2768(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2776(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2784(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2792(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2800(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2808(SB)/8, $0xbd6ae7f3e733b81f
+DATA literals<>+2816(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2824(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2832(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2840(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2848(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2856(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2864(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2872(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2880(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2888(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2896(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2904(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2912(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2920(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2928(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2936(SB)/8, $0x3de6124613a86d09
+DATA literals<>+2944(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2952(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2960(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2968(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2976(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2984(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+2992(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3000(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3008(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3016(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3024(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3032(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3040(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3048(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3056(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3064(SB)/8, $0xbe5ae64567f544e4
+DATA literals<>+3072(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3080(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3088(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3096(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3104(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3112(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3120(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3128(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3136(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3144(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3152(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3160(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3168(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3176(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3184(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3192(SB)/8, $0x3ec71de3a556c734
+DATA literals<>+3200(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3208(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3216(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3224(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3232(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3240(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3248(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3256(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3264(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3272(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3280(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3288(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3296(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3304(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3312(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3320(SB)/8, $0xbf2a01a01a01a01a
+DATA literals<>+3328(SB)/8, $0x3f81111111111111
+DATA literals<>+3336(SB)/8, $0x3f81111111111111
+DATA literals<>+3344(SB)/8, $0x3f81111111111111
+DATA literals<>+3352(SB)/8, $0x3f81111111111111
+DATA literals<>+3360(SB)/8, $0x3f81111111111111
+DATA literals<>+3368(SB)/8, $0x3f81111111111111
+DATA literals<>+3376(SB)/8, $0x3f81111111111111
+DATA literals<>+3384(SB)/8, $0x3f81111111111111
+DATA literals<>+3392(SB)/8, $0x3f81111111111111
+DATA literals<>+3400(SB)/8, $0x3f81111111111111
+DATA literals<>+3408(SB)/8, $0x3f81111111111111
+DATA literals<>+3416(SB)/8, $0x3f81111111111111
+DATA literals<>+3424(SB)/8, $0x3f81111111111111
+DATA literals<>+3432(SB)/8, $0x3f81111111111111
+DATA literals<>+3440(SB)/8, $0x3f81111111111111
+DATA literals<>+3448(SB)/8, $0x3f81111111111111
+DATA literals<>+3456(SB)/8, $0xbfc5555555555555
+DATA literals<>+3464(SB)/8, $0xbfc5555555555555
+DATA literals<>+3472(SB)/8, $0xbfc5555555555555
+DATA literals<>+3480(SB)/8, $0xbfc5555555555555
+DATA literals<>+3488(SB)/8, $0xbfc5555555555555
+DATA literals<>+3496(SB)/8, $0xbfc5555555555555
+DATA literals<>+3504(SB)/8, $0xbfc5555555555555
+DATA literals<>+3512(SB)/8, $0xbfc5555555555555
+DATA literals<>+3520(SB)/8, $0xbfc5555555555555
+DATA literals<>+3528(SB)/8, $0xbfc5555555555555
+DATA literals<>+3536(SB)/8, $0xbfc5555555555555
+DATA literals<>+3544(SB)/8, $0xbfc5555555555555
+DATA literals<>+3552(SB)/8, $0xbfc5555555555555
+DATA literals<>+3560(SB)/8, $0xbfc5555555555555
+DATA literals<>+3568(SB)/8, $0xbfc5555555555555
+DATA literals<>+3576(SB)/8, $0xbfc5555555555555
+DATA literals<>+3584(SB)/8, $0x3fd0000000000000
+DATA literals<>+3592(SB)/8, $0x3fd0000000000000
+DATA literals<>+3600(SB)/8, $0x3fd0000000000000
+DATA literals<>+3608(SB)/8, $0x3fd0000000000000
+DATA literals<>+3616(SB)/8, $0x3fd0000000000000
+DATA literals<>+3624(SB)/8, $0x3fd0000000000000
+DATA literals<>+3632(SB)/8, $0x3fd0000000000000
+DATA literals<>+3640(SB)/8, $0x3fd0000000000000
+DATA literals<>+3648(SB)/8, $0x3fd0000000000000
+DATA literals<>+3656(SB)/8, $0x3fd0000000000000
+DATA literals<>+3664(SB)/8, $0x3fd0000000000000
+DATA literals<>+3672(SB)/8, $0x3fd0000000000000
+DATA literals<>+3680(SB)/8, $0x3fd0000000000000
+DATA literals<>+3688(SB)/8, $0x3fd0000000000000
+DATA literals<>+3696(SB)/8, $0x3fd0000000000000
+DATA literals<>+3704(SB)/8, $0x3fd0000000000000
+DATA literals<>+3712(SB)/8, $0x3fd5555555555555
+DATA literals<>+3720(SB)/8, $0x3fd5555555555555
+DATA literals<>+3728(SB)/8, $0x3fd5555555555555
+DATA literals<>+3736(SB)/8, $0x3fd5555555555555
+DATA literals<>+3744(SB)/8, $0x3fd5555555555555
+DATA literals<>+3752(SB)/8, $0x3fd5555555555555
+DATA literals<>+3760(SB)/8, $0x3fd5555555555555
+DATA literals<>+3768(SB)/8, $0x3fd5555555555555
+DATA literals<>+3776(SB)/8, $0x3fd5555555555555
+DATA literals<>+3784(SB)/8, $0x3fd5555555555555
+DATA literals<>+3792(SB)/8, $0x3fd5555555555555
+DATA literals<>+3800(SB)/8, $0x3fd5555555555555
+DATA literals<>+3808(SB)/8, $0x3fd5555555555555
+DATA literals<>+3816(SB)/8, $0x3fd5555555555555
+DATA literals<>+3824(SB)/8, $0x3fd5555555555555
+DATA literals<>+3832(SB)/8, $0x3fd5555555555555
+DATA literals<>+3840(SB)/8, $0xbfd0000000000000
+DATA literals<>+3848(SB)/8, $0xbfd0000000000000
+DATA literals<>+3856(SB)/8, $0xbfd0000000000000
+DATA literals<>+3864(SB)/8, $0xbfd0000000000000
+DATA literals<>+3872(SB)/8, $0xbfd0000000000000
+DATA literals<>+3880(SB)/8, $0xbfd0000000000000
+DATA literals<>+3888(SB)/8, $0xbfd0000000000000
+DATA literals<>+3896(SB)/8, $0xbfd0000000000000
+DATA literals<>+3904(SB)/8, $0xbfd0000000000000
+DATA literals<>+3912(SB)/8, $0xbfd0000000000000
+DATA literals<>+3920(SB)/8, $0xbfd0000000000000
+DATA literals<>+3928(SB)/8, $0xbfd0000000000000
+DATA literals<>+3936(SB)/8, $0xbfd0000000000000
+DATA literals<>+3944(SB)/8, $0xbfd0000000000000
+DATA literals<>+3952(SB)/8, $0xbfd0000000000000
+DATA literals<>+3960(SB)/8, $0xbfd0000000000000
+DATA literals<>+3968(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+3976(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+3984(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+3992(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4000(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4008(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4016(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4024(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4032(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4040(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4048(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4056(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4064(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4072(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4080(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4088(SB)/8, $0x3d6ae7f3e733b81f
+DATA literals<>+4096(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4104(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4112(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4120(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4128(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4136(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4144(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4152(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4160(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4168(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4176(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4184(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4192(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4200(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4208(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4216(SB)/8, $0x3da93974a8c07c9d
+DATA literals<>+4224(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4232(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4240(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4248(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4256(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4264(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4272(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4280(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4288(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4296(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4304(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4312(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4320(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4328(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4336(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4344(SB)/8, $0x3e5ae64567f544e4
+DATA literals<>+4352(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4360(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4368(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4376(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4384(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4392(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4400(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4408(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4416(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4424(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4432(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4440(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4448(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4456(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4464(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4472(SB)/8, $0x3e927e4fb7789f5c
+DATA literals<>+4480(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4488(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4496(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4504(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4512(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4520(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4528(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4536(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4544(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4552(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4560(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4568(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4576(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4584(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4592(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4600(SB)/8, $0x3f2a01a01a01a01a
+DATA literals<>+4608(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4616(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4624(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4632(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4640(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4648(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4656(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4664(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4672(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4680(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4688(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4696(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4704(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4712(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4720(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4728(SB)/8, $0x3f56c16c16c16c17
+DATA literals<>+4736(SB)/8, $0x3fc5555555555555
+DATA literals<>+4744(SB)/8, $0x3fc5555555555555
+DATA literals<>+4752(SB)/8, $0x3fc5555555555555
+DATA literals<>+4760(SB)/8, $0x3fc5555555555555
+DATA literals<>+4768(SB)/8, $0x3fc5555555555555
+DATA literals<>+4776(SB)/8, $0x3fc5555555555555
+DATA literals<>+4784(SB)/8, $0x3fc5555555555555
+DATA literals<>+4792(SB)/8, $0x3fc5555555555555
+DATA literals<>+4800(SB)/8, $0x3fc5555555555555
+DATA literals<>+4808(SB)/8, $0x3fc5555555555555
+DATA literals<>+4816(SB)/8, $0x3fc5555555555555
+DATA literals<>+4824(SB)/8, $0x3fc5555555555555
+DATA literals<>+4832(SB)/8, $0x3fc5555555555555
+DATA literals<>+4840(SB)/8, $0x3fc5555555555555
+DATA literals<>+4848(SB)/8, $0x3fc5555555555555
+DATA literals<>+4856(SB)/8, $0x3fc5555555555555
+DATA literals<>+4864(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4872(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4880(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4888(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4896(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4904(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4912(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4920(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4928(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4936(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4944(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4952(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4960(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4968(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4976(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4984(SB)/8, $0x7fffffffffffffff
+DATA literals<>+4992(SB)/8, $0x3fd8618618618618
+DATA literals<>+5000(SB)/8, $0x3fd8618618618618
+DATA literals<>+5008(SB)/8, $0x3fd8618618618618
+DATA literals<>+5016(SB)/8, $0x3fd8618618618618
+DATA literals<>+5024(SB)/8, $0x3fd8618618618618
+DATA literals<>+5032(SB)/8, $0x3fd8618618618618
+DATA literals<>+5040(SB)/8, $0x3fd8618618618618
+DATA literals<>+5048(SB)/8, $0x3fd8618618618618
+DATA literals<>+5056(SB)/8, $0x3fd8618618618618
+DATA literals<>+5064(SB)/8, $0x3fd8618618618618
+DATA literals<>+5072(SB)/8, $0x3fd8618618618618
+DATA literals<>+5080(SB)/8, $0x3fd8618618618618
+DATA literals<>+5088(SB)/8, $0x3fd8618618618618
+DATA literals<>+5096(SB)/8, $0x3fd8618618618618
+DATA literals<>+5104(SB)/8, $0x3fd8618618618618
+DATA literals<>+5112(SB)/8, $0x3fd8618618618618
+DATA literals<>+5120(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5128(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5136(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5144(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5152(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5160(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5168(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5176(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5184(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5192(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5200(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5208(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5216(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5224(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5232(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5240(SB)/8, $0xbfdaf286bca1af28
+DATA literals<>+5248(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5256(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5264(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5272(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5280(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5288(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5296(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5304(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5312(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5320(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5328(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5336(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5344(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5352(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5360(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5368(SB)/8, $0x3fde1e1e1e1e1e1e
+DATA literals<>+5376(SB)/8, $0xbfe1111111111111
+DATA literals<>+5384(SB)/8, $0xbfe1111111111111
+DATA literals<>+5392(SB)/8, $0xbfe1111111111111
+DATA literals<>+5400(SB)/8, $0xbfe1111111111111
+DATA literals<>+5408(SB)/8, $0xbfe1111111111111
+DATA literals<>+5416(SB)/8, $0xbfe1111111111111
+DATA literals<>+5424(SB)/8, $0xbfe1111111111111
+DATA literals<>+5432(SB)/8, $0xbfe1111111111111
+DATA literals<>+5440(SB)/8, $0xbfe1111111111111
+DATA literals<>+5448(SB)/8, $0xbfe1111111111111
+DATA literals<>+5456(SB)/8, $0xbfe1111111111111
+DATA literals<>+5464(SB)/8, $0xbfe1111111111111
+DATA literals<>+5472(SB)/8, $0xbfe1111111111111
+DATA literals<>+5480(SB)/8, $0xbfe1111111111111
+DATA literals<>+5488(SB)/8, $0xbfe1111111111111
+DATA literals<>+5496(SB)/8, $0xbfe1111111111111
+DATA literals<>+5504(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5512(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5520(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5528(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5536(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5544(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5552(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5560(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5568(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5576(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5584(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5592(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5600(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5608(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5616(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5624(SB)/8, $0x3fe3b13b13b13b14
+DATA literals<>+5632(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5640(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5648(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5656(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5664(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5672(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5680(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5688(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5696(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5704(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5712(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5720(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5728(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5736(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5744(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5752(SB)/8, $0xbfe745d1745d1746
+DATA literals<>+5760(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5768(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5776(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5784(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5792(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5800(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5808(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5816(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5824(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5832(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5840(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5848(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5856(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5864(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5872(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5880(SB)/8, $0x3fec71c71c71c71c
+DATA literals<>+5888(SB)/8, $0xbff2492492492492
+DATA literals<>+5896(SB)/8, $0xbff2492492492492
+DATA literals<>+5904(SB)/8, $0xbff2492492492492
+DATA literals<>+5912(SB)/8, $0xbff2492492492492
+DATA literals<>+5920(SB)/8, $0xbff2492492492492
+DATA literals<>+5928(SB)/8, $0xbff2492492492492
+DATA literals<>+5936(SB)/8, $0xbff2492492492492
+DATA literals<>+5944(SB)/8, $0xbff2492492492492
+DATA literals<>+5952(SB)/8, $0xbff2492492492492
+DATA literals<>+5960(SB)/8, $0xbff2492492492492
+DATA literals<>+5968(SB)/8, $0xbff2492492492492
+DATA literals<>+5976(SB)/8, $0xbff2492492492492
+DATA literals<>+5984(SB)/8, $0xbff2492492492492
+DATA literals<>+5992(SB)/8, $0xbff2492492492492
+DATA literals<>+6000(SB)/8, $0xbff2492492492492
+DATA literals<>+6008(SB)/8, $0xbff2492492492492
+DATA literals<>+6016(SB)/8, $0x3ff999999999999a
+DATA literals<>+6024(SB)/8, $0x3ff999999999999a
+DATA literals<>+6032(SB)/8, $0x3ff999999999999a
+DATA literals<>+6040(SB)/8, $0x3ff999999999999a
+DATA literals<>+6048(SB)/8, $0x3ff999999999999a
+DATA literals<>+6056(SB)/8, $0x3ff999999999999a
+DATA literals<>+6064(SB)/8, $0x3ff999999999999a
+DATA literals<>+6072(SB)/8, $0x3ff999999999999a
+DATA literals<>+6080(SB)/8, $0x3ff999999999999a
+DATA literals<>+6088(SB)/8, $0x3ff999999999999a
+DATA literals<>+6096(SB)/8, $0x3ff999999999999a
+DATA literals<>+6104(SB)/8, $0x3ff999999999999a
+DATA literals<>+6112(SB)/8, $0x3ff999999999999a
+DATA literals<>+6120(SB)/8, $0x3ff999999999999a
+DATA literals<>+6128(SB)/8, $0x3ff999999999999a
+DATA literals<>+6136(SB)/8, $0x3ff999999999999a
+DATA literals<>+6144(SB)/8, $0xc005555555555555
+DATA literals<>+6152(SB)/8, $0xc005555555555555
+DATA literals<>+6160(SB)/8, $0xc005555555555555
+DATA literals<>+6168(SB)/8, $0xc005555555555555
+DATA literals<>+6176(SB)/8, $0xc005555555555555
+DATA literals<>+6184(SB)/8, $0xc005555555555555
+DATA literals<>+6192(SB)/8, $0xc005555555555555
+DATA literals<>+6200(SB)/8, $0xc005555555555555
+DATA literals<>+6208(SB)/8, $0xc005555555555555
+DATA literals<>+6216(SB)/8, $0xc005555555555555
+DATA literals<>+6224(SB)/8, $0xc005555555555555
+DATA literals<>+6232(SB)/8, $0xc005555555555555
+DATA literals<>+6240(SB)/8, $0xc005555555555555
+DATA literals<>+6248(SB)/8, $0xc005555555555555
+DATA literals<>+6256(SB)/8, $0xc005555555555555
+DATA literals<>+6264(SB)/8, $0xc005555555555555
+DATA literals<>+6272(SB)/8, $0x4020000000000000
+DATA literals<>+6280(SB)/8, $0x4020000000000000
+DATA literals<>+6288(SB)/8, $0x4020000000000000
+DATA literals<>+6296(SB)/8, $0x4020000000000000
+DATA literals<>+6304(SB)/8, $0x4020000000000000
+DATA literals<>+6312(SB)/8, $0x4020000000000000
+DATA literals<>+6320(SB)/8, $0x4020000000000000
+DATA literals<>+6328(SB)/8, $0x4020000000000000
+DATA literals<>+6336(SB)/8, $0x4020000000000000
+DATA literals<>+6344(SB)/8, $0x4020000000000000
+DATA literals<>+6352(SB)/8, $0x4020000000000000
+DATA literals<>+6360(SB)/8, $0x4020000000000000
+DATA literals<>+6368(SB)/8, $0x4020000000000000
+DATA literals<>+6376(SB)/8, $0x4020000000000000
+DATA literals<>+6384(SB)/8, $0x4020000000000000
+DATA literals<>+6392(SB)/8, $0x4020000000000000
+DATA literals<>+6400(SB)/8, $0x400921fb54442d18
+DATA literals<>+6408(SB)/8, $0x400921fb54442d18
+DATA literals<>+6416(SB)/8, $0x400921fb54442d18
+DATA literals<>+6424(SB)/8, $0x400921fb54442d18
+DATA literals<>+6432(SB)/8, $0x400921fb54442d18
+DATA literals<>+6440(SB)/8, $0x400921fb54442d18
+DATA literals<>+6448(SB)/8, $0x400921fb54442d18
+DATA literals<>+6456(SB)/8, $0x400921fb54442d18
+DATA literals<>+6464(SB)/8, $0x400921fb54442d18
+DATA literals<>+6472(SB)/8, $0x400921fb54442d18
+DATA literals<>+6480(SB)/8, $0x400921fb54442d18
+DATA literals<>+6488(SB)/8, $0x400921fb54442d18
+DATA literals<>+6496(SB)/8, $0x400921fb54442d18
+DATA literals<>+6504(SB)/8, $0x400921fb54442d18
+DATA literals<>+6512(SB)/8, $0x400921fb54442d18
+DATA literals<>+6520(SB)/8, $0x400921fb54442d18
+DATA literals<>+6528(SB)/8, $0x00000000d2511f53
+DATA literals<>+6536(SB)/8, $0x00000000d2511f53
+DATA literals<>+6544(SB)/8, $0x00000000d2511f53
+DATA literals<>+6552(SB)/8, $0x00000000d2511f53
+DATA literals<>+6560(SB)/8, $0x00000000d2511f53
+DATA literals<>+6568(SB)/8, $0x00000000d2511f53
+DATA literals<>+6576(SB)/8, $0x00000000d2511f53
+DATA literals<>+6584(SB)/8, $0x00000000d2511f53
+DATA literals<>+6592(SB)/8, $0x00000000d2511f53
+DATA literals<>+6600(SB)/8, $0x00000000d2511f53
+DATA literals<>+6608(SB)/8, $0x00000000d2511f53
+DATA literals<>+6616(SB)/8, $0x00000000d2511f53
+DATA literals<>+6624(SB)/8, $0x00000000d2511f53
+DATA literals<>+6632(SB)/8, $0x00000000d2511f53
+DATA literals<>+6640(SB)/8, $0x00000000d2511f53
+DATA literals<>+6648(SB)/8, $0x00000000d2511f53
+DATA literals<>+6656(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6664(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6672(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6680(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6688(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6696(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6704(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6712(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6720(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6728(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6736(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6744(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6752(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6760(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6768(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6776(SB)/8, $0x00000000cd9e8d57
+DATA literals<>+6784(SB)/8, $0x000000009e3779b9
+DATA literals<>+6792(SB)/8, $0x000000009e3779b9
+DATA literals<>+6800(SB)/8, $0x000000009e3779b9
+DATA literals<>+6808(SB)/8, $0x000000009e3779b9
+DATA literals<>+6816(SB)/8, $0x000000009e3779b9
+DATA literals<>+6824(SB)/8, $0x000000009e3779b9
+DATA literals<>+6832(SB)/8, $0x000000009e3779b9
+DATA literals<>+6840(SB)/8, $0x000000009e3779b9
+DATA literals<>+6848(SB)/8, $0x000000009e3779b9
+DATA literals<>+6856(SB)/8, $0x000000009e3779b9
+DATA literals<>+6864(SB)/8, $0x000000009e3779b9
+DATA literals<>+6872(SB)/8, $0x000000009e3779b9
+DATA literals<>+6880(SB)/8, $0x000000009e3779b9
+DATA literals<>+6888(SB)/8, $0x000000009e3779b9
+DATA literals<>+6896(SB)/8, $0x000000009e3779b9
+DATA literals<>+6904(SB)/8, $0x000000009e3779b9
+DATA literals<>+6912(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6920(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6928(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6936(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6944(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6952(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6960(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6968(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6976(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6984(SB)/8, $0x00000000bb67ae85
+DATA literals<>+6992(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7000(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7008(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7016(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7024(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7032(SB)/8, $0x00000000bb67ae85
+DATA literals<>+7040(SB)/8, $0x3feffffffff00000
+DATA literals<>+7048(SB)/8, $0x3feffffffff00000
+DATA literals<>+7056(SB)/8, $0x3feffffffff00000
+DATA literals<>+7064(SB)/8, $0x3feffffffff00000
+DATA literals<>+7072(SB)/8, $0x3feffffffff00000
+DATA literals<>+7080(SB)/8, $0x3feffffffff00000
+DATA literals<>+7088(SB)/8, $0x3feffffffff00000
+DATA literals<>+7096(SB)/8, $0x3feffffffff00000
+DATA literals<>+7104(SB)/8, $0x3feffffffff00000
+DATA literals<>+7112(SB)/8, $0x3feffffffff00000
+DATA literals<>+7120(SB)/8, $0x3feffffffff00000
+DATA literals<>+7128(SB)/8, $0x3feffffffff00000
+DATA literals<>+7136(SB)/8, $0x3feffffffff00000
+DATA literals<>+7144(SB)/8, $0x3feffffffff00000
+DATA literals<>+7152(SB)/8, $0x3feffffffff00000
+DATA literals<>+7160(SB)/8, $0x3feffffffff00000
+DATA literals<>+7168(SB)/8, $0x00000000ffffffff
+DATA literals<>+7176(SB)/8, $0x00000000ffffffff
+DATA literals<>+7184(SB)/8, $0x00000000ffffffff
+DATA literals<>+7192(SB)/8, $0x00000000ffffffff
+DATA literals<>+7200(SB)/8, $0x00000000ffffffff
+DATA literals<>+7208(SB)/8, $0x00000000ffffffff
+DATA literals<>+7216(SB)/8, $0x00000000ffffffff
+DATA literals<>+7224(SB)/8, $0x00000000ffffffff
+DATA literals<>+7232(SB)/8, $0x00000000ffffffff
+DATA literals<>+7240(SB)/8, $0x00000000ffffffff
+DATA literals<>+7248(SB)/8, $0x00000000ffffffff
+DATA literals<>+7256(SB)/8, $0x00000000ffffffff
+DATA literals<>+7264(SB)/8, $0x00000000ffffffff
+DATA literals<>+7272(SB)/8, $0x00000000ffffffff
+DATA literals<>+7280(SB)/8, $0x00000000ffffffff
+DATA literals<>+7288(SB)/8, $0x00000000ffffffff
+DATA literals<>+7296(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7304(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7312(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7320(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7328(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7336(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7344(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7352(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7360(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7368(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7376(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7384(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7392(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7400(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7408(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7416(SB)/8, $0x3fefffffffffffff
+DATA literals<>+7424(SB)/8, $0x00095f619980c433
+DATA literals<>+7432(SB)/8, $0x00095f619980c433
+DATA literals<>+7440(SB)/8, $0x00095f619980c433
+DATA literals<>+7448(SB)/8, $0x00095f619980c433
+DATA literals<>+7456(SB)/8, $0x00095f619980c433
+DATA literals<>+7464(SB)/8, $0x00095f619980c433
+DATA literals<>+7472(SB)/8, $0x00095f619980c433
+DATA literals<>+7480(SB)/8, $0x00095f619980c433
+DATA literals<>+7488(SB)/8, $0x00095f619980c433
+DATA literals<>+7496(SB)/8, $0x00095f619980c433
+DATA literals<>+7504(SB)/8, $0x00095f619980c433
+DATA literals<>+7512(SB)/8, $0x00095f619980c433
+DATA literals<>+7520(SB)/8, $0x00095f619980c433
+DATA literals<>+7528(SB)/8, $0x00095f619980c433
+DATA literals<>+7536(SB)/8, $0x00095f619980c433
+DATA literals<>+7544(SB)/8, $0x00095f619980c433
+DATA literals<>+7552(SB)/8, $0x4330000000000000
+DATA literals<>+7560(SB)/8, $0x4330000000000000
+DATA literals<>+7568(SB)/8, $0x4330000000000000
+DATA literals<>+7576(SB)/8, $0x4330000000000000
+DATA literals<>+7584(SB)/8, $0x4330000000000000
+DATA literals<>+7592(SB)/8, $0x4330000000000000
+DATA literals<>+7600(SB)/8, $0x4330000000000000
+DATA literals<>+7608(SB)/8, $0x4330000000000000
+DATA literals<>+7616(SB)/8, $0x4330000000000000
+DATA literals<>+7624(SB)/8, $0x4330000000000000
+DATA literals<>+7632(SB)/8, $0x4330000000000000
+DATA literals<>+7640(SB)/8, $0x4330000000000000
+DATA literals<>+7648(SB)/8, $0x4330000000000000
+DATA literals<>+7656(SB)/8, $0x4330000000000000
+DATA literals<>+7664(SB)/8, $0x4330000000000000
+DATA literals<>+7672(SB)/8, $0x4330000000000000
+DATA literals<>+7680(SB)/8, $0x43300000000003ff
+DATA literals<>+7688(SB)/8, $0x43300000000003ff
+DATA literals<>+7696(SB)/8, $0x43300000000003ff
+DATA literals<>+7704(SB)/8, $0x43300000000003ff
+DATA literals<>+7712(SB)/8, $0x43300000000003ff
+DATA literals<>+7720(SB)/8, $0x43300000000003ff
+DATA literals<>+7728(SB)/8, $0x43300000000003ff
+DATA literals<>+7736(SB)/8, $0x43300000000003ff
+DATA literals<>+7744(SB)/8, $0x43300000000003ff
+DATA literals<>+7752(SB)/8, $0x43300000000003ff
+DATA literals<>+7760(SB)/8, $0x43300000000003ff
+DATA literals<>+7768(SB)/8, $0x43300000000003ff
+DATA literals<>+7776(SB)/8, $0x43300000000003ff
+DATA literals<>+7784(SB)/8, $0x43300000000003ff
+DATA literals<>+7792(SB)/8, $0x43300000000003ff
+DATA literals<>+7800(SB)/8, $0x43300000000003ff
+DATA literals<>+7808(SB)/8, $0x000fffffffffffff
+DATA literals<>+7816(SB)/8, $0x000fffffffffffff
+DATA literals<>+7824(SB)/8, $0x000fffffffffffff
+DATA literals<>+7832(SB)/8, $0x000fffffffffffff
+DATA literals<>+7840(SB)/8, $0x000fffffffffffff
+DATA literals<>+7848(SB)/8, $0x000fffffffffffff
+DATA literals<>+7856(SB)/8, $0x000fffffffffffff
+DATA literals<>+7864(SB)/8, $0x000fffffffffffff
+DATA literals<>+7872(SB)/8, $0x000fffffffffffff
+DATA literals<>+7880(SB)/8, $0x000fffffffffffff
+DATA literals<>+7888(SB)/8, $0x000fffffffffffff
+DATA literals<>+7896(SB)/8, $0x000fffffffffffff
+DATA literals<>+7904(SB)/8, $0x000fffffffffffff
+DATA literals<>+7912(SB)/8, $0x000fffffffffffff
+DATA literals<>+7920(SB)/8, $0x000fffffffffffff
+DATA literals<>+7928(SB)/8, $0x000fffffffffffff
+DATA literals<>+7936(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7944(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7952(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7960(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7968(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7976(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7984(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+7992(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8000(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8008(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8016(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8024(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8032(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8040(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8048(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8056(SB)/8, $0x3fbaf286bca1af28
+DATA literals<>+8064(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8072(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8080(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8088(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8096(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8104(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8112(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8120(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8128(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8136(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8144(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8152(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8160(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8168(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8176(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8184(SB)/8, $0x3fbe1e1e1e1e1e1e
+DATA literals<>+8192(SB)/8, $0x3fc1111111111111
+DATA literals<>+8200(SB)/8, $0x3fc1111111111111
+DATA literals<>+8208(SB)/8, $0x3fc1111111111111
+DATA literals<>+8216(SB)/8, $0x3fc1111111111111
+DATA literals<>+8224(SB)/8, $0x3fc1111111111111
+DATA literals<>+8232(SB)/8, $0x3fc1111111111111
+DATA literals<>+8240(SB)/8, $0x3fc1111111111111
+DATA literals<>+8248(SB)/8, $0x3fc1111111111111
+DATA literals<>+8256(SB)/8, $0x3fc1111111111111
+DATA literals<>+8264(SB)/8, $0x3fc1111111111111
+DATA literals<>+8272(SB)/8, $0x3fc1111111111111
+DATA literals<>+8280(SB)/8, $0x3fc1111111111111
+DATA literals<>+8288(SB)/8, $0x3fc1111111111111
+DATA literals<>+8296(SB)/8, $0x3fc1111111111111
+DATA literals<>+8304(SB)/8, $0x3fc1111111111111
+DATA literals<>+8312(SB)/8, $0x3fc1111111111111
+DATA literals<>+8320(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8328(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8336(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8344(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8352(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8360(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8368(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8376(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8384(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8392(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8400(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8408(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8416(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8424(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8432(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8440(SB)/8, $0x3fc3b13b13b13b14
+DATA literals<>+8448(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8456(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8464(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8472(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8480(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8488(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8496(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8504(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8512(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8520(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8528(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8536(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8544(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8552(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8560(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8568(SB)/8, $0x3fc745d1745d1746
+DATA literals<>+8576(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8584(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8592(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8600(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8608(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8616(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8624(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8632(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8640(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8648(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8656(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8664(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8672(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8680(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8688(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8696(SB)/8, $0x3fcc71c71c71c71c
+DATA literals<>+8704(SB)/8, $0x3fd2492492492492
+DATA literals<>+8712(SB)/8, $0x3fd2492492492492
+DATA literals<>+8720(SB)/8, $0x3fd2492492492492
+DATA literals<>+8728(SB)/8, $0x3fd2492492492492
+DATA literals<>+8736(SB)/8, $0x3fd2492492492492
+DATA literals<>+8744(SB)/8, $0x3fd2492492492492
+DATA literals<>+8752(SB)/8, $0x3fd2492492492492
+DATA literals<>+8760(SB)/8, $0x3fd2492492492492
+DATA literals<>+8768(SB)/8, $0x3fd2492492492492
+DATA literals<>+8776(SB)/8, $0x3fd2492492492492
+DATA literals<>+8784(SB)/8, $0x3fd2492492492492
+DATA literals<>+8792(SB)/8, $0x3fd2492492492492
+DATA literals<>+8800(SB)/8, $0x3fd2492492492492
+DATA literals<>+8808(SB)/8, $0x3fd2492492492492
+DATA literals<>+8816(SB)/8, $0x3fd2492492492492
+DATA literals<>+8824(SB)/8, $0x3fd2492492492492
+DATA literals<>+8832(SB)/8, $0x3fd999999999999a
+DATA literals<>+8840(SB)/8, $0x3fd999999999999a
+DATA literals<>+8848(SB)/8, $0x3fd999999999999a
+DATA literals<>+8856(SB)/8, $0x3fd999999999999a
+DATA literals<>+8864(SB)/8, $0x3fd999999999999a
+DATA literals<>+8872(SB)/8, $0x3fd999999999999a
+DATA literals<>+8880(SB)/8, $0x3fd999999999999a
+DATA literals<>+8888(SB)/8, $0x3fd999999999999a
+DATA literals<>+8896(SB)/8, $0x3fd999999999999a
+DATA literals<>+8904(SB)/8, $0x3fd999999999999a
+DATA literals<>+8912(SB)/8, $0x3fd999999999999a
+DATA literals<>+8920(SB)/8, $0x3fd999999999999a
+DATA literals<>+8928(SB)/8, $0x3fd999999999999a
+DATA literals<>+8936(SB)/8, $0x3fd999999999999a
+DATA literals<>+8944(SB)/8, $0x3fd999999999999a
+DATA literals<>+8952(SB)/8, $0x3fd999999999999a
+DATA literals<>+8960(SB)/8, $0x3fe5555555555555
+DATA literals<>+8968(SB)/8, $0x3fe5555555555555
+DATA literals<>+8976(SB)/8, $0x3fe5555555555555
+DATA literals<>+8984(SB)/8, $0x3fe5555555555555
+DATA literals<>+8992(SB)/8, $0x3fe5555555555555
+DATA literals<>+9000(SB)/8, $0x3fe5555555555555
+DATA literals<>+9008(SB)/8, $0x3fe5555555555555
+DATA literals<>+9016(SB)/8, $0x3fe5555555555555
+DATA literals<>+9024(SB)/8, $0x3fe5555555555555
+DATA literals<>+9032(SB)/8, $0x3fe5555555555555
+DATA literals<>+9040(SB)/8, $0x3fe5555555555555
+DATA literals<>+9048(SB)/8, $0x3fe5555555555555
+DATA literals<>+9056(SB)/8, $0x3fe5555555555555
+DATA literals<>+9064(SB)/8, $0x3fe5555555555555
+DATA literals<>+9072(SB)/8, $0x3fe5555555555555
+DATA literals<>+9080(SB)/8, $0x3fe5555555555555
+DATA literals<>+9088(SB)/8, $0x4000000000000000
+DATA literals<>+9096(SB)/8, $0x4000000000000000
+DATA literals<>+9104(SB)/8, $0x4000000000000000
+DATA literals<>+9112(SB)/8, $0x4000000000000000
+DATA literals<>+9120(SB)/8, $0x4000000000000000
+DATA literals<>+9128(SB)/8, $0x4000000000000000
+DATA literals<>+9136(SB)/8, $0x4000000000000000
+DATA literals<>+9144(SB)/8, $0x4000000000000000
+DATA literals<>+9152(SB)/8, $0x4000000000000000
+DATA literals<>+9160(SB)/8, $0x4000000000000000
+DATA literals<>+9168(SB)/8, $0x4000000000000000
+DATA literals<>+9176(SB)/8, $0x4000000000000000
+DATA literals<>+9184(SB)/8, $0x4000000000000000
+DATA literals<>+9192(SB)/8, $0x4000000000000000
+DATA literals<>+9200(SB)/8, $0x4000000000000000
+DATA literals<>+9208(SB)/8, $0x4000000000000000
+DATA literals<>+9216(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9224(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9232(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9240(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9248(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9256(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9264(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9272(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9280(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9288(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9296(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9304(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9312(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9320(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9328(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9336(SB)/8, $0x3fe62e42fefa39ef
+DATA literals<>+9344(SB)/8, $0xc000000000000000
+DATA literals<>+9352(SB)/8, $0xc000000000000000
+DATA literals<>+9360(SB)/8, $0xc000000000000000
+DATA literals<>+9368(SB)/8, $0xc000000000000000
+DATA literals<>+9376(SB)/8, $0xc000000000000000
+DATA literals<>+9384(SB)/8, $0xc000000000000000
+DATA literals<>+9392(SB)/8, $0xc000000000000000
+DATA literals<>+9400(SB)/8, $0xc000000000000000
+DATA literals<>+9408(SB)/8, $0xc000000000000000
+DATA literals<>+9416(SB)/8, $0xc000000000000000
+DATA literals<>+9424(SB)/8, $0xc000000000000000
+DATA literals<>+9432(SB)/8, $0xc000000000000000
+DATA literals<>+9440(SB)/8, $0xc000000000000000
+DATA literals<>+9448(SB)/8, $0xc000000000000000
+DATA literals<>+9456(SB)/8, $0xc000000000000000
+DATA literals<>+9464(SB)/8, $0xc000000000000000
+DATA literals<>+9472(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9480(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9488(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9496(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9504(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9512(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9520(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9528(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9536(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9544(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9552(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9560(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9568(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9576(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9584(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9592(SB)/8, $0x3ff921fb54442d18
+DATA literals<>+9600(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9608(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9616(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9624(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9632(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9640(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9648(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9656(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9664(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9672(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9680(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9688(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9696(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9704(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9712(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9720(SB)/8, $0xbfe921fb54442d18
+DATA literals<>+9728(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9736(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9744(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9752(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9760(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9768(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9776(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9784(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9792(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9800(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9808(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9816(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9824(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9832(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9840(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9848(SB)/8, $0x0e1aac0bf9b9e65c
+DATA literals<>+9856(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9864(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9872(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9880(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9888(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9896(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9904(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9912(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9920(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9928(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9936(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9944(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9952(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9960(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9968(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9976(SB)/8, $0x2b2bff2ee48e0530
+DATA literals<>+9984(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+9992(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10000(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10008(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10016(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10024(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10032(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10040(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10048(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10056(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10064(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10072(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10080(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10088(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10096(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10104(SB)/8, $0x16687e92154ef7ac
+DATA literals<>+10112(SB)/8, $0xbff0000000000000
+DATA literals<>+10120(SB)/8, $0xbff0000000000000
+DATA literals<>+10128(SB)/8, $0xbff0000000000000
+DATA literals<>+10136(SB)/8, $0xbff0000000000000
+DATA literals<>+10144(SB)/8, $0xbff0000000000000
+DATA literals<>+10152(SB)/8, $0xbff0000000000000
+DATA literals<>+10160(SB)/8, $0xbff0000000000000
+DATA literals<>+10168(SB)/8, $0xbff0000000000000
+DATA literals<>+10176(SB)/8, $0xbff0000000000000
+DATA literals<>+10184(SB)/8, $0xbff0000000000000
+DATA literals<>+10192(SB)/8, $0xbff0000000000000
+DATA literals<>+10200(SB)/8, $0xbff0000000000000
+DATA literals<>+10208(SB)/8, $0xbff0000000000000
+DATA literals<>+10216(SB)/8, $0xbff0000000000000
+DATA literals<>+10224(SB)/8, $0xbff0000000000000
+DATA literals<>+10232(SB)/8, $0xbff0000000000000
+DATA literals<>+10240(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10248(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10256(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10264(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10272(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10280(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10288(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10296(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10304(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10312(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10320(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10328(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10336(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10344(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10352(SB)/8, $0x3feb851eb851eb85
+DATA literals<>+10360(SB)/8, $0x3feb851eb851eb85
+GLOBL literals<>(SB), RODATA|NOPTR, $10368

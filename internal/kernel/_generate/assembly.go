@@ -41,6 +41,10 @@ const (
 	offsetK      = 24 * maxArgs
 )
 
+// The linker aligns data to half a cache line only, and a load across two lines takes twice as long. So the kernels
+// round the address of the literals up, and each literal is repeated over two lines, of which one is then whole.
+const cacheLine, literalReals = 64, 16
+
 // An assembler writes the kernels for one instruction set.
 type assembler struct {
 	*build.Context
@@ -56,7 +60,7 @@ func assemble(set isa, l *library) ([]byte, error) {
 	as.StaticGlobal("literals")
 	as.DataAttributes(attr.RODATA | attr.NOPTR)
 	for _, bits := range as.literals {
-		for range as.lanes {
+		for range literalReals {
 			as.AppendDatum(operand.U64(bits))
 		}
 	}
@@ -70,23 +74,16 @@ func assemble(set isa, l *library) ([]byte, error) {
 	return printer.NewGoAsm(printer.Config{Name: "make generate"}).Print(file)
 }
 
-func (as *assembler) literal(bits uint64) operand.Mem {
-	if !slices.Contains(as.literals, bits) {
-		as.literals = append(as.literals, bits)
-	}
-	return operand.NewDataAddr(operand.NewStaticSymbol("literals"), 8*as.lanes*slices.Index(as.literals, bits))
-}
-
 // A function is one kernel being written.
 type function struct {
 	*assembler
 	*kernel
-	vectors    allocator
-	free       []reg.GPPhysical
-	op, spills reg.GPPhysical
-	tile       map[int]reg.GPPhysical
-	stride     map[int][]reg.GPPhysical // one and three strides
-	spilled    int
+	vectors               allocator
+	free                  []reg.GPPhysical
+	op, spills, constants reg.GPPhysical
+	tile                  map[int]reg.GPPhysical
+	stride                map[int][]reg.GPPhysical // one and three strides
+	spilled               int
 }
 
 func (f *function) take() reg.GPPhysical {
@@ -129,6 +126,10 @@ func (f *function) write() {
 		}
 	}
 	f.spills = f.take()
+	if slices.ContainsFunc(f.nodes, func(n *node) bool { return n.op == opLiteral }) {
+		f.constants = f.take()
+		f.align(operand.NewDataAddr(operand.NewStaticSymbol("literals"), 0), f.constants)
+	}
 	for _, arg := range args {
 		r := f.tile[arg]
 		f.MOVQ(operand.Mem{Base: f.op, Disp: offsetArg + 8*arg}, r)
@@ -166,9 +167,13 @@ func (f *function) reserveSpills() {
 	dry.prepareVectors()
 	dry.body()
 	if dry.spilled > 0 {
-		f.LEAQ(f.AllocLocal(8*f.lanes*dry.spilled+64).Offset(63), f.spills)
-		f.ANDQ(operand.I8(-64), f.spills)
+		f.align(f.AllocLocal(8*f.lanes*dry.spilled+cacheLine), f.spills)
 	}
+}
+
+func (f *function) align(address operand.Mem, into reg.GPPhysical) {
+	f.LEAQ(address.Offset(cacheLine-1), into)
+	f.ANDQ(operand.I8(-cacheLine), into)
 }
 
 func (f *function) address(p place) operand.Mem {
@@ -203,7 +208,10 @@ func (f *function) prepareVectors() {
 		case n.op == opLoad:
 			f.vectors.home[n] = f.address(n.at)
 		case n.op == opLiteral:
-			f.vectors.home[n] = f.literal(n.bits)
+			if !slices.Contains(f.literals, n.bits) {
+				f.literals = append(f.literals, n.bits)
+			}
+			f.vectors.home[n] = operand.Mem{Base: f.constants, Disp: 8 * literalReals * slices.Index(f.literals, n.bits)}
 		case f.hoisted(n):
 			f.vectors.inRegister(n)
 		case n.op != opParam:
@@ -217,7 +225,6 @@ func (f *function) prepareVectors() {
 
 func (f *function) body() {
 	loaded := map[place]*node{}
-	const cacheLine = 64
 	var lines []operand.Mem
 	for _, s := range f.prefetch {
 		for at := 8 * s.reals * s.ahead; at < 8*s.reals*(s.ahead+f.lanes); at += cacheLine {
