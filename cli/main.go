@@ -14,6 +14,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"latflow/cli/bench"
 	"latflow/decomp/comm"
 	"latflow/internal/kernel"
 	"latflow/io/config"
@@ -100,7 +101,8 @@ func (a *app) execute(args []string, interrupts *interrupts) error {
 	var g grammar
 	parser := kong.Must(&g, kong.Name("latflow"), kong.Bind(a), kong.Writers(a.stdout, a.stderr),
 		kong.Description("Lattice field theory ensembles from normalizing flows, HMC and the heatbath."),
-		kong.Exit(func(status int) { panic(exit(status)) }), kong.Vars{"version": version(a.world), "parts": strings.Join(benchParts(), ", ")},
+		kong.Exit(func(status int) { panic(exit(status)) }),
+		kong.Vars{"version": version(a.world), "parts": strings.Join(benchParts(), ", "), "kinds": strings.Join(bench.Kinds(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	if len(args) == 0 {
 		args = []string{"--help"}

@@ -75,7 +75,7 @@ func (e *ensemble) write(port *archive.Port, U action.Field, h sampler.Held) err
 	if err := comm.Agree(port.Ranks, os.MkdirAll(e.folder.Path(runfolder.ConfigsDir), 0o777)); err != nil {
 		return err
 	}
-	return port.Write(e.ledger.ConfigurationPath(h.Index), runfolder.ConfigOptions(e.job, h.Index), U, h.Sample)
+	return port.Write(runfolder.ConfigurationPath(e.folder.Dir, e.job, h.Index), runfolder.ConfigOptions(e.job, h.Index), U, h.Sample)
 }
 
 // chooseSettings lets the first step that is due choose an observable's setting for the whole ensemble, where that is still open.

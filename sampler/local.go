@@ -154,7 +154,7 @@ func (s *Local) Warm() (done bool, err error) {
 	case piloting:
 		rows := s.step("pilot", false)
 		s.recipe.tuner.Adjust(&st.Tuning, st.Step-1, rows)
-		if st.Step == pilotSteps {
+		if st.Step == PilotSteps {
 			st.Stage, st.Step = thermalizing, 0
 		}
 	case thermalizing:

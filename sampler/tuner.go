@@ -8,9 +8,9 @@ import (
 	"latflow/integrator"
 )
 
-// pilotSteps is the length of the pilot run that tunes an update. The chains then start
+// PilotSteps is the length of the pilot run that tunes an update. The chains then start
 // afresh with the setting frozen, so a job that states the tuned value repeats the run.
-const pilotSteps = 60
+const PilotSteps = 60
 
 // A tuner adjusts the setting of an update during the pilot run.
 type tuner interface {
@@ -66,7 +66,7 @@ func (s stepTuner) Adjust(t *tuning, step int, rows [][]float64) {
 		t.Count++
 	}
 	done := step + 1
-	if done > settlingSteps && !slices.Contains([]int{firstWindow, secondWindow, pilotSteps}, done) {
+	if done > settlingSteps && !slices.Contains([]int{firstWindow, secondWindow, PilotSteps}, done) {
 		return
 	}
 	aim := secondOrderAim
@@ -77,14 +77,14 @@ func (s stepTuner) Adjust(t *tuning, step int, rows [][]float64) {
 	next := math.Ceil(t.Setting * min(max(math.Pow(excess, 0.5/float64(s.Splitting.Order)), leastFactor), mostFactor))
 	met := excess <= aimSlack
 	switch {
-	case met && done == pilotSteps:
+	case met && done == PilotSteps:
 		next = t.Setting // fewer steps would be untried
 	case met && done > settlingSteps:
 		t.Good, next = t.Setting, min(next, t.Setting)
 	case t.Good > t.Setting:
 		next = min(next, t.Good)
 	}
-	if met && next == t.Setting && done < pilotSteps && excess*math.Pow(next/(next-1), 2*float64(s.Splitting.Order)) < 1 {
+	if met && next == t.Setting && done < PilotSteps && excess*math.Pow(next/(next-1), 2*float64(s.Splitting.Order)) < 1 {
 		next-- // rounding up must not hold a small number of steps
 	}
 	t.Setting, t.Sum, t.Count = min(next, float64(s.Most)), 0, 0
@@ -104,6 +104,6 @@ func (widthTuner) Adjust(t *tuning, step int, rows [][]float64) {
 	for _, row := range rows {
 		mean += row[0] / float64(len(rows))
 	}
-	width := min(t.Setting*math.Exp(gain*(mean-aim)*float64(pilotSteps-step)/pilotSteps), widest)
+	width := min(t.Setting*math.Exp(gain*(mean-aim)*float64(PilotSteps-step)/PilotSteps), widest)
 	t.Setting, _ = strconv.ParseFloat(strconv.FormatFloat(width, 'g', 3, 64), 64)
 }

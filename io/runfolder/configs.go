@@ -53,9 +53,9 @@ func ParseLabel(label string) (theory string, chains int, weighted bool) {
 	return parts[2], chains, parts[1] != ""
 }
 
-// ConfigurationPath is that of the file of an index.
-func (l *Ledger) ConfigurationPath(index int) string {
-	return filepath.Join(l.Dir, ConfigsDir, fmt.Sprintf("%010d%s", index, ConfigOptions(l.job, index).Extension()))
+// ConfigurationPath is that of the file of an index, in the folder of a job's run.
+func ConfigurationPath(dir string, job *params.Job, index int) string {
+	return filepath.Join(dir, ConfigsDir, fmt.Sprintf("%010d%s", index, ConfigOptions(job, index).Extension()))
 }
 
 // ConfigurationIndex is the index in the name of a saved configuration.
@@ -73,8 +73,9 @@ func (l *Ledger) savedConfigurations() (map[int]string, error) {
 	}
 	paths := map[int]string{}
 	for _, entry := range entries {
-		if index, ok := ConfigurationIndex(entry.Name()); ok && entry.Name() == filepath.Base(l.ConfigurationPath(index)) {
-			paths[index] = l.ConfigurationPath(index)
+		index, ok := ConfigurationIndex(entry.Name())
+		if path := ConfigurationPath(l.Dir, l.job, index); ok && entry.Name() == filepath.Base(path) {
+			paths[index] = path
 		}
 	}
 	return paths, err
