@@ -97,7 +97,7 @@ template <class Hit> DEVICE void overSubgroups(const Hit &h, double *U, double *
 #pragma unroll
 	for (int subgroup = 0; subgroup < 3; subgroup++) { // of the rows 0 and 1, 1 and 2, 0 and 2
 		const int first = subgroup % 2 * 2 * N, stride = (1 + subgroup / 2) * 2 * N;
-		subgroup3Set(stride, work, U + first, staple + first);
+		subgroup3(stride, work, U + first, staple + first);
 		hit(h, work, subgroup);
 		rotate3(stride, U + first, work);
 	}

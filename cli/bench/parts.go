@@ -24,7 +24,7 @@ type Part struct {
 
 // Parts lists the benchmarks.
 func Parts() []Part {
-	return []Part{{"kernels", kernels}, {"flow", flow}, {"coupling", couplingFlow}, {"local", local}, {"scaling", scaling}}
+	return []Part{{"kernels", kernels}, {"flow", flow}, {"coupling", couplingFlow}, {"local", local}, {"groups", groups}, {"scaling", scaling}}
 }
 
 const beta = 6
@@ -153,7 +153,7 @@ func flow(s *Setup) *Table {
 // sweeps returns lines for the heatbath, overrelaxation, a leapfrog step and, in 4D, a step of the Wilson flow.
 func (s *Setup) sweeps(c cpu.Config) []*Line {
 	space := s.links(c)
-	theory := action.Gauge{Beta: beta}.Bind(space)
+	theory := action.Gauge{Beta: beta * float64(c.Group.N*c.Group.N) / 9}.Bind(space) // at one 't Hooft coupling
 	heatbath, overrelax := theory.Heatbath(), theory.Overrelax()
 	U, V, P := space.NewConfiguration(), space.NewConfiguration(), space.NewTangent()
 	var draw fields.Draw
@@ -192,6 +192,27 @@ func local(s *Setup) *Table {
 	lines = append(lines, s.sweeps(config(s.Kernels, 1, 16, 16, 16, 16))...)
 	lines = append(lines, s.sweeps(config(s.Kernels, 8, 16, 16))[0])
 	return s.table("Local updates of SU(3) at β = 6 on one core, per link", lines...)
+}
+
+// groups sets SU(4) to SU(8) against SU(3), whose products take (3/N)³ of the arithmetic.
+func groups(s *Setup) *Table {
+	var lines []*Line
+	const largest = 8
+	for n := su3.N; n <= largest; n++ {
+		c := config(s.Kernels, 1, 8, 8, 8, 8)
+		c.Group.N = n
+		for _, l := range s.sweeps(c) {
+			l.Name = fmt.Sprint(c.Group, " ", l.Name)
+			lines = append(lines, l)
+		}
+	}
+	t := s.table("Local updates of SU(N) at β = 6 (N/3)² on one core, per link", lines...)
+	each := len(lines) / (largest - su3.N + 1)
+	for i := each; i < len(lines); i++ {
+		size := float64(su3.N+i/each) / float64(su3.N)
+		lines[i].Remark = fmt.Sprintf("%.2f times (N/3)³ of SU(3)", lines[i].Nanoseconds/lines[i%each].Nanoseconds/(size*size*size))
+	}
+	return t
 }
 
 // scaling sets all ranks, or if there is one, all threads, against one core.

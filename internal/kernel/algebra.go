@@ -70,15 +70,27 @@ func (u *Unit) Project(add bool) Kernel {
 	if u.Specialised() {
 		return u.kernel("project", u.N, addTag(add))
 	}
+	mul, coordinates, m, inner := u.Mul(false, true, false), u.coordinates(add), u.workspace("X", u.Reals()), new(Op)
+	return func(op *Op, n int) {
+		inner.run(mul, n, m, op.Arg[1], op.Arg[2])
+		inner.K = op.K
+		inner.run(coordinates, n, op.Arg[0], m)
+	}
+}
+
+// coordinates is Project for the one matrix a1.
+func (u *Unit) coordinates(add bool) Kernel {
+	if u.large() {
+		return u.kernel("coordinates", u.N, addTag(add))
+	}
 	terms := 1
 	if add {
 		terms = 2
 	}
-	mul, project, combine := u.Mul(false, true, false), u.linear(toCoordinates(u.Group)), u.Combine(u.Generators(), terms, false)
-	m, p, inner := u.workspace("X", u.Reals()), u.workspace("p", u.Generators()), new(Op)
+	project, combine := u.linear(toCoordinates(u.Group)), u.Combine(u.Generators(), terms, false)
+	p, inner := u.workspace("p", u.Generators()), new(Op)
 	return func(op *Op, n int) {
-		inner.run(mul, n, m, op.Arg[1], op.Arg[2])
-		inner.run(project, n, p, m)
+		inner.run(project, n, p, op.Arg[1])
 		inner.K = op.K
 		inner.run(combine, n, op.Arg[0], p, op.Arg[0])
 	}
@@ -124,19 +136,59 @@ func (u *Unit) Exp() Kernel {
 	}
 }
 
-// generalExp sums the series to degree 16 in six products, as a polynomial in X⁴
-// whose coefficients are cubic in X (Paterson and Stockmeyer).
+// generalExp squares the series as a matrix. Squares of its coefficients would lose digits where eigenvalues meet.
 func (u *Unit) generalExp() Kernel {
 	reals := u.Reals()
-	dot, scaleDown, double := u.Dot(u.Generators(), false), u.kernel("expScale"), u.kernel("expDouble")
+	double, mul, choose, assign := u.kernel("expDouble"), u.Mul(false, false, false), u.Choose(reals), u.Copy(reals)
+	work, flag, sum, next := u.workspace("exp", expWork), u.workspace("flag", 1), u.workspace("sum", reals), u.workspace("next sum", reals)
+	series := u.taylorSeries
+	if u.large() {
+		series = u.reducedSeries
+	}
+	least, inner := u.Repeated(1), new(Op)
+	scales, sumSeries := least.Tile(0, u.Lanes), series(sum, work, least)
+	return func(op *Op, n int) {
+		fill(scales, 1)
+		sumSeries(op, n)
+		for scale := slices.Min(scales); scale < 1; scale *= 2 {
+			inner.run(double, n, work, flag)
+			inner.run(mul, n, next, sum, sum)
+			inner.run(choose, n, sum, next, sum, flag)
+		}
+		inner.run(assign, n, next, op.Arg[2])
+		inner.run(mul, n, op.Arg[0], sum, next)
+	}
+}
+
+// reducedSeries sets sum to exp(K0 a1), scaled down as work and least record. It is a polynomial of degree N-1 (Cayley-Hamilton).
+func (u *Unit) reducedSeries(sum, work, least *Operand) Kernel {
+	start, power, series, add := u.kernel("expStart", u.N), u.kernel("expPower", u.N), u.kernel("expSeries", u.N), u.kernel("expSum", u.N)
+	hermitian := u.N * u.N
+	powers, f, inner := u.workspace("powers", (u.N-1)*hermitian), u.workspace("coefficients", 2*u.N), new(Op)
+	return func(op *Op, n int) {
+		inner.K[0] = op.K[0]
+		inner.run(start, n, work, op.Arg[1], least, powers)
+		inner.set(powers, powers, powers)
+		for range u.N - 2 {
+			inner.Shift[0], inner.Shift[1] = inner.Shift[0]+hermitian*u.vector, inner.Shift[0]
+			power(inner, n)
+		}
+		inner.run(series, n, f, powers)
+		inner.run(add, n, sum, powers, f)
+	}
+}
+
+// taylorSeries does the same for any group. It goes to degree 16 in six products, as a
+// polynomial in X⁴ whose coefficients are cubic in X (Paterson and Stockmeyer).
+func (u *Unit) taylorSeries(sum, work, least *Operand) Kernel {
+	reals := u.Reals()
+	dot, scaleDown := u.Dot(u.Generators(), false), u.kernel("expScale")
 	times, embed := u.Dot(1, false), u.linear(toMatrix(u.Group))
 	mul, mulAdd := u.Mul(false, false, false), u.Mul(false, false, true)
-	cubic, addOne, choose, assign := u.Combine(reals, 4, false), u.Combine(reals, 1, true), u.Choose(reals), u.Copy(reals)
-	work, flag, p := u.workspace("exp", expWork), u.workspace("flag", 1), u.workspace("p", u.Generators())
+	cubic, addOne := u.Combine(reals, 4, false), u.Combine(reals, 1, true)
+	norm, p, inner := u.workspace("flag", 1), u.workspace("p", u.Generators()), new(Op)
 	powers := [5]*Operand{u.Identity(), u.workspace("X", reals), u.workspace("X²", reals), u.workspace("X³", reals), u.workspace("X⁴", reals)}
-	sums := [2]*Operand{u.workspace("sum", reals), u.workspace("next sum", reals)}
-	least, inner := u.Repeated(1), new(Op)
-	scales := least.Tile(0, u.Lanes)
+	sums := [2]*Operand{sum, u.workspace("next sum", reals)}
 	var taylor [17]float64
 	for i := range taylor {
 		taylor[i] = 1 / math.Gamma(float64(i+1))
@@ -146,9 +198,8 @@ func (u *Unit) generalExp() Kernel {
 			inner.K[0] = k0
 			inner.run(k, n, args...)
 		}
-		fill(scales, 1)
-		run(dot, 1, flag, op.Arg[1], op.Arg[1])
-		run(scaleDown, op.K[0], work, flag, least)
+		run(dot, 1, norm, op.Arg[1], op.Arg[1])
+		run(scaleDown, op.K[0], work, norm, least)
 		inner.set(p, op.Arg[1], work)
 		inner.Shift[2], inner.K[0] = workStep*u.vector, 1
 		for a := range u.Generators() {
@@ -159,23 +210,14 @@ func (u *Unit) generalExp() Kernel {
 		for i := 2; i <= 4; i++ {
 			run(mul, 0, powers[i], powers[i-1], powers[1])
 		}
-		sum, next := sums[0], sums[1]
-		for degree := 12; degree >= 0; degree -= 4 {
-			copy(inner.K[:4], taylor[degree:])
-			run(cubic, taylor[degree], next, powers[0], powers[1], powers[2], powers[3])
-			if degree == 12 {
-				run(addOne, taylor[16], next, powers[4])
+		for i := 3; i >= 0; i-- {
+			copy(inner.K[:4], taylor[4*i:])
+			run(cubic, taylor[4*i], sums[i%2], powers[0], powers[1], powers[2], powers[3])
+			if i == 3 {
+				run(addOne, taylor[16], sums[1], powers[4])
 			} else {
-				run(mulAdd, 0, next, powers[4], sum)
+				run(mulAdd, 0, sums[i%2], powers[4], sums[1-i%2])
 			}
-			sum, next = next, sum
 		}
-		for scale := slices.Min(scales); scale < 1; scale *= 2 {
-			run(double, 0, work, flag)
-			run(mul, 0, next, sum, sum)
-			run(choose, 0, sum, next, sum, flag)
-		}
-		run(mul, 0, next, sum, op.Arg[2])
-		run(assign, 0, op.Arg[0], next)
 	}
 }

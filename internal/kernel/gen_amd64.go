@@ -4,247 +4,310 @@ package kernel
 
 func kernelsAVX2() map[string]Kernel {
 	return map[string]Kernel{
-		"copy1":          copy1AVX2,
-		"permute1":       permute1AVX2,
-		"choose1":        choose1AVX2,
-		"dot1Set":        dot1SetAVX2,
-		"combine1x1Set":  combine1x1SetAVX2,
-		"combine1x2Set":  combine1x2SetAVX2,
-		"combine1x3Set":  combine1x3SetAVX2,
-		"combine1x4Set":  combine1x4SetAVX2,
-		"dot1Add":        dot1AddAVX2,
-		"combine1x1Add":  combine1x1AddAVX2,
-		"combine1x2Add":  combine1x2AddAVX2,
-		"combine1x3Add":  combine1x3AddAVX2,
-		"combine1x4Add":  combine1x4AddAVX2,
-		"copy2":          copy2AVX2,
-		"permute2":       permute2AVX2,
-		"choose2":        choose2AVX2,
-		"dot2Set":        dot2SetAVX2,
-		"combine2x1Set":  combine2x1SetAVX2,
-		"combine2x2Set":  combine2x2SetAVX2,
-		"combine2x3Set":  combine2x3SetAVX2,
-		"combine2x4Set":  combine2x4SetAVX2,
-		"dot2Add":        dot2AddAVX2,
-		"combine2x1Add":  combine2x1AddAVX2,
-		"combine2x2Add":  combine2x2AddAVX2,
-		"combine2x3Add":  combine2x3AddAVX2,
-		"combine2x4Add":  combine2x4AddAVX2,
-		"copy4":          copy4AVX2,
-		"permute4":       permute4AVX2,
-		"choose4":        choose4AVX2,
-		"dot4Set":        dot4SetAVX2,
-		"combine4x1Set":  combine4x1SetAVX2,
-		"combine4x2Set":  combine4x2SetAVX2,
-		"combine4x3Set":  combine4x3SetAVX2,
-		"combine4x4Set":  combine4x4SetAVX2,
-		"dot4Add":        dot4AddAVX2,
-		"combine4x1Add":  combine4x1AddAVX2,
-		"combine4x2Add":  combine4x2AddAVX2,
-		"combine4x3Add":  combine4x3AddAVX2,
-		"combine4x4Add":  combine4x4AddAVX2,
-		"copy8":          copy8AVX2,
-		"permute8":       permute8AVX2,
-		"choose8":        choose8AVX2,
-		"dot8Set":        dot8SetAVX2,
-		"combine8x1Set":  combine8x1SetAVX2,
-		"combine8x2Set":  combine8x2SetAVX2,
-		"combine8x3Set":  combine8x3SetAVX2,
-		"combine8x4Set":  combine8x4SetAVX2,
-		"dot8Add":        dot8AddAVX2,
-		"combine8x1Add":  combine8x1AddAVX2,
-		"combine8x2Add":  combine8x2AddAVX2,
-		"combine8x3Add":  combine8x3AddAVX2,
-		"combine8x4Add":  combine8x4AddAVX2,
-		"copy18":         copy18AVX2,
-		"permute18":      permute18AVX2,
-		"choose18":       choose18AVX2,
-		"dot18Set":       dot18SetAVX2,
-		"combine18x1Set": combine18x1SetAVX2,
-		"combine18x2Set": combine18x2SetAVX2,
-		"combine18x3Set": combine18x3SetAVX2,
-		"combine18x4Set": combine18x4SetAVX2,
-		"dot18Add":       dot18AddAVX2,
-		"combine18x1Add": combine18x1AddAVX2,
-		"combine18x2Add": combine18x2AddAVX2,
-		"combine18x3Add": combine18x3AddAVX2,
-		"combine18x4Add": combine18x4AddAVX2,
-		"peak":           peakAVX2,
-		"fill":           fillAVX2,
-		"accumulate":     accumulateAVX2,
-		"mix1Set":        mix1SetAVX2,
-		"entry1NNSet":    entry1NNSetAVX2,
-		"entry1NASet":    entry1NASetAVX2,
-		"entry1ANSet":    entry1ANSetAVX2,
-		"entry1AASet":    entry1AASetAVX2,
-		"mix2Set":        mix2SetAVX2,
-		"entry2NNSet":    entry2NNSetAVX2,
-		"entry2NASet":    entry2NASetAVX2,
-		"entry2ANSet":    entry2ANSetAVX2,
-		"entry2AASet":    entry2AASetAVX2,
-		"mix3Set":        mix3SetAVX2,
-		"entry3NNSet":    entry3NNSetAVX2,
-		"entry3NASet":    entry3NASetAVX2,
-		"entry3ANSet":    entry3ANSetAVX2,
-		"entry3AASet":    entry3AASetAVX2,
-		"mix4Set":        mix4SetAVX2,
-		"entry4NNSet":    entry4NNSetAVX2,
-		"entry4NASet":    entry4NASetAVX2,
-		"entry4ANSet":    entry4ANSetAVX2,
-		"entry4AASet":    entry4AASetAVX2,
-		"mix1Add":        mix1AddAVX2,
-		"entry1NNAdd":    entry1NNAddAVX2,
-		"entry1NAAdd":    entry1NAAddAVX2,
-		"entry1ANAdd":    entry1ANAddAVX2,
-		"entry1AAAdd":    entry1AAAddAVX2,
-		"mix2Add":        mix2AddAVX2,
-		"entry2NNAdd":    entry2NNAddAVX2,
-		"entry2NAAdd":    entry2NAAddAVX2,
-		"entry2ANAdd":    entry2ANAddAVX2,
-		"entry2AAAdd":    entry2AAAddAVX2,
-		"mix3Add":        mix3AddAVX2,
-		"entry3NNAdd":    entry3NNAddAVX2,
-		"entry3NAAdd":    entry3NAAddAVX2,
-		"entry3ANAdd":    entry3ANAddAVX2,
-		"entry3AAAdd":    entry3AAAddAVX2,
-		"mix4Add":        mix4AddAVX2,
-		"entry4NNAdd":    entry4NNAddAVX2,
-		"entry4NAAdd":    entry4NAAddAVX2,
-		"entry4ANAdd":    entry4ANAddAVX2,
-		"entry4AAAdd":    entry4AAAddAVX2,
-		"mul1NNSet":      mul1NNSetAVX2,
-		"scale1NNSet":    scale1NNSetAVX2,
-		"mul1NASet":      mul1NASetAVX2,
-		"scale1NASet":    scale1NASetAVX2,
-		"mul1ANSet":      mul1ANSetAVX2,
-		"scale1ANSet":    scale1ANSetAVX2,
-		"mul1AASet":      mul1AASetAVX2,
-		"scale1AASet":    scale1AASetAVX2,
-		"adjoint1Set":    adjoint1SetAVX2,
-		"trace1NSet":     trace1NSetAVX2,
-		"retrace1NSet":   retrace1NSetAVX2,
-		"trace1ASet":     trace1ASetAVX2,
-		"retrace1ASet":   retrace1ASetAVX2,
-		"project1Set":    project1SetAVX2,
-		"mul1NNAdd":      mul1NNAddAVX2,
-		"scale1NNAdd":    scale1NNAddAVX2,
-		"mul1NAAdd":      mul1NAAddAVX2,
-		"scale1NAAdd":    scale1NAAddAVX2,
-		"mul1ANAdd":      mul1ANAddAVX2,
-		"scale1ANAdd":    scale1ANAddAVX2,
-		"mul1AAAdd":      mul1AAAddAVX2,
-		"scale1AAAdd":    scale1AAAddAVX2,
-		"adjoint1Add":    adjoint1AddAVX2,
-		"trace1NAdd":     trace1NAddAVX2,
-		"retrace1NAdd":   retrace1NAddAVX2,
-		"trace1AAdd":     trace1AAddAVX2,
-		"retrace1AAdd":   retrace1AAddAVX2,
-		"project1Add":    project1AddAVX2,
-		"tangent1":       tangent1AVX2,
-		"mul2NNSet":      mul2NNSetAVX2,
-		"scale2NNSet":    scale2NNSetAVX2,
-		"mul2NASet":      mul2NASetAVX2,
-		"scale2NASet":    scale2NASetAVX2,
-		"mul2ANSet":      mul2ANSetAVX2,
-		"scale2ANSet":    scale2ANSetAVX2,
-		"mul2AASet":      mul2AASetAVX2,
-		"scale2AASet":    scale2AASetAVX2,
-		"adjoint2Set":    adjoint2SetAVX2,
-		"trace2NSet":     trace2NSetAVX2,
-		"retrace2NSet":   retrace2NSetAVX2,
-		"trace2ASet":     trace2ASetAVX2,
-		"retrace2ASet":   retrace2ASetAVX2,
-		"project2Set":    project2SetAVX2,
-		"mul2NNAdd":      mul2NNAddAVX2,
-		"scale2NNAdd":    scale2NNAddAVX2,
-		"mul2NAAdd":      mul2NAAddAVX2,
-		"scale2NAAdd":    scale2NAAddAVX2,
-		"mul2ANAdd":      mul2ANAddAVX2,
-		"scale2ANAdd":    scale2ANAddAVX2,
-		"mul2AAAdd":      mul2AAAddAVX2,
-		"scale2AAAdd":    scale2AAAddAVX2,
-		"adjoint2Add":    adjoint2AddAVX2,
-		"trace2NAdd":     trace2NAddAVX2,
-		"retrace2NAdd":   retrace2NAddAVX2,
-		"trace2AAdd":     trace2AAddAVX2,
-		"retrace2AAdd":   retrace2AAddAVX2,
-		"project2Add":    project2AddAVX2,
-		"tangent2":       tangent2AVX2,
-		"mul3NNSet":      mul3NNSetAVX2,
-		"mulFetch3NNSet": mulFetch3NNSetAVX2,
-		"scale3NNSet":    scale3NNSetAVX2,
-		"mul3NASet":      mul3NASetAVX2,
-		"mulFetch3NASet": mulFetch3NASetAVX2,
-		"scale3NASet":    scale3NASetAVX2,
-		"mul3ANSet":      mul3ANSetAVX2,
-		"mulFetch3ANSet": mulFetch3ANSetAVX2,
-		"scale3ANSet":    scale3ANSetAVX2,
-		"mul3AASet":      mul3AASetAVX2,
-		"mulFetch3AASet": mulFetch3AASetAVX2,
-		"scale3AASet":    scale3AASetAVX2,
-		"adjoint3Set":    adjoint3SetAVX2,
-		"trace3NSet":     trace3NSetAVX2,
-		"retrace3NSet":   retrace3NSetAVX2,
-		"trace3ASet":     trace3ASetAVX2,
-		"retrace3ASet":   retrace3ASetAVX2,
-		"project3Set":    project3SetAVX2,
-		"mul3NNAdd":      mul3NNAddAVX2,
-		"mulFetch3NNAdd": mulFetch3NNAddAVX2,
-		"scale3NNAdd":    scale3NNAddAVX2,
-		"mul3NAAdd":      mul3NAAddAVX2,
-		"mulFetch3NAAdd": mulFetch3NAAddAVX2,
-		"scale3NAAdd":    scale3NAAddAVX2,
-		"mul3ANAdd":      mul3ANAddAVX2,
-		"mulFetch3ANAdd": mulFetch3ANAddAVX2,
-		"scale3ANAdd":    scale3ANAddAVX2,
-		"mul3AAAdd":      mul3AAAddAVX2,
-		"mulFetch3AAAdd": mulFetch3AAAddAVX2,
-		"scale3AAAdd":    scale3AAAddAVX2,
-		"adjoint3Add":    adjoint3AddAVX2,
-		"trace3NAdd":     trace3NAddAVX2,
-		"retrace3NAdd":   retrace3NAddAVX2,
-		"trace3AAdd":     trace3AAddAVX2,
-		"retrace3AAdd":   retrace3AAddAVX2,
-		"project3Add":    project3AddAVX2,
-		"tangent3":       tangent3AVX2,
-		"expSeries1":     expSeries1AVX2,
-		"expSquare1":     expSquare1AVX2,
-		"expApply1":      expApply1AVX2,
-		"expSeries2":     expSeries2AVX2,
-		"expSquare2":     expSquare2AVX2,
-		"expApply2":      expApply2AVX2,
-		"expInvariants3": expInvariants3AVX2,
-		"expSeries3":     expSeries3AVX2,
-		"expSquare3":     expSquare3AVX2,
-		"expApply3":      expApply3AVX2,
-		"expScale":       expScaleAVX2,
-		"expDouble":      expDoubleAVX2,
-		"unitarize1":     unitarize1AVX2,
-		"unitarize2":     unitarize2AVX2,
-		"unitarize3":     unitarize3AVX2,
-		"angle":          angleAVX2,
-		"uniform4":       uniform4AVX2,
-		"uniform2":       uniform2AVX2,
-		"gaussian1":      gaussian1AVX2,
-		"gaussian2":      gaussian2AVX2,
-		"accept":         acceptAVX2,
-		"subgroup1Set":   subgroup1SetAVX2,
-		"subgroup1Add":   subgroup1AddAVX2,
-		"rotate1":        rotate1AVX2,
-		"subgroup2Set":   subgroup2SetAVX2,
-		"subgroup2Add":   subgroup2AddAVX2,
-		"rotate2":        rotate2AVX2,
-		"subgroup3Set":   subgroup3SetAVX2,
-		"subgroup3Add":   subgroup3AddAVX2,
-		"rotate3":        rotate3AVX2,
-		"polar1":         polar1AVX2,
-		"reflect1":       reflect1AVX2,
-		"polar2":         polar2AVX2,
-		"reflect2":       reflect2AVX2,
-		"draw2":          draw2AVX2,
-		"finish2":        finish2AVX2,
-		"draw1":          draw1AVX2,
-		"finish1":        finish1AVX2,
+		"copy1":             copy1AVX2,
+		"permute1":          permute1AVX2,
+		"choose1":           choose1AVX2,
+		"dot1Set":           dot1SetAVX2,
+		"combine1x1Set":     combine1x1SetAVX2,
+		"combine1x2Set":     combine1x2SetAVX2,
+		"combine1x3Set":     combine1x3SetAVX2,
+		"combine1x4Set":     combine1x4SetAVX2,
+		"dot1Add":           dot1AddAVX2,
+		"combine1x1Add":     combine1x1AddAVX2,
+		"combine1x2Add":     combine1x2AddAVX2,
+		"combine1x3Add":     combine1x3AddAVX2,
+		"combine1x4Add":     combine1x4AddAVX2,
+		"copy2":             copy2AVX2,
+		"permute2":          permute2AVX2,
+		"choose2":           choose2AVX2,
+		"dot2Set":           dot2SetAVX2,
+		"combine2x1Set":     combine2x1SetAVX2,
+		"combine2x2Set":     combine2x2SetAVX2,
+		"combine2x3Set":     combine2x3SetAVX2,
+		"combine2x4Set":     combine2x4SetAVX2,
+		"dot2Add":           dot2AddAVX2,
+		"combine2x1Add":     combine2x1AddAVX2,
+		"combine2x2Add":     combine2x2AddAVX2,
+		"combine2x3Add":     combine2x3AddAVX2,
+		"combine2x4Add":     combine2x4AddAVX2,
+		"copy4":             copy4AVX2,
+		"permute4":          permute4AVX2,
+		"choose4":           choose4AVX2,
+		"dot4Set":           dot4SetAVX2,
+		"combine4x1Set":     combine4x1SetAVX2,
+		"combine4x2Set":     combine4x2SetAVX2,
+		"combine4x3Set":     combine4x3SetAVX2,
+		"combine4x4Set":     combine4x4SetAVX2,
+		"dot4Add":           dot4AddAVX2,
+		"combine4x1Add":     combine4x1AddAVX2,
+		"combine4x2Add":     combine4x2AddAVX2,
+		"combine4x3Add":     combine4x3AddAVX2,
+		"combine4x4Add":     combine4x4AddAVX2,
+		"copy8":             copy8AVX2,
+		"permute8":          permute8AVX2,
+		"choose8":           choose8AVX2,
+		"dot8Set":           dot8SetAVX2,
+		"combine8x1Set":     combine8x1SetAVX2,
+		"combine8x2Set":     combine8x2SetAVX2,
+		"combine8x3Set":     combine8x3SetAVX2,
+		"combine8x4Set":     combine8x4SetAVX2,
+		"dot8Add":           dot8AddAVX2,
+		"combine8x1Add":     combine8x1AddAVX2,
+		"combine8x2Add":     combine8x2AddAVX2,
+		"combine8x3Add":     combine8x3AddAVX2,
+		"combine8x4Add":     combine8x4AddAVX2,
+		"copy18":            copy18AVX2,
+		"permute18":         permute18AVX2,
+		"choose18":          choose18AVX2,
+		"dot18Set":          dot18SetAVX2,
+		"combine18x1Set":    combine18x1SetAVX2,
+		"combine18x2Set":    combine18x2SetAVX2,
+		"combine18x3Set":    combine18x3SetAVX2,
+		"combine18x4Set":    combine18x4SetAVX2,
+		"dot18Add":          dot18AddAVX2,
+		"combine18x1Add":    combine18x1AddAVX2,
+		"combine18x2Add":    combine18x2AddAVX2,
+		"combine18x3Add":    combine18x3AddAVX2,
+		"combine18x4Add":    combine18x4AddAVX2,
+		"copy8s":            copy8sAVX2,
+		"permute8s":         permute8sAVX2,
+		"choose8s":          choose8sAVX2,
+		"dot8sSet":          dot8sSetAVX2,
+		"combine8sx1Set":    combine8sx1SetAVX2,
+		"combine8sx2Set":    combine8sx2SetAVX2,
+		"combine8sx3Set":    combine8sx3SetAVX2,
+		"combine8sx4Set":    combine8sx4SetAVX2,
+		"dot8sAdd":          dot8sAddAVX2,
+		"combine8sx1Add":    combine8sx1AddAVX2,
+		"combine8sx2Add":    combine8sx2AddAVX2,
+		"combine8sx3Add":    combine8sx3AddAVX2,
+		"combine8sx4Add":    combine8sx4AddAVX2,
+		"peak":              peakAVX2,
+		"fill":              fillAVX2,
+		"accumulate":        accumulateAVX2,
+		"mix1Set":           mix1SetAVX2,
+		"mix2Set":           mix2SetAVX2,
+		"mix3Set":           mix3SetAVX2,
+		"mix4Set":           mix4SetAVX2,
+		"mix1Add":           mix1AddAVX2,
+		"mix2Add":           mix2AddAVX2,
+		"mix3Add":           mix3AddAVX2,
+		"mix4Add":           mix4AddAVX2,
+		"mul1NNSet":         mul1NNSetAVX2,
+		"scale1NNSet":       scale1NNSetAVX2,
+		"mul1NASet":         mul1NASetAVX2,
+		"scale1NASet":       scale1NASetAVX2,
+		"mul1ANSet":         mul1ANSetAVX2,
+		"scale1ANSet":       scale1ANSetAVX2,
+		"mul1AASet":         mul1AASetAVX2,
+		"scale1AASet":       scale1AASetAVX2,
+		"adjoint1Set":       adjoint1SetAVX2,
+		"trace1NSet":        trace1NSetAVX2,
+		"retrace1NSet":      retrace1NSetAVX2,
+		"trace1ASet":        trace1ASetAVX2,
+		"retrace1ASet":      retrace1ASetAVX2,
+		"project1Set":       project1SetAVX2,
+		"mul1NNAdd":         mul1NNAddAVX2,
+		"scale1NNAdd":       scale1NNAddAVX2,
+		"mul1NAAdd":         mul1NAAddAVX2,
+		"scale1NAAdd":       scale1NAAddAVX2,
+		"mul1ANAdd":         mul1ANAddAVX2,
+		"scale1ANAdd":       scale1ANAddAVX2,
+		"mul1AAAdd":         mul1AAAddAVX2,
+		"scale1AAAdd":       scale1AAAddAVX2,
+		"adjoint1Add":       adjoint1AddAVX2,
+		"trace1NAdd":        trace1NAddAVX2,
+		"retrace1NAdd":      retrace1NAddAVX2,
+		"trace1AAdd":        trace1AAddAVX2,
+		"retrace1AAdd":      retrace1AAddAVX2,
+		"project1Add":       project1AddAVX2,
+		"tangent1":          tangent1AVX2,
+		"mul2NNSet":         mul2NNSetAVX2,
+		"scale2NNSet":       scale2NNSetAVX2,
+		"mul2NASet":         mul2NASetAVX2,
+		"scale2NASet":       scale2NASetAVX2,
+		"mul2ANSet":         mul2ANSetAVX2,
+		"scale2ANSet":       scale2ANSetAVX2,
+		"mul2AASet":         mul2AASetAVX2,
+		"scale2AASet":       scale2AASetAVX2,
+		"adjoint2Set":       adjoint2SetAVX2,
+		"trace2NSet":        trace2NSetAVX2,
+		"retrace2NSet":      retrace2NSetAVX2,
+		"trace2ASet":        trace2ASetAVX2,
+		"retrace2ASet":      retrace2ASetAVX2,
+		"project2Set":       project2SetAVX2,
+		"mul2NNAdd":         mul2NNAddAVX2,
+		"scale2NNAdd":       scale2NNAddAVX2,
+		"mul2NAAdd":         mul2NAAddAVX2,
+		"scale2NAAdd":       scale2NAAddAVX2,
+		"mul2ANAdd":         mul2ANAddAVX2,
+		"scale2ANAdd":       scale2ANAddAVX2,
+		"mul2AAAdd":         mul2AAAddAVX2,
+		"scale2AAAdd":       scale2AAAddAVX2,
+		"adjoint2Add":       adjoint2AddAVX2,
+		"trace2NAdd":        trace2NAddAVX2,
+		"retrace2NAdd":      retrace2NAddAVX2,
+		"trace2AAdd":        trace2AAddAVX2,
+		"retrace2AAdd":      retrace2AAddAVX2,
+		"project2Add":       project2AddAVX2,
+		"tangent2":          tangent2AVX2,
+		"mul3NNSet":         mul3NNSetAVX2,
+		"mulFetch3NNSet":    mulFetch3NNSetAVX2,
+		"scale3NNSet":       scale3NNSetAVX2,
+		"mul3NASet":         mul3NASetAVX2,
+		"mulFetch3NASet":    mulFetch3NASetAVX2,
+		"scale3NASet":       scale3NASetAVX2,
+		"mul3ANSet":         mul3ANSetAVX2,
+		"mulFetch3ANSet":    mulFetch3ANSetAVX2,
+		"scale3ANSet":       scale3ANSetAVX2,
+		"mul3AASet":         mul3AASetAVX2,
+		"mulFetch3AASet":    mulFetch3AASetAVX2,
+		"scale3AASet":       scale3AASetAVX2,
+		"adjoint3Set":       adjoint3SetAVX2,
+		"trace3NSet":        trace3NSetAVX2,
+		"retrace3NSet":      retrace3NSetAVX2,
+		"trace3ASet":        trace3ASetAVX2,
+		"retrace3ASet":      retrace3ASetAVX2,
+		"project3Set":       project3SetAVX2,
+		"mul3NNAdd":         mul3NNAddAVX2,
+		"mulFetch3NNAdd":    mulFetch3NNAddAVX2,
+		"scale3NNAdd":       scale3NNAddAVX2,
+		"mul3NAAdd":         mul3NAAddAVX2,
+		"mulFetch3NAAdd":    mulFetch3NAAddAVX2,
+		"scale3NAAdd":       scale3NAAddAVX2,
+		"mul3ANAdd":         mul3ANAddAVX2,
+		"mulFetch3ANAdd":    mulFetch3ANAddAVX2,
+		"scale3ANAdd":       scale3ANAddAVX2,
+		"mul3AAAdd":         mul3AAAddAVX2,
+		"mulFetch3AAAdd":    mulFetch3AAAddAVX2,
+		"scale3AAAdd":       scale3AAAddAVX2,
+		"adjoint3Add":       adjoint3AddAVX2,
+		"trace3NAdd":        trace3NAddAVX2,
+		"retrace3NAdd":      retrace3NAddAVX2,
+		"trace3AAdd":        trace3AAddAVX2,
+		"retrace3AAdd":      retrace3AAddAVX2,
+		"project3Add":       project3AddAVX2,
+		"tangent3":          tangent3AVX2,
+		"expSeries1":        expSeries1AVX2,
+		"expSquare1":        expSquare1AVX2,
+		"expApply1":         expApply1AVX2,
+		"expSeries2":        expSeries2AVX2,
+		"expSquare2":        expSquare2AVX2,
+		"expApply2":         expApply2AVX2,
+		"expInvariants3":    expInvariants3AVX2,
+		"expSeries3":        expSeries3AVX2,
+		"expSquare3":        expSquare3AVX2,
+		"expApply3":         expApply3AVX2,
+		"expScale":          expScaleAVX2,
+		"expDouble":         expDoubleAVX2,
+		"unitarize1":        unitarize1AVX2,
+		"unitarize2":        unitarize2AVX2,
+		"unitarize3":        unitarize3AVX2,
+		"angle":             angleAVX2,
+		"uniform4":          uniform4AVX2,
+		"uniform2":          uniform2AVX2,
+		"gaussian1":         gaussian1AVX2,
+		"gaussian2":         gaussian2AVX2,
+		"accept":            acceptAVX2,
+		"subgroup3":         subgroup3AVX2,
+		"rotate3":           rotate3AVX2,
+		"subgroupRows":      subgroupRowsAVX2,
+		"rotateRows":        rotateRowsAVX2,
+		"polar1":            polar1AVX2,
+		"reflect1":          reflect1AVX2,
+		"polar2":            polar2AVX2,
+		"reflect2":          reflect2AVX2,
+		"draw2":             draw2AVX2,
+		"finish2":           finish2AVX2,
+		"draw1":             draw1AVX2,
+		"finish1":           finish1AVX2,
+		"mulColumns2NNSet":  mulColumns2NNSetAVX2,
+		"mulColumns3NNSet":  mulColumns3NNSetAVX2,
+		"mulColumns4NNSet":  mulColumns4NNSetAVX2,
+		"mulColumns5NNSet":  mulColumns5NNSetAVX2,
+		"mulColumns6NNSet":  mulColumns6NNSetAVX2,
+		"scaleEntriesNNSet": scaleEntriesNNSetAVX2,
+		"mulColumns2NASet":  mulColumns2NASetAVX2,
+		"mulColumns3NASet":  mulColumns3NASetAVX2,
+		"mulColumns4NASet":  mulColumns4NASetAVX2,
+		"mulColumns5NASet":  mulColumns5NASetAVX2,
+		"mulColumns6NASet":  mulColumns6NASetAVX2,
+		"scaleEntriesNASet": scaleEntriesNASetAVX2,
+		"traceEntriesNSet":  traceEntriesNSetAVX2,
+		"mulColumns2ANSet":  mulColumns2ANSetAVX2,
+		"mulColumns3ANSet":  mulColumns3ANSetAVX2,
+		"mulColumns4ANSet":  mulColumns4ANSetAVX2,
+		"mulColumns5ANSet":  mulColumns5ANSetAVX2,
+		"mulColumns6ANSet":  mulColumns6ANSetAVX2,
+		"scaleEntriesANSet": scaleEntriesANSetAVX2,
+		"mulColumns2AASet":  mulColumns2AASetAVX2,
+		"mulColumns3AASet":  mulColumns3AASetAVX2,
+		"mulColumns4AASet":  mulColumns4AASetAVX2,
+		"mulColumns5AASet":  mulColumns5AASetAVX2,
+		"mulColumns6AASet":  mulColumns6AASetAVX2,
+		"scaleEntriesAASet": scaleEntriesAASetAVX2,
+		"traceEntriesASet":  traceEntriesASetAVX2,
+		"adjointEntriesSet": adjointEntriesSetAVX2,
+		"mulColumns2NNAdd":  mulColumns2NNAddAVX2,
+		"mulColumns3NNAdd":  mulColumns3NNAddAVX2,
+		"mulColumns4NNAdd":  mulColumns4NNAddAVX2,
+		"mulColumns5NNAdd":  mulColumns5NNAddAVX2,
+		"mulColumns6NNAdd":  mulColumns6NNAddAVX2,
+		"scaleEntriesNNAdd": scaleEntriesNNAddAVX2,
+		"mulColumns2NAAdd":  mulColumns2NAAddAVX2,
+		"mulColumns3NAAdd":  mulColumns3NAAddAVX2,
+		"mulColumns4NAAdd":  mulColumns4NAAddAVX2,
+		"mulColumns5NAAdd":  mulColumns5NAAddAVX2,
+		"mulColumns6NAAdd":  mulColumns6NAAddAVX2,
+		"scaleEntriesNAAdd": scaleEntriesNAAddAVX2,
+		"traceEntriesNAdd":  traceEntriesNAddAVX2,
+		"mulColumns2ANAdd":  mulColumns2ANAddAVX2,
+		"mulColumns3ANAdd":  mulColumns3ANAddAVX2,
+		"mulColumns4ANAdd":  mulColumns4ANAddAVX2,
+		"mulColumns5ANAdd":  mulColumns5ANAddAVX2,
+		"mulColumns6ANAdd":  mulColumns6ANAddAVX2,
+		"scaleEntriesANAdd": scaleEntriesANAddAVX2,
+		"mulColumns2AAAdd":  mulColumns2AAAddAVX2,
+		"mulColumns3AAAdd":  mulColumns3AAAddAVX2,
+		"mulColumns4AAAdd":  mulColumns4AAAddAVX2,
+		"mulColumns5AAAdd":  mulColumns5AAAddAVX2,
+		"mulColumns6AAAdd":  mulColumns6AAAddAVX2,
+		"scaleEntriesAAAdd": scaleEntriesAAAddAVX2,
+		"traceEntriesAAdd":  traceEntriesAAddAVX2,
+		"adjointEntriesAdd": adjointEntriesAddAVX2,
+		"orthogonalize":     orthogonalizeAVX2,
+		"normalize":         normalizeAVX2,
+		"eliminate":         eliminateAVX2,
+		"coordinates4Set":   coordinates4SetAVX2,
+		"coordinates4Add":   coordinates4AddAVX2,
+		"expStart4":         expStart4AVX2,
+		"expPower4":         expPower4AVX2,
+		"expSeries4":        expSeries4AVX2,
+		"expSum4":           expSum4AVX2,
+		"coordinates5Set":   coordinates5SetAVX2,
+		"coordinates5Add":   coordinates5AddAVX2,
+		"expStart5":         expStart5AVX2,
+		"expPower5":         expPower5AVX2,
+		"expSeries5":        expSeries5AVX2,
+		"expSum5":           expSum5AVX2,
+		"coordinates6Set":   coordinates6SetAVX2,
+		"coordinates6Add":   coordinates6AddAVX2,
+		"expStart6":         expStart6AVX2,
+		"expPower6":         expPower6AVX2,
+		"expSeries6":        expSeries6AVX2,
+		"expSum6":           expSum6AVX2,
+		"coordinates7Set":   coordinates7SetAVX2,
+		"coordinates7Add":   coordinates7AddAVX2,
+		"expStart7":         expStart7AVX2,
+		"expPower7":         expPower7AVX2,
+		"expSeries7":        expSeries7AVX2,
+		"expSum7":           expSum7AVX2,
+		"coordinates8Set":   coordinates8SetAVX2,
+		"coordinates8Add":   coordinates8AddAVX2,
+		"expStart8":         expStart8AVX2,
+		"expPower8":         expPower8AVX2,
+		"expSeries8":        expSeries8AVX2,
+		"expSum8":           expSum8AVX2,
 	}
 }
 
@@ -444,6 +507,45 @@ func combine18x3AddAVX2(op *Op, n int)
 func combine18x4AddAVX2(op *Op, n int)
 
 //go:noescape
+func copy8sAVX2(op *Op, n int)
+
+//go:noescape
+func permute8sAVX2(op *Op, n int)
+
+//go:noescape
+func choose8sAVX2(op *Op, n int)
+
+//go:noescape
+func dot8sSetAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx1SetAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx2SetAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx3SetAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx4SetAVX2(op *Op, n int)
+
+//go:noescape
+func dot8sAddAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx1AddAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx2AddAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx3AddAVX2(op *Op, n int)
+
+//go:noescape
+func combine8sx4AddAVX2(op *Op, n int)
+
+//go:noescape
 func peakAVX2(op *Op, n int)
 
 //go:noescape
@@ -456,121 +558,25 @@ func accumulateAVX2(op *Op, n int)
 func mix1SetAVX2(op *Op, n int)
 
 //go:noescape
-func entry1NNSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry1NASetAVX2(op *Op, n int)
-
-//go:noescape
-func entry1ANSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry1AASetAVX2(op *Op, n int)
-
-//go:noescape
 func mix2SetAVX2(op *Op, n int)
-
-//go:noescape
-func entry2NNSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry2NASetAVX2(op *Op, n int)
-
-//go:noescape
-func entry2ANSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry2AASetAVX2(op *Op, n int)
 
 //go:noescape
 func mix3SetAVX2(op *Op, n int)
 
 //go:noescape
-func entry3NNSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry3NASetAVX2(op *Op, n int)
-
-//go:noescape
-func entry3ANSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry3AASetAVX2(op *Op, n int)
-
-//go:noescape
 func mix4SetAVX2(op *Op, n int)
-
-//go:noescape
-func entry4NNSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry4NASetAVX2(op *Op, n int)
-
-//go:noescape
-func entry4ANSetAVX2(op *Op, n int)
-
-//go:noescape
-func entry4AASetAVX2(op *Op, n int)
 
 //go:noescape
 func mix1AddAVX2(op *Op, n int)
 
 //go:noescape
-func entry1NNAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry1NAAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry1ANAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry1AAAddAVX2(op *Op, n int)
-
-//go:noescape
 func mix2AddAVX2(op *Op, n int)
-
-//go:noescape
-func entry2NNAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry2NAAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry2ANAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry2AAAddAVX2(op *Op, n int)
 
 //go:noescape
 func mix3AddAVX2(op *Op, n int)
 
 //go:noescape
-func entry3NNAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry3NAAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry3ANAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry3AAAddAVX2(op *Op, n int)
-
-//go:noescape
 func mix4AddAVX2(op *Op, n int)
-
-//go:noescape
-func entry4NNAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry4NAAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry4ANAddAVX2(op *Op, n int)
-
-//go:noescape
-func entry4AAAddAVX2(op *Op, n int)
 
 //go:noescape
 func mul1NNSetAVX2(op *Op, n int)
@@ -921,31 +927,16 @@ func gaussian2AVX2(op *Op, n int)
 func acceptAVX2(op *Op, n int)
 
 //go:noescape
-func subgroup1SetAVX2(op *Op, n int)
-
-//go:noescape
-func subgroup1AddAVX2(op *Op, n int)
-
-//go:noescape
-func rotate1AVX2(op *Op, n int)
-
-//go:noescape
-func subgroup2SetAVX2(op *Op, n int)
-
-//go:noescape
-func subgroup2AddAVX2(op *Op, n int)
-
-//go:noescape
-func rotate2AVX2(op *Op, n int)
-
-//go:noescape
-func subgroup3SetAVX2(op *Op, n int)
-
-//go:noescape
-func subgroup3AddAVX2(op *Op, n int)
+func subgroup3AVX2(op *Op, n int)
 
 //go:noescape
 func rotate3AVX2(op *Op, n int)
+
+//go:noescape
+func subgroupRowsAVX2(op *Op, n int)
+
+//go:noescape
+func rotateRowsAVX2(op *Op, n int)
 
 //go:noescape
 func polar1AVX2(op *Op, n int)
@@ -971,249 +962,573 @@ func draw1AVX2(op *Op, n int)
 //go:noescape
 func finish1AVX2(op *Op, n int)
 
+//go:noescape
+func mulColumns2NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6NASetAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNASetAVX2(op *Op, n int)
+
+//go:noescape
+func traceEntriesNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6AASetAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesAASetAVX2(op *Op, n int)
+
+//go:noescape
+func traceEntriesASetAVX2(op *Op, n int)
+
+//go:noescape
+func adjointEntriesSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNAAddAVX2(op *Op, n int)
+
+//go:noescape
+func traceEntriesNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns2AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns3AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns4AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns5AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulColumns6AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func scaleEntriesAAAddAVX2(op *Op, n int)
+
+//go:noescape
+func traceEntriesAAddAVX2(op *Op, n int)
+
+//go:noescape
+func adjointEntriesAddAVX2(op *Op, n int)
+
+//go:noescape
+func orthogonalizeAVX2(op *Op, n int)
+
+//go:noescape
+func normalizeAVX2(op *Op, n int)
+
+//go:noescape
+func eliminateAVX2(op *Op, n int)
+
+//go:noescape
+func coordinates4SetAVX2(op *Op, n int)
+
+//go:noescape
+func coordinates4AddAVX2(op *Op, n int)
+
+//go:noescape
+func expStart4AVX2(op *Op, n int)
+
+//go:noescape
+func expPower4AVX2(op *Op, n int)
+
+//go:noescape
+func expSeries4AVX2(op *Op, n int)
+
+//go:noescape
+func expSum4AVX2(op *Op, n int)
+
+//go:noescape
+func coordinates5SetAVX2(op *Op, n int)
+
+//go:noescape
+func coordinates5AddAVX2(op *Op, n int)
+
+//go:noescape
+func expStart5AVX2(op *Op, n int)
+
+//go:noescape
+func expPower5AVX2(op *Op, n int)
+
+//go:noescape
+func expSeries5AVX2(op *Op, n int)
+
+//go:noescape
+func expSum5AVX2(op *Op, n int)
+
+//go:noescape
+func coordinates6SetAVX2(op *Op, n int)
+
+//go:noescape
+func coordinates6AddAVX2(op *Op, n int)
+
+//go:noescape
+func expStart6AVX2(op *Op, n int)
+
+//go:noescape
+func expPower6AVX2(op *Op, n int)
+
+//go:noescape
+func expSeries6AVX2(op *Op, n int)
+
+//go:noescape
+func expSum6AVX2(op *Op, n int)
+
+//go:noescape
+func coordinates7SetAVX2(op *Op, n int)
+
+//go:noescape
+func coordinates7AddAVX2(op *Op, n int)
+
+//go:noescape
+func expStart7AVX2(op *Op, n int)
+
+//go:noescape
+func expPower7AVX2(op *Op, n int)
+
+//go:noescape
+func expSeries7AVX2(op *Op, n int)
+
+//go:noescape
+func expSum7AVX2(op *Op, n int)
+
+//go:noescape
+func coordinates8SetAVX2(op *Op, n int)
+
+//go:noescape
+func coordinates8AddAVX2(op *Op, n int)
+
+//go:noescape
+func expStart8AVX2(op *Op, n int)
+
+//go:noescape
+func expPower8AVX2(op *Op, n int)
+
+//go:noescape
+func expSeries8AVX2(op *Op, n int)
+
+//go:noescape
+func expSum8AVX2(op *Op, n int)
+
 func kernelsAVX512() map[string]Kernel {
 	return map[string]Kernel{
-		"copy1":          copy1AVX512,
-		"permute1":       permute1AVX512,
-		"choose1":        choose1AVX512,
-		"dot1Set":        dot1SetAVX512,
-		"combine1x1Set":  combine1x1SetAVX512,
-		"combine1x2Set":  combine1x2SetAVX512,
-		"combine1x3Set":  combine1x3SetAVX512,
-		"combine1x4Set":  combine1x4SetAVX512,
-		"dot1Add":        dot1AddAVX512,
-		"combine1x1Add":  combine1x1AddAVX512,
-		"combine1x2Add":  combine1x2AddAVX512,
-		"combine1x3Add":  combine1x3AddAVX512,
-		"combine1x4Add":  combine1x4AddAVX512,
-		"copy2":          copy2AVX512,
-		"permute2":       permute2AVX512,
-		"choose2":        choose2AVX512,
-		"dot2Set":        dot2SetAVX512,
-		"combine2x1Set":  combine2x1SetAVX512,
-		"combine2x2Set":  combine2x2SetAVX512,
-		"combine2x3Set":  combine2x3SetAVX512,
-		"combine2x4Set":  combine2x4SetAVX512,
-		"dot2Add":        dot2AddAVX512,
-		"combine2x1Add":  combine2x1AddAVX512,
-		"combine2x2Add":  combine2x2AddAVX512,
-		"combine2x3Add":  combine2x3AddAVX512,
-		"combine2x4Add":  combine2x4AddAVX512,
-		"copy4":          copy4AVX512,
-		"permute4":       permute4AVX512,
-		"choose4":        choose4AVX512,
-		"dot4Set":        dot4SetAVX512,
-		"combine4x1Set":  combine4x1SetAVX512,
-		"combine4x2Set":  combine4x2SetAVX512,
-		"combine4x3Set":  combine4x3SetAVX512,
-		"combine4x4Set":  combine4x4SetAVX512,
-		"dot4Add":        dot4AddAVX512,
-		"combine4x1Add":  combine4x1AddAVX512,
-		"combine4x2Add":  combine4x2AddAVX512,
-		"combine4x3Add":  combine4x3AddAVX512,
-		"combine4x4Add":  combine4x4AddAVX512,
-		"copy8":          copy8AVX512,
-		"permute8":       permute8AVX512,
-		"choose8":        choose8AVX512,
-		"dot8Set":        dot8SetAVX512,
-		"combine8x1Set":  combine8x1SetAVX512,
-		"combine8x2Set":  combine8x2SetAVX512,
-		"combine8x3Set":  combine8x3SetAVX512,
-		"combine8x4Set":  combine8x4SetAVX512,
-		"dot8Add":        dot8AddAVX512,
-		"combine8x1Add":  combine8x1AddAVX512,
-		"combine8x2Add":  combine8x2AddAVX512,
-		"combine8x3Add":  combine8x3AddAVX512,
-		"combine8x4Add":  combine8x4AddAVX512,
-		"copy18":         copy18AVX512,
-		"permute18":      permute18AVX512,
-		"choose18":       choose18AVX512,
-		"dot18Set":       dot18SetAVX512,
-		"combine18x1Set": combine18x1SetAVX512,
-		"combine18x2Set": combine18x2SetAVX512,
-		"combine18x3Set": combine18x3SetAVX512,
-		"combine18x4Set": combine18x4SetAVX512,
-		"dot18Add":       dot18AddAVX512,
-		"combine18x1Add": combine18x1AddAVX512,
-		"combine18x2Add": combine18x2AddAVX512,
-		"combine18x3Add": combine18x3AddAVX512,
-		"combine18x4Add": combine18x4AddAVX512,
-		"peak":           peakAVX512,
-		"fill":           fillAVX512,
-		"accumulate":     accumulateAVX512,
-		"mix1Set":        mix1SetAVX512,
-		"entry1NNSet":    entry1NNSetAVX512,
-		"entry1NASet":    entry1NASetAVX512,
-		"entry1ANSet":    entry1ANSetAVX512,
-		"entry1AASet":    entry1AASetAVX512,
-		"mix2Set":        mix2SetAVX512,
-		"entry2NNSet":    entry2NNSetAVX512,
-		"entry2NASet":    entry2NASetAVX512,
-		"entry2ANSet":    entry2ANSetAVX512,
-		"entry2AASet":    entry2AASetAVX512,
-		"mix3Set":        mix3SetAVX512,
-		"entry3NNSet":    entry3NNSetAVX512,
-		"entry3NASet":    entry3NASetAVX512,
-		"entry3ANSet":    entry3ANSetAVX512,
-		"entry3AASet":    entry3AASetAVX512,
-		"mix4Set":        mix4SetAVX512,
-		"entry4NNSet":    entry4NNSetAVX512,
-		"entry4NASet":    entry4NASetAVX512,
-		"entry4ANSet":    entry4ANSetAVX512,
-		"entry4AASet":    entry4AASetAVX512,
-		"mix1Add":        mix1AddAVX512,
-		"entry1NNAdd":    entry1NNAddAVX512,
-		"entry1NAAdd":    entry1NAAddAVX512,
-		"entry1ANAdd":    entry1ANAddAVX512,
-		"entry1AAAdd":    entry1AAAddAVX512,
-		"mix2Add":        mix2AddAVX512,
-		"entry2NNAdd":    entry2NNAddAVX512,
-		"entry2NAAdd":    entry2NAAddAVX512,
-		"entry2ANAdd":    entry2ANAddAVX512,
-		"entry2AAAdd":    entry2AAAddAVX512,
-		"mix3Add":        mix3AddAVX512,
-		"entry3NNAdd":    entry3NNAddAVX512,
-		"entry3NAAdd":    entry3NAAddAVX512,
-		"entry3ANAdd":    entry3ANAddAVX512,
-		"entry3AAAdd":    entry3AAAddAVX512,
-		"mix4Add":        mix4AddAVX512,
-		"entry4NNAdd":    entry4NNAddAVX512,
-		"entry4NAAdd":    entry4NAAddAVX512,
-		"entry4ANAdd":    entry4ANAddAVX512,
-		"entry4AAAdd":    entry4AAAddAVX512,
-		"mul1NNSet":      mul1NNSetAVX512,
-		"scale1NNSet":    scale1NNSetAVX512,
-		"mul1NASet":      mul1NASetAVX512,
-		"scale1NASet":    scale1NASetAVX512,
-		"mul1ANSet":      mul1ANSetAVX512,
-		"scale1ANSet":    scale1ANSetAVX512,
-		"mul1AASet":      mul1AASetAVX512,
-		"scale1AASet":    scale1AASetAVX512,
-		"adjoint1Set":    adjoint1SetAVX512,
-		"trace1NSet":     trace1NSetAVX512,
-		"retrace1NSet":   retrace1NSetAVX512,
-		"trace1ASet":     trace1ASetAVX512,
-		"retrace1ASet":   retrace1ASetAVX512,
-		"project1Set":    project1SetAVX512,
-		"mul1NNAdd":      mul1NNAddAVX512,
-		"scale1NNAdd":    scale1NNAddAVX512,
-		"mul1NAAdd":      mul1NAAddAVX512,
-		"scale1NAAdd":    scale1NAAddAVX512,
-		"mul1ANAdd":      mul1ANAddAVX512,
-		"scale1ANAdd":    scale1ANAddAVX512,
-		"mul1AAAdd":      mul1AAAddAVX512,
-		"scale1AAAdd":    scale1AAAddAVX512,
-		"adjoint1Add":    adjoint1AddAVX512,
-		"trace1NAdd":     trace1NAddAVX512,
-		"retrace1NAdd":   retrace1NAddAVX512,
-		"trace1AAdd":     trace1AAddAVX512,
-		"retrace1AAdd":   retrace1AAddAVX512,
-		"project1Add":    project1AddAVX512,
-		"tangent1":       tangent1AVX512,
-		"mul2NNSet":      mul2NNSetAVX512,
-		"scale2NNSet":    scale2NNSetAVX512,
-		"mul2NASet":      mul2NASetAVX512,
-		"scale2NASet":    scale2NASetAVX512,
-		"mul2ANSet":      mul2ANSetAVX512,
-		"scale2ANSet":    scale2ANSetAVX512,
-		"mul2AASet":      mul2AASetAVX512,
-		"scale2AASet":    scale2AASetAVX512,
-		"adjoint2Set":    adjoint2SetAVX512,
-		"trace2NSet":     trace2NSetAVX512,
-		"retrace2NSet":   retrace2NSetAVX512,
-		"trace2ASet":     trace2ASetAVX512,
-		"retrace2ASet":   retrace2ASetAVX512,
-		"project2Set":    project2SetAVX512,
-		"mul2NNAdd":      mul2NNAddAVX512,
-		"scale2NNAdd":    scale2NNAddAVX512,
-		"mul2NAAdd":      mul2NAAddAVX512,
-		"scale2NAAdd":    scale2NAAddAVX512,
-		"mul2ANAdd":      mul2ANAddAVX512,
-		"scale2ANAdd":    scale2ANAddAVX512,
-		"mul2AAAdd":      mul2AAAddAVX512,
-		"scale2AAAdd":    scale2AAAddAVX512,
-		"adjoint2Add":    adjoint2AddAVX512,
-		"trace2NAdd":     trace2NAddAVX512,
-		"retrace2NAdd":   retrace2NAddAVX512,
-		"trace2AAdd":     trace2AAddAVX512,
-		"retrace2AAdd":   retrace2AAddAVX512,
-		"project2Add":    project2AddAVX512,
-		"tangent2":       tangent2AVX512,
-		"mul3NNSet":      mul3NNSetAVX512,
-		"mulFetch3NNSet": mulFetch3NNSetAVX512,
-		"scale3NNSet":    scale3NNSetAVX512,
-		"mul3NASet":      mul3NASetAVX512,
-		"mulFetch3NASet": mulFetch3NASetAVX512,
-		"scale3NASet":    scale3NASetAVX512,
-		"mul3ANSet":      mul3ANSetAVX512,
-		"mulFetch3ANSet": mulFetch3ANSetAVX512,
-		"scale3ANSet":    scale3ANSetAVX512,
-		"mul3AASet":      mul3AASetAVX512,
-		"mulFetch3AASet": mulFetch3AASetAVX512,
-		"scale3AASet":    scale3AASetAVX512,
-		"adjoint3Set":    adjoint3SetAVX512,
-		"trace3NSet":     trace3NSetAVX512,
-		"retrace3NSet":   retrace3NSetAVX512,
-		"trace3ASet":     trace3ASetAVX512,
-		"retrace3ASet":   retrace3ASetAVX512,
-		"project3Set":    project3SetAVX512,
-		"mul3NNAdd":      mul3NNAddAVX512,
-		"mulFetch3NNAdd": mulFetch3NNAddAVX512,
-		"scale3NNAdd":    scale3NNAddAVX512,
-		"mul3NAAdd":      mul3NAAddAVX512,
-		"mulFetch3NAAdd": mulFetch3NAAddAVX512,
-		"scale3NAAdd":    scale3NAAddAVX512,
-		"mul3ANAdd":      mul3ANAddAVX512,
-		"mulFetch3ANAdd": mulFetch3ANAddAVX512,
-		"scale3ANAdd":    scale3ANAddAVX512,
-		"mul3AAAdd":      mul3AAAddAVX512,
-		"mulFetch3AAAdd": mulFetch3AAAddAVX512,
-		"scale3AAAdd":    scale3AAAddAVX512,
-		"adjoint3Add":    adjoint3AddAVX512,
-		"trace3NAdd":     trace3NAddAVX512,
-		"retrace3NAdd":   retrace3NAddAVX512,
-		"trace3AAdd":     trace3AAddAVX512,
-		"retrace3AAdd":   retrace3AAddAVX512,
-		"project3Add":    project3AddAVX512,
-		"tangent3":       tangent3AVX512,
-		"expSeries1":     expSeries1AVX512,
-		"expSquare1":     expSquare1AVX512,
-		"expApply1":      expApply1AVX512,
-		"expSeries2":     expSeries2AVX512,
-		"expSquare2":     expSquare2AVX512,
-		"expApply2":      expApply2AVX512,
-		"expInvariants3": expInvariants3AVX512,
-		"expSeries3":     expSeries3AVX512,
-		"expSquare3":     expSquare3AVX512,
-		"expApply3":      expApply3AVX512,
-		"expScale":       expScaleAVX512,
-		"expDouble":      expDoubleAVX512,
-		"unitarize1":     unitarize1AVX512,
-		"unitarize2":     unitarize2AVX512,
-		"unitarize3":     unitarize3AVX512,
-		"angle":          angleAVX512,
-		"uniform4":       uniform4AVX512,
-		"uniform2":       uniform2AVX512,
-		"gaussian1":      gaussian1AVX512,
-		"gaussian2":      gaussian2AVX512,
-		"accept":         acceptAVX512,
-		"subgroup1Set":   subgroup1SetAVX512,
-		"subgroup1Add":   subgroup1AddAVX512,
-		"rotate1":        rotate1AVX512,
-		"subgroup2Set":   subgroup2SetAVX512,
-		"subgroup2Add":   subgroup2AddAVX512,
-		"rotate2":        rotate2AVX512,
-		"subgroup3Set":   subgroup3SetAVX512,
-		"subgroup3Add":   subgroup3AddAVX512,
-		"rotate3":        rotate3AVX512,
-		"polar1":         polar1AVX512,
-		"reflect1":       reflect1AVX512,
-		"polar2":         polar2AVX512,
-		"reflect2":       reflect2AVX512,
-		"draw2":          draw2AVX512,
-		"finish2":        finish2AVX512,
-		"draw1":          draw1AVX512,
-		"finish1":        finish1AVX512,
+		"copy1":             copy1AVX512,
+		"permute1":          permute1AVX512,
+		"choose1":           choose1AVX512,
+		"dot1Set":           dot1SetAVX512,
+		"combine1x1Set":     combine1x1SetAVX512,
+		"combine1x2Set":     combine1x2SetAVX512,
+		"combine1x3Set":     combine1x3SetAVX512,
+		"combine1x4Set":     combine1x4SetAVX512,
+		"dot1Add":           dot1AddAVX512,
+		"combine1x1Add":     combine1x1AddAVX512,
+		"combine1x2Add":     combine1x2AddAVX512,
+		"combine1x3Add":     combine1x3AddAVX512,
+		"combine1x4Add":     combine1x4AddAVX512,
+		"copy2":             copy2AVX512,
+		"permute2":          permute2AVX512,
+		"choose2":           choose2AVX512,
+		"dot2Set":           dot2SetAVX512,
+		"combine2x1Set":     combine2x1SetAVX512,
+		"combine2x2Set":     combine2x2SetAVX512,
+		"combine2x3Set":     combine2x3SetAVX512,
+		"combine2x4Set":     combine2x4SetAVX512,
+		"dot2Add":           dot2AddAVX512,
+		"combine2x1Add":     combine2x1AddAVX512,
+		"combine2x2Add":     combine2x2AddAVX512,
+		"combine2x3Add":     combine2x3AddAVX512,
+		"combine2x4Add":     combine2x4AddAVX512,
+		"copy4":             copy4AVX512,
+		"permute4":          permute4AVX512,
+		"choose4":           choose4AVX512,
+		"dot4Set":           dot4SetAVX512,
+		"combine4x1Set":     combine4x1SetAVX512,
+		"combine4x2Set":     combine4x2SetAVX512,
+		"combine4x3Set":     combine4x3SetAVX512,
+		"combine4x4Set":     combine4x4SetAVX512,
+		"dot4Add":           dot4AddAVX512,
+		"combine4x1Add":     combine4x1AddAVX512,
+		"combine4x2Add":     combine4x2AddAVX512,
+		"combine4x3Add":     combine4x3AddAVX512,
+		"combine4x4Add":     combine4x4AddAVX512,
+		"copy8":             copy8AVX512,
+		"permute8":          permute8AVX512,
+		"choose8":           choose8AVX512,
+		"dot8Set":           dot8SetAVX512,
+		"combine8x1Set":     combine8x1SetAVX512,
+		"combine8x2Set":     combine8x2SetAVX512,
+		"combine8x3Set":     combine8x3SetAVX512,
+		"combine8x4Set":     combine8x4SetAVX512,
+		"dot8Add":           dot8AddAVX512,
+		"combine8x1Add":     combine8x1AddAVX512,
+		"combine8x2Add":     combine8x2AddAVX512,
+		"combine8x3Add":     combine8x3AddAVX512,
+		"combine8x4Add":     combine8x4AddAVX512,
+		"copy18":            copy18AVX512,
+		"permute18":         permute18AVX512,
+		"choose18":          choose18AVX512,
+		"dot18Set":          dot18SetAVX512,
+		"combine18x1Set":    combine18x1SetAVX512,
+		"combine18x2Set":    combine18x2SetAVX512,
+		"combine18x3Set":    combine18x3SetAVX512,
+		"combine18x4Set":    combine18x4SetAVX512,
+		"dot18Add":          dot18AddAVX512,
+		"combine18x1Add":    combine18x1AddAVX512,
+		"combine18x2Add":    combine18x2AddAVX512,
+		"combine18x3Add":    combine18x3AddAVX512,
+		"combine18x4Add":    combine18x4AddAVX512,
+		"copy8s":            copy8sAVX512,
+		"permute8s":         permute8sAVX512,
+		"choose8s":          choose8sAVX512,
+		"dot8sSet":          dot8sSetAVX512,
+		"combine8sx1Set":    combine8sx1SetAVX512,
+		"combine8sx2Set":    combine8sx2SetAVX512,
+		"combine8sx3Set":    combine8sx3SetAVX512,
+		"combine8sx4Set":    combine8sx4SetAVX512,
+		"dot8sAdd":          dot8sAddAVX512,
+		"combine8sx1Add":    combine8sx1AddAVX512,
+		"combine8sx2Add":    combine8sx2AddAVX512,
+		"combine8sx3Add":    combine8sx3AddAVX512,
+		"combine8sx4Add":    combine8sx4AddAVX512,
+		"peak":              peakAVX512,
+		"fill":              fillAVX512,
+		"accumulate":        accumulateAVX512,
+		"mix1Set":           mix1SetAVX512,
+		"mix2Set":           mix2SetAVX512,
+		"mix3Set":           mix3SetAVX512,
+		"mix4Set":           mix4SetAVX512,
+		"mix1Add":           mix1AddAVX512,
+		"mix2Add":           mix2AddAVX512,
+		"mix3Add":           mix3AddAVX512,
+		"mix4Add":           mix4AddAVX512,
+		"mul1NNSet":         mul1NNSetAVX512,
+		"scale1NNSet":       scale1NNSetAVX512,
+		"mul1NASet":         mul1NASetAVX512,
+		"scale1NASet":       scale1NASetAVX512,
+		"mul1ANSet":         mul1ANSetAVX512,
+		"scale1ANSet":       scale1ANSetAVX512,
+		"mul1AASet":         mul1AASetAVX512,
+		"scale1AASet":       scale1AASetAVX512,
+		"adjoint1Set":       adjoint1SetAVX512,
+		"trace1NSet":        trace1NSetAVX512,
+		"retrace1NSet":      retrace1NSetAVX512,
+		"trace1ASet":        trace1ASetAVX512,
+		"retrace1ASet":      retrace1ASetAVX512,
+		"project1Set":       project1SetAVX512,
+		"mul1NNAdd":         mul1NNAddAVX512,
+		"scale1NNAdd":       scale1NNAddAVX512,
+		"mul1NAAdd":         mul1NAAddAVX512,
+		"scale1NAAdd":       scale1NAAddAVX512,
+		"mul1ANAdd":         mul1ANAddAVX512,
+		"scale1ANAdd":       scale1ANAddAVX512,
+		"mul1AAAdd":         mul1AAAddAVX512,
+		"scale1AAAdd":       scale1AAAddAVX512,
+		"adjoint1Add":       adjoint1AddAVX512,
+		"trace1NAdd":        trace1NAddAVX512,
+		"retrace1NAdd":      retrace1NAddAVX512,
+		"trace1AAdd":        trace1AAddAVX512,
+		"retrace1AAdd":      retrace1AAddAVX512,
+		"project1Add":       project1AddAVX512,
+		"tangent1":          tangent1AVX512,
+		"mul2NNSet":         mul2NNSetAVX512,
+		"scale2NNSet":       scale2NNSetAVX512,
+		"mul2NASet":         mul2NASetAVX512,
+		"scale2NASet":       scale2NASetAVX512,
+		"mul2ANSet":         mul2ANSetAVX512,
+		"scale2ANSet":       scale2ANSetAVX512,
+		"mul2AASet":         mul2AASetAVX512,
+		"scale2AASet":       scale2AASetAVX512,
+		"adjoint2Set":       adjoint2SetAVX512,
+		"trace2NSet":        trace2NSetAVX512,
+		"retrace2NSet":      retrace2NSetAVX512,
+		"trace2ASet":        trace2ASetAVX512,
+		"retrace2ASet":      retrace2ASetAVX512,
+		"project2Set":       project2SetAVX512,
+		"mul2NNAdd":         mul2NNAddAVX512,
+		"scale2NNAdd":       scale2NNAddAVX512,
+		"mul2NAAdd":         mul2NAAddAVX512,
+		"scale2NAAdd":       scale2NAAddAVX512,
+		"mul2ANAdd":         mul2ANAddAVX512,
+		"scale2ANAdd":       scale2ANAddAVX512,
+		"mul2AAAdd":         mul2AAAddAVX512,
+		"scale2AAAdd":       scale2AAAddAVX512,
+		"adjoint2Add":       adjoint2AddAVX512,
+		"trace2NAdd":        trace2NAddAVX512,
+		"retrace2NAdd":      retrace2NAddAVX512,
+		"trace2AAdd":        trace2AAddAVX512,
+		"retrace2AAdd":      retrace2AAddAVX512,
+		"project2Add":       project2AddAVX512,
+		"tangent2":          tangent2AVX512,
+		"mul3NNSet":         mul3NNSetAVX512,
+		"mulFetch3NNSet":    mulFetch3NNSetAVX512,
+		"scale3NNSet":       scale3NNSetAVX512,
+		"mul3NASet":         mul3NASetAVX512,
+		"mulFetch3NASet":    mulFetch3NASetAVX512,
+		"scale3NASet":       scale3NASetAVX512,
+		"mul3ANSet":         mul3ANSetAVX512,
+		"mulFetch3ANSet":    mulFetch3ANSetAVX512,
+		"scale3ANSet":       scale3ANSetAVX512,
+		"mul3AASet":         mul3AASetAVX512,
+		"mulFetch3AASet":    mulFetch3AASetAVX512,
+		"scale3AASet":       scale3AASetAVX512,
+		"adjoint3Set":       adjoint3SetAVX512,
+		"trace3NSet":        trace3NSetAVX512,
+		"retrace3NSet":      retrace3NSetAVX512,
+		"trace3ASet":        trace3ASetAVX512,
+		"retrace3ASet":      retrace3ASetAVX512,
+		"project3Set":       project3SetAVX512,
+		"mul3NNAdd":         mul3NNAddAVX512,
+		"mulFetch3NNAdd":    mulFetch3NNAddAVX512,
+		"scale3NNAdd":       scale3NNAddAVX512,
+		"mul3NAAdd":         mul3NAAddAVX512,
+		"mulFetch3NAAdd":    mulFetch3NAAddAVX512,
+		"scale3NAAdd":       scale3NAAddAVX512,
+		"mul3ANAdd":         mul3ANAddAVX512,
+		"mulFetch3ANAdd":    mulFetch3ANAddAVX512,
+		"scale3ANAdd":       scale3ANAddAVX512,
+		"mul3AAAdd":         mul3AAAddAVX512,
+		"mulFetch3AAAdd":    mulFetch3AAAddAVX512,
+		"scale3AAAdd":       scale3AAAddAVX512,
+		"adjoint3Add":       adjoint3AddAVX512,
+		"trace3NAdd":        trace3NAddAVX512,
+		"retrace3NAdd":      retrace3NAddAVX512,
+		"trace3AAdd":        trace3AAddAVX512,
+		"retrace3AAdd":      retrace3AAddAVX512,
+		"project3Add":       project3AddAVX512,
+		"tangent3":          tangent3AVX512,
+		"expSeries1":        expSeries1AVX512,
+		"expSquare1":        expSquare1AVX512,
+		"expApply1":         expApply1AVX512,
+		"expSeries2":        expSeries2AVX512,
+		"expSquare2":        expSquare2AVX512,
+		"expApply2":         expApply2AVX512,
+		"expInvariants3":    expInvariants3AVX512,
+		"expSeries3":        expSeries3AVX512,
+		"expSquare3":        expSquare3AVX512,
+		"expApply3":         expApply3AVX512,
+		"expScale":          expScaleAVX512,
+		"expDouble":         expDoubleAVX512,
+		"unitarize1":        unitarize1AVX512,
+		"unitarize2":        unitarize2AVX512,
+		"unitarize3":        unitarize3AVX512,
+		"angle":             angleAVX512,
+		"uniform4":          uniform4AVX512,
+		"uniform2":          uniform2AVX512,
+		"gaussian1":         gaussian1AVX512,
+		"gaussian2":         gaussian2AVX512,
+		"accept":            acceptAVX512,
+		"subgroup3":         subgroup3AVX512,
+		"rotate3":           rotate3AVX512,
+		"subgroupRows":      subgroupRowsAVX512,
+		"rotateRows":        rotateRowsAVX512,
+		"polar1":            polar1AVX512,
+		"reflect1":          reflect1AVX512,
+		"polar2":            polar2AVX512,
+		"reflect2":          reflect2AVX512,
+		"draw2":             draw2AVX512,
+		"finish2":           finish2AVX512,
+		"draw1":             draw1AVX512,
+		"finish1":           finish1AVX512,
+		"mulColumns2NNSet":  mulColumns2NNSetAVX512,
+		"mulColumns3NNSet":  mulColumns3NNSetAVX512,
+		"mulColumns4NNSet":  mulColumns4NNSetAVX512,
+		"mulColumns5NNSet":  mulColumns5NNSetAVX512,
+		"mulColumns6NNSet":  mulColumns6NNSetAVX512,
+		"scaleEntriesNNSet": scaleEntriesNNSetAVX512,
+		"mulColumns2NASet":  mulColumns2NASetAVX512,
+		"mulColumns3NASet":  mulColumns3NASetAVX512,
+		"mulColumns4NASet":  mulColumns4NASetAVX512,
+		"mulColumns5NASet":  mulColumns5NASetAVX512,
+		"mulColumns6NASet":  mulColumns6NASetAVX512,
+		"scaleEntriesNASet": scaleEntriesNASetAVX512,
+		"traceEntriesNSet":  traceEntriesNSetAVX512,
+		"mulColumns2ANSet":  mulColumns2ANSetAVX512,
+		"mulColumns3ANSet":  mulColumns3ANSetAVX512,
+		"mulColumns4ANSet":  mulColumns4ANSetAVX512,
+		"mulColumns5ANSet":  mulColumns5ANSetAVX512,
+		"mulColumns6ANSet":  mulColumns6ANSetAVX512,
+		"scaleEntriesANSet": scaleEntriesANSetAVX512,
+		"mulColumns2AASet":  mulColumns2AASetAVX512,
+		"mulColumns3AASet":  mulColumns3AASetAVX512,
+		"mulColumns4AASet":  mulColumns4AASetAVX512,
+		"mulColumns5AASet":  mulColumns5AASetAVX512,
+		"mulColumns6AASet":  mulColumns6AASetAVX512,
+		"scaleEntriesAASet": scaleEntriesAASetAVX512,
+		"traceEntriesASet":  traceEntriesASetAVX512,
+		"adjointEntriesSet": adjointEntriesSetAVX512,
+		"mulColumns2NNAdd":  mulColumns2NNAddAVX512,
+		"mulColumns3NNAdd":  mulColumns3NNAddAVX512,
+		"mulColumns4NNAdd":  mulColumns4NNAddAVX512,
+		"mulColumns5NNAdd":  mulColumns5NNAddAVX512,
+		"mulColumns6NNAdd":  mulColumns6NNAddAVX512,
+		"scaleEntriesNNAdd": scaleEntriesNNAddAVX512,
+		"mulColumns2NAAdd":  mulColumns2NAAddAVX512,
+		"mulColumns3NAAdd":  mulColumns3NAAddAVX512,
+		"mulColumns4NAAdd":  mulColumns4NAAddAVX512,
+		"mulColumns5NAAdd":  mulColumns5NAAddAVX512,
+		"mulColumns6NAAdd":  mulColumns6NAAddAVX512,
+		"scaleEntriesNAAdd": scaleEntriesNAAddAVX512,
+		"traceEntriesNAdd":  traceEntriesNAddAVX512,
+		"mulColumns2ANAdd":  mulColumns2ANAddAVX512,
+		"mulColumns3ANAdd":  mulColumns3ANAddAVX512,
+		"mulColumns4ANAdd":  mulColumns4ANAddAVX512,
+		"mulColumns5ANAdd":  mulColumns5ANAddAVX512,
+		"mulColumns6ANAdd":  mulColumns6ANAddAVX512,
+		"scaleEntriesANAdd": scaleEntriesANAddAVX512,
+		"mulColumns2AAAdd":  mulColumns2AAAddAVX512,
+		"mulColumns3AAAdd":  mulColumns3AAAddAVX512,
+		"mulColumns4AAAdd":  mulColumns4AAAddAVX512,
+		"mulColumns5AAAdd":  mulColumns5AAAddAVX512,
+		"mulColumns6AAAdd":  mulColumns6AAAddAVX512,
+		"scaleEntriesAAAdd": scaleEntriesAAAddAVX512,
+		"traceEntriesAAdd":  traceEntriesAAddAVX512,
+		"adjointEntriesAdd": adjointEntriesAddAVX512,
+		"orthogonalize":     orthogonalizeAVX512,
+		"normalize":         normalizeAVX512,
+		"eliminate":         eliminateAVX512,
+		"coordinates4Set":   coordinates4SetAVX512,
+		"coordinates4Add":   coordinates4AddAVX512,
+		"expStart4":         expStart4AVX512,
+		"expPower4":         expPower4AVX512,
+		"expSeries4":        expSeries4AVX512,
+		"expSum4":           expSum4AVX512,
+		"coordinates5Set":   coordinates5SetAVX512,
+		"coordinates5Add":   coordinates5AddAVX512,
+		"expStart5":         expStart5AVX512,
+		"expPower5":         expPower5AVX512,
+		"expSeries5":        expSeries5AVX512,
+		"expSum5":           expSum5AVX512,
+		"coordinates6Set":   coordinates6SetAVX512,
+		"coordinates6Add":   coordinates6AddAVX512,
+		"expStart6":         expStart6AVX512,
+		"expPower6":         expPower6AVX512,
+		"expSeries6":        expSeries6AVX512,
+		"expSum6":           expSum6AVX512,
+		"coordinates7Set":   coordinates7SetAVX512,
+		"coordinates7Add":   coordinates7AddAVX512,
+		"expStart7":         expStart7AVX512,
+		"expPower7":         expPower7AVX512,
+		"expSeries7":        expSeries7AVX512,
+		"expSum7":           expSum7AVX512,
+		"coordinates8Set":   coordinates8SetAVX512,
+		"coordinates8Add":   coordinates8AddAVX512,
+		"expStart8":         expStart8AVX512,
+		"expPower8":         expPower8AVX512,
+		"expSeries8":        expSeries8AVX512,
+		"expSum8":           expSum8AVX512,
 	}
 }
 
@@ -1413,6 +1728,45 @@ func combine18x3AddAVX512(op *Op, n int)
 func combine18x4AddAVX512(op *Op, n int)
 
 //go:noescape
+func copy8sAVX512(op *Op, n int)
+
+//go:noescape
+func permute8sAVX512(op *Op, n int)
+
+//go:noescape
+func choose8sAVX512(op *Op, n int)
+
+//go:noescape
+func dot8sSetAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx1SetAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx2SetAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx3SetAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx4SetAVX512(op *Op, n int)
+
+//go:noescape
+func dot8sAddAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx1AddAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx2AddAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx3AddAVX512(op *Op, n int)
+
+//go:noescape
+func combine8sx4AddAVX512(op *Op, n int)
+
+//go:noescape
 func peakAVX512(op *Op, n int)
 
 //go:noescape
@@ -1425,121 +1779,25 @@ func accumulateAVX512(op *Op, n int)
 func mix1SetAVX512(op *Op, n int)
 
 //go:noescape
-func entry1NNSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry1NASetAVX512(op *Op, n int)
-
-//go:noescape
-func entry1ANSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry1AASetAVX512(op *Op, n int)
-
-//go:noescape
 func mix2SetAVX512(op *Op, n int)
-
-//go:noescape
-func entry2NNSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry2NASetAVX512(op *Op, n int)
-
-//go:noescape
-func entry2ANSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry2AASetAVX512(op *Op, n int)
 
 //go:noescape
 func mix3SetAVX512(op *Op, n int)
 
 //go:noescape
-func entry3NNSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry3NASetAVX512(op *Op, n int)
-
-//go:noescape
-func entry3ANSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry3AASetAVX512(op *Op, n int)
-
-//go:noescape
 func mix4SetAVX512(op *Op, n int)
-
-//go:noescape
-func entry4NNSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry4NASetAVX512(op *Op, n int)
-
-//go:noescape
-func entry4ANSetAVX512(op *Op, n int)
-
-//go:noescape
-func entry4AASetAVX512(op *Op, n int)
 
 //go:noescape
 func mix1AddAVX512(op *Op, n int)
 
 //go:noescape
-func entry1NNAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry1NAAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry1ANAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry1AAAddAVX512(op *Op, n int)
-
-//go:noescape
 func mix2AddAVX512(op *Op, n int)
-
-//go:noescape
-func entry2NNAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry2NAAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry2ANAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry2AAAddAVX512(op *Op, n int)
 
 //go:noescape
 func mix3AddAVX512(op *Op, n int)
 
 //go:noescape
-func entry3NNAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry3NAAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry3ANAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry3AAAddAVX512(op *Op, n int)
-
-//go:noescape
 func mix4AddAVX512(op *Op, n int)
-
-//go:noescape
-func entry4NNAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry4NAAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry4ANAddAVX512(op *Op, n int)
-
-//go:noescape
-func entry4AAAddAVX512(op *Op, n int)
 
 //go:noescape
 func mul1NNSetAVX512(op *Op, n int)
@@ -1890,31 +2148,16 @@ func gaussian2AVX512(op *Op, n int)
 func acceptAVX512(op *Op, n int)
 
 //go:noescape
-func subgroup1SetAVX512(op *Op, n int)
-
-//go:noescape
-func subgroup1AddAVX512(op *Op, n int)
-
-//go:noescape
-func rotate1AVX512(op *Op, n int)
-
-//go:noescape
-func subgroup2SetAVX512(op *Op, n int)
-
-//go:noescape
-func subgroup2AddAVX512(op *Op, n int)
-
-//go:noescape
-func rotate2AVX512(op *Op, n int)
-
-//go:noescape
-func subgroup3SetAVX512(op *Op, n int)
-
-//go:noescape
-func subgroup3AddAVX512(op *Op, n int)
+func subgroup3AVX512(op *Op, n int)
 
 //go:noescape
 func rotate3AVX512(op *Op, n int)
+
+//go:noescape
+func subgroupRowsAVX512(op *Op, n int)
+
+//go:noescape
+func rotateRowsAVX512(op *Op, n int)
 
 //go:noescape
 func polar1AVX512(op *Op, n int)
@@ -1939,3 +2182,264 @@ func draw1AVX512(op *Op, n int)
 
 //go:noescape
 func finish1AVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6NASetAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNASetAVX512(op *Op, n int)
+
+//go:noescape
+func traceEntriesNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6AASetAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesAASetAVX512(op *Op, n int)
+
+//go:noescape
+func traceEntriesASetAVX512(op *Op, n int)
+
+//go:noescape
+func adjointEntriesSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesNAAddAVX512(op *Op, n int)
+
+//go:noescape
+func traceEntriesNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns2AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns3AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns4AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns5AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulColumns6AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func scaleEntriesAAAddAVX512(op *Op, n int)
+
+//go:noescape
+func traceEntriesAAddAVX512(op *Op, n int)
+
+//go:noescape
+func adjointEntriesAddAVX512(op *Op, n int)
+
+//go:noescape
+func orthogonalizeAVX512(op *Op, n int)
+
+//go:noescape
+func normalizeAVX512(op *Op, n int)
+
+//go:noescape
+func eliminateAVX512(op *Op, n int)
+
+//go:noescape
+func coordinates4SetAVX512(op *Op, n int)
+
+//go:noescape
+func coordinates4AddAVX512(op *Op, n int)
+
+//go:noescape
+func expStart4AVX512(op *Op, n int)
+
+//go:noescape
+func expPower4AVX512(op *Op, n int)
+
+//go:noescape
+func expSeries4AVX512(op *Op, n int)
+
+//go:noescape
+func expSum4AVX512(op *Op, n int)
+
+//go:noescape
+func coordinates5SetAVX512(op *Op, n int)
+
+//go:noescape
+func coordinates5AddAVX512(op *Op, n int)
+
+//go:noescape
+func expStart5AVX512(op *Op, n int)
+
+//go:noescape
+func expPower5AVX512(op *Op, n int)
+
+//go:noescape
+func expSeries5AVX512(op *Op, n int)
+
+//go:noescape
+func expSum5AVX512(op *Op, n int)
+
+//go:noescape
+func coordinates6SetAVX512(op *Op, n int)
+
+//go:noescape
+func coordinates6AddAVX512(op *Op, n int)
+
+//go:noescape
+func expStart6AVX512(op *Op, n int)
+
+//go:noescape
+func expPower6AVX512(op *Op, n int)
+
+//go:noescape
+func expSeries6AVX512(op *Op, n int)
+
+//go:noescape
+func expSum6AVX512(op *Op, n int)
+
+//go:noescape
+func coordinates7SetAVX512(op *Op, n int)
+
+//go:noescape
+func coordinates7AddAVX512(op *Op, n int)
+
+//go:noescape
+func expStart7AVX512(op *Op, n int)
+
+//go:noescape
+func expPower7AVX512(op *Op, n int)
+
+//go:noescape
+func expSeries7AVX512(op *Op, n int)
+
+//go:noescape
+func expSum7AVX512(op *Op, n int)
+
+//go:noescape
+func coordinates8SetAVX512(op *Op, n int)
+
+//go:noescape
+func coordinates8AddAVX512(op *Op, n int)
+
+//go:noescape
+func expStart8AVX512(op *Op, n int)
+
+//go:noescape
+func expPower8AVX512(op *Op, n int)
+
+//go:noescape
+func expSeries8AVX512(op *Op, n int)
+
+//go:noescape
+func expSum8AVX512(op *Op, n int)

@@ -4077,6 +4077,1093 @@ tile:
 	VZEROUPPER
 	RET
 
+// func copy8sAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·copy8sAVX2(SB), $16-16
+	// a0 = a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R10, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R11, SI
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop1:
+	VMOVUPD (SI), Y0
+	VMOVUPD Y0, (CX)
+	VMOVUPD 32(SI), Y0
+	VMOVUPD Y0, 32(CX)
+	VMOVUPD 64(SI), Y0
+	VMOVUPD Y0, 64(CX)
+	VMOVUPD 96(SI), Y0
+	VMOVUPD Y0, 96(CX)
+	VMOVUPD 128(SI), Y0
+	VMOVUPD Y0, 128(CX)
+	VMOVUPD 160(SI), Y0
+	VMOVUPD Y0, 160(CX)
+	VMOVUPD 192(SI), Y0
+	VMOVUPD Y0, 192(CX)
+	VMOVUPD 224(SI), Y0
+	VMOVUPD Y0, 224(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R9
+	JG      loop1
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func permute8sAVX2(op *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·permute8sAVX2(SB), $16-16
+	// a0 = a1 with its lanes in the order a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R14
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R12, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R13, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R14, R8
+	VMOVUPD (R8), Y0
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop2:
+	VPERMPS (SI), Y0, Y1
+	VMOVUPD Y1, (CX)
+	VPERMPS 32(SI), Y0, Y1
+	VMOVUPD Y1, 32(CX)
+	VPERMPS 64(SI), Y0, Y1
+	VMOVUPD Y1, 64(CX)
+	VPERMPS 96(SI), Y0, Y1
+	VMOVUPD Y1, 96(CX)
+	VPERMPS 128(SI), Y0, Y1
+	VMOVUPD Y1, 128(CX)
+	VPERMPS 160(SI), Y0, Y1
+	VMOVUPD Y1, 160(CX)
+	VPERMPS 192(SI), Y0, Y1
+	VMOVUPD Y1, 192(CX)
+	VPERMPS 224(SI), Y0, Y1
+	VMOVUPD Y1, 224(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R11
+	JG      loop2
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func choose8sAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·choose8sAVX2(SB), $48-16
+	// a0 = a1 where a3 > 0, else a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R15, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    24(SP), SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	MOVQ    (R11)(BX*8), R10
+	ADDQ    40(SP), R10
+	VMOVUPD (R13), Y0
+	VCMPPD  $0x11, (R10), Y0, Y0
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+	MOVQ    R8, 16(SP)
+
+loop3:
+	VMOVUPD (R8), Y1
+	VXORPD  (SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, (CX)
+	VMOVUPD 32(R8), Y1
+	VXORPD  32(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 32(CX)
+	VMOVUPD 64(R8), Y1
+	VXORPD  64(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 64(CX)
+	VMOVUPD 96(R8), Y1
+	VXORPD  96(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 96(CX)
+	VMOVUPD 128(R8), Y1
+	VXORPD  128(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 128(CX)
+	VMOVUPD 160(R8), Y1
+	VXORPD  160(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 160(CX)
+	VMOVUPD 192(R8), Y1
+	VXORPD  192(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 192(CX)
+	VMOVUPD 224(R8), Y1
+	VXORPD  224(SI), Y1, Y2
+	VANDPD  Y2, Y0, Y2
+	VXORPD  Y2, Y1, Y1
+	VMOVUPD Y1, 224(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	ADDQ    304(AX), R8
+	DECQ    R14
+	JG      loop3
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	MOVQ    16(SP), R8
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func dot8sSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·dot8sSetAVX2(SB), $16-16
+	// a0 = K0 Σ a1·a2
+	MOVQ         op+0(FP), AX
+	LEAQ         literals<>+63(SB), R11
+	ANDQ         $-64, R11
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R13
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R14
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R15
+	VBROADCASTSD 144(AX), Y0
+	XORQ         BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (R11), Y1
+	VMOVUPD Y1, Y2
+	VMOVUPD Y1, Y3
+	VMOVUPD Y1, Y4
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop5:
+	VMOVUPD     (R8), Y5
+	VFMADD231PD (SI), Y5, Y2
+	VMOVUPD     32(R8), Y5
+	VFMADD231PD 32(SI), Y5, Y3
+	VMOVUPD     64(R8), Y5
+	VFMADD231PD 64(SI), Y5, Y4
+	VMOVUPD     96(R8), Y5
+	VFMADD231PD 96(SI), Y5, Y1
+	VMOVUPD     128(R8), Y5
+	VFMADD231PD 128(SI), Y5, Y2
+	VMOVUPD     160(R8), Y5
+	VFMADD231PD 160(SI), Y5, Y3
+	VMOVUPD     192(R8), Y5
+	VFMADD231PD 192(SI), Y5, Y4
+	VMOVUPD     224(R8), Y5
+	VFMADD231PD 224(SI), Y5, Y1
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop5
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y1, Y4, Y1
+	VADDPD      Y1, Y2, Y1
+	VMULPD      Y1, Y0, Y1
+	VMOVUPD     Y1, (CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx1SetAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·combine8sx1SetAVX2(SB), $16-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R10
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R11
+	VBROADCASTSD 144(AX), Y0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R10, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R11, SI
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop1:
+	VMULPD  (SI), Y0, Y1
+	VMOVUPD Y1, (CX)
+	VMULPD  32(SI), Y0, Y1
+	VMOVUPD Y1, 32(CX)
+	VMULPD  64(SI), Y0, Y1
+	VMOVUPD Y1, 64(CX)
+	VMULPD  96(SI), Y0, Y1
+	VMOVUPD Y1, 96(CX)
+	VMULPD  128(SI), Y0, Y1
+	VMOVUPD Y1, 128(CX)
+	VMULPD  160(SI), Y0, Y1
+	VMOVUPD Y1, 160(CX)
+	VMULPD  192(SI), Y0, Y1
+	VMOVUPD Y1, 192(CX)
+	VMULPD  224(SI), Y0, Y1
+	VMOVUPD Y1, 224(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R9
+	JG      loop1
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func combine8sx2SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx2SetAVX2(SB), $24-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R12
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R13
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R14
+	VBROADCASTSD 144(AX), Y0
+	VBROADCASTSD 152(AX), Y1
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R14, R8
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+
+loop1:
+	VMULPD      (SI), Y0, Y2
+	VFMADD231PD (R8), Y1, Y2
+	VMOVUPD     Y2, (CX)
+	VMULPD      32(SI), Y0, Y2
+	VFMADD231PD 32(R8), Y1, Y2
+	VMOVUPD     Y2, 32(CX)
+	VMULPD      64(SI), Y0, Y2
+	VFMADD231PD 64(R8), Y1, Y2
+	VMOVUPD     Y2, 64(CX)
+	VMULPD      96(SI), Y0, Y2
+	VFMADD231PD 96(R8), Y1, Y2
+	VMOVUPD     Y2, 96(CX)
+	VMULPD      128(SI), Y0, Y2
+	VFMADD231PD 128(R8), Y1, Y2
+	VMOVUPD     Y2, 128(CX)
+	VMULPD      160(SI), Y0, Y2
+	VFMADD231PD 160(R8), Y1, Y2
+	VMOVUPD     Y2, 160(CX)
+	VMULPD      192(SI), Y0, Y2
+	VFMADD231PD 192(R8), Y1, Y2
+	VMOVUPD     Y2, 192(CX)
+	VMULPD      224(SI), Y0, Y2
+	VFMADD231PD 224(R8), Y1, Y2
+	VMOVUPD     Y2, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R11
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx3SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx3SetAVX2(SB), $48-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R14
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R15
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 32(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 40(SP)
+	VBROADCASTSD 144(AX), Y0
+	VBROADCASTSD 152(AX), Y1
+	VBROADCASTSD 160(AX), Y2
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 40(SP), R10
+	MOVQ 280(AX), R12
+	MOVQ R12, R13
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+
+loop1:
+	VMULPD      (SI), Y0, Y3
+	VFMADD231PD (R8), Y1, Y3
+	VFMADD231PD (R10), Y2, Y3
+	VMOVUPD     Y3, (CX)
+	VMULPD      32(SI), Y0, Y3
+	VFMADD231PD 32(R8), Y1, Y3
+	VFMADD231PD 32(R10), Y2, Y3
+	VMOVUPD     Y3, 32(CX)
+	VMULPD      64(SI), Y0, Y3
+	VFMADD231PD 64(R8), Y1, Y3
+	VFMADD231PD 64(R10), Y2, Y3
+	VMOVUPD     Y3, 64(CX)
+	VMULPD      96(SI), Y0, Y3
+	VFMADD231PD 96(R8), Y1, Y3
+	VFMADD231PD 96(R10), Y2, Y3
+	VMOVUPD     Y3, 96(CX)
+	VMULPD      128(SI), Y0, Y3
+	VFMADD231PD 128(R8), Y1, Y3
+	VFMADD231PD 128(R10), Y2, Y3
+	VMOVUPD     Y3, 128(CX)
+	VMULPD      160(SI), Y0, Y3
+	VFMADD231PD 160(R8), Y1, Y3
+	VFMADD231PD 160(R10), Y2, Y3
+	VMOVUPD     Y3, 160(CX)
+	VMULPD      192(SI), Y0, Y3
+	VFMADD231PD 192(R8), Y1, Y3
+	VFMADD231PD 192(R10), Y2, Y3
+	VMOVUPD     Y3, 192(CX)
+	VMULPD      224(SI), Y0, Y3
+	VFMADD231PD 224(R8), Y1, Y3
+	VFMADD231PD 224(R10), Y2, Y3
+	VMOVUPD     Y3, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	DECQ        R13
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx4SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx4SetAVX2(SB), $80-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, 40(SP)
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, 48(SP)
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 56(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 64(SP)
+	MOVQ         32(AX), R12
+	MOVQ         8(R12), R13
+	MOVQ         (R12), R12
+	ADDQ         80(AX), R12
+	MOVQ         R12, 72(SP)
+	VBROADCASTSD 144(AX), Y0
+	VBROADCASTSD 152(AX), Y1
+	VBROADCASTSD 160(AX), Y2
+	VBROADCASTSD 168(AX), Y3
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 64(SP), R10
+	MOVQ (R13)(BX*8), R12
+	ADDQ 72(SP), R12
+	MOVQ 280(AX), R14
+	MOVQ R14, R15
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+	MOVQ R12, 32(SP)
+
+loop1:
+	VMULPD      (SI), Y0, Y4
+	VFMADD231PD (R8), Y1, Y4
+	VFMADD231PD (R10), Y2, Y4
+	VFMADD231PD (R12), Y3, Y4
+	VMOVUPD     Y4, (CX)
+	VMULPD      32(SI), Y0, Y4
+	VFMADD231PD 32(R8), Y1, Y4
+	VFMADD231PD 32(R10), Y2, Y4
+	VFMADD231PD 32(R12), Y3, Y4
+	VMOVUPD     Y4, 32(CX)
+	VMULPD      64(SI), Y0, Y4
+	VFMADD231PD 64(R8), Y1, Y4
+	VFMADD231PD 64(R10), Y2, Y4
+	VFMADD231PD 64(R12), Y3, Y4
+	VMOVUPD     Y4, 64(CX)
+	VMULPD      96(SI), Y0, Y4
+	VFMADD231PD 96(R8), Y1, Y4
+	VFMADD231PD 96(R10), Y2, Y4
+	VFMADD231PD 96(R12), Y3, Y4
+	VMOVUPD     Y4, 96(CX)
+	VMULPD      128(SI), Y0, Y4
+	VFMADD231PD 128(R8), Y1, Y4
+	VFMADD231PD 128(R10), Y2, Y4
+	VFMADD231PD 128(R12), Y3, Y4
+	VMOVUPD     Y4, 128(CX)
+	VMULPD      160(SI), Y0, Y4
+	VFMADD231PD 160(R8), Y1, Y4
+	VFMADD231PD 160(R10), Y2, Y4
+	VFMADD231PD 160(R12), Y3, Y4
+	VMOVUPD     Y4, 160(CX)
+	VMULPD      192(SI), Y0, Y4
+	VFMADD231PD 192(R8), Y1, Y4
+	VFMADD231PD 192(R10), Y2, Y4
+	VFMADD231PD 192(R12), Y3, Y4
+	VMOVUPD     Y4, 192(CX)
+	VMULPD      224(SI), Y0, Y4
+	VFMADD231PD 224(R8), Y1, Y4
+	VFMADD231PD 224(R10), Y2, Y4
+	VFMADD231PD 224(R12), Y3, Y4
+	VMOVUPD     Y4, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	ADDQ        320(AX), R12
+	DECQ        R15
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	MOVQ        32(SP), R12
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func dot8sAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·dot8sAddAVX2(SB), $16-16
+	// a0 = K0 Σ a1·a2
+	MOVQ         op+0(FP), AX
+	LEAQ         literals<>+63(SB), R11
+	ANDQ         $-64, R11
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R13
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R14
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R15
+	VBROADCASTSD 144(AX), Y0
+	XORQ         BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (R11), Y1
+	VMOVUPD Y1, Y2
+	VMOVUPD Y1, Y3
+	VMOVUPD Y1, Y4
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop5:
+	VMOVUPD     (R8), Y5
+	VFMADD231PD (SI), Y5, Y2
+	VMOVUPD     32(R8), Y5
+	VFMADD231PD 32(SI), Y5, Y3
+	VMOVUPD     64(R8), Y5
+	VFMADD231PD 64(SI), Y5, Y4
+	VMOVUPD     96(R8), Y5
+	VFMADD231PD 96(SI), Y5, Y1
+	VMOVUPD     128(R8), Y5
+	VFMADD231PD 128(SI), Y5, Y2
+	VMOVUPD     160(R8), Y5
+	VFMADD231PD 160(SI), Y5, Y3
+	VMOVUPD     192(R8), Y5
+	VFMADD231PD 192(SI), Y5, Y4
+	VMOVUPD     224(R8), Y5
+	VFMADD231PD 224(SI), Y5, Y1
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop5
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	VADDPD      Y3, Y2, Y2
+	VADDPD      Y1, Y4, Y1
+	VADDPD      Y1, Y2, Y1
+	VFMADD213PD (CX), Y0, Y1
+	VMOVUPD     Y1, (CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx1AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx1AddAVX2(SB), $16-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R10
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R11
+	VBROADCASTSD 144(AX), Y0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R10, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R11, SI
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop1:
+	VMOVUPD     (CX), Y1
+	VFMADD231PD (SI), Y0, Y1
+	VMOVUPD     Y1, (CX)
+	VMOVUPD     32(CX), Y1
+	VFMADD231PD 32(SI), Y0, Y1
+	VMOVUPD     Y1, 32(CX)
+	VMOVUPD     64(CX), Y1
+	VFMADD231PD 64(SI), Y0, Y1
+	VMOVUPD     Y1, 64(CX)
+	VMOVUPD     96(CX), Y1
+	VFMADD231PD 96(SI), Y0, Y1
+	VMOVUPD     Y1, 96(CX)
+	VMOVUPD     128(CX), Y1
+	VFMADD231PD 128(SI), Y0, Y1
+	VMOVUPD     Y1, 128(CX)
+	VMOVUPD     160(CX), Y1
+	VFMADD231PD 160(SI), Y0, Y1
+	VMOVUPD     Y1, 160(CX)
+	VMOVUPD     192(CX), Y1
+	VFMADD231PD 192(SI), Y0, Y1
+	VMOVUPD     Y1, 192(CX)
+	VMOVUPD     224(CX), Y1
+	VFMADD231PD 224(SI), Y0, Y1
+	VMOVUPD     Y1, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	DECQ        R9
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx2AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx2AddAVX2(SB), $24-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R12
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R13
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R14
+	VBROADCASTSD 144(AX), Y0
+	VBROADCASTSD 152(AX), Y1
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R14, R8
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+
+loop1:
+	VMOVUPD     (CX), Y2
+	VFMADD231PD (SI), Y0, Y2
+	VFMADD231PD (R8), Y1, Y2
+	VMOVUPD     Y2, (CX)
+	VMOVUPD     32(CX), Y2
+	VFMADD231PD 32(SI), Y0, Y2
+	VFMADD231PD 32(R8), Y1, Y2
+	VMOVUPD     Y2, 32(CX)
+	VMOVUPD     64(CX), Y2
+	VFMADD231PD 64(SI), Y0, Y2
+	VFMADD231PD 64(R8), Y1, Y2
+	VMOVUPD     Y2, 64(CX)
+	VMOVUPD     96(CX), Y2
+	VFMADD231PD 96(SI), Y0, Y2
+	VFMADD231PD 96(R8), Y1, Y2
+	VMOVUPD     Y2, 96(CX)
+	VMOVUPD     128(CX), Y2
+	VFMADD231PD 128(SI), Y0, Y2
+	VFMADD231PD 128(R8), Y1, Y2
+	VMOVUPD     Y2, 128(CX)
+	VMOVUPD     160(CX), Y2
+	VFMADD231PD 160(SI), Y0, Y2
+	VFMADD231PD 160(R8), Y1, Y2
+	VMOVUPD     Y2, 160(CX)
+	VMOVUPD     192(CX), Y2
+	VFMADD231PD 192(SI), Y0, Y2
+	VFMADD231PD 192(R8), Y1, Y2
+	VMOVUPD     Y2, 192(CX)
+	VMOVUPD     224(CX), Y2
+	VFMADD231PD 224(SI), Y0, Y2
+	VFMADD231PD 224(R8), Y1, Y2
+	VMOVUPD     Y2, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R11
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx3AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx3AddAVX2(SB), $48-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R14
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R15
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 32(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 40(SP)
+	VBROADCASTSD 144(AX), Y0
+	VBROADCASTSD 152(AX), Y1
+	VBROADCASTSD 160(AX), Y2
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 40(SP), R10
+	MOVQ 280(AX), R12
+	MOVQ R12, R13
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+
+loop1:
+	VMOVUPD     (CX), Y3
+	VFMADD231PD (SI), Y0, Y3
+	VFMADD231PD (R8), Y1, Y3
+	VFMADD231PD (R10), Y2, Y3
+	VMOVUPD     Y3, (CX)
+	VMOVUPD     32(CX), Y3
+	VFMADD231PD 32(SI), Y0, Y3
+	VFMADD231PD 32(R8), Y1, Y3
+	VFMADD231PD 32(R10), Y2, Y3
+	VMOVUPD     Y3, 32(CX)
+	VMOVUPD     64(CX), Y3
+	VFMADD231PD 64(SI), Y0, Y3
+	VFMADD231PD 64(R8), Y1, Y3
+	VFMADD231PD 64(R10), Y2, Y3
+	VMOVUPD     Y3, 64(CX)
+	VMOVUPD     96(CX), Y3
+	VFMADD231PD 96(SI), Y0, Y3
+	VFMADD231PD 96(R8), Y1, Y3
+	VFMADD231PD 96(R10), Y2, Y3
+	VMOVUPD     Y3, 96(CX)
+	VMOVUPD     128(CX), Y3
+	VFMADD231PD 128(SI), Y0, Y3
+	VFMADD231PD 128(R8), Y1, Y3
+	VFMADD231PD 128(R10), Y2, Y3
+	VMOVUPD     Y3, 128(CX)
+	VMOVUPD     160(CX), Y3
+	VFMADD231PD 160(SI), Y0, Y3
+	VFMADD231PD 160(R8), Y1, Y3
+	VFMADD231PD 160(R10), Y2, Y3
+	VMOVUPD     Y3, 160(CX)
+	VMOVUPD     192(CX), Y3
+	VFMADD231PD 192(SI), Y0, Y3
+	VFMADD231PD 192(R8), Y1, Y3
+	VFMADD231PD 192(R10), Y2, Y3
+	VMOVUPD     Y3, 192(CX)
+	VMOVUPD     224(CX), Y3
+	VFMADD231PD 224(SI), Y0, Y3
+	VFMADD231PD 224(R8), Y1, Y3
+	VFMADD231PD 224(R10), Y2, Y3
+	VMOVUPD     Y3, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	DECQ        R13
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx4AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·combine8sx4AddAVX2(SB), $80-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, 40(SP)
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, 48(SP)
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 56(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 64(SP)
+	MOVQ         32(AX), R12
+	MOVQ         8(R12), R13
+	MOVQ         (R12), R12
+	ADDQ         80(AX), R12
+	MOVQ         R12, 72(SP)
+	VBROADCASTSD 144(AX), Y0
+	VBROADCASTSD 152(AX), Y1
+	VBROADCASTSD 160(AX), Y2
+	VBROADCASTSD 168(AX), Y3
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 64(SP), R10
+	MOVQ (R13)(BX*8), R12
+	ADDQ 72(SP), R12
+	MOVQ 280(AX), R14
+	MOVQ R14, R15
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+	MOVQ R12, 32(SP)
+
+loop1:
+	VMOVUPD     (CX), Y4
+	VFMADD231PD (SI), Y0, Y4
+	VFMADD231PD (R8), Y1, Y4
+	VFMADD231PD (R10), Y2, Y4
+	VFMADD231PD (R12), Y3, Y4
+	VMOVUPD     Y4, (CX)
+	VMOVUPD     32(CX), Y4
+	VFMADD231PD 32(SI), Y0, Y4
+	VFMADD231PD 32(R8), Y1, Y4
+	VFMADD231PD 32(R10), Y2, Y4
+	VFMADD231PD 32(R12), Y3, Y4
+	VMOVUPD     Y4, 32(CX)
+	VMOVUPD     64(CX), Y4
+	VFMADD231PD 64(SI), Y0, Y4
+	VFMADD231PD 64(R8), Y1, Y4
+	VFMADD231PD 64(R10), Y2, Y4
+	VFMADD231PD 64(R12), Y3, Y4
+	VMOVUPD     Y4, 64(CX)
+	VMOVUPD     96(CX), Y4
+	VFMADD231PD 96(SI), Y0, Y4
+	VFMADD231PD 96(R8), Y1, Y4
+	VFMADD231PD 96(R10), Y2, Y4
+	VFMADD231PD 96(R12), Y3, Y4
+	VMOVUPD     Y4, 96(CX)
+	VMOVUPD     128(CX), Y4
+	VFMADD231PD 128(SI), Y0, Y4
+	VFMADD231PD 128(R8), Y1, Y4
+	VFMADD231PD 128(R10), Y2, Y4
+	VFMADD231PD 128(R12), Y3, Y4
+	VMOVUPD     Y4, 128(CX)
+	VMOVUPD     160(CX), Y4
+	VFMADD231PD 160(SI), Y0, Y4
+	VFMADD231PD 160(R8), Y1, Y4
+	VFMADD231PD 160(R10), Y2, Y4
+	VFMADD231PD 160(R12), Y3, Y4
+	VMOVUPD     Y4, 160(CX)
+	VMOVUPD     192(CX), Y4
+	VFMADD231PD 192(SI), Y0, Y4
+	VFMADD231PD 192(R8), Y1, Y4
+	VFMADD231PD 192(R10), Y2, Y4
+	VFMADD231PD 192(R12), Y3, Y4
+	VMOVUPD     Y4, 192(CX)
+	VMOVUPD     224(CX), Y4
+	VFMADD231PD 224(SI), Y0, Y4
+	VFMADD231PD 224(R8), Y1, Y4
+	VFMADD231PD 224(R10), Y2, Y4
+	VFMADD231PD 224(R12), Y3, Y4
+	VMOVUPD     Y4, 224(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	ADDQ        320(AX), R12
+	DECQ        R15
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	MOVQ        32(SP), R12
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
 // func peakAVX2(op *byte, n int)
 // Requires: AVX, FMA3
 TEXT ·peakAVX2(SB), $0-16
@@ -5004,186 +6091,6 @@ tile:
 	VZEROUPPER
 	RET
 
-// func entry1NNSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1NNSetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1NASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1NASetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ        (DX)(BX*8), CX
-	ADDQ        R11, CX
-	MOVQ        (DI)(BX*8), SI
-	ADDQ        R12, SI
-	MOVQ        (R9)(BX*8), R8
-	ADDQ        R13, R8
-	VMOVUPD     (SI), Y0
-	VMOVUPD     (R8), Y1
-	VMULPD      Y1, Y0, Y2
-	VMOVUPD     32(R8), Y3
-	VMULPD      Y3, Y0, Y0
-	VMOVUPD     32(SI), Y4
-	VFMADD231PD Y3, Y4, Y2
-	VFMSUB231PD Y1, Y4, Y0
-	VMOVUPD     Y2, (CX)
-	VMOVUPD     Y0, 32(CX)
-	INCQ        BX
-	CMPQ        BX, n+8(FP)
-	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry1ANSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1ANSetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1AASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1AASetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMSUB231PD Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
 // func mix2SetAVX2(op *byte, n int)
 // Requires: AVX, FMA3
 TEXT ·mix2SetAVX2(SB), $0-16
@@ -5228,234 +6135,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry2NNSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2NNSetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFMADD231PD  Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2NASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2NASetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ        (DX)(BX*8), CX
-	ADDQ        R13, CX
-	MOVQ        (DI)(BX*8), SI
-	ADDQ        R14, SI
-	MOVQ        (R10)(BX*8), R9
-	ADDQ        R15, R9
-	VMOVUPD     (SI), Y0
-	VMOVUPD     (R9), Y1
-	VMULPD      Y1, Y0, Y2
-	VMOVUPD     32(R9), Y3
-	VMULPD      Y3, Y0, Y0
-	VMOVUPD     32(SI), Y4
-	VFMADD231PD Y3, Y4, Y2
-	VFMSUB231PD Y1, Y4, Y0
-	VMOVUPD     (SI)(R8*1), Y1
-	VMOVUPD     (R9)(R11*1), Y3
-	VMULPD      Y3, Y1, Y4
-	VMOVUPD     32(R9)(R11*1), Y5
-	VMULPD      Y5, Y1, Y1
-	VMOVUPD     32(SI)(R8*1), Y6
-	VFMADD231PD Y5, Y6, Y4
-	VFMSUB231PD Y3, Y6, Y1
-	VADDPD      Y4, Y2, Y2
-	VADDPD      Y1, Y0, Y0
-	VMOVUPD     Y2, (CX)
-	VMOVUPD     Y0, 32(CX)
-	INCQ        BX
-	CMPQ        BX, n+8(FP)
-	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry2ANSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2ANSetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFNMADD231PD Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2AASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2AASetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMSUB231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFNMSUB231PD Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -5514,266 +6193,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry3NNSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3NNSetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFMADD231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3NASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3NASetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFMSUB231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFMSUB231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3ANSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3ANSetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFNMADD231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3AASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3AASetAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMSUB231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFNMSUB231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -5846,306 +6265,6 @@ tile:
 	VZEROUPPER
 	RET
 
-// func entry4NNSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4NNSetAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFMADD231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFMADD231PD  Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFNMADD231PD Y6, Y3, Y4
-	VFMADD231PD  Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4NASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4NASetAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFMSUB231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFMSUB231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFNMADD231PD Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFMADD231PD  Y6, Y3, Y4
-	VFMADD231PD  Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4ANSetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4ANSetAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFNMADD231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFMADD231PD  Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFMADD231PD  Y6, Y3, Y4
-	VFNMADD231PD Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4AASetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4AASetAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VMULPD       Y3, Y0, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMSUB231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFNMSUB231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFNMADD231PD Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFNMADD231PD Y6, Y3, Y4
-	VFNMADD231PD Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
 // func mix1AddAVX2(op *byte, n int)
 // Requires: AVX, FMA3
 TEXT ·mix1AddAVX2(SB), $0-16
@@ -6179,190 +6298,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry1NNAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1NNAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1NAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1NAAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1ANAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1ANAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1AAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry1AAAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R8), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R8), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -6410,238 +6345,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry2NNAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2NNAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFMADD231PD  Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2NAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2NAAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFMSUB231PD  Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2ANAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2ANAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFNMADD231PD Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2AAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry2AAAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFNMSUB231PD Y3, Y6, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -6700,270 +6403,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry3NNAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3NNAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFMADD231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3NAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3NAAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFMSUB231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3ANAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3ANAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFNMADD231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3AAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry3AAAddAVX2(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R9)(R11*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R9)(R11*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFNMSUB231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R9)(R11*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R9)(R11*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -7033,310 +6472,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry4NNAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4NNAddAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFMADD231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFMADD231PD  Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFNMADD231PD Y6, Y3, Y4
-	VFMADD231PD  Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4NAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4NAAddAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFMADD231PD  Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFMSUB231PD  Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFMADD231PD  Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFNMADD231PD Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFMADD231PD  Y6, Y3, Y4
-	VFMADD231PD  Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4ANAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4ANAddAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VFMADD213PD  32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFMADD231PD  Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFMADD231PD  Y5, Y6, Y4
-	VFNMADD231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFMADD231PD  Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFMADD231PD  Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFMADD231PD  Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFMADD231PD  Y6, Y3, Y4
-	VFNMADD231PD Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4AAAddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·entry4AAAddAVX2(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R10), Y1
-	VMOVUPD      (CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R10), Y3
-	VFNMADD213PD 32(CX), Y3, Y0
-	VMOVUPD      32(SI), Y4
-	VFNMADD231PD Y3, Y4, Y2
-	VFNMADD231PD Y1, Y4, Y0
-	VMOVUPD      (SI)(R8*1), Y1
-	VMOVUPD      (R10)(R12*1), Y3
-	VMULPD       Y3, Y1, Y4
-	VMOVUPD      32(R10)(R12*1), Y5
-	VMULPD       Y5, Y1, Y1
-	VMOVUPD      32(SI)(R8*1), Y6
-	VFNMADD231PD Y5, Y6, Y4
-	VFNMSUB231PD Y3, Y6, Y1
-	VMOVUPD      (SI)(R8*2), Y3
-	VMOVUPD      (R10)(R12*2), Y5
-	VFMADD231PD  Y5, Y3, Y2
-	VMOVUPD      32(R10)(R12*2), Y6
-	VFNMADD231PD Y6, Y3, Y0
-	VMOVUPD      32(SI)(R8*2), Y3
-	VFNMADD231PD Y6, Y3, Y2
-	VFNMADD231PD Y5, Y3, Y0
-	VMOVUPD      (SI)(R9*1), Y3
-	VMOVUPD      (R10)(R13*1), Y5
-	VFMADD231PD  Y5, Y3, Y4
-	VMOVUPD      32(R10)(R13*1), Y6
-	VFNMADD231PD Y6, Y3, Y1
-	VMOVUPD      32(SI)(R9*1), Y3
-	VFNMADD231PD Y6, Y3, Y4
-	VFNMADD231PD Y5, Y3, Y1
-	VADDPD       Y4, Y2, Y2
-	VADDPD       Y1, Y0, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y0, 32(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -18462,9 +17597,9 @@ tile:
 	VZEROUPPER
 	RET
 
-// func subgroup1SetAVX2(op *byte, n int)
+// func subgroup3AVX2(op *byte, n int)
 // Requires: AVX, FMA3
-TEXT ·subgroup1SetAVX2(SB), $0-16
+TEXT ·subgroup3AVX2(SB), $0-16
 	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
 	MOVQ op+0(FP), AX
 	MOVQ 104(AX), R8
@@ -18507,594 +17642,6 @@ tile:
 	VMULPD       Y8, Y0, Y0
 	VFMADD231PD  Y8, Y5, Y7
 	VFMSUB231PD  Y6, Y5, Y0
-	VMOVUPD      (SI)(R8*1), Y5
-	VMULPD       Y6, Y5, Y9
-	VMULPD       Y8, Y5, Y10
-	VMOVUPD      32(SI)(R8*1), Y11
-	VFMADD231PD  Y8, Y11, Y9
-	VFNMADD231PD Y6, Y11, Y10
-	VMULPD       Y1, Y5, Y6
-	VMULPD       Y3, Y5, Y5
-	VFNMSUB231PD Y3, Y11, Y6
-	VFMSUB231PD  Y1, Y11, Y5
-	VADDPD       Y9, Y2, Y1
-	VADDPD       Y10, Y4, Y2
-	VADDPD       Y6, Y7, Y3
-	VADDPD       Y5, Y0, Y0
-	VMOVUPD      Y1, 128(CX)
-	VMOVUPD      Y2, 160(CX)
-	VMOVUPD      Y3, 192(CX)
-	VMOVUPD      Y0, 224(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup1AddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·subgroup1AddAVX2(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      128(CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMOVUPD      160(CX), Y4
-	VFNMADD231PD Y3, Y0, Y4
-	VMOVUPD      32(SI), Y5
-	VFMADD231PD  Y3, Y5, Y2
-	VFMADD231PD  Y1, Y5, Y4
-	VMOVUPD      (R9)(R11*1), Y6
-	VMOVUPD      192(CX), Y7
-	VFMADD231PD  Y6, Y0, Y7
-	VMOVUPD      32(R9)(R11*1), Y8
-	VFNMADD213PD 224(CX), Y8, Y0
-	VFMADD231PD  Y8, Y5, Y7
-	VFMADD231PD  Y6, Y5, Y0
-	VMOVUPD      (SI)(R8*1), Y5
-	VMULPD       Y6, Y5, Y9
-	VMULPD       Y8, Y5, Y10
-	VMOVUPD      32(SI)(R8*1), Y11
-	VFMADD231PD  Y8, Y11, Y9
-	VFNMADD231PD Y6, Y11, Y10
-	VMULPD       Y1, Y5, Y6
-	VMULPD       Y3, Y5, Y5
-	VFNMSUB231PD Y3, Y11, Y6
-	VFMSUB231PD  Y1, Y11, Y5
-	VADDPD       Y9, Y2, Y1
-	VADDPD       Y10, Y4, Y2
-	VADDPD       Y6, Y7, Y3
-	VADDPD       Y5, Y0, Y0
-	VMOVUPD      Y1, 128(CX)
-	VMOVUPD      Y2, 160(CX)
-	VMOVUPD      Y3, 192(CX)
-	VMOVUPD      Y0, 224(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func rotate1AVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·rotate1AVX2(SB), $0-16
-	// multiplies two rows of a0 by the change in a1
-	MOVQ op+0(FP), AX
-	MOVQ 96(AX), SI
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R10
-	MOVQ 8(AX), DI
-	MOVQ 8(DI), R8
-	MOVQ (DI), DI
-	ADDQ 56(AX), DI
-	MOVQ DI, R11
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R10, CX
-	MOVQ         (R8)(BX*8), DI
-	ADDQ         R11, DI
-	VMOVUPD      128(DI), Y0
-	VMOVUPD      (CX), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(CX), Y3
-	VMULPD       Y3, Y0, Y4
-	VMOVUPD      160(DI), Y5
-	VFNMADD231PD Y3, Y5, Y2
-	VFMADD231PD  Y1, Y5, Y4
-	VMOVUPD      192(DI), Y6
-	VMOVUPD      (CX)(SI*1), Y7
-	VFMADD231PD  Y7, Y6, Y2
-	VMOVUPD      32(CX)(SI*1), Y8
-	VFMADD231PD  Y8, Y6, Y4
-	VMOVUPD      224(DI), Y9
-	VFNMADD231PD Y8, Y9, Y2
-	VFMADD231PD  Y7, Y9, Y4
-	VMULPD       Y7, Y0, Y10
-	VMULPD       Y8, Y0, Y0
-	VFMADD231PD  Y8, Y5, Y10
-	VFNMADD231PD Y7, Y5, Y0
-	VFNMADD231PD Y1, Y6, Y10
-	VFNMADD231PD Y3, Y6, Y0
-	VFNMADD231PD Y3, Y9, Y10
-	VFMADD231PD  Y1, Y9, Y0
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y4, 32(CX)
-	VMOVUPD      Y10, (CX)(SI*1)
-	VMOVUPD      Y0, 32(CX)(SI*1)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup2SetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·subgroup2SetAVX2(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y4
-	VMOVUPD      32(SI), Y5
-	VFMADD231PD  Y3, Y5, Y2
-	VFMSUB231PD  Y1, Y5, Y4
-	VMOVUPD      (R9)(R11*1), Y6
-	VMULPD       Y6, Y0, Y7
-	VMOVUPD      32(R9)(R11*1), Y8
-	VMULPD       Y8, Y0, Y0
-	VFMADD231PD  Y8, Y5, Y7
-	VFMSUB231PD  Y6, Y5, Y0
-	VMOVUPD      (SI)(R8*1), Y5
-	VMULPD       Y6, Y5, Y9
-	VMULPD       Y8, Y5, Y10
-	VMOVUPD      32(SI)(R8*1), Y11
-	VFMADD231PD  Y8, Y11, Y9
-	VFNMADD231PD Y6, Y11, Y10
-	VMULPD       Y1, Y5, Y6
-	VMULPD       Y3, Y5, Y5
-	VFNMSUB231PD Y3, Y11, Y6
-	VFMSUB231PD  Y1, Y11, Y5
-	VMOVUPD      64(SI), Y1
-	VMOVUPD      64(R9), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMOVUPD      96(R9), Y8
-	VFNMADD231PD Y8, Y1, Y4
-	VMOVUPD      96(SI), Y11
-	VFMADD231PD  Y8, Y11, Y2
-	VFMADD231PD  Y3, Y11, Y4
-	VMOVUPD      64(R9)(R11*1), Y12
-	VFMADD231PD  Y12, Y1, Y7
-	VMOVUPD      96(R9)(R11*1), Y13
-	VFNMADD231PD Y13, Y1, Y0
-	VFMADD231PD  Y13, Y11, Y7
-	VFMADD231PD  Y12, Y11, Y0
-	VMOVUPD      64(SI)(R8*1), Y1
-	VFMADD231PD  Y12, Y1, Y9
-	VFMADD231PD  Y13, Y1, Y10
-	VMOVUPD      96(SI)(R8*1), Y11
-	VFMADD231PD  Y13, Y11, Y9
-	VFNMADD231PD Y12, Y11, Y10
-	VFNMADD231PD Y3, Y1, Y6
-	VFNMADD231PD Y8, Y1, Y5
-	VFNMADD231PD Y8, Y11, Y6
-	VFMADD231PD  Y3, Y11, Y5
-	VADDPD       Y9, Y2, Y1
-	VADDPD       Y10, Y4, Y2
-	VADDPD       Y6, Y7, Y3
-	VADDPD       Y5, Y0, Y0
-	VMOVUPD      Y1, 128(CX)
-	VMOVUPD      Y2, 160(CX)
-	VMOVUPD      Y3, 192(CX)
-	VMOVUPD      Y0, 224(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup2AddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·subgroup2AddAVX2(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      128(CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMOVUPD      160(CX), Y4
-	VFNMADD231PD Y3, Y0, Y4
-	VMOVUPD      32(SI), Y5
-	VFMADD231PD  Y3, Y5, Y2
-	VFMADD231PD  Y1, Y5, Y4
-	VMOVUPD      (R9)(R11*1), Y6
-	VMOVUPD      192(CX), Y7
-	VFMADD231PD  Y6, Y0, Y7
-	VMOVUPD      32(R9)(R11*1), Y8
-	VFNMADD213PD 224(CX), Y8, Y0
-	VFMADD231PD  Y8, Y5, Y7
-	VFMADD231PD  Y6, Y5, Y0
-	VMOVUPD      (SI)(R8*1), Y5
-	VMULPD       Y6, Y5, Y9
-	VMULPD       Y8, Y5, Y10
-	VMOVUPD      32(SI)(R8*1), Y11
-	VFMADD231PD  Y8, Y11, Y9
-	VFNMADD231PD Y6, Y11, Y10
-	VMULPD       Y1, Y5, Y6
-	VMULPD       Y3, Y5, Y5
-	VFNMSUB231PD Y3, Y11, Y6
-	VFMSUB231PD  Y1, Y11, Y5
-	VMOVUPD      64(SI), Y1
-	VMOVUPD      64(R9), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMOVUPD      96(R9), Y8
-	VFNMADD231PD Y8, Y1, Y4
-	VMOVUPD      96(SI), Y11
-	VFMADD231PD  Y8, Y11, Y2
-	VFMADD231PD  Y3, Y11, Y4
-	VMOVUPD      64(R9)(R11*1), Y12
-	VFMADD231PD  Y12, Y1, Y7
-	VMOVUPD      96(R9)(R11*1), Y13
-	VFNMADD231PD Y13, Y1, Y0
-	VFMADD231PD  Y13, Y11, Y7
-	VFMADD231PD  Y12, Y11, Y0
-	VMOVUPD      64(SI)(R8*1), Y1
-	VFMADD231PD  Y12, Y1, Y9
-	VFMADD231PD  Y13, Y1, Y10
-	VMOVUPD      96(SI)(R8*1), Y11
-	VFMADD231PD  Y13, Y11, Y9
-	VFNMADD231PD Y12, Y11, Y10
-	VFNMADD231PD Y3, Y1, Y6
-	VFNMADD231PD Y8, Y1, Y5
-	VFNMADD231PD Y8, Y11, Y6
-	VFMADD231PD  Y3, Y11, Y5
-	VADDPD       Y9, Y2, Y1
-	VADDPD       Y10, Y4, Y2
-	VADDPD       Y6, Y7, Y3
-	VADDPD       Y5, Y0, Y0
-	VMOVUPD      Y1, 128(CX)
-	VMOVUPD      Y2, 160(CX)
-	VMOVUPD      Y3, 192(CX)
-	VMOVUPD      Y0, 224(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func rotate2AVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·rotate2AVX2(SB), $0-16
-	// multiplies two rows of a0 by the change in a1
-	MOVQ op+0(FP), AX
-	MOVQ 96(AX), SI
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R10
-	MOVQ 8(AX), DI
-	MOVQ 8(DI), R8
-	MOVQ (DI), DI
-	ADDQ 56(AX), DI
-	MOVQ DI, R11
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R10, CX
-	MOVQ         (R8)(BX*8), DI
-	ADDQ         R11, DI
-	VMOVUPD      128(DI), Y0
-	VMOVUPD      (CX), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(CX), Y3
-	VMULPD       Y3, Y0, Y4
-	VMOVUPD      160(DI), Y5
-	VFNMADD231PD Y3, Y5, Y2
-	VFMADD231PD  Y1, Y5, Y4
-	VMOVUPD      192(DI), Y6
-	VMOVUPD      (CX)(SI*1), Y7
-	VFMADD231PD  Y7, Y6, Y2
-	VMOVUPD      32(CX)(SI*1), Y8
-	VFMADD231PD  Y8, Y6, Y4
-	VMOVUPD      224(DI), Y9
-	VFNMADD231PD Y8, Y9, Y2
-	VFMADD231PD  Y7, Y9, Y4
-	VMULPD       Y7, Y0, Y10
-	VMULPD       Y8, Y0, Y11
-	VFMADD231PD  Y8, Y5, Y10
-	VFNMADD231PD Y7, Y5, Y11
-	VFNMADD231PD Y1, Y6, Y10
-	VFNMADD231PD Y3, Y6, Y11
-	VFNMADD231PD Y3, Y9, Y10
-	VFMADD231PD  Y1, Y9, Y11
-	VMOVUPD      Y2, (CX)
-	VMOVUPD      Y4, 32(CX)
-	VMOVUPD      Y10, (CX)(SI*1)
-	VMOVUPD      Y11, 32(CX)(SI*1)
-	VMOVUPD      64(CX), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      96(CX), Y3
-	VMULPD       Y3, Y0, Y4
-	VFNMADD231PD Y3, Y5, Y2
-	VFMADD231PD  Y1, Y5, Y4
-	VMOVUPD      64(CX)(SI*1), Y7
-	VFMADD231PD  Y7, Y6, Y2
-	VMOVUPD      96(CX)(SI*1), Y8
-	VFMADD231PD  Y8, Y6, Y4
-	VFNMADD231PD Y8, Y9, Y2
-	VFMADD231PD  Y7, Y9, Y4
-	VMULPD       Y7, Y0, Y10
-	VMULPD       Y8, Y0, Y0
-	VFMADD231PD  Y8, Y5, Y10
-	VFNMADD231PD Y7, Y5, Y0
-	VFNMADD231PD Y1, Y6, Y10
-	VFNMADD231PD Y3, Y6, Y0
-	VFNMADD231PD Y3, Y9, Y10
-	VFMADD231PD  Y1, Y9, Y0
-	VMOVUPD      Y2, 64(CX)
-	VMOVUPD      Y4, 96(CX)
-	VMOVUPD      Y10, 64(CX)(SI*1)
-	VMOVUPD      Y0, 96(CX)(SI*1)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup3SetAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·subgroup3SetAVX2(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMULPD       Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMULPD       Y3, Y0, Y4
-	VMOVUPD      32(SI), Y5
-	VFMADD231PD  Y3, Y5, Y2
-	VFMSUB231PD  Y1, Y5, Y4
-	VMOVUPD      (R9)(R11*1), Y6
-	VMULPD       Y6, Y0, Y7
-	VMOVUPD      32(R9)(R11*1), Y8
-	VMULPD       Y8, Y0, Y0
-	VFMADD231PD  Y8, Y5, Y7
-	VFMSUB231PD  Y6, Y5, Y0
-	VMOVUPD      (SI)(R8*1), Y5
-	VMULPD       Y6, Y5, Y9
-	VMULPD       Y8, Y5, Y10
-	VMOVUPD      32(SI)(R8*1), Y11
-	VFMADD231PD  Y8, Y11, Y9
-	VFNMADD231PD Y6, Y11, Y10
-	VMULPD       Y1, Y5, Y6
-	VMULPD       Y3, Y5, Y5
-	VFNMSUB231PD Y3, Y11, Y6
-	VFMSUB231PD  Y1, Y11, Y5
-	VMOVUPD      64(SI), Y1
-	VMOVUPD      64(R9), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMOVUPD      96(R9), Y8
-	VFNMADD231PD Y8, Y1, Y4
-	VMOVUPD      96(SI), Y11
-	VFMADD231PD  Y8, Y11, Y2
-	VFMADD231PD  Y3, Y11, Y4
-	VMOVUPD      64(R9)(R11*1), Y12
-	VFMADD231PD  Y12, Y1, Y7
-	VMOVUPD      96(R9)(R11*1), Y13
-	VFNMADD231PD Y13, Y1, Y0
-	VFMADD231PD  Y13, Y11, Y7
-	VFMADD231PD  Y12, Y11, Y0
-	VMOVUPD      64(SI)(R8*1), Y1
-	VFMADD231PD  Y12, Y1, Y9
-	VFMADD231PD  Y13, Y1, Y10
-	VMOVUPD      96(SI)(R8*1), Y11
-	VFMADD231PD  Y13, Y11, Y9
-	VFNMADD231PD Y12, Y11, Y10
-	VFNMADD231PD Y3, Y1, Y6
-	VFNMADD231PD Y8, Y1, Y5
-	VFNMADD231PD Y8, Y11, Y6
-	VFMADD231PD  Y3, Y11, Y5
-	VMOVUPD      128(SI), Y1
-	VMOVUPD      128(R9), Y3
-	VFMADD231PD  Y3, Y1, Y2
-	VMOVUPD      160(R9), Y8
-	VFNMADD231PD Y8, Y1, Y4
-	VMOVUPD      160(SI), Y11
-	VFMADD231PD  Y8, Y11, Y2
-	VFMADD231PD  Y3, Y11, Y4
-	VMOVUPD      128(R9)(R11*1), Y12
-	VFMADD231PD  Y12, Y1, Y7
-	VMOVUPD      160(R9)(R11*1), Y13
-	VFNMADD231PD Y13, Y1, Y0
-	VFMADD231PD  Y13, Y11, Y7
-	VFMADD231PD  Y12, Y11, Y0
-	VMOVUPD      128(SI)(R8*1), Y1
-	VFMADD231PD  Y12, Y1, Y9
-	VFMADD231PD  Y13, Y1, Y10
-	VMOVUPD      160(SI)(R8*1), Y11
-	VFMADD231PD  Y13, Y11, Y9
-	VFNMADD231PD Y12, Y11, Y10
-	VFNMADD231PD Y3, Y1, Y6
-	VFNMADD231PD Y8, Y1, Y5
-	VFNMADD231PD Y8, Y11, Y6
-	VFMADD231PD  Y3, Y11, Y5
-	VADDPD       Y9, Y2, Y1
-	VADDPD       Y10, Y4, Y2
-	VADDPD       Y6, Y7, Y3
-	VADDPD       Y5, Y0, Y0
-	VMOVUPD      Y1, 128(CX)
-	VMOVUPD      Y2, 160(CX)
-	VMOVUPD      Y3, 192(CX)
-	VMOVUPD      Y0, 224(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup3AddAVX2(op *byte, n int)
-// Requires: AVX, FMA3
-TEXT ·subgroup3AddAVX2(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Y0
-	VMOVUPD      (R9), Y1
-	VMOVUPD      128(CX), Y2
-	VFMADD231PD  Y1, Y0, Y2
-	VMOVUPD      32(R9), Y3
-	VMOVUPD      160(CX), Y4
-	VFNMADD231PD Y3, Y0, Y4
-	VMOVUPD      32(SI), Y5
-	VFMADD231PD  Y3, Y5, Y2
-	VFMADD231PD  Y1, Y5, Y4
-	VMOVUPD      (R9)(R11*1), Y6
-	VMOVUPD      192(CX), Y7
-	VFMADD231PD  Y6, Y0, Y7
-	VMOVUPD      32(R9)(R11*1), Y8
-	VFNMADD213PD 224(CX), Y8, Y0
-	VFMADD231PD  Y8, Y5, Y7
-	VFMADD231PD  Y6, Y5, Y0
 	VMOVUPD      (SI)(R8*1), Y5
 	VMULPD       Y6, Y5, Y9
 	VMULPD       Y8, Y5, Y10
@@ -19266,6 +17813,163 @@ tile:
 	VMOVUPD      Y4, 160(CX)
 	VMOVUPD      Y10, 128(CX)(SI*1)
 	VMOVUPD      Y0, 160(CX)(SI*1)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func subgroupRowsAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·subgroupRowsAVX2(SB), $32-16
+	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
+	MOVQ op+0(FP), AX
+	MOVQ 104(AX), R8
+	MOVQ 112(AX), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 16(SP)
+	MOVQ 16(AX), R9
+	MOVQ 8(R9), R10
+	MOVQ (R9), R9
+	ADDQ 64(AX), R9
+	MOVQ R9, 24(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R15, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    16(SP), SI
+	MOVQ    (R10)(BX*8), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (R13), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R9, 8(SP)
+
+loop9:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R9), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPD      32(R9), Y10
+	VFNMADD231PD Y10, Y8, Y2
+	VMOVUPD      32(SI), Y11
+	VFMADD231PD  Y10, Y11, Y1
+	VFMADD231PD  Y9, Y11, Y2
+	VMOVUPD      (R9)(R11*1), Y12
+	VFMADD231PD  Y12, Y8, Y3
+	VMOVUPD      32(R9)(R11*1), Y13
+	VFNMADD231PD Y13, Y8, Y4
+	VFMADD231PD  Y13, Y11, Y3
+	VFMADD231PD  Y12, Y11, Y4
+	VMOVUPD      (SI)(R8*1), Y8
+	VFMADD231PD  Y12, Y8, Y5
+	VFMADD231PD  Y13, Y8, Y6
+	VMOVUPD      32(SI)(R8*1), Y11
+	VFMADD231PD  Y13, Y11, Y5
+	VFNMADD231PD Y12, Y11, Y6
+	VFNMADD231PD Y9, Y8, Y7
+	VFNMADD231PD Y10, Y8, Y0
+	VFNMADD231PD Y10, Y11, Y7
+	VFMADD231PD  Y9, Y11, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R9
+	DECQ         R14
+	JG           loop9
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R9
+	VADDPD       Y5, Y1, Y1
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y7, Y3, Y3
+	VADDPD       Y0, Y4, Y0
+	VMOVUPD      Y1, 128(CX)
+	VMOVUPD      Y2, 160(CX)
+	VMOVUPD      Y3, 192(CX)
+	VMOVUPD      Y0, 224(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func rotateRowsAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·rotateRowsAVX2(SB), $8-16
+	// multiplies two rows of a0 by the change in a1
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), SI
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), DI
+	MOVQ 8(DI), R8
+	MOVQ (DI), DI
+	ADDQ 56(AX), DI
+	MOVQ DI, R12
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R11, CX
+	MOVQ    (R8)(BX*8), DI
+	ADDQ    R12, DI
+	VMOVUPD 128(DI), Y0
+	VMOVUPD 160(DI), Y1
+	VMOVUPD 192(DI), Y2
+	VMOVUPD 224(DI), Y3
+	MOVQ    280(AX), R9
+	MOVQ    R9, R10
+	MOVQ    CX, (SP)
+
+loop5:
+	VMOVUPD      (CX), Y4
+	VMULPD       Y4, Y0, Y5
+	VMOVUPD      32(CX), Y6
+	VMULPD       Y6, Y0, Y7
+	VFNMADD231PD Y6, Y1, Y5
+	VFMADD231PD  Y4, Y1, Y7
+	VMOVUPD      (CX)(SI*1), Y8
+	VFMADD231PD  Y8, Y2, Y5
+	VMOVUPD      32(CX)(SI*1), Y9
+	VFMADD231PD  Y9, Y2, Y7
+	VFNMADD231PD Y9, Y3, Y5
+	VFMADD231PD  Y8, Y3, Y7
+	VMULPD       Y8, Y0, Y10
+	VMULPD       Y9, Y0, Y11
+	VFMADD231PD  Y9, Y1, Y10
+	VFNMADD231PD Y8, Y1, Y11
+	VFNMADD231PD Y4, Y2, Y10
+	VFNMADD231PD Y6, Y2, Y11
+	VFNMADD231PD Y6, Y3, Y10
+	VFMADD231PD  Y4, Y3, Y11
+	VMOVUPD      Y5, (CX)
+	VMOVUPD      Y7, 32(CX)
+	VMOVUPD      Y10, (CX)(SI*1)
+	VMOVUPD      Y11, 32(CX)(SI*1)
+	ADDQ         288(AX), CX
+	DECQ         R10
+	JG           loop5
+	MOVQ         (SP), CX
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
 	JL           tile
@@ -19879,6 +18583,19391 @@ tile:
 	VZEROUPPER
 	RET
 
+// func mulColumns2NNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2NNSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(R8), Y6
+	VFMADD231PD  Y6, Y4, Y2
+	VMOVUPD      32(SI), Y7
+	VFNMADD231PD Y6, Y7, Y1
+	VFMADD231PD  Y5, Y7, Y2
+	VMOVUPD      64(R8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	VMOVUPD      96(R8), Y6
+	VFMADD231PD  Y6, Y4, Y0
+	VFNMADD231PD Y6, Y7, Y3
+	VFMADD231PD  Y5, Y7, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y0, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3NNSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      32(R8), Y8
+	VFMADD231PD  Y8, Y6, Y2
+	VMOVUPD      32(SI), Y9
+	VFNMADD231PD Y8, Y9, Y1
+	VFMADD231PD  Y7, Y9, Y2
+	VMOVUPD      64(R8), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VMOVUPD      96(R8), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFNMADD231PD Y8, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y4
+	VMOVUPD      128(R8), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	VMOVUPD      160(R8), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFNMADD231PD Y8, Y9, Y5
+	VFMADD231PD  Y7, Y9, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y0, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4NNSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPD      32(R8), Y10
+	VFMADD231PD  Y10, Y8, Y2
+	VMOVUPD      32(SI), Y11
+	VFNMADD231PD Y10, Y11, Y1
+	VFMADD231PD  Y9, Y11, Y2
+	VMOVUPD      64(R8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPD      96(R8), Y10
+	VFMADD231PD  Y10, Y8, Y4
+	VFNMADD231PD Y10, Y11, Y3
+	VFMADD231PD  Y9, Y11, Y4
+	VMOVUPD      128(R8), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPD      160(R8), Y10
+	VFMADD231PD  Y10, Y8, Y6
+	VFNMADD231PD Y10, Y11, Y5
+	VFMADD231PD  Y9, Y11, Y6
+	VMOVUPD      192(R8), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y10, Y8, Y0
+	VFNMADD231PD Y10, Y11, Y7
+	VFMADD231PD  Y9, Y11, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y0, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5NNSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVUPD      32(R8), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VMOVUPD      32(SI), Y13
+	VFNMADD231PD Y12, Y13, Y1
+	VFMADD231PD  Y11, Y13, Y2
+	VMOVUPD      64(R8), Y11
+	VFMADD231PD  Y11, Y10, Y3
+	VMOVUPD      96(R8), Y12
+	VFMADD231PD  Y12, Y10, Y4
+	VFNMADD231PD Y12, Y13, Y3
+	VFMADD231PD  Y11, Y13, Y4
+	VMOVUPD      128(R8), Y11
+	VFMADD231PD  Y11, Y10, Y5
+	VMOVUPD      160(R8), Y12
+	VFMADD231PD  Y12, Y10, Y6
+	VFNMADD231PD Y12, Y13, Y5
+	VFMADD231PD  Y11, Y13, Y6
+	VMOVUPD      192(R8), Y11
+	VFMADD231PD  Y11, Y10, Y7
+	VMOVUPD      224(R8), Y12
+	VFMADD231PD  Y12, Y10, Y8
+	VFNMADD231PD Y12, Y13, Y7
+	VFMADD231PD  Y11, Y13, Y8
+	VMOVUPD      256(R8), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y12, Y10, Y0
+	VFNMADD231PD Y12, Y13, Y9
+	VFMADD231PD  Y11, Y13, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y0, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6NNSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	VMOVUPD Y0, Y10
+	VMOVUPD Y0, Y11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      32(R8), Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMOVUPD      32(SI), Y15
+	VFNMADD231PD Y14, Y15, Y1
+	VFMADD231PD  Y13, Y15, Y2
+	VMOVUPD      64(R8), Y13
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      96(R8), Y14
+	VFMADD231PD  Y14, Y12, Y4
+	VFNMADD231PD Y14, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VMOVUPD      128(R8), Y13
+	VFMADD231PD  Y13, Y12, Y5
+	VMOVUPD      160(R8), Y14
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y14, Y15, Y5
+	VFMADD231PD  Y13, Y15, Y6
+	VMOVUPD      192(R8), Y13
+	VFMADD231PD  Y13, Y12, Y7
+	VMOVUPD      224(R8), Y14
+	VFMADD231PD  Y14, Y12, Y8
+	VFNMADD231PD Y14, Y15, Y7
+	VFMADD231PD  Y13, Y15, Y8
+	VMOVUPD      256(R8), Y13
+	VFMADD231PD  Y13, Y12, Y9
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y14, Y12, Y10
+	VFNMADD231PD Y14, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VMOVUPD      320(R8), Y13
+	VFMADD231PD  Y13, Y12, Y11
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VFNMADD231PD Y14, Y15, Y11
+	VFMADD231PD  Y13, Y15, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y10, 288(CX)
+	VMOVUPD      Y11, 320(CX)
+	VMOVUPD      Y0, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesNNSetAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VFNMADD231PD Y4, Y1, Y3
+	VFMADD231PD  Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2NASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2NASetAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y6, Y4, Y2
+	VMOVUPD      32(SI), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VFMADD231PD  Y5, Y7, Y2
+	VMOVUPD      (R8)(R10*1), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	VMOVUPD      32(R8)(R10*1), Y6
+	VFNMADD231PD Y6, Y4, Y0
+	VFMADD231PD  Y6, Y7, Y3
+	VFMADD231PD  Y5, Y7, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y0, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3NASetAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD Y8, Y6, Y2
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y8, Y9, Y1
+	VFMADD231PD  Y7, Y9, Y2
+	VMOVUPD      (R8)(R10*1), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VMOVUPD      32(R8)(R10*1), Y8
+	VFNMADD231PD Y8, Y6, Y4
+	VFMADD231PD  Y8, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y4
+	VMOVUPD      (R8)(R10*2), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	VMOVUPD      32(R8)(R10*2), Y8
+	VFNMADD231PD Y8, Y6, Y0
+	VFMADD231PD  Y8, Y9, Y5
+	VFMADD231PD  Y7, Y9, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y0, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4NASetAVX2(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPD      32(R8), Y10
+	VFNMADD231PD Y10, Y8, Y2
+	VMOVUPD      32(SI), Y11
+	VFMADD231PD  Y10, Y11, Y1
+	VFMADD231PD  Y9, Y11, Y2
+	VMOVUPD      (R8)(R10*1), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPD      32(R8)(R10*1), Y10
+	VFNMADD231PD Y10, Y8, Y4
+	VFMADD231PD  Y10, Y11, Y3
+	VFMADD231PD  Y9, Y11, Y4
+	VMOVUPD      (R8)(R10*2), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPD      32(R8)(R10*2), Y10
+	VFNMADD231PD Y10, Y8, Y6
+	VFMADD231PD  Y10, Y11, Y5
+	VFMADD231PD  Y9, Y11, Y6
+	VMOVUPD      (R8)(R11*1), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	VMOVUPD      32(R8)(R11*1), Y10
+	VFNMADD231PD Y10, Y8, Y0
+	VFMADD231PD  Y10, Y11, Y7
+	VFMADD231PD  Y9, Y11, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y0, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5NASetAVX2(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVUPD      32(R8), Y12
+	VFNMADD231PD Y12, Y10, Y2
+	VMOVUPD      32(SI), Y13
+	VFMADD231PD  Y12, Y13, Y1
+	VFMADD231PD  Y11, Y13, Y2
+	VMOVUPD      (R8)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y3
+	VMOVUPD      32(R8)(R10*1), Y12
+	VFNMADD231PD Y12, Y10, Y4
+	VFMADD231PD  Y12, Y13, Y3
+	VFMADD231PD  Y11, Y13, Y4
+	VMOVUPD      (R8)(R10*2), Y11
+	VFMADD231PD  Y11, Y10, Y5
+	VMOVUPD      32(R8)(R10*2), Y12
+	VFNMADD231PD Y12, Y10, Y6
+	VFMADD231PD  Y12, Y13, Y5
+	VFMADD231PD  Y11, Y13, Y6
+	VMOVUPD      (R8)(R11*1), Y11
+	VFMADD231PD  Y11, Y10, Y7
+	VMOVUPD      32(R8)(R11*1), Y12
+	VFNMADD231PD Y12, Y10, Y8
+	VFMADD231PD  Y12, Y13, Y7
+	VFMADD231PD  Y11, Y13, Y8
+	VMOVUPD      (R8)(R10*4), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VMOVUPD      32(R8)(R10*4), Y12
+	VFNMADD231PD Y12, Y10, Y0
+	VFMADD231PD  Y12, Y13, Y9
+	VFMADD231PD  Y11, Y13, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y0, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6NASetAVX2(SB), $64-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	LEAQ literals<>+63(SB), R14
+	ANDQ $-64, R14
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 48(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 56(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, 16(SP)
+	MOVQ CX, 24(SP)
+	MOVQ SI, 32(SP)
+
+loop1:
+	VMOVUPD (R14), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	VMOVUPD Y0, Y10
+	VMOVUPD Y0, Y11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R15
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      32(R8), Y14
+	VFNMADD231PD Y14, Y12, Y2
+	VMOVUPD      32(SI), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VFMADD231PD  Y13, Y15, Y2
+	VMOVUPD      (R8)(R10*1), Y13
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      32(R8)(R10*1), Y14
+	VFNMADD231PD Y14, Y12, Y4
+	VFMADD231PD  Y14, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y4
+	VMOVUPD      (R8)(R10*2), Y13
+	VFMADD231PD  Y13, Y12, Y5
+	VMOVUPD      32(R8)(R10*2), Y14
+	VFNMADD231PD Y14, Y12, Y6
+	VFMADD231PD  Y14, Y15, Y5
+	VFMADD231PD  Y13, Y15, Y6
+	VMOVUPD      (R8)(R11*1), Y13
+	VFMADD231PD  Y13, Y12, Y7
+	VMOVUPD      32(R8)(R11*1), Y14
+	VFNMADD231PD Y14, Y12, Y8
+	VFMADD231PD  Y14, Y15, Y7
+	VFMADD231PD  Y13, Y15, Y8
+	VMOVUPD      (R8)(R10*4), Y13
+	VFMADD231PD  Y13, Y12, Y9
+	VMOVUPD      32(R8)(R10*4), Y14
+	VFNMADD231PD Y14, Y12, Y10
+	VFMADD231PD  Y14, Y15, Y9
+	VFMADD231PD  Y13, Y15, Y10
+	VMOVUPD      (R8)(R12*1), Y13
+	VFMADD231PD  Y13, Y12, Y11
+	VMOVUPD      32(R8)(R12*1), Y14
+	VFNMADD231PD Y14, Y12, Y0
+	VFMADD231PD  Y14, Y15, Y11
+	VFMADD231PD  Y13, Y15, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R15
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y10, 288(CX)
+	VMOVUPD      Y11, 320(CX)
+	VMOVUPD      Y0, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         16(SP)
+	JG           loop1
+	MOVQ         24(SP), CX
+	MOVQ         32(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesNASetAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD     (R8), Y2
+	VMULPD      Y2, Y0, Y3
+	VMOVUPD     32(R8), Y4
+	VMULPD      Y4, Y0, Y5
+	VFMADD231PD Y4, Y1, Y3
+	VFMSUB231PD Y2, Y1, Y5
+	VMOVUPD     Y3, (CX)
+	VMOVUPD     Y5, 32(CX)
+	ADDQ        288(AX), CX
+	ADDQ        304(AX), R8
+	DECQ        R11
+	JG          loop6
+	MOVQ        (SP), CX
+	MOVQ        8(SP), R8
+	ADDQ        232(AX), CX
+	ADDQ        248(AX), R8
+	DECQ        R12
+	JG          loop3
+	MOVQ        16(SP), CX
+	MOVQ        24(SP), R8
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesNSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·traceEntriesNSetAVX2(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD     (SI), Y4
+	VMOVUPD     (R8), Y5
+	VFMADD231PD Y5, Y4, Y1
+	VMOVUPD     32(SI), Y6
+	VMOVUPD     32(R8), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VFMADD231PD Y7, Y4, Y3
+	VFMADD231PD Y5, Y6, Y0
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop10
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	ADDQ        240(AX), SI
+	ADDQ        248(AX), R8
+	DECQ        R13
+	JG          loop5
+	MOVQ        16(SP), SI
+	MOVQ        24(SP), R8
+	VSUBPD      Y2, Y1, Y1
+	VADDPD      Y0, Y3, Y0
+	VMOVUPD     Y1, (CX)
+	VMOVUPD     Y0, 32(CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2ANSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2ANSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(R8), Y6
+	VFMADD231PD  Y6, Y4, Y2
+	VMOVUPD      32(SI), Y7
+	VFMADD231PD  Y6, Y7, Y1
+	VFNMADD231PD Y5, Y7, Y2
+	VMOVUPD      64(R8), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	VMOVUPD      96(R8), Y6
+	VFMADD231PD  Y6, Y4, Y0
+	VFMADD231PD  Y6, Y7, Y3
+	VFNMADD231PD Y5, Y7, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y0, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3ANSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3ANSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      32(R8), Y8
+	VFMADD231PD  Y8, Y6, Y2
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y8, Y9, Y1
+	VFNMADD231PD Y7, Y9, Y2
+	VMOVUPD      64(R8), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VMOVUPD      96(R8), Y8
+	VFMADD231PD  Y8, Y6, Y4
+	VFMADD231PD  Y8, Y9, Y3
+	VFNMADD231PD Y7, Y9, Y4
+	VMOVUPD      128(R8), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	VMOVUPD      160(R8), Y8
+	VFMADD231PD  Y8, Y6, Y0
+	VFMADD231PD  Y8, Y9, Y5
+	VFNMADD231PD Y7, Y9, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y0, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4ANSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4ANSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPD      32(R8), Y10
+	VFMADD231PD  Y10, Y8, Y2
+	VMOVUPD      32(SI), Y11
+	VFMADD231PD  Y10, Y11, Y1
+	VFNMADD231PD Y9, Y11, Y2
+	VMOVUPD      64(R8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPD      96(R8), Y10
+	VFMADD231PD  Y10, Y8, Y4
+	VFMADD231PD  Y10, Y11, Y3
+	VFNMADD231PD Y9, Y11, Y4
+	VMOVUPD      128(R8), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPD      160(R8), Y10
+	VFMADD231PD  Y10, Y8, Y6
+	VFMADD231PD  Y10, Y11, Y5
+	VFNMADD231PD Y9, Y11, Y6
+	VMOVUPD      192(R8), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y10, Y8, Y0
+	VFMADD231PD  Y10, Y11, Y7
+	VFNMADD231PD Y9, Y11, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y0, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5ANSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5ANSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVUPD      32(R8), Y12
+	VFMADD231PD  Y12, Y10, Y2
+	VMOVUPD      32(SI), Y13
+	VFMADD231PD  Y12, Y13, Y1
+	VFNMADD231PD Y11, Y13, Y2
+	VMOVUPD      64(R8), Y11
+	VFMADD231PD  Y11, Y10, Y3
+	VMOVUPD      96(R8), Y12
+	VFMADD231PD  Y12, Y10, Y4
+	VFMADD231PD  Y12, Y13, Y3
+	VFNMADD231PD Y11, Y13, Y4
+	VMOVUPD      128(R8), Y11
+	VFMADD231PD  Y11, Y10, Y5
+	VMOVUPD      160(R8), Y12
+	VFMADD231PD  Y12, Y10, Y6
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y11, Y13, Y6
+	VMOVUPD      192(R8), Y11
+	VFMADD231PD  Y11, Y10, Y7
+	VMOVUPD      224(R8), Y12
+	VFMADD231PD  Y12, Y10, Y8
+	VFMADD231PD  Y12, Y13, Y7
+	VFNMADD231PD Y11, Y13, Y8
+	VMOVUPD      256(R8), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y12, Y10, Y0
+	VFMADD231PD  Y12, Y13, Y9
+	VFNMADD231PD Y11, Y13, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y0, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6ANSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6ANSetAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	VMOVUPD Y0, Y10
+	VMOVUPD Y0, Y11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      32(R8), Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMOVUPD      32(SI), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VFNMADD231PD Y13, Y15, Y2
+	VMOVUPD      64(R8), Y13
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      96(R8), Y14
+	VFMADD231PD  Y14, Y12, Y4
+	VFMADD231PD  Y14, Y15, Y3
+	VFNMADD231PD Y13, Y15, Y4
+	VMOVUPD      128(R8), Y13
+	VFMADD231PD  Y13, Y12, Y5
+	VMOVUPD      160(R8), Y14
+	VFMADD231PD  Y14, Y12, Y6
+	VFMADD231PD  Y14, Y15, Y5
+	VFNMADD231PD Y13, Y15, Y6
+	VMOVUPD      192(R8), Y13
+	VFMADD231PD  Y13, Y12, Y7
+	VMOVUPD      224(R8), Y14
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y14, Y15, Y7
+	VFNMADD231PD Y13, Y15, Y8
+	VMOVUPD      256(R8), Y13
+	VFMADD231PD  Y13, Y12, Y9
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y14, Y12, Y10
+	VFMADD231PD  Y14, Y15, Y9
+	VFNMADD231PD Y13, Y15, Y10
+	VMOVUPD      320(R8), Y13
+	VFMADD231PD  Y13, Y12, Y11
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  Y14, Y15, Y11
+	VFNMADD231PD Y13, Y15, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y10, 288(CX)
+	VMOVUPD      Y11, 320(CX)
+	VMOVUPD      Y0, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesANSetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesANSetAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VFMADD231PD  Y4, Y1, Y3
+	VFNMADD231PD Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2AASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2AASetAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y6, Y4, Y2
+	VMOVUPD      32(SI), Y7
+	VFNMADD231PD Y6, Y7, Y1
+	VFNMADD231PD Y5, Y7, Y2
+	VMOVUPD      (R8)(R10*1), Y5
+	VFMADD231PD  Y5, Y4, Y3
+	VMOVUPD      32(R8)(R10*1), Y6
+	VFNMADD231PD Y6, Y4, Y0
+	VFNMADD231PD Y6, Y7, Y3
+	VFNMADD231PD Y5, Y7, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y0, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3AASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3AASetAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD Y8, Y6, Y2
+	VMOVUPD      32(SI), Y9
+	VFNMADD231PD Y8, Y9, Y1
+	VFNMADD231PD Y7, Y9, Y2
+	VMOVUPD      (R8)(R10*1), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VMOVUPD      32(R8)(R10*1), Y8
+	VFNMADD231PD Y8, Y6, Y4
+	VFNMADD231PD Y8, Y9, Y3
+	VFNMADD231PD Y7, Y9, Y4
+	VMOVUPD      (R8)(R10*2), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	VMOVUPD      32(R8)(R10*2), Y8
+	VFNMADD231PD Y8, Y6, Y0
+	VFNMADD231PD Y8, Y9, Y5
+	VFNMADD231PD Y7, Y9, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y0, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4AASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4AASetAVX2(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VMOVUPD      32(R8), Y10
+	VFNMADD231PD Y10, Y8, Y2
+	VMOVUPD      32(SI), Y11
+	VFNMADD231PD Y10, Y11, Y1
+	VFNMADD231PD Y9, Y11, Y2
+	VMOVUPD      (R8)(R10*1), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPD      32(R8)(R10*1), Y10
+	VFNMADD231PD Y10, Y8, Y4
+	VFNMADD231PD Y10, Y11, Y3
+	VFNMADD231PD Y9, Y11, Y4
+	VMOVUPD      (R8)(R10*2), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VMOVUPD      32(R8)(R10*2), Y10
+	VFNMADD231PD Y10, Y8, Y6
+	VFNMADD231PD Y10, Y11, Y5
+	VFNMADD231PD Y9, Y11, Y6
+	VMOVUPD      (R8)(R11*1), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	VMOVUPD      32(R8)(R11*1), Y10
+	VFNMADD231PD Y10, Y8, Y0
+	VFNMADD231PD Y10, Y11, Y7
+	VFNMADD231PD Y9, Y11, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y0, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5AASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5AASetAVX2(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVUPD      32(R8), Y12
+	VFNMADD231PD Y12, Y10, Y2
+	VMOVUPD      32(SI), Y13
+	VFNMADD231PD Y12, Y13, Y1
+	VFNMADD231PD Y11, Y13, Y2
+	VMOVUPD      (R8)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y3
+	VMOVUPD      32(R8)(R10*1), Y12
+	VFNMADD231PD Y12, Y10, Y4
+	VFNMADD231PD Y12, Y13, Y3
+	VFNMADD231PD Y11, Y13, Y4
+	VMOVUPD      (R8)(R10*2), Y11
+	VFMADD231PD  Y11, Y10, Y5
+	VMOVUPD      32(R8)(R10*2), Y12
+	VFNMADD231PD Y12, Y10, Y6
+	VFNMADD231PD Y12, Y13, Y5
+	VFNMADD231PD Y11, Y13, Y6
+	VMOVUPD      (R8)(R11*1), Y11
+	VFMADD231PD  Y11, Y10, Y7
+	VMOVUPD      32(R8)(R11*1), Y12
+	VFNMADD231PD Y12, Y10, Y8
+	VFNMADD231PD Y12, Y13, Y7
+	VFNMADD231PD Y11, Y13, Y8
+	VMOVUPD      (R8)(R10*4), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VMOVUPD      32(R8)(R10*4), Y12
+	VFNMADD231PD Y12, Y10, Y0
+	VFNMADD231PD Y12, Y13, Y9
+	VFNMADD231PD Y11, Y13, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y0, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6AASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6AASetAVX2(SB), $64-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	LEAQ literals<>+63(SB), R14
+	ANDQ $-64, R14
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 48(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 56(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, 16(SP)
+	MOVQ CX, 24(SP)
+	MOVQ SI, 32(SP)
+
+loop1:
+	VMOVUPD (R14), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	VMOVUPD Y0, Y4
+	VMOVUPD Y0, Y5
+	VMOVUPD Y0, Y6
+	VMOVUPD Y0, Y7
+	VMOVUPD Y0, Y8
+	VMOVUPD Y0, Y9
+	VMOVUPD Y0, Y10
+	VMOVUPD Y0, Y11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R15
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      32(R8), Y14
+	VFNMADD231PD Y14, Y12, Y2
+	VMOVUPD      32(SI), Y15
+	VFNMADD231PD Y14, Y15, Y1
+	VFNMADD231PD Y13, Y15, Y2
+	VMOVUPD      (R8)(R10*1), Y13
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      32(R8)(R10*1), Y14
+	VFNMADD231PD Y14, Y12, Y4
+	VFNMADD231PD Y14, Y15, Y3
+	VFNMADD231PD Y13, Y15, Y4
+	VMOVUPD      (R8)(R10*2), Y13
+	VFMADD231PD  Y13, Y12, Y5
+	VMOVUPD      32(R8)(R10*2), Y14
+	VFNMADD231PD Y14, Y12, Y6
+	VFNMADD231PD Y14, Y15, Y5
+	VFNMADD231PD Y13, Y15, Y6
+	VMOVUPD      (R8)(R11*1), Y13
+	VFMADD231PD  Y13, Y12, Y7
+	VMOVUPD      32(R8)(R11*1), Y14
+	VFNMADD231PD Y14, Y12, Y8
+	VFNMADD231PD Y14, Y15, Y7
+	VFNMADD231PD Y13, Y15, Y8
+	VMOVUPD      (R8)(R10*4), Y13
+	VFMADD231PD  Y13, Y12, Y9
+	VMOVUPD      32(R8)(R10*4), Y14
+	VFNMADD231PD Y14, Y12, Y10
+	VFNMADD231PD Y14, Y15, Y9
+	VFNMADD231PD Y13, Y15, Y10
+	VMOVUPD      (R8)(R12*1), Y13
+	VFMADD231PD  Y13, Y12, Y11
+	VMOVUPD      32(R8)(R12*1), Y14
+	VFNMADD231PD Y14, Y12, Y0
+	VFNMADD231PD Y14, Y15, Y11
+	VFNMADD231PD Y13, Y15, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R15
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y7, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y10, 288(CX)
+	VMOVUPD      Y11, 320(CX)
+	VMOVUPD      Y0, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         16(SP)
+	JG           loop1
+	MOVQ         24(SP), CX
+	MOVQ         32(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesAASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesAASetAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VFNMADD231PD Y4, Y1, Y3
+	VFNMSUB231PD Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesASetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·traceEntriesASetAVX2(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(SI), Y6
+	VMOVUPD      32(R8), Y7
+	VFNMADD231PD Y7, Y6, Y2
+	VFNMADD231PD Y7, Y4, Y3
+	VFMADD231PD  Y5, Y6, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	ADDQ         240(AX), SI
+	ADDQ         248(AX), R8
+	DECQ         R13
+	JG           loop5
+	MOVQ         16(SP), SI
+	MOVQ         24(SP), R8
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       Y0, Y3, Y0
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y0, 32(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func adjointEntriesSetAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·adjointEntriesSetAVX2(SB), $32-16
+	// a0 = K0 a1*
+	MOVQ         op+0(FP), AX
+	LEAQ         literals<>+63(SB), R9
+	ANDQ         $-64, R9
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R12
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R13
+	VBROADCASTSD 144(AX), Y0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	MOVQ 280(AX), R8
+	MOVQ R8, R10
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop2:
+	VMULPD  (SI), Y0, Y1
+	VMULPD  32(SI), Y0, Y2
+	VMOVUPD Y1, (CX)
+	VXORPD  128(R9), Y2, Y1
+	VMOVUPD Y1, 32(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R10
+	JG      loop2
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	ADDQ    232(AX), CX
+	ADDQ    240(AX), SI
+	DECQ    R11
+	JG      loop1
+	MOVQ    16(SP), CX
+	MOVQ    24(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2NNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2NNAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPD      32(R8), Y6
+	VFMADD231PD  Y6, Y4, Y1
+	VMOVUPD      32(SI), Y7
+	VFNMADD231PD Y6, Y7, Y0
+	VFMADD231PD  Y5, Y7, Y1
+	VMOVUPD      64(R8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      96(R8), Y6
+	VFMADD231PD  Y6, Y4, Y3
+	VFNMADD231PD Y6, Y7, Y2
+	VFMADD231PD  Y5, Y7, Y3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3NNAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVUPD      32(R8), Y8
+	VFMADD231PD  Y8, Y6, Y1
+	VMOVUPD      32(SI), Y9
+	VFNMADD231PD Y8, Y9, Y0
+	VFMADD231PD  Y7, Y9, Y1
+	VMOVUPD      64(R8), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVUPD      96(R8), Y8
+	VFMADD231PD  Y8, Y6, Y3
+	VFNMADD231PD Y8, Y9, Y2
+	VFMADD231PD  Y7, Y9, Y3
+	VMOVUPD      128(R8), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVUPD      160(R8), Y8
+	VFMADD231PD  Y8, Y6, Y5
+	VFNMADD231PD Y8, Y9, Y4
+	VFMADD231PD  Y7, Y9, Y5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4NNAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPD      32(R8), Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      32(SI), Y11
+	VFNMADD231PD Y10, Y11, Y0
+	VFMADD231PD  Y9, Y11, Y1
+	VMOVUPD      64(R8), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPD      96(R8), Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VFNMADD231PD Y10, Y11, Y2
+	VFMADD231PD  Y9, Y11, Y3
+	VMOVUPD      128(R8), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPD      160(R8), Y10
+	VFMADD231PD  Y10, Y8, Y5
+	VFNMADD231PD Y10, Y11, Y4
+	VFMADD231PD  Y9, Y11, Y5
+	VMOVUPD      192(R8), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y10, Y8, Y7
+	VFNMADD231PD Y10, Y11, Y6
+	VFMADD231PD  Y9, Y11, Y7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5NNAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y0
+	VMOVUPD      32(R8), Y12
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      32(SI), Y13
+	VFNMADD231PD Y12, Y13, Y0
+	VFMADD231PD  Y11, Y13, Y1
+	VMOVUPD      64(R8), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVUPD      96(R8), Y12
+	VFMADD231PD  Y12, Y10, Y3
+	VFNMADD231PD Y12, Y13, Y2
+	VFMADD231PD  Y11, Y13, Y3
+	VMOVUPD      128(R8), Y11
+	VFMADD231PD  Y11, Y10, Y4
+	VMOVUPD      160(R8), Y12
+	VFMADD231PD  Y12, Y10, Y5
+	VFNMADD231PD Y12, Y13, Y4
+	VFMADD231PD  Y11, Y13, Y5
+	VMOVUPD      192(R8), Y11
+	VFMADD231PD  Y11, Y10, Y6
+	VMOVUPD      224(R8), Y12
+	VFMADD231PD  Y12, Y10, Y7
+	VFNMADD231PD Y12, Y13, Y6
+	VFMADD231PD  Y11, Y13, Y7
+	VMOVUPD      256(R8), Y11
+	VFMADD231PD  Y11, Y10, Y8
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y12, Y10, Y9
+	VFNMADD231PD Y12, Y13, Y8
+	VFMADD231PD  Y11, Y13, Y9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6NNAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	VMOVUPD 320(CX), Y10
+	VMOVUPD 352(CX), Y11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(R8), Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      32(SI), Y15
+	VFNMADD231PD Y14, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VMOVUPD      64(R8), Y13
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      96(R8), Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFNMADD231PD Y14, Y15, Y2
+	VFMADD231PD  Y13, Y15, Y3
+	VMOVUPD      128(R8), Y13
+	VFMADD231PD  Y13, Y12, Y4
+	VMOVUPD      160(R8), Y14
+	VFMADD231PD  Y14, Y12, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VFMADD231PD  Y13, Y15, Y5
+	VMOVUPD      192(R8), Y13
+	VFMADD231PD  Y13, Y12, Y6
+	VMOVUPD      224(R8), Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFNMADD231PD Y14, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VMOVUPD      256(R8), Y13
+	VFMADD231PD  Y13, Y12, Y8
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y14, Y12, Y9
+	VFNMADD231PD Y14, Y15, Y8
+	VFMADD231PD  Y13, Y15, Y9
+	VMOVUPD      320(R8), Y13
+	VFMADD231PD  Y13, Y12, Y10
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y14, Y12, Y11
+	VFNMADD231PD Y14, Y15, Y10
+	VFMADD231PD  Y13, Y15, Y11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	VMOVUPD      Y10, 320(CX)
+	VMOVUPD      Y11, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesNNAddAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMOVUPD      (CX), Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMOVUPD      32(CX), Y5
+	VFMADD231PD  Y4, Y0, Y5
+	VFNMADD231PD Y4, Y1, Y3
+	VFMADD231PD  Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2NAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2NAAddAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y6, Y4, Y1
+	VMOVUPD      32(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VFMADD231PD  Y5, Y7, Y1
+	VMOVUPD      (R8)(R10*1), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      32(R8)(R10*1), Y6
+	VFNMADD231PD Y6, Y4, Y3
+	VFMADD231PD  Y6, Y7, Y2
+	VFMADD231PD  Y5, Y7, Y3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3NAAddAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD Y8, Y6, Y1
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VFMADD231PD  Y7, Y9, Y1
+	VMOVUPD      (R8)(R10*1), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVUPD      32(R8)(R10*1), Y8
+	VFNMADD231PD Y8, Y6, Y3
+	VFMADD231PD  Y8, Y9, Y2
+	VFMADD231PD  Y7, Y9, Y3
+	VMOVUPD      (R8)(R10*2), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVUPD      32(R8)(R10*2), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VFMADD231PD  Y8, Y9, Y4
+	VFMADD231PD  Y7, Y9, Y5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4NAAddAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPD      32(R8), Y10
+	VFNMADD231PD Y10, Y8, Y1
+	VMOVUPD      32(SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VFMADD231PD  Y9, Y11, Y1
+	VMOVUPD      (R8)(R10*1), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPD      32(R8)(R10*1), Y10
+	VFNMADD231PD Y10, Y8, Y3
+	VFMADD231PD  Y10, Y11, Y2
+	VFMADD231PD  Y9, Y11, Y3
+	VMOVUPD      (R8)(R10*2), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPD      32(R8)(R10*2), Y10
+	VFNMADD231PD Y10, Y8, Y5
+	VFMADD231PD  Y10, Y11, Y4
+	VFMADD231PD  Y9, Y11, Y5
+	VMOVUPD      (R8)(R11*1), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPD      32(R8)(R11*1), Y10
+	VFNMADD231PD Y10, Y8, Y7
+	VFMADD231PD  Y10, Y11, Y6
+	VFMADD231PD  Y9, Y11, Y7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5NAAddAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y0
+	VMOVUPD      32(R8), Y12
+	VFNMADD231PD Y12, Y10, Y1
+	VMOVUPD      32(SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VFMADD231PD  Y11, Y13, Y1
+	VMOVUPD      (R8)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVUPD      32(R8)(R10*1), Y12
+	VFNMADD231PD Y12, Y10, Y3
+	VFMADD231PD  Y12, Y13, Y2
+	VFMADD231PD  Y11, Y13, Y3
+	VMOVUPD      (R8)(R10*2), Y11
+	VFMADD231PD  Y11, Y10, Y4
+	VMOVUPD      32(R8)(R10*2), Y12
+	VFNMADD231PD Y12, Y10, Y5
+	VFMADD231PD  Y12, Y13, Y4
+	VFMADD231PD  Y11, Y13, Y5
+	VMOVUPD      (R8)(R11*1), Y11
+	VFMADD231PD  Y11, Y10, Y6
+	VMOVUPD      32(R8)(R11*1), Y12
+	VFNMADD231PD Y12, Y10, Y7
+	VFMADD231PD  Y12, Y13, Y6
+	VFMADD231PD  Y11, Y13, Y7
+	VMOVUPD      (R8)(R10*4), Y11
+	VFMADD231PD  Y11, Y10, Y8
+	VMOVUPD      32(R8)(R10*4), Y12
+	VFNMADD231PD Y12, Y10, Y9
+	VFMADD231PD  Y12, Y13, Y8
+	VFMADD231PD  Y11, Y13, Y9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6NAAddAVX2(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	VMOVUPD 320(CX), Y10
+	VMOVUPD 352(CX), Y11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(R8), Y14
+	VFNMADD231PD Y14, Y12, Y1
+	VMOVUPD      32(SI), Y15
+	VFMADD231PD  Y14, Y15, Y0
+	VFMADD231PD  Y13, Y15, Y1
+	VMOVUPD      (R8)(R10*1), Y13
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      32(R8)(R10*1), Y14
+	VFNMADD231PD Y14, Y12, Y3
+	VFMADD231PD  Y14, Y15, Y2
+	VFMADD231PD  Y13, Y15, Y3
+	VMOVUPD      (R8)(R10*2), Y13
+	VFMADD231PD  Y13, Y12, Y4
+	VMOVUPD      32(R8)(R10*2), Y14
+	VFNMADD231PD Y14, Y12, Y5
+	VFMADD231PD  Y14, Y15, Y4
+	VFMADD231PD  Y13, Y15, Y5
+	VMOVUPD      (R8)(R11*1), Y13
+	VFMADD231PD  Y13, Y12, Y6
+	VMOVUPD      32(R8)(R11*1), Y14
+	VFNMADD231PD Y14, Y12, Y7
+	VFMADD231PD  Y14, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VMOVUPD      (R8)(R10*4), Y13
+	VFMADD231PD  Y13, Y12, Y8
+	VMOVUPD      32(R8)(R10*4), Y14
+	VFNMADD231PD Y14, Y12, Y9
+	VFMADD231PD  Y14, Y15, Y8
+	VFMADD231PD  Y13, Y15, Y9
+	VMOVUPD      (R8)(R12*1), Y13
+	VFMADD231PD  Y13, Y12, Y10
+	VMOVUPD      32(R8)(R12*1), Y14
+	VFNMADD231PD Y14, Y12, Y11
+	VFMADD231PD  Y14, Y15, Y10
+	VFMADD231PD  Y13, Y15, Y11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	VMOVUPD      Y10, 320(CX)
+	VMOVUPD      Y11, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesNAAddAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMOVUPD      (CX), Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMOVUPD      32(CX), Y5
+	VFNMADD231PD Y4, Y0, Y5
+	VFMADD231PD  Y4, Y1, Y3
+	VFMADD231PD  Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesNAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·traceEntriesNAddAVX2(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD     (SI), Y4
+	VMOVUPD     (R8), Y5
+	VFMADD231PD Y5, Y4, Y1
+	VMOVUPD     32(SI), Y6
+	VMOVUPD     32(R8), Y7
+	VFMADD231PD Y7, Y6, Y2
+	VFMADD231PD Y7, Y4, Y3
+	VFMADD231PD Y5, Y6, Y0
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop10
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	ADDQ        240(AX), SI
+	ADDQ        248(AX), R8
+	DECQ        R13
+	JG          loop5
+	MOVQ        16(SP), SI
+	MOVQ        24(SP), R8
+	VSUBPD      Y2, Y1, Y1
+	VADDPD      Y0, Y3, Y0
+	VADDPD      (CX), Y1, Y1
+	VADDPD      32(CX), Y0, Y0
+	VMOVUPD     Y1, (CX)
+	VMOVUPD     Y0, 32(CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2ANAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2ANAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPD      32(R8), Y6
+	VFMADD231PD  Y6, Y4, Y1
+	VMOVUPD      32(SI), Y7
+	VFMADD231PD  Y6, Y7, Y0
+	VFNMADD231PD Y5, Y7, Y1
+	VMOVUPD      64(R8), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      96(R8), Y6
+	VFMADD231PD  Y6, Y4, Y3
+	VFMADD231PD  Y6, Y7, Y2
+	VFNMADD231PD Y5, Y7, Y3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3ANAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3ANAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVUPD      32(R8), Y8
+	VFMADD231PD  Y8, Y6, Y1
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y8, Y9, Y0
+	VFNMADD231PD Y7, Y9, Y1
+	VMOVUPD      64(R8), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVUPD      96(R8), Y8
+	VFMADD231PD  Y8, Y6, Y3
+	VFMADD231PD  Y8, Y9, Y2
+	VFNMADD231PD Y7, Y9, Y3
+	VMOVUPD      128(R8), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVUPD      160(R8), Y8
+	VFMADD231PD  Y8, Y6, Y5
+	VFMADD231PD  Y8, Y9, Y4
+	VFNMADD231PD Y7, Y9, Y5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4ANAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4ANAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPD      32(R8), Y10
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      32(SI), Y11
+	VFMADD231PD  Y10, Y11, Y0
+	VFNMADD231PD Y9, Y11, Y1
+	VMOVUPD      64(R8), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPD      96(R8), Y10
+	VFMADD231PD  Y10, Y8, Y3
+	VFMADD231PD  Y10, Y11, Y2
+	VFNMADD231PD Y9, Y11, Y3
+	VMOVUPD      128(R8), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPD      160(R8), Y10
+	VFMADD231PD  Y10, Y8, Y5
+	VFMADD231PD  Y10, Y11, Y4
+	VFNMADD231PD Y9, Y11, Y5
+	VMOVUPD      192(R8), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y10, Y8, Y7
+	VFMADD231PD  Y10, Y11, Y6
+	VFNMADD231PD Y9, Y11, Y7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5ANAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5ANAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y0
+	VMOVUPD      32(R8), Y12
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      32(SI), Y13
+	VFMADD231PD  Y12, Y13, Y0
+	VFNMADD231PD Y11, Y13, Y1
+	VMOVUPD      64(R8), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVUPD      96(R8), Y12
+	VFMADD231PD  Y12, Y10, Y3
+	VFMADD231PD  Y12, Y13, Y2
+	VFNMADD231PD Y11, Y13, Y3
+	VMOVUPD      128(R8), Y11
+	VFMADD231PD  Y11, Y10, Y4
+	VMOVUPD      160(R8), Y12
+	VFMADD231PD  Y12, Y10, Y5
+	VFMADD231PD  Y12, Y13, Y4
+	VFNMADD231PD Y11, Y13, Y5
+	VMOVUPD      192(R8), Y11
+	VFMADD231PD  Y11, Y10, Y6
+	VMOVUPD      224(R8), Y12
+	VFMADD231PD  Y12, Y10, Y7
+	VFMADD231PD  Y12, Y13, Y6
+	VFNMADD231PD Y11, Y13, Y7
+	VMOVUPD      256(R8), Y11
+	VFMADD231PD  Y11, Y10, Y8
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y12, Y10, Y9
+	VFMADD231PD  Y12, Y13, Y8
+	VFNMADD231PD Y11, Y13, Y9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6ANAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6ANAddAVX2(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	VMOVUPD 320(CX), Y10
+	VMOVUPD 352(CX), Y11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(R8), Y14
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      32(SI), Y15
+	VFMADD231PD  Y14, Y15, Y0
+	VFNMADD231PD Y13, Y15, Y1
+	VMOVUPD      64(R8), Y13
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      96(R8), Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y14, Y15, Y2
+	VFNMADD231PD Y13, Y15, Y3
+	VMOVUPD      128(R8), Y13
+	VFMADD231PD  Y13, Y12, Y4
+	VMOVUPD      160(R8), Y14
+	VFMADD231PD  Y14, Y12, Y5
+	VFMADD231PD  Y14, Y15, Y4
+	VFNMADD231PD Y13, Y15, Y5
+	VMOVUPD      192(R8), Y13
+	VFMADD231PD  Y13, Y12, Y6
+	VMOVUPD      224(R8), Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFMADD231PD  Y14, Y15, Y6
+	VFNMADD231PD Y13, Y15, Y7
+	VMOVUPD      256(R8), Y13
+	VFMADD231PD  Y13, Y12, Y8
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y14, Y12, Y9
+	VFMADD231PD  Y14, Y15, Y8
+	VFNMADD231PD Y13, Y15, Y9
+	VMOVUPD      320(R8), Y13
+	VFMADD231PD  Y13, Y12, Y10
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y14, Y12, Y11
+	VFMADD231PD  Y14, Y15, Y10
+	VFNMADD231PD Y13, Y15, Y11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	VMOVUPD      Y10, 320(CX)
+	VMOVUPD      Y11, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesANAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesANAddAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMOVUPD      (CX), Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMOVUPD      32(CX), Y5
+	VFMADD231PD  Y4, Y0, Y5
+	VFMADD231PD  Y4, Y1, Y3
+	VFNMADD231PD Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2AAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns2AAAddAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y0
+	VMOVUPD      32(R8), Y6
+	VFNMADD231PD Y6, Y4, Y1
+	VMOVUPD      32(SI), Y7
+	VFNMADD231PD Y6, Y7, Y0
+	VFNMADD231PD Y5, Y7, Y1
+	VMOVUPD      (R8)(R10*1), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      32(R8)(R10*1), Y6
+	VFNMADD231PD Y6, Y4, Y3
+	VFNMADD231PD Y6, Y7, Y2
+	VFNMADD231PD Y5, Y7, Y3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3AAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns3AAAddAVX2(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Y6
+	VMOVUPD      (R8), Y7
+	VFMADD231PD  Y7, Y6, Y0
+	VMOVUPD      32(R8), Y8
+	VFNMADD231PD Y8, Y6, Y1
+	VMOVUPD      32(SI), Y9
+	VFNMADD231PD Y8, Y9, Y0
+	VFNMADD231PD Y7, Y9, Y1
+	VMOVUPD      (R8)(R10*1), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVUPD      32(R8)(R10*1), Y8
+	VFNMADD231PD Y8, Y6, Y3
+	VFNMADD231PD Y8, Y9, Y2
+	VFNMADD231PD Y7, Y9, Y3
+	VMOVUPD      (R8)(R10*2), Y7
+	VFMADD231PD  Y7, Y6, Y4
+	VMOVUPD      32(R8)(R10*2), Y8
+	VFNMADD231PD Y8, Y6, Y5
+	VFNMADD231PD Y8, Y9, Y4
+	VFNMADD231PD Y7, Y9, Y5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4AAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns4AAAddAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y8
+	VMOVUPD      (R8), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VMOVUPD      32(R8), Y10
+	VFNMADD231PD Y10, Y8, Y1
+	VMOVUPD      32(SI), Y11
+	VFNMADD231PD Y10, Y11, Y0
+	VFNMADD231PD Y9, Y11, Y1
+	VMOVUPD      (R8)(R10*1), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPD      32(R8)(R10*1), Y10
+	VFNMADD231PD Y10, Y8, Y3
+	VFNMADD231PD Y10, Y11, Y2
+	VFNMADD231PD Y9, Y11, Y3
+	VMOVUPD      (R8)(R10*2), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPD      32(R8)(R10*2), Y10
+	VFNMADD231PD Y10, Y8, Y5
+	VFNMADD231PD Y10, Y11, Y4
+	VFNMADD231PD Y9, Y11, Y5
+	VMOVUPD      (R8)(R11*1), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VMOVUPD      32(R8)(R11*1), Y10
+	VFNMADD231PD Y10, Y8, Y7
+	VFNMADD231PD Y10, Y11, Y6
+	VFNMADD231PD Y9, Y11, Y7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5AAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns5AAAddAVX2(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Y10
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y11, Y10, Y0
+	VMOVUPD      32(R8), Y12
+	VFNMADD231PD Y12, Y10, Y1
+	VMOVUPD      32(SI), Y13
+	VFNMADD231PD Y12, Y13, Y0
+	VFNMADD231PD Y11, Y13, Y1
+	VMOVUPD      (R8)(R10*1), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVUPD      32(R8)(R10*1), Y12
+	VFNMADD231PD Y12, Y10, Y3
+	VFNMADD231PD Y12, Y13, Y2
+	VFNMADD231PD Y11, Y13, Y3
+	VMOVUPD      (R8)(R10*2), Y11
+	VFMADD231PD  Y11, Y10, Y4
+	VMOVUPD      32(R8)(R10*2), Y12
+	VFNMADD231PD Y12, Y10, Y5
+	VFNMADD231PD Y12, Y13, Y4
+	VFNMADD231PD Y11, Y13, Y5
+	VMOVUPD      (R8)(R11*1), Y11
+	VFMADD231PD  Y11, Y10, Y6
+	VMOVUPD      32(R8)(R11*1), Y12
+	VFNMADD231PD Y12, Y10, Y7
+	VFNMADD231PD Y12, Y13, Y6
+	VFNMADD231PD Y11, Y13, Y7
+	VMOVUPD      (R8)(R10*4), Y11
+	VFMADD231PD  Y11, Y10, Y8
+	VMOVUPD      32(R8)(R10*4), Y12
+	VFNMADD231PD Y12, Y10, Y9
+	VFNMADD231PD Y12, Y13, Y8
+	VFNMADD231PD Y11, Y13, Y9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6AAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·mulColumns6AAAddAVX2(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Y0
+	VMOVUPD 32(CX), Y1
+	VMOVUPD 64(CX), Y2
+	VMOVUPD 96(CX), Y3
+	VMOVUPD 128(CX), Y4
+	VMOVUPD 160(CX), Y5
+	VMOVUPD 192(CX), Y6
+	VMOVUPD 224(CX), Y7
+	VMOVUPD 256(CX), Y8
+	VMOVUPD 288(CX), Y9
+	VMOVUPD 320(CX), Y10
+	VMOVUPD 352(CX), Y11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Y12
+	VMOVUPD      (R8), Y13
+	VFMADD231PD  Y13, Y12, Y0
+	VMOVUPD      32(R8), Y14
+	VFNMADD231PD Y14, Y12, Y1
+	VMOVUPD      32(SI), Y15
+	VFNMADD231PD Y14, Y15, Y0
+	VFNMADD231PD Y13, Y15, Y1
+	VMOVUPD      (R8)(R10*1), Y13
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      32(R8)(R10*1), Y14
+	VFNMADD231PD Y14, Y12, Y3
+	VFNMADD231PD Y14, Y15, Y2
+	VFNMADD231PD Y13, Y15, Y3
+	VMOVUPD      (R8)(R10*2), Y13
+	VFMADD231PD  Y13, Y12, Y4
+	VMOVUPD      32(R8)(R10*2), Y14
+	VFNMADD231PD Y14, Y12, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VFNMADD231PD Y13, Y15, Y5
+	VMOVUPD      (R8)(R11*1), Y13
+	VFMADD231PD  Y13, Y12, Y6
+	VMOVUPD      32(R8)(R11*1), Y14
+	VFNMADD231PD Y14, Y12, Y7
+	VFNMADD231PD Y14, Y15, Y6
+	VFNMADD231PD Y13, Y15, Y7
+	VMOVUPD      (R8)(R10*4), Y13
+	VFMADD231PD  Y13, Y12, Y8
+	VMOVUPD      32(R8)(R10*4), Y14
+	VFNMADD231PD Y14, Y12, Y9
+	VFNMADD231PD Y14, Y15, Y8
+	VFNMADD231PD Y13, Y15, Y9
+	VMOVUPD      (R8)(R12*1), Y13
+	VFMADD231PD  Y13, Y12, Y10
+	VMOVUPD      32(R8)(R12*1), Y14
+	VFNMADD231PD Y14, Y12, Y11
+	VFNMADD231PD Y14, Y15, Y10
+	VFNMADD231PD Y13, Y15, Y11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 224(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	VMOVUPD      Y10, 320(CX)
+	VMOVUPD      Y11, 352(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesAAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·scaleEntriesAAAddAVX2(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Y2
+	VMOVUPD      (CX), Y3
+	VFMADD231PD  Y2, Y0, Y3
+	VMOVUPD      32(R8), Y4
+	VMOVUPD      32(CX), Y5
+	VFNMADD231PD Y4, Y0, Y5
+	VFNMADD231PD Y4, Y1, Y3
+	VFNMADD231PD Y2, Y1, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesAAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·traceEntriesAAddAVX2(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Y4
+	VMOVUPD      (R8), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(SI), Y6
+	VMOVUPD      32(R8), Y7
+	VFNMADD231PD Y7, Y6, Y2
+	VFNMADD231PD Y7, Y4, Y3
+	VFMADD231PD  Y5, Y6, Y0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	ADDQ         240(AX), SI
+	ADDQ         248(AX), R8
+	DECQ         R13
+	JG           loop5
+	MOVQ         16(SP), SI
+	MOVQ         24(SP), R8
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       Y0, Y3, Y0
+	VADDPD       (CX), Y1, Y1
+	VADDPD       32(CX), Y0, Y0
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y0, 32(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func adjointEntriesAddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·adjointEntriesAddAVX2(SB), $32-16
+	// a0 = K0 a1*
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R11
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R12
+	VBROADCASTSD 144(AX), Y0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R11, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R12, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R10
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop2:
+	VMOVUPD      (CX), Y1
+	VFMADD231PD  (SI), Y0, Y1
+	VMOVUPD      32(CX), Y2
+	VFNMADD231PD 32(SI), Y0, Y2
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y2, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R9
+	JG           loop2
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R10
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func orthogonalizeAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·orthogonalizeAVX2(SB), $24-16
+	// takes from the row a0 its part along each of the orthonormal rows a1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ SI, 16(SP)
+
+loop1:
+	VMOVUPD (R9), Y0
+	VMOVUPD Y0, Y1
+	VMOVUPD Y0, Y2
+	VMOVUPD Y0, Y3
+	MOVQ    280(AX), R8
+	MOVQ    R8, R10
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop6:
+	VMOVUPD      (CX), Y4
+	VMOVUPD      (SI), Y5
+	VFMADD231PD  Y5, Y4, Y1
+	VMOVUPD      32(CX), Y6
+	VMOVUPD      32(SI), Y7
+	VFNMADD231PD Y7, Y6, Y2
+	VFNMADD231PD Y7, Y4, Y3
+	VFMADD231PD  Y5, Y6, Y0
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	VSUBPD       Y2, Y1, Y1
+	VADDPD       Y0, Y3, Y0
+	MOVQ         280(AX), R8
+	MOVQ         R8, R10
+	MOVQ         CX, (SP)
+	MOVQ         SI, 8(SP)
+
+loop16:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      (CX), Y3
+	VFNMADD231PD Y2, Y1, Y3
+	VMOVUPD      32(SI), Y4
+	VMOVUPD      32(CX), Y5
+	VFNMADD231PD Y4, Y1, Y5
+	VFMADD231PD  Y4, Y0, Y3
+	VFNMADD231PD Y2, Y0, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop16
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	ADDQ         240(AX), SI
+	DECQ         R11
+	JG           loop1
+	MOVQ         16(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func normalizeAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·normalizeAVX2(SB), $8-16
+	// scales the row a0 to length 1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R9
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R9, CX
+	VMOVUPD (DI), Y0
+	VMOVUPD Y0, Y1
+	MOVQ    280(AX), SI
+	MOVQ    SI, R8
+	MOVQ    CX, (SP)
+
+loop3:
+	VMOVUPD     (CX), Y2
+	VFMADD231PD Y2, Y2, Y1
+	VMOVUPD     32(CX), Y2
+	VFMADD231PD Y2, Y2, Y0
+	ADDQ        288(AX), CX
+	DECQ        R8
+	JG          loop3
+	MOVQ        (SP), CX
+	VADDPD      Y0, Y1, Y0
+	VSQRTPD     Y0, Y0
+	VMOVUPD     384(DI), Y1
+	VDIVPD      Y0, Y1, Y0
+	MOVQ        280(AX), SI
+	MOVQ        SI, R8
+	MOVQ        CX, (SP)
+
+loop11:
+	VMULPD  (CX), Y0, Y1
+	VMULPD  32(CX), Y0, Y2
+	VMOVUPD Y1, (CX)
+	VMOVUPD Y2, 32(CX)
+	ADDQ    288(AX), CX
+	DECQ    R8
+	JG      loop11
+	MOVQ    (SP), CX
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func eliminateAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·eliminateAVX2(SB), $24-16
+	// turns the row a0 with each of the rows a1, in SU(2), so that only a0 has a first entry (Givens)
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ SI, 16(SP)
+
+loop1:
+	VMOVUPD     (CX), Y0
+	VMULPD      Y0, Y0, Y1
+	VMOVUPD     32(CX), Y2
+	VFMADD231PD Y2, Y2, Y1
+	VMOVUPD     (SI), Y3
+	VFMADD231PD Y3, Y3, Y1
+	VMOVUPD     32(SI), Y4
+	VFMADD231PD Y4, Y4, Y1
+	VMOVUPD     9728(R9), Y5
+	VCMPPD      $0x11, Y5, Y1, Y6
+	VXORPD      9856(R9), Y0, Y7
+	VANDPD      Y7, Y6, Y6
+	VXORPD      Y6, Y0, Y0
+	VCMPPD      $0x11, Y5, Y1, Y5
+	VXORPD      9984(R9), Y1, Y6
+	VANDPD      Y6, Y5, Y5
+	VXORPD      Y5, Y1, Y1
+	VSQRTPD     Y1, Y1
+	VMOVUPD     384(R9), Y5
+	VDIVPD      Y1, Y5, Y1
+	VMULPD      Y0, Y1, Y0
+	VMULPD      Y2, Y1, Y2
+	VMULPD      Y3, Y1, Y3
+	VMULPD      Y4, Y1, Y1
+	MOVQ        280(AX), R8
+	MOVQ        R8, R10
+	MOVQ        CX, (SP)
+	MOVQ        SI, 8(SP)
+
+loop24:
+	VMOVUPD      (CX), Y4
+	VMULPD       Y4, Y0, Y5
+	VMOVUPD      32(CX), Y6
+	VMULPD       Y6, Y0, Y7
+	VFMADD231PD  Y6, Y2, Y5
+	VFNMADD231PD Y4, Y2, Y7
+	VMOVUPD      (SI), Y8
+	VFMADD231PD  Y8, Y3, Y5
+	VMOVUPD      32(SI), Y9
+	VFMADD231PD  Y9, Y3, Y7
+	VFMADD231PD  Y9, Y1, Y5
+	VFNMADD231PD Y8, Y1, Y7
+	VMULPD       Y8, Y0, Y10
+	VMULPD       Y9, Y0, Y11
+	VFNMADD231PD Y9, Y2, Y10
+	VFMADD231PD  Y8, Y2, Y11
+	VFNMADD231PD Y4, Y3, Y10
+	VFNMADD231PD Y6, Y3, Y11
+	VFMADD231PD  Y6, Y1, Y10
+	VFNMADD231PD Y4, Y1, Y11
+	VMOVUPD      Y5, (CX)
+	VMOVUPD      Y7, 32(CX)
+	VMOVUPD      Y10, (SI)
+	VMOVUPD      Y11, 32(SI)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop24
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	ADDQ         240(AX), SI
+	DECQ         R11
+	JG           loop1
+	MOVQ         16(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates4SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates4SetAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      256(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       288(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      128(R9), Y3
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      512(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       544(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      576(SI), Y2
+	VSUBPD       384(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 128(CX)
+	VMOVUPD      416(SI), Y2
+	VADDPD       608(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 160(CX)
+	VMOVUPD      768(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       800(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      832(SI), Y2
+	VSUBPD       448(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 256(CX)
+	VMOVUPD      480(SI), Y2
+	VADDPD       864(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 288(CX)
+	VMOVUPD      896(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       928(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y3, Y1, Y1
+	VMOVUPD      Y1, 352(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      352(SI), Y3
+	VFMADD231PD  640(R9), Y3, Y2
+	VMULPD       Y2, Y0, Y2
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPD      672(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y4
+	VMULPD       Y4, Y0, Y4
+	VMOVUPD      Y4, 416(CX)
+	VMOVUPD      10368(R9), Y4
+	VMULPD       Y1, Y4, Y1
+	VFMADD231PD  Y3, Y4, Y1
+	VFMADD231PD  Y2, Y4, Y1
+	VMOVUPD      992(SI), Y2
+	VFMADD231PD  10496(R9), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 448(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates4AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates4AddAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      256(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VBROADCASTSD 152(AX), Y3
+	VMULPD       (CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       288(SI), Y2, Y2
+	VMULPD       32(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 32(CX)
+	VMOVUPD      512(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       64(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       544(SI), Y2, Y2
+	VMULPD       96(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      576(SI), Y2
+	VSUBPD       384(SI), Y2, Y2
+	VMULPD       128(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      416(SI), Y2
+	VADDPD       608(SI), Y2, Y2
+	VMULPD       160(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 160(CX)
+	VMOVUPD      768(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       192(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       800(SI), Y2, Y2
+	VMULPD       224(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 224(CX)
+	VMOVUPD      832(SI), Y2
+	VSUBPD       448(SI), Y2, Y2
+	VMULPD       256(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 256(CX)
+	VMOVUPD      480(SI), Y2
+	VADDPD       864(SI), Y2, Y2
+	VMULPD       288(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 288(CX)
+	VMOVUPD      896(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       320(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 320(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       928(SI), Y2, Y2
+	VMULPD       352(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      352(SI), Y4
+	VFMADD231PD  640(R9), Y4, Y2
+	VMULPD       384(CX), Y3, Y5
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPD      Y5, 384(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y5
+	VFMADD231PD  Y4, Y2, Y5
+	VMOVUPD      672(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y5
+	VMULPD       416(CX), Y3, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VMOVUPD      Y6, 416(CX)
+	VMOVUPD      10368(R9), Y5
+	VMULPD       Y1, Y5, Y1
+	VFMADD231PD  Y4, Y5, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VMOVUPD      992(SI), Y2
+	VFMADD231PD  10496(R9), Y2, Y1
+	VMULPD       448(CX), Y3, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      Y2, 448(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart4AVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expStart4AVX2(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPD      64(SI), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      96(SI), Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPD      128(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      160(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      192(SI), Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VMOVUPD      224(SI), Y11
+	VFMADD231PD  Y11, Y11, Y7
+	VMOVUPD      256(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      288(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      320(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VMOVUPD      352(SI), Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VMOVUPD      384(SI), Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VMOVUPD      416(SI), Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VMOVUPD      448(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y7, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      640(R13), Y3
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD 144(AX), Y5
+	VMULPD       Y5, Y5, Y7
+	VMULPD       3584(R13), Y7, Y7
+	VMULPD       Y1, Y7, Y1
+	VMAXPD       Y3, Y1, Y1
+	VPADDQ       1536(R13), Y1, Y1
+	VPSRLQ       $0x35, Y1, Y1
+	VMOVUPD      1664(R13), Y7
+	VPSUBQ       Y1, Y7, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y5, 32(CX)
+	VMINPD       (R8), Y1, Y1
+	VMOVUPD      Y1, (R8)
+	VMULPD       Y5, Y3, Y1
+	VMULPD       Y15, Y3, Y3
+	VFMADD231PD  1152(R13), Y14, Y3
+	VFMADD231PD  10624(R13), Y13, Y3
+	VMULPD       Y3, Y5, Y3
+	VMOVUPD      Y3, (R10)
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 32(R10)
+	VMOVUPD      128(R13), Y2
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 128(R10)
+	VMULPD       Y4, Y1, Y0
+	VMULPD       Y6, Y1, Y3
+	VMOVUPD      Y3, 64(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 256(R10)
+	VMULPD       Y10, Y1, Y0
+	VMULPD       Y11, Y1, Y3
+	VMOVUPD      Y3, 96(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 384(R10)
+	VMULPD       768(R13), Y15, Y0
+	VFMADD231PD  1152(R13), Y14, Y0
+	VMOVUPD      10624(R13), Y3
+	VFMADD231PD  Y13, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 160(R10)
+	VMULPD       Y8, Y1, Y0
+	VMULPD       Y9, Y1, Y4
+	VMOVUPD      Y4, 192(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 288(R10)
+	VMULPD       Y12, Y1, Y0
+	VMULPD       288(SI), Y1, Y4
+	VMOVUPD      Y4, 224(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 416(R10)
+	VMULPD       1280(R13), Y14, Y0
+	VFMADD231PD  Y13, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 320(R10)
+	VMULPD       320(SI), Y1, Y0
+	VMULPD       352(SI), Y1, Y1
+	VMOVUPD      Y1, 352(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 448(R10)
+	VMULPD       10752(R13), Y13, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 480(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower4AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expPower4AVX2(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Y0
+	VMULPD       (R8), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      128(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       64(R8), Y0, Y6
+	VMULPD       256(R8), Y0, Y7
+	VMULPD       96(R8), Y0, Y8
+	VMULPD       384(R8), Y0, Y0
+	VMOVUPD      32(SI), Y9
+	VMULPD       Y2, Y9, Y10
+	VMOVUPD      128(SI), Y11
+	VFMADD231PD  Y4, Y11, Y10
+	VFMADD231PD  Y2, Y9, Y1
+	VFMADD231PD  Y4, Y11, Y1
+	VMOVUPD      160(R8), Y2
+	VFMADD231PD  Y2, Y9, Y3
+	VFMADD231PD  Y2, Y11, Y5
+	VMOVUPD      192(R8), Y4
+	VFMADD231PD  Y4, Y9, Y6
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y12, Y9, Y7
+	VFNMADD231PD Y12, Y11, Y6
+	VFMADD231PD  Y4, Y11, Y7
+	VMOVUPD      224(R8), Y13
+	VFMADD231PD  Y13, Y9, Y8
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y14, Y9, Y0
+	VFNMADD231PD Y14, Y11, Y8
+	VFMADD231PD  Y13, Y11, Y0
+	VFMADD231PD  160(SI), Y2, Y10
+	VMOVUPD      64(SI), Y2
+	VFMADD231PD  64(R8), Y2, Y1
+	VMOVUPD      256(SI), Y15
+	VFMADD231PD  256(R8), Y15, Y1
+	VFMADD231PD  Y4, Y2, Y3
+	VFNMADD231PD Y12, Y2, Y5
+	VFMADD231PD  Y12, Y15, Y3
+	VFMADD231PD  Y4, Y15, Y5
+	VMOVUPD      320(R8), Y11
+	VFMADD231PD  Y11, Y2, Y6
+	VFMADD231PD  Y11, Y15, Y7
+	VMOVUPD      352(R8), Y11
+	VFMADD231PD  Y11, Y2, Y8
+	VMOVUPD      448(R8), Y9
+	VFMADD231PD  Y9, Y2, Y0
+	VFNMADD231PD Y9, Y15, Y8
+	VFMADD231PD  Y11, Y15, Y0
+	VFMADD231PD  192(SI), Y4, Y10
+	VFMADD231PD  288(SI), Y12, Y10
+	VMOVUPD      96(SI), Y12
+	VFMADD231PD  96(R8), Y12, Y1
+	VMOVUPD      384(SI), Y4
+	VFMADD231PD  384(R8), Y4, Y1
+	VFMADD231PD  Y13, Y12, Y3
+	VFNMADD231PD Y14, Y12, Y5
+	VFMADD231PD  Y14, Y4, Y3
+	VFMADD231PD  Y13, Y4, Y5
+	VFMADD231PD  Y11, Y12, Y6
+	VFNMADD231PD Y9, Y12, Y7
+	VFMADD231PD  Y9, Y4, Y6
+	VFMADD231PD  Y11, Y4, Y7
+	VMOVUPD      480(R8), Y9
+	VFMADD231PD  Y9, Y12, Y8
+	VFMADD231PD  Y9, Y4, Y0
+	VFMADD231PD  224(SI), Y13, Y10
+	VFMADD231PD  416(SI), Y14, Y10
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y3, 32(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y6, 64(CX)
+	VMOVUPD      Y7, 256(CX)
+	VMOVUPD      Y8, 96(CX)
+	VMOVUPD      Y0, 384(CX)
+	VMOVUPD      Y10, 160(CX)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      64(R8), Y1
+	VMULPD       Y1, Y0, Y3
+	VMOVUPD      256(R8), Y5
+	VMULPD       Y5, Y0, Y6
+	VMOVUPD      128(SI), Y7
+	VFMADD231PD  Y5, Y7, Y3
+	VFNMADD231PD Y1, Y7, Y6
+	VMOVUPD      96(R8), Y8
+	VMULPD       Y8, Y0, Y10
+	VMOVUPD      384(R8), Y9
+	VMULPD       Y9, Y0, Y0
+	VFMADD231PD  Y9, Y7, Y10
+	VFNMADD231PD Y8, Y7, Y0
+	VMULPD       Y1, Y2, Y1
+	VFMADD231PD  Y5, Y15, Y1
+	VMULPD       Y8, Y2, Y5
+	VMULPD       Y9, Y2, Y2
+	VFMADD231PD  Y9, Y15, Y5
+	VFNMADD231PD Y8, Y15, Y2
+	VMULPD       Y8, Y12, Y7
+	VFMADD231PD  Y9, Y4, Y7
+	VMOVUPD      160(SI), Y4
+	VMOVUPD      192(R8), Y8
+	VFMADD231PD  Y8, Y4, Y3
+	VMOVUPD      288(R8), Y9
+	VFMADD231PD  Y9, Y4, Y6
+	VFMADD231PD  Y13, Y4, Y10
+	VFMADD231PD  Y14, Y4, Y0
+	VMOVUPD      192(SI), Y4
+	VFMADD231PD  Y8, Y4, Y1
+	VMOVUPD      288(SI), Y8
+	VFMADD231PD  Y9, Y8, Y1
+	VFMADD231PD  Y13, Y4, Y5
+	VFMADD231PD  Y14, Y4, Y2
+	VFMADD231PD  Y14, Y8, Y5
+	VFNMADD231PD Y13, Y8, Y2
+	VMOVUPD      224(SI), Y9
+	VFMADD231PD  Y13, Y9, Y7
+	VMOVUPD      416(SI), Y12
+	VFMADD231PD  Y14, Y12, Y7
+	VMOVUPD      320(R8), Y13
+	VFMADD231PD  Y13, Y4, Y3
+	VFMADD231PD  Y13, Y8, Y6
+	VFMADD231PD  Y11, Y4, Y10
+	VMOVUPD      448(R8), Y14
+	VFMADD231PD  Y14, Y4, Y0
+	VFNMADD231PD Y14, Y8, Y10
+	VFMADD231PD  Y11, Y8, Y0
+	VMOVUPD      320(SI), Y4
+	VFMADD231PD  Y13, Y4, Y1
+	VFMADD231PD  Y11, Y4, Y5
+	VFMADD231PD  Y14, Y4, Y2
+	VMOVUPD      352(SI), Y4
+	VFMADD231PD  Y11, Y4, Y7
+	VMOVUPD      448(SI), Y8
+	VFMADD231PD  Y14, Y8, Y7
+	VFMADD231PD  Y11, Y9, Y3
+	VFNMADD231PD Y14, Y9, Y6
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y11, Y12, Y6
+	VMOVUPD      480(R8), Y13
+	VFMADD231PD  Y13, Y9, Y10
+	VFMADD231PD  Y13, Y12, Y0
+	VFMADD231PD  Y11, Y4, Y1
+	VFMADD231PD  Y14, Y8, Y1
+	VFMADD231PD  Y13, Y4, Y5
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  480(SI), Y13, Y7
+	VMOVUPD      Y3, 192(CX)
+	VMOVUPD      Y6, 288(CX)
+	VMOVUPD      Y10, 224(CX)
+	VMOVUPD      Y0, 416(CX)
+	VMOVUPD      Y1, 320(CX)
+	VMOVUPD      Y5, 352(CX)
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      Y7, 480(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries4AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSeries4AVX2(SB), $288-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      672(SI), Y0
+	VADDPD       512(SI), Y0, Y0
+	VADDPD       832(SI), Y0, Y0
+	VADDPD       992(SI), Y0, Y0
+	VMOVUPD      1184(SI), Y1
+	VADDPD       1024(SI), Y1, Y2
+	VADDPD       1344(SI), Y2, Y2
+	VADDPD       1504(SI), Y2, Y2
+	VMOVUPD      1056(SI), Y3
+	VMULPD       32(SI), Y3, Y3
+	VMOVUPD      1088(SI), Y4
+	VMULPD       64(SI), Y4, Y4
+	VMOVUPD      1120(SI), Y5
+	VMULPD       96(SI), Y5, Y5
+	VMOVUPD      1152(SI), Y6
+	VMULPD       128(SI), Y6, Y6
+	VMOVUPD      1216(SI), Y7
+	VFMADD231PD  192(SI), Y7, Y3
+	VMOVUPD      1248(SI), Y7
+	VFMADD231PD  224(SI), Y7, Y4
+	VMOVUPD      1280(SI), Y7
+	VFMADD231PD  256(SI), Y7, Y5
+	VMOVUPD      1312(SI), Y7
+	VFMADD231PD  288(SI), Y7, Y6
+	VMOVUPD      1376(SI), Y7
+	VFMADD231PD  352(SI), Y7, Y3
+	VMOVUPD      1408(SI), Y7
+	VFMADD231PD  384(SI), Y7, Y4
+	VMOVUPD      1440(SI), Y7
+	VFMADD231PD  416(SI), Y7, Y5
+	VMOVUPD      1472(SI), Y7
+	VFMADD231PD  448(SI), Y7, Y6
+	VADDPD       Y4, Y3, Y3
+	VADDPD       Y6, Y5, Y4
+	VADDPD       Y4, Y3, Y3
+	VMOVUPD      1024(SI), Y4
+	VMULPD       (SI), Y4, Y4
+	VFMADD231PD  160(SI), Y1, Y4
+	VMOVUPD      1344(SI), Y1
+	VFMADD231PD  320(SI), Y1, Y4
+	VMOVUPD      1504(SI), Y1
+	VFMADD231PD  480(SI), Y1, Y4
+	VFMADD231PD  9088(R9), Y3, Y4
+	VMULPD       640(R9), Y0, Y1
+	VMULPD       3712(R9), Y2, Y2
+	VFNMADD231PD Y0, Y1, Y4
+	VMULPD       3584(R9), Y4, Y0
+	VMOVUPD      2560(R9), Y3
+	VMULPD       Y1, Y3, Y4
+	VMULPD       Y2, Y3, Y5
+	VMULPD       Y0, Y3, Y3
+	VMOVUPD      3328(R9), Y6
+	VMULPD       Y1, Y6, Y7
+	VMULPD       Y2, Y6, Y8
+	VMOVUPD      Y0, Y9
+	VFMADD231PD  Y1, Y1, Y9
+	VMULPD       Y0, Y6, Y6
+	VMULPD       Y2, Y1, Y10
+	VMULPD       Y0, Y1, Y11
+	VMOVUPD      2432(R9), Y12
+	VMULPD       Y2, Y12, Y13
+	VFMADD231PD  Y9, Y12, Y4
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y1, Y2, Y14
+	VFMADD231PD  Y10, Y12, Y5
+	VMOVUPD      Y11, Y10
+	VFMADD231PD  Y2, Y2, Y10
+	VFMADD231PD  Y11, Y12, Y3
+	VMULPD       Y0, Y2, Y11
+	VMOVUPD      3200(R9), Y12
+	VFMADD231PD  Y9, Y12, Y7
+	VFMADD231PD  Y14, Y12, Y8
+	VMOVUPD      Y10, Y15
+	VFMADD231PD  Y1, Y9, Y15
+	VFMADD231PD  Y10, Y12, Y6
+	VMOVUPD      Y11, Y10
+	VFMADD231PD  Y2, Y9, Y10
+	VMULPD       Y11, Y12, Y11
+	VMULPD       Y0, Y9, Y9
+	VMOVUPD      2304(R9), Y12
+	VFMADD231PD  Y14, Y12, Y13
+	VFMADD231PD  Y15, Y12, Y4
+	VMOVUPD      Y4, (R8)
+	VMOVUPD      Y10, Y4
+	VFMADD231PD  Y1, Y14, Y4
+	VFMADD231PD  Y10, Y12, Y5
+	VMOVUPD      Y9, Y10
+	VFMADD231PD  Y2, Y14, Y10
+	VFMADD231PD  Y9, Y12, Y3
+	VMULPD       Y0, Y14, Y9
+	VMOVUPD      3072(R9), Y12
+	VFMADD231PD  Y15, Y12, Y7
+	VFMADD231PD  Y4, Y12, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y1, Y15, Y14
+	VFMADD231PD  Y10, Y12, Y6
+	VMOVUPD      Y9, Y10
+	VFMADD231PD  Y2, Y15, Y10
+	VFMADD231PD  Y9, Y12, Y11
+	VMULPD       Y0, Y15, Y9
+	VMOVUPD      2176(R9), Y12
+	VFMADD231PD  Y4, Y12, Y13
+	VMOVUPD      (R8), Y15
+	VFMADD231PD  Y14, Y12, Y15
+	VMOVUPD      Y15, 32(R8)
+	VMOVUPD      Y10, Y15
+	VFMADD231PD  Y1, Y4, Y15
+	VFMADD231PD  Y10, Y12, Y5
+	VMOVUPD      Y9, Y10
+	VFMADD231PD  Y2, Y4, Y10
+	VFMADD231PD  Y9, Y12, Y3
+	VMULPD       Y0, Y4, Y4
+	VMOVUPD      2944(R9), Y9
+	VFMADD231PD  Y14, Y9, Y7
+	VFMADD231PD  Y15, Y9, Y8
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  Y1, Y14, Y12
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y14, Y10
+	VFMADD231PD  Y4, Y9, Y11
+	VMULPD       Y0, Y14, Y4
+	VMOVUPD      2048(R9), Y9
+	VFMADD231PD  Y15, Y9, Y13
+	VMOVUPD      32(R8), Y14
+	VFMADD231PD  Y12, Y9, Y14
+	VMOVUPD      Y14, 64(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y1, Y15, Y14
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y15, Y10
+	VFMADD231PD  Y4, Y9, Y3
+	VMULPD       Y0, Y15, Y4
+	VMOVUPD      2816(R9), Y9
+	VFMADD231PD  Y12, Y9, Y7
+	VFMADD231PD  Y14, Y9, Y8
+	VMOVUPD      Y10, Y15
+	VFMADD231PD  Y1, Y12, Y15
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y12, Y10
+	VFMADD231PD  Y4, Y9, Y11
+	VMULPD       Y0, Y12, Y4
+	VMOVUPD      1920(R9), Y9
+	VFMADD231PD  Y14, Y9, Y13
+	VMOVUPD      64(R8), Y12
+	VFMADD231PD  Y15, Y9, Y12
+	VMOVUPD      Y12, 96(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  Y1, Y14, Y12
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y14, Y10
+	VFMADD231PD  Y4, Y9, Y3
+	VMULPD       Y0, Y14, Y4
+	VMOVUPD      2688(R9), Y9
+	VFMADD231PD  Y15, Y9, Y7
+	VFMADD231PD  Y12, Y9, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y1, Y15, Y14
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y15, Y10
+	VFMADD231PD  Y4, Y9, Y11
+	VMULPD       Y0, Y15, Y4
+	VMOVUPD      1792(R9), Y9
+	VFMADD231PD  Y12, Y9, Y13
+	VMOVUPD      96(R8), Y15
+	VFMADD231PD  Y14, Y9, Y15
+	VMOVUPD      Y15, 128(R8)
+	VMOVUPD      Y10, Y15
+	VFMADD231PD  Y1, Y12, Y15
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y12, Y10
+	VFMADD231PD  Y4, Y9, Y3
+	VMULPD       Y0, Y12, Y4
+	VMOVUPD      10880(R9), Y9
+	VFMADD231PD  Y14, Y9, Y7
+	VFMADD231PD  Y15, Y9, Y8
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  Y1, Y14, Y12
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y14, Y10
+	VFMADD231PD  Y4, Y9, Y11
+	VMULPD       Y0, Y14, Y4
+	VMOVUPD      11008(R9), Y9
+	VFMADD231PD  Y15, Y9, Y13
+	VMOVUPD      128(R8), Y14
+	VFMADD231PD  Y12, Y9, Y14
+	VMOVUPD      Y14, 160(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y1, Y15, Y14
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y15, Y10
+	VFMADD231PD  Y4, Y9, Y3
+	VMULPD       Y0, Y15, Y4
+	VMOVUPD      11136(R9), Y9
+	VFMADD231PD  Y12, Y9, Y7
+	VFMADD231PD  Y14, Y9, Y8
+	VMOVUPD      Y10, Y15
+	VFMADD231PD  Y1, Y12, Y15
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y12, Y10
+	VFMADD231PD  Y4, Y9, Y11
+	VMULPD       Y0, Y12, Y4
+	VMOVUPD      11264(R9), Y9
+	VFMADD231PD  Y14, Y9, Y13
+	VMOVUPD      160(R8), Y12
+	VFMADD231PD  Y15, Y9, Y12
+	VMOVUPD      Y12, 192(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  Y1, Y14, Y12
+	VFMADD231PD  Y10, Y9, Y5
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y14, Y10
+	VFMADD231PD  Y4, Y9, Y3
+	VMULPD       Y0, Y14, Y4
+	VMOVUPD      11392(R9), Y9
+	VFMADD231PD  Y15, Y9, Y7
+	VFMADD231PD  Y12, Y9, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y1, Y15, Y14
+	VFMADD231PD  Y10, Y9, Y6
+	VMOVUPD      Y4, Y10
+	VFMADD231PD  Y2, Y15, Y10
+	VFMADD231PD  Y4, Y9, Y11
+	VMULPD       Y0, Y15, Y4
+	VMOVUPD      11520(R9), Y9
+	VFMADD231PD  Y12, Y9, Y13
+	VMOVUPD      192(R8), Y15
+	VFMADD231PD  Y14, Y9, Y15
+	VFMADD213PD  Y10, Y12, Y1
+	VFMADD231PD  Y10, Y9, Y5
+	VFMADD213PD  Y4, Y12, Y2
+	VFMADD231PD  Y4, Y9, Y3
+	VMULPD       Y0, Y12, Y0
+	VMOVUPD      11648(R9), Y4
+	VFMADD231PD  Y14, Y4, Y7
+	VFMADD231PD  Y1, Y4, Y8
+	VFMADD231PD  Y2, Y4, Y6
+	VFMADD231PD  Y0, Y4, Y11
+	VMOVUPD      384(R9), Y0
+	VADDPD       Y0, Y3, Y1
+	VADDPD       Y0, Y6, Y0
+	VADDPD       768(R9), Y15, Y2
+	VADDPD       3456(R9), Y7, Y3
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y11, 32(CX)
+	VMOVUPD      Y5, 64(CX)
+	VMOVUPD      Y0, 96(CX)
+	VMOVUPD      Y2, 128(CX)
+	VMOVUPD      Y8, 160(CX)
+	VMOVUPD      Y13, 192(CX)
+	VMOVUPD      Y3, 224(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum4AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSum4AVX2(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      64(R8), Y0
+	VMOVUPD      (SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      96(R8), Y3
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      128(R8), Y4
+	VMOVUPD      512(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      160(R8), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      192(R8), Y5
+	VMOVUPD      1024(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VMOVUPD      224(R8), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      128(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      544(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      640(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1056(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1152(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VADDPD       Y7, Y2, Y10
+	VADDPD       Y9, Y1, Y11
+	VMOVUPD      Y10, 64(CX)
+	VMOVUPD      Y11, 96(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 256(CX)
+	VMOVUPD      Y1, 288(CX)
+	VMOVUPD      64(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      256(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      576(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      768(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1088(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1280(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VADDPD       Y7, Y2, Y10
+	VADDPD       Y9, Y1, Y11
+	VMOVUPD      Y10, 128(CX)
+	VMOVUPD      Y11, 160(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 512(CX)
+	VMOVUPD      Y1, 544(CX)
+	VMOVUPD      96(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      384(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      608(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      896(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1120(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1408(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VADDPD       Y7, Y2, Y10
+	VADDPD       Y9, Y1, Y11
+	VMOVUPD      Y10, 192(CX)
+	VMOVUPD      Y11, 224(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 768(CX)
+	VMOVUPD      Y1, 800(CX)
+	VMOVUPD      160(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      672(SI), Y7
+	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      1184(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      Y1, 352(CX)
+	VMOVUPD      192(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      288(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      704(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      800(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1216(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1312(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VADDPD       Y7, Y2, Y10
+	VADDPD       Y9, Y1, Y11
+	VMOVUPD      Y10, 384(CX)
+	VMOVUPD      Y11, 416(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 576(CX)
+	VMOVUPD      Y1, 608(CX)
+	VMOVUPD      224(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      416(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      736(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      928(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1248(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1440(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VADDPD       Y7, Y2, Y10
+	VADDPD       Y9, Y1, Y11
+	VMOVUPD      Y10, 448(CX)
+	VMOVUPD      Y11, 480(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 832(CX)
+	VMOVUPD      Y1, 864(CX)
+	VMOVUPD      320(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      832(SI), Y7
+	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      1344(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      Y2, 640(CX)
+	VMOVUPD      Y1, 672(CX)
+	VMOVUPD      352(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      448(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      864(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      960(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1376(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1472(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VADDPD       Y7, Y2, Y10
+	VADDPD       Y9, Y1, Y11
+	VMOVUPD      Y10, 704(CX)
+	VMOVUPD      Y11, 736(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 896(CX)
+	VMOVUPD      Y1, 928(CX)
+	VMOVUPD      480(SI), Y1
+	VFMADD213PD  (R8), Y1, Y0
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      992(SI), Y2
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y2, Y6, Y1
+	VMOVUPD      1504(SI), Y2
+	VFMADD231PD  Y2, Y5, Y0
+	VFMADD231PD  Y2, Y8, Y1
+	VMOVUPD      Y0, 960(CX)
+	VMOVUPD      Y1, 992(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates5SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates5SetAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      320(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       352(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      128(R9), Y3
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      640(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       672(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      704(SI), Y2
+	VSUBPD       448(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 128(CX)
+	VMOVUPD      480(SI), Y2
+	VADDPD       736(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 160(CX)
+	VMOVUPD      960(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       992(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      1024(SI), Y2
+	VSUBPD       512(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 256(CX)
+	VMOVUPD      544(SI), Y2
+	VADDPD       1056(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 288(CX)
+	VMOVUPD      1088(SI), Y2
+	VSUBPD       832(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      864(SI), Y2
+	VADDPD       1120(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 352(CX)
+	VMOVUPD      1280(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       1312(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 416(CX)
+	VMOVUPD      1344(SI), Y2
+	VSUBPD       576(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      608(SI), Y2
+	VADDPD       1376(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 480(CX)
+	VMOVUPD      1408(SI), Y2
+	VSUBPD       896(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 512(CX)
+	VMOVUPD      928(SI), Y2
+	VADDPD       1440(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 544(CX)
+	VMOVUPD      1472(SI), Y2
+	VSUBPD       1216(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 576(CX)
+	VMOVUPD      1248(SI), Y2
+	VADDPD       1504(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y3, Y1, Y1
+	VMOVUPD      Y1, 608(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      416(SI), Y3
+	VFMADD231PD  640(R9), Y3, Y2
+	VMULPD       Y2, Y0, Y2
+	VMOVUPD      Y2, 640(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPD      800(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y4
+	VMULPD       Y4, Y0, Y4
+	VMOVUPD      Y4, 672(CX)
+	VMOVUPD      10368(R9), Y4
+	VMULPD       Y1, Y4, Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VMOVUPD      1184(SI), Y4
+	VFMADD231PD  10496(R9), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VMOVUPD      Y5, 704(CX)
+	VMOVUPD      11776(R9), Y5
+	VMULPD       Y1, Y5, Y1
+	VFMADD231PD  Y3, Y5, Y1
+	VFMADD231PD  Y2, Y5, Y1
+	VFMADD231PD  Y4, Y5, Y1
+	VMOVUPD      1568(SI), Y2
+	VFMADD231PD  11904(R9), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 736(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates5AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates5AddAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      320(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VBROADCASTSD 152(AX), Y3
+	VMULPD       (CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       352(SI), Y2, Y2
+	VMULPD       32(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 32(CX)
+	VMOVUPD      640(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       64(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       672(SI), Y2, Y2
+	VMULPD       96(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      704(SI), Y2
+	VSUBPD       448(SI), Y2, Y2
+	VMULPD       128(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      480(SI), Y2
+	VADDPD       736(SI), Y2, Y2
+	VMULPD       160(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 160(CX)
+	VMOVUPD      960(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       192(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       992(SI), Y2, Y2
+	VMULPD       224(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 224(CX)
+	VMOVUPD      1024(SI), Y2
+	VSUBPD       512(SI), Y2, Y2
+	VMULPD       256(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 256(CX)
+	VMOVUPD      544(SI), Y2
+	VADDPD       1056(SI), Y2, Y2
+	VMULPD       288(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 288(CX)
+	VMOVUPD      1088(SI), Y2
+	VSUBPD       832(SI), Y2, Y2
+	VMULPD       320(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 320(CX)
+	VMOVUPD      864(SI), Y2
+	VADDPD       1120(SI), Y2, Y2
+	VMULPD       352(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      1280(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       384(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       1312(SI), Y2, Y2
+	VMULPD       416(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 416(CX)
+	VMOVUPD      1344(SI), Y2
+	VSUBPD       576(SI), Y2, Y2
+	VMULPD       448(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 448(CX)
+	VMOVUPD      608(SI), Y2
+	VADDPD       1376(SI), Y2, Y2
+	VMULPD       480(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 480(CX)
+	VMOVUPD      1408(SI), Y2
+	VSUBPD       896(SI), Y2, Y2
+	VMULPD       512(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 512(CX)
+	VMOVUPD      928(SI), Y2
+	VADDPD       1440(SI), Y2, Y2
+	VMULPD       544(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 544(CX)
+	VMOVUPD      1472(SI), Y2
+	VSUBPD       1216(SI), Y2, Y2
+	VMULPD       576(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 576(CX)
+	VMOVUPD      1248(SI), Y2
+	VADDPD       1504(SI), Y2, Y2
+	VMULPD       608(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 608(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      416(SI), Y4
+	VFMADD231PD  640(R9), Y4, Y2
+	VMULPD       640(CX), Y3, Y5
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPD      Y5, 640(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y5
+	VFMADD231PD  Y4, Y2, Y5
+	VMOVUPD      800(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y5
+	VMULPD       672(CX), Y3, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VMOVUPD      Y6, 672(CX)
+	VMOVUPD      10368(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VMOVUPD      1184(SI), Y5
+	VFMADD231PD  10496(R9), Y5, Y6
+	VMULPD       704(CX), Y3, Y7
+	VFMADD231PD  Y6, Y0, Y7
+	VMOVUPD      Y7, 704(CX)
+	VMOVUPD      11776(R9), Y6
+	VMULPD       Y1, Y6, Y1
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y2, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      1568(SI), Y2
+	VFMADD231PD  11904(R9), Y2, Y1
+	VMULPD       736(CX), Y3, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      Y2, 736(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart5AVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expStart5AVX2(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPD      64(SI), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      96(SI), Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPD      128(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      160(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      192(SI), Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VMOVUPD      224(SI), Y11
+	VFMADD231PD  Y11, Y11, Y7
+	VMOVUPD      256(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      288(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      320(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VMOVUPD      352(SI), Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VMOVUPD      384(SI), Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VMOVUPD      416(SI), Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VMOVUPD      448(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      480(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      512(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      544(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      576(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      608(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      640(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      672(SI), Y12
+	VFMADD231PD  Y12, Y12, Y3
+	VMOVUPD      704(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      736(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y7, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      640(R13), Y3
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD 144(AX), Y5
+	VMULPD       Y5, Y5, Y7
+	VMULPD       3584(R13), Y7, Y7
+	VMULPD       Y1, Y7, Y1
+	VMAXPD       Y3, Y1, Y1
+	VPADDQ       1536(R13), Y1, Y1
+	VPSRLQ       $0x35, Y1, Y1
+	VMOVUPD      1664(R13), Y7
+	VPSUBQ       Y1, Y7, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y5, 32(CX)
+	VMINPD       (R8), Y1, Y1
+	VMOVUPD      Y1, (R8)
+	VMULPD       Y5, Y3, Y1
+	VMULPD       Y13, Y3, Y3
+	VFMADD231PD  1152(R13), Y12, Y3
+	VFMADD231PD  10624(R13), Y9, Y3
+	VFMADD231PD  12032(R13), Y8, Y3
+	VMULPD       Y3, Y5, Y3
+	VMOVUPD      Y3, (R10)
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 32(R10)
+	VMOVUPD      128(R13), Y2
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 160(R10)
+	VMULPD       Y4, Y1, Y0
+	VMULPD       Y6, Y1, Y3
+	VMOVUPD      Y3, 64(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 320(R10)
+	VMULPD       Y10, Y1, Y0
+	VMULPD       Y11, Y1, Y3
+	VMOVUPD      Y3, 96(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 480(R10)
+	VMULPD       Y15, Y1, Y0
+	VMULPD       Y14, Y1, Y3
+	VMOVUPD      Y3, 128(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 640(R10)
+	VMULPD       768(R13), Y13, Y0
+	VFMADD231PD  1152(R13), Y12, Y0
+	VFMADD231PD  10624(R13), Y9, Y0
+	VFMADD231PD  12032(R13), Y8, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 192(R10)
+	VMULPD       128(SI), Y1, Y0
+	VMULPD       160(SI), Y1, Y3
+	VMOVUPD      Y3, 224(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 352(R10)
+	VMULPD       256(SI), Y1, Y0
+	VMULPD       288(SI), Y1, Y3
+	VMOVUPD      Y3, 256(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 512(R10)
+	VMULPD       448(SI), Y1, Y0
+	VMULPD       480(SI), Y1, Y3
+	VMOVUPD      Y3, 288(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 672(R10)
+	VMULPD       1280(R13), Y12, Y0
+	VFMADD231PD  10624(R13), Y9, Y0
+	VMOVUPD      12032(R13), Y3
+	VFMADD231PD  Y8, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 384(R10)
+	VMULPD       320(SI), Y1, Y0
+	VMULPD       352(SI), Y1, Y4
+	VMOVUPD      Y4, 416(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 544(R10)
+	VMULPD       512(SI), Y1, Y0
+	VMULPD       544(SI), Y1, Y4
+	VMOVUPD      Y4, 448(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 704(R10)
+	VMULPD       10752(R13), Y9, Y0
+	VFMADD231PD  Y8, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 576(R10)
+	VMULPD       576(SI), Y1, Y0
+	VMULPD       608(SI), Y1, Y1
+	VMOVUPD      Y1, 608(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 736(R10)
+	VMULPD       12160(R13), Y8, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 768(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower5AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expPower5AVX2(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Y0
+	VMULPD       (R8), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      160(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       64(R8), Y0, Y6
+	VMULPD       320(R8), Y0, Y7
+	VMULPD       96(R8), Y0, Y8
+	VMULPD       480(R8), Y0, Y9
+	VMULPD       128(R8), Y0, Y10
+	VMULPD       640(R8), Y0, Y0
+	VMOVUPD      32(SI), Y11
+	VFMADD231PD  Y2, Y11, Y1
+	VMOVUPD      160(SI), Y12
+	VFMADD231PD  Y4, Y12, Y1
+	VMOVUPD      192(R8), Y13
+	VFMADD231PD  Y13, Y11, Y3
+	VFMADD231PD  Y13, Y12, Y5
+	VMOVUPD      224(R8), Y14
+	VFMADD231PD  Y14, Y11, Y6
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y15, Y11, Y7
+	VFNMADD231PD Y15, Y12, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	VMOVUPD      256(R8), Y13
+	VFMADD231PD  Y13, Y11, Y8
+	VMOVUPD      512(R8), Y4
+	VFMADD231PD  Y4, Y11, Y9
+	VFNMADD231PD Y4, Y12, Y8
+	VFMADD231PD  Y13, Y12, Y9
+	VMOVUPD      288(R8), Y2
+	VFMADD231PD  Y2, Y11, Y10
+	VMOVUPD      672(R8), Y4
+	VFMADD231PD  Y4, Y11, Y0
+	VFNMADD231PD Y4, Y12, Y10
+	VFMADD231PD  Y2, Y12, Y0
+	VMOVUPD      64(SI), Y12
+	VFMADD231PD  64(R8), Y12, Y1
+	VMOVUPD      320(SI), Y11
+	VFMADD231PD  320(R8), Y11, Y1
+	VFMADD231PD  Y14, Y12, Y3
+	VFNMADD231PD Y15, Y12, Y5
+	VFMADD231PD  Y15, Y11, Y3
+	VFMADD231PD  Y14, Y11, Y5
+	VMOVUPD      384(R8), Y15
+	VFMADD231PD  Y15, Y12, Y6
+	VFMADD231PD  Y15, Y11, Y7
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y15, Y12, Y8
+	VMOVUPD      544(R8), Y14
+	VFMADD231PD  Y14, Y12, Y9
+	VFNMADD231PD Y14, Y11, Y8
+	VFMADD231PD  Y15, Y11, Y9
+	VMOVUPD      448(R8), Y4
+	VFMADD231PD  Y4, Y12, Y10
+	VMOVUPD      704(R8), Y2
+	VFMADD231PD  Y2, Y12, Y0
+	VFNMADD231PD Y2, Y11, Y10
+	VFMADD231PD  Y4, Y11, Y0
+	VMOVUPD      96(SI), Y11
+	VFMADD231PD  96(R8), Y11, Y1
+	VMOVUPD      480(SI), Y12
+	VFMADD231PD  480(R8), Y12, Y1
+	VFMADD231PD  Y13, Y11, Y3
+	VMOVUPD      512(R8), Y2
+	VFNMADD231PD Y2, Y11, Y5
+	VFMADD231PD  Y2, Y12, Y3
+	VFMADD231PD  Y13, Y12, Y5
+	VFMADD231PD  Y15, Y11, Y6
+	VFNMADD231PD Y14, Y11, Y7
+	VFMADD231PD  Y14, Y12, Y6
+	VFMADD231PD  Y15, Y12, Y7
+	VMOVUPD      576(R8), Y14
+	VFMADD231PD  Y14, Y11, Y8
+	VFMADD231PD  Y14, Y12, Y9
+	VMOVUPD      608(R8), Y14
+	VFMADD231PD  Y14, Y11, Y10
+	VMOVUPD      736(R8), Y15
+	VFMADD231PD  Y15, Y11, Y0
+	VFNMADD231PD Y15, Y12, Y10
+	VFMADD231PD  Y14, Y12, Y0
+	VMOVUPD      128(SI), Y12
+	VFMADD231PD  128(R8), Y12, Y1
+	VMOVUPD      640(SI), Y11
+	VFMADD231PD  640(R8), Y11, Y1
+	VMOVUPD      288(R8), Y2
+	VFMADD231PD  Y2, Y12, Y3
+	VMOVUPD      672(R8), Y13
+	VFNMADD231PD Y13, Y12, Y5
+	VFMADD231PD  Y13, Y11, Y3
+	VFMADD231PD  Y2, Y11, Y5
+	VFMADD231PD  Y4, Y12, Y6
+	VMOVUPD      704(R8), Y13
+	VFNMADD231PD Y13, Y12, Y7
+	VFMADD231PD  Y13, Y11, Y6
+	VFMADD231PD  Y4, Y11, Y7
+	VFMADD231PD  Y14, Y12, Y8
+	VFNMADD231PD Y15, Y12, Y9
+	VFMADD231PD  Y15, Y11, Y8
+	VFMADD231PD  Y14, Y11, Y9
+	VMOVUPD      768(R8), Y15
+	VFMADD231PD  Y15, Y12, Y10
+	VFMADD231PD  Y15, Y11, Y0
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y3, 32(CX)
+	VMOVUPD      Y5, 160(CX)
+	VMOVUPD      Y6, 64(CX)
+	VMOVUPD      Y7, 320(CX)
+	VMOVUPD      Y8, 96(CX)
+	VMOVUPD      Y9, 480(CX)
+	VMOVUPD      Y10, 128(CX)
+	VMOVUPD      Y0, 640(CX)
+	VMOVUPD      32(SI), Y0
+	VMULPD       32(R8), Y0, Y1
+	VMOVUPD      160(SI), Y3
+	VFMADD231PD  160(R8), Y3, Y1
+	VMOVUPD      64(R8), Y5
+	VMULPD       Y5, Y0, Y6
+	VMOVUPD      320(R8), Y7
+	VMULPD       Y7, Y0, Y8
+	VFMADD231PD  Y7, Y3, Y6
+	VFNMADD231PD Y5, Y3, Y8
+	VMOVUPD      96(R8), Y9
+	VMULPD       Y9, Y0, Y10
+	VMOVUPD      480(R8), Y11
+	VMULPD       Y11, Y0, Y12
+	VFMADD231PD  Y11, Y3, Y10
+	VFNMADD231PD Y9, Y3, Y12
+	VMOVUPD      128(R8), Y11
+	VMULPD       Y11, Y0, Y9
+	VMOVUPD      640(R8), Y15
+	VMULPD       Y15, Y0, Y0
+	VFMADD231PD  Y15, Y3, Y9
+	VFNMADD231PD Y11, Y3, Y0
+	VMULPD       64(SI), Y5, Y3
+	VFMADD231PD  320(SI), Y7, Y3
+	VMOVUPD      192(SI), Y5
+	VFMADD231PD  192(R8), Y5, Y1
+	VMOVUPD      224(R8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y15, Y5, Y8
+	VFMADD231PD  256(R8), Y5, Y10
+	VFMADD231PD  512(R8), Y5, Y12
+	VFMADD231PD  Y2, Y5, Y9
+	VFMADD231PD  672(R8), Y5, Y0
+	VMOVUPD      224(SI), Y5
+	VFMADD231PD  Y7, Y5, Y3
+	VMOVUPD      352(SI), Y11
+	VFMADD231PD  Y15, Y11, Y3
+	VFMADD231PD  Y7, Y5, Y1
+	VFMADD231PD  Y15, Y11, Y1
+	VMOVUPD      384(R8), Y7
+	VFMADD231PD  Y7, Y5, Y6
+	VFMADD231PD  Y7, Y11, Y8
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y15, Y5, Y10
+	VMOVUPD      544(R8), Y2
+	VFMADD231PD  Y2, Y5, Y12
+	VFNMADD231PD Y2, Y11, Y10
+	VFMADD231PD  Y15, Y11, Y12
+	VFMADD231PD  Y4, Y5, Y9
+	VFMADD231PD  Y13, Y5, Y0
+	VFNMADD231PD Y13, Y11, Y9
+	VFMADD231PD  Y4, Y11, Y0
+	VFMADD231PD  384(SI), Y7, Y3
+	VMOVUPD      256(SI), Y7
+	VFMADD231PD  256(R8), Y7, Y1
+	VMOVUPD      512(SI), Y11
+	VFMADD231PD  512(R8), Y11, Y1
+	VFMADD231PD  Y15, Y7, Y6
+	VFNMADD231PD Y2, Y7, Y8
+	VFMADD231PD  Y2, Y11, Y6
+	VFMADD231PD  Y15, Y11, Y8
+	VMOVUPD      576(R8), Y5
+	VFMADD231PD  Y5, Y7, Y10
+	VFMADD231PD  Y5, Y11, Y12
+	VFMADD231PD  Y14, Y7, Y9
+	VMOVUPD      736(R8), Y5
+	VFMADD231PD  Y5, Y7, Y0
+	VFNMADD231PD Y5, Y11, Y9
+	VFMADD231PD  Y14, Y11, Y0
+	VFMADD231PD  416(SI), Y15, Y3
+	VFMADD231PD  544(SI), Y2, Y3
+	VMOVUPD      288(SI), Y2
+	VFMADD231PD  288(R8), Y2, Y1
+	VMOVUPD      672(SI), Y15
+	VFMADD231PD  672(R8), Y15, Y1
+	VFMADD231PD  Y4, Y2, Y6
+	VFNMADD231PD Y13, Y2, Y8
+	VFMADD231PD  Y13, Y15, Y6
+	VFMADD231PD  Y4, Y15, Y8
+	VFMADD231PD  Y14, Y2, Y10
+	VFNMADD231PD Y5, Y2, Y12
+	VFMADD231PD  Y5, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y12
+	VMOVUPD      768(R8), Y5
+	VFMADD231PD  Y5, Y2, Y9
+	VFMADD231PD  Y5, Y15, Y0
+	VFMADD231PD  448(SI), Y4, Y3
+	VFMADD231PD  704(SI), Y13, Y3
+	VMOVUPD      Y1, 192(CX)
+	VMOVUPD      Y6, 224(CX)
+	VMOVUPD      Y8, 352(CX)
+	VMOVUPD      Y10, 256(CX)
+	VMOVUPD      Y12, 512(CX)
+	VMOVUPD      Y9, 288(CX)
+	VMOVUPD      Y0, 672(CX)
+	VMOVUPD      Y3, 384(CX)
+	VMOVUPD      64(SI), Y0
+	VMOVUPD      96(R8), Y1
+	VMULPD       Y1, Y0, Y3
+	VMOVUPD      480(R8), Y6
+	VMULPD       Y6, Y0, Y8
+	VMOVUPD      320(SI), Y9
+	VFMADD231PD  Y6, Y9, Y3
+	VFNMADD231PD Y1, Y9, Y8
+	VMOVUPD      128(R8), Y10
+	VMULPD       Y10, Y0, Y12
+	VMOVUPD      640(R8), Y5
+	VMULPD       Y5, Y0, Y0
+	VFMADD231PD  Y5, Y9, Y12
+	VFNMADD231PD Y10, Y9, Y0
+	VMOVUPD      96(SI), Y9
+	VMULPD       Y1, Y9, Y1
+	VMOVUPD      480(SI), Y14
+	VFMADD231PD  Y6, Y14, Y1
+	VMULPD       Y10, Y9, Y6
+	VMULPD       Y5, Y9, Y9
+	VFMADD231PD  Y5, Y14, Y6
+	VFNMADD231PD Y10, Y14, Y9
+	VMULPD       128(SI), Y10, Y10
+	VFMADD231PD  640(SI), Y5, Y10
+	VMOVUPD      224(SI), Y5
+	VMOVUPD      256(R8), Y14
+	VFMADD231PD  Y14, Y5, Y3
+	VMOVUPD      512(R8), Y13
+	VFMADD231PD  Y13, Y5, Y8
+	VMOVUPD      352(SI), Y4
+	VFMADD231PD  Y13, Y4, Y3
+	VFNMADD231PD Y14, Y4, Y8
+	VMOVUPD      288(R8), Y15
+	VFMADD231PD  Y15, Y5, Y12
+	VMOVUPD      672(R8), Y2
+	VFMADD231PD  Y2, Y5, Y0
+	VFMADD231PD  Y2, Y4, Y12
+	VFNMADD231PD Y15, Y4, Y0
+	VFMADD231PD  Y14, Y7, Y1
+	VFMADD231PD  Y13, Y11, Y1
+	VFMADD231PD  Y15, Y7, Y6
+	VFMADD231PD  Y2, Y7, Y9
+	VFMADD231PD  Y2, Y11, Y6
+	VFNMADD231PD Y15, Y11, Y9
+	VFMADD231PD  288(SI), Y15, Y10
+	VFMADD231PD  672(SI), Y2, Y10
+	VMOVUPD      384(SI), Y2
+	VMOVUPD      416(R8), Y4
+	VFMADD231PD  Y4, Y2, Y3
+	VMOVUPD      544(R8), Y5
+	VFMADD231PD  Y5, Y2, Y8
+	VMOVUPD      448(R8), Y7
+	VFMADD231PD  Y7, Y2, Y12
+	VMOVUPD      704(R8), Y11
+	VFMADD231PD  Y11, Y2, Y0
+	VMOVUPD      416(SI), Y2
+	VFMADD231PD  Y4, Y2, Y1
+	VMOVUPD      544(SI), Y4
+	VFMADD231PD  Y5, Y4, Y1
+	VFMADD231PD  Y7, Y2, Y6
+	VFMADD231PD  Y11, Y2, Y9
+	VFMADD231PD  Y11, Y4, Y6
+	VFNMADD231PD Y7, Y4, Y9
+	VMOVUPD      448(SI), Y5
+	VFMADD231PD  Y7, Y5, Y10
+	VMOVUPD      704(SI), Y7
+	VFMADD231PD  Y11, Y7, Y10
+	VMOVUPD      576(R8), Y11
+	VFMADD231PD  Y11, Y2, Y3
+	VFMADD231PD  Y11, Y4, Y8
+	VMOVUPD      608(R8), Y13
+	VFMADD231PD  Y13, Y2, Y12
+	VMOVUPD      736(R8), Y14
+	VFMADD231PD  Y14, Y2, Y0
+	VFNMADD231PD Y14, Y4, Y12
+	VFMADD231PD  Y13, Y4, Y0
+	VMOVUPD      576(SI), Y2
+	VFMADD231PD  Y11, Y2, Y1
+	VFMADD231PD  Y13, Y2, Y6
+	VFMADD231PD  Y14, Y2, Y9
+	VMOVUPD      608(SI), Y2
+	VFMADD231PD  Y13, Y2, Y10
+	VMOVUPD      736(SI), Y4
+	VFMADD231PD  Y14, Y4, Y10
+	VFMADD231PD  Y13, Y5, Y3
+	VFNMADD231PD Y14, Y5, Y8
+	VFMADD231PD  Y14, Y7, Y3
+	VFMADD231PD  Y13, Y7, Y8
+	VMOVUPD      768(R8), Y11
+	VFMADD231PD  Y11, Y5, Y12
+	VFMADD231PD  Y11, Y7, Y0
+	VFMADD231PD  Y13, Y2, Y1
+	VFMADD231PD  Y14, Y4, Y1
+	VFMADD231PD  Y11, Y2, Y6
+	VFMADD231PD  Y11, Y4, Y9
+	VFMADD231PD  768(SI), Y11, Y10
+	VMOVUPD      Y3, 416(CX)
+	VMOVUPD      Y8, 544(CX)
+	VMOVUPD      Y12, 448(CX)
+	VMOVUPD      Y0, 704(CX)
+	VMOVUPD      Y1, 576(CX)
+	VMOVUPD      Y6, 608(CX)
+	VMOVUPD      Y9, 736(CX)
+	VMOVUPD      Y10, 768(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries5AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSeries5AVX2(SB), $1280-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      992(SI), Y0
+	VADDPD       800(SI), Y0, Y0
+	VADDPD       1184(SI), Y0, Y0
+	VADDPD       1376(SI), Y0, Y0
+	VADDPD       1568(SI), Y0, Y0
+	VMOVUPD      1792(SI), Y1
+	VADDPD       1600(SI), Y1, Y1
+	VADDPD       1984(SI), Y1, Y1
+	VADDPD       2176(SI), Y1, Y1
+	VADDPD       2368(SI), Y1, Y1
+	VMOVUPD      2592(SI), Y2
+	VADDPD       2400(SI), Y2, Y3
+	VADDPD       2784(SI), Y3, Y3
+	VADDPD       2976(SI), Y3, Y3
+	VADDPD       3168(SI), Y3, Y3
+	VMOVUPD      2432(SI), Y4
+	VMULPD       32(SI), Y4, Y4
+	VMOVUPD      2464(SI), Y5
+	VMULPD       64(SI), Y5, Y5
+	VMOVUPD      2496(SI), Y6
+	VMULPD       96(SI), Y6, Y6
+	VMOVUPD      2528(SI), Y7
+	VMULPD       128(SI), Y7, Y7
+	VMOVUPD      2560(SI), Y8
+	VFMADD231PD  160(SI), Y8, Y4
+	VMOVUPD      2624(SI), Y8
+	VFMADD231PD  224(SI), Y8, Y5
+	VMOVUPD      2656(SI), Y8
+	VFMADD231PD  256(SI), Y8, Y6
+	VMOVUPD      2688(SI), Y8
+	VFMADD231PD  288(SI), Y8, Y7
+	VMOVUPD      2720(SI), Y8
+	VFMADD231PD  320(SI), Y8, Y4
+	VMOVUPD      2752(SI), Y8
+	VFMADD231PD  352(SI), Y8, Y5
+	VMOVUPD      2816(SI), Y8
+	VFMADD231PD  416(SI), Y8, Y6
+	VMOVUPD      2848(SI), Y8
+	VFMADD231PD  448(SI), Y8, Y7
+	VMOVUPD      2880(SI), Y8
+	VFMADD231PD  480(SI), Y8, Y4
+	VMOVUPD      2912(SI), Y8
+	VFMADD231PD  512(SI), Y8, Y5
+	VMOVUPD      2944(SI), Y8
+	VFMADD231PD  544(SI), Y8, Y6
+	VMOVUPD      3008(SI), Y8
+	VFMADD231PD  608(SI), Y8, Y7
+	VMOVUPD      3040(SI), Y8
+	VFMADD231PD  640(SI), Y8, Y4
+	VMOVUPD      3072(SI), Y8
+	VFMADD231PD  672(SI), Y8, Y5
+	VMOVUPD      3104(SI), Y8
+	VFMADD231PD  704(SI), Y8, Y6
+	VMOVUPD      3136(SI), Y8
+	VFMADD231PD  736(SI), Y8, Y7
+	VADDPD       Y5, Y4, Y4
+	VADDPD       Y7, Y6, Y5
+	VADDPD       Y5, Y4, Y4
+	VMOVUPD      2400(SI), Y5
+	VMULPD       (SI), Y5, Y5
+	VFMADD231PD  192(SI), Y2, Y5
+	VMOVUPD      2784(SI), Y2
+	VFMADD231PD  384(SI), Y2, Y5
+	VMOVUPD      2976(SI), Y2
+	VFMADD231PD  576(SI), Y2, Y5
+	VMOVUPD      3168(SI), Y2
+	VFMADD231PD  768(SI), Y2, Y5
+	VFMADD231PD  9088(R9), Y4, Y5
+	VMULPD       640(R9), Y0, Y2
+	VMULPD       3712(R9), Y1, Y4
+	VFNMADD231PD Y0, Y2, Y3
+	VMULPD       3584(R9), Y3, Y3
+	VFNMADD231PD Y1, Y2, Y5
+	VFNMADD231PD Y0, Y4, Y5
+	VMULPD       12288(R9), Y5, Y0
+	VMOVUPD      3328(R9), Y1
+	VMULPD       Y2, Y1, Y5
+	VMULPD       Y4, Y1, Y6
+	VMULPD       Y3, Y1, Y7
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      2432(R9), Y8
+	VMULPD       Y2, Y8, Y9
+	VMULPD       Y4, Y8, Y10
+	VMOVUPD      Y3, Y11
+	VFMADD231PD  Y2, Y2, Y11
+	VMULPD       Y3, Y8, Y12
+	VMOVUPD      Y0, Y13
+	VFMADD231PD  Y4, Y2, Y13
+	VMULPD       Y0, Y8, Y8
+	VMULPD       Y3, Y2, Y14
+	VMULPD       Y0, Y2, Y15
+	VMOVUPD      Y8, (R8)
+	VMOVUPD      3200(R9), Y8
+	VMOVUPD      Y12, 32(R8)
+	VMULPD       Y4, Y8, Y12
+	VFMADD231PD  Y11, Y8, Y5
+	VMOVUPD      Y5, 64(R8)
+	VMOVUPD      Y13, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VFMADD231PD  Y13, Y8, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y4, Y13
+	VFMADD231PD  Y14, Y8, Y7
+	VMOVUPD      Y15, Y14
+	VFMADD231PD  Y3, Y4, Y14
+	VFMADD231PD  Y15, Y8, Y1
+	VMULPD       Y0, Y4, Y8
+	VMOVUPD      2304(R9), Y15
+	VFMADD231PD  Y11, Y15, Y9
+	VFMADD231PD  Y5, Y15, Y10
+	VMOVUPD      Y10, 96(R8)
+	VMOVUPD      Y13, Y10
+	VFMADD231PD  Y2, Y11, Y10
+	VFMADD213PD  32(R8), Y15, Y13
+	VMOVUPD      Y13, 128(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y11, Y13
+	VFMADD213PD  (R8), Y15, Y14
+	VMOVUPD      Y14, 160(R8)
+	VMOVUPD      Y8, Y14
+	VFMADD231PD  Y3, Y11, Y14
+	VMULPD       Y8, Y15, Y8
+	VMULPD       Y0, Y11, Y11
+	VMOVUPD      3072(R9), Y15
+	VFMADD231PD  Y5, Y15, Y12
+	VMOVUPD      Y12, 192(R8)
+	VMOVUPD      64(R8), Y12
+	VFMADD231PD  Y10, Y15, Y12
+	VMOVUPD      Y12, 224(R8)
+	VMOVUPD      Y13, Y12
+	VFMADD231PD  Y2, Y5, Y12
+	VFMADD231PD  Y13, Y15, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y5, Y13
+	VFMADD231PD  Y14, Y15, Y7
+	VMOVUPD      Y11, Y14
+	VFMADD231PD  Y3, Y5, Y14
+	VFMADD231PD  Y11, Y15, Y1
+	VMULPD       Y0, Y5, Y5
+	VMOVUPD      2176(R9), Y11
+	VFMADD231PD  Y10, Y11, Y9
+	VMOVUPD      96(R8), Y15
+	VFMADD231PD  Y12, Y11, Y15
+	VMOVUPD      Y15, 256(R8)
+	VMOVUPD      Y13, Y15
+	VFMADD231PD  Y2, Y10, Y15
+	VFMADD213PD  128(R8), Y11, Y13
+	VMOVUPD      Y13, 288(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y10, Y13
+	VFMADD213PD  160(R8), Y11, Y14
+	VMOVUPD      Y14, 320(R8)
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y10, Y14
+	VFMADD231PD  Y5, Y11, Y8
+	VMULPD       Y0, Y10, Y5
+	VMOVUPD      2944(R9), Y10
+	VMOVUPD      192(R8), Y11
+	VFMADD231PD  Y12, Y10, Y11
+	VMOVUPD      Y11, 352(R8)
+	VMOVUPD      224(R8), Y11
+	VFMADD231PD  Y15, Y10, Y11
+	VMOVUPD      Y11, 384(R8)
+	VMOVUPD      Y13, Y11
+	VFMADD231PD  Y2, Y12, Y11
+	VFMADD231PD  Y13, Y10, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y12, Y13
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y12, Y14
+	VFMADD231PD  Y5, Y10, Y1
+	VMULPD       Y0, Y12, Y5
+	VMOVUPD      2048(R9), Y10
+	VFMADD231PD  Y15, Y10, Y9
+	VMOVUPD      256(R8), Y12
+	VFMADD231PD  Y11, Y10, Y12
+	VMOVUPD      Y12, 416(R8)
+	VMOVUPD      Y13, Y12
+	VFMADD231PD  Y2, Y15, Y12
+	VFMADD213PD  288(R8), Y10, Y13
+	VMOVUPD      Y13, 448(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y15, Y13
+	VFMADD213PD  320(R8), Y10, Y14
+	VMOVUPD      Y14, 480(R8)
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y15, Y14
+	VFMADD231PD  Y5, Y10, Y8
+	VMULPD       Y0, Y15, Y5
+	VMOVUPD      2816(R9), Y10
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y11, Y10, Y15
+	VMOVUPD      Y15, 512(R8)
+	VMOVUPD      384(R8), Y15
+	VFMADD231PD  Y12, Y10, Y15
+	VMOVUPD      Y15, 544(R8)
+	VMOVUPD      Y13, Y15
+	VFMADD231PD  Y2, Y11, Y15
+	VFMADD231PD  Y13, Y10, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y11, Y13
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y11, Y14
+	VFMADD231PD  Y5, Y10, Y1
+	VMULPD       Y0, Y11, Y5
+	VMOVUPD      1920(R9), Y10
+	VFMADD231PD  Y12, Y10, Y9
+	VMOVUPD      416(R8), Y11
+	VFMADD231PD  Y15, Y10, Y11
+	VMOVUPD      Y11, 576(R8)
+	VMOVUPD      Y13, Y11
+	VFMADD231PD  Y2, Y12, Y11
+	VFMADD213PD  448(R8), Y10, Y13
+	VMOVUPD      Y13, 608(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y12, Y13
+	VFMADD213PD  480(R8), Y10, Y14
+	VMOVUPD      Y14, 640(R8)
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y12, Y14
+	VFMADD231PD  Y5, Y10, Y8
+	VMULPD       Y0, Y12, Y5
+	VMOVUPD      2688(R9), Y10
+	VMOVUPD      512(R8), Y12
+	VFMADD231PD  Y15, Y10, Y12
+	VMOVUPD      Y12, 672(R8)
+	VMOVUPD      544(R8), Y12
+	VFMADD231PD  Y11, Y10, Y12
+	VMOVUPD      Y12, 704(R8)
+	VMOVUPD      Y13, Y12
+	VFMADD231PD  Y2, Y15, Y12
+	VFMADD231PD  Y13, Y10, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y15, Y13
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y15, Y14
+	VFMADD231PD  Y5, Y10, Y1
+	VMULPD       Y0, Y15, Y5
+	VMOVUPD      1792(R9), Y10
+	VFMADD231PD  Y11, Y10, Y9
+	VMOVUPD      576(R8), Y15
+	VFMADD231PD  Y12, Y10, Y15
+	VMOVUPD      Y15, 736(R8)
+	VMOVUPD      Y13, Y15
+	VFMADD231PD  Y2, Y11, Y15
+	VFMADD213PD  608(R8), Y10, Y13
+	VMOVUPD      Y13, 768(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y11, Y13
+	VFMADD213PD  640(R8), Y10, Y14
+	VMOVUPD      Y14, 800(R8)
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y11, Y14
+	VFMADD231PD  Y5, Y10, Y8
+	VMULPD       Y0, Y11, Y5
+	VMOVUPD      10880(R9), Y10
+	VMOVUPD      672(R8), Y11
+	VFMADD231PD  Y12, Y10, Y11
+	VMOVUPD      Y11, 832(R8)
+	VMOVUPD      704(R8), Y11
+	VFMADD231PD  Y15, Y10, Y11
+	VMOVUPD      Y11, 864(R8)
+	VMOVUPD      Y13, Y11
+	VFMADD231PD  Y2, Y12, Y11
+	VFMADD231PD  Y13, Y10, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y12, Y13
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y12, Y14
+	VFMADD231PD  Y5, Y10, Y1
+	VMULPD       Y0, Y12, Y5
+	VMOVUPD      11008(R9), Y10
+	VFMADD231PD  Y15, Y10, Y9
+	VMOVUPD      736(R8), Y12
+	VFMADD231PD  Y11, Y10, Y12
+	VMOVUPD      Y12, 896(R8)
+	VMOVUPD      Y13, Y12
+	VFMADD231PD  Y2, Y15, Y12
+	VFMADD213PD  768(R8), Y10, Y13
+	VMOVUPD      Y13, 928(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y15, Y13
+	VFMADD213PD  800(R8), Y10, Y14
+	VMOVUPD      Y14, 960(R8)
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y15, Y14
+	VFMADD231PD  Y5, Y10, Y8
+	VMULPD       Y0, Y15, Y5
+	VMOVUPD      11136(R9), Y10
+	VMOVUPD      832(R8), Y15
+	VFMADD231PD  Y11, Y10, Y15
+	VMOVUPD      Y15, 992(R8)
+	VMOVUPD      864(R8), Y15
+	VFMADD231PD  Y12, Y10, Y15
+	VMOVUPD      Y15, 1024(R8)
+	VMOVUPD      Y13, Y15
+	VFMADD231PD  Y2, Y11, Y15
+	VFMADD231PD  Y13, Y10, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y11, Y13
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y11, Y14
+	VFMADD231PD  Y5, Y10, Y1
+	VMULPD       Y0, Y11, Y5
+	VMOVUPD      11264(R9), Y10
+	VFMADD231PD  Y12, Y10, Y9
+	VMOVUPD      896(R8), Y11
+	VFMADD231PD  Y15, Y10, Y11
+	VMOVUPD      Y11, 1056(R8)
+	VMOVUPD      Y13, Y11
+	VFMADD231PD  Y2, Y12, Y11
+	VFMADD213PD  928(R8), Y10, Y13
+	VMOVUPD      Y13, 1088(R8)
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y12, Y13
+	VFMADD213PD  960(R8), Y10, Y14
+	VMOVUPD      Y14, 1120(R8)
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y12, Y14
+	VFMADD231PD  Y5, Y10, Y8
+	VMULPD       Y0, Y12, Y5
+	VMOVUPD      11392(R9), Y10
+	VMOVUPD      992(R8), Y12
+	VFMADD231PD  Y15, Y10, Y12
+	VMOVUPD      Y12, 1152(R8)
+	VMOVUPD      1024(R8), Y12
+	VFMADD231PD  Y11, Y10, Y12
+	VMOVUPD      Y12, 1184(R8)
+	VMOVUPD      Y13, Y12
+	VFMADD231PD  Y2, Y15, Y12
+	VFMADD231PD  Y13, Y10, Y6
+	VMOVUPD      Y14, Y13
+	VFMADD231PD  Y4, Y15, Y13
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      Y5, Y14
+	VFMADD231PD  Y3, Y15, Y14
+	VFMADD231PD  Y5, Y10, Y1
+	VMULPD       Y0, Y15, Y5
+	VMOVUPD      11520(R9), Y10
+	VFMADD231PD  Y11, Y10, Y9
+	VMOVUPD      1056(R8), Y15
+	VFMADD231PD  Y12, Y10, Y15
+	VFMADD213PD  Y13, Y11, Y2
+	VFMADD213PD  1088(R8), Y10, Y13
+	VFMADD213PD  Y14, Y11, Y4
+	VFMADD213PD  1120(R8), Y10, Y14
+	VFMADD213PD  Y5, Y11, Y3
+	VFMADD231PD  Y5, Y10, Y8
+	VMULPD       Y0, Y11, Y0
+	VMOVUPD      11648(R9), Y5
+	VFMADD213PD  1152(R8), Y5, Y12
+	VFMADD213PD  1184(R8), Y5, Y2
+	VFMADD231PD  Y4, Y5, Y6
+	VFMADD231PD  Y3, Y5, Y7
+	VFMADD231PD  Y0, Y5, Y1
+	VMOVUPD      384(R9), Y0
+	VADDPD       Y0, Y8, Y3
+	VADDPD       Y0, Y7, Y0
+	VADDPD       768(R9), Y13, Y4
+	VADDPD       3456(R9), Y2, Y2
+	VADDPD       2560(R9), Y9, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y14, 64(CX)
+	VMOVUPD      Y0, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y6, 160(CX)
+	VMOVUPD      Y15, 192(CX)
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      Y5, 256(CX)
+	VMOVUPD      Y12, 288(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum5AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSum5AVX2(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      64(R8), Y0
+	VMOVUPD      (SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      96(R8), Y3
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      128(R8), Y4
+	VMOVUPD      800(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      160(R8), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      192(R8), Y5
+	VMOVUPD      1600(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VMOVUPD      224(R8), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      2400(SI), Y7
+	VFMADD231PD  256(R8), Y7, Y2
+	VFMADD231PD  288(R8), Y7, Y1
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      160(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      832(SI), Y10
+	VFMADD231PD  Y10, Y4, Y2
+	VFMADD231PD  Y10, Y6, Y1
+	VMOVUPD      960(SI), Y10
+	VFMADD231PD  Y10, Y4, Y9
+	VFNMSUB231PD Y10, Y6, Y7
+	VMOVUPD      1632(SI), Y10
+	VFMADD231PD  Y10, Y5, Y2
+	VFMADD231PD  Y10, Y8, Y1
+	VMOVUPD      1760(SI), Y10
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y8, Y7
+	VMOVUPD      256(R8), Y10
+	VMOVUPD      2432(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      2560(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 64(CX)
+	VMOVUPD      Y13, 96(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      Y1, 352(CX)
+	VMOVUPD      64(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      320(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      864(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1120(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      1664(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      1920(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2464(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      2720(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 128(CX)
+	VMOVUPD      Y13, 160(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 640(CX)
+	VMOVUPD      Y1, 672(CX)
+	VMOVUPD      96(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      480(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      896(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1280(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      1696(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2080(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2496(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      2880(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 192(CX)
+	VMOVUPD      Y13, 224(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 960(CX)
+	VMOVUPD      Y1, 992(CX)
+	VMOVUPD      128(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      640(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      928(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1440(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      1728(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2240(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2528(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      3040(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 256(CX)
+	VMOVUPD      Y13, 288(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 1280(CX)
+	VMOVUPD      Y1, 1312(CX)
+	VMOVUPD      192(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      992(SI), Y7
+	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      1792(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      2592(SI), Y7
+	VFMADD231PD  Y7, Y10, Y2
+	VFMADD231PD  Y7, Y12, Y1
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      Y1, 416(CX)
+	VMOVUPD      224(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      352(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      1024(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1152(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      1824(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      1952(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2624(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      2752(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 448(CX)
+	VMOVUPD      Y13, 480(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 704(CX)
+	VMOVUPD      Y1, 736(CX)
+	VMOVUPD      256(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      512(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      1056(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1312(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      1856(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2112(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2656(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      2912(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 512(CX)
+	VMOVUPD      Y13, 544(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 1024(CX)
+	VMOVUPD      Y1, 1056(CX)
+	VMOVUPD      288(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      672(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      1088(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1472(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      1888(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2272(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2688(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      3072(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 576(CX)
+	VMOVUPD      Y13, 608(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 1344(CX)
+	VMOVUPD      Y1, 1376(CX)
+	VMOVUPD      384(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1184(SI), Y7
+	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      1984(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      2784(SI), Y7
+	VFMADD231PD  Y7, Y10, Y2
+	VFMADD231PD  Y7, Y12, Y1
+	VMOVUPD      Y2, 768(CX)
+	VMOVUPD      Y1, 800(CX)
+	VMOVUPD      416(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      544(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      1216(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1344(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      2016(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2144(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2816(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      2944(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 832(CX)
+	VMOVUPD      Y13, 864(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 1088(CX)
+	VMOVUPD      Y1, 1120(CX)
+	VMOVUPD      448(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      704(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      1248(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1504(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      2048(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2304(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      2848(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      3104(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 896(CX)
+	VMOVUPD      Y13, 928(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 1408(CX)
+	VMOVUPD      Y1, 1440(CX)
+	VMOVUPD      576(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1376(SI), Y7
+	VFMADD231PD  Y7, Y4, Y2
+	VFMADD231PD  Y7, Y6, Y1
+	VMOVUPD      2176(SI), Y7
+	VFMADD231PD  Y7, Y5, Y2
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      2976(SI), Y7
+	VFMADD231PD  Y7, Y10, Y2
+	VFMADD231PD  Y7, Y12, Y1
+	VMOVUPD      Y2, 1152(CX)
+	VMOVUPD      Y1, 1184(CX)
+	VMOVUPD      608(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      736(SI), Y7
+	VMULPD       Y7, Y0, Y9
+	VMULPD       Y7, Y3, Y7
+	VMOVUPD      1408(SI), Y11
+	VFMADD231PD  Y11, Y4, Y2
+	VFMADD231PD  Y11, Y6, Y1
+	VMOVUPD      1536(SI), Y11
+	VFMADD231PD  Y11, Y4, Y9
+	VFNMSUB231PD Y11, Y6, Y7
+	VMOVUPD      2208(SI), Y11
+	VFMADD231PD  Y11, Y5, Y2
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2336(SI), Y11
+	VFMADD231PD  Y11, Y5, Y9
+	VFNMADD231PD Y11, Y8, Y7
+	VMOVUPD      3008(SI), Y11
+	VFMADD231PD  Y11, Y10, Y2
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      3136(SI), Y11
+	VFMADD231PD  Y11, Y10, Y9
+	VFNMADD231PD Y11, Y12, Y7
+	VADDPD       Y7, Y2, Y11
+	VADDPD       Y9, Y1, Y13
+	VMOVUPD      Y11, 1216(CX)
+	VMOVUPD      Y13, 1248(CX)
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y9, Y1, Y1
+	VMOVUPD      Y2, 1472(CX)
+	VMOVUPD      Y1, 1504(CX)
+	VMOVUPD      768(SI), Y1
+	VFMADD213PD  (R8), Y1, Y0
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1568(SI), Y2
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y2, Y6, Y1
+	VMOVUPD      2368(SI), Y2
+	VFMADD231PD  Y2, Y5, Y0
+	VFMADD231PD  Y2, Y8, Y1
+	VMOVUPD      3168(SI), Y2
+	VFMADD231PD  Y2, Y10, Y0
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      Y0, 1536(CX)
+	VMOVUPD      Y1, 1568(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates6SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates6SetAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      384(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       416(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      128(R9), Y3
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      768(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       800(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      832(SI), Y2
+	VSUBPD       512(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 128(CX)
+	VMOVUPD      544(SI), Y2
+	VADDPD       864(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 160(CX)
+	VMOVUPD      1152(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       1184(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      1216(SI), Y2
+	VSUBPD       576(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 256(CX)
+	VMOVUPD      608(SI), Y2
+	VADDPD       1248(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 288(CX)
+	VMOVUPD      1280(SI), Y2
+	VSUBPD       960(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      992(SI), Y2
+	VADDPD       1312(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 352(CX)
+	VMOVUPD      1536(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       1568(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 416(CX)
+	VMOVUPD      1600(SI), Y2
+	VSUBPD       640(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      672(SI), Y2
+	VADDPD       1632(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 480(CX)
+	VMOVUPD      1664(SI), Y2
+	VSUBPD       1024(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 512(CX)
+	VMOVUPD      1056(SI), Y2
+	VADDPD       1696(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 544(CX)
+	VMOVUPD      1728(SI), Y2
+	VSUBPD       1408(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 576(CX)
+	VMOVUPD      1440(SI), Y2
+	VADDPD       1760(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 608(CX)
+	VMOVUPD      1920(SI), Y2
+	VSUBPD       320(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 640(CX)
+	VMOVUPD      352(SI), Y2
+	VADDPD       1952(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 672(CX)
+	VMOVUPD      1984(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 704(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       2016(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 736(CX)
+	VMOVUPD      2048(SI), Y2
+	VSUBPD       1088(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 768(CX)
+	VMOVUPD      1120(SI), Y2
+	VADDPD       2080(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 800(CX)
+	VMOVUPD      2112(SI), Y2
+	VSUBPD       1472(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 832(CX)
+	VMOVUPD      1504(SI), Y2
+	VADDPD       2144(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 864(CX)
+	VMOVUPD      2176(SI), Y2
+	VSUBPD       1856(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 896(CX)
+	VMOVUPD      1888(SI), Y2
+	VADDPD       2208(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y3, Y1, Y1
+	VMOVUPD      Y1, 928(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      480(SI), Y3
+	VFMADD231PD  640(R9), Y3, Y2
+	VMULPD       Y2, Y0, Y2
+	VMOVUPD      Y2, 960(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPD      928(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y4
+	VMULPD       Y4, Y0, Y4
+	VMOVUPD      Y4, 992(CX)
+	VMOVUPD      10368(R9), Y4
+	VMULPD       Y1, Y4, Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VMOVUPD      1376(SI), Y4
+	VFMADD231PD  10496(R9), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VMOVUPD      Y5, 1024(CX)
+	VMOVUPD      11776(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VMOVUPD      1824(SI), Y5
+	VFMADD231PD  11904(R9), Y5, Y6
+	VMULPD       Y6, Y0, Y6
+	VMOVUPD      Y6, 1056(CX)
+	VMOVUPD      12416(R9), Y6
+	VMULPD       Y1, Y6, Y1
+	VFMADD231PD  Y3, Y6, Y1
+	VFMADD231PD  Y2, Y6, Y1
+	VFMADD231PD  Y4, Y6, Y1
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      2272(SI), Y2
+	VFMADD231PD  12544(R9), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 1088(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates6AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates6AddAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      384(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VBROADCASTSD 152(AX), Y3
+	VMULPD       (CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       416(SI), Y2, Y2
+	VMULPD       32(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 32(CX)
+	VMOVUPD      768(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       64(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       800(SI), Y2, Y2
+	VMULPD       96(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      832(SI), Y2
+	VSUBPD       512(SI), Y2, Y2
+	VMULPD       128(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      544(SI), Y2
+	VADDPD       864(SI), Y2, Y2
+	VMULPD       160(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 160(CX)
+	VMOVUPD      1152(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       192(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       1184(SI), Y2, Y2
+	VMULPD       224(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 224(CX)
+	VMOVUPD      1216(SI), Y2
+	VSUBPD       576(SI), Y2, Y2
+	VMULPD       256(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 256(CX)
+	VMOVUPD      608(SI), Y2
+	VADDPD       1248(SI), Y2, Y2
+	VMULPD       288(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 288(CX)
+	VMOVUPD      1280(SI), Y2
+	VSUBPD       960(SI), Y2, Y2
+	VMULPD       320(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 320(CX)
+	VMOVUPD      992(SI), Y2
+	VADDPD       1312(SI), Y2, Y2
+	VMULPD       352(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      1536(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       384(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       1568(SI), Y2, Y2
+	VMULPD       416(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 416(CX)
+	VMOVUPD      1600(SI), Y2
+	VSUBPD       640(SI), Y2, Y2
+	VMULPD       448(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 448(CX)
+	VMOVUPD      672(SI), Y2
+	VADDPD       1632(SI), Y2, Y2
+	VMULPD       480(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 480(CX)
+	VMOVUPD      1664(SI), Y2
+	VSUBPD       1024(SI), Y2, Y2
+	VMULPD       512(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 512(CX)
+	VMOVUPD      1056(SI), Y2
+	VADDPD       1696(SI), Y2, Y2
+	VMULPD       544(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 544(CX)
+	VMOVUPD      1728(SI), Y2
+	VSUBPD       1408(SI), Y2, Y2
+	VMULPD       576(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 576(CX)
+	VMOVUPD      1440(SI), Y2
+	VADDPD       1760(SI), Y2, Y2
+	VMULPD       608(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 608(CX)
+	VMOVUPD      1920(SI), Y2
+	VSUBPD       320(SI), Y2, Y2
+	VMULPD       640(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 640(CX)
+	VMOVUPD      352(SI), Y2
+	VADDPD       1952(SI), Y2, Y2
+	VMULPD       672(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 672(CX)
+	VMOVUPD      1984(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       704(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 704(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       2016(SI), Y2, Y2
+	VMULPD       736(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 736(CX)
+	VMOVUPD      2048(SI), Y2
+	VSUBPD       1088(SI), Y2, Y2
+	VMULPD       768(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 768(CX)
+	VMOVUPD      1120(SI), Y2
+	VADDPD       2080(SI), Y2, Y2
+	VMULPD       800(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 800(CX)
+	VMOVUPD      2112(SI), Y2
+	VSUBPD       1472(SI), Y2, Y2
+	VMULPD       832(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 832(CX)
+	VMOVUPD      1504(SI), Y2
+	VADDPD       2144(SI), Y2, Y2
+	VMULPD       864(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 864(CX)
+	VMOVUPD      2176(SI), Y2
+	VSUBPD       1856(SI), Y2, Y2
+	VMULPD       896(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 896(CX)
+	VMOVUPD      1888(SI), Y2
+	VADDPD       2208(SI), Y2, Y2
+	VMULPD       928(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 928(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      480(SI), Y4
+	VFMADD231PD  640(R9), Y4, Y2
+	VMULPD       960(CX), Y3, Y5
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPD      Y5, 960(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y5
+	VFMADD231PD  Y4, Y2, Y5
+	VMOVUPD      928(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y5
+	VMULPD       992(CX), Y3, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VMOVUPD      Y6, 992(CX)
+	VMOVUPD      10368(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VMOVUPD      1376(SI), Y5
+	VFMADD231PD  10496(R9), Y5, Y6
+	VMULPD       1024(CX), Y3, Y7
+	VFMADD231PD  Y6, Y0, Y7
+	VMOVUPD      Y7, 1024(CX)
+	VMOVUPD      11776(R9), Y6
+	VMULPD       Y1, Y6, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y2, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y7
+	VMOVUPD      1824(SI), Y6
+	VFMADD231PD  11904(R9), Y6, Y7
+	VMULPD       1056(CX), Y3, Y8
+	VFMADD231PD  Y7, Y0, Y8
+	VMOVUPD      Y8, 1056(CX)
+	VMOVUPD      12416(R9), Y7
+	VMULPD       Y1, Y7, Y1
+	VFMADD231PD  Y4, Y7, Y1
+	VFMADD231PD  Y2, Y7, Y1
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y1
+	VMOVUPD      2272(SI), Y2
+	VFMADD231PD  12544(R9), Y2, Y1
+	VMULPD       1088(CX), Y3, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      Y2, 1088(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart6AVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expStart6AVX2(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPD      64(SI), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      96(SI), Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPD      128(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      160(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      192(SI), Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VMOVUPD      224(SI), Y11
+	VFMADD231PD  Y11, Y11, Y7
+	VMOVUPD      256(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      288(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      320(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VMOVUPD      352(SI), Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VMOVUPD      384(SI), Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VMOVUPD      416(SI), Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VMOVUPD      448(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      480(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      512(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      544(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      576(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      608(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      640(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      672(SI), Y12
+	VFMADD231PD  Y12, Y12, Y3
+	VMOVUPD      704(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      736(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      768(SI), Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPD      800(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      832(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      864(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      896(SI), Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPD      928(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      960(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      992(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1024(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      1056(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      1088(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y7, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      640(R13), Y3
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD 144(AX), Y5
+	VMULPD       Y5, Y5, Y7
+	VMULPD       3584(R13), Y7, Y7
+	VMULPD       Y1, Y7, Y1
+	VMAXPD       Y3, Y1, Y1
+	VPADDQ       1536(R13), Y1, Y1
+	VPSRLQ       $0x35, Y1, Y1
+	VMOVUPD      1664(R13), Y7
+	VPSUBQ       Y1, Y7, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y5, 32(CX)
+	VMINPD       (R8), Y1, Y1
+	VMOVUPD      Y1, (R8)
+	VMULPD       Y5, Y3, Y1
+	VMULPD       Y9, Y3, Y3
+	VFMADD231PD  1152(R13), Y8, Y3
+	VFMADD231PD  10624(R13), Y12, Y3
+	VFMADD231PD  12032(R13), Y13, Y3
+	VFMADD231PD  12672(R13), Y14, Y3
+	VMULPD       Y3, Y5, Y3
+	VMOVUPD      Y3, (R10)
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 32(R10)
+	VMOVUPD      128(R13), Y2
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 192(R10)
+	VMULPD       Y4, Y1, Y0
+	VMULPD       Y6, Y1, Y3
+	VMOVUPD      Y3, 64(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 384(R10)
+	VMULPD       Y10, Y1, Y0
+	VMULPD       Y11, Y1, Y3
+	VMOVUPD      Y3, 96(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 576(R10)
+	VMULPD       Y15, Y1, Y0
+	VMULPD       416(SI), Y1, Y3
+	VMOVUPD      Y3, 128(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 768(R10)
+	VMULPD       640(SI), Y1, Y0
+	VMULPD       672(SI), Y1, Y3
+	VMOVUPD      Y3, 160(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 960(R10)
+	VMULPD       768(R13), Y9, Y0
+	VFMADD231PD  1152(R13), Y8, Y0
+	VFMADD231PD  10624(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 224(R10)
+	VMULPD       128(SI), Y1, Y0
+	VMULPD       160(SI), Y1, Y3
+	VMOVUPD      Y3, 256(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 416(R10)
+	VMULPD       256(SI), Y1, Y0
+	VMULPD       288(SI), Y1, Y3
+	VMOVUPD      Y3, 288(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 608(R10)
+	VMULPD       448(SI), Y1, Y0
+	VMULPD       480(SI), Y1, Y3
+	VMOVUPD      Y3, 320(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 800(R10)
+	VMULPD       704(SI), Y1, Y0
+	VMULPD       736(SI), Y1, Y3
+	VMOVUPD      Y3, 352(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 992(R10)
+	VMULPD       1280(R13), Y8, Y0
+	VFMADD231PD  10624(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 448(R10)
+	VMULPD       320(SI), Y1, Y0
+	VMULPD       352(SI), Y1, Y3
+	VMOVUPD      Y3, 480(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 640(R10)
+	VMULPD       512(SI), Y1, Y0
+	VMULPD       544(SI), Y1, Y3
+	VMOVUPD      Y3, 512(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 832(R10)
+	VMULPD       768(SI), Y1, Y0
+	VMULPD       800(SI), Y1, Y3
+	VMOVUPD      Y3, 544(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1024(R10)
+	VMULPD       10752(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VMOVUPD      12672(R13), Y3
+	VFMADD231PD  Y14, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 672(R10)
+	VMULPD       576(SI), Y1, Y0
+	VMULPD       608(SI), Y1, Y4
+	VMOVUPD      Y4, 704(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 864(R10)
+	VMULPD       832(SI), Y1, Y0
+	VMULPD       864(SI), Y1, Y4
+	VMOVUPD      Y4, 736(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1056(R10)
+	VMULPD       12160(R13), Y13, Y0
+	VFMADD231PD  Y14, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 896(R10)
+	VMULPD       896(SI), Y1, Y0
+	VMULPD       928(SI), Y1, Y1
+	VMOVUPD      Y1, 928(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1088(R10)
+	VMULPD       12800(R13), Y14, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1120(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower6AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expPower6AVX2(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Y0
+	VMULPD       (R8), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      192(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       64(R8), Y0, Y6
+	VMULPD       384(R8), Y0, Y7
+	VMULPD       96(R8), Y0, Y8
+	VMULPD       576(R8), Y0, Y9
+	VMULPD       128(R8), Y0, Y10
+	VMULPD       768(R8), Y0, Y11
+	VMOVUPD      32(SI), Y12
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      192(SI), Y13
+	VFMADD231PD  Y4, Y13, Y1
+	VMOVUPD      224(R8), Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y14, Y13, Y5
+	VMOVUPD      256(R8), Y15
+	VFMADD231PD  Y15, Y12, Y6
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFNMADD231PD Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VMOVUPD      288(R8), Y4
+	VFMADD231PD  Y4, Y12, Y8
+	VMOVUPD      608(R8), Y2
+	VFMADD231PD  Y2, Y12, Y9
+	VFNMADD231PD Y2, Y13, Y8
+	VFMADD231PD  Y4, Y13, Y9
+	VMOVUPD      320(R8), Y0
+	VFMADD231PD  Y0, Y12, Y10
+	VMOVUPD      800(R8), Y2
+	VFMADD231PD  Y2, Y12, Y11
+	VFNMADD231PD Y2, Y13, Y10
+	VFMADD231PD  Y0, Y13, Y11
+	VMOVUPD      64(SI), Y13
+	VFMADD231PD  64(R8), Y13, Y1
+	VMOVUPD      384(SI), Y12
+	VFMADD231PD  384(R8), Y12, Y1
+	VFMADD231PD  Y15, Y13, Y3
+	VFNMADD231PD Y14, Y13, Y5
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y15, Y12, Y5
+	VMOVUPD      448(R8), Y14
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      640(R8), Y15
+	VFMADD231PD  Y15, Y13, Y9
+	VFNMADD231PD Y15, Y12, Y8
+	VFMADD231PD  Y14, Y12, Y9
+	VMOVUPD      512(R8), Y2
+	VFMADD231PD  Y2, Y13, Y10
+	VMOVUPD      832(R8), Y0
+	VFMADD231PD  Y0, Y13, Y11
+	VFNMADD231PD Y0, Y12, Y10
+	VFMADD231PD  Y2, Y12, Y11
+	VMOVUPD      96(SI), Y12
+	VFMADD231PD  96(R8), Y12, Y1
+	VMOVUPD      576(SI), Y13
+	VFMADD231PD  576(R8), Y13, Y1
+	VFMADD231PD  Y4, Y12, Y3
+	VMOVUPD      608(R8), Y0
+	VFNMADD231PD Y0, Y12, Y5
+	VFMADD231PD  Y0, Y13, Y3
+	VFMADD231PD  Y4, Y13, Y5
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y15, Y12, Y7
+	VFMADD231PD  Y15, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VMOVUPD      672(R8), Y15
+	VFMADD231PD  Y15, Y12, Y8
+	VFMADD231PD  Y15, Y13, Y9
+	VMOVUPD      704(R8), Y15
+	VFMADD231PD  Y15, Y12, Y10
+	VMOVUPD      864(R8), Y14
+	VFMADD231PD  Y14, Y12, Y11
+	VFNMADD231PD Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	VMOVUPD      128(SI), Y13
+	VFMADD231PD  128(R8), Y13, Y1
+	VMOVUPD      768(SI), Y12
+	VFMADD231PD  768(R8), Y12, Y1
+	VMOVUPD      320(R8), Y0
+	VFMADD231PD  Y0, Y13, Y3
+	VMOVUPD      800(R8), Y4
+	VFNMADD231PD Y4, Y13, Y5
+	VFMADD231PD  Y4, Y12, Y3
+	VFMADD231PD  Y0, Y12, Y5
+	VFMADD231PD  Y2, Y13, Y6
+	VMOVUPD      832(R8), Y4
+	VFNMADD231PD Y4, Y13, Y7
+	VFMADD231PD  Y4, Y12, Y6
+	VFMADD231PD  Y2, Y12, Y7
+	VFMADD231PD  Y15, Y13, Y8
+	VFNMADD231PD Y14, Y13, Y9
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VMOVUPD      896(R8), Y14
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y14, Y12, Y11
+	VMOVUPD      160(SI), Y14
+	VFMADD231PD  160(R8), Y14, Y1
+	VMOVUPD      960(SI), Y12
+	VFMADD231PD  960(R8), Y12, Y1
+	VMOVUPD      352(R8), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      992(R8), Y15
+	VFNMADD231PD Y15, Y14, Y5
+	VFMADD231PD  Y15, Y12, Y3
+	VFMADD231PD  Y13, Y12, Y5
+	VMOVUPD      544(R8), Y4
+	VFMADD231PD  Y4, Y14, Y6
+	VMOVUPD      1024(R8), Y2
+	VFNMADD231PD Y2, Y14, Y7
+	VFMADD231PD  Y2, Y12, Y6
+	VFMADD231PD  Y4, Y12, Y7
+	VMOVUPD      736(R8), Y2
+	VFMADD231PD  Y2, Y14, Y8
+	VMOVUPD      1056(R8), Y4
+	VFNMADD231PD Y4, Y14, Y9
+	VFMADD231PD  Y4, Y12, Y8
+	VFMADD231PD  Y2, Y12, Y9
+	VMOVUPD      928(R8), Y4
+	VFMADD231PD  Y4, Y14, Y10
+	VMOVUPD      1088(R8), Y2
+	VFNMADD231PD Y2, Y14, Y11
+	VFMADD231PD  Y2, Y12, Y10
+	VFMADD231PD  Y4, Y12, Y11
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y3, 32(CX)
+	VMOVUPD      Y5, 192(CX)
+	VMOVUPD      Y6, 64(CX)
+	VMOVUPD      Y7, 384(CX)
+	VMOVUPD      Y8, 96(CX)
+	VMOVUPD      Y9, 576(CX)
+	VMOVUPD      Y10, 128(CX)
+	VMOVUPD      Y11, 768(CX)
+	VMOVUPD      (SI), Y1
+	VMULPD       160(R8), Y1, Y3
+	VMULPD       960(R8), Y1, Y1
+	VMOVUPD      32(SI), Y5
+	VMULPD       32(R8), Y5, Y6
+	VMOVUPD      192(SI), Y7
+	VFMADD231PD  192(R8), Y7, Y6
+	VMOVUPD      64(R8), Y8
+	VMULPD       Y8, Y5, Y9
+	VMOVUPD      384(R8), Y10
+	VMULPD       Y10, Y5, Y11
+	VFMADD231PD  Y10, Y7, Y9
+	VFNMADD231PD Y8, Y7, Y11
+	VMOVUPD      96(R8), Y10
+	VMULPD       Y10, Y5, Y8
+	VMOVUPD      576(R8), Y12
+	VMULPD       Y12, Y5, Y14
+	VFMADD231PD  Y12, Y7, Y8
+	VFNMADD231PD Y10, Y7, Y14
+	VMOVUPD      128(R8), Y12
+	VMULPD       Y12, Y5, Y10
+	VMOVUPD      768(R8), Y2
+	VMULPD       Y2, Y5, Y4
+	VFMADD231PD  Y2, Y7, Y10
+	VFNMADD231PD Y12, Y7, Y4
+	VFMADD231PD  Y13, Y5, Y3
+	VFMADD231PD  Y15, Y5, Y1
+	VFNMADD231PD Y15, Y7, Y3
+	VFMADD231PD  Y13, Y7, Y1
+	VMOVUPD      224(SI), Y2
+	VFMADD231PD  224(R8), Y2, Y6
+	VMOVUPD      256(R8), Y12
+	VFMADD231PD  Y12, Y2, Y9
+	VMOVUPD      416(R8), Y7
+	VFMADD231PD  Y7, Y2, Y11
+	VFMADD231PD  288(R8), Y2, Y8
+	VFMADD231PD  608(R8), Y2, Y14
+	VFMADD231PD  Y0, Y2, Y10
+	VFMADD231PD  800(R8), Y2, Y4
+	VMOVUPD      64(SI), Y2
+	VMOVUPD      544(R8), Y5
+	VFMADD231PD  Y5, Y2, Y3
+	VMOVUPD      1024(R8), Y15
+	VFMADD231PD  Y15, Y2, Y1
+	VMOVUPD      384(SI), Y2
+	VFNMADD231PD Y15, Y2, Y3
+	VFMADD231PD  Y5, Y2, Y1
+	VMOVUPD      256(SI), Y2
+	VFMADD231PD  Y12, Y2, Y6
+	VMOVUPD      416(SI), Y12
+	VFMADD231PD  Y7, Y12, Y6
+	VMOVUPD      448(R8), Y7
+	VFMADD231PD  Y7, Y2, Y9
+	VFMADD231PD  Y7, Y12, Y11
+	VMOVUPD      480(R8), Y7
+	VFMADD231PD  Y7, Y2, Y8
+	VMOVUPD      640(R8), Y15
+	VFMADD231PD  Y15, Y2, Y14
+	VFNMADD231PD Y15, Y12, Y8
+	VFMADD231PD  Y7, Y12, Y14
+	VMOVUPD      512(R8), Y5
+	VFMADD231PD  Y5, Y2, Y10
+	VMOVUPD      832(R8), Y13
+	VFMADD231PD  Y13, Y2, Y4
+	VFNMADD231PD Y13, Y12, Y10
+	VFMADD231PD  Y5, Y12, Y4
+	VMOVUPD      96(SI), Y12
+	VMOVUPD      736(R8), Y2
+	VFMADD231PD  Y2, Y12, Y3
+	VMOVUPD      1056(R8), Y13
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      576(SI), Y12
+	VFNMADD231PD Y13, Y12, Y3
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      288(SI), Y12
+	VFMADD231PD  288(R8), Y12, Y6
+	VMOVUPD      608(SI), Y13
+	VFMADD231PD  608(R8), Y13, Y6
+	VFMADD231PD  Y7, Y12, Y9
+	VFNMADD231PD Y15, Y12, Y11
+	VFMADD231PD  Y15, Y13, Y9
+	VFMADD231PD  Y7, Y13, Y11
+	VMOVUPD      672(R8), Y15
+	VFMADD231PD  Y15, Y12, Y8
+	VFMADD231PD  Y15, Y13, Y14
+	VMOVUPD      704(R8), Y15
+	VFMADD231PD  Y15, Y12, Y10
+	VMOVUPD      864(R8), Y7
+	VFMADD231PD  Y7, Y12, Y4
+	VFNMADD231PD Y7, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y4
+	VMOVUPD      128(SI), Y13
+	VMOVUPD      928(R8), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      1088(R8), Y2
+	VFMADD231PD  Y2, Y13, Y1
+	VMOVUPD      768(SI), Y13
+	VFNMADD231PD Y2, Y13, Y3
+	VFMADD231PD  Y12, Y13, Y1
+	VMOVUPD      320(SI), Y13
+	VFMADD231PD  Y0, Y13, Y6
+	VMOVUPD      800(SI), Y0
+	VFMADD231PD  800(R8), Y0, Y6
+	VFMADD231PD  Y5, Y13, Y9
+	VMOVUPD      832(R8), Y2
+	VFNMADD231PD Y2, Y13, Y11
+	VFMADD231PD  Y2, Y0, Y9
+	VFMADD231PD  Y5, Y0, Y11
+	VFMADD231PD  Y15, Y13, Y8
+	VFNMADD231PD Y7, Y13, Y14
+	VFMADD231PD  Y7, Y0, Y8
+	VFMADD231PD  Y15, Y0, Y14
+	VMOVUPD      896(R8), Y7
+	VFMADD231PD  Y7, Y13, Y10
+	VFMADD231PD  Y7, Y0, Y4
+	VMOVUPD      1120(R8), Y7
+	VFMADD231PD  160(SI), Y7, Y3
+	VFMADD231PD  960(SI), Y7, Y1
+	VMOVUPD      352(SI), Y7
+	VFMADD231PD  352(R8), Y7, Y6
+	VMOVUPD      992(SI), Y0
+	VFMADD231PD  992(R8), Y0, Y6
+	VMOVUPD      544(R8), Y13
+	VFMADD231PD  Y13, Y7, Y9
+	VMOVUPD      1024(R8), Y15
+	VFNMADD231PD Y15, Y7, Y11
+	VFMADD231PD  Y15, Y0, Y9
+	VFMADD231PD  Y13, Y0, Y11
+	VMOVUPD      736(R8), Y2
+	VFMADD231PD  Y2, Y7, Y8
+	VMOVUPD      1056(R8), Y5
+	VFNMADD231PD Y5, Y7, Y14
+	VFMADD231PD  Y5, Y0, Y8
+	VFMADD231PD  Y2, Y0, Y14
+	VFMADD231PD  Y12, Y7, Y10
+	VMOVUPD      1088(R8), Y5
+	VFNMADD231PD Y5, Y7, Y4
+	VFMADD231PD  Y5, Y0, Y10
+	VFMADD231PD  Y12, Y0, Y4
+	VMOVUPD      Y3, 160(CX)
+	VMOVUPD      Y1, 960(CX)
+	VMOVUPD      Y6, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y11, 416(CX)
+	VMOVUPD      Y8, 288(CX)
+	VMOVUPD      Y14, 608(CX)
+	VMOVUPD      Y10, 320(CX)
+	VMOVUPD      Y4, 800(CX)
+	VMOVUPD      32(SI), Y1
+	VMOVUPD      160(R8), Y3
+	VMULPD       Y3, Y1, Y4
+	VMOVUPD      960(R8), Y6
+	VMULPD       Y6, Y1, Y1
+	VMOVUPD      192(SI), Y8
+	VFMADD231PD  Y6, Y8, Y4
+	VFNMADD231PD Y3, Y8, Y1
+	VMOVUPD      64(SI), Y8
+	VMULPD       64(R8), Y8, Y9
+	VMOVUPD      384(SI), Y10
+	VFMADD231PD  384(R8), Y10, Y9
+	VMOVUPD      96(R8), Y11
+	VMULPD       Y11, Y8, Y14
+	VMOVUPD      576(R8), Y0
+	VMULPD       Y0, Y8, Y7
+	VFMADD231PD  Y0, Y10, Y14
+	VFNMADD231PD Y11, Y10, Y7
+	VMOVUPD      128(R8), Y0
+	VMULPD       Y0, Y8, Y11
+	VMOVUPD      768(R8), Y5
+	VMULPD       Y5, Y8, Y12
+	VFMADD231PD  Y5, Y10, Y11
+	VFNMADD231PD Y0, Y10, Y12
+	VMULPD       Y3, Y8, Y5
+	VMULPD       Y6, Y8, Y8
+	VFMADD231PD  Y6, Y10, Y5
+	VFNMADD231PD Y3, Y10, Y8
+	VMOVUPD      224(SI), Y10
+	VMOVUPD      352(R8), Y6
+	VFMADD231PD  Y6, Y10, Y4
+	VMOVUPD      992(R8), Y3
+	VFMADD231PD  Y3, Y10, Y1
+	VMOVUPD      256(SI), Y10
+	VFMADD231PD  256(R8), Y10, Y9
+	VMOVUPD      416(SI), Y0
+	VFMADD231PD  416(R8), Y0, Y9
+	VMOVUPD      288(R8), Y2
+	VFMADD231PD  Y2, Y10, Y14
+	VMOVUPD      608(R8), Y15
+	VFMADD231PD  Y15, Y10, Y7
+	VFMADD231PD  Y15, Y0, Y14
+	VFNMADD231PD Y2, Y0, Y7
+	VMOVUPD      320(R8), Y15
+	VFMADD231PD  Y15, Y10, Y11
+	VMOVUPD      800(R8), Y2
+	VFMADD231PD  Y2, Y10, Y12
+	VFMADD231PD  Y2, Y0, Y11
+	VFNMADD231PD Y15, Y0, Y12
+	VFMADD231PD  Y6, Y10, Y5
+	VFMADD231PD  Y3, Y10, Y8
+	VFMADD231PD  Y3, Y0, Y5
+	VFNMADD231PD Y6, Y0, Y8
+	VFMADD231PD  Y13, Y10, Y4
+	VMOVUPD      1024(R8), Y3
+	VFMADD231PD  Y3, Y10, Y1
+	VFNMADD231PD Y3, Y0, Y4
+	VFMADD231PD  Y13, Y0, Y1
+	VMOVUPD      448(SI), Y0
+	VFMADD231PD  448(R8), Y0, Y9
+	VMOVUPD      480(R8), Y10
+	VFMADD231PD  Y10, Y0, Y14
+	VMOVUPD      640(R8), Y6
+	VFMADD231PD  Y6, Y0, Y7
+	VFMADD231PD  512(R8), Y0, Y11
+	VFMADD231PD  832(R8), Y0, Y12
+	VFMADD231PD  Y13, Y0, Y5
+	VFMADD231PD  Y3, Y0, Y8
+	VMOVUPD      288(SI), Y0
+	VMOVUPD      736(R8), Y2
+	VFMADD231PD  Y2, Y0, Y4
+	VMOVUPD      1056(R8), Y15
+	VFMADD231PD  Y15, Y0, Y1
+	VMOVUPD      608(SI), Y0
+	VFNMADD231PD Y15, Y0, Y4
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVUPD      480(SI), Y0
+	VFMADD231PD  Y10, Y0, Y9
+	VMOVUPD      640(SI), Y10
+	VFMADD231PD  Y6, Y10, Y9
+	VMOVUPD      672(R8), Y6
+	VFMADD231PD  Y6, Y0, Y14
+	VFMADD231PD  Y6, Y10, Y7
+	VMOVUPD      704(R8), Y6
+	VFMADD231PD  Y6, Y0, Y11
+	VMOVUPD      864(R8), Y3
+	VFMADD231PD  Y3, Y0, Y12
+	VFNMADD231PD Y3, Y10, Y11
+	VFMADD231PD  Y6, Y10, Y12
+	VFMADD231PD  Y2, Y0, Y5
+	VFMADD231PD  Y15, Y0, Y8
+	VFNMADD231PD Y15, Y10, Y5
+	VFMADD231PD  Y2, Y10, Y8
+	VMOVUPD      320(SI), Y10
+	VMOVUPD      928(R8), Y0
+	VFMADD231PD  Y0, Y10, Y4
+	VMOVUPD      1088(R8), Y15
+	VFMADD231PD  Y15, Y10, Y1
+	VMOVUPD      800(SI), Y10
+	VFNMADD231PD Y15, Y10, Y4
+	VFMADD231PD  Y0, Y10, Y1
+	VMOVUPD      512(SI), Y10
+	VFMADD231PD  512(R8), Y10, Y9
+	VMOVUPD      832(SI), Y2
+	VFMADD231PD  832(R8), Y2, Y9
+	VFMADD231PD  Y6, Y10, Y14
+	VFNMADD231PD Y3, Y10, Y7
+	VFMADD231PD  Y3, Y2, Y14
+	VFMADD231PD  Y6, Y2, Y7
+	VMOVUPD      896(R8), Y3
+	VFMADD231PD  Y3, Y10, Y11
+	VFMADD231PD  Y3, Y2, Y12
+	VFMADD231PD  Y0, Y10, Y5
+	VFMADD231PD  Y15, Y10, Y8
+	VFNMADD231PD Y15, Y2, Y5
+	VFMADD231PD  Y0, Y2, Y8
+	VMOVUPD      1120(R8), Y3
+	VFMADD231PD  352(SI), Y3, Y4
+	VFMADD231PD  992(SI), Y3, Y1
+	VMOVUPD      544(SI), Y6
+	VFMADD231PD  Y13, Y6, Y9
+	VMOVUPD      1024(SI), Y2
+	VFMADD231PD  1024(R8), Y2, Y9
+	VMOVUPD      736(R8), Y10
+	VFMADD231PD  Y10, Y6, Y14
+	VMOVUPD      1056(R8), Y13
+	VFNMADD231PD Y13, Y6, Y7
+	VFMADD231PD  Y13, Y2, Y14
+	VFMADD231PD  Y10, Y2, Y7
+	VFMADD231PD  Y0, Y6, Y11
+	VFNMADD231PD Y15, Y6, Y12
+	VFMADD231PD  Y15, Y2, Y11
+	VFMADD231PD  Y0, Y2, Y12
+	VFMADD231PD  Y3, Y6, Y5
+	VFMADD231PD  Y3, Y2, Y8
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      Y1, 992(CX)
+	VMOVUPD      Y9, 448(CX)
+	VMOVUPD      Y14, 480(CX)
+	VMOVUPD      Y7, 640(CX)
+	VMOVUPD      Y11, 512(CX)
+	VMOVUPD      Y12, 832(CX)
+	VMOVUPD      Y5, 544(CX)
+	VMOVUPD      Y8, 1024(CX)
+	VMOVUPD      96(SI), Y1
+	VMULPD       96(R8), Y1, Y4
+	VMOVUPD      576(SI), Y5
+	VFMADD231PD  576(R8), Y5, Y4
+	VMOVUPD      128(R8), Y7
+	VMULPD       Y7, Y1, Y8
+	VMOVUPD      768(R8), Y9
+	VMULPD       Y9, Y1, Y11
+	VFMADD231PD  Y9, Y5, Y8
+	VFNMADD231PD Y7, Y5, Y11
+	VMOVUPD      160(R8), Y12
+	VMULPD       Y12, Y1, Y14
+	VMOVUPD      960(R8), Y2
+	VMULPD       Y2, Y1, Y1
+	VFMADD231PD  Y2, Y5, Y14
+	VFNMADD231PD Y12, Y5, Y1
+	VMOVUPD      128(SI), Y5
+	VMULPD       Y7, Y5, Y7
+	VMOVUPD      768(SI), Y6
+	VFMADD231PD  Y9, Y6, Y7
+	VMULPD       Y12, Y5, Y9
+	VMULPD       Y2, Y5, Y5
+	VFMADD231PD  Y2, Y6, Y9
+	VFNMADD231PD Y12, Y6, Y5
+	VMOVUPD      288(SI), Y6
+	VFMADD231PD  288(R8), Y6, Y4
+	VMOVUPD      608(SI), Y2
+	VFMADD231PD  608(R8), Y2, Y4
+	VMOVUPD      320(R8), Y12
+	VFMADD231PD  Y12, Y6, Y8
+	VMOVUPD      800(R8), Y3
+	VFMADD231PD  Y3, Y6, Y11
+	VFMADD231PD  Y3, Y2, Y8
+	VFNMADD231PD Y12, Y2, Y11
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y15, Y6, Y14
+	VMOVUPD      992(R8), Y0
+	VFMADD231PD  Y0, Y6, Y1
+	VFMADD231PD  Y0, Y2, Y14
+	VFNMADD231PD Y15, Y2, Y1
+	VMOVUPD      320(SI), Y2
+	VFMADD231PD  Y12, Y2, Y7
+	VMOVUPD      800(SI), Y6
+	VFMADD231PD  Y3, Y6, Y7
+	VFMADD231PD  Y15, Y2, Y9
+	VFMADD231PD  Y0, Y2, Y5
+	VFMADD231PD  Y0, Y6, Y9
+	VFNMADD231PD Y15, Y6, Y5
+	VMOVUPD      480(SI), Y2
+	VFMADD231PD  480(R8), Y2, Y4
+	VMOVUPD      640(SI), Y3
+	VFMADD231PD  640(R8), Y3, Y4
+	VMOVUPD      512(R8), Y6
+	VFMADD231PD  Y6, Y2, Y8
+	VMOVUPD      832(R8), Y12
+	VFMADD231PD  Y12, Y2, Y11
+	VFMADD231PD  Y12, Y3, Y8
+	VFNMADD231PD Y6, Y3, Y11
+	VMOVUPD      544(R8), Y0
+	VFMADD231PD  Y0, Y2, Y14
+	VMOVUPD      1024(R8), Y15
+	VFMADD231PD  Y15, Y2, Y1
+	VFMADD231PD  Y15, Y3, Y14
+	VFNMADD231PD Y0, Y3, Y1
+	VMOVUPD      512(SI), Y2
+	VFMADD231PD  Y6, Y2, Y7
+	VMOVUPD      832(SI), Y3
+	VFMADD231PD  Y12, Y3, Y7
+	VFMADD231PD  Y0, Y2, Y9
+	VFMADD231PD  Y15, Y2, Y5
+	VFMADD231PD  Y15, Y3, Y9
+	VFNMADD231PD Y0, Y3, Y5
+	VMOVUPD      672(SI), Y2
+	VFMADD231PD  672(R8), Y2, Y4
+	VMOVUPD      704(R8), Y3
+	VFMADD231PD  Y3, Y2, Y8
+	VMOVUPD      864(R8), Y6
+	VFMADD231PD  Y6, Y2, Y11
+	VFMADD231PD  Y10, Y2, Y14
+	VFMADD231PD  Y13, Y2, Y1
+	VMOVUPD      704(SI), Y2
+	VFMADD231PD  Y3, Y2, Y7
+	VMOVUPD      864(SI), Y12
+	VFMADD231PD  Y6, Y12, Y7
+	VFMADD231PD  Y10, Y2, Y9
+	VFMADD231PD  Y13, Y2, Y5
+	VFMADD231PD  Y13, Y12, Y9
+	VFNMADD231PD Y10, Y12, Y5
+	VFMADD231PD  Y3, Y2, Y4
+	VFMADD231PD  Y6, Y12, Y4
+	VMOVUPD      896(R8), Y3
+	VFMADD231PD  Y3, Y2, Y8
+	VFMADD231PD  Y3, Y12, Y11
+	VMOVUPD      928(R8), Y6
+	VFMADD231PD  Y6, Y2, Y14
+	VMOVUPD      1088(R8), Y15
+	VFMADD231PD  Y15, Y2, Y1
+	VFNMADD231PD Y15, Y12, Y14
+	VFMADD231PD  Y6, Y12, Y1
+	VMOVUPD      896(SI), Y2
+	VFMADD231PD  Y3, Y2, Y7
+	VFMADD231PD  Y6, Y2, Y9
+	VFMADD231PD  Y15, Y2, Y5
+	VMOVUPD      736(SI), Y2
+	VFMADD231PD  Y10, Y2, Y4
+	VMOVUPD      1056(SI), Y3
+	VFMADD231PD  Y13, Y3, Y4
+	VFMADD231PD  Y6, Y2, Y8
+	VFNMADD231PD Y15, Y2, Y11
+	VFMADD231PD  Y15, Y3, Y8
+	VFMADD231PD  Y6, Y3, Y11
+	VMOVUPD      1120(R8), Y12
+	VFMADD231PD  Y12, Y2, Y14
+	VFMADD231PD  Y12, Y3, Y1
+	VMOVUPD      928(SI), Y3
+	VFMADD231PD  Y6, Y3, Y7
+	VMOVUPD      1088(SI), Y6
+	VFMADD231PD  Y15, Y6, Y7
+	VFMADD231PD  Y12, Y3, Y9
+	VFMADD231PD  Y12, Y6, Y5
+	VMOVUPD      Y4, 672(CX)
+	VMOVUPD      Y8, 704(CX)
+	VMOVUPD      Y11, 864(CX)
+	VMOVUPD      Y14, 736(CX)
+	VMOVUPD      Y1, 1056(CX)
+	VMOVUPD      Y7, 896(CX)
+	VMOVUPD      Y9, 928(CX)
+	VMOVUPD      Y5, 1088(CX)
+	VMOVUPD      160(R8), Y1
+	VMULPD       160(SI), Y1, Y1
+	VMOVUPD      960(R8), Y4
+	VFMADD231PD  960(SI), Y4, Y1
+	VMOVUPD      352(R8), Y4
+	VFMADD231PD  352(SI), Y4, Y1
+	VMOVUPD      992(R8), Y4
+	VFMADD231PD  992(SI), Y4, Y1
+	VFMADD231PD  544(SI), Y0, Y1
+	VMOVUPD      1024(R8), Y0
+	VFMADD231PD  1024(SI), Y0, Y1
+	VFMADD231PD  Y10, Y2, Y1
+	VFMADD231PD  1056(SI), Y13, Y1
+	VFMADD231PD  928(R8), Y3, Y1
+	VFMADD231PD  Y15, Y6, Y1
+	VFMADD231PD  1120(SI), Y12, Y1
+	VMOVUPD      Y1, 1120(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries6AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSeries6AVX2(SB), $2048-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      1376(SI), Y0
+	VADDPD       1152(SI), Y0, Y0
+	VADDPD       1600(SI), Y0, Y0
+	VADDPD       1824(SI), Y0, Y0
+	VADDPD       2048(SI), Y0, Y0
+	VADDPD       2272(SI), Y0, Y0
+	VMOVUPD      2528(SI), Y1
+	VADDPD       2304(SI), Y1, Y1
+	VADDPD       2752(SI), Y1, Y1
+	VADDPD       2976(SI), Y1, Y1
+	VADDPD       3200(SI), Y1, Y1
+	VADDPD       3424(SI), Y1, Y1
+	VMOVUPD      3680(SI), Y2
+	VADDPD       3456(SI), Y2, Y2
+	VADDPD       3904(SI), Y2, Y2
+	VADDPD       4128(SI), Y2, Y2
+	VADDPD       4352(SI), Y2, Y2
+	VADDPD       4576(SI), Y2, Y2
+	VMOVUPD      4832(SI), Y3
+	VADDPD       4608(SI), Y3, Y4
+	VADDPD       5056(SI), Y4, Y4
+	VADDPD       5280(SI), Y4, Y4
+	VADDPD       5504(SI), Y4, Y4
+	VADDPD       5728(SI), Y4, Y4
+	VMOVUPD      4640(SI), Y5
+	VMULPD       32(SI), Y5, Y5
+	VMOVUPD      4672(SI), Y6
+	VMULPD       64(SI), Y6, Y6
+	VMOVUPD      4704(SI), Y7
+	VMULPD       96(SI), Y7, Y7
+	VMOVUPD      4736(SI), Y8
+	VMULPD       128(SI), Y8, Y8
+	VMOVUPD      4768(SI), Y9
+	VFMADD231PD  160(SI), Y9, Y5
+	VMOVUPD      4800(SI), Y9
+	VFMADD231PD  192(SI), Y9, Y6
+	VMOVUPD      4864(SI), Y9
+	VFMADD231PD  256(SI), Y9, Y7
+	VMOVUPD      4896(SI), Y9
+	VFMADD231PD  288(SI), Y9, Y8
+	VMOVUPD      4928(SI), Y9
+	VFMADD231PD  320(SI), Y9, Y5
+	VMOVUPD      4960(SI), Y9
+	VFMADD231PD  352(SI), Y9, Y6
+	VMOVUPD      4992(SI), Y9
+	VFMADD231PD  384(SI), Y9, Y7
+	VMOVUPD      5024(SI), Y9
+	VFMADD231PD  416(SI), Y9, Y8
+	VMOVUPD      5088(SI), Y9
+	VFMADD231PD  480(SI), Y9, Y5
+	VMOVUPD      5120(SI), Y9
+	VFMADD231PD  512(SI), Y9, Y6
+	VMOVUPD      5152(SI), Y9
+	VFMADD231PD  544(SI), Y9, Y7
+	VMOVUPD      5184(SI), Y9
+	VFMADD231PD  576(SI), Y9, Y8
+	VMOVUPD      5216(SI), Y9
+	VFMADD231PD  608(SI), Y9, Y5
+	VMOVUPD      5248(SI), Y9
+	VFMADD231PD  640(SI), Y9, Y6
+	VMOVUPD      5312(SI), Y9
+	VFMADD231PD  704(SI), Y9, Y7
+	VMOVUPD      5344(SI), Y9
+	VFMADD231PD  736(SI), Y9, Y8
+	VMOVUPD      5376(SI), Y9
+	VFMADD231PD  768(SI), Y9, Y5
+	VMOVUPD      5408(SI), Y9
+	VFMADD231PD  800(SI), Y9, Y6
+	VMOVUPD      5440(SI), Y9
+	VFMADD231PD  832(SI), Y9, Y7
+	VMOVUPD      5472(SI), Y9
+	VFMADD231PD  864(SI), Y9, Y8
+	VMOVUPD      5536(SI), Y9
+	VFMADD231PD  928(SI), Y9, Y5
+	VMOVUPD      5568(SI), Y9
+	VFMADD231PD  960(SI), Y9, Y6
+	VMOVUPD      5600(SI), Y9
+	VFMADD231PD  992(SI), Y9, Y7
+	VMOVUPD      5632(SI), Y9
+	VFMADD231PD  1024(SI), Y9, Y8
+	VMOVUPD      5664(SI), Y9
+	VFMADD231PD  1056(SI), Y9, Y5
+	VMOVUPD      5696(SI), Y9
+	VFMADD231PD  1088(SI), Y9, Y6
+	VADDPD       Y6, Y5, Y5
+	VADDPD       Y8, Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VMOVUPD      4608(SI), Y6
+	VMULPD       (SI), Y6, Y6
+	VFMADD231PD  224(SI), Y3, Y6
+	VMOVUPD      5056(SI), Y3
+	VFMADD231PD  448(SI), Y3, Y6
+	VMOVUPD      5280(SI), Y3
+	VFMADD231PD  672(SI), Y3, Y6
+	VMOVUPD      5504(SI), Y3
+	VFMADD231PD  896(SI), Y3, Y6
+	VMOVUPD      5728(SI), Y3
+	VFMADD231PD  1120(SI), Y3, Y6
+	VFMADD231PD  9088(R9), Y5, Y6
+	VMULPD       640(R9), Y0, Y3
+	VMULPD       3712(R9), Y1, Y5
+	VMOVUPD      Y2, Y7
+	VFNMADD231PD Y0, Y3, Y7
+	VMULPD       3584(R9), Y7, Y7
+	VFNMADD231PD Y1, Y3, Y4
+	VFNMADD231PD Y0, Y5, Y4
+	VMULPD       12288(R9), Y4, Y4
+	VFNMADD231PD Y2, Y3, Y6
+	VFNMADD231PD Y1, Y5, Y6
+	VFNMADD231PD Y0, Y7, Y6
+	VMULPD       4736(R9), Y6, Y0
+	VMOVUPD      2432(R9), Y1
+	VMULPD       Y3, Y1, Y2
+	VMULPD       Y5, Y1, Y6
+	VMULPD       Y7, Y1, Y8
+	VMULPD       Y4, Y1, Y9
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      3200(R9), Y10
+	VMULPD       Y3, Y10, Y11
+	VMULPD       Y5, Y10, Y12
+	VMOVUPD      Y7, Y13
+	VFMADD231PD  Y3, Y3, Y13
+	VMULPD       Y7, Y10, Y14
+	VMOVUPD      Y4, Y15
+	VFMADD231PD  Y5, Y3, Y15
+	VMOVUPD      Y14, (R8)
+	VMULPD       Y4, Y10, Y14
+	VMOVUPD      Y14, 32(R8)
+	VMOVUPD      Y0, Y14
+	VFMADD231PD  Y7, Y3, Y14
+	VMULPD       Y0, Y10, Y10
+	VMOVUPD      Y10, 64(R8)
+	VMULPD       Y4, Y3, Y10
+	VMOVUPD      Y12, 96(R8)
+	VMULPD       Y0, Y3, Y12
+	VMOVUPD      Y11, 128(R8)
+	VMOVUPD      2304(R9), Y11
+	VMOVUPD      Y0, 160(R8)
+	VMULPD       Y5, Y11, Y0
+	VFMADD231PD  Y13, Y11, Y2
+	VMOVUPD      Y2, 192(R8)
+	VMOVUPD      Y15, Y2
+	VFMADD231PD  Y3, Y5, Y2
+	VFMADD231PD  Y15, Y11, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y5, Y15
+	VFMADD231PD  Y14, Y11, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y5, Y14
+	VFMADD231PD  Y10, Y11, Y9
+	VMOVUPD      Y12, Y10
+	VFMADD231PD  Y4, Y5, Y10
+	VFMADD231PD  Y12, Y11, Y1
+	VMOVUPD      160(R8), Y11
+	VMULPD       Y11, Y5, Y12
+	VMOVUPD      3072(R9), Y11
+	VMOVUPD      Y1, 224(R8)
+	VMOVUPD      128(R8), Y1
+	VFMADD231PD  Y13, Y11, Y1
+	VMOVUPD      Y1, 256(R8)
+	VMOVUPD      96(R8), Y1
+	VFMADD231PD  Y2, Y11, Y1
+	VMOVUPD      Y1, 288(R8)
+	VMOVUPD      Y15, Y1
+	VFMADD231PD  Y3, Y13, Y1
+	VFMADD213PD  (R8), Y11, Y15
+	VMOVUPD      Y15, 320(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y13, Y15
+	VFMADD213PD  32(R8), Y11, Y14
+	VMOVUPD      Y14, 352(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y13, Y14
+	VFMADD213PD  64(R8), Y11, Y10
+	VMOVUPD      Y10, 384(R8)
+	VMOVUPD      Y12, Y10
+	VFMADD231PD  Y4, Y13, Y10
+	VMULPD       Y12, Y11, Y11
+	VMOVUPD      160(R8), Y12
+	VMULPD       Y12, Y13, Y13
+	VMOVUPD      2176(R9), Y12
+	VFMADD231PD  Y2, Y12, Y0
+	VMOVUPD      Y0, 416(R8)
+	VMOVUPD      192(R8), Y0
+	VFMADD231PD  Y1, Y12, Y0
+	VMOVUPD      Y0, 448(R8)
+	VMOVUPD      Y15, Y0
+	VFMADD231PD  Y3, Y2, Y0
+	VFMADD231PD  Y15, Y12, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y2, Y15
+	VFMADD231PD  Y14, Y12, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y2, Y14
+	VFMADD231PD  Y10, Y12, Y9
+	VMOVUPD      Y13, Y10
+	VFMADD231PD  Y4, Y2, Y10
+	VFMADD213PD  224(R8), Y12, Y13
+	VMOVUPD      160(R8), Y12
+	VMULPD       Y12, Y2, Y2
+	VMOVUPD      2944(R9), Y12
+	VMOVUPD      Y13, 480(R8)
+	VMOVUPD      256(R8), Y13
+	VFMADD231PD  Y1, Y12, Y13
+	VMOVUPD      Y13, 512(R8)
+	VMOVUPD      288(R8), Y13
+	VFMADD231PD  Y0, Y12, Y13
+	VMOVUPD      Y13, 544(R8)
+	VMOVUPD      Y15, Y13
+	VFMADD231PD  Y3, Y1, Y13
+	VFMADD213PD  320(R8), Y12, Y15
+	VMOVUPD      Y15, 576(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y1, Y15
+	VFMADD213PD  352(R8), Y12, Y14
+	VMOVUPD      Y14, 608(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y1, Y14
+	VFMADD213PD  384(R8), Y12, Y10
+	VMOVUPD      Y10, 640(R8)
+	VMOVUPD      Y2, Y10
+	VFMADD231PD  Y4, Y1, Y10
+	VFMADD231PD  Y2, Y12, Y11
+	VMOVUPD      160(R8), Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPD      2048(R9), Y12
+	VMOVUPD      416(R8), Y2
+	VFMADD231PD  Y0, Y12, Y2
+	VMOVUPD      Y2, 672(R8)
+	VMOVUPD      448(R8), Y2
+	VFMADD231PD  Y13, Y12, Y2
+	VMOVUPD      Y2, 704(R8)
+	VMOVUPD      Y15, Y2
+	VFMADD231PD  Y3, Y0, Y2
+	VFMADD231PD  Y15, Y12, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y0, Y15
+	VFMADD231PD  Y14, Y12, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y0, Y14
+	VFMADD231PD  Y10, Y12, Y9
+	VMOVUPD      Y1, Y10
+	VFMADD231PD  Y4, Y0, Y10
+	VFMADD213PD  480(R8), Y12, Y1
+	VMOVUPD      160(R8), Y12
+	VMULPD       Y12, Y0, Y0
+	VMOVUPD      2816(R9), Y12
+	VMOVUPD      Y1, 736(R8)
+	VMOVUPD      512(R8), Y1
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      Y1, 768(R8)
+	VMOVUPD      544(R8), Y1
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      Y1, 800(R8)
+	VMOVUPD      Y15, Y1
+	VFMADD231PD  Y3, Y13, Y1
+	VFMADD213PD  576(R8), Y12, Y15
+	VMOVUPD      Y15, 832(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y13, Y15
+	VFMADD213PD  608(R8), Y12, Y14
+	VMOVUPD      Y14, 864(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y13, Y14
+	VFMADD213PD  640(R8), Y12, Y10
+	VMOVUPD      Y10, 896(R8)
+	VMOVUPD      Y0, Y10
+	VFMADD231PD  Y4, Y13, Y10
+	VFMADD231PD  Y0, Y12, Y11
+	VMOVUPD      160(R8), Y0
+	VMULPD       Y0, Y13, Y12
+	VMOVUPD      1920(R9), Y13
+	VMOVUPD      672(R8), Y0
+	VFMADD231PD  Y2, Y13, Y0
+	VMOVUPD      Y0, 928(R8)
+	VMOVUPD      704(R8), Y0
+	VFMADD231PD  Y1, Y13, Y0
+	VMOVUPD      Y0, 960(R8)
+	VMOVUPD      Y15, Y0
+	VFMADD231PD  Y3, Y2, Y0
+	VFMADD231PD  Y15, Y13, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y2, Y15
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y2, Y14
+	VFMADD231PD  Y10, Y13, Y9
+	VMOVUPD      Y12, Y10
+	VFMADD231PD  Y4, Y2, Y10
+	VFMADD213PD  736(R8), Y13, Y12
+	VMOVUPD      160(R8), Y13
+	VMULPD       Y13, Y2, Y2
+	VMOVUPD      2688(R9), Y13
+	VMOVUPD      Y12, 992(R8)
+	VMOVUPD      768(R8), Y12
+	VFMADD231PD  Y1, Y13, Y12
+	VMOVUPD      Y12, 1024(R8)
+	VMOVUPD      800(R8), Y12
+	VFMADD231PD  Y0, Y13, Y12
+	VMOVUPD      Y12, 1056(R8)
+	VMOVUPD      Y15, Y12
+	VFMADD231PD  Y3, Y1, Y12
+	VFMADD213PD  832(R8), Y13, Y15
+	VMOVUPD      Y15, 1088(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y1, Y15
+	VFMADD213PD  864(R8), Y13, Y14
+	VMOVUPD      Y14, 1120(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y1, Y14
+	VFMADD213PD  896(R8), Y13, Y10
+	VMOVUPD      Y10, 1152(R8)
+	VMOVUPD      Y2, Y10
+	VFMADD231PD  Y4, Y1, Y10
+	VFMADD231PD  Y2, Y13, Y11
+	VMOVUPD      160(R8), Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPD      1792(R9), Y13
+	VMOVUPD      928(R8), Y2
+	VFMADD231PD  Y0, Y13, Y2
+	VMOVUPD      Y2, 1184(R8)
+	VMOVUPD      960(R8), Y2
+	VFMADD231PD  Y12, Y13, Y2
+	VMOVUPD      Y2, 1216(R8)
+	VMOVUPD      Y15, Y2
+	VFMADD231PD  Y3, Y0, Y2
+	VFMADD231PD  Y15, Y13, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y0, Y15
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y0, Y14
+	VFMADD231PD  Y10, Y13, Y9
+	VMOVUPD      Y1, Y10
+	VFMADD231PD  Y4, Y0, Y10
+	VFMADD213PD  992(R8), Y13, Y1
+	VMOVUPD      160(R8), Y13
+	VMULPD       Y13, Y0, Y0
+	VMOVUPD      10880(R9), Y13
+	VMOVUPD      Y1, 1248(R8)
+	VMOVUPD      1024(R8), Y1
+	VFMADD231PD  Y12, Y13, Y1
+	VMOVUPD      Y1, 1280(R8)
+	VMOVUPD      1056(R8), Y1
+	VFMADD231PD  Y2, Y13, Y1
+	VMOVUPD      Y1, 1312(R8)
+	VMOVUPD      Y15, Y1
+	VFMADD231PD  Y3, Y12, Y1
+	VFMADD213PD  1088(R8), Y13, Y15
+	VMOVUPD      Y15, 1344(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y12, Y15
+	VFMADD213PD  1120(R8), Y13, Y14
+	VMOVUPD      Y14, 1376(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y12, Y14
+	VFMADD213PD  1152(R8), Y13, Y10
+	VMOVUPD      Y10, 1408(R8)
+	VMOVUPD      Y0, Y10
+	VFMADD231PD  Y4, Y12, Y10
+	VFMADD231PD  Y0, Y13, Y11
+	VMOVUPD      160(R8), Y0
+	VMULPD       Y0, Y12, Y12
+	VMOVUPD      11008(R9), Y13
+	VMOVUPD      1184(R8), Y0
+	VFMADD231PD  Y2, Y13, Y0
+	VMOVUPD      Y0, 1440(R8)
+	VMOVUPD      1216(R8), Y0
+	VFMADD231PD  Y1, Y13, Y0
+	VMOVUPD      Y0, 1472(R8)
+	VMOVUPD      Y15, Y0
+	VFMADD231PD  Y3, Y2, Y0
+	VFMADD231PD  Y15, Y13, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y2, Y15
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y2, Y14
+	VFMADD231PD  Y10, Y13, Y9
+	VMOVUPD      Y12, Y10
+	VFMADD231PD  Y4, Y2, Y10
+	VFMADD213PD  1248(R8), Y13, Y12
+	VMOVUPD      160(R8), Y13
+	VMULPD       Y13, Y2, Y2
+	VMOVUPD      11136(R9), Y13
+	VMOVUPD      Y12, 1504(R8)
+	VMOVUPD      1280(R8), Y12
+	VFMADD231PD  Y1, Y13, Y12
+	VMOVUPD      Y12, 1536(R8)
+	VMOVUPD      1312(R8), Y12
+	VFMADD231PD  Y0, Y13, Y12
+	VMOVUPD      Y12, 1568(R8)
+	VMOVUPD      Y15, Y12
+	VFMADD231PD  Y3, Y1, Y12
+	VFMADD213PD  1344(R8), Y13, Y15
+	VMOVUPD      Y15, 1600(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y1, Y15
+	VFMADD213PD  1376(R8), Y13, Y14
+	VMOVUPD      Y14, 1632(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y1, Y14
+	VFMADD213PD  1408(R8), Y13, Y10
+	VMOVUPD      Y10, 1664(R8)
+	VMOVUPD      Y2, Y10
+	VFMADD231PD  Y4, Y1, Y10
+	VFMADD231PD  Y2, Y13, Y11
+	VMOVUPD      160(R8), Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVUPD      11264(R9), Y13
+	VMOVUPD      1440(R8), Y2
+	VFMADD231PD  Y0, Y13, Y2
+	VMOVUPD      Y2, 1696(R8)
+	VMOVUPD      1472(R8), Y2
+	VFMADD231PD  Y12, Y13, Y2
+	VMOVUPD      Y2, 1728(R8)
+	VMOVUPD      Y15, Y2
+	VFMADD231PD  Y3, Y0, Y2
+	VFMADD231PD  Y15, Y13, Y6
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y0, Y15
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y0, Y14
+	VFMADD231PD  Y10, Y13, Y9
+	VMOVUPD      Y1, Y10
+	VFMADD231PD  Y4, Y0, Y10
+	VFMADD213PD  1504(R8), Y13, Y1
+	VMOVUPD      160(R8), Y13
+	VMULPD       Y13, Y0, Y0
+	VMOVUPD      11392(R9), Y13
+	VMOVUPD      Y1, 1760(R8)
+	VMOVUPD      1536(R8), Y1
+	VFMADD231PD  Y12, Y13, Y1
+	VMOVUPD      Y1, 1792(R8)
+	VMOVUPD      1568(R8), Y1
+	VFMADD231PD  Y2, Y13, Y1
+	VMOVUPD      Y1, 1824(R8)
+	VMOVUPD      Y15, Y1
+	VFMADD231PD  Y3, Y12, Y1
+	VFMADD213PD  1600(R8), Y13, Y15
+	VMOVUPD      Y15, 1856(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y5, Y12, Y15
+	VFMADD213PD  1632(R8), Y13, Y14
+	VMOVUPD      Y14, 1888(R8)
+	VMOVUPD      Y10, Y14
+	VFMADD231PD  Y7, Y12, Y14
+	VFMADD213PD  1664(R8), Y13, Y10
+	VMOVUPD      Y10, 1920(R8)
+	VMOVUPD      Y0, Y10
+	VFMADD231PD  Y4, Y12, Y10
+	VFMADD231PD  Y0, Y13, Y11
+	VMOVUPD      160(R8), Y0
+	VMULPD       Y0, Y12, Y12
+	VMOVUPD      11520(R9), Y13
+	VMOVUPD      1696(R8), Y0
+	VFMADD231PD  Y2, Y13, Y0
+	VMOVUPD      Y0, 1952(R8)
+	VMOVUPD      1728(R8), Y0
+	VFMADD231PD  Y1, Y13, Y0
+	VFMADD213PD  Y15, Y2, Y3
+	VFMADD231PD  Y15, Y13, Y6
+	VFMADD213PD  Y14, Y2, Y5
+	VFMADD231PD  Y14, Y13, Y8
+	VFMADD213PD  Y10, Y2, Y7
+	VFMADD231PD  Y10, Y13, Y9
+	VFMADD213PD  Y12, Y2, Y4
+	VFMADD213PD  1760(R8), Y13, Y12
+	VMULPD       160(R8), Y2, Y2
+	VMOVUPD      11648(R9), Y10
+	VFMADD213PD  1792(R8), Y10, Y1
+	VFMADD213PD  1824(R8), Y10, Y3
+	VFMADD213PD  1856(R8), Y10, Y5
+	VFMADD213PD  1888(R8), Y10, Y7
+	VFMADD213PD  1920(R8), Y10, Y4
+	VFMADD231PD  Y2, Y10, Y11
+	VMOVUPD      384(R9), Y2
+	VADDPD       Y2, Y12, Y10
+	VADDPD       Y2, Y4, Y2
+	VADDPD       768(R9), Y8, Y4
+	VADDPD       3456(R9), Y5, Y5
+	VADDPD       2560(R9), Y0, Y0
+	VADDPD       3328(R9), Y1, Y1
+	VMOVUPD      Y10, (CX)
+	VMOVUPD      Y11, 32(CX)
+	VMOVUPD      Y9, 64(CX)
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      Y7, 160(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y5, 224(CX)
+	VMOVUPD      Y0, 256(CX)
+	VMOVUPD      Y3, 288(CX)
+	VMOVUPD      1952(R8), Y0
+	VMOVUPD      Y0, 320(CX)
+	VMOVUPD      Y1, 352(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum6AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSum6AVX2(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      64(R8), Y0
+	VMOVUPD      (SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      96(R8), Y3
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      128(R8), Y4
+	VMOVUPD      1152(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VMOVUPD      160(R8), Y6
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      2304(SI), Y5
+	VFMADD231PD  192(R8), Y5, Y2
+	VFMADD231PD  224(R8), Y5, Y1
+	VMOVUPD      3456(SI), Y5
+	VFMADD231PD  256(R8), Y5, Y2
+	VFMADD231PD  288(R8), Y5, Y1
+	VMOVUPD      4608(SI), Y5
+	VFMADD231PD  320(R8), Y5, Y2
+	VFMADD231PD  352(R8), Y5, Y1
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      192(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1184(SI), Y8
+	VFMADD231PD  Y8, Y4, Y2
+	VFMADD231PD  Y8, Y6, Y1
+	VMOVUPD      1344(SI), Y8
+	VFMADD231PD  Y8, Y4, Y7
+	VFNMSUB231PD Y8, Y6, Y5
+	VMOVUPD      192(R8), Y8
+	VMOVUPD      2336(SI), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y9, Y10, Y1
+	VMOVUPD      2496(SI), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	VFNMADD231PD Y9, Y10, Y5
+	VMOVUPD      256(R8), Y9
+	VMOVUPD      3488(SI), Y11
+	VFMADD231PD  Y11, Y9, Y2
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      3648(SI), Y11
+	VFMADD231PD  Y11, Y9, Y7
+	VFNMADD231PD Y11, Y12, Y5
+	VMOVUPD      320(R8), Y11
+	VMOVUPD      4640(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      4800(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 64(CX)
+	VMOVUPD      Y15, 96(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      Y1, 416(CX)
+	VMOVUPD      64(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      384(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1216(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1536(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2368(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      2688(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3520(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      3840(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4672(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      4992(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 128(CX)
+	VMOVUPD      Y15, 160(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 768(CX)
+	VMOVUPD      Y1, 800(CX)
+	VMOVUPD      96(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      576(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1248(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1728(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2400(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      2880(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3552(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4032(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4704(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5184(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 192(CX)
+	VMOVUPD      Y15, 224(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1152(CX)
+	VMOVUPD      Y1, 1184(CX)
+	VMOVUPD      128(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      768(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1280(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1920(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2432(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3072(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3584(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4224(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4736(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5376(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 256(CX)
+	VMOVUPD      Y15, 288(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1536(CX)
+	VMOVUPD      Y1, 1568(CX)
+	VMOVUPD      160(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      960(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1312(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      2112(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2464(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3264(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3616(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4416(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4768(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5568(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 320(CX)
+	VMOVUPD      Y15, 352(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1920(CX)
+	VMOVUPD      Y1, 1952(CX)
+	VMOVUPD      224(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1376(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      2528(SI), Y5
+	VFMADD231PD  Y5, Y8, Y2
+	VFMADD231PD  Y5, Y10, Y1
+	VMOVUPD      3680(SI), Y5
+	VFMADD231PD  Y5, Y9, Y2
+	VFMADD231PD  Y5, Y12, Y1
+	VMOVUPD      4832(SI), Y5
+	VFMADD231PD  Y5, Y11, Y2
+	VFMADD231PD  Y5, Y14, Y1
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      Y1, 480(CX)
+	VMOVUPD      256(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      416(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1408(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1568(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2560(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      2720(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3712(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      3872(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4864(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5024(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 512(CX)
+	VMOVUPD      Y15, 544(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 832(CX)
+	VMOVUPD      Y1, 864(CX)
+	VMOVUPD      288(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      608(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1440(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1760(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2592(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      2912(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3744(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4064(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4896(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5216(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 576(CX)
+	VMOVUPD      Y15, 608(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1216(CX)
+	VMOVUPD      Y1, 1248(CX)
+	VMOVUPD      320(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      800(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1472(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1952(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2624(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3104(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3776(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4256(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4928(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5408(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 640(CX)
+	VMOVUPD      Y15, 672(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1600(CX)
+	VMOVUPD      Y1, 1632(CX)
+	VMOVUPD      352(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      992(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1504(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      2144(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2656(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3296(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3808(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4448(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      4960(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5600(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 704(CX)
+	VMOVUPD      Y15, 736(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1984(CX)
+	VMOVUPD      Y1, 2016(CX)
+	VMOVUPD      448(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1600(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      2752(SI), Y5
+	VFMADD231PD  Y5, Y8, Y2
+	VFMADD231PD  Y5, Y10, Y1
+	VMOVUPD      3904(SI), Y5
+	VFMADD231PD  Y5, Y9, Y2
+	VFMADD231PD  Y5, Y12, Y1
+	VMOVUPD      5056(SI), Y5
+	VFMADD231PD  Y5, Y11, Y2
+	VFMADD231PD  Y5, Y14, Y1
+	VMOVUPD      Y2, 896(CX)
+	VMOVUPD      Y1, 928(CX)
+	VMOVUPD      480(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      640(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1632(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1792(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2784(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      2944(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3936(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4096(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      5088(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5248(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 960(CX)
+	VMOVUPD      Y15, 992(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1280(CX)
+	VMOVUPD      Y1, 1312(CX)
+	VMOVUPD      512(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      832(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1664(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      1984(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2816(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3136(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      3968(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4288(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      5120(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5440(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 1024(CX)
+	VMOVUPD      Y15, 1056(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1664(CX)
+	VMOVUPD      Y1, 1696(CX)
+	VMOVUPD      544(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1024(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1696(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      2176(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      2848(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3328(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      4000(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4480(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      5152(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5632(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 1088(CX)
+	VMOVUPD      Y15, 1120(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 2048(CX)
+	VMOVUPD      Y1, 2080(CX)
+	VMOVUPD      672(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1824(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      2976(SI), Y5
+	VFMADD231PD  Y5, Y8, Y2
+	VFMADD231PD  Y5, Y10, Y1
+	VMOVUPD      4128(SI), Y5
+	VFMADD231PD  Y5, Y9, Y2
+	VFMADD231PD  Y5, Y12, Y1
+	VMOVUPD      5280(SI), Y5
+	VFMADD231PD  Y5, Y11, Y2
+	VFMADD231PD  Y5, Y14, Y1
+	VMOVUPD      Y2, 1344(CX)
+	VMOVUPD      Y1, 1376(CX)
+	VMOVUPD      704(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      864(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1856(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      2016(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      3008(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3168(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      4160(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4320(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      5312(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5472(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 1408(CX)
+	VMOVUPD      Y15, 1440(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 1728(CX)
+	VMOVUPD      Y1, 1760(CX)
+	VMOVUPD      736(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1056(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1888(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      2208(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      3040(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3360(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      4192(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4512(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      5344(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5664(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 1472(CX)
+	VMOVUPD      Y15, 1504(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 2112(CX)
+	VMOVUPD      Y1, 2144(CX)
+	VMOVUPD      896(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      2048(SI), Y5
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD231PD  Y5, Y6, Y1
+	VMOVUPD      3200(SI), Y5
+	VFMADD231PD  Y5, Y8, Y2
+	VFMADD231PD  Y5, Y10, Y1
+	VMOVUPD      4352(SI), Y5
+	VFMADD231PD  Y5, Y9, Y2
+	VFMADD231PD  Y5, Y12, Y1
+	VMOVUPD      5504(SI), Y5
+	VFMADD231PD  Y5, Y11, Y2
+	VFMADD231PD  Y5, Y14, Y1
+	VMOVUPD      Y2, 1792(CX)
+	VMOVUPD      Y1, 1824(CX)
+	VMOVUPD      928(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1088(SI), Y5
+	VMULPD       Y5, Y0, Y7
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      2080(SI), Y13
+	VFMADD231PD  Y13, Y4, Y2
+	VFMADD231PD  Y13, Y6, Y1
+	VMOVUPD      2240(SI), Y13
+	VFMADD231PD  Y13, Y4, Y7
+	VFNMSUB231PD Y13, Y6, Y5
+	VMOVUPD      3232(SI), Y13
+	VFMADD231PD  Y13, Y8, Y2
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      3392(SI), Y13
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y13, Y10, Y5
+	VMOVUPD      4384(SI), Y13
+	VFMADD231PD  Y13, Y9, Y2
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      4544(SI), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y13, Y12, Y5
+	VMOVUPD      5536(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      5696(SI), Y13
+	VFMADD231PD  Y13, Y11, Y7
+	VFNMADD231PD Y13, Y14, Y5
+	VADDPD       Y5, Y2, Y13
+	VADDPD       Y7, Y1, Y15
+	VMOVUPD      Y13, 1856(CX)
+	VMOVUPD      Y15, 1888(CX)
+	VSUBPD       Y5, Y2, Y2
+	VSUBPD       Y7, Y1, Y1
+	VMOVUPD      Y2, 2176(CX)
+	VMOVUPD      Y1, 2208(CX)
+	VMOVUPD      1120(SI), Y1
+	VFMADD213PD  (R8), Y1, Y0
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      2272(SI), Y2
+	VFMADD231PD  Y2, Y4, Y0
+	VFMADD231PD  Y2, Y6, Y1
+	VMOVUPD      3424(SI), Y2
+	VFMADD231PD  Y2, Y8, Y0
+	VFMADD231PD  Y2, Y10, Y1
+	VMOVUPD      4576(SI), Y2
+	VFMADD231PD  Y2, Y9, Y0
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      5728(SI), Y2
+	VFMADD231PD  Y2, Y11, Y0
+	VFMADD231PD  Y2, Y14, Y1
+	VMOVUPD      Y0, 2240(CX)
+	VMOVUPD      Y1, 2272(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates7SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates7SetAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      448(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       480(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      128(R9), Y3
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      896(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       928(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      960(SI), Y2
+	VSUBPD       576(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 128(CX)
+	VMOVUPD      608(SI), Y2
+	VADDPD       992(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 160(CX)
+	VMOVUPD      1344(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       1376(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      1408(SI), Y2
+	VSUBPD       640(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 256(CX)
+	VMOVUPD      672(SI), Y2
+	VADDPD       1440(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 288(CX)
+	VMOVUPD      1472(SI), Y2
+	VSUBPD       1088(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      1120(SI), Y2
+	VADDPD       1504(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 352(CX)
+	VMOVUPD      1792(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       1824(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 416(CX)
+	VMOVUPD      1856(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       1888(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 480(CX)
+	VMOVUPD      1920(SI), Y2
+	VSUBPD       1152(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 512(CX)
+	VMOVUPD      1184(SI), Y2
+	VADDPD       1952(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 544(CX)
+	VMOVUPD      1984(SI), Y2
+	VSUBPD       1600(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 576(CX)
+	VMOVUPD      1632(SI), Y2
+	VADDPD       2016(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 608(CX)
+	VMOVUPD      2240(SI), Y2
+	VSUBPD       320(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 640(CX)
+	VMOVUPD      352(SI), Y2
+	VADDPD       2272(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 672(CX)
+	VMOVUPD      2304(SI), Y2
+	VSUBPD       768(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 704(CX)
+	VMOVUPD      800(SI), Y2
+	VADDPD       2336(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 736(CX)
+	VMOVUPD      2368(SI), Y2
+	VSUBPD       1216(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 768(CX)
+	VMOVUPD      1248(SI), Y2
+	VADDPD       2400(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 800(CX)
+	VMOVUPD      2432(SI), Y2
+	VSUBPD       1664(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 832(CX)
+	VMOVUPD      1696(SI), Y2
+	VADDPD       2464(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 864(CX)
+	VMOVUPD      2496(SI), Y2
+	VSUBPD       2112(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 896(CX)
+	VMOVUPD      2144(SI), Y2
+	VADDPD       2528(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 928(CX)
+	VMOVUPD      2688(SI), Y2
+	VSUBPD       384(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 960(CX)
+	VMOVUPD      416(SI), Y2
+	VADDPD       2720(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 992(CX)
+	VMOVUPD      2752(SI), Y2
+	VSUBPD       832(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1024(CX)
+	VMOVUPD      864(SI), Y2
+	VADDPD       2784(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1056(CX)
+	VMOVUPD      2816(SI), Y2
+	VSUBPD       1280(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1088(CX)
+	VMOVUPD      1312(SI), Y2
+	VADDPD       2848(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1120(CX)
+	VMOVUPD      2880(SI), Y2
+	VSUBPD       1728(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1152(CX)
+	VMOVUPD      1760(SI), Y2
+	VADDPD       2912(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1184(CX)
+	VMOVUPD      2944(SI), Y2
+	VSUBPD       2176(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1216(CX)
+	VMOVUPD      2208(SI), Y2
+	VADDPD       2976(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1248(CX)
+	VMOVUPD      3008(SI), Y2
+	VSUBPD       2624(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1280(CX)
+	VMOVUPD      2656(SI), Y2
+	VADDPD       3040(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y3, Y1, Y1
+	VMOVUPD      Y1, 1312(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      544(SI), Y3
+	VFMADD231PD  640(R9), Y3, Y2
+	VMULPD       Y2, Y0, Y2
+	VMOVUPD      Y2, 1344(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPD      1056(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y4
+	VMULPD       Y4, Y0, Y4
+	VMOVUPD      Y4, 1376(CX)
+	VMOVUPD      10368(R9), Y4
+	VMULPD       Y1, Y4, Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VMOVUPD      1568(SI), Y4
+	VFMADD231PD  10496(R9), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VMOVUPD      Y5, 1408(CX)
+	VMOVUPD      11776(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VMOVUPD      2080(SI), Y5
+	VFMADD231PD  11904(R9), Y5, Y6
+	VMULPD       Y6, Y0, Y6
+	VMOVUPD      Y6, 1440(CX)
+	VMOVUPD      12416(R9), Y6
+	VMULPD       Y1, Y6, Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VFMADD231PD  Y2, Y6, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y7
+	VMOVUPD      2592(SI), Y6
+	VFMADD231PD  12544(R9), Y6, Y7
+	VMULPD       Y7, Y0, Y7
+	VMOVUPD      Y7, 1472(CX)
+	VMOVUPD      12928(R9), Y7
+	VMULPD       Y1, Y7, Y1
+	VFMADD231PD  Y3, Y7, Y1
+	VFMADD231PD  Y2, Y7, Y1
+	VFMADD231PD  Y4, Y7, Y1
+	VFMADD231PD  Y5, Y7, Y1
+	VFMADD231PD  Y6, Y7, Y1
+	VMOVUPD      3104(SI), Y2
+	VFMADD231PD  13056(R9), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 1504(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates7AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates7AddAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      448(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VBROADCASTSD 152(AX), Y3
+	VMULPD       (CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       480(SI), Y2, Y2
+	VMULPD       32(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 32(CX)
+	VMOVUPD      896(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       64(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       928(SI), Y2, Y2
+	VMULPD       96(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      960(SI), Y2
+	VSUBPD       576(SI), Y2, Y2
+	VMULPD       128(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      608(SI), Y2
+	VADDPD       992(SI), Y2, Y2
+	VMULPD       160(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 160(CX)
+	VMOVUPD      1344(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       192(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       1376(SI), Y2, Y2
+	VMULPD       224(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 224(CX)
+	VMOVUPD      1408(SI), Y2
+	VSUBPD       640(SI), Y2, Y2
+	VMULPD       256(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 256(CX)
+	VMOVUPD      672(SI), Y2
+	VADDPD       1440(SI), Y2, Y2
+	VMULPD       288(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 288(CX)
+	VMOVUPD      1472(SI), Y2
+	VSUBPD       1088(SI), Y2, Y2
+	VMULPD       320(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 320(CX)
+	VMOVUPD      1120(SI), Y2
+	VADDPD       1504(SI), Y2, Y2
+	VMULPD       352(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      1792(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       384(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       1824(SI), Y2, Y2
+	VMULPD       416(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 416(CX)
+	VMOVUPD      1856(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       448(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 448(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       1888(SI), Y2, Y2
+	VMULPD       480(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 480(CX)
+	VMOVUPD      1920(SI), Y2
+	VSUBPD       1152(SI), Y2, Y2
+	VMULPD       512(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 512(CX)
+	VMOVUPD      1184(SI), Y2
+	VADDPD       1952(SI), Y2, Y2
+	VMULPD       544(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 544(CX)
+	VMOVUPD      1984(SI), Y2
+	VSUBPD       1600(SI), Y2, Y2
+	VMULPD       576(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 576(CX)
+	VMOVUPD      1632(SI), Y2
+	VADDPD       2016(SI), Y2, Y2
+	VMULPD       608(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 608(CX)
+	VMOVUPD      2240(SI), Y2
+	VSUBPD       320(SI), Y2, Y2
+	VMULPD       640(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 640(CX)
+	VMOVUPD      352(SI), Y2
+	VADDPD       2272(SI), Y2, Y2
+	VMULPD       672(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 672(CX)
+	VMOVUPD      2304(SI), Y2
+	VSUBPD       768(SI), Y2, Y2
+	VMULPD       704(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 704(CX)
+	VMOVUPD      800(SI), Y2
+	VADDPD       2336(SI), Y2, Y2
+	VMULPD       736(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 736(CX)
+	VMOVUPD      2368(SI), Y2
+	VSUBPD       1216(SI), Y2, Y2
+	VMULPD       768(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 768(CX)
+	VMOVUPD      1248(SI), Y2
+	VADDPD       2400(SI), Y2, Y2
+	VMULPD       800(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 800(CX)
+	VMOVUPD      2432(SI), Y2
+	VSUBPD       1664(SI), Y2, Y2
+	VMULPD       832(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 832(CX)
+	VMOVUPD      1696(SI), Y2
+	VADDPD       2464(SI), Y2, Y2
+	VMULPD       864(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 864(CX)
+	VMOVUPD      2496(SI), Y2
+	VSUBPD       2112(SI), Y2, Y2
+	VMULPD       896(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 896(CX)
+	VMOVUPD      2144(SI), Y2
+	VADDPD       2528(SI), Y2, Y2
+	VMULPD       928(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 928(CX)
+	VMOVUPD      2688(SI), Y2
+	VSUBPD       384(SI), Y2, Y2
+	VMULPD       960(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 960(CX)
+	VMOVUPD      416(SI), Y2
+	VADDPD       2720(SI), Y2, Y2
+	VMULPD       992(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 992(CX)
+	VMOVUPD      2752(SI), Y2
+	VSUBPD       832(SI), Y2, Y2
+	VMULPD       1024(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1024(CX)
+	VMOVUPD      864(SI), Y2
+	VADDPD       2784(SI), Y2, Y2
+	VMULPD       1056(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1056(CX)
+	VMOVUPD      2816(SI), Y2
+	VSUBPD       1280(SI), Y2, Y2
+	VMULPD       1088(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1088(CX)
+	VMOVUPD      1312(SI), Y2
+	VADDPD       2848(SI), Y2, Y2
+	VMULPD       1120(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1120(CX)
+	VMOVUPD      2880(SI), Y2
+	VSUBPD       1728(SI), Y2, Y2
+	VMULPD       1152(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1152(CX)
+	VMOVUPD      1760(SI), Y2
+	VADDPD       2912(SI), Y2, Y2
+	VMULPD       1184(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1184(CX)
+	VMOVUPD      2944(SI), Y2
+	VSUBPD       2176(SI), Y2, Y2
+	VMULPD       1216(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1216(CX)
+	VMOVUPD      2208(SI), Y2
+	VADDPD       2976(SI), Y2, Y2
+	VMULPD       1248(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1248(CX)
+	VMOVUPD      3008(SI), Y2
+	VSUBPD       2624(SI), Y2, Y2
+	VMULPD       1280(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1280(CX)
+	VMOVUPD      2656(SI), Y2
+	VADDPD       3040(SI), Y2, Y2
+	VMULPD       1312(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1312(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      544(SI), Y4
+	VFMADD231PD  640(R9), Y4, Y2
+	VMULPD       1344(CX), Y3, Y5
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPD      Y5, 1344(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y5
+	VFMADD231PD  Y4, Y2, Y5
+	VMOVUPD      1056(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y5
+	VMULPD       1376(CX), Y3, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VMOVUPD      Y6, 1376(CX)
+	VMOVUPD      10368(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VMOVUPD      1568(SI), Y5
+	VFMADD231PD  10496(R9), Y5, Y6
+	VMULPD       1408(CX), Y3, Y7
+	VFMADD231PD  Y6, Y0, Y7
+	VMOVUPD      Y7, 1408(CX)
+	VMOVUPD      11776(R9), Y6
+	VMULPD       Y1, Y6, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y2, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y7
+	VMOVUPD      2080(SI), Y6
+	VFMADD231PD  11904(R9), Y6, Y7
+	VMULPD       1440(CX), Y3, Y8
+	VFMADD231PD  Y7, Y0, Y8
+	VMOVUPD      Y8, 1440(CX)
+	VMOVUPD      12416(R9), Y7
+	VMULPD       Y1, Y7, Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VFMADD231PD  Y2, Y7, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VFMADD231PD  Y6, Y7, Y8
+	VMOVUPD      2592(SI), Y7
+	VFMADD231PD  12544(R9), Y7, Y8
+	VMULPD       1472(CX), Y3, Y9
+	VFMADD231PD  Y8, Y0, Y9
+	VMOVUPD      Y9, 1472(CX)
+	VMOVUPD      12928(R9), Y8
+	VMULPD       Y1, Y8, Y1
+	VFMADD231PD  Y4, Y8, Y1
+	VFMADD231PD  Y2, Y8, Y1
+	VFMADD231PD  Y5, Y8, Y1
+	VFMADD231PD  Y6, Y8, Y1
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      3104(SI), Y2
+	VFMADD231PD  13056(R9), Y2, Y1
+	VMULPD       1504(CX), Y3, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      Y2, 1504(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart7AVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expStart7AVX2(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPD      64(SI), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      96(SI), Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPD      128(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      160(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      192(SI), Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VMOVUPD      224(SI), Y11
+	VFMADD231PD  Y11, Y11, Y7
+	VMOVUPD      256(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      288(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      320(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VMOVUPD      352(SI), Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VMOVUPD      384(SI), Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VMOVUPD      416(SI), Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VMOVUPD      448(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      480(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      512(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      544(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      576(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      608(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      640(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      672(SI), Y12
+	VFMADD231PD  Y12, Y12, Y3
+	VMOVUPD      704(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      736(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      768(SI), Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPD      800(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      832(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      864(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      896(SI), Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPD      928(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      960(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      992(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1024(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1056(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1088(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1120(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1152(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1184(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1216(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1248(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1280(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1312(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1344(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1376(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      1408(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      1440(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      1472(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VMOVUPD      1504(SI), Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y7, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      640(R13), Y3
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD 144(AX), Y5
+	VMULPD       Y5, Y5, Y7
+	VMULPD       3584(R13), Y7, Y7
+	VMULPD       Y1, Y7, Y1
+	VMAXPD       Y3, Y1, Y1
+	VPADDQ       1536(R13), Y1, Y1
+	VPSRLQ       $0x35, Y1, Y1
+	VMOVUPD      1664(R13), Y7
+	VPSUBQ       Y1, Y7, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y5, 32(CX)
+	VMINPD       (R8), Y1, Y1
+	VMOVUPD      Y1, (R8)
+	VMULPD       Y5, Y3, Y1
+	VMULPD       Y8, Y3, Y3
+	VFMADD231PD  1152(R13), Y9, Y3
+	VFMADD231PD  10624(R13), Y12, Y3
+	VFMADD231PD  12032(R13), Y13, Y3
+	VFMADD231PD  12672(R13), Y14, Y3
+	VFMADD231PD  13184(R13), Y15, Y3
+	VMULPD       Y3, Y5, Y3
+	VMOVUPD      Y3, (R10)
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 32(R10)
+	VMOVUPD      128(R13), Y2
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 224(R10)
+	VMULPD       Y4, Y1, Y0
+	VMULPD       Y6, Y1, Y3
+	VMOVUPD      Y3, 64(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 448(R10)
+	VMULPD       Y10, Y1, Y0
+	VMULPD       Y11, Y1, Y3
+	VMOVUPD      Y3, 96(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 672(R10)
+	VMULPD       384(SI), Y1, Y0
+	VMULPD       416(SI), Y1, Y3
+	VMOVUPD      Y3, 128(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 896(R10)
+	VMULPD       640(SI), Y1, Y0
+	VMULPD       672(SI), Y1, Y3
+	VMOVUPD      Y3, 160(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1120(R10)
+	VMULPD       960(SI), Y1, Y0
+	VMULPD       992(SI), Y1, Y3
+	VMOVUPD      Y3, 192(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1344(R10)
+	VMULPD       768(R13), Y8, Y0
+	VFMADD231PD  1152(R13), Y9, Y0
+	VFMADD231PD  10624(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 256(R10)
+	VMULPD       128(SI), Y1, Y0
+	VMULPD       160(SI), Y1, Y3
+	VMOVUPD      Y3, 288(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 480(R10)
+	VMULPD       256(SI), Y1, Y0
+	VMULPD       288(SI), Y1, Y3
+	VMOVUPD      Y3, 320(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 704(R10)
+	VMULPD       448(SI), Y1, Y0
+	VMULPD       480(SI), Y1, Y3
+	VMOVUPD      Y3, 352(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 928(R10)
+	VMULPD       704(SI), Y1, Y0
+	VMULPD       736(SI), Y1, Y3
+	VMOVUPD      Y3, 384(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1152(R10)
+	VMULPD       1024(SI), Y1, Y0
+	VMULPD       1056(SI), Y1, Y3
+	VMOVUPD      Y3, 416(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1376(R10)
+	VMULPD       1280(R13), Y9, Y0
+	VFMADD231PD  10624(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 512(R10)
+	VMULPD       320(SI), Y1, Y0
+	VMULPD       352(SI), Y1, Y3
+	VMOVUPD      Y3, 544(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 736(R10)
+	VMULPD       512(SI), Y1, Y0
+	VMULPD       544(SI), Y1, Y3
+	VMOVUPD      Y3, 576(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 960(R10)
+	VMULPD       768(SI), Y1, Y0
+	VMULPD       800(SI), Y1, Y3
+	VMOVUPD      Y3, 608(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1184(R10)
+	VMULPD       1088(SI), Y1, Y0
+	VMULPD       1120(SI), Y1, Y3
+	VMOVUPD      Y3, 640(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1408(R10)
+	VMULPD       10752(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 768(R10)
+	VMULPD       576(SI), Y1, Y0
+	VMULPD       608(SI), Y1, Y3
+	VMOVUPD      Y3, 800(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 992(R10)
+	VMULPD       832(SI), Y1, Y0
+	VMULPD       864(SI), Y1, Y3
+	VMOVUPD      Y3, 832(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1216(R10)
+	VMULPD       1152(SI), Y1, Y0
+	VMULPD       1184(SI), Y1, Y3
+	VMOVUPD      Y3, 864(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1440(R10)
+	VMULPD       12160(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VMOVUPD      13184(R13), Y3
+	VFMADD231PD  Y15, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1024(R10)
+	VMULPD       896(SI), Y1, Y0
+	VMULPD       928(SI), Y1, Y4
+	VMOVUPD      Y4, 1056(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1248(R10)
+	VMULPD       1216(SI), Y1, Y0
+	VMULPD       1248(SI), Y1, Y4
+	VMOVUPD      Y4, 1088(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1472(R10)
+	VMULPD       12800(R13), Y14, Y0
+	VFMADD231PD  Y15, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1280(R10)
+	VMULPD       1280(SI), Y1, Y0
+	VMULPD       1312(SI), Y1, Y1
+	VMOVUPD      Y1, 1312(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1504(R10)
+	VMULPD       13312(R13), Y15, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1536(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower7AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expPower7AVX2(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Y0
+	VMULPD       (R8), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      224(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       64(R8), Y0, Y6
+	VMULPD       448(R8), Y0, Y7
+	VMULPD       96(R8), Y0, Y8
+	VMULPD       672(R8), Y0, Y9
+	VMULPD       128(R8), Y0, Y10
+	VMULPD       896(R8), Y0, Y11
+	VMOVUPD      32(SI), Y12
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      224(SI), Y13
+	VFMADD231PD  Y4, Y13, Y1
+	VMOVUPD      256(R8), Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y14, Y13, Y5
+	VMOVUPD      288(R8), Y15
+	VFMADD231PD  Y15, Y12, Y6
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFNMADD231PD Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VMOVUPD      320(R8), Y4
+	VFMADD231PD  Y4, Y12, Y8
+	VMOVUPD      704(R8), Y2
+	VFMADD231PD  Y2, Y12, Y9
+	VFNMADD231PD Y2, Y13, Y8
+	VFMADD231PD  Y4, Y13, Y9
+	VMOVUPD      352(R8), Y0
+	VFMADD231PD  Y0, Y12, Y10
+	VMOVUPD      928(R8), Y2
+	VFMADD231PD  Y2, Y12, Y11
+	VFNMADD231PD Y2, Y13, Y10
+	VFMADD231PD  Y0, Y13, Y11
+	VMOVUPD      64(SI), Y13
+	VFMADD231PD  64(R8), Y13, Y1
+	VMOVUPD      448(SI), Y12
+	VFMADD231PD  448(R8), Y12, Y1
+	VFMADD231PD  Y15, Y13, Y3
+	VFNMADD231PD Y14, Y13, Y5
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y15, Y12, Y5
+	VMOVUPD      512(R8), Y14
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	VMOVUPD      544(R8), Y14
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      736(R8), Y15
+	VFMADD231PD  Y15, Y13, Y9
+	VFNMADD231PD Y15, Y12, Y8
+	VFMADD231PD  Y14, Y12, Y9
+	VMOVUPD      576(R8), Y2
+	VFMADD231PD  Y2, Y13, Y10
+	VMOVUPD      960(R8), Y0
+	VFMADD231PD  Y0, Y13, Y11
+	VFNMADD231PD Y0, Y12, Y10
+	VFMADD231PD  Y2, Y12, Y11
+	VMOVUPD      96(SI), Y12
+	VFMADD231PD  96(R8), Y12, Y1
+	VMOVUPD      672(SI), Y13
+	VFMADD231PD  672(R8), Y13, Y1
+	VFMADD231PD  Y4, Y12, Y3
+	VMOVUPD      704(R8), Y0
+	VFNMADD231PD Y0, Y12, Y5
+	VFMADD231PD  Y0, Y13, Y3
+	VFMADD231PD  Y4, Y13, Y5
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y15, Y12, Y7
+	VFMADD231PD  Y15, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VMOVUPD      768(R8), Y15
+	VFMADD231PD  Y15, Y12, Y8
+	VFMADD231PD  Y15, Y13, Y9
+	VMOVUPD      800(R8), Y15
+	VFMADD231PD  Y15, Y12, Y10
+	VMOVUPD      992(R8), Y14
+	VFMADD231PD  Y14, Y12, Y11
+	VFNMADD231PD Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	VMOVUPD      128(SI), Y13
+	VFMADD231PD  128(R8), Y13, Y1
+	VMOVUPD      896(SI), Y12
+	VFMADD231PD  896(R8), Y12, Y1
+	VMOVUPD      352(R8), Y0
+	VFMADD231PD  Y0, Y13, Y3
+	VMOVUPD      928(R8), Y4
+	VFNMADD231PD Y4, Y13, Y5
+	VFMADD231PD  Y4, Y12, Y3
+	VFMADD231PD  Y0, Y12, Y5
+	VFMADD231PD  Y2, Y13, Y6
+	VMOVUPD      960(R8), Y4
+	VFNMADD231PD Y4, Y13, Y7
+	VFMADD231PD  Y4, Y12, Y6
+	VFMADD231PD  Y2, Y12, Y7
+	VFMADD231PD  Y15, Y13, Y8
+	VFNMADD231PD Y14, Y13, Y9
+	VFMADD231PD  Y14, Y12, Y8
+	VFMADD231PD  Y15, Y12, Y9
+	VMOVUPD      1024(R8), Y14
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y14, Y12, Y11
+	VMOVUPD      160(SI), Y14
+	VFMADD231PD  160(R8), Y14, Y1
+	VMOVUPD      1120(SI), Y15
+	VFMADD231PD  1120(R8), Y15, Y1
+	VMOVUPD      384(R8), Y4
+	VFMADD231PD  Y4, Y14, Y3
+	VMOVUPD      1152(R8), Y2
+	VFNMADD231PD Y2, Y14, Y5
+	VFMADD231PD  Y2, Y15, Y3
+	VFMADD231PD  Y4, Y15, Y5
+	VMOVUPD      608(R8), Y0
+	VFMADD231PD  Y0, Y14, Y6
+	VMOVUPD      1184(R8), Y12
+	VFNMADD231PD Y12, Y14, Y7
+	VFMADD231PD  Y12, Y15, Y6
+	VFMADD231PD  Y0, Y15, Y7
+	VMOVUPD      832(R8), Y13
+	VFMADD231PD  Y13, Y14, Y8
+	VMOVUPD      1216(R8), Y12
+	VFNMADD231PD Y12, Y14, Y9
+	VFMADD231PD  Y12, Y15, Y8
+	VFMADD231PD  Y13, Y15, Y9
+	VMOVUPD      1056(R8), Y12
+	VFMADD231PD  Y12, Y14, Y10
+	VMOVUPD      1248(R8), Y13
+	VFNMADD231PD Y13, Y14, Y11
+	VFMADD231PD  Y13, Y15, Y10
+	VFMADD231PD  Y12, Y15, Y11
+	VMOVUPD      192(SI), Y15
+	VFMADD231PD  192(R8), Y15, Y1
+	VMOVUPD      1344(SI), Y14
+	VFMADD231PD  1344(R8), Y14, Y1
+	VMOVUPD      416(R8), Y13
+	VFMADD231PD  Y13, Y15, Y3
+	VMOVUPD      1376(R8), Y12
+	VFNMADD231PD Y12, Y15, Y5
+	VFMADD231PD  Y12, Y14, Y3
+	VFMADD231PD  Y13, Y14, Y5
+	VMOVUPD      640(R8), Y0
+	VFMADD231PD  Y0, Y15, Y6
+	VMOVUPD      1408(R8), Y12
+	VFNMADD231PD Y12, Y15, Y7
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y0, Y14, Y7
+	VMOVUPD      864(R8), Y12
+	VFMADD231PD  Y12, Y15, Y8
+	VMOVUPD      1440(R8), Y0
+	VFNMADD231PD Y0, Y15, Y9
+	VFMADD231PD  Y0, Y14, Y8
+	VFMADD231PD  Y12, Y14, Y9
+	VMOVUPD      1088(R8), Y0
+	VFMADD231PD  Y0, Y15, Y10
+	VMOVUPD      1472(R8), Y12
+	VFNMADD231PD Y12, Y15, Y11
+	VFMADD231PD  Y12, Y14, Y10
+	VFMADD231PD  Y0, Y14, Y11
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y3, 32(CX)
+	VMOVUPD      Y5, 224(CX)
+	VMOVUPD      Y6, 64(CX)
+	VMOVUPD      Y7, 448(CX)
+	VMOVUPD      Y8, 96(CX)
+	VMOVUPD      Y9, 672(CX)
+	VMOVUPD      Y10, 128(CX)
+	VMOVUPD      Y11, 896(CX)
+	VMOVUPD      (SI), Y1
+	VMULPD       160(R8), Y1, Y3
+	VMULPD       1120(R8), Y1, Y5
+	VMULPD       192(R8), Y1, Y6
+	VMULPD       1344(R8), Y1, Y1
+	VMOVUPD      32(SI), Y7
+	VMULPD       32(R8), Y7, Y8
+	VMOVUPD      224(SI), Y9
+	VFMADD231PD  224(R8), Y9, Y8
+	VMOVUPD      64(R8), Y10
+	VMULPD       Y10, Y7, Y11
+	VMOVUPD      448(R8), Y14
+	VMULPD       Y14, Y7, Y15
+	VFMADD231PD  Y14, Y9, Y11
+	VFNMADD231PD Y10, Y9, Y15
+	VMOVUPD      96(R8), Y14
+	VMULPD       Y14, Y7, Y10
+	VMOVUPD      672(R8), Y12
+	VMULPD       Y12, Y7, Y0
+	VFMADD231PD  Y12, Y9, Y10
+	VFNMADD231PD Y14, Y9, Y0
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y2, Y7, Y5
+	VFNMADD231PD Y2, Y9, Y3
+	VFMADD231PD  Y4, Y9, Y5
+	VFMADD231PD  Y13, Y7, Y6
+	VMOVUPD      1376(R8), Y12
+	VFMADD231PD  Y12, Y7, Y1
+	VFNMADD231PD Y12, Y9, Y6
+	VFMADD231PD  Y13, Y9, Y1
+	VMOVUPD      256(SI), Y14
+	VFMADD231PD  256(R8), Y14, Y8
+	VMOVUPD      288(R8), Y9
+	VFMADD231PD  Y9, Y14, Y11
+	VMOVUPD      480(R8), Y7
+	VFMADD231PD  Y7, Y14, Y15
+	VFMADD231PD  320(R8), Y14, Y10
+	VFMADD231PD  704(R8), Y14, Y0
+	VMOVUPD      64(SI), Y14
+	VMOVUPD      608(R8), Y12
+	VFMADD231PD  Y12, Y14, Y3
+	VMOVUPD      1184(R8), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMOVUPD      448(SI), Y2
+	VFNMADD231PD Y13, Y2, Y3
+	VFMADD231PD  Y12, Y2, Y5
+	VMOVUPD      640(R8), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMOVUPD      1408(R8), Y12
+	VFMADD231PD  Y12, Y14, Y1
+	VFNMADD231PD Y12, Y2, Y6
+	VFMADD231PD  Y13, Y2, Y1
+	VMOVUPD      288(SI), Y2
+	VFMADD231PD  Y9, Y2, Y8
+	VMOVUPD      480(SI), Y9
+	VFMADD231PD  Y7, Y9, Y8
+	VMOVUPD      512(R8), Y7
+	VFMADD231PD  Y7, Y2, Y11
+	VFMADD231PD  Y7, Y9, Y15
+	VMOVUPD      544(R8), Y7
+	VFMADD231PD  Y7, Y2, Y10
+	VMOVUPD      736(R8), Y14
+	VFMADD231PD  Y14, Y2, Y0
+	VFNMADD231PD Y14, Y9, Y10
+	VFMADD231PD  Y7, Y9, Y0
+	VMOVUPD      96(SI), Y9
+	VMOVUPD      832(R8), Y2
+	VFMADD231PD  Y2, Y9, Y3
+	VMOVUPD      1216(R8), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VMOVUPD      672(SI), Y13
+	VFNMADD231PD Y12, Y13, Y3
+	VFMADD231PD  Y2, Y13, Y5
+	VMOVUPD      864(R8), Y12
+	VFMADD231PD  Y12, Y9, Y6
+	VMOVUPD      1440(R8), Y2
+	VFMADD231PD  Y2, Y9, Y1
+	VFNMADD231PD Y2, Y13, Y6
+	VFMADD231PD  Y12, Y13, Y1
+	VMOVUPD      320(SI), Y13
+	VFMADD231PD  320(R8), Y13, Y8
+	VMOVUPD      704(SI), Y9
+	VFMADD231PD  704(R8), Y9, Y8
+	VFMADD231PD  Y7, Y13, Y11
+	VFNMADD231PD Y14, Y13, Y15
+	VFMADD231PD  Y14, Y9, Y11
+	VFMADD231PD  Y7, Y9, Y15
+	VMOVUPD      768(R8), Y14
+	VFMADD231PD  Y14, Y13, Y10
+	VFMADD231PD  Y14, Y9, Y0
+	VMOVUPD      128(SI), Y14
+	VMOVUPD      1056(R8), Y9
+	VFMADD231PD  Y9, Y14, Y3
+	VMOVUPD      1248(R8), Y13
+	VFMADD231PD  Y13, Y14, Y5
+	VMOVUPD      896(SI), Y7
+	VFNMADD231PD Y13, Y7, Y3
+	VFMADD231PD  Y9, Y7, Y5
+	VMOVUPD      1088(R8), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMOVUPD      1472(R8), Y9
+	VFMADD231PD  Y9, Y14, Y1
+	VFNMADD231PD Y9, Y7, Y6
+	VFMADD231PD  Y13, Y7, Y1
+	VMOVUPD      352(SI), Y7
+	VFMADD231PD  352(R8), Y7, Y8
+	VMOVUPD      928(SI), Y14
+	VFMADD231PD  928(R8), Y14, Y8
+	VMOVUPD      576(R8), Y9
+	VFMADD231PD  Y9, Y7, Y11
+	VMOVUPD      960(R8), Y13
+	VFNMADD231PD Y13, Y7, Y15
+	VFMADD231PD  Y13, Y14, Y11
+	VFMADD231PD  Y9, Y14, Y15
+	VMOVUPD      800(R8), Y13
+	VFMADD231PD  Y13, Y7, Y10
+	VMOVUPD      992(R8), Y9
+	VFNMADD231PD Y9, Y7, Y0
+	VFMADD231PD  Y9, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      160(SI), Y14
+	VMOVUPD      1280(R8), Y7
+	VFMADD231PD  Y7, Y14, Y3
+	VMOVUPD      1120(SI), Y9
+	VFMADD231PD  Y7, Y9, Y5
+	VMOVUPD      1312(R8), Y7
+	VFMADD231PD  Y7, Y14, Y6
+	VMOVUPD      1504(R8), Y13
+	VFMADD231PD  Y13, Y14, Y1
+	VFNMADD231PD Y13, Y9, Y6
+	VFMADD231PD  Y7, Y9, Y1
+	VMOVUPD      384(SI), Y9
+	VFMADD231PD  Y4, Y9, Y8
+	VMOVUPD      1152(SI), Y14
+	VFMADD231PD  1152(R8), Y14, Y8
+	VMOVUPD      608(R8), Y4
+	VFMADD231PD  Y4, Y9, Y11
+	VMOVUPD      1184(R8), Y2
+	VFNMADD231PD Y2, Y9, Y15
+	VFMADD231PD  Y2, Y14, Y11
+	VFMADD231PD  Y4, Y14, Y15
+	VMOVUPD      832(R8), Y2
+	VFMADD231PD  Y2, Y9, Y10
+	VMOVUPD      1216(R8), Y4
+	VFNMADD231PD Y4, Y9, Y0
+	VFMADD231PD  Y4, Y14, Y10
+	VFMADD231PD  Y2, Y14, Y0
+	VMOVUPD      192(SI), Y14
+	VFMADD231PD  Y7, Y14, Y3
+	VFNMADD231PD Y13, Y14, Y5
+	VMOVUPD      1344(SI), Y9
+	VFMADD231PD  Y13, Y9, Y3
+	VFMADD231PD  Y7, Y9, Y5
+	VMOVUPD      1536(R8), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VFMADD231PD  Y13, Y9, Y1
+	VMOVUPD      416(SI), Y9
+	VFMADD231PD  416(R8), Y9, Y8
+	VMOVUPD      1376(SI), Y14
+	VFMADD231PD  1376(R8), Y14, Y8
+	VMOVUPD      640(R8), Y13
+	VFMADD231PD  Y13, Y9, Y11
+	VMOVUPD      1408(R8), Y7
+	VFNMADD231PD Y7, Y9, Y15
+	VFMADD231PD  Y7, Y14, Y11
+	VFMADD231PD  Y13, Y14, Y15
+	VFMADD231PD  Y12, Y9, Y10
+	VMOVUPD      1440(R8), Y4
+	VFNMADD231PD Y4, Y9, Y0
+	VFMADD231PD  Y4, Y14, Y10
+	VFMADD231PD  Y12, Y14, Y0
+	VMOVUPD      Y3, 160(CX)
+	VMOVUPD      Y5, 1120(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y1, 1344(CX)
+	VMOVUPD      Y8, 256(CX)
+	VMOVUPD      Y11, 288(CX)
+	VMOVUPD      Y15, 480(CX)
+	VMOVUPD      Y10, 320(CX)
+	VMOVUPD      Y0, 704(CX)
+	VMOVUPD      32(SI), Y0
+	VMOVUPD      128(R8), Y1
+	VMULPD       Y1, Y0, Y3
+	VMOVUPD      896(R8), Y5
+	VMULPD       Y5, Y0, Y6
+	VMOVUPD      224(SI), Y8
+	VFMADD231PD  Y5, Y8, Y3
+	VFNMADD231PD Y1, Y8, Y6
+	VMOVUPD      160(R8), Y10
+	VMULPD       Y10, Y0, Y11
+	VMOVUPD      1120(R8), Y15
+	VMULPD       Y15, Y0, Y5
+	VFMADD231PD  Y15, Y8, Y11
+	VFNMADD231PD Y10, Y8, Y5
+	VMOVUPD      192(R8), Y15
+	VMULPD       Y15, Y0, Y10
+	VMOVUPD      1344(R8), Y1
+	VMULPD       Y1, Y0, Y0
+	VFMADD231PD  Y1, Y8, Y10
+	VFNMADD231PD Y15, Y8, Y0
+	VMOVUPD      64(SI), Y8
+	VMULPD       64(R8), Y8, Y1
+	VMOVUPD      448(SI), Y15
+	VFMADD231PD  448(R8), Y15, Y1
+	VMOVUPD      96(R8), Y14
+	VMULPD       Y14, Y8, Y9
+	VMOVUPD      672(R8), Y4
+	VMULPD       Y4, Y8, Y8
+	VFMADD231PD  Y4, Y15, Y9
+	VFNMADD231PD Y14, Y15, Y8
+	VMOVUPD      256(SI), Y4
+	VFMADD231PD  352(R8), Y4, Y3
+	VFMADD231PD  928(R8), Y4, Y6
+	VFMADD231PD  384(R8), Y4, Y11
+	VFMADD231PD  1152(R8), Y4, Y5
+	VFMADD231PD  416(R8), Y4, Y10
+	VFMADD231PD  1376(R8), Y4, Y0
+	VMOVUPD      288(SI), Y4
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      480(SI), Y14
+	VFMADD231PD  480(R8), Y14, Y1
+	VMOVUPD      320(R8), Y15
+	VFMADD231PD  Y15, Y4, Y9
+	VMOVUPD      704(R8), Y12
+	VFMADD231PD  Y12, Y4, Y8
+	VFMADD231PD  Y12, Y14, Y9
+	VFNMADD231PD Y15, Y14, Y8
+	VMOVUPD      576(R8), Y12
+	VFMADD231PD  Y12, Y4, Y3
+	VMOVUPD      960(R8), Y15
+	VFMADD231PD  Y15, Y4, Y6
+	VFNMADD231PD Y15, Y14, Y3
+	VFMADD231PD  Y12, Y14, Y6
+	VMOVUPD      608(R8), Y15
+	VFMADD231PD  Y15, Y4, Y11
+	VMOVUPD      1184(R8), Y12
+	VFMADD231PD  Y12, Y4, Y5
+	VFNMADD231PD Y12, Y14, Y11
+	VFMADD231PD  Y15, Y14, Y5
+	VFMADD231PD  Y13, Y4, Y10
+	VFMADD231PD  Y7, Y4, Y0
+	VFNMADD231PD Y7, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y0
+	VMOVUPD      512(SI), Y14
+	VFMADD231PD  512(R8), Y14, Y1
+	VMOVUPD      544(R8), Y4
+	VFMADD231PD  Y4, Y14, Y9
+	VMOVUPD      736(R8), Y7
+	VFMADD231PD  Y7, Y14, Y8
+	VMOVUPD      320(SI), Y14
+	VMOVUPD      800(R8), Y13
+	VFMADD231PD  Y13, Y14, Y3
+	VMOVUPD      992(R8), Y12
+	VFMADD231PD  Y12, Y14, Y6
+	VMOVUPD      704(SI), Y15
+	VFNMADD231PD Y12, Y15, Y3
+	VFMADD231PD  Y13, Y15, Y6
+	VFMADD231PD  Y2, Y14, Y11
+	VMOVUPD      1216(R8), Y12
+	VFMADD231PD  Y12, Y14, Y5
+	VFNMADD231PD Y12, Y15, Y11
+	VFMADD231PD  Y2, Y15, Y5
+	VMOVUPD      864(R8), Y12
+	VFMADD231PD  Y12, Y14, Y10
+	VMOVUPD      1440(R8), Y2
+	VFMADD231PD  Y2, Y14, Y0
+	VFNMADD231PD Y2, Y15, Y10
+	VFMADD231PD  Y12, Y15, Y0
+	VMOVUPD      544(SI), Y15
+	VFMADD231PD  Y4, Y15, Y1
+	VMOVUPD      736(SI), Y4
+	VFMADD231PD  Y7, Y4, Y1
+	VMOVUPD      768(R8), Y7
+	VFMADD231PD  Y7, Y15, Y9
+	VFMADD231PD  Y7, Y4, Y8
+	VMOVUPD      352(SI), Y7
+	VMOVUPD      1024(R8), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VMOVUPD      928(SI), Y15
+	VFMADD231PD  Y4, Y15, Y6
+	VMOVUPD      1056(R8), Y4
+	VFMADD231PD  Y4, Y7, Y11
+	VMOVUPD      1248(R8), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y15, Y11
+	VFMADD231PD  Y4, Y15, Y5
+	VMOVUPD      1088(R8), Y2
+	VFMADD231PD  Y2, Y7, Y10
+	VMOVUPD      1472(R8), Y12
+	VFMADD231PD  Y12, Y7, Y0
+	VFNMADD231PD Y12, Y15, Y10
+	VFMADD231PD  Y2, Y15, Y0
+	VMOVUPD      576(SI), Y15
+	VFMADD231PD  576(R8), Y15, Y1
+	VMOVUPD      960(SI), Y7
+	VFMADD231PD  960(R8), Y7, Y1
+	VFMADD231PD  Y13, Y15, Y9
+	VMOVUPD      992(R8), Y12
+	VFNMADD231PD Y12, Y15, Y8
+	VFMADD231PD  Y12, Y7, Y9
+	VFMADD231PD  Y13, Y7, Y8
+	VMOVUPD      384(SI), Y7
+	VFMADD231PD  Y4, Y7, Y3
+	VFNMADD231PD Y14, Y7, Y6
+	VMOVUPD      1152(SI), Y15
+	VFMADD231PD  Y14, Y15, Y3
+	VFMADD231PD  Y4, Y15, Y6
+	VMOVUPD      1280(R8), Y14
+	VFMADD231PD  Y14, Y7, Y11
+	VFMADD231PD  Y14, Y15, Y5
+	VMOVUPD      1312(R8), Y14
+	VFMADD231PD  Y14, Y7, Y10
+	VMOVUPD      1504(R8), Y4
+	VFMADD231PD  Y4, Y7, Y0
+	VFNMADD231PD Y4, Y15, Y10
+	VFMADD231PD  Y14, Y15, Y0
+	VMOVUPD      608(SI), Y15
+	VFMADD231PD  608(R8), Y15, Y1
+	VMOVUPD      1184(SI), Y7
+	VFMADD231PD  1184(R8), Y7, Y1
+	VMOVUPD      832(R8), Y12
+	VFMADD231PD  Y12, Y15, Y9
+	VMOVUPD      1216(R8), Y13
+	VFNMADD231PD Y13, Y15, Y8
+	VFMADD231PD  Y13, Y7, Y9
+	VFMADD231PD  Y12, Y7, Y8
+	VMOVUPD      416(SI), Y7
+	VFMADD231PD  Y2, Y7, Y3
+	VMOVUPD      1472(R8), Y15
+	VFNMADD231PD Y15, Y7, Y6
+	VMOVUPD      1376(SI), Y13
+	VFMADD231PD  Y15, Y13, Y3
+	VFMADD231PD  Y2, Y13, Y6
+	VFMADD231PD  Y14, Y7, Y11
+	VFNMADD231PD Y4, Y7, Y5
+	VFMADD231PD  Y4, Y13, Y11
+	VFMADD231PD  Y14, Y13, Y5
+	VMOVUPD      1536(R8), Y4
+	VFMADD231PD  Y4, Y7, Y10
+	VFMADD231PD  Y4, Y13, Y0
+	VMOVUPD      640(SI), Y13
+	VFMADD231PD  640(R8), Y13, Y1
+	VMOVUPD      1408(SI), Y7
+	VFMADD231PD  1408(R8), Y7, Y1
+	VMOVUPD      864(R8), Y4
+	VFMADD231PD  Y4, Y13, Y9
+	VMOVUPD      1440(R8), Y14
+	VFNMADD231PD Y14, Y13, Y8
+	VFMADD231PD  Y14, Y7, Y9
+	VFMADD231PD  Y4, Y7, Y8
+	VMOVUPD      Y3, 352(CX)
+	VMOVUPD      Y6, 928(CX)
+	VMOVUPD      Y11, 384(CX)
+	VMOVUPD      Y5, 1152(CX)
+	VMOVUPD      Y10, 416(CX)
+	VMOVUPD      Y0, 1376(CX)
+	VMOVUPD      Y1, 512(CX)
+	VMOVUPD      Y9, 544(CX)
+	VMOVUPD      Y8, 736(CX)
+	VMOVUPD      64(SI), Y0
+	VMOVUPD      128(R8), Y1
+	VMULPD       Y1, Y0, Y3
+	VMOVUPD      896(R8), Y5
+	VMULPD       Y5, Y0, Y6
+	VMOVUPD      448(SI), Y8
+	VFMADD231PD  Y5, Y8, Y3
+	VFNMADD231PD Y1, Y8, Y6
+	VMOVUPD      160(R8), Y9
+	VMULPD       Y9, Y0, Y10
+	VMOVUPD      1120(R8), Y11
+	VMULPD       Y11, Y0, Y7
+	VFMADD231PD  Y11, Y8, Y10
+	VFNMADD231PD Y9, Y8, Y7
+	VMOVUPD      192(R8), Y11
+	VMULPD       Y11, Y0, Y9
+	VMOVUPD      1344(R8), Y13
+	VMULPD       Y13, Y0, Y0
+	VFMADD231PD  Y13, Y8, Y9
+	VFNMADD231PD Y11, Y8, Y0
+	VMOVUPD      96(SI), Y8
+	VMULPD       96(R8), Y8, Y13
+	VMOVUPD      672(SI), Y11
+	VFMADD231PD  672(R8), Y11, Y13
+	VMULPD       Y1, Y8, Y15
+	VMULPD       Y5, Y8, Y8
+	VFMADD231PD  Y5, Y11, Y15
+	VFNMADD231PD Y1, Y11, Y8
+	VMOVUPD      288(SI), Y5
+	VMOVUPD      352(R8), Y1
+	VFMADD231PD  Y1, Y5, Y3
+	VMOVUPD      928(R8), Y11
+	VFMADD231PD  Y11, Y5, Y6
+	VMOVUPD      480(SI), Y2
+	VFMADD231PD  Y11, Y2, Y3
+	VFNMADD231PD Y1, Y2, Y6
+	VMOVUPD      384(R8), Y14
+	VFMADD231PD  Y14, Y5, Y10
+	VMOVUPD      1152(R8), Y4
+	VFMADD231PD  Y4, Y5, Y7
+	VFMADD231PD  Y4, Y2, Y10
+	VFNMADD231PD Y14, Y2, Y7
+	VMOVUPD      416(R8), Y4
+	VFMADD231PD  Y4, Y5, Y9
+	VMOVUPD      1376(R8), Y14
+	VFMADD231PD  Y14, Y5, Y0
+	VFMADD231PD  Y14, Y2, Y9
+	VFNMADD231PD Y4, Y2, Y0
+	VMOVUPD      320(SI), Y2
+	VFMADD231PD  320(R8), Y2, Y13
+	VMOVUPD      704(SI), Y5
+	VFMADD231PD  704(R8), Y5, Y13
+	VFMADD231PD  Y1, Y2, Y15
+	VFMADD231PD  Y11, Y2, Y8
+	VFMADD231PD  Y11, Y5, Y15
+	VFNMADD231PD Y1, Y5, Y8
+	VMOVUPD      512(SI), Y11
+	VMOVUPD      576(R8), Y1
+	VFMADD231PD  Y1, Y11, Y3
+	VMOVUPD      960(R8), Y14
+	VFMADD231PD  Y14, Y11, Y6
+	VFMADD231PD  608(R8), Y11, Y10
+	VFMADD231PD  1184(R8), Y11, Y7
+	VFMADD231PD  640(R8), Y11, Y9
+	VFMADD231PD  1408(R8), Y11, Y0
+	VMOVUPD      544(SI), Y11
+	VFMADD231PD  544(R8), Y11, Y13
+	VMOVUPD      736(SI), Y4
+	VFMADD231PD  736(R8), Y4, Y13
+	VFMADD231PD  Y1, Y11, Y15
+	VFMADD231PD  Y14, Y11, Y8
+	VFMADD231PD  Y14, Y4, Y15
+	VFNMADD231PD Y1, Y4, Y8
+	VMOVUPD      800(R8), Y14
+	VFMADD231PD  Y14, Y11, Y3
+	VMOVUPD      992(R8), Y1
+	VFMADD231PD  Y1, Y11, Y6
+	VFNMADD231PD Y1, Y4, Y3
+	VFMADD231PD  Y14, Y4, Y6
+	VFMADD231PD  Y12, Y11, Y10
+	VMOVUPD      1216(R8), Y5
+	VFMADD231PD  Y5, Y11, Y7
+	VFNMADD231PD Y5, Y4, Y10
+	VFMADD231PD  Y12, Y4, Y7
+	VMOVUPD      864(R8), Y2
+	VFMADD231PD  Y2, Y11, Y9
+	VMOVUPD      1440(R8), Y5
+	VFMADD231PD  Y5, Y11, Y0
+	VFNMADD231PD Y5, Y4, Y9
+	VFMADD231PD  Y2, Y4, Y0
+	VMOVUPD      768(SI), Y4
+	VFMADD231PD  768(R8), Y4, Y13
+	VFMADD231PD  Y14, Y4, Y15
+	VFMADD231PD  Y1, Y4, Y8
+	VMOVUPD      576(SI), Y4
+	VMOVUPD      1024(R8), Y11
+	VFMADD231PD  Y11, Y4, Y3
+	VMOVUPD      960(SI), Y5
+	VFMADD231PD  Y11, Y5, Y6
+	VMOVUPD      1056(R8), Y2
+	VFMADD231PD  Y2, Y4, Y10
+	VMOVUPD      1248(R8), Y12
+	VFMADD231PD  Y12, Y4, Y7
+	VFNMADD231PD Y12, Y5, Y10
+	VFMADD231PD  Y2, Y5, Y7
+	VMOVUPD      1088(R8), Y12
+	VFMADD231PD  Y12, Y4, Y9
+	VMOVUPD      1472(R8), Y2
+	VFMADD231PD  Y2, Y4, Y0
+	VFNMADD231PD Y2, Y5, Y9
+	VFMADD231PD  Y12, Y5, Y0
+	VMOVUPD      800(SI), Y5
+	VFMADD231PD  Y14, Y5, Y13
+	VMOVUPD      992(SI), Y14
+	VFMADD231PD  Y1, Y14, Y13
+	VFMADD231PD  Y11, Y5, Y15
+	VFMADD231PD  Y11, Y14, Y8
+	VMOVUPD      608(SI), Y11
+	VMOVUPD      1056(R8), Y1
+	VFMADD231PD  Y1, Y11, Y3
+	VMOVUPD      1248(R8), Y14
+	VFNMADD231PD Y14, Y11, Y6
+	VMOVUPD      1184(SI), Y5
+	VFMADD231PD  Y14, Y5, Y3
+	VFMADD231PD  Y1, Y5, Y6
+	VMOVUPD      1280(R8), Y4
+	VFMADD231PD  Y4, Y11, Y10
+	VFMADD231PD  Y4, Y5, Y7
+	VMOVUPD      1312(R8), Y4
+	VFMADD231PD  Y4, Y11, Y9
+	VMOVUPD      1504(R8), Y2
+	VFMADD231PD  Y2, Y11, Y0
+	VFNMADD231PD Y2, Y5, Y9
+	VFMADD231PD  Y4, Y5, Y0
+	VMOVUPD      832(SI), Y5
+	VFMADD231PD  832(R8), Y5, Y13
+	VMOVUPD      1216(SI), Y11
+	VFMADD231PD  1216(R8), Y11, Y13
+	VFMADD231PD  Y1, Y5, Y15
+	VFNMADD231PD Y14, Y5, Y8
+	VFMADD231PD  Y14, Y11, Y15
+	VFMADD231PD  Y1, Y11, Y8
+	VMOVUPD      640(SI), Y11
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      1472(R8), Y5
+	VFNMADD231PD Y5, Y11, Y6
+	VMOVUPD      1408(SI), Y14
+	VFMADD231PD  Y5, Y14, Y3
+	VFMADD231PD  Y12, Y14, Y6
+	VFMADD231PD  Y4, Y11, Y10
+	VFNMADD231PD Y2, Y11, Y7
+	VFMADD231PD  Y2, Y14, Y10
+	VFMADD231PD  Y4, Y14, Y7
+	VMOVUPD      1536(R8), Y2
+	VFMADD231PD  Y2, Y11, Y9
+	VFMADD231PD  Y2, Y14, Y0
+	VMOVUPD      864(SI), Y14
+	VFMADD231PD  864(R8), Y14, Y13
+	VMOVUPD      1440(SI), Y11
+	VFMADD231PD  1440(R8), Y11, Y13
+	VFMADD231PD  Y12, Y14, Y15
+	VFNMADD231PD Y5, Y14, Y8
+	VFMADD231PD  Y5, Y11, Y15
+	VFMADD231PD  Y12, Y11, Y8
+	VMOVUPD      Y3, 576(CX)
+	VMOVUPD      Y6, 960(CX)
+	VMOVUPD      Y10, 608(CX)
+	VMOVUPD      Y7, 1184(CX)
+	VMOVUPD      Y9, 640(CX)
+	VMOVUPD      Y0, 1408(CX)
+	VMOVUPD      Y13, 768(CX)
+	VMOVUPD      Y15, 800(CX)
+	VMOVUPD      Y8, 992(CX)
+	VMOVUPD      96(SI), Y0
+	VMOVUPD      160(R8), Y3
+	VMULPD       Y3, Y0, Y6
+	VMOVUPD      1120(R8), Y7
+	VMULPD       Y7, Y0, Y8
+	VMOVUPD      672(SI), Y9
+	VFMADD231PD  Y7, Y9, Y6
+	VFNMADD231PD Y3, Y9, Y8
+	VMOVUPD      192(R8), Y10
+	VMULPD       Y10, Y0, Y13
+	VMOVUPD      1344(R8), Y15
+	VMULPD       Y15, Y0, Y0
+	VFMADD231PD  Y15, Y9, Y13
+	VFNMADD231PD Y10, Y9, Y0
+	VMOVUPD      128(SI), Y9
+	VMULPD       128(R8), Y9, Y2
+	VMOVUPD      896(SI), Y11
+	VFMADD231PD  896(R8), Y11, Y2
+	VMULPD       Y3, Y9, Y14
+	VMULPD       Y7, Y9, Y4
+	VFMADD231PD  Y7, Y11, Y14
+	VFNMADD231PD Y3, Y11, Y4
+	VMULPD       Y10, Y9, Y7
+	VMULPD       Y15, Y9, Y9
+	VFMADD231PD  Y15, Y11, Y7
+	VFNMADD231PD Y10, Y11, Y9
+	VMOVUPD      320(SI), Y11
+	VMOVUPD      384(R8), Y15
+	VFMADD231PD  Y15, Y11, Y6
+	VMOVUPD      1152(R8), Y10
+	VFMADD231PD  Y10, Y11, Y8
+	VMOVUPD      704(SI), Y3
+	VFMADD231PD  Y10, Y3, Y6
+	VFNMADD231PD Y15, Y3, Y8
+	VMOVUPD      416(R8), Y5
+	VFMADD231PD  Y5, Y11, Y13
+	VMOVUPD      1376(R8), Y12
+	VFMADD231PD  Y12, Y11, Y0
+	VFMADD231PD  Y12, Y3, Y13
+	VFNMADD231PD Y5, Y3, Y0
+	VMOVUPD      352(SI), Y3
+	VFMADD231PD  352(R8), Y3, Y2
+	VMOVUPD      928(SI), Y11
+	VFMADD231PD  928(R8), Y11, Y2
+	VFMADD231PD  Y15, Y3, Y14
+	VFMADD231PD  Y10, Y3, Y4
+	VFMADD231PD  Y10, Y11, Y14
+	VFNMADD231PD Y15, Y11, Y4
+	VFMADD231PD  Y5, Y3, Y7
+	VFMADD231PD  Y12, Y3, Y9
+	VFMADD231PD  Y12, Y11, Y7
+	VFNMADD231PD Y5, Y11, Y9
+	VMOVUPD      544(SI), Y3
+	VMOVUPD      608(R8), Y11
+	VFMADD231PD  Y11, Y3, Y6
+	VMOVUPD      1184(R8), Y12
+	VFMADD231PD  Y12, Y3, Y8
+	VMOVUPD      736(SI), Y5
+	VFMADD231PD  Y12, Y5, Y6
+	VFNMADD231PD Y11, Y5, Y8
+	VMOVUPD      640(R8), Y10
+	VFMADD231PD  Y10, Y3, Y13
+	VMOVUPD      1408(R8), Y15
+	VFMADD231PD  Y15, Y3, Y0
+	VFMADD231PD  Y15, Y5, Y13
+	VFNMADD231PD Y10, Y5, Y0
+	VMOVUPD      576(SI), Y3
+	VFMADD231PD  576(R8), Y3, Y2
+	VMOVUPD      960(SI), Y5
+	VFMADD231PD  960(R8), Y5, Y2
+	VFMADD231PD  Y11, Y3, Y14
+	VFMADD231PD  Y12, Y3, Y4
+	VFMADD231PD  Y12, Y5, Y14
+	VFNMADD231PD Y11, Y5, Y4
+	VFMADD231PD  Y10, Y3, Y7
+	VFMADD231PD  Y15, Y3, Y9
+	VFMADD231PD  Y15, Y5, Y7
+	VFNMADD231PD Y10, Y5, Y9
+	VMOVUPD      768(SI), Y3
+	VMOVUPD      832(R8), Y5
+	VFMADD231PD  Y5, Y3, Y6
+	VMOVUPD      1216(R8), Y15
+	VFMADD231PD  Y15, Y3, Y8
+	VMOVUPD      864(R8), Y10
+	VFMADD231PD  Y10, Y3, Y13
+	VMOVUPD      1440(R8), Y12
+	VFMADD231PD  Y12, Y3, Y0
+	VMOVUPD      800(SI), Y3
+	VFMADD231PD  800(R8), Y3, Y2
+	VMOVUPD      992(SI), Y11
+	VFMADD231PD  992(R8), Y11, Y2
+	VFMADD231PD  Y5, Y3, Y14
+	VFMADD231PD  Y15, Y3, Y4
+	VFMADD231PD  Y15, Y11, Y14
+	VFNMADD231PD Y5, Y11, Y4
+	VFMADD231PD  Y10, Y3, Y7
+	VFMADD231PD  Y12, Y3, Y9
+	VFMADD231PD  Y12, Y11, Y7
+	VFNMADD231PD Y10, Y11, Y9
+	VFMADD231PD  Y1, Y3, Y6
+	VMOVUPD      1248(R8), Y12
+	VFMADD231PD  Y12, Y3, Y8
+	VFNMADD231PD Y12, Y11, Y6
+	VFMADD231PD  Y1, Y11, Y8
+	VMOVUPD      1088(R8), Y10
+	VFMADD231PD  Y10, Y3, Y13
+	VMOVUPD      1472(R8), Y15
+	VFMADD231PD  Y15, Y3, Y0
+	VFNMADD231PD Y15, Y11, Y13
+	VFMADD231PD  Y10, Y11, Y0
+	VMOVUPD      1024(SI), Y3
+	VFMADD231PD  1024(R8), Y3, Y2
+	VFMADD231PD  Y1, Y3, Y14
+	VFMADD231PD  Y12, Y3, Y4
+	VFMADD231PD  Y10, Y3, Y7
+	VFMADD231PD  Y15, Y3, Y9
+	VMOVUPD      832(SI), Y3
+	VMOVUPD      1280(R8), Y11
+	VFMADD231PD  Y11, Y3, Y6
+	VMOVUPD      1216(SI), Y5
+	VFMADD231PD  Y11, Y5, Y8
+	VMOVUPD      1312(R8), Y15
+	VFMADD231PD  Y15, Y3, Y13
+	VMOVUPD      1504(R8), Y10
+	VFMADD231PD  Y10, Y3, Y0
+	VFNMADD231PD Y10, Y5, Y13
+	VFMADD231PD  Y15, Y5, Y0
+	VMOVUPD      1056(SI), Y5
+	VFMADD231PD  Y1, Y5, Y2
+	VMOVUPD      1248(SI), Y1
+	VFMADD231PD  Y12, Y1, Y2
+	VFMADD231PD  Y11, Y5, Y14
+	VFMADD231PD  Y11, Y1, Y4
+	VFMADD231PD  Y15, Y5, Y7
+	VFMADD231PD  Y10, Y5, Y9
+	VFNMADD231PD Y10, Y1, Y7
+	VFMADD231PD  Y15, Y1, Y9
+	VMOVUPD      864(SI), Y11
+	VFMADD231PD  Y15, Y11, Y6
+	VFNMADD231PD Y10, Y11, Y8
+	VMOVUPD      1440(SI), Y1
+	VFMADD231PD  Y10, Y1, Y6
+	VFMADD231PD  Y15, Y1, Y8
+	VMOVUPD      1536(R8), Y12
+	VFMADD231PD  Y12, Y11, Y13
+	VFMADD231PD  Y12, Y1, Y0
+	VMOVUPD      1088(SI), Y5
+	VFMADD231PD  1088(R8), Y5, Y2
+	VMOVUPD      1472(SI), Y1
+	VFMADD231PD  1472(R8), Y1, Y2
+	VFMADD231PD  Y15, Y5, Y14
+	VFNMADD231PD Y10, Y5, Y4
+	VFMADD231PD  Y10, Y1, Y14
+	VFMADD231PD  Y15, Y1, Y4
+	VFMADD231PD  Y12, Y5, Y7
+	VFMADD231PD  Y12, Y1, Y9
+	VMOVUPD      Y6, 832(CX)
+	VMOVUPD      Y8, 1216(CX)
+	VMOVUPD      Y13, 864(CX)
+	VMOVUPD      Y0, 1440(CX)
+	VMOVUPD      Y2, 1024(CX)
+	VMOVUPD      Y14, 1056(CX)
+	VMOVUPD      Y4, 1248(CX)
+	VMOVUPD      Y7, 1088(CX)
+	VMOVUPD      Y9, 1472(CX)
+	VMOVUPD      160(SI), Y0
+	VMULPD       160(R8), Y0, Y2
+	VMOVUPD      1120(SI), Y4
+	VFMADD231PD  1120(R8), Y4, Y2
+	VMOVUPD      192(R8), Y6
+	VMULPD       Y6, Y0, Y7
+	VMOVUPD      1344(R8), Y8
+	VMULPD       Y8, Y0, Y0
+	VFMADD231PD  Y8, Y4, Y7
+	VFNMADD231PD Y6, Y4, Y0
+	VMULPD       192(SI), Y6, Y4
+	VFMADD231PD  1344(SI), Y8, Y4
+	VMOVUPD      384(SI), Y6
+	VFMADD231PD  384(R8), Y6, Y2
+	VMOVUPD      1152(SI), Y8
+	VFMADD231PD  1152(R8), Y8, Y2
+	VMOVUPD      416(R8), Y9
+	VFMADD231PD  Y9, Y6, Y7
+	VMOVUPD      1376(R8), Y13
+	VFMADD231PD  Y13, Y6, Y0
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y9, Y8, Y0
+	VFMADD231PD  416(SI), Y9, Y4
+	VFMADD231PD  1376(SI), Y13, Y4
+	VMOVUPD      608(SI), Y6
+	VFMADD231PD  608(R8), Y6, Y2
+	VMOVUPD      1184(SI), Y8
+	VFMADD231PD  1184(R8), Y8, Y2
+	VMOVUPD      640(R8), Y9
+	VFMADD231PD  Y9, Y6, Y7
+	VMOVUPD      1408(R8), Y13
+	VFMADD231PD  Y13, Y6, Y0
+	VFMADD231PD  Y13, Y8, Y7
+	VFNMADD231PD Y9, Y8, Y0
+	VFMADD231PD  640(SI), Y9, Y4
+	VFMADD231PD  1408(SI), Y13, Y4
+	VFMADD231PD  832(R8), Y3, Y2
+	VMOVUPD      1216(SI), Y6
+	VFMADD231PD  1216(R8), Y6, Y2
+	VMOVUPD      864(R8), Y8
+	VFMADD231PD  Y8, Y3, Y7
+	VMOVUPD      1440(R8), Y9
+	VFMADD231PD  Y9, Y3, Y0
+	VFMADD231PD  Y9, Y6, Y7
+	VFNMADD231PD Y8, Y6, Y0
+	VFMADD231PD  Y8, Y11, Y4
+	VFMADD231PD  1440(SI), Y9, Y4
+	VMOVUPD      1056(SI), Y3
+	VFMADD231PD  1056(R8), Y3, Y2
+	VMOVUPD      1248(SI), Y6
+	VFMADD231PD  1248(R8), Y6, Y2
+	VMOVUPD      1088(R8), Y8
+	VFMADD231PD  Y8, Y3, Y7
+	VMOVUPD      1472(R8), Y9
+	VFMADD231PD  Y9, Y3, Y0
+	VFMADD231PD  Y9, Y6, Y7
+	VFNMADD231PD Y8, Y6, Y0
+	VFMADD231PD  Y8, Y5, Y4
+	VFMADD231PD  Y9, Y1, Y4
+	VMOVUPD      1280(SI), Y1
+	VFMADD231PD  1280(R8), Y1, Y2
+	VFMADD231PD  Y15, Y1, Y7
+	VFMADD231PD  Y10, Y1, Y0
+	VMOVUPD      1312(SI), Y1
+	VFMADD231PD  Y15, Y1, Y4
+	VMOVUPD      1504(SI), Y3
+	VFMADD231PD  Y10, Y3, Y4
+	VFMADD231PD  Y15, Y1, Y2
+	VFMADD231PD  Y10, Y3, Y2
+	VFMADD231PD  Y12, Y1, Y7
+	VFMADD231PD  Y12, Y3, Y0
+	VFMADD231PD  1536(SI), Y12, Y4
+	VMOVUPD      Y2, 1280(CX)
+	VMOVUPD      Y7, 1312(CX)
+	VMOVUPD      Y0, 1504(CX)
+	VMOVUPD      Y4, 1536(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries7AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSeries7AVX2(SB), $2720-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      1824(SI), Y0
+	VADDPD       1568(SI), Y0, Y0
+	VADDPD       2080(SI), Y0, Y0
+	VADDPD       2336(SI), Y0, Y0
+	VADDPD       2592(SI), Y0, Y0
+	VADDPD       2848(SI), Y0, Y0
+	VADDPD       3104(SI), Y0, Y0
+	VMOVUPD      3392(SI), Y1
+	VADDPD       3136(SI), Y1, Y1
+	VADDPD       3648(SI), Y1, Y1
+	VADDPD       3904(SI), Y1, Y1
+	VADDPD       4160(SI), Y1, Y1
+	VADDPD       4416(SI), Y1, Y1
+	VADDPD       4672(SI), Y1, Y1
+	VMOVUPD      4960(SI), Y2
+	VADDPD       4704(SI), Y2, Y2
+	VADDPD       5216(SI), Y2, Y2
+	VADDPD       5472(SI), Y2, Y2
+	VADDPD       5728(SI), Y2, Y2
+	VADDPD       5984(SI), Y2, Y2
+	VADDPD       6240(SI), Y2, Y2
+	VMOVUPD      6528(SI), Y3
+	VADDPD       6272(SI), Y3, Y3
+	VADDPD       6784(SI), Y3, Y3
+	VADDPD       7040(SI), Y3, Y3
+	VADDPD       7296(SI), Y3, Y3
+	VADDPD       7552(SI), Y3, Y3
+	VADDPD       7808(SI), Y3, Y3
+	VMOVUPD      8096(SI), Y4
+	VADDPD       7840(SI), Y4, Y5
+	VADDPD       8352(SI), Y5, Y5
+	VADDPD       8608(SI), Y5, Y5
+	VADDPD       8864(SI), Y5, Y5
+	VADDPD       9120(SI), Y5, Y5
+	VADDPD       9376(SI), Y5, Y5
+	VMOVUPD      7872(SI), Y6
+	VMULPD       32(SI), Y6, Y6
+	VMOVUPD      7904(SI), Y7
+	VMULPD       64(SI), Y7, Y7
+	VMOVUPD      7936(SI), Y8
+	VMULPD       96(SI), Y8, Y8
+	VMOVUPD      7968(SI), Y9
+	VMULPD       128(SI), Y9, Y9
+	VMOVUPD      8000(SI), Y10
+	VFMADD231PD  160(SI), Y10, Y6
+	VMOVUPD      8032(SI), Y10
+	VFMADD231PD  192(SI), Y10, Y7
+	VMOVUPD      8064(SI), Y10
+	VFMADD231PD  224(SI), Y10, Y8
+	VMOVUPD      8128(SI), Y10
+	VFMADD231PD  288(SI), Y10, Y9
+	VMOVUPD      8160(SI), Y10
+	VFMADD231PD  320(SI), Y10, Y6
+	VMOVUPD      8192(SI), Y10
+	VFMADD231PD  352(SI), Y10, Y7
+	VMOVUPD      8224(SI), Y10
+	VFMADD231PD  384(SI), Y10, Y8
+	VMOVUPD      8256(SI), Y10
+	VFMADD231PD  416(SI), Y10, Y9
+	VMOVUPD      8288(SI), Y10
+	VFMADD231PD  448(SI), Y10, Y6
+	VMOVUPD      8320(SI), Y10
+	VFMADD231PD  480(SI), Y10, Y7
+	VMOVUPD      8384(SI), Y10
+	VFMADD231PD  544(SI), Y10, Y8
+	VMOVUPD      8416(SI), Y10
+	VFMADD231PD  576(SI), Y10, Y9
+	VMOVUPD      8448(SI), Y10
+	VFMADD231PD  608(SI), Y10, Y6
+	VMOVUPD      8480(SI), Y10
+	VFMADD231PD  640(SI), Y10, Y7
+	VMOVUPD      8512(SI), Y10
+	VFMADD231PD  672(SI), Y10, Y8
+	VMOVUPD      8544(SI), Y10
+	VFMADD231PD  704(SI), Y10, Y9
+	VMOVUPD      8576(SI), Y10
+	VFMADD231PD  736(SI), Y10, Y6
+	VMOVUPD      8640(SI), Y10
+	VFMADD231PD  800(SI), Y10, Y7
+	VMOVUPD      8672(SI), Y10
+	VFMADD231PD  832(SI), Y10, Y8
+	VMOVUPD      8704(SI), Y10
+	VFMADD231PD  864(SI), Y10, Y9
+	VMOVUPD      8736(SI), Y10
+	VFMADD231PD  896(SI), Y10, Y6
+	VMOVUPD      8768(SI), Y10
+	VFMADD231PD  928(SI), Y10, Y7
+	VMOVUPD      8800(SI), Y10
+	VFMADD231PD  960(SI), Y10, Y8
+	VMOVUPD      8832(SI), Y10
+	VFMADD231PD  992(SI), Y10, Y9
+	VMOVUPD      8896(SI), Y10
+	VFMADD231PD  1056(SI), Y10, Y6
+	VMOVUPD      8928(SI), Y10
+	VFMADD231PD  1088(SI), Y10, Y7
+	VMOVUPD      8960(SI), Y10
+	VFMADD231PD  1120(SI), Y10, Y8
+	VMOVUPD      8992(SI), Y10
+	VFMADD231PD  1152(SI), Y10, Y9
+	VMOVUPD      9024(SI), Y10
+	VFMADD231PD  1184(SI), Y10, Y6
+	VMOVUPD      9056(SI), Y10
+	VFMADD231PD  1216(SI), Y10, Y7
+	VMOVUPD      9088(SI), Y10
+	VFMADD231PD  1248(SI), Y10, Y8
+	VMOVUPD      9152(SI), Y10
+	VFMADD231PD  1312(SI), Y10, Y9
+	VMOVUPD      9184(SI), Y10
+	VFMADD231PD  1344(SI), Y10, Y6
+	VMOVUPD      9216(SI), Y10
+	VFMADD231PD  1376(SI), Y10, Y7
+	VMOVUPD      9248(SI), Y10
+	VFMADD231PD  1408(SI), Y10, Y8
+	VMOVUPD      9280(SI), Y10
+	VFMADD231PD  1440(SI), Y10, Y9
+	VMOVUPD      9312(SI), Y10
+	VFMADD231PD  1472(SI), Y10, Y6
+	VMOVUPD      9344(SI), Y10
+	VFMADD231PD  1504(SI), Y10, Y7
+	VADDPD       Y7, Y6, Y6
+	VADDPD       Y9, Y8, Y7
+	VADDPD       Y7, Y6, Y6
+	VMOVUPD      7840(SI), Y7
+	VMULPD       (SI), Y7, Y7
+	VFMADD231PD  256(SI), Y4, Y7
+	VMOVUPD      8352(SI), Y4
+	VFMADD231PD  512(SI), Y4, Y7
+	VMOVUPD      8608(SI), Y4
+	VFMADD231PD  768(SI), Y4, Y7
+	VMOVUPD      8864(SI), Y4
+	VFMADD231PD  1024(SI), Y4, Y7
+	VMOVUPD      9120(SI), Y4
+	VFMADD231PD  1280(SI), Y4, Y7
+	VMOVUPD      9376(SI), Y4
+	VFMADD231PD  1536(SI), Y4, Y7
+	VFMADD231PD  9088(R9), Y6, Y7
+	VMULPD       640(R9), Y0, Y4
+	VMULPD       3712(R9), Y1, Y6
+	VMOVUPD      Y2, Y8
+	VFNMADD231PD Y0, Y4, Y8
+	VMULPD       3584(R9), Y8, Y8
+	VMOVUPD      Y3, Y9
+	VFNMADD231PD Y1, Y4, Y9
+	VFNMADD231PD Y0, Y6, Y9
+	VMULPD       12288(R9), Y9, Y9
+	VFNMADD231PD Y2, Y4, Y5
+	VFNMADD231PD Y1, Y6, Y5
+	VFNMADD231PD Y0, Y8, Y5
+	VMULPD       4736(R9), Y5, Y5
+	VFNMADD231PD Y3, Y4, Y7
+	VFNMADD231PD Y2, Y6, Y7
+	VFNMADD231PD Y1, Y8, Y7
+	VFNMADD231PD Y0, Y9, Y7
+	VMULPD       13440(R9), Y7, Y0
+	VMOVUPD      3200(R9), Y1
+	VMULPD       Y4, Y1, Y2
+	VMULPD       Y6, Y1, Y3
+	VMULPD       Y8, Y1, Y7
+	VMULPD       Y9, Y1, Y10
+	VMULPD       Y5, Y1, Y11
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      2304(R9), Y12
+	VMULPD       Y4, Y12, Y13
+	VMULPD       Y6, Y12, Y14
+	VMOVUPD      Y8, Y15
+	VFMADD231PD  Y4, Y4, Y15
+	VMOVUPD      Y14, (R8)
+	VMULPD       Y8, Y12, Y14
+	VMOVUPD      Y14, 32(R8)
+	VMOVUPD      Y9, Y14
+	VFMADD231PD  Y6, Y4, Y14
+	VMOVUPD      Y13, 64(R8)
+	VMULPD       Y9, Y12, Y13
+	VMOVUPD      Y13, 96(R8)
+	VMOVUPD      Y5, Y13
+	VFMADD231PD  Y8, Y4, Y13
+	VMOVUPD      Y1, 128(R8)
+	VMULPD       Y5, Y12, Y1
+	VMOVUPD      Y1, 160(R8)
+	VMOVUPD      Y0, Y1
+	VFMADD231PD  Y9, Y4, Y1
+	VMULPD       Y0, Y12, Y12
+	VMOVUPD      Y12, 192(R8)
+	VMULPD       Y5, Y4, Y12
+	VMOVUPD      Y0, 224(R8)
+	VMULPD       Y0, Y4, Y0
+	VMOVUPD      Y0, 256(R8)
+	VMOVUPD      3072(R9), Y0
+	VMOVUPD      Y5, 288(R8)
+	VMULPD       Y6, Y0, Y5
+	VFMADD231PD  Y15, Y0, Y2
+	VMOVUPD      Y2, 320(R8)
+	VMOVUPD      Y14, Y2
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y14, Y0, Y3
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y6, Y14
+	VFMADD231PD  Y13, Y0, Y7
+	VMOVUPD      Y1, Y13
+	VFMADD231PD  Y8, Y6, Y13
+	VFMADD231PD  Y1, Y0, Y10
+	VMOVUPD      Y12, Y1
+	VFMADD231PD  Y9, Y6, Y1
+	VFMADD231PD  Y12, Y0, Y11
+	VMOVUPD      288(R8), Y12
+	VMOVUPD      Y11, 352(R8)
+	VMOVUPD      256(R8), Y11
+	VMOVUPD      Y10, 384(R8)
+	VMOVUPD      Y11, Y10
+	VFMADD231PD  Y12, Y6, Y10
+	VFMADD213PD  128(R8), Y0, Y11
+	VMOVUPD      224(R8), Y0
+	VMULPD       Y0, Y6, Y0
+	VMOVUPD      2176(R9), Y12
+	VMOVUPD      Y11, 416(R8)
+	VMOVUPD      64(R8), Y11
+	VFMADD231PD  Y15, Y12, Y11
+	VMOVUPD      Y11, 448(R8)
+	VMOVUPD      (R8), Y11
+	VFMADD231PD  Y2, Y12, Y11
+	VMOVUPD      Y11, 480(R8)
+	VMOVUPD      Y14, Y11
+	VFMADD231PD  Y4, Y15, Y11
+	VFMADD213PD  32(R8), Y12, Y14
+	VMOVUPD      Y14, 512(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y15, Y14
+	VFMADD213PD  96(R8), Y12, Y13
+	VMOVUPD      Y13, 544(R8)
+	VMOVUPD      Y1, Y13
+	VFMADD231PD  Y8, Y15, Y13
+	VFMADD213PD  160(R8), Y12, Y1
+	VMOVUPD      Y1, 576(R8)
+	VMOVUPD      Y10, Y1
+	VFMADD231PD  Y9, Y15, Y1
+	VFMADD213PD  192(R8), Y12, Y10
+	VMOVUPD      Y10, 608(R8)
+	VMOVUPD      288(R8), Y10
+	VMOVUPD      Y9, 640(R8)
+	VMOVUPD      Y0, Y9
+	VFMADD231PD  Y10, Y15, Y9
+	VMULPD       Y0, Y12, Y0
+	VMOVUPD      224(R8), Y12
+	VMULPD       Y12, Y15, Y15
+	VMOVUPD      2944(R9), Y12
+	VFMADD231PD  Y2, Y12, Y5
+	VMOVUPD      320(R8), Y10
+	VFMADD231PD  Y11, Y12, Y10
+	VMOVUPD      Y10, 672(R8)
+	VMOVUPD      Y14, Y10
+	VFMADD231PD  Y4, Y2, Y10
+	VFMADD231PD  Y14, Y12, Y3
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y2, Y14
+	VFMADD231PD  Y13, Y12, Y7
+	VMOVUPD      Y1, Y13
+	VFMADD231PD  Y8, Y2, Y13
+	VFMADD213PD  384(R8), Y12, Y1
+	VMOVUPD      Y1, 704(R8)
+	VMOVUPD      640(R8), Y1
+	VMOVUPD      Y7, 736(R8)
+	VMOVUPD      Y9, Y7
+	VFMADD231PD  Y1, Y2, Y7
+	VFMADD213PD  352(R8), Y12, Y9
+	VMOVUPD      288(R8), Y1
+	VMOVUPD      Y9, 768(R8)
+	VMOVUPD      Y15, Y9
+	VFMADD231PD  Y1, Y2, Y9
+	VFMADD213PD  416(R8), Y12, Y15
+	VMOVUPD      224(R8), Y12
+	VMULPD       Y12, Y2, Y2
+	VMOVUPD      2048(R9), Y12
+	VMOVUPD      448(R8), Y1
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      Y1, 800(R8)
+	VMOVUPD      480(R8), Y1
+	VFMADD231PD  Y10, Y12, Y1
+	VMOVUPD      Y1, 832(R8)
+	VMOVUPD      Y14, Y1
+	VFMADD231PD  Y4, Y11, Y1
+	VFMADD213PD  512(R8), Y12, Y14
+	VMOVUPD      Y14, 864(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y11, Y14
+	VFMADD213PD  544(R8), Y12, Y13
+	VMOVUPD      Y13, 896(R8)
+	VMOVUPD      Y7, Y13
+	VFMADD231PD  Y8, Y11, Y13
+	VFMADD213PD  576(R8), Y12, Y7
+	VMOVUPD      Y7, 928(R8)
+	VMOVUPD      640(R8), Y7
+	VMOVUPD      Y15, 960(R8)
+	VMOVUPD      Y9, Y15
+	VFMADD231PD  Y7, Y11, Y15
+	VFMADD213PD  608(R8), Y12, Y9
+	VMOVUPD      288(R8), Y7
+	VMOVUPD      Y9, 992(R8)
+	VMOVUPD      Y2, Y9
+	VFMADD231PD  Y7, Y11, Y9
+	VFMADD231PD  Y2, Y12, Y0
+	VMOVUPD      224(R8), Y2
+	VMULPD       Y2, Y11, Y11
+	VMOVUPD      2816(R9), Y12
+	VFMADD231PD  Y10, Y12, Y5
+	VMOVUPD      672(R8), Y2
+	VFMADD231PD  Y1, Y12, Y2
+	VMOVUPD      Y2, 1024(R8)
+	VMOVUPD      Y14, Y2
+	VFMADD231PD  Y4, Y10, Y2
+	VFMADD231PD  Y14, Y12, Y3
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y10, Y14
+	VFMADD213PD  736(R8), Y12, Y13
+	VMOVUPD      Y13, 1056(R8)
+	VMOVUPD      Y15, Y13
+	VFMADD231PD  Y8, Y10, Y13
+	VFMADD213PD  704(R8), Y12, Y15
+	VMOVUPD      Y15, 1088(R8)
+	VMOVUPD      640(R8), Y15
+	VMOVUPD      Y3, 1120(R8)
+	VMOVUPD      Y9, Y3
+	VFMADD231PD  Y15, Y10, Y3
+	VFMADD213PD  768(R8), Y12, Y9
+	VMOVUPD      Y11, Y15
+	VFMADD231PD  Y7, Y10, Y15
+	VFMADD213PD  960(R8), Y12, Y11
+	VMOVUPD      224(R8), Y12
+	VMULPD       Y12, Y10, Y10
+	VMOVUPD      1920(R9), Y12
+	VMOVUPD      800(R8), Y7
+	VFMADD231PD  Y1, Y12, Y7
+	VMOVUPD      Y7, 1152(R8)
+	VMOVUPD      832(R8), Y7
+	VFMADD231PD  Y2, Y12, Y7
+	VMOVUPD      Y7, 1184(R8)
+	VMOVUPD      Y14, Y7
+	VFMADD231PD  Y4, Y1, Y7
+	VFMADD213PD  864(R8), Y12, Y14
+	VMOVUPD      Y14, 1216(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y1, Y14
+	VFMADD213PD  896(R8), Y12, Y13
+	VMOVUPD      Y13, 1248(R8)
+	VMOVUPD      Y3, Y13
+	VFMADD231PD  Y8, Y1, Y13
+	VFMADD213PD  928(R8), Y12, Y3
+	VMOVUPD      Y3, 1280(R8)
+	VMOVUPD      640(R8), Y3
+	VMOVUPD      Y11, 1312(R8)
+	VMOVUPD      Y15, Y11
+	VFMADD231PD  Y3, Y1, Y11
+	VFMADD213PD  992(R8), Y12, Y15
+	VMOVUPD      288(R8), Y3
+	VMOVUPD      Y15, 1344(R8)
+	VMOVUPD      Y10, Y15
+	VFMADD231PD  Y3, Y1, Y15
+	VFMADD231PD  Y10, Y12, Y0
+	VMOVUPD      224(R8), Y10
+	VMULPD       Y10, Y1, Y1
+	VMOVUPD      2688(R9), Y12
+	VFMADD231PD  Y2, Y12, Y5
+	VMOVUPD      1024(R8), Y10
+	VFMADD231PD  Y7, Y12, Y10
+	VMOVUPD      Y10, 1376(R8)
+	VMOVUPD      Y14, Y10
+	VFMADD231PD  Y4, Y2, Y10
+	VFMADD213PD  1120(R8), Y12, Y14
+	VMOVUPD      Y14, 1408(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y2, Y14
+	VFMADD213PD  1056(R8), Y12, Y13
+	VMOVUPD      Y13, 1440(R8)
+	VMOVUPD      Y11, Y13
+	VFMADD231PD  Y8, Y2, Y13
+	VFMADD213PD  1088(R8), Y12, Y11
+	VMOVUPD      Y11, 1472(R8)
+	VMOVUPD      640(R8), Y11
+	VMOVUPD      Y5, 1504(R8)
+	VMOVUPD      Y15, Y5
+	VFMADD231PD  Y11, Y2, Y5
+	VFMADD231PD  Y15, Y12, Y9
+	VMOVUPD      Y1, Y15
+	VFMADD231PD  Y3, Y2, Y15
+	VFMADD213PD  1312(R8), Y12, Y1
+	VMOVUPD      224(R8), Y12
+	VMULPD       Y12, Y2, Y2
+	VMOVUPD      1792(R9), Y12
+	VMOVUPD      1152(R8), Y3
+	VFMADD231PD  Y7, Y12, Y3
+	VMOVUPD      Y3, 1536(R8)
+	VMOVUPD      1184(R8), Y3
+	VFMADD231PD  Y10, Y12, Y3
+	VMOVUPD      Y3, 1568(R8)
+	VMOVUPD      Y14, Y3
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD213PD  1216(R8), Y12, Y14
+	VMOVUPD      Y14, 1600(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y7, Y14
+	VFMADD213PD  1248(R8), Y12, Y13
+	VMOVUPD      Y13, 1632(R8)
+	VMOVUPD      Y5, Y13
+	VFMADD231PD  Y8, Y7, Y13
+	VFMADD213PD  1280(R8), Y12, Y5
+	VMOVUPD      Y5, 1664(R8)
+	VMOVUPD      Y15, Y5
+	VFMADD231PD  Y11, Y7, Y5
+	VFMADD213PD  1344(R8), Y12, Y15
+	VMOVUPD      288(R8), Y11
+	VMOVUPD      Y15, 1696(R8)
+	VMOVUPD      Y2, Y15
+	VFMADD231PD  Y11, Y7, Y15
+	VFMADD231PD  Y2, Y12, Y0
+	VMOVUPD      224(R8), Y2
+	VMULPD       Y2, Y7, Y7
+	VMOVUPD      10880(R9), Y12
+	VMOVUPD      1504(R8), Y2
+	VFMADD231PD  Y10, Y12, Y2
+	VMOVUPD      1376(R8), Y11
+	VFMADD231PD  Y3, Y12, Y11
+	VMOVUPD      Y11, 1728(R8)
+	VMOVUPD      Y14, Y11
+	VFMADD231PD  Y4, Y10, Y11
+	VFMADD213PD  1408(R8), Y12, Y14
+	VMOVUPD      Y14, 1760(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y10, Y14
+	VFMADD213PD  1440(R8), Y12, Y13
+	VMOVUPD      Y13, 1792(R8)
+	VMOVUPD      Y5, Y13
+	VFMADD231PD  Y8, Y10, Y13
+	VFMADD213PD  1472(R8), Y12, Y5
+	VMOVUPD      Y5, 1824(R8)
+	VMOVUPD      640(R8), Y5
+	VMOVUPD      Y2, 1856(R8)
+	VMOVUPD      Y15, Y2
+	VFMADD231PD  Y5, Y10, Y2
+	VFMADD231PD  Y15, Y12, Y9
+	VMOVUPD      288(R8), Y15
+	VMOVUPD      Y7, Y5
+	VFMADD231PD  Y15, Y10, Y5
+	VFMADD231PD  Y7, Y12, Y1
+	VMOVUPD      224(R8), Y7
+	VMULPD       Y7, Y10, Y10
+	VMOVUPD      11008(R9), Y12
+	VMOVUPD      1536(R8), Y7
+	VFMADD231PD  Y3, Y12, Y7
+	VMOVUPD      1568(R8), Y15
+	VFMADD231PD  Y11, Y12, Y15
+	VMOVUPD      Y15, 1888(R8)
+	VMOVUPD      Y14, Y15
+	VFMADD231PD  Y4, Y3, Y15
+	VFMADD213PD  1600(R8), Y12, Y14
+	VMOVUPD      Y14, 1920(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y3, Y14
+	VFMADD213PD  1632(R8), Y12, Y13
+	VMOVUPD      Y13, 1952(R8)
+	VMOVUPD      Y2, Y13
+	VFMADD231PD  Y8, Y3, Y13
+	VFMADD213PD  1664(R8), Y12, Y2
+	VMOVUPD      Y2, 1984(R8)
+	VMOVUPD      640(R8), Y2
+	VMOVUPD      Y7, 2016(R8)
+	VMOVUPD      Y5, Y7
+	VFMADD231PD  Y2, Y3, Y7
+	VFMADD213PD  1696(R8), Y12, Y5
+	VMOVUPD      288(R8), Y2
+	VMOVUPD      Y5, 2048(R8)
+	VMOVUPD      Y10, Y5
+	VFMADD231PD  Y2, Y3, Y5
+	VFMADD231PD  Y10, Y12, Y0
+	VMOVUPD      224(R8), Y10
+	VMULPD       Y10, Y3, Y3
+	VMOVUPD      11136(R9), Y12
+	VMOVUPD      1856(R8), Y10
+	VFMADD231PD  Y11, Y12, Y10
+	VMOVUPD      1728(R8), Y2
+	VFMADD231PD  Y15, Y12, Y2
+	VMOVUPD      Y2, 2080(R8)
+	VMOVUPD      Y14, Y2
+	VFMADD231PD  Y4, Y11, Y2
+	VFMADD213PD  1760(R8), Y12, Y14
+	VMOVUPD      Y14, 2112(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y11, Y14
+	VFMADD213PD  1792(R8), Y12, Y13
+	VMOVUPD      Y13, 2144(R8)
+	VMOVUPD      Y7, Y13
+	VFMADD231PD  Y8, Y11, Y13
+	VFMADD213PD  1824(R8), Y12, Y7
+	VMOVUPD      Y7, 2176(R8)
+	VMOVUPD      640(R8), Y7
+	VMOVUPD      Y10, 2208(R8)
+	VMOVUPD      Y5, Y10
+	VFMADD231PD  Y7, Y11, Y10
+	VFMADD231PD  Y5, Y12, Y9
+	VMOVUPD      288(R8), Y5
+	VMOVUPD      Y3, Y7
+	VFMADD231PD  Y5, Y11, Y7
+	VFMADD231PD  Y3, Y12, Y1
+	VMOVUPD      224(R8), Y3
+	VMULPD       Y3, Y11, Y11
+	VMOVUPD      11264(R9), Y12
+	VMOVUPD      2016(R8), Y3
+	VFMADD231PD  Y15, Y12, Y3
+	VMOVUPD      1888(R8), Y5
+	VFMADD231PD  Y2, Y12, Y5
+	VMOVUPD      Y5, 2240(R8)
+	VMOVUPD      Y14, Y5
+	VFMADD231PD  Y4, Y15, Y5
+	VFMADD213PD  1920(R8), Y12, Y14
+	VMOVUPD      Y14, 2272(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y15, Y14
+	VFMADD213PD  1952(R8), Y12, Y13
+	VMOVUPD      Y13, 2304(R8)
+	VMOVUPD      Y10, Y13
+	VFMADD231PD  Y8, Y15, Y13
+	VFMADD213PD  1984(R8), Y12, Y10
+	VMOVUPD      Y10, 2336(R8)
+	VMOVUPD      640(R8), Y10
+	VMOVUPD      Y3, 2368(R8)
+	VMOVUPD      Y7, Y3
+	VFMADD231PD  Y10, Y15, Y3
+	VFMADD213PD  2048(R8), Y12, Y7
+	VMOVUPD      288(R8), Y10
+	VMOVUPD      Y7, 2400(R8)
+	VMOVUPD      Y11, Y7
+	VFMADD231PD  Y10, Y15, Y7
+	VFMADD231PD  Y11, Y12, Y0
+	VMOVUPD      224(R8), Y11
+	VMULPD       Y11, Y15, Y12
+	VMOVUPD      11392(R9), Y15
+	VMOVUPD      2208(R8), Y11
+	VFMADD231PD  Y2, Y15, Y11
+	VMOVUPD      2080(R8), Y10
+	VFMADD231PD  Y5, Y15, Y10
+	VMOVUPD      Y10, 2432(R8)
+	VMOVUPD      Y14, Y10
+	VFMADD231PD  Y4, Y2, Y10
+	VFMADD213PD  2112(R8), Y15, Y14
+	VMOVUPD      Y14, 2464(R8)
+	VMOVUPD      Y13, Y14
+	VFMADD231PD  Y6, Y2, Y14
+	VFMADD213PD  2144(R8), Y15, Y13
+	VMOVUPD      Y13, 2496(R8)
+	VMOVUPD      Y3, Y13
+	VFMADD231PD  Y8, Y2, Y13
+	VFMADD213PD  2176(R8), Y15, Y3
+	VMOVUPD      Y3, 2528(R8)
+	VMOVUPD      640(R8), Y3
+	VMOVUPD      Y11, 2560(R8)
+	VMOVUPD      Y7, Y11
+	VFMADD231PD  Y3, Y2, Y11
+	VFMADD231PD  Y7, Y15, Y9
+	VMOVUPD      288(R8), Y7
+	VMOVUPD      Y12, Y3
+	VFMADD231PD  Y7, Y2, Y3
+	VFMADD231PD  Y12, Y15, Y1
+	VMOVUPD      224(R8), Y12
+	VMULPD       Y12, Y2, Y2
+	VMOVUPD      11520(R9), Y15
+	VMOVUPD      2368(R8), Y12
+	VFMADD231PD  Y5, Y15, Y12
+	VMOVUPD      2240(R8), Y7
+	VFMADD231PD  Y10, Y15, Y7
+	VFMADD213PD  Y14, Y5, Y4
+	VFMADD213PD  2272(R8), Y15, Y14
+	VFMADD213PD  Y13, Y5, Y6
+	VFMADD213PD  2304(R8), Y15, Y13
+	VFMADD213PD  Y11, Y5, Y8
+	VFMADD213PD  2336(R8), Y15, Y11
+	VMOVUPD      Y7, 2592(R8)
+	VMOVUPD      Y3, Y7
+	VFMADD231PD  640(R8), Y5, Y7
+	VFMADD213PD  2400(R8), Y15, Y3
+	VMOVUPD      Y13, 2624(R8)
+	VMOVUPD      Y2, Y13
+	VFMADD231PD  288(R8), Y5, Y13
+	VFMADD231PD  Y2, Y15, Y0
+	VMULPD       224(R8), Y5, Y2
+	VMOVUPD      11648(R9), Y5
+	VFMADD213PD  2560(R8), Y5, Y10
+	VFMADD213PD  2432(R8), Y5, Y4
+	VFMADD213PD  2464(R8), Y5, Y6
+	VFMADD213PD  2496(R8), Y5, Y8
+	VFMADD213PD  2528(R8), Y5, Y7
+	VFMADD231PD  Y13, Y5, Y9
+	VFMADD231PD  Y2, Y5, Y1
+	VMOVUPD      384(R9), Y2
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y2, Y9, Y2
+	VADDPD       768(R9), Y11, Y5
+	VADDPD       3456(R9), Y8, Y8
+	VADDPD       2560(R9), Y14, Y9
+	VADDPD       3328(R9), Y4, Y4
+	VADDPD       2432(R9), Y12, Y11
+	VMOVUPD      Y0, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y3, 64(CX)
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      Y5, 128(CX)
+	VMOVUPD      Y7, 160(CX)
+	VMOVUPD      2624(R8), Y0
+	VMOVUPD      Y0, 192(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y9, 256(CX)
+	VMOVUPD      Y6, 288(CX)
+	VMOVUPD      2592(R8), Y0
+	VMOVUPD      Y0, 320(CX)
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      Y11, 384(CX)
+	VMOVUPD      Y10, 416(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum7AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSum7AVX2(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      64(R8), Y0
+	VMOVUPD      (SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      96(R8), Y3
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1568(SI), Y4
+	VFMADD231PD  128(R8), Y4, Y2
+	VFMADD231PD  160(R8), Y4, Y1
+	VMOVUPD      3136(SI), Y4
+	VFMADD231PD  192(R8), Y4, Y2
+	VFMADD231PD  224(R8), Y4, Y1
+	VMOVUPD      4704(SI), Y4
+	VFMADD231PD  256(R8), Y4, Y2
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      6272(SI), Y4
+	VFMADD231PD  320(R8), Y4, Y2
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      7840(SI), Y4
+	VFMADD231PD  384(R8), Y4, Y2
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      224(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      128(R8), Y6
+	VMOVUPD      1600(SI), Y7
+	VFMADD231PD  Y7, Y6, Y2
+	VMOVUPD      160(R8), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      1792(SI), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	VFNMSUB231PD Y7, Y8, Y4
+	VMOVUPD      192(R8), Y7
+	VMOVUPD      3168(SI), Y9
+	VFMADD231PD  Y9, Y7, Y2
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y9, Y10, Y1
+	VMOVUPD      3360(SI), Y9
+	VFMADD231PD  Y9, Y7, Y5
+	VFNMADD231PD Y9, Y10, Y4
+	VMOVUPD      256(R8), Y9
+	VMOVUPD      4736(SI), Y11
+	VFMADD231PD  Y11, Y9, Y2
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      4928(SI), Y11
+	VFMADD231PD  Y11, Y9, Y5
+	VFNMADD231PD Y11, Y12, Y4
+	VMOVUPD      320(R8), Y11
+	VMOVUPD      6304(SI), Y13
+	VFMADD231PD  Y13, Y11, Y2
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      6496(SI), Y13
+	VFMADD231PD  Y13, Y11, Y5
+	VFNMADD231PD Y13, Y14, Y4
+	VMOVUPD      384(R8), Y13
+	VMOVUPD      7872(SI), Y15
+	VFMADD231PD  Y15, Y13, Y2
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y15, Y14, Y1
+	VMOVUPD      8064(SI), Y15
+	VFMADD231PD  Y15, Y13, Y5
+	VFNMADD231PD Y15, Y14, Y4
+	VADDPD       Y4, Y2, Y15
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y15, 64(CX)
+	VMOVUPD      Y14, 96(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      Y1, 480(CX)
+	VMOVUPD      64(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      448(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1632(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2016(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3200(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      3584(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      4768(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5152(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6336(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      6720(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      7904(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8288(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 128(CX)
+	VMOVUPD      Y15, 160(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 896(CX)
+	VMOVUPD      Y1, 928(CX)
+	VMOVUPD      96(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      672(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1664(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2240(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3232(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      3808(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      4800(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5376(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6368(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      6944(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      7936(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8512(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 192(CX)
+	VMOVUPD      Y15, 224(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1344(CX)
+	VMOVUPD      Y1, 1376(CX)
+	VMOVUPD      128(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      896(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1696(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2464(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3264(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4032(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      4832(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5600(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6400(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7168(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      7968(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8736(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 256(CX)
+	VMOVUPD      Y15, 288(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1792(CX)
+	VMOVUPD      Y1, 1824(CX)
+	VMOVUPD      160(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1120(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1728(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2688(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3296(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4256(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      4864(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5824(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6432(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7392(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8000(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8960(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 320(CX)
+	VMOVUPD      Y15, 352(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2240(CX)
+	VMOVUPD      Y1, 2272(CX)
+	VMOVUPD      192(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1344(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1760(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2912(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3328(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4480(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      4896(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      6048(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6464(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7616(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8032(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9184(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 384(CX)
+	VMOVUPD      Y15, 416(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2688(CX)
+	VMOVUPD      Y1, 2720(CX)
+	VMOVUPD      256(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      1824(SI), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      3392(SI), Y4
+	VFMADD231PD  Y4, Y7, Y2
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      4960(SI), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VFMADD231PD  Y4, Y12, Y1
+	VMOVUPD      6528(SI), Y4
+	VFMADD231PD  Y4, Y11, Y2
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      8096(SI), Y4
+	VFMADD231PD  Y4, Y13, Y2
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      Y2, 512(CX)
+	VMOVUPD      Y1, 544(CX)
+	VMOVUPD      288(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      480(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1856(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2048(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3424(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      3616(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      4992(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5184(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6560(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      6752(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8128(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8320(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 576(CX)
+	VMOVUPD      Y15, 608(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 960(CX)
+	VMOVUPD      Y1, 992(CX)
+	VMOVUPD      320(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      704(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1888(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2272(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3456(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      3840(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5024(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5408(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6592(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      6976(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8160(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8544(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 640(CX)
+	VMOVUPD      Y15, 672(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1408(CX)
+	VMOVUPD      Y1, 1440(CX)
+	VMOVUPD      352(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      928(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1920(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2496(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3488(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4064(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5056(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5632(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6624(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7200(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8192(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8768(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 704(CX)
+	VMOVUPD      Y15, 736(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1856(CX)
+	VMOVUPD      Y1, 1888(CX)
+	VMOVUPD      384(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1152(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1952(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2720(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3520(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4288(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5088(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5856(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6656(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7424(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8224(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8992(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 768(CX)
+	VMOVUPD      Y15, 800(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2304(CX)
+	VMOVUPD      Y1, 2336(CX)
+	VMOVUPD      416(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1376(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      1984(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2944(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3552(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4512(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5120(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      6080(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6688(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7648(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8256(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9216(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 832(CX)
+	VMOVUPD      Y15, 864(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2752(CX)
+	VMOVUPD      Y1, 2784(CX)
+	VMOVUPD      512(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      2080(SI), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      3648(SI), Y4
+	VFMADD231PD  Y4, Y7, Y2
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      5216(SI), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VFMADD231PD  Y4, Y12, Y1
+	VMOVUPD      6784(SI), Y4
+	VFMADD231PD  Y4, Y11, Y2
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      8352(SI), Y4
+	VFMADD231PD  Y4, Y13, Y2
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      Y2, 1024(CX)
+	VMOVUPD      Y1, 1056(CX)
+	VMOVUPD      544(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      736(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2112(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2304(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3680(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      3872(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5248(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5440(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6816(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7008(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8384(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8576(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1088(CX)
+	VMOVUPD      Y15, 1120(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1472(CX)
+	VMOVUPD      Y1, 1504(CX)
+	VMOVUPD      576(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      960(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2144(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2528(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3712(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4096(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5280(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5664(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6848(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7232(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8416(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8800(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1152(CX)
+	VMOVUPD      Y15, 1184(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1920(CX)
+	VMOVUPD      Y1, 1952(CX)
+	VMOVUPD      608(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1184(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2176(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2752(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3744(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4320(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5312(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5888(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6880(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7456(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8448(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9024(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1216(CX)
+	VMOVUPD      Y15, 1248(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2368(CX)
+	VMOVUPD      Y1, 2400(CX)
+	VMOVUPD      640(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1408(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2208(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2976(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3776(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4544(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5344(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      6112(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      6912(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7680(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8480(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9248(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1280(CX)
+	VMOVUPD      Y15, 1312(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2816(CX)
+	VMOVUPD      Y1, 2848(CX)
+	VMOVUPD      768(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      2336(SI), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      3904(SI), Y4
+	VFMADD231PD  Y4, Y7, Y2
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      5472(SI), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VFMADD231PD  Y4, Y12, Y1
+	VMOVUPD      7040(SI), Y4
+	VFMADD231PD  Y4, Y11, Y2
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      8608(SI), Y4
+	VFMADD231PD  Y4, Y13, Y2
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      Y2, 1536(CX)
+	VMOVUPD      Y1, 1568(CX)
+	VMOVUPD      800(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      992(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2368(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2560(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3936(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4128(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5504(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5696(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      7072(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7264(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8640(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      8832(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1600(CX)
+	VMOVUPD      Y15, 1632(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 1984(CX)
+	VMOVUPD      Y1, 2016(CX)
+	VMOVUPD      832(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1216(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2400(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2784(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      3968(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4352(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5536(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5920(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      7104(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7488(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8672(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9056(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1664(CX)
+	VMOVUPD      Y15, 1696(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2432(CX)
+	VMOVUPD      Y1, 2464(CX)
+	VMOVUPD      864(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1440(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2432(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      3008(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      4000(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4576(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5568(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      6144(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      7136(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7712(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8704(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9280(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 1728(CX)
+	VMOVUPD      Y15, 1760(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2880(CX)
+	VMOVUPD      Y1, 2912(CX)
+	VMOVUPD      1024(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      2592(SI), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      4160(SI), Y4
+	VFMADD231PD  Y4, Y7, Y2
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      5728(SI), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VFMADD231PD  Y4, Y12, Y1
+	VMOVUPD      7296(SI), Y4
+	VFMADD231PD  Y4, Y11, Y2
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      8864(SI), Y4
+	VFMADD231PD  Y4, Y13, Y2
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      Y2, 2048(CX)
+	VMOVUPD      Y1, 2080(CX)
+	VMOVUPD      1056(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1248(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2624(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      2816(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      4192(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4384(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5760(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      5952(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      7328(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7520(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8896(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9088(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 2112(CX)
+	VMOVUPD      Y15, 2144(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2496(CX)
+	VMOVUPD      Y1, 2528(CX)
+	VMOVUPD      1088(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1472(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2656(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      3040(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      4224(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4608(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      5792(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      6176(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      7360(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7744(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      8928(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9312(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 2176(CX)
+	VMOVUPD      Y15, 2208(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 2944(CX)
+	VMOVUPD      Y1, 2976(CX)
+	VMOVUPD      1280(SI), Y1
+	VMOVUPD      (R8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      2848(SI), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      4416(SI), Y4
+	VFMADD231PD  Y4, Y7, Y2
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      5984(SI), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VFMADD231PD  Y4, Y12, Y1
+	VMOVUPD      7552(SI), Y4
+	VFMADD231PD  Y4, Y11, Y2
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      9120(SI), Y4
+	VFMADD231PD  Y4, Y13, Y2
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      Y2, 2560(CX)
+	VMOVUPD      Y1, 2592(CX)
+	VMOVUPD      1312(SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMULPD       Y1, Y3, Y1
+	VMOVUPD      1504(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y3, Y4
+	VMOVUPD      2880(SI), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VFMADD231PD  Y14, Y8, Y1
+	VMOVUPD      3072(SI), Y14
+	VFMADD231PD  Y14, Y6, Y5
+	VFNMSUB231PD Y14, Y8, Y4
+	VMOVUPD      4448(SI), Y14
+	VFMADD231PD  Y14, Y7, Y2
+	VFMADD231PD  Y14, Y10, Y1
+	VMOVUPD      4640(SI), Y14
+	VFMADD231PD  Y14, Y7, Y5
+	VFNMADD231PD Y14, Y10, Y4
+	VMOVUPD      6016(SI), Y14
+	VFMADD231PD  Y14, Y9, Y2
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      6208(SI), Y14
+	VFMADD231PD  Y14, Y9, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      7584(SI), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      352(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      7776(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VMOVUPD      9152(SI), Y14
+	VFMADD231PD  Y14, Y13, Y2
+	VMOVUPD      416(R8), Y15
+	VFMADD231PD  Y14, Y15, Y1
+	VMOVUPD      9344(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y15, Y4
+	VADDPD       Y4, Y2, Y14
+	VADDPD       Y5, Y1, Y15
+	VMOVUPD      Y14, 2624(CX)
+	VMOVUPD      Y15, 2656(CX)
+	VSUBPD       Y4, Y2, Y2
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y2, 3008(CX)
+	VMOVUPD      Y1, 3040(CX)
+	VMOVUPD      1536(SI), Y1
+	VFMADD213PD  (R8), Y1, Y0
+	VFMADD213PD  32(R8), Y3, Y1
+	VMOVUPD      3104(SI), Y2
+	VFMADD231PD  Y2, Y6, Y0
+	VFMADD231PD  Y2, Y8, Y1
+	VMOVUPD      4672(SI), Y2
+	VFMADD231PD  Y2, Y7, Y0
+	VFMADD231PD  Y2, Y10, Y1
+	VMOVUPD      6240(SI), Y2
+	VFMADD231PD  Y2, Y9, Y0
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      7808(SI), Y2
+	VFMADD231PD  Y2, Y11, Y0
+	VFMADD231PD  352(R8), Y2, Y1
+	VMOVUPD      9376(SI), Y2
+	VFMADD231PD  Y2, Y13, Y0
+	VFMADD231PD  416(R8), Y2, Y1
+	VMOVUPD      Y0, 3072(CX)
+	VMOVUPD      Y1, 3104(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates8SetAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates8SetAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      512(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       544(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      128(R9), Y3
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 32(CX)
+	VMOVUPD      1024(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       1056(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 96(CX)
+	VMOVUPD      1088(SI), Y2
+	VSUBPD       640(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 128(CX)
+	VMOVUPD      672(SI), Y2
+	VADDPD       1120(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 160(CX)
+	VMOVUPD      1536(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       1568(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      1600(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 256(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       1632(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 288(CX)
+	VMOVUPD      1664(SI), Y2
+	VSUBPD       1216(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 320(CX)
+	VMOVUPD      1248(SI), Y2
+	VADDPD       1696(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 352(CX)
+	VMOVUPD      2048(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       2080(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 416(CX)
+	VMOVUPD      2112(SI), Y2
+	VSUBPD       768(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 448(CX)
+	VMOVUPD      800(SI), Y2
+	VADDPD       2144(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 480(CX)
+	VMOVUPD      2176(SI), Y2
+	VSUBPD       1280(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 512(CX)
+	VMOVUPD      1312(SI), Y2
+	VADDPD       2208(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 544(CX)
+	VMOVUPD      2240(SI), Y2
+	VSUBPD       1792(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 576(CX)
+	VMOVUPD      1824(SI), Y2
+	VADDPD       2272(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 608(CX)
+	VMOVUPD      2560(SI), Y2
+	VSUBPD       320(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 640(CX)
+	VMOVUPD      352(SI), Y2
+	VADDPD       2592(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 672(CX)
+	VMOVUPD      2624(SI), Y2
+	VSUBPD       832(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 704(CX)
+	VMOVUPD      864(SI), Y2
+	VADDPD       2656(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 736(CX)
+	VMOVUPD      2688(SI), Y2
+	VSUBPD       1344(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 768(CX)
+	VMOVUPD      1376(SI), Y2
+	VADDPD       2720(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 800(CX)
+	VMOVUPD      2752(SI), Y2
+	VSUBPD       1856(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 832(CX)
+	VMOVUPD      1888(SI), Y2
+	VADDPD       2784(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 864(CX)
+	VMOVUPD      2816(SI), Y2
+	VSUBPD       2368(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 896(CX)
+	VMOVUPD      2400(SI), Y2
+	VADDPD       2848(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 928(CX)
+	VMOVUPD      3072(SI), Y2
+	VSUBPD       384(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 960(CX)
+	VMOVUPD      416(SI), Y2
+	VADDPD       3104(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 992(CX)
+	VMOVUPD      3136(SI), Y2
+	VSUBPD       896(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1024(CX)
+	VMOVUPD      928(SI), Y2
+	VADDPD       3168(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1056(CX)
+	VMOVUPD      3200(SI), Y2
+	VSUBPD       1408(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1088(CX)
+	VMOVUPD      1440(SI), Y2
+	VADDPD       3232(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1120(CX)
+	VMOVUPD      3264(SI), Y2
+	VSUBPD       1920(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1152(CX)
+	VMOVUPD      1952(SI), Y2
+	VADDPD       3296(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1184(CX)
+	VMOVUPD      3328(SI), Y2
+	VSUBPD       2432(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1216(CX)
+	VMOVUPD      2464(SI), Y2
+	VADDPD       3360(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1248(CX)
+	VMOVUPD      3392(SI), Y2
+	VSUBPD       2944(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1280(CX)
+	VMOVUPD      2976(SI), Y2
+	VADDPD       3424(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1312(CX)
+	VMOVUPD      3584(SI), Y2
+	VSUBPD       448(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1344(CX)
+	VMOVUPD      480(SI), Y2
+	VADDPD       3616(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1376(CX)
+	VMOVUPD      3648(SI), Y2
+	VSUBPD       960(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1408(CX)
+	VMOVUPD      992(SI), Y2
+	VADDPD       3680(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1440(CX)
+	VMOVUPD      3712(SI), Y2
+	VSUBPD       1472(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1472(CX)
+	VMOVUPD      1504(SI), Y2
+	VADDPD       3744(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1504(CX)
+	VMOVUPD      3776(SI), Y2
+	VSUBPD       1984(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1536(CX)
+	VMOVUPD      2016(SI), Y2
+	VADDPD       3808(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1568(CX)
+	VMOVUPD      3840(SI), Y2
+	VSUBPD       2496(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1600(CX)
+	VMOVUPD      2528(SI), Y2
+	VADDPD       3872(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1632(CX)
+	VMOVUPD      3904(SI), Y2
+	VSUBPD       3008(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1664(CX)
+	VMOVUPD      3040(SI), Y2
+	VADDPD       3936(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VXORPD       Y3, Y2, Y2
+	VMOVUPD      Y2, 1696(CX)
+	VMOVUPD      3968(SI), Y2
+	VSUBPD       3520(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 1728(CX)
+	VMOVUPD      3552(SI), Y2
+	VADDPD       4000(SI), Y2, Y2
+	VMULPD       Y2, Y1, Y1
+	VXORPD       Y3, Y1, Y1
+	VMOVUPD      Y1, 1760(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      608(SI), Y3
+	VFMADD231PD  640(R9), Y3, Y2
+	VMULPD       Y2, Y0, Y2
+	VMOVUPD      Y2, 1792(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y4
+	VFMADD231PD  Y3, Y2, Y4
+	VMOVUPD      1184(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y4
+	VMULPD       Y4, Y0, Y4
+	VMOVUPD      Y4, 1824(CX)
+	VMOVUPD      10368(R9), Y4
+	VMULPD       Y1, Y4, Y5
+	VFMADD231PD  Y3, Y4, Y5
+	VFMADD231PD  Y2, Y4, Y5
+	VMOVUPD      1760(SI), Y4
+	VFMADD231PD  10496(R9), Y4, Y5
+	VMULPD       Y5, Y0, Y5
+	VMOVUPD      Y5, 1856(CX)
+	VMOVUPD      11776(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y3, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VMOVUPD      2336(SI), Y5
+	VFMADD231PD  11904(R9), Y5, Y6
+	VMULPD       Y6, Y0, Y6
+	VMOVUPD      Y6, 1888(CX)
+	VMOVUPD      12416(R9), Y6
+	VMULPD       Y1, Y6, Y7
+	VFMADD231PD  Y3, Y6, Y7
+	VFMADD231PD  Y2, Y6, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y7
+	VMOVUPD      2912(SI), Y6
+	VFMADD231PD  12544(R9), Y6, Y7
+	VMULPD       Y7, Y0, Y7
+	VMOVUPD      Y7, 1920(CX)
+	VMOVUPD      12928(R9), Y7
+	VMULPD       Y1, Y7, Y8
+	VFMADD231PD  Y3, Y7, Y8
+	VFMADD231PD  Y2, Y7, Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VFMADD231PD  Y6, Y7, Y8
+	VMOVUPD      3488(SI), Y7
+	VFMADD231PD  13056(R9), Y7, Y8
+	VMULPD       Y8, Y0, Y8
+	VMOVUPD      Y8, 1952(CX)
+	VMOVUPD      13568(R9), Y8
+	VMULPD       Y1, Y8, Y1
+	VFMADD231PD  Y3, Y8, Y1
+	VFMADD231PD  Y2, Y8, Y1
+	VFMADD231PD  Y4, Y8, Y1
+	VFMADD231PD  Y5, Y8, Y1
+	VFMADD231PD  Y6, Y8, Y1
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      4064(SI), Y2
+	VFMADD231PD  13696(R9), Y2, Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 1984(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates8AddAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·coordinates8AddAVX2(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       640(R9), Y0, Y1
+	VMOVUPD      512(SI), Y2
+	VSUBPD       64(SI), Y2, Y2
+	VBROADCASTSD 152(AX), Y3
+	VMULPD       (CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      96(SI), Y2
+	VADDPD       544(SI), Y2, Y2
+	VMULPD       32(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 32(CX)
+	VMOVUPD      1024(SI), Y2
+	VSUBPD       128(SI), Y2, Y2
+	VMULPD       64(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 64(CX)
+	VMOVUPD      160(SI), Y2
+	VADDPD       1056(SI), Y2, Y2
+	VMULPD       96(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 96(CX)
+	VMOVUPD      1088(SI), Y2
+	VSUBPD       640(SI), Y2, Y2
+	VMULPD       128(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 128(CX)
+	VMOVUPD      672(SI), Y2
+	VADDPD       1120(SI), Y2, Y2
+	VMULPD       160(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 160(CX)
+	VMOVUPD      1536(SI), Y2
+	VSUBPD       192(SI), Y2, Y2
+	VMULPD       192(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 192(CX)
+	VMOVUPD      224(SI), Y2
+	VADDPD       1568(SI), Y2, Y2
+	VMULPD       224(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 224(CX)
+	VMOVUPD      1600(SI), Y2
+	VSUBPD       704(SI), Y2, Y2
+	VMULPD       256(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 256(CX)
+	VMOVUPD      736(SI), Y2
+	VADDPD       1632(SI), Y2, Y2
+	VMULPD       288(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 288(CX)
+	VMOVUPD      1664(SI), Y2
+	VSUBPD       1216(SI), Y2, Y2
+	VMULPD       320(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 320(CX)
+	VMOVUPD      1248(SI), Y2
+	VADDPD       1696(SI), Y2, Y2
+	VMULPD       352(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 352(CX)
+	VMOVUPD      2048(SI), Y2
+	VSUBPD       256(SI), Y2, Y2
+	VMULPD       384(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 384(CX)
+	VMOVUPD      288(SI), Y2
+	VADDPD       2080(SI), Y2, Y2
+	VMULPD       416(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 416(CX)
+	VMOVUPD      2112(SI), Y2
+	VSUBPD       768(SI), Y2, Y2
+	VMULPD       448(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 448(CX)
+	VMOVUPD      800(SI), Y2
+	VADDPD       2144(SI), Y2, Y2
+	VMULPD       480(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 480(CX)
+	VMOVUPD      2176(SI), Y2
+	VSUBPD       1280(SI), Y2, Y2
+	VMULPD       512(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 512(CX)
+	VMOVUPD      1312(SI), Y2
+	VADDPD       2208(SI), Y2, Y2
+	VMULPD       544(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 544(CX)
+	VMOVUPD      2240(SI), Y2
+	VSUBPD       1792(SI), Y2, Y2
+	VMULPD       576(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 576(CX)
+	VMOVUPD      1824(SI), Y2
+	VADDPD       2272(SI), Y2, Y2
+	VMULPD       608(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 608(CX)
+	VMOVUPD      2560(SI), Y2
+	VSUBPD       320(SI), Y2, Y2
+	VMULPD       640(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 640(CX)
+	VMOVUPD      352(SI), Y2
+	VADDPD       2592(SI), Y2, Y2
+	VMULPD       672(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 672(CX)
+	VMOVUPD      2624(SI), Y2
+	VSUBPD       832(SI), Y2, Y2
+	VMULPD       704(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 704(CX)
+	VMOVUPD      864(SI), Y2
+	VADDPD       2656(SI), Y2, Y2
+	VMULPD       736(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 736(CX)
+	VMOVUPD      2688(SI), Y2
+	VSUBPD       1344(SI), Y2, Y2
+	VMULPD       768(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 768(CX)
+	VMOVUPD      1376(SI), Y2
+	VADDPD       2720(SI), Y2, Y2
+	VMULPD       800(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 800(CX)
+	VMOVUPD      2752(SI), Y2
+	VSUBPD       1856(SI), Y2, Y2
+	VMULPD       832(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 832(CX)
+	VMOVUPD      1888(SI), Y2
+	VADDPD       2784(SI), Y2, Y2
+	VMULPD       864(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 864(CX)
+	VMOVUPD      2816(SI), Y2
+	VSUBPD       2368(SI), Y2, Y2
+	VMULPD       896(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 896(CX)
+	VMOVUPD      2400(SI), Y2
+	VADDPD       2848(SI), Y2, Y2
+	VMULPD       928(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 928(CX)
+	VMOVUPD      3072(SI), Y2
+	VSUBPD       384(SI), Y2, Y2
+	VMULPD       960(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 960(CX)
+	VMOVUPD      416(SI), Y2
+	VADDPD       3104(SI), Y2, Y2
+	VMULPD       992(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 992(CX)
+	VMOVUPD      3136(SI), Y2
+	VSUBPD       896(SI), Y2, Y2
+	VMULPD       1024(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1024(CX)
+	VMOVUPD      928(SI), Y2
+	VADDPD       3168(SI), Y2, Y2
+	VMULPD       1056(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1056(CX)
+	VMOVUPD      3200(SI), Y2
+	VSUBPD       1408(SI), Y2, Y2
+	VMULPD       1088(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1088(CX)
+	VMOVUPD      1440(SI), Y2
+	VADDPD       3232(SI), Y2, Y2
+	VMULPD       1120(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1120(CX)
+	VMOVUPD      3264(SI), Y2
+	VSUBPD       1920(SI), Y2, Y2
+	VMULPD       1152(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1152(CX)
+	VMOVUPD      1952(SI), Y2
+	VADDPD       3296(SI), Y2, Y2
+	VMULPD       1184(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1184(CX)
+	VMOVUPD      3328(SI), Y2
+	VSUBPD       2432(SI), Y2, Y2
+	VMULPD       1216(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1216(CX)
+	VMOVUPD      2464(SI), Y2
+	VADDPD       3360(SI), Y2, Y2
+	VMULPD       1248(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1248(CX)
+	VMOVUPD      3392(SI), Y2
+	VSUBPD       2944(SI), Y2, Y2
+	VMULPD       1280(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1280(CX)
+	VMOVUPD      2976(SI), Y2
+	VADDPD       3424(SI), Y2, Y2
+	VMULPD       1312(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1312(CX)
+	VMOVUPD      3584(SI), Y2
+	VSUBPD       448(SI), Y2, Y2
+	VMULPD       1344(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1344(CX)
+	VMOVUPD      480(SI), Y2
+	VADDPD       3616(SI), Y2, Y2
+	VMULPD       1376(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1376(CX)
+	VMOVUPD      3648(SI), Y2
+	VSUBPD       960(SI), Y2, Y2
+	VMULPD       1408(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1408(CX)
+	VMOVUPD      992(SI), Y2
+	VADDPD       3680(SI), Y2, Y2
+	VMULPD       1440(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1440(CX)
+	VMOVUPD      3712(SI), Y2
+	VSUBPD       1472(SI), Y2, Y2
+	VMULPD       1472(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1472(CX)
+	VMOVUPD      1504(SI), Y2
+	VADDPD       3744(SI), Y2, Y2
+	VMULPD       1504(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1504(CX)
+	VMOVUPD      3776(SI), Y2
+	VSUBPD       1984(SI), Y2, Y2
+	VMULPD       1536(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1536(CX)
+	VMOVUPD      2016(SI), Y2
+	VADDPD       3808(SI), Y2, Y2
+	VMULPD       1568(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1568(CX)
+	VMOVUPD      3840(SI), Y2
+	VSUBPD       2496(SI), Y2, Y2
+	VMULPD       1600(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1600(CX)
+	VMOVUPD      2528(SI), Y2
+	VADDPD       3872(SI), Y2, Y2
+	VMULPD       1632(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1632(CX)
+	VMOVUPD      3904(SI), Y2
+	VSUBPD       3008(SI), Y2, Y2
+	VMULPD       1664(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1664(CX)
+	VMOVUPD      3040(SI), Y2
+	VADDPD       3936(SI), Y2, Y2
+	VMULPD       1696(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1696(CX)
+	VMOVUPD      3968(SI), Y2
+	VSUBPD       3520(SI), Y2, Y2
+	VMULPD       1728(CX), Y3, Y4
+	VFMADD231PD  Y2, Y1, Y4
+	VMOVUPD      Y4, 1728(CX)
+	VMOVUPD      3552(SI), Y2
+	VADDPD       4000(SI), Y2, Y2
+	VMULPD       1760(CX), Y3, Y4
+	VFNMADD231PD Y2, Y1, Y4
+	VMOVUPD      Y4, 1760(CX)
+	VMOVUPD      32(SI), Y1
+	VMULPD       768(R9), Y1, Y2
+	VMOVUPD      608(SI), Y4
+	VFMADD231PD  640(R9), Y4, Y2
+	VMULPD       1792(CX), Y3, Y5
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPD      Y5, 1792(CX)
+	VMOVUPD      896(R9), Y2
+	VMULPD       Y1, Y2, Y5
+	VFMADD231PD  Y4, Y2, Y5
+	VMOVUPD      1184(SI), Y2
+	VFMADD231PD  1024(R9), Y2, Y5
+	VMULPD       1824(CX), Y3, Y6
+	VFMADD231PD  Y5, Y0, Y6
+	VMOVUPD      Y6, 1824(CX)
+	VMOVUPD      10368(R9), Y5
+	VMULPD       Y1, Y5, Y6
+	VFMADD231PD  Y4, Y5, Y6
+	VFMADD231PD  Y2, Y5, Y6
+	VMOVUPD      1760(SI), Y5
+	VFMADD231PD  10496(R9), Y5, Y6
+	VMULPD       1856(CX), Y3, Y7
+	VFMADD231PD  Y6, Y0, Y7
+	VMOVUPD      Y7, 1856(CX)
+	VMOVUPD      11776(R9), Y6
+	VMULPD       Y1, Y6, Y7
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y2, Y6, Y7
+	VFMADD231PD  Y5, Y6, Y7
+	VMOVUPD      2336(SI), Y6
+	VFMADD231PD  11904(R9), Y6, Y7
+	VMULPD       1888(CX), Y3, Y8
+	VFMADD231PD  Y7, Y0, Y8
+	VMOVUPD      Y8, 1888(CX)
+	VMOVUPD      12416(R9), Y7
+	VMULPD       Y1, Y7, Y8
+	VFMADD231PD  Y4, Y7, Y8
+	VFMADD231PD  Y2, Y7, Y8
+	VFMADD231PD  Y5, Y7, Y8
+	VFMADD231PD  Y6, Y7, Y8
+	VMOVUPD      2912(SI), Y7
+	VFMADD231PD  12544(R9), Y7, Y8
+	VMULPD       1920(CX), Y3, Y9
+	VFMADD231PD  Y8, Y0, Y9
+	VMOVUPD      Y9, 1920(CX)
+	VMOVUPD      12928(R9), Y8
+	VMULPD       Y1, Y8, Y9
+	VFMADD231PD  Y4, Y8, Y9
+	VFMADD231PD  Y2, Y8, Y9
+	VFMADD231PD  Y5, Y8, Y9
+	VFMADD231PD  Y6, Y8, Y9
+	VFMADD231PD  Y7, Y8, Y9
+	VMOVUPD      3488(SI), Y8
+	VFMADD231PD  13056(R9), Y8, Y9
+	VMULPD       1952(CX), Y3, Y10
+	VFMADD231PD  Y9, Y0, Y10
+	VMOVUPD      Y10, 1952(CX)
+	VMOVUPD      13568(R9), Y9
+	VMULPD       Y1, Y9, Y1
+	VFMADD231PD  Y4, Y9, Y1
+	VFMADD231PD  Y2, Y9, Y1
+	VFMADD231PD  Y5, Y9, Y1
+	VFMADD231PD  Y6, Y9, Y1
+	VFMADD231PD  Y7, Y9, Y1
+	VFMADD231PD  Y8, Y9, Y1
+	VMOVUPD      4064(SI), Y2
+	VFMADD231PD  13696(R9), Y2, Y1
+	VMULPD       1984(CX), Y3, Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVUPD      Y2, 1984(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart8AVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·expStart8AVX2(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Y0
+	VMULPD       Y0, Y0, Y1
+	VMOVUPD      32(SI), Y2
+	VMULPD       Y2, Y2, Y3
+	VMOVUPD      64(SI), Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      96(SI), Y6
+	VMULPD       Y6, Y6, Y7
+	VMOVUPD      128(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      160(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      192(SI), Y10
+	VFMADD231PD  Y10, Y10, Y5
+	VMOVUPD      224(SI), Y11
+	VFMADD231PD  Y11, Y11, Y7
+	VMOVUPD      256(SI), Y12
+	VFMADD231PD  Y12, Y12, Y1
+	VMOVUPD      288(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      320(SI), Y14
+	VFMADD231PD  Y14, Y14, Y5
+	VMOVUPD      352(SI), Y15
+	VFMADD231PD  Y15, Y15, Y7
+	VMOVUPD      384(SI), Y15
+	VFMADD231PD  Y15, Y15, Y1
+	VMOVUPD      416(SI), Y14
+	VFMADD231PD  Y14, Y14, Y3
+	VMOVUPD      448(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      480(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      512(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      544(SI), Y13
+	VFMADD231PD  Y13, Y13, Y3
+	VMOVUPD      576(SI), Y13
+	VFMADD231PD  Y13, Y13, Y5
+	VMOVUPD      608(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      640(SI), Y13
+	VFMADD231PD  Y13, Y13, Y1
+	VMOVUPD      672(SI), Y12
+	VFMADD231PD  Y12, Y12, Y3
+	VMOVUPD      704(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      736(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      768(SI), Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPD      800(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      832(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      864(SI), Y9
+	VFMADD231PD  Y9, Y9, Y7
+	VMOVUPD      896(SI), Y9
+	VFMADD231PD  Y9, Y9, Y1
+	VMOVUPD      928(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      960(SI), Y9
+	VFMADD231PD  Y9, Y9, Y5
+	VMOVUPD      992(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1024(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1056(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1088(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1120(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1152(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1184(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1216(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1248(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1280(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1312(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1344(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1376(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1408(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1440(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1472(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1504(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1536(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1568(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1600(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1632(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1664(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1696(SI), Y8
+	VFMADD231PD  Y8, Y8, Y3
+	VMOVUPD      1728(SI), Y8
+	VFMADD231PD  Y8, Y8, Y5
+	VMOVUPD      1760(SI), Y8
+	VFMADD231PD  Y8, Y8, Y7
+	VMOVUPD      1792(SI), Y8
+	VFMADD231PD  Y8, Y8, Y1
+	VMOVUPD      1824(SI), Y9
+	VFMADD231PD  Y9, Y9, Y3
+	VMOVUPD      1856(SI), Y12
+	VFMADD231PD  Y12, Y12, Y5
+	VMOVUPD      1888(SI), Y13
+	VFMADD231PD  Y13, Y13, Y7
+	VMOVUPD      1920(SI), Y14
+	VFMADD231PD  Y14, Y14, Y1
+	VMOVUPD      1952(SI), Y15
+	VFMADD231PD  Y15, Y15, Y3
+	VMOVUPD      1984(SI), Y11
+	VFMADD231PD  Y11, Y11, Y5
+	VADDPD       Y3, Y1, Y1
+	VADDPD       Y7, Y5, Y3
+	VADDPD       Y3, Y1, Y1
+	VMOVUPD      640(R13), Y3
+	VMULPD       Y1, Y3, Y1
+	VBROADCASTSD 144(AX), Y5
+	VMULPD       Y5, Y5, Y7
+	VMULPD       3584(R13), Y7, Y7
+	VMULPD       Y1, Y7, Y1
+	VMAXPD       Y3, Y1, Y1
+	VPADDQ       1536(R13), Y1, Y1
+	VPSRLQ       $0x35, Y1, Y1
+	VMOVUPD      1664(R13), Y7
+	VPSUBQ       Y1, Y7, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y5
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y5, 32(CX)
+	VMINPD       (R8), Y1, Y1
+	VMOVUPD      Y1, (R8)
+	VMULPD       Y5, Y3, Y1
+	VMULPD       Y8, Y3, Y3
+	VFMADD231PD  1152(R13), Y9, Y3
+	VFMADD231PD  10624(R13), Y12, Y3
+	VFMADD231PD  12032(R13), Y13, Y3
+	VFMADD231PD  12672(R13), Y14, Y3
+	VFMADD231PD  13184(R13), Y15, Y3
+	VFMADD231PD  13824(R13), Y11, Y3
+	VMULPD       Y3, Y5, Y3
+	VMOVUPD      Y3, (R10)
+	VMULPD       Y0, Y1, Y0
+	VMULPD       Y2, Y1, Y2
+	VMOVUPD      Y2, 32(R10)
+	VMOVUPD      128(R13), Y2
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 256(R10)
+	VMULPD       Y4, Y1, Y0
+	VMULPD       Y6, Y1, Y3
+	VMOVUPD      Y3, 64(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 512(R10)
+	VMULPD       Y10, Y1, Y0
+	VMULPD       224(SI), Y1, Y3
+	VMOVUPD      Y3, 96(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 768(R10)
+	VMULPD       384(SI), Y1, Y0
+	VMULPD       416(SI), Y1, Y3
+	VMOVUPD      Y3, 128(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1024(R10)
+	VMULPD       640(SI), Y1, Y0
+	VMULPD       672(SI), Y1, Y3
+	VMOVUPD      Y3, 160(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1280(R10)
+	VMULPD       960(SI), Y1, Y0
+	VMULPD       992(SI), Y1, Y3
+	VMOVUPD      Y3, 192(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1536(R10)
+	VMULPD       1344(SI), Y1, Y0
+	VMULPD       1376(SI), Y1, Y3
+	VMOVUPD      Y3, 224(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1792(R10)
+	VMULPD       768(R13), Y8, Y0
+	VFMADD231PD  1152(R13), Y9, Y0
+	VFMADD231PD  10624(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VFMADD231PD  13824(R13), Y11, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 288(R10)
+	VMULPD       128(SI), Y1, Y0
+	VMULPD       160(SI), Y1, Y3
+	VMOVUPD      Y3, 320(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 544(R10)
+	VMULPD       256(SI), Y1, Y0
+	VMULPD       288(SI), Y1, Y3
+	VMOVUPD      Y3, 352(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 800(R10)
+	VMULPD       448(SI), Y1, Y0
+	VMULPD       480(SI), Y1, Y3
+	VMOVUPD      Y3, 384(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1056(R10)
+	VMULPD       704(SI), Y1, Y0
+	VMULPD       736(SI), Y1, Y3
+	VMOVUPD      Y3, 416(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1312(R10)
+	VMULPD       1024(SI), Y1, Y0
+	VMULPD       1056(SI), Y1, Y3
+	VMOVUPD      Y3, 448(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1568(R10)
+	VMULPD       1408(SI), Y1, Y0
+	VMULPD       1440(SI), Y1, Y3
+	VMOVUPD      Y3, 480(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1824(R10)
+	VMULPD       1280(R13), Y9, Y0
+	VFMADD231PD  10624(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VFMADD231PD  13824(R13), Y11, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 576(R10)
+	VMULPD       320(SI), Y1, Y0
+	VMULPD       352(SI), Y1, Y3
+	VMOVUPD      Y3, 608(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 832(R10)
+	VMULPD       512(SI), Y1, Y0
+	VMULPD       544(SI), Y1, Y3
+	VMOVUPD      Y3, 640(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1088(R10)
+	VMULPD       768(SI), Y1, Y0
+	VMULPD       800(SI), Y1, Y3
+	VMOVUPD      Y3, 672(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1344(R10)
+	VMULPD       1088(SI), Y1, Y0
+	VMULPD       1120(SI), Y1, Y3
+	VMOVUPD      Y3, 704(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1600(R10)
+	VMULPD       1472(SI), Y1, Y0
+	VMULPD       1504(SI), Y1, Y3
+	VMOVUPD      Y3, 736(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1856(R10)
+	VMULPD       10752(R13), Y12, Y0
+	VFMADD231PD  12032(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VFMADD231PD  13824(R13), Y11, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 864(R10)
+	VMULPD       576(SI), Y1, Y0
+	VMULPD       608(SI), Y1, Y3
+	VMOVUPD      Y3, 896(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1120(R10)
+	VMULPD       832(SI), Y1, Y0
+	VMULPD       864(SI), Y1, Y3
+	VMOVUPD      Y3, 928(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1376(R10)
+	VMULPD       1152(SI), Y1, Y0
+	VMULPD       1184(SI), Y1, Y3
+	VMOVUPD      Y3, 960(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1632(R10)
+	VMULPD       1536(SI), Y1, Y0
+	VMULPD       1568(SI), Y1, Y3
+	VMOVUPD      Y3, 992(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1888(R10)
+	VMULPD       12160(R13), Y13, Y0
+	VFMADD231PD  12672(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VFMADD231PD  13824(R13), Y11, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1152(R10)
+	VMULPD       896(SI), Y1, Y0
+	VMULPD       928(SI), Y1, Y3
+	VMOVUPD      Y3, 1184(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1408(R10)
+	VMULPD       1216(SI), Y1, Y0
+	VMULPD       1248(SI), Y1, Y3
+	VMOVUPD      Y3, 1216(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1664(R10)
+	VMULPD       1600(SI), Y1, Y0
+	VMULPD       1632(SI), Y1, Y3
+	VMOVUPD      Y3, 1248(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1920(R10)
+	VMULPD       12800(R13), Y14, Y0
+	VFMADD231PD  13184(R13), Y15, Y0
+	VMOVUPD      13824(R13), Y3
+	VFMADD231PD  Y11, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1440(R10)
+	VMULPD       1280(SI), Y1, Y0
+	VMULPD       1312(SI), Y1, Y4
+	VMOVUPD      Y4, 1472(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1696(R10)
+	VMULPD       1664(SI), Y1, Y0
+	VMULPD       1696(SI), Y1, Y4
+	VMOVUPD      Y4, 1504(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1952(R10)
+	VMULPD       13312(R13), Y15, Y0
+	VFMADD231PD  Y11, Y3, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 1728(R10)
+	VMULPD       1728(SI), Y1, Y0
+	VMULPD       1760(SI), Y1, Y1
+	VMOVUPD      Y1, 1760(R10)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, 1984(R10)
+	VMULPD       13952(R13), Y11, Y0
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 2016(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower8AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expPower8AVX2(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Y0
+	VMULPD       (R8), Y0, Y1
+	VMOVUPD      32(R8), Y2
+	VMULPD       Y2, Y0, Y3
+	VMOVUPD      256(R8), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       64(R8), Y0, Y6
+	VMULPD       512(R8), Y0, Y7
+	VMULPD       96(R8), Y0, Y8
+	VMULPD       768(R8), Y0, Y9
+	VMULPD       128(R8), Y0, Y10
+	VMULPD       1024(R8), Y0, Y11
+	VMOVUPD      32(SI), Y12
+	VFMADD231PD  Y2, Y12, Y1
+	VMOVUPD      256(SI), Y13
+	VFMADD231PD  Y4, Y13, Y1
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y14, Y13, Y5
+	VMOVUPD      320(R8), Y15
+	VFMADD231PD  Y15, Y12, Y6
+	VMOVUPD      544(R8), Y14
+	VFMADD231PD  Y14, Y12, Y7
+	VFNMADD231PD Y14, Y13, Y6
+	VFMADD231PD  Y15, Y13, Y7
+	VMOVUPD      352(R8), Y4
+	VFMADD231PD  Y4, Y12, Y8
+	VMOVUPD      800(R8), Y2
+	VFMADD231PD  Y2, Y12, Y9
+	VFNMADD231PD Y2, Y13, Y8
+	VFMADD231PD  Y4, Y13, Y9
+	VMOVUPD      384(R8), Y0
+	VFMADD231PD  Y0, Y12, Y10
+	VMOVUPD      1056(R8), Y2
+	VFMADD231PD  Y2, Y12, Y11
+	VFNMADD231PD Y2, Y13, Y10
+	VFMADD231PD  Y0, Y13, Y11
+	VMOVUPD      64(SI), Y13
+	VFMADD231PD  64(R8), Y13, Y1
+	VMOVUPD      512(SI), Y12
+	VFMADD231PD  512(R8), Y12, Y1
+	VFMADD231PD  Y15, Y13, Y3
+	VFNMADD231PD Y14, Y13, Y5
+	VFMADD231PD  Y14, Y12, Y3
+	VFMADD231PD  Y15, Y12, Y5
+	VMOVUPD      576(R8), Y14
+	VFMADD231PD  Y14, Y13, Y6
+	VFMADD231PD  Y14, Y12, Y7
+	VMOVUPD      608(R8), Y14
+	VFMADD231PD  Y14, Y13, Y8
+	VMOVUPD      832(R8), Y15
+	VFMADD231PD  Y15, Y13, Y9
+	VFNMADD231PD Y15, Y12, Y8
+	VFMADD231PD  Y14, Y12, Y9
+	VMOVUPD      640(R8), Y2
+	VFMADD231PD  Y2, Y13, Y10
+	VMOVUPD      1088(R8), Y0
+	VFMADD231PD  Y0, Y13, Y11
+	VFNMADD231PD Y0, Y12, Y10
+	VFMADD231PD  Y2, Y12, Y11
+	VMOVUPD      96(SI), Y12
+	VFMADD231PD  96(R8), Y12, Y1
+	VMOVUPD      768(SI), Y13
+	VFMADD231PD  768(R8), Y13, Y1
+	VFMADD231PD  Y4, Y12, Y3
+	VMOVUPD      800(R8), Y0
+	VFNMADD231PD Y0, Y12, Y5
+	VFMADD231PD  Y0, Y13, Y3
+	VFMADD231PD  Y4, Y13, Y5
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y15, Y12, Y7
+	VFMADD231PD  Y15, Y13, Y6
+	VFMADD231PD  Y14, Y13, Y7
+	VMOVUPD      864(R8), Y15
+	VFMADD231PD  Y15, Y12, Y8
+	VFMADD231PD  Y15, Y13, Y9
+	VMOVUPD      896(R8), Y15
+	VFMADD231PD  Y15, Y12, Y10
+	VMOVUPD      1120(R8), Y14
+	VFMADD231PD  Y14, Y12, Y11
+	VFNMADD231PD Y14, Y13, Y10
+	VFMADD231PD  Y15, Y13, Y11
+	VMOVUPD      128(SI), Y0
+	VFMADD231PD  128(R8), Y0, Y1
+	VMOVUPD      1024(SI), Y4
+	VFMADD231PD  1024(R8), Y4, Y1
+	VMOVUPD      384(R8), Y13
+	VFMADD231PD  Y13, Y0, Y3
+	VMOVUPD      1056(R8), Y12
+	VFNMADD231PD Y12, Y0, Y5
+	VFMADD231PD  Y12, Y4, Y3
+	VFMADD231PD  Y13, Y4, Y5
+	VFMADD231PD  Y2, Y0, Y6
+	VMOVUPD      1088(R8), Y12
+	VFNMADD231PD Y12, Y0, Y7
+	VFMADD231PD  Y12, Y4, Y6
+	VFMADD231PD  Y2, Y4, Y7
+	VFMADD231PD  Y15, Y0, Y8
+	VFNMADD231PD Y14, Y0, Y9
+	VFMADD231PD  Y14, Y4, Y8
+	VFMADD231PD  Y15, Y4, Y9
+	VMOVUPD      1152(R8), Y14
+	VFMADD231PD  Y14, Y0, Y10
+	VFMADD231PD  Y14, Y4, Y11
+	VMOVUPD      160(SI), Y14
+	VFMADD231PD  160(R8), Y14, Y1
+	VMOVUPD      1280(SI), Y15
+	VFMADD231PD  1280(R8), Y15, Y1
+	VMOVUPD      416(R8), Y12
+	VFMADD231PD  Y12, Y14, Y3
+	VMOVUPD      1312(R8), Y2
+	VFNMADD231PD Y2, Y14, Y5
+	VFMADD231PD  Y2, Y15, Y3
+	VFMADD231PD  Y12, Y15, Y5
+	VMOVUPD      672(R8), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMOVUPD      1344(R8), Y4
+	VFNMADD231PD Y4, Y14, Y7
+	VFMADD231PD  Y4, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VMOVUPD      928(R8), Y0
+	VFMADD231PD  Y0, Y14, Y8
+	VMOVUPD      1376(R8), Y4
+	VFNMADD231PD Y4, Y14, Y9
+	VFMADD231PD  Y4, Y15, Y8
+	VFMADD231PD  Y0, Y15, Y9
+	VMOVUPD      1184(R8), Y4
+	VFMADD231PD  Y4, Y14, Y10
+	VMOVUPD      1408(R8), Y0
+	VFNMADD231PD Y0, Y14, Y11
+	VFMADD231PD  Y0, Y15, Y10
+	VFMADD231PD  Y4, Y15, Y11
+	VMOVUPD      192(SI), Y15
+	VFMADD231PD  192(R8), Y15, Y1
+	VMOVUPD      1536(SI), Y14
+	VFMADD231PD  1536(R8), Y14, Y1
+	VMOVUPD      448(R8), Y0
+	VFMADD231PD  Y0, Y15, Y3
+	VMOVUPD      1568(R8), Y4
+	VFNMADD231PD Y4, Y15, Y5
+	VFMADD231PD  Y4, Y14, Y3
+	VFMADD231PD  Y0, Y14, Y5
+	VMOVUPD      704(R8), Y13
+	VFMADD231PD  Y13, Y15, Y6
+	VMOVUPD      1600(R8), Y4
+	VFNMADD231PD Y4, Y15, Y7
+	VFMADD231PD  Y4, Y14, Y6
+	VFMADD231PD  Y13, Y14, Y7
+	VMOVUPD      960(R8), Y4
+	VFMADD231PD  Y4, Y15, Y8
+	VMOVUPD      1632(R8), Y13
+	VFNMADD231PD Y13, Y15, Y9
+	VFMADD231PD  Y13, Y14, Y8
+	VFMADD231PD  Y4, Y14, Y9
+	VMOVUPD      1216(R8), Y13
+	VFMADD231PD  Y13, Y15, Y10
+	VMOVUPD      1664(R8), Y4
+	VFNMADD231PD Y4, Y15, Y11
+	VFMADD231PD  Y4, Y14, Y10
+	VFMADD231PD  Y13, Y14, Y11
+	VMOVUPD      224(SI), Y14
+	VFMADD231PD  224(R8), Y14, Y1
+	VMOVUPD      1792(SI), Y15
+	VFMADD231PD  1792(R8), Y15, Y1
+	VMOVUPD      480(R8), Y4
+	VFMADD231PD  Y4, Y14, Y3
+	VMOVUPD      1824(R8), Y13
+	VFNMADD231PD Y13, Y14, Y5
+	VFMADD231PD  Y13, Y15, Y3
+	VFMADD231PD  Y4, Y15, Y5
+	VMOVUPD      736(R8), Y13
+	VFMADD231PD  Y13, Y14, Y6
+	VMOVUPD      1856(R8), Y4
+	VFNMADD231PD Y4, Y14, Y7
+	VFMADD231PD  Y4, Y15, Y6
+	VFMADD231PD  Y13, Y15, Y7
+	VMOVUPD      992(R8), Y4
+	VFMADD231PD  Y4, Y14, Y8
+	VMOVUPD      1888(R8), Y13
+	VFNMADD231PD Y13, Y14, Y9
+	VFMADD231PD  Y13, Y15, Y8
+	VFMADD231PD  Y4, Y15, Y9
+	VMOVUPD      1248(R8), Y13
+	VFMADD231PD  Y13, Y14, Y10
+	VMOVUPD      1920(R8), Y4
+	VFNMADD231PD Y4, Y14, Y11
+	VFMADD231PD  Y4, Y15, Y10
+	VFMADD231PD  Y13, Y15, Y11
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y3, 32(CX)
+	VMOVUPD      Y5, 256(CX)
+	VMOVUPD      Y6, 64(CX)
+	VMOVUPD      Y7, 512(CX)
+	VMOVUPD      Y8, 96(CX)
+	VMOVUPD      Y9, 768(CX)
+	VMOVUPD      Y10, 128(CX)
+	VMOVUPD      Y11, 1024(CX)
+	VMOVUPD      (SI), Y1
+	VMULPD       160(R8), Y1, Y3
+	VMULPD       1280(R8), Y1, Y5
+	VMULPD       192(R8), Y1, Y6
+	VMULPD       1536(R8), Y1, Y7
+	VMULPD       224(R8), Y1, Y8
+	VMULPD       1792(R8), Y1, Y1
+	VMOVUPD      32(SI), Y9
+	VMULPD       32(R8), Y9, Y10
+	VMOVUPD      256(SI), Y11
+	VFMADD231PD  256(R8), Y11, Y10
+	VMOVUPD      64(R8), Y15
+	VMULPD       Y15, Y9, Y14
+	VMOVUPD      512(R8), Y4
+	VMULPD       Y4, Y9, Y13
+	VFMADD231PD  Y4, Y11, Y14
+	VFNMADD231PD Y15, Y11, Y13
+	VFMADD231PD  Y12, Y9, Y3
+	VFMADD231PD  Y2, Y9, Y5
+	VFNMADD231PD Y2, Y11, Y3
+	VFMADD231PD  Y12, Y11, Y5
+	VFMADD231PD  Y0, Y9, Y6
+	VMOVUPD      1568(R8), Y4
+	VFMADD231PD  Y4, Y9, Y7
+	VFNMADD231PD Y4, Y11, Y6
+	VFMADD231PD  Y0, Y11, Y7
+	VMOVUPD      480(R8), Y15
+	VFMADD231PD  Y15, Y9, Y8
+	VMOVUPD      1824(R8), Y4
+	VFMADD231PD  Y4, Y9, Y1
+	VFNMADD231PD Y4, Y11, Y8
+	VFMADD231PD  Y15, Y11, Y1
+	VMOVUPD      288(SI), Y11
+	VFMADD231PD  288(R8), Y11, Y10
+	VMOVUPD      320(R8), Y9
+	VFMADD231PD  Y9, Y11, Y14
+	VMOVUPD      544(R8), Y4
+	VFMADD231PD  Y4, Y11, Y13
+	VMOVUPD      64(SI), Y11
+	VMOVUPD      672(R8), Y15
+	VFMADD231PD  Y15, Y11, Y3
+	VMOVUPD      1344(R8), Y0
+	VFMADD231PD  Y0, Y11, Y5
+	VMOVUPD      512(SI), Y2
+	VFNMADD231PD Y0, Y2, Y3
+	VFMADD231PD  Y15, Y2, Y5
+	VMOVUPD      704(R8), Y0
+	VFMADD231PD  Y0, Y11, Y6
+	VMOVUPD      1600(R8), Y15
+	VFMADD231PD  Y15, Y11, Y7
+	VFNMADD231PD Y15, Y2, Y6
+	VFMADD231PD  Y0, Y2, Y7
+	VMOVUPD      736(R8), Y15
+	VFMADD231PD  Y15, Y11, Y8
+	VMOVUPD      1856(R8), Y0
+	VFMADD231PD  Y0, Y11, Y1
+	VFNMADD231PD Y0, Y2, Y8
+	VFMADD231PD  Y15, Y2, Y1
+	VMOVUPD      320(SI), Y2
+	VFMADD231PD  Y9, Y2, Y10
+	VMOVUPD      544(SI), Y9
+	VFMADD231PD  Y4, Y9, Y10
+	VMOVUPD      576(R8), Y4
+	VFMADD231PD  Y4, Y2, Y14
+	VFMADD231PD  Y4, Y9, Y13
+	VMOVUPD      96(SI), Y4
+	VMOVUPD      928(R8), Y11
+	VFMADD231PD  Y11, Y4, Y3
+	VMOVUPD      1376(R8), Y9
+	VFMADD231PD  Y9, Y4, Y5
+	VMOVUPD      768(SI), Y2
+	VFNMADD231PD Y9, Y2, Y3
+	VFMADD231PD  Y11, Y2, Y5
+	VMOVUPD      960(R8), Y9
+	VFMADD231PD  Y9, Y4, Y6
+	VMOVUPD      1632(R8), Y11
+	VFMADD231PD  Y11, Y4, Y7
+	VFNMADD231PD Y11, Y2, Y6
+	VFMADD231PD  Y9, Y2, Y7
+	VMOVUPD      992(R8), Y11
+	VFMADD231PD  Y11, Y4, Y8
+	VMOVUPD      1888(R8), Y9
+	VFMADD231PD  Y9, Y4, Y1
+	VFNMADD231PD Y9, Y2, Y8
+	VFMADD231PD  Y11, Y2, Y1
+	VMOVUPD      352(SI), Y2
+	VFMADD231PD  352(R8), Y2, Y10
+	VMOVUPD      800(SI), Y4
+	VFMADD231PD  800(R8), Y4, Y10
+	VMOVUPD      608(R8), Y9
+	VFMADD231PD  Y9, Y2, Y14
+	VMOVUPD      832(R8), Y11
+	VFNMADD231PD Y11, Y2, Y13
+	VFMADD231PD  Y11, Y4, Y14
+	VFMADD231PD  Y9, Y4, Y13
+	VMOVUPD      128(SI), Y4
+	VMOVUPD      1184(R8), Y2
+	VFMADD231PD  Y2, Y4, Y3
+	VMOVUPD      1408(R8), Y11
+	VFMADD231PD  Y11, Y4, Y5
+	VMOVUPD      1024(SI), Y9
+	VFNMADD231PD Y11, Y9, Y3
+	VFMADD231PD  Y2, Y9, Y5
+	VMOVUPD      1216(R8), Y11
+	VFMADD231PD  Y11, Y4, Y6
+	VMOVUPD      1664(R8), Y2
+	VFMADD231PD  Y2, Y4, Y7
+	VFNMADD231PD Y2, Y9, Y6
+	VFMADD231PD  Y11, Y9, Y7
+	VMOVUPD      1248(R8), Y2
+	VFMADD231PD  Y2, Y4, Y8
+	VMOVUPD      1920(R8), Y11
+	VFMADD231PD  Y11, Y4, Y1
+	VFNMADD231PD Y11, Y9, Y8
+	VFMADD231PD  Y2, Y9, Y1
+	VMOVUPD      384(SI), Y9
+	VFMADD231PD  384(R8), Y9, Y10
+	VMOVUPD      1056(SI), Y4
+	VFMADD231PD  1056(R8), Y4, Y10
+	VMOVUPD      640(R8), Y11
+	VFMADD231PD  Y11, Y9, Y14
+	VMOVUPD      1088(R8), Y2
+	VFNMADD231PD Y2, Y9, Y13
+	VFMADD231PD  Y2, Y4, Y14
+	VFMADD231PD  Y11, Y4, Y13
+	VMOVUPD      160(SI), Y4
+	VMOVUPD      1440(R8), Y9
+	VFMADD231PD  Y9, Y4, Y3
+	VMOVUPD      1280(SI), Y2
+	VFMADD231PD  Y9, Y2, Y5
+	VMOVUPD      1472(R8), Y9
+	VFMADD231PD  Y9, Y4, Y6
+	VMOVUPD      1696(R8), Y11
+	VFMADD231PD  Y11, Y4, Y7
+	VFNMADD231PD Y11, Y2, Y6
+	VFMADD231PD  Y9, Y2, Y7
+	VMOVUPD      1504(R8), Y0
+	VFMADD231PD  Y0, Y4, Y8
+	VMOVUPD      1952(R8), Y15
+	VFMADD231PD  Y15, Y4, Y1
+	VFNMADD231PD Y15, Y2, Y8
+	VFMADD231PD  Y0, Y2, Y1
+	VMOVUPD      416(SI), Y2
+	VFMADD231PD  Y12, Y2, Y10
+	VMOVUPD      1312(SI), Y4
+	VFMADD231PD  1312(R8), Y4, Y10
+	VMOVUPD      672(R8), Y12
+	VFMADD231PD  Y12, Y2, Y14
+	VMOVUPD      1344(R8), Y15
+	VFNMADD231PD Y15, Y2, Y13
+	VFMADD231PD  Y15, Y4, Y14
+	VFMADD231PD  Y12, Y4, Y13
+	VMOVUPD      192(SI), Y4
+	VFMADD231PD  Y9, Y4, Y3
+	VFNMADD231PD Y11, Y4, Y5
+	VMOVUPD      1536(SI), Y2
+	VFMADD231PD  Y11, Y2, Y3
+	VFMADD231PD  Y9, Y2, Y5
+	VMOVUPD      1728(R8), Y11
+	VFMADD231PD  Y11, Y4, Y6
+	VFMADD231PD  Y11, Y2, Y7
+	VMOVUPD      1760(R8), Y11
+	VFMADD231PD  Y11, Y4, Y8
+	VMOVUPD      1984(R8), Y9
+	VFMADD231PD  Y9, Y4, Y1
+	VFNMADD231PD Y9, Y2, Y8
+	VFMADD231PD  Y11, Y2, Y1
+	VMOVUPD      448(SI), Y2
+	VFMADD231PD  448(R8), Y2, Y10
+	VMOVUPD      1568(SI), Y4
+	VFMADD231PD  1568(R8), Y4, Y10
+	VMOVUPD      704(R8), Y15
+	VFMADD231PD  Y15, Y2, Y14
+	VMOVUPD      1600(R8), Y12
+	VFNMADD231PD Y12, Y2, Y13
+	VFMADD231PD  Y12, Y4, Y14
+	VFMADD231PD  Y15, Y4, Y13
+	VMOVUPD      224(SI), Y4
+	VFMADD231PD  Y0, Y4, Y3
+	VMOVUPD      1952(R8), Y2
+	VFNMADD231PD Y2, Y4, Y5
+	VMOVUPD      1792(SI), Y12
+	VFMADD231PD  Y2, Y12, Y3
+	VFMADD231PD  Y0, Y12, Y5
+	VFMADD231PD  Y11, Y4, Y6
+	VFNMADD231PD Y9, Y4, Y7
+	VFMADD231PD  Y9, Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VMOVUPD      2016(R8), Y9
+	VFMADD231PD  Y9, Y4, Y8
+	VFMADD231PD  Y9, Y12, Y1
+	VMOVUPD      480(SI), Y12
+	VFMADD231PD  480(R8), Y12, Y10
+	VMOVUPD      1824(SI), Y4
+	VFMADD231PD  1824(R8), Y4, Y10
+	VMOVUPD      736(R8), Y9
+	VFMADD231PD  Y9, Y12, Y14
+	VMOVUPD      1856(R8), Y11
+	VFNMADD231PD Y11, Y12, Y13
+	VFMADD231PD  Y11, Y4, Y14
+	VFMADD231PD  Y9, Y4, Y13
+	VMOVUPD      Y3, 160(CX)
+	VMOVUPD      Y5, 1280(CX)
+	VMOVUPD      Y6, 192(CX)
+	VMOVUPD      Y7, 1536(CX)
+	VMOVUPD      Y8, 224(CX)
+	VMOVUPD      Y1, 1792(CX)
+	VMOVUPD      Y10, 288(CX)
+	VMOVUPD      Y14, 320(CX)
+	VMOVUPD      Y13, 544(CX)
+	VMOVUPD      32(SI), Y1
+	VMOVUPD      96(R8), Y3
+	VMULPD       Y3, Y1, Y5
+	VMOVUPD      768(R8), Y6
+	VMULPD       Y6, Y1, Y7
+	VMOVUPD      256(SI), Y8
+	VFMADD231PD  Y6, Y8, Y5
+	VFNMADD231PD Y3, Y8, Y7
+	VMOVUPD      128(R8), Y10
+	VMULPD       Y10, Y1, Y13
+	VMOVUPD      1024(R8), Y14
+	VMULPD       Y14, Y1, Y6
+	VFMADD231PD  Y14, Y8, Y13
+	VFNMADD231PD Y10, Y8, Y6
+	VMOVUPD      160(R8), Y14
+	VMULPD       Y14, Y1, Y10
+	VMOVUPD      1280(R8), Y3
+	VMULPD       Y3, Y1, Y4
+	VFMADD231PD  Y3, Y8, Y10
+	VFNMADD231PD Y14, Y8, Y4
+	VMOVUPD      192(R8), Y3
+	VMULPD       Y3, Y1, Y14
+	VMOVUPD      1536(R8), Y12
+	VMULPD       Y12, Y1, Y2
+	VFMADD231PD  Y12, Y8, Y14
+	VFNMADD231PD Y3, Y8, Y2
+	VMOVUPD      224(R8), Y12
+	VMULPD       Y12, Y1, Y3
+	VMOVUPD      1792(R8), Y0
+	VMULPD       Y0, Y1, Y1
+	VFMADD231PD  Y0, Y8, Y3
+	VFNMADD231PD Y12, Y8, Y1
+	VMOVUPD      288(SI), Y8
+	VFMADD231PD  352(R8), Y8, Y5
+	VFMADD231PD  800(R8), Y8, Y7
+	VFMADD231PD  384(R8), Y8, Y13
+	VFMADD231PD  1056(R8), Y8, Y6
+	VFMADD231PD  416(R8), Y8, Y10
+	VFMADD231PD  1312(R8), Y8, Y4
+	VFMADD231PD  448(R8), Y8, Y14
+	VFMADD231PD  1568(R8), Y8, Y2
+	VFMADD231PD  480(R8), Y8, Y3
+	VFMADD231PD  1824(R8), Y8, Y1
+	VMOVUPD      320(SI), Y8
+	VMOVUPD      608(R8), Y0
+	VFMADD231PD  Y0, Y8, Y5
+	VMOVUPD      832(R8), Y12
+	VFMADD231PD  Y12, Y8, Y7
+	VMOVUPD      544(SI), Y11
+	VFNMADD231PD Y12, Y11, Y5
+	VFMADD231PD  Y0, Y11, Y7
+	VMOVUPD      640(R8), Y12
+	VFMADD231PD  Y12, Y8, Y13
+	VMOVUPD      1088(R8), Y0
+	VFMADD231PD  Y0, Y8, Y6
+	VFNMADD231PD Y0, Y11, Y13
+	VFMADD231PD  Y12, Y11, Y6
+	VMOVUPD      672(R8), Y0
+	VFMADD231PD  Y0, Y8, Y10
+	VMOVUPD      1344(R8), Y12
+	VFMADD231PD  Y12, Y8, Y4
+	VFNMADD231PD Y12, Y11, Y10
+	VFMADD231PD  Y0, Y11, Y4
+	VFMADD231PD  Y15, Y8, Y14
+	VMOVUPD      1600(R8), Y12
+	VFMADD231PD  Y12, Y8, Y2
+	VFNMADD231PD Y12, Y11, Y14
+	VFMADD231PD  Y15, Y11, Y2
+	VFMADD231PD  Y9, Y8, Y3
+	VMOVUPD      1856(R8), Y12
+	VFMADD231PD  Y12, Y8, Y1
+	VFNMADD231PD Y12, Y11, Y3
+	VFMADD231PD  Y9, Y11, Y1
+	VMOVUPD      352(SI), Y12
+	VMOVUPD      864(R8), Y9
+	VFMADD231PD  Y9, Y12, Y5
+	VMOVUPD      800(SI), Y15
+	VFMADD231PD  Y9, Y15, Y7
+	VMOVUPD      896(R8), Y9
+	VFMADD231PD  Y9, Y12, Y13
+	VMOVUPD      1120(R8), Y0
+	VFMADD231PD  Y0, Y12, Y6
+	VFNMADD231PD Y0, Y15, Y13
+	VFMADD231PD  Y9, Y15, Y6
+	VMOVUPD      928(R8), Y11
+	VFMADD231PD  Y11, Y12, Y10
+	VMOVUPD      1376(R8), Y8
+	VFMADD231PD  Y8, Y12, Y4
+	VFNMADD231PD Y8, Y15, Y10
+	VFMADD231PD  Y11, Y15, Y4
+	VMOVUPD      960(R8), Y8
+	VFMADD231PD  Y8, Y12, Y14
+	VMOVUPD      1632(R8), Y11
+	VFMADD231PD  Y11, Y12, Y2
+	VFNMADD231PD Y11, Y15, Y14
+	VFMADD231PD  Y8, Y15, Y2
+	VMOVUPD      992(R8), Y11
+	VFMADD231PD  Y11, Y12, Y3
+	VMOVUPD      1888(R8), Y8
+	VFMADD231PD  Y8, Y12, Y1
+	VFNMADD231PD Y8, Y15, Y3
+	VFMADD231PD  Y11, Y15, Y1
+	VMOVUPD      384(SI), Y15
+	VFMADD231PD  Y9, Y15, Y5
+	VFNMADD231PD Y0, Y15, Y7
+	VMOVUPD      1056(SI), Y12
+	VFMADD231PD  Y0, Y12, Y5
+	VFMADD231PD  Y9, Y12, Y7
+	VMOVUPD      1152(R8), Y0
+	VFMADD231PD  Y0, Y15, Y13
+	VFMADD231PD  Y0, Y12, Y6
+	VMOVUPD      1184(R8), Y0
+	VFMADD231PD  Y0, Y15, Y10
+	VMOVUPD      1408(R8), Y9
+	VFMADD231PD  Y9, Y15, Y4
+	VFNMADD231PD Y9, Y12, Y10
+	VFMADD231PD  Y0, Y12, Y4
+	VMOVUPD      1216(R8), Y8
+	VFMADD231PD  Y8, Y15, Y14
+	VMOVUPD      1664(R8), Y11
+	VFMADD231PD  Y11, Y15, Y2
+	VFNMADD231PD Y11, Y12, Y14
+	VFMADD231PD  Y8, Y12, Y2
+	VMOVUPD      1248(R8), Y11
+	VFMADD231PD  Y11, Y15, Y3
+	VMOVUPD      1920(R8), Y8
+	VFMADD231PD  Y8, Y15, Y1
+	VFNMADD231PD Y8, Y12, Y3
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      416(SI), Y12
+	VMOVUPD      928(R8), Y15
+	VFMADD231PD  Y15, Y12, Y5
+	VMOVUPD      1376(R8), Y8
+	VFNMADD231PD Y8, Y12, Y7
+	VMOVUPD      1312(SI), Y11
+	VFMADD231PD  Y8, Y11, Y5
+	VFMADD231PD  Y15, Y11, Y7
+	VFMADD231PD  Y0, Y12, Y13
+	VFNMADD231PD Y9, Y12, Y6
+	VFMADD231PD  Y9, Y11, Y13
+	VFMADD231PD  Y0, Y11, Y6
+	VMOVUPD      1440(R8), Y9
+	VFMADD231PD  Y9, Y12, Y10
+	VFMADD231PD  Y9, Y11, Y4
+	VMOVUPD      1472(R8), Y9
+	VFMADD231PD  Y9, Y12, Y14
+	VMOVUPD      1696(R8), Y0
+	VFMADD231PD  Y0, Y12, Y2
+	VFNMADD231PD Y0, Y11, Y14
+	VFMADD231PD  Y9, Y11, Y2
+	VMOVUPD      1504(R8), Y8
+	VFMADD231PD  Y8, Y12, Y3
+	VMOVUPD      1952(R8), Y15
+	VFMADD231PD  Y15, Y12, Y1
+	VFNMADD231PD Y15, Y11, Y3
+	VFMADD231PD  Y8, Y11, Y1
+	VMOVUPD      448(SI), Y11
+	VMOVUPD      960(R8), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VMOVUPD      1632(R8), Y15
+	VFNMADD231PD Y15, Y11, Y7
+	VMOVUPD      1568(SI), Y8
+	VFMADD231PD  Y15, Y8, Y5
+	VFMADD231PD  Y12, Y8, Y7
+	VMOVUPD      1216(R8), Y15
+	VFMADD231PD  Y15, Y11, Y13
+	VMOVUPD      1664(R8), Y12
+	VFNMADD231PD Y12, Y11, Y6
+	VFMADD231PD  Y12, Y8, Y13
+	VFMADD231PD  Y15, Y8, Y6
+	VFMADD231PD  Y9, Y11, Y10
+	VFNMADD231PD Y0, Y11, Y4
+	VFMADD231PD  Y0, Y8, Y10
+	VFMADD231PD  Y9, Y8, Y4
+	VMOVUPD      1728(R8), Y0
+	VFMADD231PD  Y0, Y11, Y14
+	VFMADD231PD  Y0, Y8, Y2
+	VMOVUPD      1760(R8), Y0
+	VFMADD231PD  Y0, Y11, Y3
+	VMOVUPD      1984(R8), Y9
+	VFMADD231PD  Y9, Y11, Y1
+	VFNMADD231PD Y9, Y8, Y3
+	VFMADD231PD  Y0, Y8, Y1
+	VMOVUPD      480(SI), Y8
+	VMOVUPD      992(R8), Y11
+	VFMADD231PD  Y11, Y8, Y5
+	VMOVUPD      1888(R8), Y12
+	VFNMADD231PD Y12, Y8, Y7
+	VMOVUPD      1824(SI), Y15
+	VFMADD231PD  Y12, Y15, Y5
+	VFMADD231PD  Y11, Y15, Y7
+	VMOVUPD      1248(R8), Y12
+	VFMADD231PD  Y12, Y8, Y13
+	VMOVUPD      1920(R8), Y11
+	VFNMADD231PD Y11, Y8, Y6
+	VFMADD231PD  Y11, Y15, Y13
+	VFMADD231PD  Y12, Y15, Y6
+	VMOVUPD      1504(R8), Y11
+	VFMADD231PD  Y11, Y8, Y10
+	VMOVUPD      1952(R8), Y12
+	VFNMADD231PD Y12, Y8, Y4
+	VFMADD231PD  Y12, Y15, Y10
+	VFMADD231PD  Y11, Y15, Y4
+	VFMADD231PD  Y0, Y8, Y14
+	VFNMADD231PD Y9, Y8, Y2
+	VFMADD231PD  Y9, Y15, Y14
+	VFMADD231PD  Y0, Y15, Y2
+	VMOVUPD      2016(R8), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VFMADD231PD  Y9, Y15, Y1
+	VMOVUPD      Y5, 352(CX)
+	VMOVUPD      Y7, 800(CX)
+	VMOVUPD      Y13, 384(CX)
+	VMOVUPD      Y6, 1056(CX)
+	VMOVUPD      Y10, 416(CX)
+	VMOVUPD      Y4, 1312(CX)
+	VMOVUPD      Y14, 448(CX)
+	VMOVUPD      Y2, 1568(CX)
+	VMOVUPD      Y3, 480(CX)
+	VMOVUPD      Y1, 1824(CX)
+	VMOVUPD      64(SI), Y1
+	VMULPD       64(R8), Y1, Y2
+	VMOVUPD      512(SI), Y3
+	VFMADD231PD  512(R8), Y3, Y2
+	VMOVUPD      96(R8), Y4
+	VMULPD       Y4, Y1, Y5
+	VMOVUPD      768(R8), Y6
+	VMULPD       Y6, Y1, Y7
+	VFMADD231PD  Y6, Y3, Y5
+	VFNMADD231PD Y4, Y3, Y7
+	VMOVUPD      128(R8), Y10
+	VMULPD       Y10, Y1, Y13
+	VMOVUPD      1024(R8), Y14
+	VMULPD       Y14, Y1, Y15
+	VFMADD231PD  Y14, Y3, Y13
+	VFNMADD231PD Y10, Y3, Y15
+	VMOVUPD      160(R8), Y8
+	VMULPD       Y8, Y1, Y9
+	VMOVUPD      1280(R8), Y14
+	VMULPD       Y14, Y1, Y10
+	VFMADD231PD  Y14, Y3, Y9
+	VFNMADD231PD Y8, Y3, Y10
+	VMOVUPD      192(R8), Y14
+	VMULPD       Y14, Y1, Y8
+	VMOVUPD      1536(R8), Y6
+	VMULPD       Y6, Y1, Y4
+	VFMADD231PD  Y6, Y3, Y8
+	VFNMADD231PD Y14, Y3, Y4
+	VMOVUPD      320(SI), Y6
+	VFMADD231PD  320(R8), Y6, Y2
+	VMOVUPD      544(SI), Y14
+	VFMADD231PD  544(R8), Y14, Y2
+	VMOVUPD      352(R8), Y3
+	VFMADD231PD  Y3, Y6, Y5
+	VMOVUPD      800(R8), Y1
+	VFMADD231PD  Y1, Y6, Y7
+	VFMADD231PD  Y1, Y14, Y5
+	VFNMADD231PD Y3, Y14, Y7
+	VMOVUPD      384(R8), Y1
+	VFMADD231PD  Y1, Y6, Y13
+	VMOVUPD      1056(R8), Y3
+	VFMADD231PD  Y3, Y6, Y15
+	VFMADD231PD  Y3, Y14, Y13
+	VFNMADD231PD Y1, Y14, Y15
+	VMOVUPD      416(R8), Y3
+	VFMADD231PD  Y3, Y6, Y9
+	VMOVUPD      1312(R8), Y1
+	VFMADD231PD  Y1, Y6, Y10
+	VFMADD231PD  Y1, Y14, Y9
+	VFNMADD231PD Y3, Y14, Y10
+	VMOVUPD      448(R8), Y1
+	VFMADD231PD  Y1, Y6, Y8
+	VMOVUPD      1568(R8), Y3
+	VFMADD231PD  Y3, Y6, Y4
+	VFMADD231PD  Y3, Y14, Y8
+	VFNMADD231PD Y1, Y14, Y4
+	VMOVUPD      576(SI), Y3
+	VFMADD231PD  576(R8), Y3, Y2
+	VMOVUPD      608(R8), Y1
+	VFMADD231PD  Y1, Y3, Y5
+	VMOVUPD      832(R8), Y14
+	VFMADD231PD  Y14, Y3, Y7
+	VFMADD231PD  640(R8), Y3, Y13
+	VFMADD231PD  1088(R8), Y3, Y15
+	VFMADD231PD  672(R8), Y3, Y9
+	VFMADD231PD  1344(R8), Y3, Y10
+	VFMADD231PD  704(R8), Y3, Y8
+	VFMADD231PD  1600(R8), Y3, Y4
+	VMOVUPD      608(SI), Y3
+	VFMADD231PD  Y1, Y3, Y2
+	VMOVUPD      832(SI), Y1
+	VFMADD231PD  Y14, Y1, Y2
+	VMOVUPD      864(R8), Y14
+	VFMADD231PD  Y14, Y3, Y5
+	VFMADD231PD  Y14, Y1, Y7
+	VMOVUPD      896(R8), Y14
+	VFMADD231PD  Y14, Y3, Y13
+	VMOVUPD      1120(R8), Y6
+	VFMADD231PD  Y6, Y3, Y15
+	VFNMADD231PD Y6, Y1, Y13
+	VFMADD231PD  Y14, Y1, Y15
+	VMOVUPD      928(R8), Y0
+	VFMADD231PD  Y0, Y3, Y9
+	VMOVUPD      1376(R8), Y12
+	VFMADD231PD  Y12, Y3, Y10
+	VFNMADD231PD Y12, Y1, Y9
+	VFMADD231PD  Y0, Y1, Y10
+	VMOVUPD      960(R8), Y11
+	VFMADD231PD  Y11, Y3, Y8
+	VMOVUPD      1632(R8), Y12
+	VFMADD231PD  Y12, Y3, Y4
+	VFNMADD231PD Y12, Y1, Y8
+	VFMADD231PD  Y11, Y1, Y4
+	VMOVUPD      640(SI), Y1
+	VFMADD231PD  640(R8), Y1, Y2
+	VMOVUPD      1088(SI), Y3
+	VFMADD231PD  1088(R8), Y3, Y2
+	VFMADD231PD  Y14, Y1, Y5
+	VFNMADD231PD Y6, Y1, Y7
+	VFMADD231PD  Y6, Y3, Y5
+	VFMADD231PD  Y14, Y3, Y7
+	VMOVUPD      1152(R8), Y6
+	VFMADD231PD  Y6, Y1, Y13
+	VFMADD231PD  Y6, Y3, Y15
+	VMOVUPD      1184(R8), Y6
+	VFMADD231PD  Y6, Y1, Y9
+	VMOVUPD      1408(R8), Y14
+	VFMADD231PD  Y14, Y1, Y10
+	VFNMADD231PD Y14, Y3, Y9
+	VFMADD231PD  Y6, Y3, Y10
+	VMOVUPD      1216(R8), Y12
+	VFMADD231PD  Y12, Y1, Y8
+	VMOVUPD      1664(R8), Y11
+	VFMADD231PD  Y11, Y1, Y4
+	VFNMADD231PD Y11, Y3, Y8
+	VFMADD231PD  Y12, Y3, Y4
+	VMOVUPD      672(SI), Y3
+	VFMADD231PD  672(R8), Y3, Y2
+	VMOVUPD      1344(SI), Y1
+	VFMADD231PD  1344(R8), Y1, Y2
+	VFMADD231PD  Y0, Y3, Y5
+	VMOVUPD      1376(R8), Y11
+	VFNMADD231PD Y11, Y3, Y7
+	VFMADD231PD  Y11, Y1, Y5
+	VFMADD231PD  Y0, Y1, Y7
+	VFMADD231PD  Y6, Y3, Y13
+	VFNMADD231PD Y14, Y3, Y15
+	VFMADD231PD  Y14, Y1, Y13
+	VFMADD231PD  Y6, Y1, Y15
+	VMOVUPD      1440(R8), Y14
+	VFMADD231PD  Y14, Y3, Y9
+	VFMADD231PD  Y14, Y1, Y10
+	VMOVUPD      1472(R8), Y14
+	VFMADD231PD  Y14, Y3, Y8
+	VMOVUPD      1696(R8), Y6
+	VFMADD231PD  Y6, Y3, Y4
+	VFNMADD231PD Y6, Y1, Y8
+	VFMADD231PD  Y14, Y1, Y4
+	VMOVUPD      704(SI), Y1
+	VFMADD231PD  704(R8), Y1, Y2
+	VMOVUPD      1600(SI), Y3
+	VFMADD231PD  1600(R8), Y3, Y2
+	VMOVUPD      960(R8), Y11
+	VFMADD231PD  Y11, Y1, Y5
+	VMOVUPD      1632(R8), Y0
+	VFNMADD231PD Y0, Y1, Y7
+	VFMADD231PD  Y0, Y3, Y5
+	VFMADD231PD  Y11, Y3, Y7
+	VFMADD231PD  Y12, Y1, Y13
+	VMOVUPD      1664(R8), Y0
+	VFNMADD231PD Y0, Y1, Y15
+	VFMADD231PD  Y0, Y3, Y13
+	VFMADD231PD  Y12, Y3, Y15
+	VFMADD231PD  Y14, Y1, Y9
+	VFNMADD231PD Y6, Y1, Y10
+	VFMADD231PD  Y6, Y3, Y9
+	VFMADD231PD  Y14, Y3, Y10
+	VMOVUPD      1728(R8), Y6
+	VFMADD231PD  Y6, Y1, Y8
+	VFMADD231PD  Y6, Y3, Y4
+	VMOVUPD      736(SI), Y6
+	VFMADD231PD  736(R8), Y6, Y2
+	VMOVUPD      1856(SI), Y3
+	VFMADD231PD  1856(R8), Y3, Y2
+	VMOVUPD      992(R8), Y1
+	VFMADD231PD  Y1, Y6, Y5
+	VMOVUPD      1888(R8), Y14
+	VFNMADD231PD Y14, Y6, Y7
+	VFMADD231PD  Y14, Y3, Y5
+	VFMADD231PD  Y1, Y3, Y7
+	VMOVUPD      1248(R8), Y0
+	VFMADD231PD  Y0, Y6, Y13
+	VMOVUPD      1920(R8), Y12
+	VFNMADD231PD Y12, Y6, Y15
+	VFMADD231PD  Y12, Y3, Y13
+	VFMADD231PD  Y0, Y3, Y15
+	VMOVUPD      1504(R8), Y12
+	VFMADD231PD  Y12, Y6, Y9
+	VMOVUPD      1952(R8), Y0
+	VFNMADD231PD Y0, Y6, Y10
+	VFMADD231PD  Y0, Y3, Y9
+	VFMADD231PD  Y12, Y3, Y10
+	VMOVUPD      1760(R8), Y0
+	VFMADD231PD  Y0, Y6, Y8
+	VMOVUPD      1984(R8), Y12
+	VFNMADD231PD Y12, Y6, Y4
+	VFMADD231PD  Y12, Y3, Y8
+	VFMADD231PD  Y0, Y3, Y4
+	VMOVUPD      Y2, 576(CX)
+	VMOVUPD      Y5, 608(CX)
+	VMOVUPD      Y7, 832(CX)
+	VMOVUPD      Y13, 640(CX)
+	VMOVUPD      Y15, 1088(CX)
+	VMOVUPD      Y9, 672(CX)
+	VMOVUPD      Y10, 1344(CX)
+	VMOVUPD      Y8, 704(CX)
+	VMOVUPD      Y4, 1600(CX)
+	VMOVUPD      64(SI), Y2
+	VMOVUPD      224(R8), Y4
+	VMULPD       Y4, Y2, Y5
+	VMOVUPD      1792(R8), Y7
+	VMULPD       Y7, Y2, Y2
+	VMOVUPD      512(SI), Y8
+	VFMADD231PD  Y7, Y8, Y5
+	VFNMADD231PD Y4, Y8, Y2
+	VMOVUPD      96(SI), Y8
+	VMULPD       96(R8), Y8, Y9
+	VMOVUPD      768(SI), Y10
+	VFMADD231PD  768(R8), Y10, Y9
+	VMOVUPD      128(R8), Y13
+	VMULPD       Y13, Y8, Y15
+	VMOVUPD      1024(R8), Y7
+	VMULPD       Y7, Y8, Y4
+	VFMADD231PD  Y7, Y10, Y15
+	VFNMADD231PD Y13, Y10, Y4
+	VMOVUPD      160(R8), Y7
+	VMULPD       Y7, Y8, Y13
+	VMOVUPD      1280(R8), Y3
+	VMULPD       Y3, Y8, Y6
+	VFMADD231PD  Y3, Y10, Y13
+	VFNMADD231PD Y7, Y10, Y6
+	VMOVUPD      192(R8), Y3
+	VMULPD       Y3, Y8, Y7
+	VMOVUPD      1536(R8), Y12
+	VMULPD       Y12, Y8, Y8
+	VFMADD231PD  Y12, Y10, Y7
+	VFNMADD231PD Y3, Y10, Y8
+	VMOVUPD      320(SI), Y12
+	VMOVUPD      480(R8), Y3
+	VFMADD231PD  Y3, Y12, Y5
+	VMOVUPD      1824(R8), Y10
+	VFMADD231PD  Y10, Y12, Y2
+	VMOVUPD      544(SI), Y12
+	VFMADD231PD  Y10, Y12, Y5
+	VFNMADD231PD Y3, Y12, Y2
+	VMOVUPD      352(SI), Y12
+	VFMADD231PD  352(R8), Y12, Y9
+	VMOVUPD      800(SI), Y10
+	VFMADD231PD  800(R8), Y10, Y9
+	VMOVUPD      384(R8), Y3
+	VFMADD231PD  Y3, Y12, Y15
+	VMOVUPD      1056(R8), Y0
+	VFMADD231PD  Y0, Y12, Y4
+	VFMADD231PD  Y0, Y10, Y15
+	VFNMADD231PD Y3, Y10, Y4
+	VMOVUPD      416(R8), Y0
+	VFMADD231PD  Y0, Y12, Y13
+	VMOVUPD      1312(R8), Y3
+	VFMADD231PD  Y3, Y12, Y6
+	VFMADD231PD  Y3, Y10, Y13
+	VFNMADD231PD Y0, Y10, Y6
+	VMOVUPD      448(R8), Y3
+	VFMADD231PD  Y3, Y12, Y7
+	VMOVUPD      1568(R8), Y0
+	VFMADD231PD  Y0, Y12, Y8
+	VFMADD231PD  Y0, Y10, Y7
+	VFNMADD231PD Y3, Y10, Y8
+	VMOVUPD      576(SI), Y0
+	VFMADD231PD  736(R8), Y0, Y5
+	VFMADD231PD  1856(R8), Y0, Y2
+	VMOVUPD      608(SI), Y0
+	VFMADD231PD  608(R8), Y0, Y9
+	VMOVUPD      832(SI), Y3
+	VFMADD231PD  832(R8), Y3, Y9
+	VMOVUPD      640(R8), Y10
+	VFMADD231PD  Y10, Y0, Y15
+	VMOVUPD      1088(R8), Y12
+	VFMADD231PD  Y12, Y0, Y4
+	VFMADD231PD  Y12, Y3, Y15
+	VFNMADD231PD Y10, Y3, Y4
+	VMOVUPD      672(R8), Y12
+	VFMADD231PD  Y12, Y0, Y13
+	VMOVUPD      1344(R8), Y10
+	VFMADD231PD  Y10, Y0, Y6
+	VFMADD231PD  Y10, Y3, Y13
+	VFNMADD231PD Y12, Y3, Y6
+	VMOVUPD      704(R8), Y10
+	VFMADD231PD  Y10, Y0, Y7
+	VMOVUPD      1600(R8), Y12
+	VFMADD231PD  Y12, Y0, Y8
+	VFMADD231PD  Y12, Y3, Y7
+	VFNMADD231PD Y10, Y3, Y8
+	VFMADD231PD  Y1, Y0, Y5
+	VFMADD231PD  Y14, Y0, Y2
+	VFNMADD231PD Y14, Y3, Y5
+	VFMADD231PD  Y1, Y3, Y2
+	VMOVUPD      864(SI), Y12
+	VFMADD231PD  864(R8), Y12, Y9
+	VMOVUPD      896(R8), Y10
+	VFMADD231PD  Y10, Y12, Y15
+	VMOVUPD      1120(R8), Y3
+	VFMADD231PD  Y3, Y12, Y4
+	VFMADD231PD  928(R8), Y12, Y13
+	VFMADD231PD  1376(R8), Y12, Y6
+	VFMADD231PD  Y11, Y12, Y7
+	VFMADD231PD  1632(R8), Y12, Y8
+	VMOVUPD      640(SI), Y12
+	VMOVUPD      1248(R8), Y0
+	VFMADD231PD  Y0, Y12, Y5
+	VMOVUPD      1920(R8), Y14
+	VFMADD231PD  Y14, Y12, Y2
+	VMOVUPD      1088(SI), Y12
+	VFNMADD231PD Y14, Y12, Y5
+	VFMADD231PD  Y0, Y12, Y2
+	VMOVUPD      896(SI), Y12
+	VFMADD231PD  Y10, Y12, Y9
+	VMOVUPD      1120(SI), Y10
+	VFMADD231PD  Y3, Y10, Y9
+	VMOVUPD      1152(R8), Y3
+	VFMADD231PD  Y3, Y12, Y15
+	VFMADD231PD  Y3, Y10, Y4
+	VMOVUPD      1184(R8), Y3
+	VFMADD231PD  Y3, Y12, Y13
+	VMOVUPD      1408(R8), Y14
+	VFMADD231PD  Y14, Y12, Y6
+	VFNMADD231PD Y14, Y10, Y13
+	VFMADD231PD  Y3, Y10, Y6
+	VMOVUPD      1216(R8), Y0
+	VFMADD231PD  Y0, Y12, Y7
+	VMOVUPD      1664(R8), Y1
+	VFMADD231PD  Y1, Y12, Y8
+	VFNMADD231PD Y1, Y10, Y7
+	VFMADD231PD  Y0, Y10, Y8
+	VMOVUPD      672(SI), Y10
+	VMOVUPD      1504(R8), Y12
+	VFMADD231PD  Y12, Y10, Y5
+	VMOVUPD      1952(R8), Y1
+	VFMADD231PD  Y1, Y10, Y2
+	VMOVUPD      1344(SI), Y10
+	VFNMADD231PD Y1, Y10, Y5
+	VFMADD231PD  Y12, Y10, Y2
+	VMOVUPD      928(SI), Y10
+	VFMADD231PD  928(R8), Y10, Y9
+	VMOVUPD      1376(SI), Y1
+	VFMADD231PD  1376(R8), Y1, Y9
+	VFMADD231PD  Y3, Y10, Y15
+	VFNMADD231PD Y14, Y10, Y4
+	VFMADD231PD  Y14, Y1, Y15
+	VFMADD231PD  Y3, Y1, Y4
+	VMOVUPD      1440(R8), Y14
+	VFMADD231PD  Y14, Y10, Y13
+	VFMADD231PD  Y14, Y1, Y6
+	VMOVUPD      1472(R8), Y14
+	VFMADD231PD  Y14, Y10, Y7
+	VMOVUPD      1696(R8), Y3
+	VFMADD231PD  Y3, Y10, Y8
+	VFNMADD231PD Y3, Y1, Y7
+	VFMADD231PD  Y14, Y1, Y8
+	VMOVUPD      704(SI), Y1
+	VMOVUPD      1760(R8), Y10
+	VFMADD231PD  Y10, Y1, Y5
+	VMOVUPD      1984(R8), Y12
+	VFMADD231PD  Y12, Y1, Y2
+	VMOVUPD      1600(SI), Y1
+	VFNMADD231PD Y12, Y1, Y5
+	VFMADD231PD  Y10, Y1, Y2
+	VMOVUPD      960(SI), Y1
+	VFMADD231PD  Y11, Y1, Y9
+	VMOVUPD      1632(SI), Y11
+	VFMADD231PD  1632(R8), Y11, Y9
+	VFMADD231PD  Y0, Y1, Y15
+	VMOVUPD      1664(R8), Y12
+	VFNMADD231PD Y12, Y1, Y4
+	VFMADD231PD  Y12, Y11, Y15
+	VFMADD231PD  Y0, Y11, Y4
+	VFMADD231PD  Y14, Y1, Y13
+	VFNMADD231PD Y3, Y1, Y6
+	VFMADD231PD  Y3, Y11, Y13
+	VFMADD231PD  Y14, Y11, Y6
+	VMOVUPD      1728(R8), Y3
+	VFMADD231PD  Y3, Y1, Y7
+	VFMADD231PD  Y3, Y11, Y8
+	VMOVUPD      2016(R8), Y3
+	VFMADD231PD  736(SI), Y3, Y5
+	VFMADD231PD  1856(SI), Y3, Y2
+	VMOVUPD      992(SI), Y3
+	VFMADD231PD  992(R8), Y3, Y9
+	VMOVUPD      1888(SI), Y11
+	VFMADD231PD  1888(R8), Y11, Y9
+	VMOVUPD      1248(R8), Y1
+	VFMADD231PD  Y1, Y3, Y15
+	VMOVUPD      1920(R8), Y14
+	VFNMADD231PD Y14, Y3, Y4
+	VFMADD231PD  Y14, Y11, Y15
+	VFMADD231PD  Y1, Y11, Y4
+	VMOVUPD      1504(R8), Y12
+	VFMADD231PD  Y12, Y3, Y13
+	VMOVUPD      1952(R8), Y0
+	VFNMADD231PD Y0, Y3, Y6
+	VFMADD231PD  Y0, Y11, Y13
+	VFMADD231PD  Y12, Y11, Y6
+	VFMADD231PD  Y10, Y3, Y7
+	VMOVUPD      1984(R8), Y0
+	VFNMADD231PD Y0, Y3, Y8
+	VFMADD231PD  Y0, Y11, Y7
+	VFMADD231PD  Y10, Y11, Y8
+	VMOVUPD      Y5, 736(CX)
+	VMOVUPD      Y2, 1856(CX)
+	VMOVUPD      Y9, 864(CX)
+	VMOVUPD      Y15, 896(CX)
+	VMOVUPD      Y4, 1120(CX)
+	VMOVUPD      Y13, 928(CX)
+	VMOVUPD      Y6, 1376(CX)
+	VMOVUPD      Y7, 960(CX)
+	VMOVUPD      Y8, 1632(CX)
+	VMOVUPD      96(SI), Y2
+	VMOVUPD      224(R8), Y4
+	VMULPD       Y4, Y2, Y5
+	VMOVUPD      1792(R8), Y6
+	VMULPD       Y6, Y2, Y2
+	VMOVUPD      768(SI), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	VFNMADD231PD Y4, Y7, Y2
+	VMOVUPD      128(SI), Y7
+	VMULPD       128(R8), Y7, Y8
+	VMOVUPD      1024(SI), Y9
+	VFMADD231PD  1024(R8), Y9, Y8
+	VMOVUPD      160(R8), Y13
+	VMULPD       Y13, Y7, Y15
+	VMOVUPD      1280(R8), Y11
+	VMULPD       Y11, Y7, Y3
+	VFMADD231PD  Y11, Y9, Y15
+	VFNMADD231PD Y13, Y9, Y3
+	VMOVUPD      192(R8), Y11
+	VMULPD       Y11, Y7, Y13
+	VMOVUPD      1536(R8), Y0
+	VMULPD       Y0, Y7, Y10
+	VFMADD231PD  Y0, Y9, Y13
+	VFNMADD231PD Y11, Y9, Y10
+	VMULPD       Y4, Y7, Y0
+	VMULPD       Y6, Y7, Y7
+	VFMADD231PD  Y6, Y9, Y0
+	VFNMADD231PD Y4, Y9, Y7
+	VMOVUPD      352(SI), Y9
+	VMOVUPD      480(R8), Y6
+	VFMADD231PD  Y6, Y9, Y5
+	VMOVUPD      1824(R8), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VMOVUPD      800(SI), Y9
+	VFMADD231PD  Y4, Y9, Y5
+	VFNMADD231PD Y6, Y9, Y2
+	VMOVUPD      384(SI), Y9
+	VFMADD231PD  384(R8), Y9, Y8
+	VMOVUPD      1056(SI), Y11
+	VFMADD231PD  1056(R8), Y11, Y8
+	VMOVUPD      416(R8), Y12
+	VFMADD231PD  Y12, Y9, Y15
+	VMOVUPD      1312(R8), Y14
+	VFMADD231PD  Y14, Y9, Y3
+	VFMADD231PD  Y14, Y11, Y15
+	VFNMADD231PD Y12, Y11, Y3
+	VMOVUPD      448(R8), Y14
+	VFMADD231PD  Y14, Y9, Y13
+	VMOVUPD      1568(R8), Y12
+	VFMADD231PD  Y12, Y9, Y10
+	VFMADD231PD  Y12, Y11, Y13
+	VFNMADD231PD Y14, Y11, Y10
+	VFMADD231PD  Y6, Y9, Y0
+	VFMADD231PD  Y4, Y9, Y7
+	VFMADD231PD  Y4, Y11, Y0
+	VFNMADD231PD Y6, Y11, Y7
+	VMOVUPD      608(SI), Y9
+	VMOVUPD      736(R8), Y11
+	VFMADD231PD  Y11, Y9, Y5
+	VMOVUPD      1856(R8), Y4
+	VFMADD231PD  Y4, Y9, Y2
+	VMOVUPD      832(SI), Y9
+	VFMADD231PD  Y4, Y9, Y5
+	VFNMADD231PD Y11, Y9, Y2
+	VMOVUPD      640(SI), Y9
+	VFMADD231PD  640(R8), Y9, Y8
+	VMOVUPD      1088(SI), Y6
+	VFMADD231PD  1088(R8), Y6, Y8
+	VMOVUPD      672(R8), Y12
+	VFMADD231PD  Y12, Y9, Y15
+	VMOVUPD      1344(R8), Y14
+	VFMADD231PD  Y14, Y9, Y3
+	VFMADD231PD  Y14, Y6, Y15
+	VFNMADD231PD Y12, Y6, Y3
+	VMOVUPD      704(R8), Y14
+	VFMADD231PD  Y14, Y9, Y13
+	VMOVUPD      1600(R8), Y12
+	VFMADD231PD  Y12, Y9, Y10
+	VFMADD231PD  Y12, Y6, Y13
+	VFNMADD231PD Y14, Y6, Y10
+	VFMADD231PD  Y11, Y9, Y0
+	VFMADD231PD  Y4, Y9, Y7
+	VFMADD231PD  Y4, Y6, Y0
+	VFNMADD231PD Y11, Y6, Y7
+	VMOVUPD      864(SI), Y6
+	VMOVUPD      992(R8), Y9
+	VFMADD231PD  Y9, Y6, Y5
+	VMOVUPD      1888(R8), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VMOVUPD      896(SI), Y6
+	VFMADD231PD  896(R8), Y6, Y8
+	VMOVUPD      1120(SI), Y11
+	VFMADD231PD  1120(R8), Y11, Y8
+	VMOVUPD      928(R8), Y12
+	VFMADD231PD  Y12, Y6, Y15
+	VMOVUPD      1376(R8), Y14
+	VFMADD231PD  Y14, Y6, Y3
+	VFMADD231PD  Y14, Y11, Y15
+	VFNMADD231PD Y12, Y11, Y3
+	VMOVUPD      960(R8), Y14
+	VFMADD231PD  Y14, Y6, Y13
+	VMOVUPD      1632(R8), Y12
+	VFMADD231PD  Y12, Y6, Y10
+	VFMADD231PD  Y12, Y11, Y13
+	VFNMADD231PD Y14, Y11, Y10
+	VFMADD231PD  Y9, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y7
+	VFMADD231PD  Y4, Y11, Y0
+	VFNMADD231PD Y9, Y11, Y7
+	VFMADD231PD  Y1, Y6, Y5
+	VMOVUPD      1920(R8), Y4
+	VFMADD231PD  Y4, Y6, Y2
+	VFNMADD231PD Y4, Y11, Y5
+	VFMADD231PD  Y1, Y11, Y2
+	VMOVUPD      1152(SI), Y6
+	VFMADD231PD  1152(R8), Y6, Y8
+	VMOVUPD      1184(R8), Y11
+	VFMADD231PD  Y11, Y6, Y15
+	VMOVUPD      1408(R8), Y9
+	VFMADD231PD  Y9, Y6, Y3
+	VFMADD231PD  1216(R8), Y6, Y13
+	VFMADD231PD  1664(R8), Y6, Y10
+	VFMADD231PD  Y1, Y6, Y0
+	VFMADD231PD  Y4, Y6, Y7
+	VMOVUPD      928(SI), Y6
+	VMOVUPD      1504(R8), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VMOVUPD      1952(R8), Y14
+	VFMADD231PD  Y14, Y6, Y2
+	VMOVUPD      1376(SI), Y6
+	VFNMADD231PD Y14, Y6, Y5
+	VFMADD231PD  Y12, Y6, Y2
+	VMOVUPD      1184(SI), Y6
+	VFMADD231PD  Y11, Y6, Y8
+	VMOVUPD      1408(SI), Y11
+	VFMADD231PD  Y9, Y11, Y8
+	VMOVUPD      1440(R8), Y9
+	VFMADD231PD  Y9, Y6, Y15
+	VFMADD231PD  Y9, Y11, Y3
+	VMOVUPD      1472(R8), Y9
+	VFMADD231PD  Y9, Y6, Y13
+	VMOVUPD      1696(R8), Y4
+	VFMADD231PD  Y4, Y6, Y10
+	VFNMADD231PD Y4, Y11, Y13
+	VFMADD231PD  Y9, Y11, Y10
+	VFMADD231PD  Y12, Y6, Y0
+	VFMADD231PD  Y14, Y6, Y7
+	VFNMADD231PD Y14, Y11, Y0
+	VFMADD231PD  Y12, Y11, Y7
+	VMOVUPD      960(SI), Y11
+	VMOVUPD      1760(R8), Y6
+	VFMADD231PD  Y6, Y11, Y5
+	VMOVUPD      1984(R8), Y14
+	VFMADD231PD  Y14, Y11, Y2
+	VMOVUPD      1632(SI), Y11
+	VFNMADD231PD Y14, Y11, Y5
+	VFMADD231PD  Y6, Y11, Y2
+	VMOVUPD      1216(SI), Y11
+	VFMADD231PD  1216(R8), Y11, Y8
+	VMOVUPD      1664(SI), Y12
+	VFMADD231PD  1664(R8), Y12, Y8
+	VFMADD231PD  Y9, Y11, Y15
+	VFNMADD231PD Y4, Y11, Y3
+	VFMADD231PD  Y4, Y12, Y15
+	VFMADD231PD  Y9, Y12, Y3
+	VMOVUPD      1728(R8), Y4
+	VFMADD231PD  Y4, Y11, Y13
+	VFMADD231PD  Y4, Y12, Y10
+	VFMADD231PD  Y6, Y11, Y0
+	VFMADD231PD  Y14, Y11, Y7
+	VFNMADD231PD Y14, Y12, Y0
+	VFMADD231PD  Y6, Y12, Y7
+	VMOVUPD      2016(R8), Y4
+	VFMADD231PD  992(SI), Y4, Y5
+	VFMADD231PD  1888(SI), Y4, Y2
+	VMOVUPD      1248(SI), Y9
+	VFMADD231PD  Y1, Y9, Y8
+	VMOVUPD      1920(SI), Y12
+	VFMADD231PD  1920(R8), Y12, Y8
+	VMOVUPD      1504(R8), Y11
+	VFMADD231PD  Y11, Y9, Y15
+	VMOVUPD      1952(R8), Y1
+	VFNMADD231PD Y1, Y9, Y3
+	VFMADD231PD  Y1, Y12, Y15
+	VFMADD231PD  Y11, Y12, Y3
+	VFMADD231PD  Y6, Y9, Y13
+	VFNMADD231PD Y14, Y9, Y10
+	VFMADD231PD  Y14, Y12, Y13
+	VFMADD231PD  Y6, Y12, Y10
+	VFMADD231PD  Y4, Y9, Y0
+	VFMADD231PD  Y4, Y12, Y7
+	VMOVUPD      Y5, 992(CX)
+	VMOVUPD      Y2, 1888(CX)
+	VMOVUPD      Y8, 1152(CX)
+	VMOVUPD      Y15, 1184(CX)
+	VMOVUPD      Y3, 1408(CX)
+	VMOVUPD      Y13, 1216(CX)
+	VMOVUPD      Y10, 1664(CX)
+	VMOVUPD      Y0, 1248(CX)
+	VMOVUPD      Y7, 1920(CX)
+	VMOVUPD      160(SI), Y0
+	VMULPD       160(R8), Y0, Y2
+	VMOVUPD      1280(SI), Y3
+	VFMADD231PD  1280(R8), Y3, Y2
+	VMOVUPD      192(R8), Y5
+	VMULPD       Y5, Y0, Y7
+	VMOVUPD      1536(R8), Y8
+	VMULPD       Y8, Y0, Y10
+	VFMADD231PD  Y8, Y3, Y7
+	VFNMADD231PD Y5, Y3, Y10
+	VMOVUPD      224(R8), Y13
+	VMULPD       Y13, Y0, Y15
+	VMOVUPD      1792(R8), Y12
+	VMULPD       Y12, Y0, Y0
+	VFMADD231PD  Y12, Y3, Y15
+	VFNMADD231PD Y13, Y3, Y0
+	VMOVUPD      192(SI), Y3
+	VMULPD       Y5, Y3, Y5
+	VMOVUPD      1536(SI), Y9
+	VFMADD231PD  Y8, Y9, Y5
+	VMULPD       Y13, Y3, Y8
+	VMULPD       Y12, Y3, Y3
+	VFMADD231PD  Y12, Y9, Y8
+	VFNMADD231PD Y13, Y9, Y3
+	VMOVUPD      416(SI), Y9
+	VFMADD231PD  416(R8), Y9, Y2
+	VMOVUPD      1312(SI), Y12
+	VFMADD231PD  1312(R8), Y12, Y2
+	VMOVUPD      448(R8), Y13
+	VFMADD231PD  Y13, Y9, Y7
+	VMOVUPD      1568(R8), Y4
+	VFMADD231PD  Y4, Y9, Y10
+	VFMADD231PD  Y4, Y12, Y7
+	VFNMADD231PD Y13, Y12, Y10
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y14, Y9, Y15
+	VMOVUPD      1824(R8), Y6
+	VFMADD231PD  Y6, Y9, Y0
+	VFMADD231PD  Y6, Y12, Y15
+	VFNMADD231PD Y14, Y12, Y0
+	VMOVUPD      448(SI), Y9
+	VFMADD231PD  Y13, Y9, Y5
+	VMOVUPD      1568(SI), Y12
+	VFMADD231PD  Y4, Y12, Y5
+	VFMADD231PD  Y14, Y9, Y8
+	VFMADD231PD  Y6, Y9, Y3
+	VFMADD231PD  Y6, Y12, Y8
+	VFNMADD231PD Y14, Y12, Y3
+	VMOVUPD      672(SI), Y4
+	VFMADD231PD  672(R8), Y4, Y2
+	VMOVUPD      1344(SI), Y9
+	VFMADD231PD  1344(R8), Y9, Y2
+	VMOVUPD      704(R8), Y12
+	VFMADD231PD  Y12, Y4, Y7
+	VMOVUPD      1600(R8), Y13
+	VFMADD231PD  Y13, Y4, Y10
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y12, Y9, Y10
+	VMOVUPD      736(R8), Y6
+	VFMADD231PD  Y6, Y4, Y15
+	VMOVUPD      1856(R8), Y14
+	VFMADD231PD  Y14, Y4, Y0
+	VFMADD231PD  Y14, Y9, Y15
+	VFNMADD231PD Y6, Y9, Y0
+	VMOVUPD      704(SI), Y4
+	VFMADD231PD  Y12, Y4, Y5
+	VMOVUPD      1600(SI), Y9
+	VFMADD231PD  Y13, Y9, Y5
+	VFMADD231PD  Y6, Y4, Y8
+	VFMADD231PD  Y14, Y4, Y3
+	VFMADD231PD  Y14, Y9, Y8
+	VFNMADD231PD Y6, Y9, Y3
+	VMOVUPD      928(SI), Y4
+	VFMADD231PD  928(R8), Y4, Y2
+	VMOVUPD      1376(SI), Y9
+	VFMADD231PD  1376(R8), Y9, Y2
+	VMOVUPD      960(R8), Y12
+	VFMADD231PD  Y12, Y4, Y7
+	VMOVUPD      1632(R8), Y13
+	VFMADD231PD  Y13, Y4, Y10
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y12, Y9, Y10
+	VMOVUPD      992(R8), Y14
+	VFMADD231PD  Y14, Y4, Y15
+	VMOVUPD      1888(R8), Y6
+	VFMADD231PD  Y6, Y4, Y0
+	VFMADD231PD  Y6, Y9, Y15
+	VFNMADD231PD Y14, Y9, Y0
+	VMOVUPD      960(SI), Y4
+	VFMADD231PD  Y12, Y4, Y5
+	VMOVUPD      1632(SI), Y9
+	VFMADD231PD  Y13, Y9, Y5
+	VFMADD231PD  Y14, Y4, Y8
+	VFMADD231PD  Y6, Y4, Y3
+	VFMADD231PD  Y6, Y9, Y8
+	VFNMADD231PD Y14, Y9, Y3
+	VMOVUPD      1184(SI), Y4
+	VFMADD231PD  1184(R8), Y4, Y2
+	VMOVUPD      1408(SI), Y9
+	VFMADD231PD  1408(R8), Y9, Y2
+	VMOVUPD      1216(R8), Y12
+	VFMADD231PD  Y12, Y4, Y7
+	VMOVUPD      1664(R8), Y13
+	VFMADD231PD  Y13, Y4, Y10
+	VFMADD231PD  Y13, Y9, Y7
+	VFNMADD231PD Y12, Y9, Y10
+	VMOVUPD      1248(R8), Y6
+	VFMADD231PD  Y6, Y4, Y15
+	VMOVUPD      1920(R8), Y14
+	VFMADD231PD  Y14, Y4, Y0
+	VFMADD231PD  Y14, Y9, Y15
+	VFNMADD231PD Y6, Y9, Y0
+	VMOVUPD      1216(SI), Y4
+	VFMADD231PD  Y12, Y4, Y5
+	VMOVUPD      1664(SI), Y9
+	VFMADD231PD  Y13, Y9, Y5
+	VFMADD231PD  Y6, Y4, Y8
+	VFMADD231PD  Y14, Y4, Y3
+	VFMADD231PD  Y14, Y9, Y8
+	VFNMADD231PD Y6, Y9, Y3
+	VMOVUPD      1440(SI), Y4
+	VFMADD231PD  1440(R8), Y4, Y2
+	VMOVUPD      1472(R8), Y9
+	VFMADD231PD  Y9, Y4, Y7
+	VMOVUPD      1696(R8), Y12
+	VFMADD231PD  Y12, Y4, Y10
+	VFMADD231PD  Y11, Y4, Y15
+	VFMADD231PD  Y1, Y4, Y0
+	VMOVUPD      1472(SI), Y4
+	VFMADD231PD  Y9, Y4, Y5
+	VMOVUPD      1696(SI), Y13
+	VFMADD231PD  Y12, Y13, Y5
+	VFMADD231PD  Y11, Y4, Y8
+	VFMADD231PD  Y1, Y4, Y3
+	VFMADD231PD  Y1, Y13, Y8
+	VFNMADD231PD Y11, Y13, Y3
+	VFMADD231PD  Y9, Y4, Y2
+	VFMADD231PD  Y12, Y13, Y2
+	VMOVUPD      1728(R8), Y9
+	VFMADD231PD  Y9, Y4, Y7
+	VFMADD231PD  Y9, Y13, Y10
+	VMOVUPD      1760(R8), Y12
+	VFMADD231PD  Y12, Y4, Y15
+	VMOVUPD      1984(R8), Y14
+	VFMADD231PD  Y14, Y4, Y0
+	VFNMADD231PD Y14, Y13, Y15
+	VFMADD231PD  Y12, Y13, Y0
+	VMOVUPD      1728(SI), Y4
+	VFMADD231PD  Y9, Y4, Y5
+	VFMADD231PD  Y12, Y4, Y8
+	VFMADD231PD  Y14, Y4, Y3
+	VMOVUPD      1504(SI), Y4
+	VFMADD231PD  Y11, Y4, Y2
+	VMOVUPD      1952(SI), Y9
+	VFMADD231PD  Y1, Y9, Y2
+	VFMADD231PD  Y12, Y4, Y7
+	VFNMADD231PD Y14, Y4, Y10
+	VFMADD231PD  Y14, Y9, Y7
+	VFMADD231PD  Y12, Y9, Y10
+	VMOVUPD      2016(R8), Y13
+	VFMADD231PD  Y13, Y4, Y15
+	VFMADD231PD  Y13, Y9, Y0
+	VMOVUPD      1760(SI), Y1
+	VFMADD231PD  Y12, Y1, Y5
+	VMOVUPD      1984(SI), Y12
+	VFMADD231PD  Y14, Y12, Y5
+	VFMADD231PD  Y13, Y1, Y8
+	VFMADD231PD  Y13, Y12, Y3
+	VMOVUPD      Y2, 1440(CX)
+	VMOVUPD      Y7, 1472(CX)
+	VMOVUPD      Y10, 1696(CX)
+	VMOVUPD      Y15, 1504(CX)
+	VMOVUPD      Y0, 1952(CX)
+	VMOVUPD      Y5, 1728(CX)
+	VMOVUPD      Y8, 1760(CX)
+	VMOVUPD      Y3, 1984(CX)
+	VMOVUPD      224(R8), Y0
+	VMULPD       224(SI), Y0, Y0
+	VMOVUPD      1792(R8), Y2
+	VFMADD231PD  1792(SI), Y2, Y0
+	VMOVUPD      480(R8), Y2
+	VFMADD231PD  480(SI), Y2, Y0
+	VMOVUPD      1824(R8), Y2
+	VFMADD231PD  1824(SI), Y2, Y0
+	VMOVUPD      736(R8), Y2
+	VFMADD231PD  736(SI), Y2, Y0
+	VMOVUPD      1856(R8), Y2
+	VFMADD231PD  1856(SI), Y2, Y0
+	VMOVUPD      992(R8), Y2
+	VFMADD231PD  992(SI), Y2, Y0
+	VMOVUPD      1888(R8), Y2
+	VFMADD231PD  1888(SI), Y2, Y0
+	VFMADD231PD  1248(SI), Y6, Y0
+	VMOVUPD      1920(R8), Y2
+	VFMADD231PD  1920(SI), Y2, Y0
+	VFMADD231PD  Y11, Y4, Y0
+	VFMADD231PD  1952(R8), Y9, Y0
+	VFMADD231PD  1760(R8), Y1, Y0
+	VFMADD231PD  Y14, Y12, Y0
+	VFMADD231PD  2016(SI), Y13, Y0
+	VMOVUPD      Y0, 2016(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries8AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSeries8AVX2(SB), $3232-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      2336(SI), Y0
+	VADDPD       2048(SI), Y0, Y0
+	VADDPD       2624(SI), Y0, Y0
+	VADDPD       2912(SI), Y0, Y0
+	VADDPD       3200(SI), Y0, Y0
+	VADDPD       3488(SI), Y0, Y0
+	VADDPD       3776(SI), Y0, Y0
+	VADDPD       4064(SI), Y0, Y0
+	VMOVUPD      4384(SI), Y1
+	VADDPD       4096(SI), Y1, Y1
+	VADDPD       4672(SI), Y1, Y1
+	VADDPD       4960(SI), Y1, Y1
+	VADDPD       5248(SI), Y1, Y1
+	VADDPD       5536(SI), Y1, Y1
+	VADDPD       5824(SI), Y1, Y1
+	VADDPD       6112(SI), Y1, Y1
+	VMOVUPD      6432(SI), Y2
+	VADDPD       6144(SI), Y2, Y2
+	VADDPD       6720(SI), Y2, Y2
+	VADDPD       7008(SI), Y2, Y2
+	VADDPD       7296(SI), Y2, Y2
+	VADDPD       7584(SI), Y2, Y2
+	VADDPD       7872(SI), Y2, Y2
+	VADDPD       8160(SI), Y2, Y2
+	VMOVUPD      8480(SI), Y3
+	VADDPD       8192(SI), Y3, Y3
+	VADDPD       8768(SI), Y3, Y3
+	VADDPD       9056(SI), Y3, Y3
+	VADDPD       9344(SI), Y3, Y3
+	VADDPD       9632(SI), Y3, Y3
+	VADDPD       9920(SI), Y3, Y3
+	VADDPD       10208(SI), Y3, Y3
+	VMOVUPD      10528(SI), Y4
+	VADDPD       10240(SI), Y4, Y4
+	VADDPD       10816(SI), Y4, Y4
+	VADDPD       11104(SI), Y4, Y4
+	VADDPD       11392(SI), Y4, Y4
+	VADDPD       11680(SI), Y4, Y4
+	VADDPD       11968(SI), Y4, Y4
+	VADDPD       12256(SI), Y4, Y4
+	VMOVUPD      12576(SI), Y5
+	VADDPD       12288(SI), Y5, Y6
+	VADDPD       12864(SI), Y6, Y6
+	VADDPD       13152(SI), Y6, Y6
+	VADDPD       13440(SI), Y6, Y6
+	VADDPD       13728(SI), Y6, Y6
+	VADDPD       14016(SI), Y6, Y6
+	VADDPD       14304(SI), Y6, Y6
+	VMOVUPD      12320(SI), Y7
+	VMULPD       32(SI), Y7, Y7
+	VMOVUPD      12352(SI), Y8
+	VMULPD       64(SI), Y8, Y8
+	VMOVUPD      12384(SI), Y9
+	VMULPD       96(SI), Y9, Y9
+	VMOVUPD      12416(SI), Y10
+	VMULPD       128(SI), Y10, Y10
+	VMOVUPD      12448(SI), Y11
+	VFMADD231PD  160(SI), Y11, Y7
+	VMOVUPD      12480(SI), Y11
+	VFMADD231PD  192(SI), Y11, Y8
+	VMOVUPD      12512(SI), Y11
+	VFMADD231PD  224(SI), Y11, Y9
+	VMOVUPD      12544(SI), Y11
+	VFMADD231PD  256(SI), Y11, Y10
+	VMOVUPD      12608(SI), Y11
+	VFMADD231PD  320(SI), Y11, Y7
+	VMOVUPD      12640(SI), Y11
+	VFMADD231PD  352(SI), Y11, Y8
+	VMOVUPD      12672(SI), Y11
+	VFMADD231PD  384(SI), Y11, Y9
+	VMOVUPD      12704(SI), Y11
+	VFMADD231PD  416(SI), Y11, Y10
+	VMOVUPD      12736(SI), Y11
+	VFMADD231PD  448(SI), Y11, Y7
+	VMOVUPD      12768(SI), Y11
+	VFMADD231PD  480(SI), Y11, Y8
+	VMOVUPD      12800(SI), Y11
+	VFMADD231PD  512(SI), Y11, Y9
+	VMOVUPD      12832(SI), Y11
+	VFMADD231PD  544(SI), Y11, Y10
+	VMOVUPD      12896(SI), Y11
+	VFMADD231PD  608(SI), Y11, Y7
+	VMOVUPD      12928(SI), Y11
+	VFMADD231PD  640(SI), Y11, Y8
+	VMOVUPD      12960(SI), Y11
+	VFMADD231PD  672(SI), Y11, Y9
+	VMOVUPD      12992(SI), Y11
+	VFMADD231PD  704(SI), Y11, Y10
+	VMOVUPD      13024(SI), Y11
+	VFMADD231PD  736(SI), Y11, Y7
+	VMOVUPD      13056(SI), Y11
+	VFMADD231PD  768(SI), Y11, Y8
+	VMOVUPD      13088(SI), Y11
+	VFMADD231PD  800(SI), Y11, Y9
+	VMOVUPD      13120(SI), Y11
+	VFMADD231PD  832(SI), Y11, Y10
+	VMOVUPD      13184(SI), Y11
+	VFMADD231PD  896(SI), Y11, Y7
+	VMOVUPD      13216(SI), Y11
+	VFMADD231PD  928(SI), Y11, Y8
+	VMOVUPD      13248(SI), Y11
+	VFMADD231PD  960(SI), Y11, Y9
+	VMOVUPD      13280(SI), Y11
+	VFMADD231PD  992(SI), Y11, Y10
+	VMOVUPD      13312(SI), Y11
+	VFMADD231PD  1024(SI), Y11, Y7
+	VMOVUPD      13344(SI), Y11
+	VFMADD231PD  1056(SI), Y11, Y8
+	VMOVUPD      13376(SI), Y11
+	VFMADD231PD  1088(SI), Y11, Y9
+	VMOVUPD      13408(SI), Y11
+	VFMADD231PD  1120(SI), Y11, Y10
+	VMOVUPD      13472(SI), Y11
+	VFMADD231PD  1184(SI), Y11, Y7
+	VMOVUPD      13504(SI), Y11
+	VFMADD231PD  1216(SI), Y11, Y8
+	VMOVUPD      13536(SI), Y11
+	VFMADD231PD  1248(SI), Y11, Y9
+	VMOVUPD      13568(SI), Y11
+	VFMADD231PD  1280(SI), Y11, Y10
+	VMOVUPD      13600(SI), Y11
+	VFMADD231PD  1312(SI), Y11, Y7
+	VMOVUPD      13632(SI), Y11
+	VFMADD231PD  1344(SI), Y11, Y8
+	VMOVUPD      13664(SI), Y11
+	VFMADD231PD  1376(SI), Y11, Y9
+	VMOVUPD      13696(SI), Y11
+	VFMADD231PD  1408(SI), Y11, Y10
+	VMOVUPD      13760(SI), Y11
+	VFMADD231PD  1472(SI), Y11, Y7
+	VMOVUPD      13792(SI), Y11
+	VFMADD231PD  1504(SI), Y11, Y8
+	VMOVUPD      13824(SI), Y11
+	VFMADD231PD  1536(SI), Y11, Y9
+	VMOVUPD      13856(SI), Y11
+	VFMADD231PD  1568(SI), Y11, Y10
+	VMOVUPD      13888(SI), Y11
+	VFMADD231PD  1600(SI), Y11, Y7
+	VMOVUPD      13920(SI), Y11
+	VFMADD231PD  1632(SI), Y11, Y8
+	VMOVUPD      13952(SI), Y11
+	VFMADD231PD  1664(SI), Y11, Y9
+	VMOVUPD      13984(SI), Y11
+	VFMADD231PD  1696(SI), Y11, Y10
+	VMOVUPD      14048(SI), Y11
+	VFMADD231PD  1760(SI), Y11, Y7
+	VMOVUPD      14080(SI), Y11
+	VFMADD231PD  1792(SI), Y11, Y8
+	VMOVUPD      14112(SI), Y11
+	VFMADD231PD  1824(SI), Y11, Y9
+	VMOVUPD      14144(SI), Y11
+	VFMADD231PD  1856(SI), Y11, Y10
+	VMOVUPD      14176(SI), Y11
+	VFMADD231PD  1888(SI), Y11, Y7
+	VMOVUPD      14208(SI), Y11
+	VFMADD231PD  1920(SI), Y11, Y8
+	VMOVUPD      14240(SI), Y11
+	VFMADD231PD  1952(SI), Y11, Y9
+	VMOVUPD      14272(SI), Y11
+	VFMADD231PD  1984(SI), Y11, Y10
+	VADDPD       Y8, Y7, Y7
+	VADDPD       Y10, Y9, Y8
+	VADDPD       Y8, Y7, Y7
+	VMOVUPD      12288(SI), Y8
+	VMULPD       (SI), Y8, Y8
+	VFMADD231PD  288(SI), Y5, Y8
+	VMOVUPD      12864(SI), Y5
+	VFMADD231PD  576(SI), Y5, Y8
+	VMOVUPD      13152(SI), Y5
+	VFMADD231PD  864(SI), Y5, Y8
+	VMOVUPD      13440(SI), Y5
+	VFMADD231PD  1152(SI), Y5, Y8
+	VMOVUPD      13728(SI), Y5
+	VFMADD231PD  1440(SI), Y5, Y8
+	VMOVUPD      14016(SI), Y5
+	VFMADD231PD  1728(SI), Y5, Y8
+	VMOVUPD      14304(SI), Y5
+	VFMADD231PD  2016(SI), Y5, Y8
+	VFMADD231PD  9088(R9), Y7, Y8
+	VMULPD       640(R9), Y0, Y5
+	VMULPD       3712(R9), Y1, Y7
+	VMOVUPD      Y2, Y9
+	VFNMADD231PD Y0, Y5, Y9
+	VMULPD       3584(R9), Y9, Y9
+	VMOVUPD      Y3, Y10
+	VFNMADD231PD Y1, Y5, Y10
+	VFNMADD231PD Y0, Y7, Y10
+	VMULPD       12288(R9), Y10, Y10
+	VMOVUPD      Y4, Y11
+	VFNMADD231PD Y2, Y5, Y11
+	VFNMADD231PD Y1, Y7, Y11
+	VFNMADD231PD Y0, Y9, Y11
+	VMULPD       4736(R9), Y11, Y11
+	VFNMADD231PD Y3, Y5, Y6
+	VFNMADD231PD Y2, Y7, Y6
+	VFNMADD231PD Y1, Y9, Y6
+	VFNMADD231PD Y0, Y10, Y6
+	VMULPD       13440(R9), Y6, Y6
+	VFNMADD231PD Y4, Y5, Y8
+	VFNMADD231PD Y3, Y7, Y8
+	VFNMADD231PD Y2, Y9, Y8
+	VFNMADD231PD Y1, Y10, Y8
+	VFNMADD231PD Y0, Y11, Y8
+	VMULPD       14080(R9), Y8, Y0
+	VMOVUPD      2304(R9), Y1
+	VMULPD       Y5, Y1, Y2
+	VMULPD       Y7, Y1, Y3
+	VMULPD       Y9, Y1, Y4
+	VMULPD       Y10, Y1, Y8
+	VMULPD       Y11, Y1, Y12
+	VMULPD       Y6, Y1, Y13
+	VMULPD       Y0, Y1, Y1
+	VMOVUPD      3072(R9), Y14
+	VMULPD       Y5, Y14, Y15
+	VMOVUPD      Y15, (R8)
+	VMULPD       Y7, Y14, Y15
+	VMOVUPD      Y15, 32(R8)
+	VMOVUPD      Y9, Y15
+	VFMADD231PD  Y5, Y5, Y15
+	VMOVUPD      Y1, 64(R8)
+	VMULPD       Y9, Y14, Y1
+	VMOVUPD      Y1, 96(R8)
+	VMOVUPD      Y10, Y1
+	VFMADD231PD  Y7, Y5, Y1
+	VMOVUPD      Y13, 128(R8)
+	VMULPD       Y10, Y14, Y13
+	VMOVUPD      Y13, 160(R8)
+	VMOVUPD      Y11, Y13
+	VFMADD231PD  Y9, Y5, Y13
+	VMOVUPD      Y12, 192(R8)
+	VMULPD       Y11, Y14, Y12
+	VMOVUPD      Y12, 224(R8)
+	VMOVUPD      Y6, Y12
+	VFMADD231PD  Y10, Y5, Y12
+	VMOVUPD      Y10, 256(R8)
+	VMULPD       Y6, Y14, Y10
+	VMOVUPD      Y10, 288(R8)
+	VMOVUPD      Y0, Y10
+	VFMADD231PD  Y11, Y5, Y10
+	VMULPD       Y0, Y14, Y14
+	VMOVUPD      Y14, 320(R8)
+	VMULPD       Y6, Y5, Y14
+	VMOVUPD      Y0, 352(R8)
+	VMULPD       Y0, Y5, Y0
+	VMOVUPD      Y0, 384(R8)
+	VMOVUPD      2176(R9), Y0
+	VMOVUPD      Y6, 416(R8)
+	VMULPD       Y7, Y0, Y6
+	VFMADD231PD  Y15, Y0, Y2
+	VMOVUPD      Y2, 448(R8)
+	VMOVUPD      Y1, Y2
+	VFMADD231PD  Y5, Y7, Y2
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y7, Y1
+	VFMADD231PD  Y13, Y0, Y4
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y7, Y13
+	VFMADD231PD  Y12, Y0, Y8
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y7, Y12
+	VFMADD213PD  192(R8), Y0, Y10
+	VMOVUPD      Y10, 480(R8)
+	VMOVUPD      Y14, Y10
+	VFMADD231PD  Y11, Y7, Y10
+	VFMADD213PD  128(R8), Y0, Y14
+	VMOVUPD      Y14, 512(R8)
+	VMOVUPD      384(R8), Y14
+	VMOVUPD      Y8, 544(R8)
+	VMOVUPD      Y14, Y8
+	VFMADD231PD  416(R8), Y7, Y8
+	VFMADD213PD  64(R8), Y0, Y14
+	VMULPD       352(R8), Y7, Y0
+	VMOVUPD      Y14, 576(R8)
+	VMOVUPD      2944(R9), Y14
+	VMOVUPD      Y4, 608(R8)
+	VMOVUPD      (R8), Y4
+	VFMADD231PD  Y15, Y14, Y4
+	VMOVUPD      Y4, 640(R8)
+	VMOVUPD      32(R8), Y4
+	VFMADD231PD  Y2, Y14, Y4
+	VMOVUPD      Y4, 672(R8)
+	VMOVUPD      Y1, Y4
+	VFMADD231PD  Y5, Y15, Y4
+	VFMADD213PD  96(R8), Y14, Y1
+	VMOVUPD      Y1, 704(R8)
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y15, Y1
+	VFMADD213PD  160(R8), Y14, Y13
+	VMOVUPD      Y13, 736(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y15, Y13
+	VFMADD213PD  224(R8), Y14, Y12
+	VMOVUPD      Y12, 768(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y15, Y12
+	VFMADD213PD  288(R8), Y14, Y10
+	VMOVUPD      Y10, 800(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y15, Y10
+	VFMADD213PD  320(R8), Y14, Y8
+	VMOVUPD      Y8, 832(R8)
+	VMOVUPD      Y0, Y8
+	VFMADD231PD  416(R8), Y15, Y8
+	VMULPD       Y0, Y14, Y0
+	VMULPD       352(R8), Y15, Y14
+	VMOVUPD      2048(R9), Y15
+	VFMADD231PD  Y2, Y15, Y6
+	VMOVUPD      Y6, 864(R8)
+	VMOVUPD      448(R8), Y6
+	VFMADD231PD  Y4, Y15, Y6
+	VMOVUPD      Y6, 896(R8)
+	VMOVUPD      Y1, Y6
+	VFMADD231PD  Y5, Y2, Y6
+	VFMADD231PD  Y1, Y15, Y3
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y2, Y1
+	VFMADD213PD  608(R8), Y15, Y13
+	VMOVUPD      Y13, 928(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y2, Y13
+	VFMADD213PD  544(R8), Y15, Y12
+	VMOVUPD      Y12, 960(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y2, Y12
+	VFMADD213PD  480(R8), Y15, Y10
+	VMOVUPD      Y10, 992(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y2, Y10
+	VFMADD213PD  512(R8), Y15, Y8
+	VMOVUPD      Y8, 1024(R8)
+	VMOVUPD      Y14, Y8
+	VFMADD231PD  416(R8), Y2, Y8
+	VFMADD213PD  576(R8), Y15, Y14
+	VMULPD       352(R8), Y2, Y2
+	VMOVUPD      2816(R9), Y15
+	VMOVUPD      Y14, 1056(R8)
+	VMOVUPD      640(R8), Y14
+	VFMADD231PD  Y4, Y15, Y14
+	VMOVUPD      Y14, 1088(R8)
+	VMOVUPD      672(R8), Y14
+	VFMADD231PD  Y6, Y15, Y14
+	VMOVUPD      Y14, 1120(R8)
+	VMOVUPD      Y1, Y14
+	VFMADD231PD  Y5, Y4, Y14
+	VFMADD213PD  704(R8), Y15, Y1
+	VMOVUPD      Y1, 1152(R8)
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y4, Y1
+	VFMADD213PD  736(R8), Y15, Y13
+	VMOVUPD      Y13, 1184(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y4, Y13
+	VFMADD213PD  768(R8), Y15, Y12
+	VMOVUPD      Y12, 1216(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y4, Y12
+	VFMADD213PD  800(R8), Y15, Y10
+	VMOVUPD      Y10, 1248(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y4, Y10
+	VFMADD213PD  832(R8), Y15, Y8
+	VMOVUPD      Y8, 1280(R8)
+	VMOVUPD      Y2, Y8
+	VFMADD231PD  416(R8), Y4, Y8
+	VFMADD231PD  Y2, Y15, Y0
+	VMULPD       352(R8), Y4, Y2
+	VMOVUPD      1920(R9), Y4
+	VMOVUPD      864(R8), Y15
+	VFMADD231PD  Y6, Y4, Y15
+	VMOVUPD      Y15, 1312(R8)
+	VMOVUPD      896(R8), Y15
+	VFMADD231PD  Y14, Y4, Y15
+	VMOVUPD      Y15, 1344(R8)
+	VMOVUPD      Y1, Y15
+	VFMADD231PD  Y5, Y6, Y15
+	VFMADD231PD  Y1, Y4, Y3
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y6, Y1
+	VFMADD213PD  928(R8), Y4, Y13
+	VMOVUPD      Y13, 1376(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y6, Y13
+	VFMADD213PD  960(R8), Y4, Y12
+	VMOVUPD      Y12, 1408(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y6, Y12
+	VFMADD213PD  992(R8), Y4, Y10
+	VMOVUPD      Y10, 1440(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y6, Y10
+	VFMADD213PD  1024(R8), Y4, Y8
+	VMOVUPD      Y8, 1472(R8)
+	VMOVUPD      Y2, Y8
+	VFMADD231PD  416(R8), Y6, Y8
+	VFMADD213PD  1056(R8), Y4, Y2
+	VMULPD       352(R8), Y6, Y4
+	VMOVUPD      2688(R9), Y6
+	VMOVUPD      Y2, 1504(R8)
+	VMOVUPD      1088(R8), Y2
+	VFMADD231PD  Y14, Y6, Y2
+	VMOVUPD      Y2, 1536(R8)
+	VMOVUPD      1120(R8), Y2
+	VFMADD231PD  Y15, Y6, Y2
+	VMOVUPD      Y2, 1568(R8)
+	VMOVUPD      Y1, Y2
+	VFMADD231PD  Y5, Y14, Y2
+	VFMADD213PD  1152(R8), Y6, Y1
+	VMOVUPD      Y1, 1600(R8)
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y14, Y1
+	VFMADD213PD  1184(R8), Y6, Y13
+	VMOVUPD      Y13, 1632(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y14, Y13
+	VFMADD213PD  1216(R8), Y6, Y12
+	VMOVUPD      Y12, 1664(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y14, Y12
+	VFMADD213PD  1248(R8), Y6, Y10
+	VMOVUPD      Y10, 1696(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y14, Y10
+	VFMADD213PD  1280(R8), Y6, Y8
+	VMOVUPD      Y8, 1728(R8)
+	VMOVUPD      Y4, Y8
+	VFMADD231PD  416(R8), Y14, Y8
+	VFMADD231PD  Y4, Y6, Y0
+	VMULPD       352(R8), Y14, Y4
+	VMOVUPD      1792(R9), Y6
+	VMOVUPD      1312(R8), Y14
+	VFMADD231PD  Y15, Y6, Y14
+	VMOVUPD      Y14, 1760(R8)
+	VMOVUPD      1344(R8), Y14
+	VFMADD231PD  Y2, Y6, Y14
+	VMOVUPD      Y14, 1792(R8)
+	VMOVUPD      Y1, Y14
+	VFMADD231PD  Y5, Y15, Y14
+	VFMADD231PD  Y1, Y6, Y3
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y15, Y1
+	VFMADD213PD  1376(R8), Y6, Y13
+	VMOVUPD      Y13, 1824(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y15, Y13
+	VFMADD213PD  1408(R8), Y6, Y12
+	VMOVUPD      Y12, 1856(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y15, Y12
+	VFMADD213PD  1440(R8), Y6, Y10
+	VMOVUPD      Y10, 1888(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y15, Y10
+	VFMADD213PD  1472(R8), Y6, Y8
+	VMOVUPD      Y8, 1920(R8)
+	VMOVUPD      Y4, Y8
+	VFMADD231PD  416(R8), Y15, Y8
+	VFMADD213PD  1504(R8), Y6, Y4
+	VMULPD       352(R8), Y15, Y6
+	VMOVUPD      10880(R9), Y15
+	VMOVUPD      Y4, 1952(R8)
+	VMOVUPD      1536(R8), Y4
+	VFMADD231PD  Y2, Y15, Y4
+	VMOVUPD      Y4, 1984(R8)
+	VMOVUPD      1568(R8), Y4
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVUPD      Y4, 2016(R8)
+	VMOVUPD      Y1, Y4
+	VFMADD231PD  Y5, Y2, Y4
+	VFMADD213PD  1600(R8), Y15, Y1
+	VMOVUPD      Y1, 2048(R8)
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y2, Y1
+	VFMADD213PD  1632(R8), Y15, Y13
+	VMOVUPD      Y13, 2080(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y2, Y13
+	VFMADD213PD  1664(R8), Y15, Y12
+	VMOVUPD      Y12, 2112(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y2, Y12
+	VFMADD213PD  1696(R8), Y15, Y10
+	VMOVUPD      Y10, 2144(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y2, Y10
+	VFMADD213PD  1728(R8), Y15, Y8
+	VMOVUPD      Y8, 2176(R8)
+	VMOVUPD      Y6, Y8
+	VFMADD231PD  416(R8), Y2, Y8
+	VFMADD231PD  Y6, Y15, Y0
+	VMULPD       352(R8), Y2, Y2
+	VMOVUPD      11008(R9), Y6
+	VMOVUPD      1760(R8), Y15
+	VFMADD231PD  Y14, Y6, Y15
+	VMOVUPD      Y15, 2208(R8)
+	VMOVUPD      1792(R8), Y15
+	VFMADD231PD  Y4, Y6, Y15
+	VMOVUPD      Y15, 2240(R8)
+	VMOVUPD      Y1, Y15
+	VFMADD231PD  Y5, Y14, Y15
+	VFMADD231PD  Y1, Y6, Y3
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y14, Y1
+	VFMADD213PD  1824(R8), Y6, Y13
+	VMOVUPD      Y13, 2272(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y14, Y13
+	VFMADD213PD  1856(R8), Y6, Y12
+	VMOVUPD      Y12, 2304(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y14, Y12
+	VFMADD213PD  1888(R8), Y6, Y10
+	VMOVUPD      Y10, 2336(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y14, Y10
+	VFMADD213PD  1920(R8), Y6, Y8
+	VMOVUPD      Y8, 2368(R8)
+	VMOVUPD      Y2, Y8
+	VFMADD231PD  416(R8), Y14, Y8
+	VFMADD213PD  1952(R8), Y6, Y2
+	VMULPD       352(R8), Y14, Y6
+	VMOVUPD      11136(R9), Y14
+	VMOVUPD      Y2, 2400(R8)
+	VMOVUPD      1984(R8), Y2
+	VFMADD231PD  Y4, Y14, Y2
+	VMOVUPD      Y2, 2432(R8)
+	VMOVUPD      2016(R8), Y2
+	VFMADD231PD  Y15, Y14, Y2
+	VMOVUPD      Y2, 2464(R8)
+	VMOVUPD      Y1, Y2
+	VFMADD231PD  Y5, Y4, Y2
+	VFMADD213PD  2048(R8), Y14, Y1
+	VMOVUPD      Y1, 2496(R8)
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y4, Y1
+	VFMADD213PD  2080(R8), Y14, Y13
+	VMOVUPD      Y13, 2528(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y4, Y13
+	VFMADD213PD  2112(R8), Y14, Y12
+	VMOVUPD      Y12, 2560(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y4, Y12
+	VFMADD213PD  2144(R8), Y14, Y10
+	VMOVUPD      Y10, 2592(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y4, Y10
+	VFMADD213PD  2176(R8), Y14, Y8
+	VMOVUPD      Y8, 2624(R8)
+	VMOVUPD      Y6, Y8
+	VFMADD231PD  416(R8), Y4, Y8
+	VFMADD231PD  Y6, Y14, Y0
+	VMULPD       352(R8), Y4, Y4
+	VMOVUPD      11264(R9), Y6
+	VMOVUPD      2208(R8), Y14
+	VFMADD231PD  Y15, Y6, Y14
+	VMOVUPD      Y14, 2656(R8)
+	VMOVUPD      2240(R8), Y14
+	VFMADD231PD  Y2, Y6, Y14
+	VMOVUPD      Y14, 2688(R8)
+	VMOVUPD      Y1, Y14
+	VFMADD231PD  Y5, Y15, Y14
+	VFMADD231PD  Y1, Y6, Y3
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y15, Y1
+	VFMADD213PD  2272(R8), Y6, Y13
+	VMOVUPD      Y13, 2720(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y15, Y13
+	VFMADD213PD  2304(R8), Y6, Y12
+	VMOVUPD      Y12, 2752(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y15, Y12
+	VFMADD213PD  2336(R8), Y6, Y10
+	VMOVUPD      Y10, 2784(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y15, Y10
+	VFMADD213PD  2368(R8), Y6, Y8
+	VMOVUPD      Y8, 2816(R8)
+	VMOVUPD      Y4, Y8
+	VFMADD231PD  416(R8), Y15, Y8
+	VFMADD213PD  2400(R8), Y6, Y4
+	VMULPD       352(R8), Y15, Y6
+	VMOVUPD      11392(R9), Y15
+	VMOVUPD      Y4, 2848(R8)
+	VMOVUPD      2432(R8), Y4
+	VFMADD231PD  Y2, Y15, Y4
+	VMOVUPD      Y4, 2880(R8)
+	VMOVUPD      2464(R8), Y4
+	VFMADD231PD  Y14, Y15, Y4
+	VMOVUPD      Y4, 2912(R8)
+	VMOVUPD      Y1, Y4
+	VFMADD231PD  Y5, Y2, Y4
+	VFMADD213PD  2496(R8), Y15, Y1
+	VMOVUPD      Y1, 2944(R8)
+	VMOVUPD      Y13, Y1
+	VFMADD231PD  Y7, Y2, Y1
+	VFMADD213PD  2528(R8), Y15, Y13
+	VMOVUPD      Y13, 2976(R8)
+	VMOVUPD      Y12, Y13
+	VFMADD231PD  Y9, Y2, Y13
+	VFMADD213PD  2560(R8), Y15, Y12
+	VMOVUPD      Y12, 3008(R8)
+	VMOVUPD      Y10, Y12
+	VFMADD231PD  256(R8), Y2, Y12
+	VFMADD213PD  2592(R8), Y15, Y10
+	VMOVUPD      Y10, 3040(R8)
+	VMOVUPD      Y8, Y10
+	VFMADD231PD  Y11, Y2, Y10
+	VFMADD213PD  2624(R8), Y15, Y8
+	VMOVUPD      Y8, 3072(R8)
+	VMOVUPD      Y6, Y8
+	VFMADD231PD  416(R8), Y2, Y8
+	VFMADD231PD  Y6, Y15, Y0
+	VMULPD       352(R8), Y2, Y2
+	VMOVUPD      11520(R9), Y6
+	VMOVUPD      2656(R8), Y15
+	VFMADD231PD  Y14, Y6, Y15
+	VMOVUPD      Y15, 3104(R8)
+	VMOVUPD      2688(R8), Y15
+	VFMADD231PD  Y4, Y6, Y15
+	VFMADD213PD  Y1, Y14, Y5
+	VFMADD231PD  Y1, Y6, Y3
+	VFMADD213PD  Y13, Y14, Y7
+	VFMADD213PD  2720(R8), Y6, Y13
+	VFMADD213PD  Y12, Y14, Y9
+	VFMADD213PD  2752(R8), Y6, Y12
+	VMOVUPD      Y10, Y1
+	VFMADD231PD  256(R8), Y14, Y1
+	VFMADD213PD  2784(R8), Y6, Y10
+	VFMADD213PD  Y8, Y14, Y11
+	VFMADD213PD  2816(R8), Y6, Y8
+	VMOVUPD      Y3, 3136(R8)
+	VMOVUPD      Y2, Y3
+	VFMADD231PD  416(R8), Y14, Y3
+	VFMADD213PD  2848(R8), Y6, Y2
+	VMULPD       352(R8), Y14, Y6
+	VMOVUPD      11648(R9), Y14
+	VFMADD213PD  2880(R8), Y14, Y4
+	VFMADD213PD  2912(R8), Y14, Y5
+	VFMADD213PD  2944(R8), Y14, Y7
+	VFMADD213PD  2976(R8), Y14, Y9
+	VFMADD213PD  3008(R8), Y14, Y1
+	VFMADD213PD  3040(R8), Y14, Y11
+	VFMADD213PD  3072(R8), Y14, Y3
+	VFMADD231PD  Y6, Y14, Y0
+	VMOVUPD      384(R9), Y6
+	VADDPD       Y6, Y2, Y2
+	VADDPD       Y6, Y3, Y3
+	VADDPD       768(R9), Y10, Y6
+	VADDPD       3456(R9), Y1, Y1
+	VADDPD       2560(R9), Y13, Y10
+	VADDPD       3328(R9), Y7, Y7
+	VADDPD       2432(R9), Y15, Y13
+	VADDPD       3200(R9), Y4, Y4
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y0, 32(CX)
+	VMOVUPD      Y8, 64(CX)
+	VMOVUPD      Y3, 96(CX)
+	VMOVUPD      Y6, 128(CX)
+	VMOVUPD      Y11, 160(CX)
+	VMOVUPD      Y12, 192(CX)
+	VMOVUPD      Y1, 224(CX)
+	VMOVUPD      Y10, 256(CX)
+	VMOVUPD      Y9, 288(CX)
+	VMOVUPD      3136(R8), Y0
+	VMOVUPD      Y0, 320(CX)
+	VMOVUPD      Y7, 352(CX)
+	VMOVUPD      Y13, 384(CX)
+	VMOVUPD      Y5, 416(CX)
+	VMOVUPD      3104(R8), Y0
+	VMOVUPD      Y0, 448(CX)
+	VMOVUPD      Y4, 480(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum8AVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·expSum8AVX2(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Y0
+	VMOVUPD      (R8), Y1
+	VFMADD231PD  64(R8), Y0, Y1
+	VMOVUPD      96(R8), Y2
+	VFMADD213PD  32(R8), Y2, Y0
+	VMOVUPD      2048(SI), Y3
+	VFMADD231PD  128(R8), Y3, Y1
+	VFMADD231PD  160(R8), Y3, Y0
+	VMOVUPD      4096(SI), Y3
+	VFMADD231PD  192(R8), Y3, Y1
+	VFMADD231PD  224(R8), Y3, Y0
+	VMOVUPD      6144(SI), Y3
+	VFMADD231PD  256(R8), Y3, Y1
+	VFMADD231PD  288(R8), Y3, Y0
+	VMOVUPD      8192(SI), Y3
+	VFMADD231PD  320(R8), Y3, Y1
+	VFMADD231PD  352(R8), Y3, Y0
+	VMOVUPD      10240(SI), Y3
+	VFMADD231PD  384(R8), Y3, Y1
+	VFMADD231PD  416(R8), Y3, Y0
+	VMOVUPD      12288(SI), Y3
+	VFMADD231PD  448(R8), Y3, Y1
+	VFMADD231PD  480(R8), Y3, Y0
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y0, 32(CX)
+	VMOVUPD      64(R8), Y0
+	VMOVUPD      32(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      256(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      128(R8), Y6
+	VMOVUPD      2080(SI), Y7
+	VFMADD231PD  Y7, Y6, Y3
+	VMOVUPD      160(R8), Y8
+	VFMADD231PD  Y7, Y8, Y1
+	VMOVUPD      2304(SI), Y7
+	VFMADD231PD  Y7, Y6, Y5
+	VFNMSUB231PD Y7, Y8, Y4
+	VMOVUPD      192(R8), Y7
+	VMOVUPD      4128(SI), Y9
+	VFMADD231PD  Y9, Y7, Y3
+	VMOVUPD      224(R8), Y10
+	VFMADD231PD  Y9, Y10, Y1
+	VMOVUPD      4352(SI), Y9
+	VFMADD231PD  Y9, Y7, Y5
+	VFNMADD231PD Y9, Y10, Y4
+	VMOVUPD      256(R8), Y9
+	VMOVUPD      6176(SI), Y11
+	VFMADD231PD  Y11, Y9, Y3
+	VMOVUPD      288(R8), Y12
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      6400(SI), Y11
+	VFMADD231PD  Y11, Y9, Y5
+	VFNMADD231PD Y11, Y12, Y4
+	VMOVUPD      320(R8), Y11
+	VMOVUPD      8224(SI), Y13
+	VFMADD231PD  Y13, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      8448(SI), Y13
+	VFMADD231PD  Y13, Y11, Y5
+	VFNMADD231PD Y13, Y14, Y4
+	VMOVUPD      384(R8), Y13
+	VMOVUPD      10272(SI), Y15
+	VFMADD231PD  Y15, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y15, Y14, Y1
+	VMOVUPD      10496(SI), Y15
+	VFMADD231PD  Y15, Y13, Y5
+	VFNMADD231PD Y15, Y14, Y4
+	VMOVUPD      448(R8), Y15
+	VMOVUPD      12320(SI), Y14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVUPD      480(R8), Y13
+	VFMADD231PD  Y14, Y13, Y1
+	VMOVUPD      12544(SI), Y14
+	VFMADD231PD  Y14, Y15, Y5
+	VFNMADD231PD Y14, Y13, Y4
+	VADDPD       Y4, Y3, Y14
+	VADDPD       Y5, Y1, Y13
+	VMOVUPD      Y14, 64(CX)
+	VMOVUPD      Y13, 96(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 512(CX)
+	VMOVUPD      Y1, 544(CX)
+	VMOVUPD      64(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      512(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2112(SI), Y13
+	VFMADD231PD  Y13, Y6, Y3
+	VFMADD231PD  Y13, Y8, Y1
+	VMOVUPD      2560(SI), Y13
+	VFMADD231PD  Y13, Y6, Y5
+	VFNMSUB231PD Y13, Y8, Y4
+	VMOVUPD      4160(SI), Y13
+	VFMADD231PD  Y13, Y7, Y3
+	VFMADD231PD  Y13, Y10, Y1
+	VMOVUPD      4608(SI), Y13
+	VFMADD231PD  Y13, Y7, Y5
+	VFNMADD231PD Y13, Y10, Y4
+	VMOVUPD      6208(SI), Y13
+	VFMADD231PD  Y13, Y9, Y3
+	VFMADD231PD  Y13, Y12, Y1
+	VMOVUPD      6656(SI), Y13
+	VFMADD231PD  Y13, Y9, Y5
+	VFNMADD231PD Y13, Y12, Y4
+	VMOVUPD      8256(SI), Y13
+	VFMADD231PD  Y13, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y13, Y14, Y1
+	VMOVUPD      8704(SI), Y13
+	VFMADD231PD  Y13, Y11, Y5
+	VFNMADD231PD Y13, Y14, Y4
+	VMOVUPD      384(R8), Y13
+	VMOVUPD      10304(SI), Y14
+	VFMADD231PD  Y14, Y13, Y3
+	VMOVUPD      416(R8), Y11
+	VFMADD231PD  Y14, Y11, Y1
+	VMOVUPD      10752(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y11, Y4
+	VMOVUPD      12352(SI), Y14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVUPD      480(R8), Y11
+	VFMADD231PD  Y14, Y11, Y1
+	VMOVUPD      12800(SI), Y14
+	VFMADD231PD  Y14, Y15, Y5
+	VFNMADD231PD Y14, Y11, Y4
+	VADDPD       Y4, Y3, Y14
+	VADDPD       Y5, Y1, Y11
+	VMOVUPD      Y14, 128(CX)
+	VMOVUPD      Y11, 160(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 1024(CX)
+	VMOVUPD      Y1, 1056(CX)
+	VMOVUPD      96(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      768(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2144(SI), Y11
+	VFMADD231PD  Y11, Y6, Y3
+	VFMADD231PD  Y11, Y8, Y1
+	VMOVUPD      2816(SI), Y11
+	VFMADD231PD  Y11, Y6, Y5
+	VFNMSUB231PD Y11, Y8, Y4
+	VMOVUPD      4192(SI), Y11
+	VFMADD231PD  Y11, Y7, Y3
+	VFMADD231PD  Y11, Y10, Y1
+	VMOVUPD      4864(SI), Y11
+	VFMADD231PD  Y11, Y7, Y5
+	VFNMADD231PD Y11, Y10, Y4
+	VMOVUPD      6240(SI), Y11
+	VFMADD231PD  Y11, Y9, Y3
+	VFMADD231PD  Y11, Y12, Y1
+	VMOVUPD      6912(SI), Y11
+	VFMADD231PD  Y11, Y9, Y5
+	VFNMADD231PD Y11, Y12, Y4
+	VMOVUPD      320(R8), Y11
+	VMOVUPD      8288(SI), Y14
+	VFMADD231PD  Y14, Y11, Y3
+	VMOVUPD      352(R8), Y12
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      8960(SI), Y14
+	VFMADD231PD  Y14, Y11, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      10336(SI), Y14
+	VFMADD231PD  Y14, Y13, Y3
+	VMOVUPD      416(R8), Y12
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      11008(SI), Y14
+	VFMADD231PD  Y14, Y13, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VMOVUPD      12384(SI), Y14
+	VFMADD231PD  Y14, Y15, Y3
+	VMOVUPD      480(R8), Y12
+	VFMADD231PD  Y14, Y12, Y1
+	VMOVUPD      13056(SI), Y14
+	VFMADD231PD  Y14, Y15, Y5
+	VFNMADD231PD Y14, Y12, Y4
+	VADDPD       Y4, Y3, Y14
+	VADDPD       Y5, Y1, Y12
+	VMOVUPD      Y14, 192(CX)
+	VMOVUPD      Y12, 224(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 1536(CX)
+	VMOVUPD      Y1, 1568(CX)
+	VMOVUPD      128(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1024(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2176(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3072(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4224(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5120(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6272(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7168(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8320(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9216(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10368(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11264(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12416(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13312(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 256(CX)
+	VMOVUPD      Y14, 288(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2048(CX)
+	VMOVUPD      Y1, 2080(CX)
+	VMOVUPD      160(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1280(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2208(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3328(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4256(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5376(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6304(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7424(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8352(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9472(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10400(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11520(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12448(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13568(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 320(CX)
+	VMOVUPD      Y14, 352(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2560(CX)
+	VMOVUPD      Y1, 2592(CX)
+	VMOVUPD      192(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1536(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2240(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3584(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4288(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5632(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6336(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7680(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8384(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9728(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10432(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11776(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12480(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13824(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 384(CX)
+	VMOVUPD      Y14, 416(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3072(CX)
+	VMOVUPD      Y1, 3104(CX)
+	VMOVUPD      224(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1792(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2272(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3840(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4320(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5888(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6368(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7936(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8416(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9984(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10464(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12032(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12512(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14080(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 448(CX)
+	VMOVUPD      Y14, 480(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3584(CX)
+	VMOVUPD      Y1, 3616(CX)
+	VMOVUPD      288(SI), Y1
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      2336(SI), Y4
+	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      4384(SI), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      6432(SI), Y4
+	VFMADD231PD  Y4, Y9, Y3
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      8480(SI), Y4
+	VFMADD231PD  Y4, Y11, Y3
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      10528(SI), Y4
+	VFMADD231PD  Y4, Y13, Y3
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      12576(SI), Y4
+	VFMADD231PD  Y4, Y15, Y3
+	VFMADD231PD  480(R8), Y4, Y1
+	VMOVUPD      Y3, 576(CX)
+	VMOVUPD      Y1, 608(CX)
+	VMOVUPD      320(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      544(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2368(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      2592(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4416(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      4640(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6464(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      6688(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8512(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8736(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10560(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10784(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12608(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12832(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 640(CX)
+	VMOVUPD      Y14, 672(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 1088(CX)
+	VMOVUPD      Y1, 1120(CX)
+	VMOVUPD      352(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      800(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2400(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      2848(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4448(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      4896(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6496(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      6944(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8544(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8992(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10592(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11040(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12640(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13088(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 704(CX)
+	VMOVUPD      Y14, 736(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 1600(CX)
+	VMOVUPD      Y1, 1632(CX)
+	VMOVUPD      384(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1056(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2432(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3104(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4480(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5152(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6528(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7200(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8576(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9248(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10624(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11296(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12672(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13344(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 768(CX)
+	VMOVUPD      Y14, 800(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2112(CX)
+	VMOVUPD      Y1, 2144(CX)
+	VMOVUPD      416(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1312(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2464(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3360(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4512(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5408(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6560(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7456(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8608(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9504(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10656(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11552(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12704(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13600(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 832(CX)
+	VMOVUPD      Y14, 864(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2624(CX)
+	VMOVUPD      Y1, 2656(CX)
+	VMOVUPD      448(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1568(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2496(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3616(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4544(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5664(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6592(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7712(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8640(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9760(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10688(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11808(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12736(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13856(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 896(CX)
+	VMOVUPD      Y14, 928(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3136(CX)
+	VMOVUPD      Y1, 3168(CX)
+	VMOVUPD      480(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1824(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2528(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3872(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4576(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5920(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6624(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7968(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8672(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10016(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10720(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12064(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12768(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14112(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 960(CX)
+	VMOVUPD      Y14, 992(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3648(CX)
+	VMOVUPD      Y1, 3680(CX)
+	VMOVUPD      576(SI), Y1
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      2624(SI), Y4
+	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      4672(SI), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      6720(SI), Y4
+	VFMADD231PD  Y4, Y9, Y3
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      8768(SI), Y4
+	VFMADD231PD  Y4, Y11, Y3
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      10816(SI), Y4
+	VFMADD231PD  Y4, Y13, Y3
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      12864(SI), Y4
+	VFMADD231PD  Y4, Y15, Y3
+	VFMADD231PD  480(R8), Y4, Y1
+	VMOVUPD      Y3, 1152(CX)
+	VMOVUPD      Y1, 1184(CX)
+	VMOVUPD      608(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      832(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2656(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      2880(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4704(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      4928(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6752(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      6976(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8800(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9024(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10848(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11072(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12896(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13120(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1216(CX)
+	VMOVUPD      Y14, 1248(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 1664(CX)
+	VMOVUPD      Y1, 1696(CX)
+	VMOVUPD      640(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1088(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2688(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3136(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4736(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5184(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6784(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7232(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8832(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9280(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10880(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11328(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12928(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13376(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1280(CX)
+	VMOVUPD      Y14, 1312(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2176(CX)
+	VMOVUPD      Y1, 2208(CX)
+	VMOVUPD      672(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1344(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2720(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3392(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4768(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5440(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6816(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7488(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8864(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9536(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10912(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11584(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12960(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13632(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1344(CX)
+	VMOVUPD      Y14, 1376(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2688(CX)
+	VMOVUPD      Y1, 2720(CX)
+	VMOVUPD      704(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1600(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2752(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3648(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4800(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5696(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6848(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7744(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8896(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9792(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10944(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11840(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12992(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13888(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1408(CX)
+	VMOVUPD      Y14, 1440(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3200(CX)
+	VMOVUPD      Y1, 3232(CX)
+	VMOVUPD      736(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1856(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2784(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3904(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4832(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5952(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      6880(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8000(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      8928(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10048(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      10976(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12096(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13024(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14144(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1472(CX)
+	VMOVUPD      Y14, 1504(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3712(CX)
+	VMOVUPD      Y1, 3744(CX)
+	VMOVUPD      864(SI), Y1
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      2912(SI), Y4
+	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      4960(SI), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      7008(SI), Y4
+	VFMADD231PD  Y4, Y9, Y3
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      9056(SI), Y4
+	VFMADD231PD  Y4, Y11, Y3
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      11104(SI), Y4
+	VFMADD231PD  Y4, Y13, Y3
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      13152(SI), Y4
+	VFMADD231PD  Y4, Y15, Y3
+	VFMADD231PD  480(R8), Y4, Y1
+	VMOVUPD      Y3, 1728(CX)
+	VMOVUPD      Y1, 1760(CX)
+	VMOVUPD      896(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1120(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2944(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3168(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      4992(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5216(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7040(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7264(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9088(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9312(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11136(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11360(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13184(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13408(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1792(CX)
+	VMOVUPD      Y14, 1824(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2240(CX)
+	VMOVUPD      Y1, 2272(CX)
+	VMOVUPD      928(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1376(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      2976(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3424(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5024(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5472(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7072(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7520(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9120(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9568(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11168(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11616(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13216(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13664(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1856(CX)
+	VMOVUPD      Y14, 1888(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2752(CX)
+	VMOVUPD      Y1, 2784(CX)
+	VMOVUPD      960(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1632(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3008(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3680(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5056(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5728(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7104(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7776(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9152(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9824(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11200(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11872(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13248(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13920(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1920(CX)
+	VMOVUPD      Y14, 1952(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3264(CX)
+	VMOVUPD      Y1, 3296(CX)
+	VMOVUPD      992(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1888(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3040(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3936(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5088(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5984(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7136(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8032(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9184(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10080(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11232(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12128(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13280(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14176(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 1984(CX)
+	VMOVUPD      Y14, 2016(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3776(CX)
+	VMOVUPD      Y1, 3808(CX)
+	VMOVUPD      1152(SI), Y1
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      3200(SI), Y4
+	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      5248(SI), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      7296(SI), Y4
+	VFMADD231PD  Y4, Y9, Y3
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      9344(SI), Y4
+	VFMADD231PD  Y4, Y11, Y3
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      11392(SI), Y4
+	VFMADD231PD  Y4, Y13, Y3
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      13440(SI), Y4
+	VFMADD231PD  Y4, Y15, Y3
+	VFMADD231PD  480(R8), Y4, Y1
+	VMOVUPD      Y3, 2304(CX)
+	VMOVUPD      Y1, 2336(CX)
+	VMOVUPD      1184(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1408(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3232(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3456(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5280(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5504(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7328(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7552(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9376(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9600(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11424(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11648(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13472(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13696(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 2368(CX)
+	VMOVUPD      Y14, 2400(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 2816(CX)
+	VMOVUPD      Y1, 2848(CX)
+	VMOVUPD      1216(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1664(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3264(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3712(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5312(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5760(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7360(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7808(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9408(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9856(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11456(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11904(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13504(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13952(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 2432(CX)
+	VMOVUPD      Y14, 2464(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3328(CX)
+	VMOVUPD      Y1, 3360(CX)
+	VMOVUPD      1248(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1920(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3296(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3968(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5344(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      6016(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7392(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8064(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9440(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10112(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11488(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12160(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13536(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14208(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 2496(CX)
+	VMOVUPD      Y14, 2528(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3840(CX)
+	VMOVUPD      Y1, 3872(CX)
+	VMOVUPD      1440(SI), Y1
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      3488(SI), Y4
+	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      5536(SI), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      7584(SI), Y4
+	VFMADD231PD  Y4, Y9, Y3
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      9632(SI), Y4
+	VFMADD231PD  Y4, Y11, Y3
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      11680(SI), Y4
+	VFMADD231PD  Y4, Y13, Y3
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      13728(SI), Y4
+	VFMADD231PD  Y4, Y15, Y3
+	VFMADD231PD  480(R8), Y4, Y1
+	VMOVUPD      Y3, 2880(CX)
+	VMOVUPD      Y1, 2912(CX)
+	VMOVUPD      1472(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1696(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3520(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      3744(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5568(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      5792(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7616(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      7840(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9664(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      9888(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11712(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      11936(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13760(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      13984(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 2944(CX)
+	VMOVUPD      Y14, 2976(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3392(CX)
+	VMOVUPD      Y1, 3424(CX)
+	VMOVUPD      1504(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1952(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3552(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      4000(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5600(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      6048(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7648(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8096(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9696(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10144(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      11744(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12192(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      13792(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14240(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 3008(CX)
+	VMOVUPD      Y14, 3040(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3904(CX)
+	VMOVUPD      Y1, 3936(CX)
+	VMOVUPD      1728(SI), Y1
+	VMOVUPD      (R8), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      3776(SI), Y4
+	VFMADD231PD  Y4, Y6, Y3
+	VFMADD231PD  Y4, Y8, Y1
+	VMOVUPD      5824(SI), Y4
+	VFMADD231PD  Y4, Y7, Y3
+	VFMADD231PD  Y4, Y10, Y1
+	VMOVUPD      7872(SI), Y4
+	VFMADD231PD  Y4, Y9, Y3
+	VFMADD231PD  288(R8), Y4, Y1
+	VMOVUPD      9920(SI), Y4
+	VFMADD231PD  Y4, Y11, Y3
+	VFMADD231PD  352(R8), Y4, Y1
+	VMOVUPD      11968(SI), Y4
+	VFMADD231PD  Y4, Y13, Y3
+	VFMADD231PD  416(R8), Y4, Y1
+	VMOVUPD      14016(SI), Y4
+	VFMADD231PD  Y4, Y15, Y3
+	VFMADD231PD  480(R8), Y4, Y1
+	VMOVUPD      Y3, 3456(CX)
+	VMOVUPD      Y1, 3488(CX)
+	VMOVUPD      1760(SI), Y1
+	VMULPD       Y1, Y0, Y3
+	VMULPD       Y1, Y2, Y1
+	VMOVUPD      1984(SI), Y4
+	VMULPD       Y4, Y0, Y5
+	VMULPD       Y4, Y2, Y4
+	VMOVUPD      3808(SI), Y12
+	VFMADD231PD  Y12, Y6, Y3
+	VFMADD231PD  Y12, Y8, Y1
+	VMOVUPD      4032(SI), Y12
+	VFMADD231PD  Y12, Y6, Y5
+	VFNMSUB231PD Y12, Y8, Y4
+	VMOVUPD      5856(SI), Y12
+	VFMADD231PD  Y12, Y7, Y3
+	VFMADD231PD  Y12, Y10, Y1
+	VMOVUPD      6080(SI), Y12
+	VFMADD231PD  Y12, Y7, Y5
+	VFNMADD231PD Y12, Y10, Y4
+	VMOVUPD      7904(SI), Y12
+	VFMADD231PD  Y12, Y9, Y3
+	VMOVUPD      288(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      8128(SI), Y12
+	VFMADD231PD  Y12, Y9, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      9952(SI), Y12
+	VFMADD231PD  Y12, Y11, Y3
+	VMOVUPD      352(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      10176(SI), Y12
+	VFMADD231PD  Y12, Y11, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      12000(SI), Y12
+	VFMADD231PD  Y12, Y13, Y3
+	VMOVUPD      416(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      12224(SI), Y12
+	VFMADD231PD  Y12, Y13, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VMOVUPD      14048(SI), Y12
+	VFMADD231PD  Y12, Y15, Y3
+	VMOVUPD      480(R8), Y14
+	VFMADD231PD  Y12, Y14, Y1
+	VMOVUPD      14272(SI), Y12
+	VFMADD231PD  Y12, Y15, Y5
+	VFNMADD231PD Y12, Y14, Y4
+	VADDPD       Y4, Y3, Y12
+	VADDPD       Y5, Y1, Y14
+	VMOVUPD      Y12, 3520(CX)
+	VMOVUPD      Y14, 3552(CX)
+	VSUBPD       Y4, Y3, Y3
+	VSUBPD       Y5, Y1, Y1
+	VMOVUPD      Y3, 3968(CX)
+	VMOVUPD      Y1, 4000(CX)
+	VMOVUPD      2016(SI), Y1
+	VFMADD213PD  (R8), Y1, Y0
+	VFMADD213PD  32(R8), Y2, Y1
+	VMOVUPD      4064(SI), Y2
+	VFMADD231PD  Y2, Y6, Y0
+	VFMADD231PD  Y2, Y8, Y1
+	VMOVUPD      6112(SI), Y2
+	VFMADD231PD  Y2, Y7, Y0
+	VFMADD231PD  Y2, Y10, Y1
+	VMOVUPD      8160(SI), Y2
+	VFMADD231PD  Y2, Y9, Y0
+	VFMADD231PD  288(R8), Y2, Y1
+	VMOVUPD      10208(SI), Y2
+	VFMADD231PD  Y2, Y11, Y0
+	VFMADD231PD  352(R8), Y2, Y1
+	VMOVUPD      12256(SI), Y2
+	VFMADD231PD  Y2, Y13, Y0
+	VFMADD231PD  416(R8), Y2, Y1
+	VMOVUPD      14304(SI), Y2
+	VFMADD231PD  Y2, Y15, Y0
+	VFMADD231PD  480(R8), Y2, Y1
+	VMOVUPD      Y0, 4032(CX)
+	VMOVUPD      Y1, 4064(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
 DATA literals<>+0(SB)/8, $0x0000000000000000
 DATA literals<>+8(SB)/8, $0x0000000000000000
 DATA literals<>+16(SB)/8, $0x0000000000000000
@@ -20055,22 +38144,22 @@ DATA literals<>+1376(SB)/8, $0xbfe279a74590331d
 DATA literals<>+1384(SB)/8, $0xbfe279a74590331d
 DATA literals<>+1392(SB)/8, $0xbfe279a74590331d
 DATA literals<>+1400(SB)/8, $0xbfe279a74590331d
-DATA literals<>+1408(SB)/8, $0x3ff9000000000000
-DATA literals<>+1416(SB)/8, $0x3ff9000000000000
-DATA literals<>+1424(SB)/8, $0x3ff9000000000000
-DATA literals<>+1432(SB)/8, $0x3ff9000000000000
-DATA literals<>+1440(SB)/8, $0x3ff9000000000000
-DATA literals<>+1448(SB)/8, $0x3ff9000000000000
-DATA literals<>+1456(SB)/8, $0x3ff9000000000000
-DATA literals<>+1464(SB)/8, $0x3ff9000000000000
-DATA literals<>+1472(SB)/8, $0x3ff9000000000000
-DATA literals<>+1480(SB)/8, $0x3ff9000000000000
-DATA literals<>+1488(SB)/8, $0x3ff9000000000000
-DATA literals<>+1496(SB)/8, $0x3ff9000000000000
-DATA literals<>+1504(SB)/8, $0x3ff9000000000000
-DATA literals<>+1512(SB)/8, $0x3ff9000000000000
-DATA literals<>+1520(SB)/8, $0x3ff9000000000000
-DATA literals<>+1528(SB)/8, $0x3ff9000000000000
+DATA literals<>+1408(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1416(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1424(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1432(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1440(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1448(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1456(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1464(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1472(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1480(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1488(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1496(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1504(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1512(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1520(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1528(SB)/8, $0x3ff8ffffffffffff
 DATA literals<>+1536(SB)/8, $0x0010000000000000
 DATA literals<>+1544(SB)/8, $0x0010000000000000
 DATA literals<>+1552(SB)/8, $0x0010000000000000
@@ -21175,4 +39264,484 @@ DATA literals<>+10336(SB)/8, $0x3feb851eb851eb85
 DATA literals<>+10344(SB)/8, $0x3feb851eb851eb85
 DATA literals<>+10352(SB)/8, $0x3feb851eb851eb85
 DATA literals<>+10360(SB)/8, $0x3feb851eb851eb85
-GLOBL literals<>(SB), RODATA|NOPTR, $10368
+DATA literals<>+10368(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10376(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10384(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10392(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10400(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10408(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10416(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10424(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10432(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10440(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10448(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10456(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10464(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10472(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10480(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10488(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10496(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10504(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10512(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10520(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10528(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10536(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10544(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10552(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10560(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10568(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10576(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10584(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10592(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10600(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10608(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10616(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10624(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10632(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10640(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10648(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10656(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10664(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10672(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10680(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10688(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10696(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10704(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10712(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10720(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10728(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10736(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10744(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10752(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10760(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10768(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10776(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10784(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10792(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10800(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10808(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10816(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10824(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10832(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10840(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10848(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10856(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10864(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10872(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10880(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10888(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10896(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10904(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10912(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10920(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10928(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10936(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10944(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10952(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10960(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10968(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10976(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10984(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10992(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+11000(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+11008(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11016(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11024(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11032(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11040(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11048(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11056(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11064(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11072(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11080(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11088(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11096(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11104(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11112(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11120(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11128(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11136(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11144(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11152(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11160(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11168(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11176(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11184(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11192(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11200(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11208(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11216(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11224(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11232(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11240(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11248(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11256(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11264(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11272(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11280(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11288(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11296(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11304(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11312(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11320(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11328(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11336(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11344(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11352(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11360(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11368(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11376(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11384(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11392(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11400(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11408(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11416(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11424(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11432(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11440(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11448(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11456(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11464(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11472(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11480(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11488(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11496(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11504(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11512(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11520(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11528(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11536(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11544(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11552(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11560(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11568(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11576(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11584(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11592(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11600(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11608(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11616(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11624(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11632(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11640(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11648(SB)/8, $0xbb4761b413163819
+DATA literals<>+11656(SB)/8, $0xbb4761b413163819
+DATA literals<>+11664(SB)/8, $0xbb4761b413163819
+DATA literals<>+11672(SB)/8, $0xbb4761b413163819
+DATA literals<>+11680(SB)/8, $0xbb4761b413163819
+DATA literals<>+11688(SB)/8, $0xbb4761b413163819
+DATA literals<>+11696(SB)/8, $0xbb4761b413163819
+DATA literals<>+11704(SB)/8, $0xbb4761b413163819
+DATA literals<>+11712(SB)/8, $0xbb4761b413163819
+DATA literals<>+11720(SB)/8, $0xbb4761b413163819
+DATA literals<>+11728(SB)/8, $0xbb4761b413163819
+DATA literals<>+11736(SB)/8, $0xbb4761b413163819
+DATA literals<>+11744(SB)/8, $0xbb4761b413163819
+DATA literals<>+11752(SB)/8, $0xbb4761b413163819
+DATA literals<>+11760(SB)/8, $0xbb4761b413163819
+DATA literals<>+11768(SB)/8, $0xbb4761b413163819
+DATA literals<>+11776(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11784(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11792(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11800(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11808(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11816(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11824(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11832(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11840(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11848(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11856(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11864(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11872(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11880(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11888(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11896(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11904(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11912(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11920(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11928(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11936(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11944(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11952(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11960(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11968(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11976(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11984(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11992(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12000(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12008(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12016(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12024(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12032(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12040(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12048(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12056(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12064(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12072(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12080(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12088(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12096(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12104(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12112(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12120(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12128(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12136(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12144(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12152(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12160(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12168(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12176(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12184(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12192(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12200(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12208(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12216(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12224(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12232(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12240(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12248(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12256(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12264(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12272(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12280(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12288(SB)/8, $0x3fc999999999999a
+DATA literals<>+12296(SB)/8, $0x3fc999999999999a
+DATA literals<>+12304(SB)/8, $0x3fc999999999999a
+DATA literals<>+12312(SB)/8, $0x3fc999999999999a
+DATA literals<>+12320(SB)/8, $0x3fc999999999999a
+DATA literals<>+12328(SB)/8, $0x3fc999999999999a
+DATA literals<>+12336(SB)/8, $0x3fc999999999999a
+DATA literals<>+12344(SB)/8, $0x3fc999999999999a
+DATA literals<>+12352(SB)/8, $0x3fc999999999999a
+DATA literals<>+12360(SB)/8, $0x3fc999999999999a
+DATA literals<>+12368(SB)/8, $0x3fc999999999999a
+DATA literals<>+12376(SB)/8, $0x3fc999999999999a
+DATA literals<>+12384(SB)/8, $0x3fc999999999999a
+DATA literals<>+12392(SB)/8, $0x3fc999999999999a
+DATA literals<>+12400(SB)/8, $0x3fc999999999999a
+DATA literals<>+12408(SB)/8, $0x3fc999999999999a
+DATA literals<>+12416(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12424(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12432(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12440(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12448(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12456(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12464(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12472(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12480(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12488(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12496(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12504(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12512(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12520(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12528(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12536(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12544(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12552(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12560(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12568(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12576(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12584(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12592(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12600(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12608(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12616(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12624(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12632(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12640(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12648(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12656(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12664(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12672(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12680(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12688(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12696(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12704(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12712(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12720(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12728(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12736(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12744(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12752(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12760(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12768(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12776(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12784(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12792(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12800(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12808(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12816(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12824(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12832(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12840(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12848(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12856(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12864(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12872(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12880(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12888(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12896(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12904(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12912(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12920(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12928(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12936(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12944(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12952(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12960(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12968(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12976(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12984(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12992(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13000(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13008(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13016(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13024(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13032(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13040(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13048(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13056(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13064(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13072(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13080(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13088(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13096(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13104(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13112(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13120(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13128(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13136(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13144(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13152(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13160(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13168(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13176(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13184(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13192(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13200(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13208(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13216(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13224(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13232(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13240(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13248(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13256(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13264(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13272(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13280(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13288(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13296(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13304(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13312(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13320(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13328(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13336(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13344(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13352(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13360(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13368(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13376(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13384(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13392(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13400(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13408(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13416(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13424(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13432(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13440(SB)/8, $0x3fc2492492492492
+DATA literals<>+13448(SB)/8, $0x3fc2492492492492
+DATA literals<>+13456(SB)/8, $0x3fc2492492492492
+DATA literals<>+13464(SB)/8, $0x3fc2492492492492
+DATA literals<>+13472(SB)/8, $0x3fc2492492492492
+DATA literals<>+13480(SB)/8, $0x3fc2492492492492
+DATA literals<>+13488(SB)/8, $0x3fc2492492492492
+DATA literals<>+13496(SB)/8, $0x3fc2492492492492
+DATA literals<>+13504(SB)/8, $0x3fc2492492492492
+DATA literals<>+13512(SB)/8, $0x3fc2492492492492
+DATA literals<>+13520(SB)/8, $0x3fc2492492492492
+DATA literals<>+13528(SB)/8, $0x3fc2492492492492
+DATA literals<>+13536(SB)/8, $0x3fc2492492492492
+DATA literals<>+13544(SB)/8, $0x3fc2492492492492
+DATA literals<>+13552(SB)/8, $0x3fc2492492492492
+DATA literals<>+13560(SB)/8, $0x3fc2492492492492
+DATA literals<>+13568(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13576(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13584(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13592(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13600(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13608(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13616(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13624(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13632(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13640(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13648(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13656(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13664(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13672(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13680(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13688(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13696(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13704(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13712(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13720(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13728(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13736(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13744(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13752(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13760(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13768(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13776(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13784(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13792(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13800(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13808(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13816(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13824(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13832(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13840(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13848(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13856(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13864(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13872(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13880(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13888(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13896(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13904(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13912(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13920(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13928(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13936(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13944(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13952(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13960(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13968(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13976(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13984(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13992(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14000(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14008(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14016(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14024(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14032(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14040(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14048(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14056(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14064(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14072(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14080(SB)/8, $0x3fc0000000000000
+DATA literals<>+14088(SB)/8, $0x3fc0000000000000
+DATA literals<>+14096(SB)/8, $0x3fc0000000000000
+DATA literals<>+14104(SB)/8, $0x3fc0000000000000
+DATA literals<>+14112(SB)/8, $0x3fc0000000000000
+DATA literals<>+14120(SB)/8, $0x3fc0000000000000
+DATA literals<>+14128(SB)/8, $0x3fc0000000000000
+DATA literals<>+14136(SB)/8, $0x3fc0000000000000
+DATA literals<>+14144(SB)/8, $0x3fc0000000000000
+DATA literals<>+14152(SB)/8, $0x3fc0000000000000
+DATA literals<>+14160(SB)/8, $0x3fc0000000000000
+DATA literals<>+14168(SB)/8, $0x3fc0000000000000
+DATA literals<>+14176(SB)/8, $0x3fc0000000000000
+DATA literals<>+14184(SB)/8, $0x3fc0000000000000
+DATA literals<>+14192(SB)/8, $0x3fc0000000000000
+DATA literals<>+14200(SB)/8, $0x3fc0000000000000
+GLOBL literals<>(SB), RODATA|NOPTR, $14208

@@ -4082,6 +4082,1094 @@ tile:
 	VZEROUPPER
 	RET
 
+// func copy8sAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·copy8sAVX512(SB), $16-16
+	// a0 = a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R10, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R11, SI
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop1:
+	VMOVUPD (SI), Z0
+	VMOVUPD Z0, (CX)
+	VMOVUPD 64(SI), Z0
+	VMOVUPD Z0, 64(CX)
+	VMOVUPD 128(SI), Z0
+	VMOVUPD Z0, 128(CX)
+	VMOVUPD 192(SI), Z0
+	VMOVUPD Z0, 192(CX)
+	VMOVUPD 256(SI), Z0
+	VMOVUPD Z0, 256(CX)
+	VMOVUPD 320(SI), Z0
+	VMOVUPD Z0, 320(CX)
+	VMOVUPD 384(SI), Z0
+	VMOVUPD Z0, 384(CX)
+	VMOVUPD 448(SI), Z0
+	VMOVUPD Z0, 448(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R9
+	JG      loop1
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func permute8sAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·permute8sAVX512(SB), $16-16
+	// a0 = a1 with its lanes in the order a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R14
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R12, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R13, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R14, R8
+	VMOVUPD (R8), Z0
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop2:
+	VPERMPS (SI), Z0, Z1
+	VMOVUPD Z1, (CX)
+	VPERMPS 64(SI), Z0, Z1
+	VMOVUPD Z1, 64(CX)
+	VPERMPS 128(SI), Z0, Z1
+	VMOVUPD Z1, 128(CX)
+	VPERMPS 192(SI), Z0, Z1
+	VMOVUPD Z1, 192(CX)
+	VPERMPS 256(SI), Z0, Z1
+	VMOVUPD Z1, 256(CX)
+	VPERMPS 320(SI), Z0, Z1
+	VMOVUPD Z1, 320(CX)
+	VPERMPS 384(SI), Z0, Z1
+	VMOVUPD Z1, 384(CX)
+	VPERMPS 448(SI), Z0, Z1
+	VMOVUPD Z1, 448(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R11
+	JG      loop2
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func choose8sAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·choose8sAVX512(SB), $48-16
+	// a0 = a1 where a3 > 0, else a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ     (DX)(BX*8), CX
+	ADDQ     R15, CX
+	MOVQ     (DI)(BX*8), SI
+	ADDQ     24(SP), SI
+	MOVQ     (R9)(BX*8), R8
+	ADDQ     32(SP), R8
+	MOVQ     (R11)(BX*8), R10
+	ADDQ     40(SP), R10
+	VMOVUPD  (R13), Z0
+	VCMPPD   $0x11, (R10), Z0, K1
+	VPMOVM2Q K1, Z0
+	MOVQ     280(AX), R12
+	MOVQ     R12, R14
+	MOVQ     CX, (SP)
+	MOVQ     SI, 8(SP)
+	MOVQ     R8, 16(SP)
+
+loop3:
+	VMOVUPD (R8), Z1
+	VXORPD  (SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, (CX)
+	VMOVUPD 64(R8), Z1
+	VXORPD  64(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 64(CX)
+	VMOVUPD 128(R8), Z1
+	VXORPD  128(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 128(CX)
+	VMOVUPD 192(R8), Z1
+	VXORPD  192(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 192(CX)
+	VMOVUPD 256(R8), Z1
+	VXORPD  256(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 256(CX)
+	VMOVUPD 320(R8), Z1
+	VXORPD  320(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 320(CX)
+	VMOVUPD 384(R8), Z1
+	VXORPD  384(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 384(CX)
+	VMOVUPD 448(R8), Z1
+	VXORPD  448(SI), Z1, Z2
+	VANDPD  Z2, Z0, Z2
+	VXORPD  Z2, Z1, Z1
+	VMOVUPD Z1, 448(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	ADDQ    304(AX), R8
+	DECQ    R14
+	JG      loop3
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	MOVQ    16(SP), R8
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func dot8sSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·dot8sSetAVX512(SB), $16-16
+	// a0 = K0 Σ a1·a2
+	MOVQ         op+0(FP), AX
+	LEAQ         literals<>+63(SB), R11
+	ANDQ         $-64, R11
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R13
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R14
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R15
+	VBROADCASTSD 144(AX), Z0
+	XORQ         BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (R11), Z1
+	VMOVUPD Z1, Z2
+	VMOVUPD Z1, Z3
+	VMOVUPD Z1, Z4
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop5:
+	VMOVUPD     (R8), Z5
+	VFMADD231PD (SI), Z5, Z2
+	VMOVUPD     64(R8), Z5
+	VFMADD231PD 64(SI), Z5, Z3
+	VMOVUPD     128(R8), Z5
+	VFMADD231PD 128(SI), Z5, Z4
+	VMOVUPD     192(R8), Z5
+	VFMADD231PD 192(SI), Z5, Z1
+	VMOVUPD     256(R8), Z5
+	VFMADD231PD 256(SI), Z5, Z2
+	VMOVUPD     320(R8), Z5
+	VFMADD231PD 320(SI), Z5, Z3
+	VMOVUPD     384(R8), Z5
+	VFMADD231PD 384(SI), Z5, Z4
+	VMOVUPD     448(R8), Z5
+	VFMADD231PD 448(SI), Z5, Z1
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop5
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	VADDPD      Z3, Z2, Z2
+	VADDPD      Z1, Z4, Z1
+	VADDPD      Z1, Z2, Z1
+	VMULPD      Z1, Z0, Z1
+	VMOVUPD     Z1, (CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx1SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx1SetAVX512(SB), $16-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R10
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R11
+	VBROADCASTSD 144(AX), Z0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R10, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R11, SI
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop1:
+	VMULPD  (SI), Z0, Z1
+	VMOVUPD Z1, (CX)
+	VMULPD  64(SI), Z0, Z1
+	VMOVUPD Z1, 64(CX)
+	VMULPD  128(SI), Z0, Z1
+	VMOVUPD Z1, 128(CX)
+	VMULPD  192(SI), Z0, Z1
+	VMOVUPD Z1, 192(CX)
+	VMULPD  256(SI), Z0, Z1
+	VMOVUPD Z1, 256(CX)
+	VMULPD  320(SI), Z0, Z1
+	VMOVUPD Z1, 320(CX)
+	VMULPD  384(SI), Z0, Z1
+	VMOVUPD Z1, 384(CX)
+	VMULPD  448(SI), Z0, Z1
+	VMOVUPD Z1, 448(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R9
+	JG      loop1
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func combine8sx2SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx2SetAVX512(SB), $24-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R12
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R13
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R14
+	VBROADCASTSD 144(AX), Z0
+	VBROADCASTSD 152(AX), Z1
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R14, R8
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+
+loop1:
+	VMULPD      (SI), Z0, Z2
+	VFMADD231PD (R8), Z1, Z2
+	VMOVUPD     Z2, (CX)
+	VMULPD      64(SI), Z0, Z2
+	VFMADD231PD 64(R8), Z1, Z2
+	VMOVUPD     Z2, 64(CX)
+	VMULPD      128(SI), Z0, Z2
+	VFMADD231PD 128(R8), Z1, Z2
+	VMOVUPD     Z2, 128(CX)
+	VMULPD      192(SI), Z0, Z2
+	VFMADD231PD 192(R8), Z1, Z2
+	VMOVUPD     Z2, 192(CX)
+	VMULPD      256(SI), Z0, Z2
+	VFMADD231PD 256(R8), Z1, Z2
+	VMOVUPD     Z2, 256(CX)
+	VMULPD      320(SI), Z0, Z2
+	VFMADD231PD 320(R8), Z1, Z2
+	VMOVUPD     Z2, 320(CX)
+	VMULPD      384(SI), Z0, Z2
+	VFMADD231PD 384(R8), Z1, Z2
+	VMOVUPD     Z2, 384(CX)
+	VMULPD      448(SI), Z0, Z2
+	VFMADD231PD 448(R8), Z1, Z2
+	VMOVUPD     Z2, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R11
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx3SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx3SetAVX512(SB), $48-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R14
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R15
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 32(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 40(SP)
+	VBROADCASTSD 144(AX), Z0
+	VBROADCASTSD 152(AX), Z1
+	VBROADCASTSD 160(AX), Z2
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 40(SP), R10
+	MOVQ 280(AX), R12
+	MOVQ R12, R13
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+
+loop1:
+	VMULPD      (SI), Z0, Z3
+	VFMADD231PD (R8), Z1, Z3
+	VFMADD231PD (R10), Z2, Z3
+	VMOVUPD     Z3, (CX)
+	VMULPD      64(SI), Z0, Z3
+	VFMADD231PD 64(R8), Z1, Z3
+	VFMADD231PD 64(R10), Z2, Z3
+	VMOVUPD     Z3, 64(CX)
+	VMULPD      128(SI), Z0, Z3
+	VFMADD231PD 128(R8), Z1, Z3
+	VFMADD231PD 128(R10), Z2, Z3
+	VMOVUPD     Z3, 128(CX)
+	VMULPD      192(SI), Z0, Z3
+	VFMADD231PD 192(R8), Z1, Z3
+	VFMADD231PD 192(R10), Z2, Z3
+	VMOVUPD     Z3, 192(CX)
+	VMULPD      256(SI), Z0, Z3
+	VFMADD231PD 256(R8), Z1, Z3
+	VFMADD231PD 256(R10), Z2, Z3
+	VMOVUPD     Z3, 256(CX)
+	VMULPD      320(SI), Z0, Z3
+	VFMADD231PD 320(R8), Z1, Z3
+	VFMADD231PD 320(R10), Z2, Z3
+	VMOVUPD     Z3, 320(CX)
+	VMULPD      384(SI), Z0, Z3
+	VFMADD231PD 384(R8), Z1, Z3
+	VFMADD231PD 384(R10), Z2, Z3
+	VMOVUPD     Z3, 384(CX)
+	VMULPD      448(SI), Z0, Z3
+	VFMADD231PD 448(R8), Z1, Z3
+	VFMADD231PD 448(R10), Z2, Z3
+	VMOVUPD     Z3, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	DECQ        R13
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx4SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx4SetAVX512(SB), $80-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, 40(SP)
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, 48(SP)
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 56(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 64(SP)
+	MOVQ         32(AX), R12
+	MOVQ         8(R12), R13
+	MOVQ         (R12), R12
+	ADDQ         80(AX), R12
+	MOVQ         R12, 72(SP)
+	VBROADCASTSD 144(AX), Z0
+	VBROADCASTSD 152(AX), Z1
+	VBROADCASTSD 160(AX), Z2
+	VBROADCASTSD 168(AX), Z3
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 64(SP), R10
+	MOVQ (R13)(BX*8), R12
+	ADDQ 72(SP), R12
+	MOVQ 280(AX), R14
+	MOVQ R14, R15
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+	MOVQ R12, 32(SP)
+
+loop1:
+	VMULPD      (SI), Z0, Z4
+	VFMADD231PD (R8), Z1, Z4
+	VFMADD231PD (R10), Z2, Z4
+	VFMADD231PD (R12), Z3, Z4
+	VMOVUPD     Z4, (CX)
+	VMULPD      64(SI), Z0, Z4
+	VFMADD231PD 64(R8), Z1, Z4
+	VFMADD231PD 64(R10), Z2, Z4
+	VFMADD231PD 64(R12), Z3, Z4
+	VMOVUPD     Z4, 64(CX)
+	VMULPD      128(SI), Z0, Z4
+	VFMADD231PD 128(R8), Z1, Z4
+	VFMADD231PD 128(R10), Z2, Z4
+	VFMADD231PD 128(R12), Z3, Z4
+	VMOVUPD     Z4, 128(CX)
+	VMULPD      192(SI), Z0, Z4
+	VFMADD231PD 192(R8), Z1, Z4
+	VFMADD231PD 192(R10), Z2, Z4
+	VFMADD231PD 192(R12), Z3, Z4
+	VMOVUPD     Z4, 192(CX)
+	VMULPD      256(SI), Z0, Z4
+	VFMADD231PD 256(R8), Z1, Z4
+	VFMADD231PD 256(R10), Z2, Z4
+	VFMADD231PD 256(R12), Z3, Z4
+	VMOVUPD     Z4, 256(CX)
+	VMULPD      320(SI), Z0, Z4
+	VFMADD231PD 320(R8), Z1, Z4
+	VFMADD231PD 320(R10), Z2, Z4
+	VFMADD231PD 320(R12), Z3, Z4
+	VMOVUPD     Z4, 320(CX)
+	VMULPD      384(SI), Z0, Z4
+	VFMADD231PD 384(R8), Z1, Z4
+	VFMADD231PD 384(R10), Z2, Z4
+	VFMADD231PD 384(R12), Z3, Z4
+	VMOVUPD     Z4, 384(CX)
+	VMULPD      448(SI), Z0, Z4
+	VFMADD231PD 448(R8), Z1, Z4
+	VFMADD231PD 448(R10), Z2, Z4
+	VFMADD231PD 448(R12), Z3, Z4
+	VMOVUPD     Z4, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	ADDQ        320(AX), R12
+	DECQ        R15
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	MOVQ        32(SP), R12
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func dot8sAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·dot8sAddAVX512(SB), $16-16
+	// a0 = K0 Σ a1·a2
+	MOVQ         op+0(FP), AX
+	LEAQ         literals<>+63(SB), R11
+	ANDQ         $-64, R11
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R13
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R14
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R15
+	VBROADCASTSD 144(AX), Z0
+	XORQ         BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (R11), Z1
+	VMOVUPD Z1, Z2
+	VMOVUPD Z1, Z3
+	VMOVUPD Z1, Z4
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop5:
+	VMOVUPD     (R8), Z5
+	VFMADD231PD (SI), Z5, Z2
+	VMOVUPD     64(R8), Z5
+	VFMADD231PD 64(SI), Z5, Z3
+	VMOVUPD     128(R8), Z5
+	VFMADD231PD 128(SI), Z5, Z4
+	VMOVUPD     192(R8), Z5
+	VFMADD231PD 192(SI), Z5, Z1
+	VMOVUPD     256(R8), Z5
+	VFMADD231PD 256(SI), Z5, Z2
+	VMOVUPD     320(R8), Z5
+	VFMADD231PD 320(SI), Z5, Z3
+	VMOVUPD     384(R8), Z5
+	VFMADD231PD 384(SI), Z5, Z4
+	VMOVUPD     448(R8), Z5
+	VFMADD231PD 448(SI), Z5, Z1
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop5
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	VADDPD      Z3, Z2, Z2
+	VADDPD      Z1, Z4, Z1
+	VADDPD      Z1, Z2, Z1
+	VFMADD213PD (CX), Z0, Z1
+	VMOVUPD     Z1, (CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx1AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx1AddAVX512(SB), $16-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R10
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R11
+	VBROADCASTSD 144(AX), Z0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R10, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R11, SI
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop1:
+	VMOVUPD     (CX), Z1
+	VFMADD231PD (SI), Z0, Z1
+	VMOVUPD     Z1, (CX)
+	VMOVUPD     64(CX), Z1
+	VFMADD231PD 64(SI), Z0, Z1
+	VMOVUPD     Z1, 64(CX)
+	VMOVUPD     128(CX), Z1
+	VFMADD231PD 128(SI), Z0, Z1
+	VMOVUPD     Z1, 128(CX)
+	VMOVUPD     192(CX), Z1
+	VFMADD231PD 192(SI), Z0, Z1
+	VMOVUPD     Z1, 192(CX)
+	VMOVUPD     256(CX), Z1
+	VFMADD231PD 256(SI), Z0, Z1
+	VMOVUPD     Z1, 256(CX)
+	VMOVUPD     320(CX), Z1
+	VFMADD231PD 320(SI), Z0, Z1
+	VMOVUPD     Z1, 320(CX)
+	VMOVUPD     384(CX), Z1
+	VFMADD231PD 384(SI), Z0, Z1
+	VMOVUPD     Z1, 384(CX)
+	VMOVUPD     448(CX), Z1
+	VFMADD231PD 448(SI), Z0, Z1
+	VMOVUPD     Z1, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	DECQ        R9
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx2AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx2AddAVX512(SB), $24-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R12
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R13
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, R14
+	VBROADCASTSD 144(AX), Z0
+	VBROADCASTSD 152(AX), Z1
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R14, R8
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+
+loop1:
+	VMOVUPD     (CX), Z2
+	VFMADD231PD (SI), Z0, Z2
+	VFMADD231PD (R8), Z1, Z2
+	VMOVUPD     Z2, (CX)
+	VMOVUPD     64(CX), Z2
+	VFMADD231PD 64(SI), Z0, Z2
+	VFMADD231PD 64(R8), Z1, Z2
+	VMOVUPD     Z2, 64(CX)
+	VMOVUPD     128(CX), Z2
+	VFMADD231PD 128(SI), Z0, Z2
+	VFMADD231PD 128(R8), Z1, Z2
+	VMOVUPD     Z2, 128(CX)
+	VMOVUPD     192(CX), Z2
+	VFMADD231PD 192(SI), Z0, Z2
+	VFMADD231PD 192(R8), Z1, Z2
+	VMOVUPD     Z2, 192(CX)
+	VMOVUPD     256(CX), Z2
+	VFMADD231PD 256(SI), Z0, Z2
+	VFMADD231PD 256(R8), Z1, Z2
+	VMOVUPD     Z2, 256(CX)
+	VMOVUPD     320(CX), Z2
+	VFMADD231PD 320(SI), Z0, Z2
+	VFMADD231PD 320(R8), Z1, Z2
+	VMOVUPD     Z2, 320(CX)
+	VMOVUPD     384(CX), Z2
+	VFMADD231PD 384(SI), Z0, Z2
+	VFMADD231PD 384(R8), Z1, Z2
+	VMOVUPD     Z2, 384(CX)
+	VMOVUPD     448(CX), Z2
+	VFMADD231PD 448(SI), Z0, Z2
+	VFMADD231PD 448(R8), Z1, Z2
+	VMOVUPD     Z2, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R11
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx3AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx3AddAVX512(SB), $48-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R14
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R15
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 32(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 40(SP)
+	VBROADCASTSD 144(AX), Z0
+	VBROADCASTSD 152(AX), Z1
+	VBROADCASTSD 160(AX), Z2
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 40(SP), R10
+	MOVQ 280(AX), R12
+	MOVQ R12, R13
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+
+loop1:
+	VMOVUPD     (CX), Z3
+	VFMADD231PD (SI), Z0, Z3
+	VFMADD231PD (R8), Z1, Z3
+	VFMADD231PD (R10), Z2, Z3
+	VMOVUPD     Z3, (CX)
+	VMOVUPD     64(CX), Z3
+	VFMADD231PD 64(SI), Z0, Z3
+	VFMADD231PD 64(R8), Z1, Z3
+	VFMADD231PD 64(R10), Z2, Z3
+	VMOVUPD     Z3, 64(CX)
+	VMOVUPD     128(CX), Z3
+	VFMADD231PD 128(SI), Z0, Z3
+	VFMADD231PD 128(R8), Z1, Z3
+	VFMADD231PD 128(R10), Z2, Z3
+	VMOVUPD     Z3, 128(CX)
+	VMOVUPD     192(CX), Z3
+	VFMADD231PD 192(SI), Z0, Z3
+	VFMADD231PD 192(R8), Z1, Z3
+	VFMADD231PD 192(R10), Z2, Z3
+	VMOVUPD     Z3, 192(CX)
+	VMOVUPD     256(CX), Z3
+	VFMADD231PD 256(SI), Z0, Z3
+	VFMADD231PD 256(R8), Z1, Z3
+	VFMADD231PD 256(R10), Z2, Z3
+	VMOVUPD     Z3, 256(CX)
+	VMOVUPD     320(CX), Z3
+	VFMADD231PD 320(SI), Z0, Z3
+	VFMADD231PD 320(R8), Z1, Z3
+	VFMADD231PD 320(R10), Z2, Z3
+	VMOVUPD     Z3, 320(CX)
+	VMOVUPD     384(CX), Z3
+	VFMADD231PD 384(SI), Z0, Z3
+	VFMADD231PD 384(R8), Z1, Z3
+	VFMADD231PD 384(R10), Z2, Z3
+	VMOVUPD     Z3, 384(CX)
+	VMOVUPD     448(CX), Z3
+	VFMADD231PD 448(SI), Z0, Z3
+	VFMADD231PD 448(R8), Z1, Z3
+	VFMADD231PD 448(R10), Z2, Z3
+	VMOVUPD     Z3, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	DECQ        R13
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func combine8sx4AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·combine8sx4AddAVX512(SB), $80-16
+	// a0 = K0 a1 + K1 a2 + ...
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, 40(SP)
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, 48(SP)
+	MOVQ         16(AX), R8
+	MOVQ         8(R8), R9
+	MOVQ         (R8), R8
+	ADDQ         64(AX), R8
+	MOVQ         R8, 56(SP)
+	MOVQ         24(AX), R10
+	MOVQ         8(R10), R11
+	MOVQ         (R10), R10
+	ADDQ         72(AX), R10
+	MOVQ         R10, 64(SP)
+	MOVQ         32(AX), R12
+	MOVQ         8(R12), R13
+	MOVQ         (R12), R12
+	ADDQ         80(AX), R12
+	MOVQ         R12, 72(SP)
+	VBROADCASTSD 144(AX), Z0
+	VBROADCASTSD 152(AX), Z1
+	VBROADCASTSD 160(AX), Z2
+	VBROADCASTSD 168(AX), Z3
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ (R11)(BX*8), R10
+	ADDQ 64(SP), R10
+	MOVQ (R13)(BX*8), R12
+	ADDQ 72(SP), R12
+	MOVQ 280(AX), R14
+	MOVQ R14, R15
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+	MOVQ R8, 16(SP)
+	MOVQ R10, 24(SP)
+	MOVQ R12, 32(SP)
+
+loop1:
+	VMOVUPD     (CX), Z4
+	VFMADD231PD (SI), Z0, Z4
+	VFMADD231PD (R8), Z1, Z4
+	VFMADD231PD (R10), Z2, Z4
+	VFMADD231PD (R12), Z3, Z4
+	VMOVUPD     Z4, (CX)
+	VMOVUPD     64(CX), Z4
+	VFMADD231PD 64(SI), Z0, Z4
+	VFMADD231PD 64(R8), Z1, Z4
+	VFMADD231PD 64(R10), Z2, Z4
+	VFMADD231PD 64(R12), Z3, Z4
+	VMOVUPD     Z4, 64(CX)
+	VMOVUPD     128(CX), Z4
+	VFMADD231PD 128(SI), Z0, Z4
+	VFMADD231PD 128(R8), Z1, Z4
+	VFMADD231PD 128(R10), Z2, Z4
+	VFMADD231PD 128(R12), Z3, Z4
+	VMOVUPD     Z4, 128(CX)
+	VMOVUPD     192(CX), Z4
+	VFMADD231PD 192(SI), Z0, Z4
+	VFMADD231PD 192(R8), Z1, Z4
+	VFMADD231PD 192(R10), Z2, Z4
+	VFMADD231PD 192(R12), Z3, Z4
+	VMOVUPD     Z4, 192(CX)
+	VMOVUPD     256(CX), Z4
+	VFMADD231PD 256(SI), Z0, Z4
+	VFMADD231PD 256(R8), Z1, Z4
+	VFMADD231PD 256(R10), Z2, Z4
+	VFMADD231PD 256(R12), Z3, Z4
+	VMOVUPD     Z4, 256(CX)
+	VMOVUPD     320(CX), Z4
+	VFMADD231PD 320(SI), Z0, Z4
+	VFMADD231PD 320(R8), Z1, Z4
+	VFMADD231PD 320(R10), Z2, Z4
+	VFMADD231PD 320(R12), Z3, Z4
+	VMOVUPD     Z4, 320(CX)
+	VMOVUPD     384(CX), Z4
+	VFMADD231PD 384(SI), Z0, Z4
+	VFMADD231PD 384(R8), Z1, Z4
+	VFMADD231PD 384(R10), Z2, Z4
+	VFMADD231PD 384(R12), Z3, Z4
+	VMOVUPD     Z4, 384(CX)
+	VMOVUPD     448(CX), Z4
+	VFMADD231PD 448(SI), Z0, Z4
+	VFMADD231PD 448(R8), Z1, Z4
+	VFMADD231PD 448(R10), Z2, Z4
+	VFMADD231PD 448(R12), Z3, Z4
+	VMOVUPD     Z4, 448(CX)
+	ADDQ        288(AX), CX
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	ADDQ        312(AX), R10
+	ADDQ        320(AX), R12
+	DECQ        R15
+	JG          loop1
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	MOVQ        16(SP), R8
+	MOVQ        24(SP), R10
+	MOVQ        32(SP), R12
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
 // func peakAVX512(op *byte, n int)
 // Requires: AVX, AVX512F
 TEXT ·peakAVX512(SB), $0-16
@@ -5009,186 +6097,6 @@ tile:
 	VZEROUPPER
 	RET
 
-// func entry1NNSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1NNSetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1NASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1NASetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ        (DX)(BX*8), CX
-	ADDQ        R11, CX
-	MOVQ        (DI)(BX*8), SI
-	ADDQ        R12, SI
-	MOVQ        (R9)(BX*8), R8
-	ADDQ        R13, R8
-	VMOVUPD     (SI), Z0
-	VMOVUPD     (R8), Z1
-	VMULPD      Z1, Z0, Z2
-	VMOVUPD     64(R8), Z3
-	VMULPD      Z3, Z0, Z0
-	VMOVUPD     64(SI), Z4
-	VFMADD231PD Z3, Z4, Z2
-	VFMSUB231PD Z1, Z4, Z0
-	VMOVUPD     Z2, (CX)
-	VMOVUPD     Z0, 64(CX)
-	INCQ        BX
-	CMPQ        BX, n+8(FP)
-	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry1ANSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1ANSetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1AASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1AASetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMSUB231PD Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
 // func mix2SetAVX512(op *byte, n int)
 // Requires: AVX, AVX512F
 TEXT ·mix2SetAVX512(SB), $0-16
@@ -5233,234 +6141,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry2NNSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2NNSetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFMADD231PD  Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2NASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2NASetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ        (DX)(BX*8), CX
-	ADDQ        R13, CX
-	MOVQ        (DI)(BX*8), SI
-	ADDQ        R14, SI
-	MOVQ        (R10)(BX*8), R9
-	ADDQ        R15, R9
-	VMOVUPD     (SI), Z0
-	VMOVUPD     (R9), Z1
-	VMULPD      Z1, Z0, Z2
-	VMOVUPD     64(R9), Z3
-	VMULPD      Z3, Z0, Z0
-	VMOVUPD     64(SI), Z4
-	VFMADD231PD Z3, Z4, Z2
-	VFMSUB231PD Z1, Z4, Z0
-	VMOVUPD     (SI)(R8*1), Z1
-	VMOVUPD     (R9)(R11*1), Z3
-	VMULPD      Z3, Z1, Z4
-	VMOVUPD     64(R9)(R11*1), Z5
-	VMULPD      Z5, Z1, Z1
-	VMOVUPD     64(SI)(R8*1), Z6
-	VFMADD231PD Z5, Z6, Z4
-	VFMSUB231PD Z3, Z6, Z1
-	VADDPD      Z4, Z2, Z2
-	VADDPD      Z1, Z0, Z0
-	VMOVUPD     Z2, (CX)
-	VMOVUPD     Z0, 64(CX)
-	INCQ        BX
-	CMPQ        BX, n+8(FP)
-	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry2ANSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2ANSetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFNMADD231PD Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2AASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2AASetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMSUB231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFNMSUB231PD Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -5519,266 +6199,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry3NNSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3NNSetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFMADD231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3NASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3NASetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFMSUB231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFMSUB231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3ANSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3ANSetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFNMADD231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3AASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3AASetAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMSUB231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFNMSUB231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -5851,306 +6271,6 @@ tile:
 	VZEROUPPER
 	RET
 
-// func entry4NNSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4NNSetAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFMADD231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFMADD231PD  Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFNMADD231PD Z6, Z3, Z4
-	VFMADD231PD  Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4NASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4NASetAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFMSUB231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFMSUB231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFNMADD231PD Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFMADD231PD  Z6, Z3, Z4
-	VFMADD231PD  Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4ANSetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4ANSetAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFNMADD231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFMADD231PD  Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFMADD231PD  Z6, Z3, Z4
-	VFNMADD231PD Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4AASetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4AASetAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VMULPD       Z3, Z0, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMSUB231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFNMSUB231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFNMADD231PD Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFNMADD231PD Z6, Z3, Z4
-	VFNMADD231PD Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
 // func mix1AddAVX512(op *byte, n int)
 // Requires: AVX, AVX512F
 TEXT ·mix1AddAVX512(SB), $0-16
@@ -6184,190 +6304,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry1NNAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1NNAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1NAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1NAAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1ANAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1ANAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry1AAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry1AAAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R11
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R12
-	MOVQ 16(AX), R8
-	MOVQ 8(R8), R9
-	MOVQ (R8), R8
-	ADDQ 64(AX), R8
-	MOVQ R8, R13
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R11, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R12, SI
-	MOVQ         (R9)(BX*8), R8
-	ADDQ         R13, R8
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R8), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R8), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -6415,238 +6351,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry2NNAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2NNAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFMADD231PD  Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2NAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2NAAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFMSUB231PD  Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2ANAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2ANAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFNMADD231PD Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry2AAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry2AAAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFNMSUB231PD Z3, Z6, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -6705,270 +6409,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry3NNAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3NNAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFMADD231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3NAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3NAAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFMSUB231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3ANAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3ANAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFNMADD231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry3AAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry3AAAddAVX512(SB), $0-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R9)(R11*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R9)(R11*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFNMSUB231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R9)(R11*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R9)(R11*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -7038,310 +6478,6 @@ tile:
 	INCQ        BX
 	CMPQ        BX, n+8(FP)
 	JL          tile
-	VZEROUPPER
-	RET
-
-// func entry4NNAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4NNAddAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFMADD231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFMADD231PD  Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFNMADD231PD Z6, Z3, Z4
-	VFMADD231PD  Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4NAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4NAAddAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFMADD231PD  Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFMSUB231PD  Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFMADD231PD  Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFNMADD231PD Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFMADD231PD  Z6, Z3, Z4
-	VFMADD231PD  Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4ANAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4ANAddAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VFMADD213PD  64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFMADD231PD  Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFMADD231PD  Z5, Z6, Z4
-	VFNMADD231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFMADD231PD  Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFMADD231PD  Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFMADD231PD  Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFMADD231PD  Z6, Z3, Z4
-	VFNMADD231PD Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func entry4AAAddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·entry4AAAddAVX512(SB), $16-16
-	// a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	LEAQ (R8)(R8*2), R9
-	MOVQ 112(AX), R12
-	LEAQ (R12)(R12*2), R13
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R15
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, (SP)
-	MOVQ 16(AX), R10
-	MOVQ 8(R10), R11
-	MOVQ (R10), R10
-	ADDQ 64(AX), R10
-	MOVQ R10, 8(SP)
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R15, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         (SP), SI
-	MOVQ         (R11)(BX*8), R10
-	ADDQ         8(SP), R10
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R10), Z1
-	VMOVUPD      (CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R10), Z3
-	VFNMADD213PD 64(CX), Z3, Z0
-	VMOVUPD      64(SI), Z4
-	VFNMADD231PD Z3, Z4, Z2
-	VFNMADD231PD Z1, Z4, Z0
-	VMOVUPD      (SI)(R8*1), Z1
-	VMOVUPD      (R10)(R12*1), Z3
-	VMULPD       Z3, Z1, Z4
-	VMOVUPD      64(R10)(R12*1), Z5
-	VMULPD       Z5, Z1, Z1
-	VMOVUPD      64(SI)(R8*1), Z6
-	VFNMADD231PD Z5, Z6, Z4
-	VFNMSUB231PD Z3, Z6, Z1
-	VMOVUPD      (SI)(R8*2), Z3
-	VMOVUPD      (R10)(R12*2), Z5
-	VFMADD231PD  Z5, Z3, Z2
-	VMOVUPD      64(R10)(R12*2), Z6
-	VFNMADD231PD Z6, Z3, Z0
-	VMOVUPD      64(SI)(R8*2), Z3
-	VFNMADD231PD Z6, Z3, Z2
-	VFNMADD231PD Z5, Z3, Z0
-	VMOVUPD      (SI)(R9*1), Z3
-	VMOVUPD      (R10)(R13*1), Z5
-	VFMADD231PD  Z5, Z3, Z4
-	VMOVUPD      64(R10)(R13*1), Z6
-	VFNMADD231PD Z6, Z3, Z1
-	VMOVUPD      64(SI)(R9*1), Z3
-	VFNMADD231PD Z6, Z3, Z4
-	VFNMADD231PD Z5, Z3, Z1
-	VADDPD       Z4, Z2, Z2
-	VADDPD       Z1, Z0, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z0, 64(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
 	VZEROUPPER
 	RET
 
@@ -18091,9 +17227,9 @@ tile:
 	VZEROUPPER
 	RET
 
-// func subgroup1SetAVX512(op *byte, n int)
+// func subgroup3AVX512(op *byte, n int)
 // Requires: AVX, AVX512F
-TEXT ·subgroup1SetAVX512(SB), $0-16
+TEXT ·subgroup3AVX512(SB), $0-16
 	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
 	MOVQ op+0(FP), AX
 	MOVQ 104(AX), R8
@@ -18136,594 +17272,6 @@ tile:
 	VMULPD       Z8, Z0, Z0
 	VFMADD231PD  Z8, Z5, Z7
 	VFMSUB231PD  Z6, Z5, Z0
-	VMOVUPD      (SI)(R8*1), Z5
-	VMULPD       Z6, Z5, Z9
-	VMULPD       Z8, Z5, Z10
-	VMOVUPD      64(SI)(R8*1), Z11
-	VFMADD231PD  Z8, Z11, Z9
-	VFNMADD231PD Z6, Z11, Z10
-	VMULPD       Z1, Z5, Z6
-	VMULPD       Z3, Z5, Z5
-	VFNMSUB231PD Z3, Z11, Z6
-	VFMSUB231PD  Z1, Z11, Z5
-	VADDPD       Z9, Z2, Z1
-	VADDPD       Z10, Z4, Z2
-	VADDPD       Z6, Z7, Z3
-	VADDPD       Z5, Z0, Z0
-	VMOVUPD      Z1, 256(CX)
-	VMOVUPD      Z2, 320(CX)
-	VMOVUPD      Z3, 384(CX)
-	VMOVUPD      Z0, 448(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup1AddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·subgroup1AddAVX512(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      256(CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMOVUPD      320(CX), Z4
-	VFNMADD231PD Z3, Z0, Z4
-	VMOVUPD      64(SI), Z5
-	VFMADD231PD  Z3, Z5, Z2
-	VFMADD231PD  Z1, Z5, Z4
-	VMOVUPD      (R9)(R11*1), Z6
-	VMOVUPD      384(CX), Z7
-	VFMADD231PD  Z6, Z0, Z7
-	VMOVUPD      64(R9)(R11*1), Z8
-	VFNMADD213PD 448(CX), Z8, Z0
-	VFMADD231PD  Z8, Z5, Z7
-	VFMADD231PD  Z6, Z5, Z0
-	VMOVUPD      (SI)(R8*1), Z5
-	VMULPD       Z6, Z5, Z9
-	VMULPD       Z8, Z5, Z10
-	VMOVUPD      64(SI)(R8*1), Z11
-	VFMADD231PD  Z8, Z11, Z9
-	VFNMADD231PD Z6, Z11, Z10
-	VMULPD       Z1, Z5, Z6
-	VMULPD       Z3, Z5, Z5
-	VFNMSUB231PD Z3, Z11, Z6
-	VFMSUB231PD  Z1, Z11, Z5
-	VADDPD       Z9, Z2, Z1
-	VADDPD       Z10, Z4, Z2
-	VADDPD       Z6, Z7, Z3
-	VADDPD       Z5, Z0, Z0
-	VMOVUPD      Z1, 256(CX)
-	VMOVUPD      Z2, 320(CX)
-	VMOVUPD      Z3, 384(CX)
-	VMOVUPD      Z0, 448(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func rotate1AVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·rotate1AVX512(SB), $0-16
-	// multiplies two rows of a0 by the change in a1
-	MOVQ op+0(FP), AX
-	MOVQ 96(AX), SI
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R10
-	MOVQ 8(AX), DI
-	MOVQ 8(DI), R8
-	MOVQ (DI), DI
-	ADDQ 56(AX), DI
-	MOVQ DI, R11
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R10, CX
-	MOVQ         (R8)(BX*8), DI
-	ADDQ         R11, DI
-	VMOVUPD      256(DI), Z0
-	VMOVUPD      (CX), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(CX), Z3
-	VMULPD       Z3, Z0, Z4
-	VMOVUPD      320(DI), Z5
-	VFNMADD231PD Z3, Z5, Z2
-	VFMADD231PD  Z1, Z5, Z4
-	VMOVUPD      384(DI), Z6
-	VMOVUPD      (CX)(SI*1), Z7
-	VFMADD231PD  Z7, Z6, Z2
-	VMOVUPD      64(CX)(SI*1), Z8
-	VFMADD231PD  Z8, Z6, Z4
-	VMOVUPD      448(DI), Z9
-	VFNMADD231PD Z8, Z9, Z2
-	VFMADD231PD  Z7, Z9, Z4
-	VMULPD       Z7, Z0, Z10
-	VMULPD       Z8, Z0, Z0
-	VFMADD231PD  Z8, Z5, Z10
-	VFNMADD231PD Z7, Z5, Z0
-	VFNMADD231PD Z1, Z6, Z10
-	VFNMADD231PD Z3, Z6, Z0
-	VFNMADD231PD Z3, Z9, Z10
-	VFMADD231PD  Z1, Z9, Z0
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z4, 64(CX)
-	VMOVUPD      Z10, (CX)(SI*1)
-	VMOVUPD      Z0, 64(CX)(SI*1)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup2SetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·subgroup2SetAVX512(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z4
-	VMOVUPD      64(SI), Z5
-	VFMADD231PD  Z3, Z5, Z2
-	VFMSUB231PD  Z1, Z5, Z4
-	VMOVUPD      (R9)(R11*1), Z6
-	VMULPD       Z6, Z0, Z7
-	VMOVUPD      64(R9)(R11*1), Z8
-	VMULPD       Z8, Z0, Z0
-	VFMADD231PD  Z8, Z5, Z7
-	VFMSUB231PD  Z6, Z5, Z0
-	VMOVUPD      (SI)(R8*1), Z5
-	VMULPD       Z6, Z5, Z9
-	VMULPD       Z8, Z5, Z10
-	VMOVUPD      64(SI)(R8*1), Z11
-	VFMADD231PD  Z8, Z11, Z9
-	VFNMADD231PD Z6, Z11, Z10
-	VMULPD       Z1, Z5, Z6
-	VMULPD       Z3, Z5, Z5
-	VFNMSUB231PD Z3, Z11, Z6
-	VFMSUB231PD  Z1, Z11, Z5
-	VMOVUPD      128(SI), Z1
-	VMOVUPD      128(R9), Z3
-	VFMADD231PD  Z3, Z1, Z2
-	VMOVUPD      192(R9), Z8
-	VFNMADD231PD Z8, Z1, Z4
-	VMOVUPD      192(SI), Z11
-	VFMADD231PD  Z8, Z11, Z2
-	VFMADD231PD  Z3, Z11, Z4
-	VMOVUPD      128(R9)(R11*1), Z12
-	VFMADD231PD  Z12, Z1, Z7
-	VMOVUPD      192(R9)(R11*1), Z13
-	VFNMADD231PD Z13, Z1, Z0
-	VFMADD231PD  Z13, Z11, Z7
-	VFMADD231PD  Z12, Z11, Z0
-	VMOVUPD      128(SI)(R8*1), Z1
-	VFMADD231PD  Z12, Z1, Z9
-	VFMADD231PD  Z13, Z1, Z10
-	VMOVUPD      192(SI)(R8*1), Z11
-	VFMADD231PD  Z13, Z11, Z9
-	VFNMADD231PD Z12, Z11, Z10
-	VFNMADD231PD Z3, Z1, Z6
-	VFNMADD231PD Z8, Z1, Z5
-	VFNMADD231PD Z8, Z11, Z6
-	VFMADD231PD  Z3, Z11, Z5
-	VADDPD       Z9, Z2, Z1
-	VADDPD       Z10, Z4, Z2
-	VADDPD       Z6, Z7, Z3
-	VADDPD       Z5, Z0, Z0
-	VMOVUPD      Z1, 256(CX)
-	VMOVUPD      Z2, 320(CX)
-	VMOVUPD      Z3, 384(CX)
-	VMOVUPD      Z0, 448(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup2AddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·subgroup2AddAVX512(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      256(CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMOVUPD      320(CX), Z4
-	VFNMADD231PD Z3, Z0, Z4
-	VMOVUPD      64(SI), Z5
-	VFMADD231PD  Z3, Z5, Z2
-	VFMADD231PD  Z1, Z5, Z4
-	VMOVUPD      (R9)(R11*1), Z6
-	VMOVUPD      384(CX), Z7
-	VFMADD231PD  Z6, Z0, Z7
-	VMOVUPD      64(R9)(R11*1), Z8
-	VFNMADD213PD 448(CX), Z8, Z0
-	VFMADD231PD  Z8, Z5, Z7
-	VFMADD231PD  Z6, Z5, Z0
-	VMOVUPD      (SI)(R8*1), Z5
-	VMULPD       Z6, Z5, Z9
-	VMULPD       Z8, Z5, Z10
-	VMOVUPD      64(SI)(R8*1), Z11
-	VFMADD231PD  Z8, Z11, Z9
-	VFNMADD231PD Z6, Z11, Z10
-	VMULPD       Z1, Z5, Z6
-	VMULPD       Z3, Z5, Z5
-	VFNMSUB231PD Z3, Z11, Z6
-	VFMSUB231PD  Z1, Z11, Z5
-	VMOVUPD      128(SI), Z1
-	VMOVUPD      128(R9), Z3
-	VFMADD231PD  Z3, Z1, Z2
-	VMOVUPD      192(R9), Z8
-	VFNMADD231PD Z8, Z1, Z4
-	VMOVUPD      192(SI), Z11
-	VFMADD231PD  Z8, Z11, Z2
-	VFMADD231PD  Z3, Z11, Z4
-	VMOVUPD      128(R9)(R11*1), Z12
-	VFMADD231PD  Z12, Z1, Z7
-	VMOVUPD      192(R9)(R11*1), Z13
-	VFNMADD231PD Z13, Z1, Z0
-	VFMADD231PD  Z13, Z11, Z7
-	VFMADD231PD  Z12, Z11, Z0
-	VMOVUPD      128(SI)(R8*1), Z1
-	VFMADD231PD  Z12, Z1, Z9
-	VFMADD231PD  Z13, Z1, Z10
-	VMOVUPD      192(SI)(R8*1), Z11
-	VFMADD231PD  Z13, Z11, Z9
-	VFNMADD231PD Z12, Z11, Z10
-	VFNMADD231PD Z3, Z1, Z6
-	VFNMADD231PD Z8, Z1, Z5
-	VFNMADD231PD Z8, Z11, Z6
-	VFMADD231PD  Z3, Z11, Z5
-	VADDPD       Z9, Z2, Z1
-	VADDPD       Z10, Z4, Z2
-	VADDPD       Z6, Z7, Z3
-	VADDPD       Z5, Z0, Z0
-	VMOVUPD      Z1, 256(CX)
-	VMOVUPD      Z2, 320(CX)
-	VMOVUPD      Z3, 384(CX)
-	VMOVUPD      Z0, 448(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func rotate2AVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·rotate2AVX512(SB), $0-16
-	// multiplies two rows of a0 by the change in a1
-	MOVQ op+0(FP), AX
-	MOVQ 96(AX), SI
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R10
-	MOVQ 8(AX), DI
-	MOVQ 8(DI), R8
-	MOVQ (DI), DI
-	ADDQ 56(AX), DI
-	MOVQ DI, R11
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R10, CX
-	MOVQ         (R8)(BX*8), DI
-	ADDQ         R11, DI
-	VMOVUPD      256(DI), Z0
-	VMOVUPD      (CX), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(CX), Z3
-	VMULPD       Z3, Z0, Z4
-	VMOVUPD      320(DI), Z5
-	VFNMADD231PD Z3, Z5, Z2
-	VFMADD231PD  Z1, Z5, Z4
-	VMOVUPD      384(DI), Z6
-	VMOVUPD      (CX)(SI*1), Z7
-	VFMADD231PD  Z7, Z6, Z2
-	VMOVUPD      64(CX)(SI*1), Z8
-	VFMADD231PD  Z8, Z6, Z4
-	VMOVUPD      448(DI), Z9
-	VFNMADD231PD Z8, Z9, Z2
-	VFMADD231PD  Z7, Z9, Z4
-	VMULPD       Z7, Z0, Z10
-	VMULPD       Z8, Z0, Z11
-	VFMADD231PD  Z8, Z5, Z10
-	VFNMADD231PD Z7, Z5, Z11
-	VFNMADD231PD Z1, Z6, Z10
-	VFNMADD231PD Z3, Z6, Z11
-	VFNMADD231PD Z3, Z9, Z10
-	VFMADD231PD  Z1, Z9, Z11
-	VMOVUPD      Z2, (CX)
-	VMOVUPD      Z4, 64(CX)
-	VMOVUPD      Z10, (CX)(SI*1)
-	VMOVUPD      Z11, 64(CX)(SI*1)
-	VMOVUPD      128(CX), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      192(CX), Z3
-	VMULPD       Z3, Z0, Z4
-	VFNMADD231PD Z3, Z5, Z2
-	VFMADD231PD  Z1, Z5, Z4
-	VMOVUPD      128(CX)(SI*1), Z7
-	VFMADD231PD  Z7, Z6, Z2
-	VMOVUPD      192(CX)(SI*1), Z8
-	VFMADD231PD  Z8, Z6, Z4
-	VFNMADD231PD Z8, Z9, Z2
-	VFMADD231PD  Z7, Z9, Z4
-	VMULPD       Z7, Z0, Z10
-	VMULPD       Z8, Z0, Z0
-	VFMADD231PD  Z8, Z5, Z10
-	VFNMADD231PD Z7, Z5, Z0
-	VFNMADD231PD Z1, Z6, Z10
-	VFNMADD231PD Z3, Z6, Z0
-	VFNMADD231PD Z3, Z9, Z10
-	VFMADD231PD  Z1, Z9, Z0
-	VMOVUPD      Z2, 128(CX)
-	VMOVUPD      Z4, 192(CX)
-	VMOVUPD      Z10, 128(CX)(SI*1)
-	VMOVUPD      Z0, 192(CX)(SI*1)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup3SetAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·subgroup3SetAVX512(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMULPD       Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMULPD       Z3, Z0, Z4
-	VMOVUPD      64(SI), Z5
-	VFMADD231PD  Z3, Z5, Z2
-	VFMSUB231PD  Z1, Z5, Z4
-	VMOVUPD      (R9)(R11*1), Z6
-	VMULPD       Z6, Z0, Z7
-	VMOVUPD      64(R9)(R11*1), Z8
-	VMULPD       Z8, Z0, Z0
-	VFMADD231PD  Z8, Z5, Z7
-	VFMSUB231PD  Z6, Z5, Z0
-	VMOVUPD      (SI)(R8*1), Z5
-	VMULPD       Z6, Z5, Z9
-	VMULPD       Z8, Z5, Z10
-	VMOVUPD      64(SI)(R8*1), Z11
-	VFMADD231PD  Z8, Z11, Z9
-	VFNMADD231PD Z6, Z11, Z10
-	VMULPD       Z1, Z5, Z6
-	VMULPD       Z3, Z5, Z5
-	VFNMSUB231PD Z3, Z11, Z6
-	VFMSUB231PD  Z1, Z11, Z5
-	VMOVUPD      128(SI), Z1
-	VMOVUPD      128(R9), Z3
-	VFMADD231PD  Z3, Z1, Z2
-	VMOVUPD      192(R9), Z8
-	VFNMADD231PD Z8, Z1, Z4
-	VMOVUPD      192(SI), Z11
-	VFMADD231PD  Z8, Z11, Z2
-	VFMADD231PD  Z3, Z11, Z4
-	VMOVUPD      128(R9)(R11*1), Z12
-	VFMADD231PD  Z12, Z1, Z7
-	VMOVUPD      192(R9)(R11*1), Z13
-	VFNMADD231PD Z13, Z1, Z0
-	VFMADD231PD  Z13, Z11, Z7
-	VFMADD231PD  Z12, Z11, Z0
-	VMOVUPD      128(SI)(R8*1), Z1
-	VFMADD231PD  Z12, Z1, Z9
-	VFMADD231PD  Z13, Z1, Z10
-	VMOVUPD      192(SI)(R8*1), Z11
-	VFMADD231PD  Z13, Z11, Z9
-	VFNMADD231PD Z12, Z11, Z10
-	VFNMADD231PD Z3, Z1, Z6
-	VFNMADD231PD Z8, Z1, Z5
-	VFNMADD231PD Z8, Z11, Z6
-	VFMADD231PD  Z3, Z11, Z5
-	VMOVUPD      256(SI), Z1
-	VMOVUPD      256(R9), Z3
-	VFMADD231PD  Z3, Z1, Z2
-	VMOVUPD      320(R9), Z8
-	VFNMADD231PD Z8, Z1, Z4
-	VMOVUPD      320(SI), Z11
-	VFMADD231PD  Z8, Z11, Z2
-	VFMADD231PD  Z3, Z11, Z4
-	VMOVUPD      256(R9)(R11*1), Z12
-	VFMADD231PD  Z12, Z1, Z7
-	VMOVUPD      320(R9)(R11*1), Z13
-	VFNMADD231PD Z13, Z1, Z0
-	VFMADD231PD  Z13, Z11, Z7
-	VFMADD231PD  Z12, Z11, Z0
-	VMOVUPD      256(SI)(R8*1), Z1
-	VFMADD231PD  Z12, Z1, Z9
-	VFMADD231PD  Z13, Z1, Z10
-	VMOVUPD      320(SI)(R8*1), Z11
-	VFMADD231PD  Z13, Z11, Z9
-	VFNMADD231PD Z12, Z11, Z10
-	VFNMADD231PD Z3, Z1, Z6
-	VFNMADD231PD Z8, Z1, Z5
-	VFNMADD231PD Z8, Z11, Z6
-	VFMADD231PD  Z3, Z11, Z5
-	VADDPD       Z9, Z2, Z1
-	VADDPD       Z10, Z4, Z2
-	VADDPD       Z6, Z7, Z3
-	VADDPD       Z5, Z0, Z0
-	VMOVUPD      Z1, 256(CX)
-	VMOVUPD      Z2, 320(CX)
-	VMOVUPD      Z3, 384(CX)
-	VMOVUPD      Z0, 448(CX)
-	INCQ         BX
-	CMPQ         BX, n+8(FP)
-	JL           tile
-	VZEROUPPER
-	RET
-
-// func subgroup3AddAVX512(op *byte, n int)
-// Requires: AVX, AVX512F
-TEXT ·subgroup3AddAVX512(SB), $0-16
-	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
-	MOVQ op+0(FP), AX
-	MOVQ 104(AX), R8
-	MOVQ 112(AX), R11
-	MOVQ (AX), CX
-	MOVQ 8(CX), DX
-	MOVQ (CX), CX
-	ADDQ 48(AX), CX
-	MOVQ CX, R13
-	MOVQ 8(AX), SI
-	MOVQ 8(SI), DI
-	MOVQ (SI), SI
-	ADDQ 56(AX), SI
-	MOVQ SI, R14
-	MOVQ 16(AX), R9
-	MOVQ 8(R9), R10
-	MOVQ (R9), R9
-	ADDQ 64(AX), R9
-	MOVQ R9, R15
-	XORQ BX, BX
-
-tile:
-	MOVQ         (DX)(BX*8), CX
-	ADDQ         R13, CX
-	MOVQ         (DI)(BX*8), SI
-	ADDQ         R14, SI
-	MOVQ         (R10)(BX*8), R9
-	ADDQ         R15, R9
-	VMOVUPD      (SI), Z0
-	VMOVUPD      (R9), Z1
-	VMOVUPD      256(CX), Z2
-	VFMADD231PD  Z1, Z0, Z2
-	VMOVUPD      64(R9), Z3
-	VMOVUPD      320(CX), Z4
-	VFNMADD231PD Z3, Z0, Z4
-	VMOVUPD      64(SI), Z5
-	VFMADD231PD  Z3, Z5, Z2
-	VFMADD231PD  Z1, Z5, Z4
-	VMOVUPD      (R9)(R11*1), Z6
-	VMOVUPD      384(CX), Z7
-	VFMADD231PD  Z6, Z0, Z7
-	VMOVUPD      64(R9)(R11*1), Z8
-	VFNMADD213PD 448(CX), Z8, Z0
-	VFMADD231PD  Z8, Z5, Z7
-	VFMADD231PD  Z6, Z5, Z0
 	VMOVUPD      (SI)(R8*1), Z5
 	VMULPD       Z6, Z5, Z9
 	VMULPD       Z8, Z5, Z10
@@ -18895,6 +17443,163 @@ tile:
 	VMOVUPD      Z4, 320(CX)
 	VMOVUPD      Z10, 256(CX)(SI*1)
 	VMOVUPD      Z0, 320(CX)(SI*1)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func subgroupRowsAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·subgroupRowsAVX512(SB), $32-16
+	// a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup
+	MOVQ op+0(FP), AX
+	MOVQ 104(AX), R8
+	MOVQ 112(AX), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 16(SP)
+	MOVQ 16(AX), R9
+	MOVQ 8(R9), R10
+	MOVQ (R9), R9
+	ADDQ 64(AX), R9
+	MOVQ R9, 24(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R15, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    16(SP), SI
+	MOVQ    (R10)(BX*8), R9
+	ADDQ    24(SP), R9
+	VMOVUPD (R13), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R9, 8(SP)
+
+loop9:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R9), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVUPD      64(R9), Z10
+	VFNMADD231PD Z10, Z8, Z2
+	VMOVUPD      64(SI), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VFMADD231PD  Z9, Z11, Z2
+	VMOVUPD      (R9)(R11*1), Z12
+	VFMADD231PD  Z12, Z8, Z3
+	VMOVUPD      64(R9)(R11*1), Z13
+	VFNMADD231PD Z13, Z8, Z4
+	VFMADD231PD  Z13, Z11, Z3
+	VFMADD231PD  Z12, Z11, Z4
+	VMOVUPD      (SI)(R8*1), Z8
+	VFMADD231PD  Z12, Z8, Z5
+	VFMADD231PD  Z13, Z8, Z6
+	VMOVUPD      64(SI)(R8*1), Z11
+	VFMADD231PD  Z13, Z11, Z5
+	VFNMADD231PD Z12, Z11, Z6
+	VFNMADD231PD Z9, Z8, Z7
+	VFNMADD231PD Z10, Z8, Z0
+	VFNMADD231PD Z10, Z11, Z7
+	VFMADD231PD  Z9, Z11, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R9
+	DECQ         R14
+	JG           loop9
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R9
+	VADDPD       Z5, Z1, Z1
+	VADDPD       Z6, Z2, Z2
+	VADDPD       Z7, Z3, Z3
+	VADDPD       Z0, Z4, Z0
+	VMOVUPD      Z1, 256(CX)
+	VMOVUPD      Z2, 320(CX)
+	VMOVUPD      Z3, 384(CX)
+	VMOVUPD      Z0, 448(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func rotateRowsAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·rotateRowsAVX512(SB), $8-16
+	// multiplies two rows of a0 by the change in a1
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), SI
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), DI
+	MOVQ 8(DI), R8
+	MOVQ (DI), DI
+	ADDQ 56(AX), DI
+	MOVQ DI, R12
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R11, CX
+	MOVQ    (R8)(BX*8), DI
+	ADDQ    R12, DI
+	VMOVUPD 256(DI), Z0
+	VMOVUPD 320(DI), Z1
+	VMOVUPD 384(DI), Z2
+	VMOVUPD 448(DI), Z3
+	MOVQ    280(AX), R9
+	MOVQ    R9, R10
+	MOVQ    CX, (SP)
+
+loop5:
+	VMOVUPD      (CX), Z4
+	VMULPD       Z4, Z0, Z5
+	VMOVUPD      64(CX), Z6
+	VMULPD       Z6, Z0, Z7
+	VFNMADD231PD Z6, Z1, Z5
+	VFMADD231PD  Z4, Z1, Z7
+	VMOVUPD      (CX)(SI*1), Z8
+	VFMADD231PD  Z8, Z2, Z5
+	VMOVUPD      64(CX)(SI*1), Z9
+	VFMADD231PD  Z9, Z2, Z7
+	VFNMADD231PD Z9, Z3, Z5
+	VFMADD231PD  Z8, Z3, Z7
+	VMULPD       Z8, Z0, Z10
+	VMULPD       Z9, Z0, Z11
+	VFMADD231PD  Z9, Z1, Z10
+	VFNMADD231PD Z8, Z1, Z11
+	VFNMADD231PD Z4, Z2, Z10
+	VFNMADD231PD Z6, Z2, Z11
+	VFNMADD231PD Z6, Z3, Z10
+	VFMADD231PD  Z4, Z3, Z11
+	VMOVUPD      Z5, (CX)
+	VMOVUPD      Z7, 64(CX)
+	VMOVUPD      Z10, (CX)(SI*1)
+	VMOVUPD      Z11, 64(CX)(SI*1)
+	ADDQ         288(AX), CX
+	DECQ         R10
+	JG           loop5
+	MOVQ         (SP), CX
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
 	JL           tile
@@ -19522,6 +18227,18475 @@ tile:
 	VZEROUPPER
 	RET
 
+// func mulColumns2NNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2NNSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(R8), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VMOVUPD      64(SI), Z7
+	VFNMADD231PD Z6, Z7, Z1
+	VFMADD231PD  Z5, Z7, Z2
+	VMOVUPD      128(R8), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VMOVUPD      192(R8), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFNMADD231PD Z6, Z7, Z3
+	VFMADD231PD  Z5, Z7, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3NNSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      64(R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VMOVUPD      64(SI), Z9
+	VFNMADD231PD Z8, Z9, Z1
+	VFMADD231PD  Z7, Z9, Z2
+	VMOVUPD      128(R8), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	VMOVUPD      192(R8), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFNMADD231PD Z8, Z9, Z3
+	VFMADD231PD  Z7, Z9, Z4
+	VMOVUPD      256(R8), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	VMOVUPD      320(R8), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFNMADD231PD Z8, Z9, Z5
+	VFMADD231PD  Z7, Z9, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z0, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4NNSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVUPD      64(R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VMOVUPD      64(SI), Z11
+	VFNMADD231PD Z10, Z11, Z1
+	VFMADD231PD  Z9, Z11, Z2
+	VMOVUPD      128(R8), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	VMOVUPD      192(R8), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFNMADD231PD Z10, Z11, Z3
+	VFMADD231PD  Z9, Z11, Z4
+	VMOVUPD      256(R8), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPD      320(R8), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFNMADD231PD Z10, Z11, Z5
+	VFMADD231PD  Z9, Z11, Z6
+	VMOVUPD      384(R8), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFNMADD231PD Z10, Z11, Z7
+	VFMADD231PD  Z9, Z11, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z0, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5NNSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z1
+	VMOVUPD      64(R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VMOVUPD      64(SI), Z13
+	VFNMADD231PD Z12, Z13, Z1
+	VFMADD231PD  Z11, Z13, Z2
+	VMOVUPD      128(R8), Z11
+	VFMADD231PD  Z11, Z10, Z3
+	VMOVUPD      192(R8), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFNMADD231PD Z12, Z13, Z3
+	VFMADD231PD  Z11, Z13, Z4
+	VMOVUPD      256(R8), Z11
+	VFMADD231PD  Z11, Z10, Z5
+	VMOVUPD      320(R8), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFNMADD231PD Z12, Z13, Z5
+	VFMADD231PD  Z11, Z13, Z6
+	VMOVUPD      384(R8), Z11
+	VFMADD231PD  Z11, Z10, Z7
+	VMOVUPD      448(R8), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFNMADD231PD Z12, Z13, Z7
+	VFMADD231PD  Z11, Z13, Z8
+	VMOVUPD      512(R8), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFNMADD231PD Z12, Z13, Z9
+	VFMADD231PD  Z11, Z13, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z0, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6NNSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	VMOVUPD Z0, Z10
+	VMOVUPD Z0, Z11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      64(R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VMOVUPD      64(SI), Z15
+	VFNMADD231PD Z14, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z2
+	VMOVUPD      128(R8), Z13
+	VFMADD231PD  Z13, Z12, Z3
+	VMOVUPD      192(R8), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFNMADD231PD Z14, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z4
+	VMOVUPD      256(R8), Z13
+	VFMADD231PD  Z13, Z12, Z5
+	VMOVUPD      320(R8), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFNMADD231PD Z14, Z15, Z5
+	VFMADD231PD  Z13, Z15, Z6
+	VMOVUPD      384(R8), Z13
+	VFMADD231PD  Z13, Z12, Z7
+	VMOVUPD      448(R8), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFNMADD231PD Z14, Z15, Z7
+	VFMADD231PD  Z13, Z15, Z8
+	VMOVUPD      512(R8), Z13
+	VFMADD231PD  Z13, Z12, Z9
+	VMOVUPD      576(R8), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFNMADD231PD Z14, Z15, Z9
+	VFMADD231PD  Z13, Z15, Z10
+	VMOVUPD      640(R8), Z13
+	VFMADD231PD  Z13, Z12, Z11
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFNMADD231PD Z14, Z15, Z11
+	VFMADD231PD  Z13, Z15, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z10, 576(CX)
+	VMOVUPD      Z11, 640(CX)
+	VMOVUPD      Z0, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesNNSetAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VFNMADD231PD Z4, Z1, Z3
+	VFMADD231PD  Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2NASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2NASetAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(R8), Z6
+	VFNMADD231PD Z6, Z4, Z2
+	VMOVUPD      64(SI), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VFMADD231PD  Z5, Z7, Z2
+	VMOVUPD      (R8)(R10*1), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VMOVUPD      64(R8)(R10*1), Z6
+	VFNMADD231PD Z6, Z4, Z0
+	VFMADD231PD  Z6, Z7, Z3
+	VFMADD231PD  Z5, Z7, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3NASetAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      64(R8), Z8
+	VFNMADD231PD Z8, Z6, Z2
+	VMOVUPD      64(SI), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VFMADD231PD  Z7, Z9, Z2
+	VMOVUPD      (R8)(R10*1), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	VMOVUPD      64(R8)(R10*1), Z8
+	VFNMADD231PD Z8, Z6, Z4
+	VFMADD231PD  Z8, Z9, Z3
+	VFMADD231PD  Z7, Z9, Z4
+	VMOVUPD      (R8)(R10*2), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	VMOVUPD      64(R8)(R10*2), Z8
+	VFNMADD231PD Z8, Z6, Z0
+	VFMADD231PD  Z8, Z9, Z5
+	VFMADD231PD  Z7, Z9, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z0, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4NASetAVX512(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVUPD      64(R8), Z10
+	VFNMADD231PD Z10, Z8, Z2
+	VMOVUPD      64(SI), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VFMADD231PD  Z9, Z11, Z2
+	VMOVUPD      (R8)(R10*1), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	VMOVUPD      64(R8)(R10*1), Z10
+	VFNMADD231PD Z10, Z8, Z4
+	VFMADD231PD  Z10, Z11, Z3
+	VFMADD231PD  Z9, Z11, Z4
+	VMOVUPD      (R8)(R10*2), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPD      64(R8)(R10*2), Z10
+	VFNMADD231PD Z10, Z8, Z6
+	VFMADD231PD  Z10, Z11, Z5
+	VFMADD231PD  Z9, Z11, Z6
+	VMOVUPD      (R8)(R11*1), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	VMOVUPD      64(R8)(R11*1), Z10
+	VFNMADD231PD Z10, Z8, Z0
+	VFMADD231PD  Z10, Z11, Z7
+	VFMADD231PD  Z9, Z11, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z0, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5NASetAVX512(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z1
+	VMOVUPD      64(R8), Z12
+	VFNMADD231PD Z12, Z10, Z2
+	VMOVUPD      64(SI), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VFMADD231PD  Z11, Z13, Z2
+	VMOVUPD      (R8)(R10*1), Z11
+	VFMADD231PD  Z11, Z10, Z3
+	VMOVUPD      64(R8)(R10*1), Z12
+	VFNMADD231PD Z12, Z10, Z4
+	VFMADD231PD  Z12, Z13, Z3
+	VFMADD231PD  Z11, Z13, Z4
+	VMOVUPD      (R8)(R10*2), Z11
+	VFMADD231PD  Z11, Z10, Z5
+	VMOVUPD      64(R8)(R10*2), Z12
+	VFNMADD231PD Z12, Z10, Z6
+	VFMADD231PD  Z12, Z13, Z5
+	VFMADD231PD  Z11, Z13, Z6
+	VMOVUPD      (R8)(R11*1), Z11
+	VFMADD231PD  Z11, Z10, Z7
+	VMOVUPD      64(R8)(R11*1), Z12
+	VFNMADD231PD Z12, Z10, Z8
+	VFMADD231PD  Z12, Z13, Z7
+	VFMADD231PD  Z11, Z13, Z8
+	VMOVUPD      (R8)(R10*4), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VMOVUPD      64(R8)(R10*4), Z12
+	VFNMADD231PD Z12, Z10, Z0
+	VFMADD231PD  Z12, Z13, Z9
+	VFMADD231PD  Z11, Z13, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z0, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6NASetAVX512(SB), $64-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	LEAQ literals<>+63(SB), R14
+	ANDQ $-64, R14
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 48(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 56(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, 16(SP)
+	MOVQ CX, 24(SP)
+	MOVQ SI, 32(SP)
+
+loop1:
+	VMOVUPD (R14), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	VMOVUPD Z0, Z10
+	VMOVUPD Z0, Z11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R15
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      64(R8), Z14
+	VFNMADD231PD Z14, Z12, Z2
+	VMOVUPD      64(SI), Z15
+	VFMADD231PD  Z14, Z15, Z1
+	VFMADD231PD  Z13, Z15, Z2
+	VMOVUPD      (R8)(R10*1), Z13
+	VFMADD231PD  Z13, Z12, Z3
+	VMOVUPD      64(R8)(R10*1), Z14
+	VFNMADD231PD Z14, Z12, Z4
+	VFMADD231PD  Z14, Z15, Z3
+	VFMADD231PD  Z13, Z15, Z4
+	VMOVUPD      (R8)(R10*2), Z13
+	VFMADD231PD  Z13, Z12, Z5
+	VMOVUPD      64(R8)(R10*2), Z14
+	VFNMADD231PD Z14, Z12, Z6
+	VFMADD231PD  Z14, Z15, Z5
+	VFMADD231PD  Z13, Z15, Z6
+	VMOVUPD      (R8)(R11*1), Z13
+	VFMADD231PD  Z13, Z12, Z7
+	VMOVUPD      64(R8)(R11*1), Z14
+	VFNMADD231PD Z14, Z12, Z8
+	VFMADD231PD  Z14, Z15, Z7
+	VFMADD231PD  Z13, Z15, Z8
+	VMOVUPD      (R8)(R10*4), Z13
+	VFMADD231PD  Z13, Z12, Z9
+	VMOVUPD      64(R8)(R10*4), Z14
+	VFNMADD231PD Z14, Z12, Z10
+	VFMADD231PD  Z14, Z15, Z9
+	VFMADD231PD  Z13, Z15, Z10
+	VMOVUPD      (R8)(R12*1), Z13
+	VFMADD231PD  Z13, Z12, Z11
+	VMOVUPD      64(R8)(R12*1), Z14
+	VFNMADD231PD Z14, Z12, Z0
+	VFMADD231PD  Z14, Z15, Z11
+	VFMADD231PD  Z13, Z15, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R15
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z10, 576(CX)
+	VMOVUPD      Z11, 640(CX)
+	VMOVUPD      Z0, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         16(SP)
+	JG           loop1
+	MOVQ         24(SP), CX
+	MOVQ         32(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesNASetAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD     (R8), Z2
+	VMULPD      Z2, Z0, Z3
+	VMOVUPD     64(R8), Z4
+	VMULPD      Z4, Z0, Z5
+	VFMADD231PD Z4, Z1, Z3
+	VFMSUB231PD Z2, Z1, Z5
+	VMOVUPD     Z3, (CX)
+	VMOVUPD     Z5, 64(CX)
+	ADDQ        288(AX), CX
+	ADDQ        304(AX), R8
+	DECQ        R11
+	JG          loop6
+	MOVQ        (SP), CX
+	MOVQ        8(SP), R8
+	ADDQ        232(AX), CX
+	ADDQ        248(AX), R8
+	DECQ        R12
+	JG          loop3
+	MOVQ        16(SP), CX
+	MOVQ        24(SP), R8
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesNSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·traceEntriesNSetAVX512(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD     (SI), Z4
+	VMOVUPD     (R8), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VMOVUPD     64(SI), Z6
+	VMOVUPD     64(R8), Z7
+	VFMADD231PD Z7, Z6, Z2
+	VFMADD231PD Z7, Z4, Z3
+	VFMADD231PD Z5, Z6, Z0
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop10
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	ADDQ        240(AX), SI
+	ADDQ        248(AX), R8
+	DECQ        R13
+	JG          loop5
+	MOVQ        16(SP), SI
+	MOVQ        24(SP), R8
+	VSUBPD      Z2, Z1, Z1
+	VADDPD      Z0, Z3, Z0
+	VMOVUPD     Z1, (CX)
+	VMOVUPD     Z0, 64(CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2ANSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2ANSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(R8), Z6
+	VFMADD231PD  Z6, Z4, Z2
+	VMOVUPD      64(SI), Z7
+	VFMADD231PD  Z6, Z7, Z1
+	VFNMADD231PD Z5, Z7, Z2
+	VMOVUPD      128(R8), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VMOVUPD      192(R8), Z6
+	VFMADD231PD  Z6, Z4, Z0
+	VFMADD231PD  Z6, Z7, Z3
+	VFNMADD231PD Z5, Z7, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3ANSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3ANSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      64(R8), Z8
+	VFMADD231PD  Z8, Z6, Z2
+	VMOVUPD      64(SI), Z9
+	VFMADD231PD  Z8, Z9, Z1
+	VFNMADD231PD Z7, Z9, Z2
+	VMOVUPD      128(R8), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	VMOVUPD      192(R8), Z8
+	VFMADD231PD  Z8, Z6, Z4
+	VFMADD231PD  Z8, Z9, Z3
+	VFNMADD231PD Z7, Z9, Z4
+	VMOVUPD      256(R8), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	VMOVUPD      320(R8), Z8
+	VFMADD231PD  Z8, Z6, Z0
+	VFMADD231PD  Z8, Z9, Z5
+	VFNMADD231PD Z7, Z9, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z0, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4ANSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4ANSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVUPD      64(R8), Z10
+	VFMADD231PD  Z10, Z8, Z2
+	VMOVUPD      64(SI), Z11
+	VFMADD231PD  Z10, Z11, Z1
+	VFNMADD231PD Z9, Z11, Z2
+	VMOVUPD      128(R8), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	VMOVUPD      192(R8), Z10
+	VFMADD231PD  Z10, Z8, Z4
+	VFMADD231PD  Z10, Z11, Z3
+	VFNMADD231PD Z9, Z11, Z4
+	VMOVUPD      256(R8), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPD      320(R8), Z10
+	VFMADD231PD  Z10, Z8, Z6
+	VFMADD231PD  Z10, Z11, Z5
+	VFNMADD231PD Z9, Z11, Z6
+	VMOVUPD      384(R8), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z10, Z8, Z0
+	VFMADD231PD  Z10, Z11, Z7
+	VFNMADD231PD Z9, Z11, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z0, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5ANSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5ANSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z1
+	VMOVUPD      64(R8), Z12
+	VFMADD231PD  Z12, Z10, Z2
+	VMOVUPD      64(SI), Z13
+	VFMADD231PD  Z12, Z13, Z1
+	VFNMADD231PD Z11, Z13, Z2
+	VMOVUPD      128(R8), Z11
+	VFMADD231PD  Z11, Z10, Z3
+	VMOVUPD      192(R8), Z12
+	VFMADD231PD  Z12, Z10, Z4
+	VFMADD231PD  Z12, Z13, Z3
+	VFNMADD231PD Z11, Z13, Z4
+	VMOVUPD      256(R8), Z11
+	VFMADD231PD  Z11, Z10, Z5
+	VMOVUPD      320(R8), Z12
+	VFMADD231PD  Z12, Z10, Z6
+	VFMADD231PD  Z12, Z13, Z5
+	VFNMADD231PD Z11, Z13, Z6
+	VMOVUPD      384(R8), Z11
+	VFMADD231PD  Z11, Z10, Z7
+	VMOVUPD      448(R8), Z12
+	VFMADD231PD  Z12, Z10, Z8
+	VFMADD231PD  Z12, Z13, Z7
+	VFNMADD231PD Z11, Z13, Z8
+	VMOVUPD      512(R8), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z12, Z10, Z0
+	VFMADD231PD  Z12, Z13, Z9
+	VFNMADD231PD Z11, Z13, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z0, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6ANSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6ANSetAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	VMOVUPD Z0, Z10
+	VMOVUPD Z0, Z11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      64(R8), Z14
+	VFMADD231PD  Z14, Z12, Z2
+	VMOVUPD      64(SI), Z15
+	VFMADD231PD  Z14, Z15, Z1
+	VFNMADD231PD Z13, Z15, Z2
+	VMOVUPD      128(R8), Z13
+	VFMADD231PD  Z13, Z12, Z3
+	VMOVUPD      192(R8), Z14
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD231PD  Z14, Z15, Z3
+	VFNMADD231PD Z13, Z15, Z4
+	VMOVUPD      256(R8), Z13
+	VFMADD231PD  Z13, Z12, Z5
+	VMOVUPD      320(R8), Z14
+	VFMADD231PD  Z14, Z12, Z6
+	VFMADD231PD  Z14, Z15, Z5
+	VFNMADD231PD Z13, Z15, Z6
+	VMOVUPD      384(R8), Z13
+	VFMADD231PD  Z13, Z12, Z7
+	VMOVUPD      448(R8), Z14
+	VFMADD231PD  Z14, Z12, Z8
+	VFMADD231PD  Z14, Z15, Z7
+	VFNMADD231PD Z13, Z15, Z8
+	VMOVUPD      512(R8), Z13
+	VFMADD231PD  Z13, Z12, Z9
+	VMOVUPD      576(R8), Z14
+	VFMADD231PD  Z14, Z12, Z10
+	VFMADD231PD  Z14, Z15, Z9
+	VFNMADD231PD Z13, Z15, Z10
+	VMOVUPD      640(R8), Z13
+	VFMADD231PD  Z13, Z12, Z11
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z14, Z12, Z0
+	VFMADD231PD  Z14, Z15, Z11
+	VFNMADD231PD Z13, Z15, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z10, 576(CX)
+	VMOVUPD      Z11, 640(CX)
+	VMOVUPD      Z0, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesANSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesANSetAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VFMADD231PD  Z4, Z1, Z3
+	VFNMADD231PD Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2AASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2AASetAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(R8), Z6
+	VFNMADD231PD Z6, Z4, Z2
+	VMOVUPD      64(SI), Z7
+	VFNMADD231PD Z6, Z7, Z1
+	VFNMADD231PD Z5, Z7, Z2
+	VMOVUPD      (R8)(R10*1), Z5
+	VFMADD231PD  Z5, Z4, Z3
+	VMOVUPD      64(R8)(R10*1), Z6
+	VFNMADD231PD Z6, Z4, Z0
+	VFNMADD231PD Z6, Z7, Z3
+	VFNMADD231PD Z5, Z7, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3AASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3AASetAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R12), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      64(R8), Z8
+	VFNMADD231PD Z8, Z6, Z2
+	VMOVUPD      64(SI), Z9
+	VFNMADD231PD Z8, Z9, Z1
+	VFNMADD231PD Z7, Z9, Z2
+	VMOVUPD      (R8)(R10*1), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	VMOVUPD      64(R8)(R10*1), Z8
+	VFNMADD231PD Z8, Z6, Z4
+	VFNMADD231PD Z8, Z9, Z3
+	VFNMADD231PD Z7, Z9, Z4
+	VMOVUPD      (R8)(R10*2), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	VMOVUPD      64(R8)(R10*2), Z8
+	VFNMADD231PD Z8, Z6, Z0
+	VFNMADD231PD Z8, Z9, Z5
+	VFNMADD231PD Z7, Z9, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z0, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4AASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4AASetAVX512(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z1
+	VMOVUPD      64(R8), Z10
+	VFNMADD231PD Z10, Z8, Z2
+	VMOVUPD      64(SI), Z11
+	VFNMADD231PD Z10, Z11, Z1
+	VFNMADD231PD Z9, Z11, Z2
+	VMOVUPD      (R8)(R10*1), Z9
+	VFMADD231PD  Z9, Z8, Z3
+	VMOVUPD      64(R8)(R10*1), Z10
+	VFNMADD231PD Z10, Z8, Z4
+	VFNMADD231PD Z10, Z11, Z3
+	VFNMADD231PD Z9, Z11, Z4
+	VMOVUPD      (R8)(R10*2), Z9
+	VFMADD231PD  Z9, Z8, Z5
+	VMOVUPD      64(R8)(R10*2), Z10
+	VFNMADD231PD Z10, Z8, Z6
+	VFNMADD231PD Z10, Z11, Z5
+	VFNMADD231PD Z9, Z11, Z6
+	VMOVUPD      (R8)(R11*1), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	VMOVUPD      64(R8)(R11*1), Z10
+	VFNMADD231PD Z10, Z8, Z0
+	VFNMADD231PD Z10, Z11, Z7
+	VFNMADD231PD Z9, Z11, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z0, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5AASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5AASetAVX512(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (R13), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z1
+	VMOVUPD      64(R8), Z12
+	VFNMADD231PD Z12, Z10, Z2
+	VMOVUPD      64(SI), Z13
+	VFNMADD231PD Z12, Z13, Z1
+	VFNMADD231PD Z11, Z13, Z2
+	VMOVUPD      (R8)(R10*1), Z11
+	VFMADD231PD  Z11, Z10, Z3
+	VMOVUPD      64(R8)(R10*1), Z12
+	VFNMADD231PD Z12, Z10, Z4
+	VFNMADD231PD Z12, Z13, Z3
+	VFNMADD231PD Z11, Z13, Z4
+	VMOVUPD      (R8)(R10*2), Z11
+	VFMADD231PD  Z11, Z10, Z5
+	VMOVUPD      64(R8)(R10*2), Z12
+	VFNMADD231PD Z12, Z10, Z6
+	VFNMADD231PD Z12, Z13, Z5
+	VFNMADD231PD Z11, Z13, Z6
+	VMOVUPD      (R8)(R11*1), Z11
+	VFMADD231PD  Z11, Z10, Z7
+	VMOVUPD      64(R8)(R11*1), Z12
+	VFNMADD231PD Z12, Z10, Z8
+	VFNMADD231PD Z12, Z13, Z7
+	VFNMADD231PD Z11, Z13, Z8
+	VMOVUPD      (R8)(R10*4), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VMOVUPD      64(R8)(R10*4), Z12
+	VFNMADD231PD Z12, Z10, Z0
+	VFNMADD231PD Z12, Z13, Z9
+	VFNMADD231PD Z11, Z13, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z0, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6AASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6AASetAVX512(SB), $64-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	LEAQ literals<>+63(SB), R14
+	ANDQ $-64, R14
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 40(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 48(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 56(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 40(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 48(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 56(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, 16(SP)
+	MOVQ CX, 24(SP)
+	MOVQ SI, 32(SP)
+
+loop1:
+	VMOVUPD (R14), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	VMOVUPD Z0, Z4
+	VMOVUPD Z0, Z5
+	VMOVUPD Z0, Z6
+	VMOVUPD Z0, Z7
+	VMOVUPD Z0, Z8
+	VMOVUPD Z0, Z9
+	VMOVUPD Z0, Z10
+	VMOVUPD Z0, Z11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R15
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      64(R8), Z14
+	VFNMADD231PD Z14, Z12, Z2
+	VMOVUPD      64(SI), Z15
+	VFNMADD231PD Z14, Z15, Z1
+	VFNMADD231PD Z13, Z15, Z2
+	VMOVUPD      (R8)(R10*1), Z13
+	VFMADD231PD  Z13, Z12, Z3
+	VMOVUPD      64(R8)(R10*1), Z14
+	VFNMADD231PD Z14, Z12, Z4
+	VFNMADD231PD Z14, Z15, Z3
+	VFNMADD231PD Z13, Z15, Z4
+	VMOVUPD      (R8)(R10*2), Z13
+	VFMADD231PD  Z13, Z12, Z5
+	VMOVUPD      64(R8)(R10*2), Z14
+	VFNMADD231PD Z14, Z12, Z6
+	VFNMADD231PD Z14, Z15, Z5
+	VFNMADD231PD Z13, Z15, Z6
+	VMOVUPD      (R8)(R11*1), Z13
+	VFMADD231PD  Z13, Z12, Z7
+	VMOVUPD      64(R8)(R11*1), Z14
+	VFNMADD231PD Z14, Z12, Z8
+	VFNMADD231PD Z14, Z15, Z7
+	VFNMADD231PD Z13, Z15, Z8
+	VMOVUPD      (R8)(R10*4), Z13
+	VFMADD231PD  Z13, Z12, Z9
+	VMOVUPD      64(R8)(R10*4), Z14
+	VFNMADD231PD Z14, Z12, Z10
+	VFNMADD231PD Z14, Z15, Z9
+	VFNMADD231PD Z13, Z15, Z10
+	VMOVUPD      (R8)(R12*1), Z13
+	VFMADD231PD  Z13, Z12, Z11
+	VMOVUPD      64(R8)(R12*1), Z14
+	VFNMADD231PD Z14, Z12, Z0
+	VFNMADD231PD Z14, Z15, Z11
+	VFNMADD231PD Z13, Z15, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R15
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      Z3, 128(CX)
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z7, 384(CX)
+	VMOVUPD      Z8, 448(CX)
+	VMOVUPD      Z9, 512(CX)
+	VMOVUPD      Z10, 576(CX)
+	VMOVUPD      Z11, 640(CX)
+	VMOVUPD      Z0, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         16(SP)
+	JG           loop1
+	MOVQ         24(SP), CX
+	MOVQ         32(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesAASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesAASetAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VFNMADD231PD Z4, Z1, Z3
+	VFNMSUB231PD Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesASetAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·traceEntriesASetAVX512(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(SI), Z6
+	VMOVUPD      64(R8), Z7
+	VFNMADD231PD Z7, Z6, Z2
+	VFNMADD231PD Z7, Z4, Z3
+	VFMADD231PD  Z5, Z6, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	ADDQ         240(AX), SI
+	ADDQ         248(AX), R8
+	DECQ         R13
+	JG           loop5
+	MOVQ         16(SP), SI
+	MOVQ         24(SP), R8
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       Z0, Z3, Z0
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z0, 64(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func adjointEntriesSetAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·adjointEntriesSetAVX512(SB), $32-16
+	// a0 = K0 a1*
+	MOVQ         op+0(FP), AX
+	LEAQ         literals<>+63(SB), R9
+	ANDQ         $-64, R9
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R12
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R13
+	VBROADCASTSD 144(AX), Z0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	MOVQ 280(AX), R8
+	MOVQ R8, R10
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop2:
+	VMULPD  (SI), Z0, Z1
+	VMULPD  64(SI), Z0, Z2
+	VMOVUPD Z1, (CX)
+	VXORPD  128(R9), Z2, Z1
+	VMOVUPD Z1, 64(CX)
+	ADDQ    288(AX), CX
+	ADDQ    296(AX), SI
+	DECQ    R10
+	JG      loop2
+	MOVQ    (SP), CX
+	MOVQ    8(SP), SI
+	ADDQ    232(AX), CX
+	ADDQ    240(AX), SI
+	DECQ    R11
+	JG      loop1
+	MOVQ    16(SP), CX
+	MOVQ    24(SP), SI
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2NNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2NNAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z0
+	VMOVUPD      64(R8), Z6
+	VFMADD231PD  Z6, Z4, Z1
+	VMOVUPD      64(SI), Z7
+	VFNMADD231PD Z6, Z7, Z0
+	VFMADD231PD  Z5, Z7, Z1
+	VMOVUPD      128(R8), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      192(R8), Z6
+	VFMADD231PD  Z6, Z4, Z3
+	VFNMADD231PD Z6, Z7, Z2
+	VFMADD231PD  Z5, Z7, Z3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3NNAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	VMOVUPD      64(R8), Z8
+	VFMADD231PD  Z8, Z6, Z1
+	VMOVUPD      64(SI), Z9
+	VFNMADD231PD Z8, Z9, Z0
+	VFMADD231PD  Z7, Z9, Z1
+	VMOVUPD      128(R8), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVUPD      192(R8), Z8
+	VFMADD231PD  Z8, Z6, Z3
+	VFNMADD231PD Z8, Z9, Z2
+	VFMADD231PD  Z7, Z9, Z3
+	VMOVUPD      256(R8), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	VMOVUPD      320(R8), Z8
+	VFMADD231PD  Z8, Z6, Z5
+	VFNMADD231PD Z8, Z9, Z4
+	VFMADD231PD  Z7, Z9, Z5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4NNAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVUPD      64(R8), Z10
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      64(SI), Z11
+	VFNMADD231PD Z10, Z11, Z0
+	VFMADD231PD  Z9, Z11, Z1
+	VMOVUPD      128(R8), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVUPD      192(R8), Z10
+	VFMADD231PD  Z10, Z8, Z3
+	VFNMADD231PD Z10, Z11, Z2
+	VFMADD231PD  Z9, Z11, Z3
+	VMOVUPD      256(R8), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVUPD      320(R8), Z10
+	VFMADD231PD  Z10, Z8, Z5
+	VFNMADD231PD Z10, Z11, Z4
+	VFMADD231PD  Z9, Z11, Z5
+	VMOVUPD      384(R8), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z10, Z8, Z7
+	VFNMADD231PD Z10, Z11, Z6
+	VFMADD231PD  Z9, Z11, Z7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5NNAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z0
+	VMOVUPD      64(R8), Z12
+	VFMADD231PD  Z12, Z10, Z1
+	VMOVUPD      64(SI), Z13
+	VFNMADD231PD Z12, Z13, Z0
+	VFMADD231PD  Z11, Z13, Z1
+	VMOVUPD      128(R8), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VMOVUPD      192(R8), Z12
+	VFMADD231PD  Z12, Z10, Z3
+	VFNMADD231PD Z12, Z13, Z2
+	VFMADD231PD  Z11, Z13, Z3
+	VMOVUPD      256(R8), Z11
+	VFMADD231PD  Z11, Z10, Z4
+	VMOVUPD      320(R8), Z12
+	VFMADD231PD  Z12, Z10, Z5
+	VFNMADD231PD Z12, Z13, Z4
+	VFMADD231PD  Z11, Z13, Z5
+	VMOVUPD      384(R8), Z11
+	VFMADD231PD  Z11, Z10, Z6
+	VMOVUPD      448(R8), Z12
+	VFMADD231PD  Z12, Z10, Z7
+	VFNMADD231PD Z12, Z13, Z6
+	VFMADD231PD  Z11, Z13, Z7
+	VMOVUPD      512(R8), Z11
+	VFMADD231PD  Z11, Z10, Z8
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z12, Z10, Z9
+	VFNMADD231PD Z12, Z13, Z8
+	VFMADD231PD  Z11, Z13, Z9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6NNAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	VMOVUPD 640(CX), Z10
+	VMOVUPD 704(CX), Z11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z0
+	VMOVUPD      64(R8), Z14
+	VFMADD231PD  Z14, Z12, Z1
+	VMOVUPD      64(SI), Z15
+	VFNMADD231PD Z14, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z1
+	VMOVUPD      128(R8), Z13
+	VFMADD231PD  Z13, Z12, Z2
+	VMOVUPD      192(R8), Z14
+	VFMADD231PD  Z14, Z12, Z3
+	VFNMADD231PD Z14, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z3
+	VMOVUPD      256(R8), Z13
+	VFMADD231PD  Z13, Z12, Z4
+	VMOVUPD      320(R8), Z14
+	VFMADD231PD  Z14, Z12, Z5
+	VFNMADD231PD Z14, Z15, Z4
+	VFMADD231PD  Z13, Z15, Z5
+	VMOVUPD      384(R8), Z13
+	VFMADD231PD  Z13, Z12, Z6
+	VMOVUPD      448(R8), Z14
+	VFMADD231PD  Z14, Z12, Z7
+	VFNMADD231PD Z14, Z15, Z6
+	VFMADD231PD  Z13, Z15, Z7
+	VMOVUPD      512(R8), Z13
+	VFMADD231PD  Z13, Z12, Z8
+	VMOVUPD      576(R8), Z14
+	VFMADD231PD  Z14, Z12, Z9
+	VFNMADD231PD Z14, Z15, Z8
+	VFMADD231PD  Z13, Z15, Z9
+	VMOVUPD      640(R8), Z13
+	VFMADD231PD  Z13, Z12, Z10
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z14, Z12, Z11
+	VFNMADD231PD Z14, Z15, Z10
+	VFMADD231PD  Z13, Z15, Z11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	VMOVUPD      Z10, 640(CX)
+	VMOVUPD      Z11, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesNNAddAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMOVUPD      (CX), Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMOVUPD      64(CX), Z5
+	VFMADD231PD  Z4, Z0, Z5
+	VFNMADD231PD Z4, Z1, Z3
+	VFMADD231PD  Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2NAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2NAAddAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z0
+	VMOVUPD      64(R8), Z6
+	VFNMADD231PD Z6, Z4, Z1
+	VMOVUPD      64(SI), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VFMADD231PD  Z5, Z7, Z1
+	VMOVUPD      (R8)(R10*1), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      64(R8)(R10*1), Z6
+	VFNMADD231PD Z6, Z4, Z3
+	VFMADD231PD  Z6, Z7, Z2
+	VFMADD231PD  Z5, Z7, Z3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3NAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3NAAddAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	VMOVUPD      64(R8), Z8
+	VFNMADD231PD Z8, Z6, Z1
+	VMOVUPD      64(SI), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VFMADD231PD  Z7, Z9, Z1
+	VMOVUPD      (R8)(R10*1), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVUPD      64(R8)(R10*1), Z8
+	VFNMADD231PD Z8, Z6, Z3
+	VFMADD231PD  Z8, Z9, Z2
+	VFMADD231PD  Z7, Z9, Z3
+	VMOVUPD      (R8)(R10*2), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	VMOVUPD      64(R8)(R10*2), Z8
+	VFNMADD231PD Z8, Z6, Z5
+	VFMADD231PD  Z8, Z9, Z4
+	VFMADD231PD  Z7, Z9, Z5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4NAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4NAAddAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVUPD      64(R8), Z10
+	VFNMADD231PD Z10, Z8, Z1
+	VMOVUPD      64(SI), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VFMADD231PD  Z9, Z11, Z1
+	VMOVUPD      (R8)(R10*1), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVUPD      64(R8)(R10*1), Z10
+	VFNMADD231PD Z10, Z8, Z3
+	VFMADD231PD  Z10, Z11, Z2
+	VFMADD231PD  Z9, Z11, Z3
+	VMOVUPD      (R8)(R10*2), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVUPD      64(R8)(R10*2), Z10
+	VFNMADD231PD Z10, Z8, Z5
+	VFMADD231PD  Z10, Z11, Z4
+	VFMADD231PD  Z9, Z11, Z5
+	VMOVUPD      (R8)(R11*1), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVUPD      64(R8)(R11*1), Z10
+	VFNMADD231PD Z10, Z8, Z7
+	VFMADD231PD  Z10, Z11, Z6
+	VFMADD231PD  Z9, Z11, Z7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5NAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5NAAddAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z0
+	VMOVUPD      64(R8), Z12
+	VFNMADD231PD Z12, Z10, Z1
+	VMOVUPD      64(SI), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VFMADD231PD  Z11, Z13, Z1
+	VMOVUPD      (R8)(R10*1), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VMOVUPD      64(R8)(R10*1), Z12
+	VFNMADD231PD Z12, Z10, Z3
+	VFMADD231PD  Z12, Z13, Z2
+	VFMADD231PD  Z11, Z13, Z3
+	VMOVUPD      (R8)(R10*2), Z11
+	VFMADD231PD  Z11, Z10, Z4
+	VMOVUPD      64(R8)(R10*2), Z12
+	VFNMADD231PD Z12, Z10, Z5
+	VFMADD231PD  Z12, Z13, Z4
+	VFMADD231PD  Z11, Z13, Z5
+	VMOVUPD      (R8)(R11*1), Z11
+	VFMADD231PD  Z11, Z10, Z6
+	VMOVUPD      64(R8)(R11*1), Z12
+	VFNMADD231PD Z12, Z10, Z7
+	VFMADD231PD  Z12, Z13, Z6
+	VFMADD231PD  Z11, Z13, Z7
+	VMOVUPD      (R8)(R10*4), Z11
+	VFMADD231PD  Z11, Z10, Z8
+	VMOVUPD      64(R8)(R10*4), Z12
+	VFNMADD231PD Z12, Z10, Z9
+	VFMADD231PD  Z12, Z13, Z8
+	VFMADD231PD  Z11, Z13, Z9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6NAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6NAAddAVX512(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	VMOVUPD 640(CX), Z10
+	VMOVUPD 704(CX), Z11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z0
+	VMOVUPD      64(R8), Z14
+	VFNMADD231PD Z14, Z12, Z1
+	VMOVUPD      64(SI), Z15
+	VFMADD231PD  Z14, Z15, Z0
+	VFMADD231PD  Z13, Z15, Z1
+	VMOVUPD      (R8)(R10*1), Z13
+	VFMADD231PD  Z13, Z12, Z2
+	VMOVUPD      64(R8)(R10*1), Z14
+	VFNMADD231PD Z14, Z12, Z3
+	VFMADD231PD  Z14, Z15, Z2
+	VFMADD231PD  Z13, Z15, Z3
+	VMOVUPD      (R8)(R10*2), Z13
+	VFMADD231PD  Z13, Z12, Z4
+	VMOVUPD      64(R8)(R10*2), Z14
+	VFNMADD231PD Z14, Z12, Z5
+	VFMADD231PD  Z14, Z15, Z4
+	VFMADD231PD  Z13, Z15, Z5
+	VMOVUPD      (R8)(R11*1), Z13
+	VFMADD231PD  Z13, Z12, Z6
+	VMOVUPD      64(R8)(R11*1), Z14
+	VFNMADD231PD Z14, Z12, Z7
+	VFMADD231PD  Z14, Z15, Z6
+	VFMADD231PD  Z13, Z15, Z7
+	VMOVUPD      (R8)(R10*4), Z13
+	VFMADD231PD  Z13, Z12, Z8
+	VMOVUPD      64(R8)(R10*4), Z14
+	VFNMADD231PD Z14, Z12, Z9
+	VFMADD231PD  Z14, Z15, Z8
+	VFMADD231PD  Z13, Z15, Z9
+	VMOVUPD      (R8)(R12*1), Z13
+	VFMADD231PD  Z13, Z12, Z10
+	VMOVUPD      64(R8)(R12*1), Z14
+	VFNMADD231PD Z14, Z12, Z11
+	VFMADD231PD  Z14, Z15, Z10
+	VFMADD231PD  Z13, Z15, Z11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	VMOVUPD      Z10, 640(CX)
+	VMOVUPD      Z11, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesNAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesNAAddAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMOVUPD      (CX), Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMOVUPD      64(CX), Z5
+	VFNMADD231PD Z4, Z0, Z5
+	VFMADD231PD  Z4, Z1, Z3
+	VFMADD231PD  Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesNAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·traceEntriesNAddAVX512(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD     (SI), Z4
+	VMOVUPD     (R8), Z5
+	VFMADD231PD Z5, Z4, Z1
+	VMOVUPD     64(SI), Z6
+	VMOVUPD     64(R8), Z7
+	VFMADD231PD Z7, Z6, Z2
+	VFMADD231PD Z7, Z4, Z3
+	VFMADD231PD Z5, Z6, Z0
+	ADDQ        296(AX), SI
+	ADDQ        304(AX), R8
+	DECQ        R12
+	JG          loop10
+	MOVQ        (SP), SI
+	MOVQ        8(SP), R8
+	ADDQ        240(AX), SI
+	ADDQ        248(AX), R8
+	DECQ        R13
+	JG          loop5
+	MOVQ        16(SP), SI
+	MOVQ        24(SP), R8
+	VSUBPD      Z2, Z1, Z1
+	VADDPD      Z0, Z3, Z0
+	VADDPD      (CX), Z1, Z1
+	VADDPD      64(CX), Z0, Z0
+	VMOVUPD     Z1, (CX)
+	VMOVUPD     Z0, 64(CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2ANAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2ANAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z0
+	VMOVUPD      64(R8), Z6
+	VFMADD231PD  Z6, Z4, Z1
+	VMOVUPD      64(SI), Z7
+	VFMADD231PD  Z6, Z7, Z0
+	VFNMADD231PD Z5, Z7, Z1
+	VMOVUPD      128(R8), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      192(R8), Z6
+	VFMADD231PD  Z6, Z4, Z3
+	VFMADD231PD  Z6, Z7, Z2
+	VFNMADD231PD Z5, Z7, Z3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3ANAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3ANAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	VMOVUPD      64(R8), Z8
+	VFMADD231PD  Z8, Z6, Z1
+	VMOVUPD      64(SI), Z9
+	VFMADD231PD  Z8, Z9, Z0
+	VFNMADD231PD Z7, Z9, Z1
+	VMOVUPD      128(R8), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVUPD      192(R8), Z8
+	VFMADD231PD  Z8, Z6, Z3
+	VFMADD231PD  Z8, Z9, Z2
+	VFNMADD231PD Z7, Z9, Z3
+	VMOVUPD      256(R8), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	VMOVUPD      320(R8), Z8
+	VFMADD231PD  Z8, Z6, Z5
+	VFMADD231PD  Z8, Z9, Z4
+	VFNMADD231PD Z7, Z9, Z5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4ANAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4ANAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVUPD      64(R8), Z10
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      64(SI), Z11
+	VFMADD231PD  Z10, Z11, Z0
+	VFNMADD231PD Z9, Z11, Z1
+	VMOVUPD      128(R8), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVUPD      192(R8), Z10
+	VFMADD231PD  Z10, Z8, Z3
+	VFMADD231PD  Z10, Z11, Z2
+	VFNMADD231PD Z9, Z11, Z3
+	VMOVUPD      256(R8), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVUPD      320(R8), Z10
+	VFMADD231PD  Z10, Z8, Z5
+	VFMADD231PD  Z10, Z11, Z4
+	VFNMADD231PD Z9, Z11, Z5
+	VMOVUPD      384(R8), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z10, Z8, Z7
+	VFMADD231PD  Z10, Z11, Z6
+	VFNMADD231PD Z9, Z11, Z7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5ANAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5ANAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z0
+	VMOVUPD      64(R8), Z12
+	VFMADD231PD  Z12, Z10, Z1
+	VMOVUPD      64(SI), Z13
+	VFMADD231PD  Z12, Z13, Z0
+	VFNMADD231PD Z11, Z13, Z1
+	VMOVUPD      128(R8), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VMOVUPD      192(R8), Z12
+	VFMADD231PD  Z12, Z10, Z3
+	VFMADD231PD  Z12, Z13, Z2
+	VFNMADD231PD Z11, Z13, Z3
+	VMOVUPD      256(R8), Z11
+	VFMADD231PD  Z11, Z10, Z4
+	VMOVUPD      320(R8), Z12
+	VFMADD231PD  Z12, Z10, Z5
+	VFMADD231PD  Z12, Z13, Z4
+	VFNMADD231PD Z11, Z13, Z5
+	VMOVUPD      384(R8), Z11
+	VFMADD231PD  Z11, Z10, Z6
+	VMOVUPD      448(R8), Z12
+	VFMADD231PD  Z12, Z10, Z7
+	VFMADD231PD  Z12, Z13, Z6
+	VFNMADD231PD Z11, Z13, Z7
+	VMOVUPD      512(R8), Z11
+	VFMADD231PD  Z11, Z10, Z8
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z12, Z10, Z9
+	VFMADD231PD  Z12, Z13, Z8
+	VFNMADD231PD Z11, Z13, Z9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6ANAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6ANAddAVX512(SB), $32-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R13, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R14, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ R15, R8
+	MOVQ 224(AX), R10
+	MOVQ R10, R12
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	VMOVUPD 640(CX), Z10
+	VMOVUPD 704(CX), Z11
+	MOVQ    280(AX), R10
+	MOVQ    R10, R11
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z0
+	VMOVUPD      64(R8), Z14
+	VFMADD231PD  Z14, Z12, Z1
+	VMOVUPD      64(SI), Z15
+	VFMADD231PD  Z14, Z15, Z0
+	VFNMADD231PD Z13, Z15, Z1
+	VMOVUPD      128(R8), Z13
+	VFMADD231PD  Z13, Z12, Z2
+	VMOVUPD      192(R8), Z14
+	VFMADD231PD  Z14, Z12, Z3
+	VFMADD231PD  Z14, Z15, Z2
+	VFNMADD231PD Z13, Z15, Z3
+	VMOVUPD      256(R8), Z13
+	VFMADD231PD  Z13, Z12, Z4
+	VMOVUPD      320(R8), Z14
+	VFMADD231PD  Z14, Z12, Z5
+	VFMADD231PD  Z14, Z15, Z4
+	VFNMADD231PD Z13, Z15, Z5
+	VMOVUPD      384(R8), Z13
+	VFMADD231PD  Z13, Z12, Z6
+	VMOVUPD      448(R8), Z14
+	VFMADD231PD  Z14, Z12, Z7
+	VFMADD231PD  Z14, Z15, Z6
+	VFNMADD231PD Z13, Z15, Z7
+	VMOVUPD      512(R8), Z13
+	VFMADD231PD  Z13, Z12, Z8
+	VMOVUPD      576(R8), Z14
+	VFMADD231PD  Z14, Z12, Z9
+	VFMADD231PD  Z14, Z15, Z8
+	VFNMADD231PD Z13, Z15, Z9
+	VMOVUPD      640(R8), Z13
+	VFMADD231PD  Z13, Z12, Z10
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z14, Z12, Z11
+	VFMADD231PD  Z14, Z15, Z10
+	VFNMADD231PD Z13, Z15, Z11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	VMOVUPD      Z10, 640(CX)
+	VMOVUPD      Z11, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R12
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesANAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesANAddAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMOVUPD      (CX), Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMOVUPD      64(CX), Z5
+	VFMADD231PD  Z4, Z0, Z5
+	VFMADD231PD  Z4, Z1, Z3
+	VFNMADD231PD Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns2AAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns2AAAddAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop6:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z0
+	VMOVUPD      64(R8), Z6
+	VFNMADD231PD Z6, Z4, Z1
+	VMOVUPD      64(SI), Z7
+	VFNMADD231PD Z6, Z7, Z0
+	VFNMADD231PD Z5, Z7, Z1
+	VMOVUPD      (R8)(R10*1), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      64(R8)(R10*1), Z6
+	VFNMADD231PD Z6, Z4, Z3
+	VFNMADD231PD Z6, Z7, Z2
+	VFNMADD231PD Z5, Z7, Z3
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop6
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns3AAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns3AAAddAVX512(SB), $40-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R14, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R15, SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 32(SP), R8
+	MOVQ 224(AX), R11
+	MOVQ R11, R13
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	MOVQ    280(AX), R11
+	MOVQ    R11, R12
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop8:
+	VMOVUPD      (SI), Z6
+	VMOVUPD      (R8), Z7
+	VFMADD231PD  Z7, Z6, Z0
+	VMOVUPD      64(R8), Z8
+	VFNMADD231PD Z8, Z6, Z1
+	VMOVUPD      64(SI), Z9
+	VFNMADD231PD Z8, Z9, Z0
+	VFNMADD231PD Z7, Z9, Z1
+	VMOVUPD      (R8)(R10*1), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVUPD      64(R8)(R10*1), Z8
+	VFNMADD231PD Z8, Z6, Z3
+	VFNMADD231PD Z8, Z9, Z2
+	VFNMADD231PD Z7, Z9, Z3
+	VMOVUPD      (R8)(R10*2), Z7
+	VFMADD231PD  Z7, Z6, Z4
+	VMOVUPD      64(R8)(R10*2), Z8
+	VFNMADD231PD Z8, Z6, Z5
+	VFNMADD231PD Z8, Z9, Z4
+	VFNMADD231PD Z7, Z9, Z5
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop8
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R13
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns4AAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns4AAAddAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z8
+	VMOVUPD      (R8), Z9
+	VFMADD231PD  Z9, Z8, Z0
+	VMOVUPD      64(R8), Z10
+	VFNMADD231PD Z10, Z8, Z1
+	VMOVUPD      64(SI), Z11
+	VFNMADD231PD Z10, Z11, Z0
+	VFNMADD231PD Z9, Z11, Z1
+	VMOVUPD      (R8)(R10*1), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVUPD      64(R8)(R10*1), Z10
+	VFNMADD231PD Z10, Z8, Z3
+	VFNMADD231PD Z10, Z11, Z2
+	VFNMADD231PD Z9, Z11, Z3
+	VMOVUPD      (R8)(R10*2), Z9
+	VFMADD231PD  Z9, Z8, Z4
+	VMOVUPD      64(R8)(R10*2), Z10
+	VFNMADD231PD Z10, Z8, Z5
+	VFNMADD231PD Z10, Z11, Z4
+	VFNMADD231PD Z9, Z11, Z5
+	VMOVUPD      (R8)(R11*1), Z9
+	VFMADD231PD  Z9, Z8, Z6
+	VMOVUPD      64(R8)(R11*1), Z10
+	VFNMADD231PD Z10, Z8, Z7
+	VFNMADD231PD Z10, Z11, Z6
+	VFNMADD231PD Z9, Z11, Z7
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns5AAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns5AAAddAVX512(SB), $48-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R15
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R15, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 32(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 40(SP), R8
+	MOVQ 224(AX), R12
+	MOVQ R12, R14
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	MOVQ    280(AX), R12
+	MOVQ    R12, R13
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop12:
+	VMOVUPD      (SI), Z10
+	VMOVUPD      (R8), Z11
+	VFMADD231PD  Z11, Z10, Z0
+	VMOVUPD      64(R8), Z12
+	VFNMADD231PD Z12, Z10, Z1
+	VMOVUPD      64(SI), Z13
+	VFNMADD231PD Z12, Z13, Z0
+	VFNMADD231PD Z11, Z13, Z1
+	VMOVUPD      (R8)(R10*1), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VMOVUPD      64(R8)(R10*1), Z12
+	VFNMADD231PD Z12, Z10, Z3
+	VFNMADD231PD Z12, Z13, Z2
+	VFNMADD231PD Z11, Z13, Z3
+	VMOVUPD      (R8)(R10*2), Z11
+	VFMADD231PD  Z11, Z10, Z4
+	VMOVUPD      64(R8)(R10*2), Z12
+	VFNMADD231PD Z12, Z10, Z5
+	VFNMADD231PD Z12, Z13, Z4
+	VFNMADD231PD Z11, Z13, Z5
+	VMOVUPD      (R8)(R11*1), Z11
+	VFMADD231PD  Z11, Z10, Z6
+	VMOVUPD      64(R8)(R11*1), Z12
+	VFNMADD231PD Z12, Z10, Z7
+	VFNMADD231PD Z12, Z13, Z6
+	VFNMADD231PD Z11, Z13, Z7
+	VMOVUPD      (R8)(R10*4), Z11
+	VFMADD231PD  Z11, Z10, Z8
+	VMOVUPD      64(R8)(R10*4), Z12
+	VFNMADD231PD Z12, Z10, Z9
+	VFNMADD231PD Z12, Z13, Z8
+	VFNMADD231PD Z11, Z13, Z9
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R13
+	JG           loop12
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R14
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func mulColumns6AAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·mulColumns6AAAddAVX512(SB), $56-16
+	// some columns of a0 = a1·a2, row by row
+	MOVQ op+0(FP), AX
+	MOVQ 112(AX), R10
+	LEAQ (R10)(R10*2), R11
+	LEAQ (R10)(R10*4), R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 32(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 40(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 48(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ 32(SP), CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ 40(SP), SI
+	MOVQ (R9)(BX*8), R8
+	ADDQ 48(SP), R8
+	MOVQ 224(AX), R13
+	MOVQ R13, R15
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	VMOVUPD (CX), Z0
+	VMOVUPD 64(CX), Z1
+	VMOVUPD 128(CX), Z2
+	VMOVUPD 192(CX), Z3
+	VMOVUPD 256(CX), Z4
+	VMOVUPD 320(CX), Z5
+	VMOVUPD 384(CX), Z6
+	VMOVUPD 448(CX), Z7
+	VMOVUPD 512(CX), Z8
+	VMOVUPD 576(CX), Z9
+	VMOVUPD 640(CX), Z10
+	VMOVUPD 704(CX), Z11
+	MOVQ    280(AX), R13
+	MOVQ    R13, R14
+	MOVQ    SI, (SP)
+	MOVQ    R8, 8(SP)
+
+loop14:
+	VMOVUPD      (SI), Z12
+	VMOVUPD      (R8), Z13
+	VFMADD231PD  Z13, Z12, Z0
+	VMOVUPD      64(R8), Z14
+	VFNMADD231PD Z14, Z12, Z1
+	VMOVUPD      64(SI), Z15
+	VFNMADD231PD Z14, Z15, Z0
+	VFNMADD231PD Z13, Z15, Z1
+	VMOVUPD      (R8)(R10*1), Z13
+	VFMADD231PD  Z13, Z12, Z2
+	VMOVUPD      64(R8)(R10*1), Z14
+	VFNMADD231PD Z14, Z12, Z3
+	VFNMADD231PD Z14, Z15, Z2
+	VFNMADD231PD Z13, Z15, Z3
+	VMOVUPD      (R8)(R10*2), Z13
+	VFMADD231PD  Z13, Z12, Z4
+	VMOVUPD      64(R8)(R10*2), Z14
+	VFNMADD231PD Z14, Z12, Z5
+	VFNMADD231PD Z14, Z15, Z4
+	VFNMADD231PD Z13, Z15, Z5
+	VMOVUPD      (R8)(R11*1), Z13
+	VFMADD231PD  Z13, Z12, Z6
+	VMOVUPD      64(R8)(R11*1), Z14
+	VFNMADD231PD Z14, Z12, Z7
+	VFNMADD231PD Z14, Z15, Z6
+	VFNMADD231PD Z13, Z15, Z7
+	VMOVUPD      (R8)(R10*4), Z13
+	VFMADD231PD  Z13, Z12, Z8
+	VMOVUPD      64(R8)(R10*4), Z14
+	VFNMADD231PD Z14, Z12, Z9
+	VFNMADD231PD Z14, Z15, Z8
+	VFNMADD231PD Z13, Z15, Z9
+	VMOVUPD      (R8)(R12*1), Z13
+	VFMADD231PD  Z13, Z12, Z10
+	VMOVUPD      64(R8)(R12*1), Z14
+	VFNMADD231PD Z14, Z12, Z11
+	VFNMADD231PD Z14, Z15, Z10
+	VFNMADD231PD Z13, Z15, Z11
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R14
+	JG           loop14
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	VMOVUPD      Z0, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      Z3, 192(CX)
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z8, 512(CX)
+	VMOVUPD      Z9, 576(CX)
+	VMOVUPD      Z10, 640(CX)
+	VMOVUPD      Z11, 704(CX)
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R15
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func scaleEntriesAAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·scaleEntriesAAAddAVX512(SB), $32-16
+	// a0 = a1·a2 for a complex number a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R13
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R14
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R13, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R14, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    R15, R8
+	VMOVUPD (SI), Z0
+	VMOVUPD 64(SI), Z1
+	MOVQ    224(AX), R10
+	MOVQ    R10, R12
+	MOVQ    CX, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop3:
+	MOVQ 280(AX), R10
+	MOVQ R10, R11
+	MOVQ CX, (SP)
+	MOVQ R8, 8(SP)
+
+loop6:
+	VMOVUPD      (R8), Z2
+	VMOVUPD      (CX), Z3
+	VFMADD231PD  Z2, Z0, Z3
+	VMOVUPD      64(R8), Z4
+	VMOVUPD      64(CX), Z5
+	VFNMADD231PD Z4, Z0, Z5
+	VFNMADD231PD Z4, Z1, Z3
+	VFNMADD231PD Z2, Z1, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         304(AX), R8
+	DECQ         R11
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), R8
+	ADDQ         232(AX), CX
+	ADDQ         248(AX), R8
+	DECQ         R12
+	JG           loop3
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), R8
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func traceEntriesAAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·traceEntriesAAddAVX512(SB), $40-16
+	// a0 = Σ a1·a2
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (DI)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R9)(BX*8), R8
+	ADDQ    32(SP), R8
+	VMOVUPD (R11), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    224(AX), R10
+	MOVQ    R10, R13
+	MOVQ    SI, 16(SP)
+	MOVQ    R8, 24(SP)
+
+loop5:
+	MOVQ 280(AX), R10
+	MOVQ R10, R12
+	MOVQ SI, (SP)
+	MOVQ R8, 8(SP)
+
+loop10:
+	VMOVUPD      (SI), Z4
+	VMOVUPD      (R8), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(SI), Z6
+	VMOVUPD      64(R8), Z7
+	VFNMADD231PD Z7, Z6, Z2
+	VFNMADD231PD Z7, Z4, Z3
+	VFMADD231PD  Z5, Z6, Z0
+	ADDQ         296(AX), SI
+	ADDQ         304(AX), R8
+	DECQ         R12
+	JG           loop10
+	MOVQ         (SP), SI
+	MOVQ         8(SP), R8
+	ADDQ         240(AX), SI
+	ADDQ         248(AX), R8
+	DECQ         R13
+	JG           loop5
+	MOVQ         16(SP), SI
+	MOVQ         24(SP), R8
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       Z0, Z3, Z0
+	VADDPD       (CX), Z1, Z1
+	VADDPD       64(CX), Z0, Z0
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z0, 64(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func adjointEntriesAddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·adjointEntriesAddAVX512(SB), $32-16
+	// a0 = K0 a1*
+	MOVQ         op+0(FP), AX
+	MOVQ         (AX), CX
+	MOVQ         8(CX), DX
+	MOVQ         (CX), CX
+	ADDQ         48(AX), CX
+	MOVQ         CX, R11
+	MOVQ         8(AX), SI
+	MOVQ         8(SI), DI
+	MOVQ         (SI), SI
+	ADDQ         56(AX), SI
+	MOVQ         SI, R12
+	VBROADCASTSD 144(AX), Z0
+	XORQ         BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R11, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R12, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R10
+	MOVQ CX, 16(SP)
+	MOVQ SI, 24(SP)
+
+loop1:
+	MOVQ 280(AX), R8
+	MOVQ R8, R9
+	MOVQ CX, (SP)
+	MOVQ SI, 8(SP)
+
+loop2:
+	VMOVUPD      (CX), Z1
+	VFMADD231PD  (SI), Z0, Z1
+	VMOVUPD      64(CX), Z2
+	VFNMADD231PD 64(SI), Z0, Z2
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z2, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R9
+	JG           loop2
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), SI
+	DECQ         R10
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func orthogonalizeAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·orthogonalizeAVX512(SB), $24-16
+	// takes from the row a0 its part along each of the orthonormal rows a1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ SI, 16(SP)
+
+loop1:
+	VMOVUPD (R9), Z0
+	VMOVUPD Z0, Z1
+	VMOVUPD Z0, Z2
+	VMOVUPD Z0, Z3
+	MOVQ    280(AX), R8
+	MOVQ    R8, R10
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop6:
+	VMOVUPD      (CX), Z4
+	VMOVUPD      (SI), Z5
+	VFMADD231PD  Z5, Z4, Z1
+	VMOVUPD      64(CX), Z6
+	VMOVUPD      64(SI), Z7
+	VFNMADD231PD Z7, Z6, Z2
+	VFNMADD231PD Z7, Z4, Z3
+	VFMADD231PD  Z5, Z6, Z0
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop6
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	VSUBPD       Z2, Z1, Z1
+	VADDPD       Z0, Z3, Z0
+	MOVQ         280(AX), R8
+	MOVQ         R8, R10
+	MOVQ         CX, (SP)
+	MOVQ         SI, 8(SP)
+
+loop16:
+	VMOVUPD      (SI), Z2
+	VMOVUPD      (CX), Z3
+	VFNMADD231PD Z2, Z1, Z3
+	VMOVUPD      64(SI), Z4
+	VMOVUPD      64(CX), Z5
+	VFNMADD231PD Z4, Z1, Z5
+	VFMADD231PD  Z4, Z0, Z3
+	VFNMADD231PD Z2, Z0, Z5
+	VMOVUPD      Z3, (CX)
+	VMOVUPD      Z5, 64(CX)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop16
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	ADDQ         240(AX), SI
+	DECQ         R11
+	JG           loop1
+	MOVQ         16(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func normalizeAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·normalizeAVX512(SB), $8-16
+	// scales the row a0 to length 1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R9
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DX)(BX*8), CX
+	ADDQ    R9, CX
+	VMOVUPD (DI), Z0
+	VMOVUPD Z0, Z1
+	MOVQ    280(AX), SI
+	MOVQ    SI, R8
+	MOVQ    CX, (SP)
+
+loop3:
+	VMOVUPD     (CX), Z2
+	VFMADD231PD Z2, Z2, Z1
+	VMOVUPD     64(CX), Z2
+	VFMADD231PD Z2, Z2, Z0
+	ADDQ        288(AX), CX
+	DECQ        R8
+	JG          loop3
+	MOVQ        (SP), CX
+	VADDPD      Z0, Z1, Z0
+	VSQRTPD     Z0, Z0
+	VMOVUPD     384(DI), Z1
+	VDIVPD      Z0, Z1, Z0
+	MOVQ        280(AX), SI
+	MOVQ        SI, R8
+	MOVQ        CX, (SP)
+
+loop11:
+	VMULPD  (CX), Z0, Z1
+	VMULPD  64(CX), Z0, Z2
+	VMOVUPD Z1, (CX)
+	VMOVUPD Z2, 64(CX)
+	ADDQ    288(AX), CX
+	DECQ    R8
+	JG      loop11
+	MOVQ    (SP), CX
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func eliminateAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·eliminateAVX512(SB), $24-16
+	// turns the row a0 with each of the rows a1, in SU(2), so that only a0 has a first entry (Givens)
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ (DX)(BX*8), CX
+	ADDQ R12, CX
+	MOVQ (DI)(BX*8), SI
+	ADDQ R13, SI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ SI, 16(SP)
+
+loop1:
+	VMOVUPD     (CX), Z0
+	VMULPD      Z0, Z0, Z1
+	VMOVUPD     64(CX), Z2
+	VFMADD231PD Z2, Z2, Z1
+	VMOVUPD     (SI), Z3
+	VFMADD231PD Z3, Z3, Z1
+	VMOVUPD     64(SI), Z4
+	VFMADD231PD Z4, Z4, Z1
+	VMOVUPD     9728(R9), Z5
+	VCMPPD      $0x11, Z5, Z1, K1
+	VPMOVM2Q    K1, Z6
+	VXORPD      9856(R9), Z0, Z7
+	VANDPD      Z7, Z6, Z6
+	VXORPD      Z6, Z0, Z0
+	VCMPPD      $0x11, Z5, Z1, K1
+	VPMOVM2Q    K1, Z5
+	VXORPD      9984(R9), Z1, Z6
+	VANDPD      Z6, Z5, Z5
+	VXORPD      Z5, Z1, Z1
+	VSQRTPD     Z1, Z1
+	VMOVUPD     384(R9), Z5
+	VDIVPD      Z1, Z5, Z1
+	VMULPD      Z0, Z1, Z0
+	VMULPD      Z2, Z1, Z2
+	VMULPD      Z3, Z1, Z3
+	VMULPD      Z4, Z1, Z1
+	MOVQ        280(AX), R8
+	MOVQ        R8, R10
+	MOVQ        CX, (SP)
+	MOVQ        SI, 8(SP)
+
+loop24:
+	VMOVUPD      (CX), Z4
+	VMULPD       Z4, Z0, Z5
+	VMOVUPD      64(CX), Z6
+	VMULPD       Z6, Z0, Z7
+	VFMADD231PD  Z6, Z2, Z5
+	VFNMADD231PD Z4, Z2, Z7
+	VMOVUPD      (SI), Z8
+	VFMADD231PD  Z8, Z3, Z5
+	VMOVUPD      64(SI), Z9
+	VFMADD231PD  Z9, Z3, Z7
+	VFMADD231PD  Z9, Z1, Z5
+	VFNMADD231PD Z8, Z1, Z7
+	VMULPD       Z8, Z0, Z10
+	VMULPD       Z9, Z0, Z11
+	VFNMADD231PD Z9, Z2, Z10
+	VFMADD231PD  Z8, Z2, Z11
+	VFNMADD231PD Z4, Z3, Z10
+	VFNMADD231PD Z6, Z3, Z11
+	VFMADD231PD  Z6, Z1, Z10
+	VFNMADD231PD Z4, Z1, Z11
+	VMOVUPD      Z5, (CX)
+	VMOVUPD      Z7, 64(CX)
+	VMOVUPD      Z10, (SI)
+	VMOVUPD      Z11, 64(SI)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop24
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	ADDQ         240(AX), SI
+	DECQ         R11
+	JG           loop1
+	MOVQ         16(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates4SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·coordinates4SetAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      512(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       576(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      128(R9), Z3
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      1024(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1088(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 192(CX)
+	VMOVUPD      1152(SI), Z2
+	VSUBPD       768(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      832(SI), Z2
+	VADDPD       1216(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 320(CX)
+	VMOVUPD      1536(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       1600(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      1664(SI), Z2
+	VSUBPD       896(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      960(SI), Z2
+	VADDPD       1728(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 576(CX)
+	VMOVUPD      1792(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       1856(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VXORPD       Z3, Z1, Z1
+	VMOVUPD      Z1, 704(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      704(SI), Z3
+	VFMADD231PD  640(R9), Z3, Z2
+	VMULPD       Z2, Z0, Z2
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VMOVUPD      1344(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z4
+	VMULPD       Z4, Z0, Z4
+	VMOVUPD      Z4, 832(CX)
+	VMOVUPD      10368(R9), Z4
+	VMULPD       Z1, Z4, Z1
+	VFMADD231PD  Z3, Z4, Z1
+	VFMADD231PD  Z2, Z4, Z1
+	VMOVUPD      1984(SI), Z2
+	VFMADD231PD  10496(R9), Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 896(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates4AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·coordinates4AddAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      512(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VBROADCASTSD 152(AX), Z3
+	VMULPD       (CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       576(SI), Z2, Z2
+	VMULPD       64(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 64(CX)
+	VMOVUPD      1024(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       128(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1088(SI), Z2, Z2
+	VMULPD       192(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      1152(SI), Z2
+	VSUBPD       768(SI), Z2, Z2
+	VMULPD       256(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      832(SI), Z2
+	VADDPD       1216(SI), Z2, Z2
+	VMULPD       320(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 320(CX)
+	VMOVUPD      1536(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       384(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       1600(SI), Z2, Z2
+	VMULPD       448(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      1664(SI), Z2
+	VSUBPD       896(SI), Z2, Z2
+	VMULPD       512(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      960(SI), Z2
+	VADDPD       1728(SI), Z2, Z2
+	VMULPD       576(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 576(CX)
+	VMOVUPD      1792(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       640(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 640(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       1856(SI), Z2, Z2
+	VMULPD       704(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 704(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      704(SI), Z4
+	VFMADD231PD  640(R9), Z4, Z2
+	VMULPD       768(CX), Z3, Z5
+	VFMADD231PD  Z2, Z0, Z5
+	VMOVUPD      Z5, 768(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z5
+	VFMADD231PD  Z4, Z2, Z5
+	VMOVUPD      1344(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z5
+	VMULPD       832(CX), Z3, Z6
+	VFMADD231PD  Z5, Z0, Z6
+	VMOVUPD      Z6, 832(CX)
+	VMOVUPD      10368(R9), Z5
+	VMULPD       Z1, Z5, Z1
+	VFMADD231PD  Z4, Z5, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VMOVUPD      1984(SI), Z2
+	VFMADD231PD  10496(R9), Z2, Z1
+	VMULPD       896(CX), Z3, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, 896(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart4AVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·expStart4AVX512(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Z0
+	VMULPD       Z0, Z0, Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z2, Z3
+	VMOVUPD      128(SI), Z4
+	VMULPD       Z4, Z4, Z5
+	VMOVUPD      192(SI), Z6
+	VMULPD       Z6, Z6, Z7
+	VMOVUPD      256(SI), Z8
+	VFMADD231PD  Z8, Z8, Z1
+	VMOVUPD      320(SI), Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VMOVUPD      384(SI), Z10
+	VFMADD231PD  Z10, Z10, Z5
+	VMOVUPD      448(SI), Z11
+	VFMADD231PD  Z11, Z11, Z7
+	VMOVUPD      512(SI), Z12
+	VFMADD231PD  Z12, Z12, Z1
+	VMOVUPD      576(SI), Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VMOVUPD      640(SI), Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VMOVUPD      704(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      768(SI), Z16
+	VFMADD231PD  Z16, Z16, Z1
+	VMOVUPD      832(SI), Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VMOVUPD      896(SI), Z18
+	VFMADD231PD  Z18, Z18, Z5
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z7, Z5, Z3
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      640(R13), Z3
+	VMULPD       Z1, Z3, Z1
+	VBROADCASTSD 144(AX), Z5
+	VMULPD       Z5, Z5, Z7
+	VMULPD       3584(R13), Z7, Z7
+	VMULPD       Z1, Z7, Z1
+	VMAXPD       Z3, Z1, Z1
+	VPADDQ       1536(R13), Z1, Z1
+	VPSRLQ       $0x35, Z1, Z1
+	VMOVUPD      1664(R13), Z7
+	VPSUBQ       Z1, Z7, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z5
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z5, 64(CX)
+	VMINPD       (R8), Z1, Z1
+	VMOVUPD      Z1, (R8)
+	VMULPD       Z5, Z3, Z1
+	VMULPD       Z16, Z3, Z3
+	VFMADD231PD  1152(R13), Z17, Z3
+	VFMADD231PD  10624(R13), Z18, Z3
+	VMULPD       Z3, Z5, Z3
+	VMOVUPD      Z3, (R10)
+	VMULPD       Z0, Z1, Z0
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 64(R10)
+	VMOVUPD      128(R13), Z2
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 256(R10)
+	VMULPD       Z4, Z1, Z0
+	VMULPD       Z6, Z1, Z3
+	VMOVUPD      Z3, 128(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 512(R10)
+	VMULPD       Z10, Z1, Z0
+	VMULPD       Z11, Z1, Z3
+	VMOVUPD      Z3, 192(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 768(R10)
+	VMULPD       768(R13), Z16, Z0
+	VFMADD231PD  1152(R13), Z17, Z0
+	VMOVUPD      10624(R13), Z3
+	VFMADD231PD  Z18, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 320(R10)
+	VMULPD       Z8, Z1, Z0
+	VMULPD       Z9, Z1, Z4
+	VMOVUPD      Z4, 384(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 576(R10)
+	VMULPD       Z12, Z1, Z0
+	VMULPD       Z13, Z1, Z4
+	VMOVUPD      Z4, 448(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 832(R10)
+	VMULPD       1280(R13), Z17, Z0
+	VFMADD231PD  Z18, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 640(R10)
+	VMULPD       Z14, Z1, Z0
+	VMULPD       Z15, Z1, Z1
+	VMOVUPD      Z1, 704(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 896(R10)
+	VMULPD       10752(R13), Z18, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 960(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower4AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expPower4AVX512(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Z0
+	VMULPD       (R8), Z0, Z1
+	VMOVUPD      64(R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      256(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       128(R8), Z0, Z6
+	VMULPD       512(R8), Z0, Z7
+	VMULPD       192(R8), Z0, Z8
+	VMULPD       768(R8), Z0, Z0
+	VMOVUPD      64(SI), Z9
+	VMULPD       Z2, Z9, Z10
+	VMOVUPD      256(SI), Z11
+	VFMADD231PD  Z4, Z11, Z10
+	VFMADD231PD  Z2, Z9, Z1
+	VFMADD231PD  Z4, Z11, Z1
+	VMOVUPD      320(R8), Z2
+	VFMADD231PD  Z2, Z9, Z3
+	VFMADD231PD  Z2, Z11, Z5
+	VMOVUPD      384(R8), Z4
+	VFMADD231PD  Z4, Z9, Z6
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z12, Z9, Z7
+	VFNMADD231PD Z12, Z11, Z6
+	VFMADD231PD  Z4, Z11, Z7
+	VMOVUPD      448(R8), Z13
+	VFMADD231PD  Z13, Z9, Z8
+	VMOVUPD      832(R8), Z14
+	VFMADD231PD  Z14, Z9, Z0
+	VFNMADD231PD Z14, Z11, Z8
+	VFMADD231PD  Z13, Z11, Z0
+	VFMADD231PD  320(SI), Z2, Z10
+	VMOVUPD      128(SI), Z2
+	VFMADD231PD  128(R8), Z2, Z1
+	VMOVUPD      512(SI), Z15
+	VFMADD231PD  512(R8), Z15, Z1
+	VFMADD231PD  Z4, Z2, Z3
+	VFNMADD231PD Z12, Z2, Z5
+	VFMADD231PD  Z12, Z15, Z3
+	VFMADD231PD  Z4, Z15, Z5
+	VMOVUPD      640(R8), Z16
+	VFMADD231PD  Z16, Z2, Z6
+	VFMADD231PD  Z16, Z15, Z7
+	VMOVUPD      704(R8), Z17
+	VFMADD231PD  Z17, Z2, Z8
+	VMOVUPD      896(R8), Z18
+	VFMADD231PD  Z18, Z2, Z0
+	VFNMADD231PD Z18, Z15, Z8
+	VFMADD231PD  Z17, Z15, Z0
+	VFMADD231PD  384(SI), Z4, Z10
+	VFMADD231PD  576(SI), Z12, Z10
+	VMOVUPD      192(SI), Z19
+	VFMADD231PD  192(R8), Z19, Z1
+	VMOVUPD      768(SI), Z20
+	VFMADD231PD  768(R8), Z20, Z1
+	VFMADD231PD  Z13, Z19, Z3
+	VFNMADD231PD Z14, Z19, Z5
+	VFMADD231PD  Z14, Z20, Z3
+	VFMADD231PD  Z13, Z20, Z5
+	VFMADD231PD  Z17, Z19, Z6
+	VFNMADD231PD Z18, Z19, Z7
+	VFMADD231PD  Z18, Z20, Z6
+	VFMADD231PD  Z17, Z20, Z7
+	VMOVUPD      960(R8), Z21
+	VFMADD231PD  Z21, Z19, Z8
+	VFMADD231PD  Z21, Z20, Z0
+	VFMADD231PD  448(SI), Z13, Z10
+	VFMADD231PD  832(SI), Z14, Z10
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z3, 64(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z6, 128(CX)
+	VMOVUPD      Z7, 512(CX)
+	VMOVUPD      Z8, 192(CX)
+	VMOVUPD      Z0, 768(CX)
+	VMOVUPD      Z10, 320(CX)
+	VMOVUPD      128(R8), Z0
+	VMULPD       Z0, Z9, Z1
+	VMOVUPD      512(R8), Z3
+	VMULPD       Z3, Z9, Z5
+	VFMADD231PD  Z3, Z11, Z1
+	VFNMADD231PD Z0, Z11, Z5
+	VMOVUPD      192(R8), Z6
+	VMULPD       Z6, Z9, Z7
+	VMOVUPD      768(R8), Z8
+	VMULPD       Z8, Z9, Z9
+	VFMADD231PD  Z8, Z11, Z7
+	VFNMADD231PD Z6, Z11, Z9
+	VMULPD       Z0, Z2, Z0
+	VFMADD231PD  Z3, Z15, Z0
+	VMULPD       Z6, Z2, Z3
+	VMULPD       Z8, Z2, Z2
+	VFMADD231PD  Z8, Z15, Z3
+	VFNMADD231PD Z6, Z15, Z2
+	VMULPD       Z6, Z19, Z6
+	VFMADD231PD  Z8, Z20, Z6
+	VMOVUPD      320(SI), Z8
+	VFMADD231PD  Z4, Z8, Z1
+	VFMADD231PD  Z12, Z8, Z5
+	VFMADD231PD  Z13, Z8, Z7
+	VFMADD231PD  Z14, Z8, Z9
+	VMOVUPD      384(SI), Z8
+	VFMADD231PD  Z4, Z8, Z0
+	VMOVUPD      576(SI), Z4
+	VFMADD231PD  Z12, Z4, Z0
+	VFMADD231PD  Z13, Z8, Z3
+	VFMADD231PD  Z14, Z8, Z2
+	VFMADD231PD  Z14, Z4, Z3
+	VFNMADD231PD Z13, Z4, Z2
+	VMOVUPD      448(SI), Z10
+	VFMADD231PD  Z13, Z10, Z6
+	VMOVUPD      832(SI), Z11
+	VFMADD231PD  Z14, Z11, Z6
+	VFMADD231PD  Z16, Z8, Z1
+	VFMADD231PD  Z16, Z4, Z5
+	VFMADD231PD  Z17, Z8, Z7
+	VFMADD231PD  Z18, Z8, Z9
+	VFNMADD231PD Z18, Z4, Z7
+	VFMADD231PD  Z17, Z4, Z9
+	VMOVUPD      640(SI), Z4
+	VFMADD231PD  Z16, Z4, Z0
+	VFMADD231PD  Z17, Z4, Z3
+	VFMADD231PD  Z18, Z4, Z2
+	VMOVUPD      704(SI), Z4
+	VFMADD231PD  Z17, Z4, Z6
+	VMOVUPD      896(SI), Z8
+	VFMADD231PD  Z18, Z8, Z6
+	VFMADD231PD  Z17, Z10, Z1
+	VFNMADD231PD Z18, Z10, Z5
+	VFMADD231PD  Z18, Z11, Z1
+	VFMADD231PD  Z17, Z11, Z5
+	VFMADD231PD  Z21, Z10, Z7
+	VFMADD231PD  Z21, Z11, Z9
+	VFMADD231PD  Z17, Z4, Z0
+	VFMADD231PD  Z18, Z8, Z0
+	VFMADD231PD  Z21, Z4, Z3
+	VFMADD231PD  Z21, Z8, Z2
+	VFMADD231PD  960(SI), Z21, Z6
+	VMOVUPD      Z1, 384(CX)
+	VMOVUPD      Z5, 576(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z9, 832(CX)
+	VMOVUPD      Z0, 640(CX)
+	VMOVUPD      Z3, 704(CX)
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      Z6, 960(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries4AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSeries4AVX512(SB), $0-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      1344(SI), Z0
+	VADDPD       1024(SI), Z0, Z0
+	VADDPD       1664(SI), Z0, Z0
+	VADDPD       1984(SI), Z0, Z0
+	VMOVUPD      2368(SI), Z1
+	VADDPD       2048(SI), Z1, Z2
+	VADDPD       2688(SI), Z2, Z2
+	VADDPD       3008(SI), Z2, Z2
+	VMOVUPD      2112(SI), Z3
+	VMULPD       64(SI), Z3, Z3
+	VMOVUPD      2176(SI), Z4
+	VMULPD       128(SI), Z4, Z4
+	VMOVUPD      2240(SI), Z5
+	VMULPD       192(SI), Z5, Z5
+	VMOVUPD      2304(SI), Z6
+	VMULPD       256(SI), Z6, Z6
+	VMOVUPD      2432(SI), Z7
+	VFMADD231PD  384(SI), Z7, Z3
+	VMOVUPD      2496(SI), Z7
+	VFMADD231PD  448(SI), Z7, Z4
+	VMOVUPD      2560(SI), Z7
+	VFMADD231PD  512(SI), Z7, Z5
+	VMOVUPD      2624(SI), Z7
+	VFMADD231PD  576(SI), Z7, Z6
+	VMOVUPD      2752(SI), Z7
+	VFMADD231PD  704(SI), Z7, Z3
+	VMOVUPD      2816(SI), Z7
+	VFMADD231PD  768(SI), Z7, Z4
+	VMOVUPD      2880(SI), Z7
+	VFMADD231PD  832(SI), Z7, Z5
+	VMOVUPD      2944(SI), Z7
+	VFMADD231PD  896(SI), Z7, Z6
+	VADDPD       Z4, Z3, Z3
+	VADDPD       Z6, Z5, Z4
+	VADDPD       Z4, Z3, Z3
+	VMOVUPD      2048(SI), Z4
+	VMULPD       (SI), Z4, Z4
+	VFMADD231PD  320(SI), Z1, Z4
+	VMOVUPD      2688(SI), Z1
+	VFMADD231PD  640(SI), Z1, Z4
+	VMOVUPD      3008(SI), Z1
+	VFMADD231PD  960(SI), Z1, Z4
+	VFMADD231PD  9088(R9), Z3, Z4
+	VMULPD       640(R9), Z0, Z1
+	VMULPD       3712(R9), Z2, Z2
+	VFNMADD231PD Z0, Z1, Z4
+	VMULPD       3584(R9), Z4, Z0
+	VMOVUPD      2560(R9), Z3
+	VMULPD       Z1, Z3, Z4
+	VMULPD       Z2, Z3, Z5
+	VMULPD       Z0, Z3, Z3
+	VMOVUPD      3328(R9), Z6
+	VMULPD       Z1, Z6, Z7
+	VMULPD       Z2, Z6, Z8
+	VMOVUPD      Z0, Z9
+	VFMADD231PD  Z1, Z1, Z9
+	VMULPD       Z0, Z6, Z6
+	VMULPD       Z2, Z1, Z10
+	VMULPD       Z0, Z1, Z11
+	VMOVUPD      2432(R9), Z12
+	VMULPD       Z2, Z12, Z13
+	VFMADD231PD  Z9, Z12, Z4
+	VMOVUPD      Z10, Z14
+	VFMADD231PD  Z1, Z2, Z14
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z11, Z10
+	VFMADD231PD  Z2, Z2, Z10
+	VFMADD231PD  Z11, Z12, Z3
+	VMULPD       Z0, Z2, Z11
+	VMOVUPD      3200(R9), Z12
+	VFMADD231PD  Z9, Z12, Z7
+	VFMADD231PD  Z14, Z12, Z8
+	VMOVUPD      Z10, Z15
+	VFMADD231PD  Z1, Z9, Z15
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z11, Z10
+	VFMADD231PD  Z2, Z9, Z10
+	VMULPD       Z11, Z12, Z11
+	VMULPD       Z0, Z9, Z9
+	VMOVUPD      2304(R9), Z12
+	VFMADD231PD  Z14, Z12, Z13
+	VFMADD231PD  Z15, Z12, Z4
+	VMOVUPD      Z10, Z16
+	VFMADD231PD  Z1, Z14, Z16
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z14, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z14, Z9
+	VMOVUPD      3072(R9), Z12
+	VFMADD231PD  Z15, Z12, Z7
+	VFMADD231PD  Z16, Z12, Z8
+	VMOVUPD      Z10, Z14
+	VFMADD231PD  Z1, Z15, Z14
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z15, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z15, Z9
+	VMOVUPD      2176(R9), Z12
+	VFMADD231PD  Z16, Z12, Z13
+	VFMADD231PD  Z14, Z12, Z4
+	VMOVUPD      Z10, Z15
+	VFMADD231PD  Z1, Z16, Z15
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z16, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z16, Z9
+	VMOVUPD      2944(R9), Z12
+	VFMADD231PD  Z14, Z12, Z7
+	VFMADD231PD  Z15, Z12, Z8
+	VMOVUPD      Z10, Z16
+	VFMADD231PD  Z1, Z14, Z16
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z14, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z14, Z9
+	VMOVUPD      2048(R9), Z12
+	VFMADD231PD  Z15, Z12, Z13
+	VFMADD231PD  Z16, Z12, Z4
+	VMOVUPD      Z10, Z14
+	VFMADD231PD  Z1, Z15, Z14
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z15, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z15, Z9
+	VMOVUPD      2816(R9), Z12
+	VFMADD231PD  Z16, Z12, Z7
+	VFMADD231PD  Z14, Z12, Z8
+	VMOVUPD      Z10, Z15
+	VFMADD231PD  Z1, Z16, Z15
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z16, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z16, Z9
+	VMOVUPD      1920(R9), Z12
+	VFMADD231PD  Z14, Z12, Z13
+	VFMADD231PD  Z15, Z12, Z4
+	VMOVUPD      Z10, Z16
+	VFMADD231PD  Z1, Z14, Z16
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z14, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z14, Z9
+	VMOVUPD      2688(R9), Z12
+	VFMADD231PD  Z15, Z12, Z7
+	VFMADD231PD  Z16, Z12, Z8
+	VMOVUPD      Z10, Z14
+	VFMADD231PD  Z1, Z15, Z14
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z15, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z15, Z9
+	VMOVUPD      1792(R9), Z12
+	VFMADD231PD  Z16, Z12, Z13
+	VFMADD231PD  Z14, Z12, Z4
+	VMOVUPD      Z10, Z15
+	VFMADD231PD  Z1, Z16, Z15
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z16, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z16, Z9
+	VMOVUPD      10880(R9), Z12
+	VFMADD231PD  Z14, Z12, Z7
+	VFMADD231PD  Z15, Z12, Z8
+	VMOVUPD      Z10, Z16
+	VFMADD231PD  Z1, Z14, Z16
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z14, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z14, Z9
+	VMOVUPD      11008(R9), Z12
+	VFMADD231PD  Z15, Z12, Z13
+	VFMADD231PD  Z16, Z12, Z4
+	VMOVUPD      Z10, Z14
+	VFMADD231PD  Z1, Z15, Z14
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z15, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z15, Z9
+	VMOVUPD      11136(R9), Z12
+	VFMADD231PD  Z16, Z12, Z7
+	VFMADD231PD  Z14, Z12, Z8
+	VMOVUPD      Z10, Z15
+	VFMADD231PD  Z1, Z16, Z15
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z16, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z16, Z9
+	VMOVUPD      11264(R9), Z12
+	VFMADD231PD  Z14, Z12, Z13
+	VFMADD231PD  Z15, Z12, Z4
+	VMOVUPD      Z10, Z16
+	VFMADD231PD  Z1, Z14, Z16
+	VFMADD231PD  Z10, Z12, Z5
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z14, Z10
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z14, Z9
+	VMOVUPD      11392(R9), Z12
+	VFMADD231PD  Z15, Z12, Z7
+	VFMADD231PD  Z16, Z12, Z8
+	VMOVUPD      Z10, Z14
+	VFMADD231PD  Z1, Z15, Z14
+	VFMADD231PD  Z10, Z12, Z6
+	VMOVUPD      Z9, Z10
+	VFMADD231PD  Z2, Z15, Z10
+	VFMADD231PD  Z9, Z12, Z11
+	VMULPD       Z0, Z15, Z9
+	VMOVUPD      11520(R9), Z12
+	VFMADD231PD  Z16, Z12, Z13
+	VFMADD231PD  Z14, Z12, Z4
+	VFMADD213PD  Z10, Z16, Z1
+	VFMADD231PD  Z10, Z12, Z5
+	VFMADD213PD  Z9, Z16, Z2
+	VFMADD231PD  Z9, Z12, Z3
+	VMULPD       Z0, Z16, Z0
+	VMOVUPD      11648(R9), Z9
+	VFMADD231PD  Z14, Z9, Z7
+	VFMADD231PD  Z1, Z9, Z8
+	VFMADD231PD  Z2, Z9, Z6
+	VFMADD231PD  Z0, Z9, Z11
+	VMOVUPD      384(R9), Z0
+	VADDPD       Z0, Z3, Z1
+	VADDPD       Z0, Z6, Z0
+	VADDPD       768(R9), Z4, Z2
+	VADDPD       3456(R9), Z7, Z3
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z11, 64(CX)
+	VMOVUPD      Z5, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      Z8, 320(CX)
+	VMOVUPD      Z13, 384(CX)
+	VMOVUPD      Z3, 448(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum4AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSum4AVX512(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      128(R8), Z0
+	VMOVUPD      (SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      192(R8), Z3
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      256(R8), Z4
+	VMOVUPD      1024(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      320(R8), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      384(R8), Z5
+	VMOVUPD      2048(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VMOVUPD      448(R8), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      256(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1088(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1280(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      2112(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      2304(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VADDPD       Z7, Z2, Z10
+	VADDPD       Z9, Z1, Z11
+	VMOVUPD      Z10, 128(CX)
+	VMOVUPD      Z11, 192(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      Z1, 576(CX)
+	VMOVUPD      128(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      512(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1152(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1536(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      2176(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      2560(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VADDPD       Z7, Z2, Z10
+	VADDPD       Z9, Z1, Z11
+	VMOVUPD      Z10, 256(CX)
+	VMOVUPD      Z11, 320(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      Z1, 1088(CX)
+	VMOVUPD      192(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      768(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1216(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1792(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      2240(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      2816(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VADDPD       Z7, Z2, Z10
+	VADDPD       Z9, Z1, Z11
+	VMOVUPD      Z10, 384(CX)
+	VMOVUPD      Z11, 448(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1536(CX)
+	VMOVUPD      Z1, 1600(CX)
+	VMOVUPD      320(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      1344(SI), Z7
+	VFMADD231PD  Z7, Z4, Z2
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      2368(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      Z1, 704(CX)
+	VMOVUPD      384(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      576(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1408(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1600(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      2432(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      2624(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VADDPD       Z7, Z2, Z10
+	VADDPD       Z9, Z1, Z11
+	VMOVUPD      Z10, 768(CX)
+	VMOVUPD      Z11, 832(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1152(CX)
+	VMOVUPD      Z1, 1216(CX)
+	VMOVUPD      448(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      832(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1472(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1856(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      2496(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      2880(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VADDPD       Z7, Z2, Z10
+	VADDPD       Z9, Z1, Z11
+	VMOVUPD      Z10, 896(CX)
+	VMOVUPD      Z11, 960(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1664(CX)
+	VMOVUPD      Z1, 1728(CX)
+	VMOVUPD      640(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      1664(SI), Z7
+	VFMADD231PD  Z7, Z4, Z2
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      2688(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      Z2, 1280(CX)
+	VMOVUPD      Z1, 1344(CX)
+	VMOVUPD      704(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      896(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1728(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1920(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      2752(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      2944(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VADDPD       Z7, Z2, Z10
+	VADDPD       Z9, Z1, Z11
+	VMOVUPD      Z10, 1408(CX)
+	VMOVUPD      Z11, 1472(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1792(CX)
+	VMOVUPD      Z1, 1856(CX)
+	VMOVUPD      960(SI), Z1
+	VFMADD213PD  (R8), Z1, Z0
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      1984(SI), Z2
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z2, Z6, Z1
+	VMOVUPD      3008(SI), Z2
+	VFMADD231PD  Z2, Z5, Z0
+	VFMADD231PD  Z2, Z8, Z1
+	VMOVUPD      Z0, 1920(CX)
+	VMOVUPD      Z1, 1984(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates5SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·coordinates5SetAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      640(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       704(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      128(R9), Z3
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      1280(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1344(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 192(CX)
+	VMOVUPD      1408(SI), Z2
+	VSUBPD       896(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      960(SI), Z2
+	VADDPD       1472(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 320(CX)
+	VMOVUPD      1920(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       1984(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      2048(SI), Z2
+	VSUBPD       1024(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      1088(SI), Z2
+	VADDPD       2112(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 576(CX)
+	VMOVUPD      2176(SI), Z2
+	VSUBPD       1664(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      1728(SI), Z2
+	VADDPD       2240(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 704(CX)
+	VMOVUPD      2560(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       2624(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 832(CX)
+	VMOVUPD      2688(SI), Z2
+	VSUBPD       1152(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      1216(SI), Z2
+	VADDPD       2752(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 960(CX)
+	VMOVUPD      2816(SI), Z2
+	VSUBPD       1792(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      1856(SI), Z2
+	VADDPD       2880(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1088(CX)
+	VMOVUPD      2944(SI), Z2
+	VSUBPD       2432(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1152(CX)
+	VMOVUPD      2496(SI), Z2
+	VADDPD       3008(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VXORPD       Z3, Z1, Z1
+	VMOVUPD      Z1, 1216(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      832(SI), Z3
+	VFMADD231PD  640(R9), Z3, Z2
+	VMULPD       Z2, Z0, Z2
+	VMOVUPD      Z2, 1280(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VMOVUPD      1600(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z4
+	VMULPD       Z4, Z0, Z4
+	VMOVUPD      Z4, 1344(CX)
+	VMOVUPD      10368(R9), Z4
+	VMULPD       Z1, Z4, Z5
+	VFMADD231PD  Z3, Z4, Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VMOVUPD      2368(SI), Z4
+	VFMADD231PD  10496(R9), Z4, Z5
+	VMULPD       Z5, Z0, Z5
+	VMOVUPD      Z5, 1408(CX)
+	VMOVUPD      11776(R9), Z5
+	VMULPD       Z1, Z5, Z1
+	VFMADD231PD  Z3, Z5, Z1
+	VFMADD231PD  Z2, Z5, Z1
+	VFMADD231PD  Z4, Z5, Z1
+	VMOVUPD      3136(SI), Z2
+	VFMADD231PD  11904(R9), Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 1472(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates5AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·coordinates5AddAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      640(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VBROADCASTSD 152(AX), Z3
+	VMULPD       (CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       704(SI), Z2, Z2
+	VMULPD       64(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 64(CX)
+	VMOVUPD      1280(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       128(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1344(SI), Z2, Z2
+	VMULPD       192(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      1408(SI), Z2
+	VSUBPD       896(SI), Z2, Z2
+	VMULPD       256(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      960(SI), Z2
+	VADDPD       1472(SI), Z2, Z2
+	VMULPD       320(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 320(CX)
+	VMOVUPD      1920(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       384(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       1984(SI), Z2, Z2
+	VMULPD       448(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      2048(SI), Z2
+	VSUBPD       1024(SI), Z2, Z2
+	VMULPD       512(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      1088(SI), Z2
+	VADDPD       2112(SI), Z2, Z2
+	VMULPD       576(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 576(CX)
+	VMOVUPD      2176(SI), Z2
+	VSUBPD       1664(SI), Z2, Z2
+	VMULPD       640(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 640(CX)
+	VMOVUPD      1728(SI), Z2
+	VADDPD       2240(SI), Z2, Z2
+	VMULPD       704(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 704(CX)
+	VMOVUPD      2560(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       768(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       2624(SI), Z2, Z2
+	VMULPD       832(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 832(CX)
+	VMOVUPD      2688(SI), Z2
+	VSUBPD       1152(SI), Z2, Z2
+	VMULPD       896(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 896(CX)
+	VMOVUPD      1216(SI), Z2
+	VADDPD       2752(SI), Z2, Z2
+	VMULPD       960(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 960(CX)
+	VMOVUPD      2816(SI), Z2
+	VSUBPD       1792(SI), Z2, Z2
+	VMULPD       1024(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1024(CX)
+	VMOVUPD      1856(SI), Z2
+	VADDPD       2880(SI), Z2, Z2
+	VMULPD       1088(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1088(CX)
+	VMOVUPD      2944(SI), Z2
+	VSUBPD       2432(SI), Z2, Z2
+	VMULPD       1152(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1152(CX)
+	VMOVUPD      2496(SI), Z2
+	VADDPD       3008(SI), Z2, Z2
+	VMULPD       1216(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1216(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      832(SI), Z4
+	VFMADD231PD  640(R9), Z4, Z2
+	VMULPD       1280(CX), Z3, Z5
+	VFMADD231PD  Z2, Z0, Z5
+	VMOVUPD      Z5, 1280(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z5
+	VFMADD231PD  Z4, Z2, Z5
+	VMOVUPD      1600(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z5
+	VMULPD       1344(CX), Z3, Z6
+	VFMADD231PD  Z5, Z0, Z6
+	VMOVUPD      Z6, 1344(CX)
+	VMOVUPD      10368(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VMOVUPD      2368(SI), Z5
+	VFMADD231PD  10496(R9), Z5, Z6
+	VMULPD       1408(CX), Z3, Z7
+	VFMADD231PD  Z6, Z0, Z7
+	VMOVUPD      Z7, 1408(CX)
+	VMOVUPD      11776(R9), Z6
+	VMULPD       Z1, Z6, Z1
+	VFMADD231PD  Z4, Z6, Z1
+	VFMADD231PD  Z2, Z6, Z1
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      3136(SI), Z2
+	VFMADD231PD  11904(R9), Z2, Z1
+	VMULPD       1472(CX), Z3, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, 1472(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart5AVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·expStart5AVX512(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Z0
+	VMULPD       Z0, Z0, Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z2, Z3
+	VMOVUPD      128(SI), Z4
+	VMULPD       Z4, Z4, Z5
+	VMOVUPD      192(SI), Z6
+	VMULPD       Z6, Z6, Z7
+	VMOVUPD      256(SI), Z8
+	VFMADD231PD  Z8, Z8, Z1
+	VMOVUPD      320(SI), Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VMOVUPD      384(SI), Z10
+	VFMADD231PD  Z10, Z10, Z5
+	VMOVUPD      448(SI), Z11
+	VFMADD231PD  Z11, Z11, Z7
+	VMOVUPD      512(SI), Z12
+	VFMADD231PD  Z12, Z12, Z1
+	VMOVUPD      576(SI), Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VMOVUPD      640(SI), Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VMOVUPD      704(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      768(SI), Z16
+	VFMADD231PD  Z16, Z16, Z1
+	VMOVUPD      832(SI), Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VMOVUPD      896(SI), Z18
+	VFMADD231PD  Z18, Z18, Z5
+	VMOVUPD      960(SI), Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VMOVUPD      1024(SI), Z20
+	VFMADD231PD  Z20, Z20, Z1
+	VMOVUPD      1088(SI), Z21
+	VFMADD231PD  Z21, Z21, Z3
+	VMOVUPD      1152(SI), Z22
+	VFMADD231PD  Z22, Z22, Z5
+	VMOVUPD      1216(SI), Z23
+	VFMADD231PD  Z23, Z23, Z7
+	VMOVUPD      1280(SI), Z24
+	VFMADD231PD  Z24, Z24, Z1
+	VMOVUPD      1344(SI), Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VMOVUPD      1408(SI), Z26
+	VFMADD231PD  Z26, Z26, Z5
+	VMOVUPD      1472(SI), Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z7, Z5, Z3
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      640(R13), Z3
+	VMULPD       Z1, Z3, Z1
+	VBROADCASTSD 144(AX), Z5
+	VMULPD       Z5, Z5, Z7
+	VMULPD       3584(R13), Z7, Z7
+	VMULPD       Z1, Z7, Z1
+	VMAXPD       Z3, Z1, Z1
+	VPADDQ       1536(R13), Z1, Z1
+	VPSRLQ       $0x35, Z1, Z1
+	VMOVUPD      1664(R13), Z7
+	VPSUBQ       Z1, Z7, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z5
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z5, 64(CX)
+	VMINPD       (R8), Z1, Z1
+	VMOVUPD      Z1, (R8)
+	VMULPD       Z5, Z3, Z1
+	VMULPD       Z24, Z3, Z3
+	VFMADD231PD  1152(R13), Z25, Z3
+	VFMADD231PD  10624(R13), Z26, Z3
+	VFMADD231PD  12032(R13), Z27, Z3
+	VMULPD       Z3, Z5, Z3
+	VMOVUPD      Z3, (R10)
+	VMULPD       Z0, Z1, Z0
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 64(R10)
+	VMOVUPD      128(R13), Z2
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 320(R10)
+	VMULPD       Z4, Z1, Z0
+	VMULPD       Z6, Z1, Z3
+	VMOVUPD      Z3, 128(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 640(R10)
+	VMULPD       Z10, Z1, Z0
+	VMULPD       Z11, Z1, Z3
+	VMOVUPD      Z3, 192(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 960(R10)
+	VMULPD       Z16, Z1, Z0
+	VMULPD       Z17, Z1, Z3
+	VMOVUPD      Z3, 256(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1280(R10)
+	VMULPD       768(R13), Z24, Z0
+	VFMADD231PD  1152(R13), Z25, Z0
+	VFMADD231PD  10624(R13), Z26, Z0
+	VFMADD231PD  12032(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 384(R10)
+	VMULPD       Z8, Z1, Z0
+	VMULPD       Z9, Z1, Z3
+	VMOVUPD      Z3, 448(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 704(R10)
+	VMULPD       Z12, Z1, Z0
+	VMULPD       Z13, Z1, Z3
+	VMOVUPD      Z3, 512(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1024(R10)
+	VMULPD       Z18, Z1, Z0
+	VMULPD       Z19, Z1, Z3
+	VMOVUPD      Z3, 576(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1344(R10)
+	VMULPD       1280(R13), Z25, Z0
+	VFMADD231PD  10624(R13), Z26, Z0
+	VMOVUPD      12032(R13), Z3
+	VFMADD231PD  Z27, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 768(R10)
+	VMULPD       Z14, Z1, Z0
+	VMULPD       Z15, Z1, Z4
+	VMOVUPD      Z4, 832(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1088(R10)
+	VMULPD       Z20, Z1, Z0
+	VMULPD       Z21, Z1, Z4
+	VMOVUPD      Z4, 896(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1408(R10)
+	VMULPD       10752(R13), Z26, Z0
+	VFMADD231PD  Z27, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1152(R10)
+	VMULPD       Z22, Z1, Z0
+	VMULPD       Z23, Z1, Z1
+	VMOVUPD      Z1, 1216(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1472(R10)
+	VMULPD       12160(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1536(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower5AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expPower5AVX512(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Z0
+	VMULPD       (R8), Z0, Z1
+	VMOVUPD      64(R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      320(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       128(R8), Z0, Z6
+	VMULPD       640(R8), Z0, Z7
+	VMULPD       192(R8), Z0, Z8
+	VMULPD       960(R8), Z0, Z9
+	VMULPD       256(R8), Z0, Z10
+	VMULPD       1280(R8), Z0, Z0
+	VMOVUPD      64(SI), Z11
+	VFMADD231PD  Z2, Z11, Z1
+	VMOVUPD      320(SI), Z12
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      384(R8), Z13
+	VFMADD231PD  Z13, Z11, Z3
+	VFMADD231PD  Z13, Z12, Z5
+	VMOVUPD      448(R8), Z14
+	VFMADD231PD  Z14, Z11, Z6
+	VMOVUPD      704(R8), Z15
+	VFMADD231PD  Z15, Z11, Z7
+	VFNMADD231PD Z15, Z12, Z6
+	VFMADD231PD  Z14, Z12, Z7
+	VMOVUPD      512(R8), Z16
+	VFMADD231PD  Z16, Z11, Z8
+	VMOVUPD      1024(R8), Z17
+	VFMADD231PD  Z17, Z11, Z9
+	VFNMADD231PD Z17, Z12, Z8
+	VFMADD231PD  Z16, Z12, Z9
+	VMOVUPD      576(R8), Z18
+	VFMADD231PD  Z18, Z11, Z10
+	VMOVUPD      1344(R8), Z19
+	VFMADD231PD  Z19, Z11, Z0
+	VFNMADD231PD Z19, Z12, Z10
+	VFMADD231PD  Z18, Z12, Z0
+	VMOVUPD      128(SI), Z20
+	VFMADD231PD  128(R8), Z20, Z1
+	VMOVUPD      640(SI), Z21
+	VFMADD231PD  640(R8), Z21, Z1
+	VFMADD231PD  Z14, Z20, Z3
+	VFNMADD231PD Z15, Z20, Z5
+	VFMADD231PD  Z15, Z21, Z3
+	VFMADD231PD  Z14, Z21, Z5
+	VMOVUPD      768(R8), Z22
+	VFMADD231PD  Z22, Z20, Z6
+	VFMADD231PD  Z22, Z21, Z7
+	VMOVUPD      832(R8), Z23
+	VFMADD231PD  Z23, Z20, Z8
+	VMOVUPD      1088(R8), Z24
+	VFMADD231PD  Z24, Z20, Z9
+	VFNMADD231PD Z24, Z21, Z8
+	VFMADD231PD  Z23, Z21, Z9
+	VMOVUPD      896(R8), Z25
+	VFMADD231PD  Z25, Z20, Z10
+	VMOVUPD      1408(R8), Z26
+	VFMADD231PD  Z26, Z20, Z0
+	VFNMADD231PD Z26, Z21, Z10
+	VFMADD231PD  Z25, Z21, Z0
+	VMOVUPD      192(SI), Z27
+	VFMADD231PD  192(R8), Z27, Z1
+	VMOVUPD      960(SI), Z28
+	VFMADD231PD  960(R8), Z28, Z1
+	VFMADD231PD  Z16, Z27, Z3
+	VFNMADD231PD Z17, Z27, Z5
+	VFMADD231PD  Z17, Z28, Z3
+	VFMADD231PD  Z16, Z28, Z5
+	VFMADD231PD  Z23, Z27, Z6
+	VFNMADD231PD Z24, Z27, Z7
+	VFMADD231PD  Z24, Z28, Z6
+	VFMADD231PD  Z23, Z28, Z7
+	VMOVUPD      1152(R8), Z29
+	VFMADD231PD  Z29, Z27, Z8
+	VFMADD231PD  Z29, Z28, Z9
+	VMOVUPD      1216(R8), Z30
+	VFMADD231PD  Z30, Z27, Z10
+	VMOVUPD      1472(R8), Z31
+	VFMADD231PD  Z31, Z27, Z0
+	VFNMADD231PD Z31, Z28, Z10
+	VFMADD231PD  Z30, Z28, Z0
+	VMOVUPD      256(SI), Z28
+	VFMADD231PD  256(R8), Z28, Z1
+	VMOVUPD      1280(SI), Z27
+	VFMADD231PD  1280(R8), Z27, Z1
+	VFMADD231PD  Z18, Z28, Z3
+	VFNMADD231PD Z19, Z28, Z5
+	VFMADD231PD  Z19, Z27, Z3
+	VFMADD231PD  Z18, Z27, Z5
+	VFMADD231PD  Z25, Z28, Z6
+	VFNMADD231PD Z26, Z28, Z7
+	VFMADD231PD  Z26, Z27, Z6
+	VFMADD231PD  Z25, Z27, Z7
+	VFMADD231PD  Z30, Z28, Z8
+	VFNMADD231PD Z31, Z28, Z9
+	VFMADD231PD  Z31, Z27, Z8
+	VFMADD231PD  Z30, Z27, Z9
+	VMOVUPD      1536(R8), Z31
+	VFMADD231PD  Z31, Z28, Z10
+	VFMADD231PD  Z31, Z27, Z0
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z3, 64(CX)
+	VMOVUPD      Z5, 320(CX)
+	VMOVUPD      Z6, 128(CX)
+	VMOVUPD      Z7, 640(CX)
+	VMOVUPD      Z8, 192(CX)
+	VMOVUPD      Z9, 960(CX)
+	VMOVUPD      Z10, 256(CX)
+	VMOVUPD      Z0, 1280(CX)
+	VMULPD       Z2, Z11, Z0
+	VFMADD231PD  Z4, Z12, Z0
+	VMOVUPD      128(R8), Z1
+	VMULPD       Z1, Z11, Z2
+	VMOVUPD      640(R8), Z3
+	VMULPD       Z3, Z11, Z4
+	VFMADD231PD  Z3, Z12, Z2
+	VFNMADD231PD Z1, Z12, Z4
+	VMOVUPD      192(R8), Z5
+	VMULPD       Z5, Z11, Z6
+	VMOVUPD      960(R8), Z7
+	VMULPD       Z7, Z11, Z8
+	VFMADD231PD  Z7, Z12, Z6
+	VFNMADD231PD Z5, Z12, Z8
+	VMOVUPD      256(R8), Z9
+	VMULPD       Z9, Z11, Z10
+	VMOVUPD      1280(R8), Z27
+	VMULPD       Z27, Z11, Z11
+	VFMADD231PD  Z27, Z12, Z10
+	VFNMADD231PD Z9, Z12, Z11
+	VMULPD       Z1, Z20, Z1
+	VFMADD231PD  Z3, Z21, Z1
+	VMOVUPD      384(SI), Z3
+	VFMADD231PD  Z13, Z3, Z0
+	VFMADD231PD  Z14, Z3, Z2
+	VFMADD231PD  Z15, Z3, Z4
+	VFMADD231PD  Z16, Z3, Z6
+	VFMADD231PD  Z17, Z3, Z8
+	VFMADD231PD  Z18, Z3, Z10
+	VFMADD231PD  Z19, Z3, Z11
+	VMOVUPD      448(SI), Z3
+	VFMADD231PD  Z14, Z3, Z1
+	VMOVUPD      704(SI), Z12
+	VFMADD231PD  Z15, Z12, Z1
+	VFMADD231PD  Z14, Z3, Z0
+	VFMADD231PD  Z15, Z12, Z0
+	VFMADD231PD  Z22, Z3, Z2
+	VFMADD231PD  Z22, Z12, Z4
+	VFMADD231PD  Z23, Z3, Z6
+	VFMADD231PD  Z24, Z3, Z8
+	VFNMADD231PD Z24, Z12, Z6
+	VFMADD231PD  Z23, Z12, Z8
+	VFMADD231PD  Z25, Z3, Z10
+	VFMADD231PD  Z26, Z3, Z11
+	VFNMADD231PD Z26, Z12, Z10
+	VFMADD231PD  Z25, Z12, Z11
+	VFMADD231PD  768(SI), Z22, Z1
+	VMOVUPD      512(SI), Z13
+	VFMADD231PD  Z16, Z13, Z0
+	VMOVUPD      1024(SI), Z14
+	VFMADD231PD  Z17, Z14, Z0
+	VFMADD231PD  Z23, Z13, Z2
+	VFNMADD231PD Z24, Z13, Z4
+	VFMADD231PD  Z24, Z14, Z2
+	VFMADD231PD  Z23, Z14, Z4
+	VFMADD231PD  Z29, Z13, Z6
+	VFMADD231PD  Z29, Z14, Z8
+	VFMADD231PD  Z30, Z13, Z10
+	VMOVUPD      1472(R8), Z15
+	VFMADD231PD  Z15, Z13, Z11
+	VFNMADD231PD Z15, Z14, Z10
+	VFMADD231PD  Z30, Z14, Z11
+	VFMADD231PD  832(SI), Z23, Z1
+	VFMADD231PD  1088(SI), Z24, Z1
+	VMOVUPD      576(SI), Z22
+	VFMADD231PD  Z18, Z22, Z0
+	VMOVUPD      1344(SI), Z29
+	VFMADD231PD  Z19, Z29, Z0
+	VFMADD231PD  Z25, Z22, Z2
+	VFNMADD231PD Z26, Z22, Z4
+	VFMADD231PD  Z26, Z29, Z2
+	VFMADD231PD  Z25, Z29, Z4
+	VFMADD231PD  Z30, Z22, Z6
+	VFNMADD231PD Z15, Z22, Z8
+	VFMADD231PD  Z15, Z29, Z6
+	VFMADD231PD  Z30, Z29, Z8
+	VFMADD231PD  Z31, Z22, Z10
+	VFMADD231PD  Z31, Z29, Z11
+	VFMADD231PD  896(SI), Z25, Z1
+	VFMADD231PD  1408(SI), Z26, Z1
+	VMOVUPD      Z0, 384(CX)
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      Z4, 704(CX)
+	VMOVUPD      Z6, 512(CX)
+	VMOVUPD      Z8, 1024(CX)
+	VMOVUPD      Z10, 576(CX)
+	VMOVUPD      Z11, 1344(CX)
+	VMOVUPD      Z1, 768(CX)
+	VMULPD       Z5, Z20, Z0
+	VMULPD       Z7, Z20, Z1
+	VFMADD231PD  Z7, Z21, Z0
+	VFNMADD231PD Z5, Z21, Z1
+	VMULPD       Z9, Z20, Z2
+	VMULPD       Z27, Z20, Z4
+	VFMADD231PD  Z27, Z21, Z2
+	VFNMADD231PD Z9, Z21, Z4
+	VMOVUPD      192(SI), Z6
+	VMULPD       Z5, Z6, Z5
+	VMOVUPD      960(SI), Z8
+	VFMADD231PD  Z7, Z8, Z5
+	VMULPD       Z9, Z6, Z7
+	VMULPD       Z27, Z6, Z6
+	VFMADD231PD  Z27, Z8, Z7
+	VFNMADD231PD Z9, Z8, Z6
+	VMULPD       Z9, Z28, Z8
+	VFMADD231PD  1280(SI), Z27, Z8
+	VFMADD231PD  Z16, Z3, Z0
+	VFMADD231PD  Z17, Z3, Z1
+	VFMADD231PD  Z17, Z12, Z0
+	VFNMADD231PD Z16, Z12, Z1
+	VFMADD231PD  Z18, Z3, Z2
+	VFMADD231PD  Z19, Z3, Z4
+	VFMADD231PD  Z19, Z12, Z2
+	VFNMADD231PD Z18, Z12, Z4
+	VFMADD231PD  Z16, Z13, Z5
+	VFMADD231PD  Z17, Z14, Z5
+	VFMADD231PD  Z18, Z13, Z7
+	VFMADD231PD  Z19, Z13, Z6
+	VFMADD231PD  Z19, Z14, Z7
+	VFNMADD231PD Z18, Z14, Z6
+	VFMADD231PD  Z18, Z22, Z8
+	VFMADD231PD  Z19, Z29, Z8
+	VMOVUPD      768(SI), Z3
+	VFMADD231PD  Z23, Z3, Z0
+	VFMADD231PD  Z24, Z3, Z1
+	VFMADD231PD  Z25, Z3, Z2
+	VFMADD231PD  Z26, Z3, Z4
+	VMOVUPD      832(SI), Z3
+	VFMADD231PD  Z23, Z3, Z5
+	VMOVUPD      1088(SI), Z9
+	VFMADD231PD  Z24, Z9, Z5
+	VFMADD231PD  Z25, Z3, Z7
+	VFMADD231PD  Z26, Z3, Z6
+	VFMADD231PD  Z26, Z9, Z7
+	VFNMADD231PD Z25, Z9, Z6
+	VMOVUPD      896(SI), Z10
+	VFMADD231PD  Z25, Z10, Z8
+	VMOVUPD      1408(SI), Z11
+	VFMADD231PD  Z26, Z11, Z8
+	VMOVUPD      1152(R8), Z12
+	VFMADD231PD  Z12, Z3, Z0
+	VFMADD231PD  Z12, Z9, Z1
+	VFMADD231PD  Z30, Z3, Z2
+	VFMADD231PD  Z15, Z3, Z4
+	VFNMADD231PD Z15, Z9, Z2
+	VFMADD231PD  Z30, Z9, Z4
+	VMOVUPD      1152(SI), Z3
+	VFMADD231PD  Z12, Z3, Z5
+	VFMADD231PD  Z30, Z3, Z7
+	VFMADD231PD  Z15, Z3, Z6
+	VMOVUPD      1216(SI), Z3
+	VFMADD231PD  Z30, Z3, Z8
+	VMOVUPD      1472(SI), Z9
+	VFMADD231PD  Z15, Z9, Z8
+	VFMADD231PD  Z30, Z10, Z0
+	VFNMADD231PD Z15, Z10, Z1
+	VFMADD231PD  Z15, Z11, Z0
+	VFMADD231PD  Z30, Z11, Z1
+	VFMADD231PD  Z31, Z10, Z2
+	VFMADD231PD  Z31, Z11, Z4
+	VFMADD231PD  Z30, Z3, Z5
+	VFMADD231PD  Z15, Z9, Z5
+	VFMADD231PD  Z31, Z3, Z7
+	VFMADD231PD  Z31, Z9, Z6
+	VFMADD231PD  1536(SI), Z31, Z8
+	VMOVUPD      Z0, 832(CX)
+	VMOVUPD      Z1, 1088(CX)
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      Z4, 1408(CX)
+	VMOVUPD      Z5, 1152(CX)
+	VMOVUPD      Z7, 1216(CX)
+	VMOVUPD      Z6, 1472(CX)
+	VMOVUPD      Z8, 1536(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries5AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSeries5AVX512(SB), $0-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      1984(SI), Z0
+	VADDPD       1600(SI), Z0, Z0
+	VADDPD       2368(SI), Z0, Z0
+	VADDPD       2752(SI), Z0, Z0
+	VADDPD       3136(SI), Z0, Z0
+	VMOVUPD      3584(SI), Z1
+	VADDPD       3200(SI), Z1, Z1
+	VADDPD       3968(SI), Z1, Z1
+	VADDPD       4352(SI), Z1, Z1
+	VADDPD       4736(SI), Z1, Z1
+	VMOVUPD      5184(SI), Z2
+	VADDPD       4800(SI), Z2, Z3
+	VADDPD       5568(SI), Z3, Z3
+	VADDPD       5952(SI), Z3, Z3
+	VADDPD       6336(SI), Z3, Z3
+	VMOVUPD      4864(SI), Z4
+	VMULPD       64(SI), Z4, Z4
+	VMOVUPD      4928(SI), Z5
+	VMULPD       128(SI), Z5, Z5
+	VMOVUPD      4992(SI), Z6
+	VMULPD       192(SI), Z6, Z6
+	VMOVUPD      5056(SI), Z7
+	VMULPD       256(SI), Z7, Z7
+	VMOVUPD      5120(SI), Z8
+	VFMADD231PD  320(SI), Z8, Z4
+	VMOVUPD      5248(SI), Z8
+	VFMADD231PD  448(SI), Z8, Z5
+	VMOVUPD      5312(SI), Z8
+	VFMADD231PD  512(SI), Z8, Z6
+	VMOVUPD      5376(SI), Z8
+	VFMADD231PD  576(SI), Z8, Z7
+	VMOVUPD      5440(SI), Z8
+	VFMADD231PD  640(SI), Z8, Z4
+	VMOVUPD      5504(SI), Z8
+	VFMADD231PD  704(SI), Z8, Z5
+	VMOVUPD      5632(SI), Z8
+	VFMADD231PD  832(SI), Z8, Z6
+	VMOVUPD      5696(SI), Z8
+	VFMADD231PD  896(SI), Z8, Z7
+	VMOVUPD      5760(SI), Z8
+	VFMADD231PD  960(SI), Z8, Z4
+	VMOVUPD      5824(SI), Z8
+	VFMADD231PD  1024(SI), Z8, Z5
+	VMOVUPD      5888(SI), Z8
+	VFMADD231PD  1088(SI), Z8, Z6
+	VMOVUPD      6016(SI), Z8
+	VFMADD231PD  1216(SI), Z8, Z7
+	VMOVUPD      6080(SI), Z8
+	VFMADD231PD  1280(SI), Z8, Z4
+	VMOVUPD      6144(SI), Z8
+	VFMADD231PD  1344(SI), Z8, Z5
+	VMOVUPD      6208(SI), Z8
+	VFMADD231PD  1408(SI), Z8, Z6
+	VMOVUPD      6272(SI), Z8
+	VFMADD231PD  1472(SI), Z8, Z7
+	VADDPD       Z5, Z4, Z4
+	VADDPD       Z7, Z6, Z5
+	VADDPD       Z5, Z4, Z4
+	VMOVUPD      4800(SI), Z5
+	VMULPD       (SI), Z5, Z5
+	VFMADD231PD  384(SI), Z2, Z5
+	VMOVUPD      5568(SI), Z2
+	VFMADD231PD  768(SI), Z2, Z5
+	VMOVUPD      5952(SI), Z2
+	VFMADD231PD  1152(SI), Z2, Z5
+	VMOVUPD      6336(SI), Z2
+	VFMADD231PD  1536(SI), Z2, Z5
+	VFMADD231PD  9088(R9), Z4, Z5
+	VMULPD       640(R9), Z0, Z2
+	VMULPD       3712(R9), Z1, Z4
+	VFNMADD231PD Z0, Z2, Z3
+	VMULPD       3584(R9), Z3, Z3
+	VFNMADD231PD Z1, Z2, Z5
+	VFNMADD231PD Z0, Z4, Z5
+	VMULPD       12288(R9), Z5, Z0
+	VMOVUPD      3328(R9), Z1
+	VMULPD       Z2, Z1, Z5
+	VMULPD       Z4, Z1, Z6
+	VMULPD       Z3, Z1, Z7
+	VMULPD       Z0, Z1, Z1
+	VMOVUPD      2432(R9), Z8
+	VMULPD       Z2, Z8, Z9
+	VMULPD       Z4, Z8, Z10
+	VMOVUPD      Z3, Z11
+	VFMADD231PD  Z2, Z2, Z11
+	VMULPD       Z3, Z8, Z12
+	VMOVUPD      Z0, Z13
+	VFMADD231PD  Z4, Z2, Z13
+	VMULPD       Z0, Z8, Z8
+	VMULPD       Z3, Z2, Z14
+	VMULPD       Z0, Z2, Z15
+	VMOVUPD      3200(R9), Z16
+	VMULPD       Z4, Z16, Z17
+	VFMADD231PD  Z11, Z16, Z5
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z2, Z4, Z18
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z4, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z15, Z14
+	VFMADD231PD  Z3, Z4, Z14
+	VFMADD231PD  Z15, Z16, Z1
+	VMULPD       Z0, Z4, Z15
+	VMOVUPD      2304(R9), Z16
+	VFMADD231PD  Z11, Z16, Z9
+	VFMADD231PD  Z18, Z16, Z10
+	VMOVUPD      Z13, Z19
+	VFMADD231PD  Z2, Z11, Z19
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z11, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z15, Z14
+	VFMADD231PD  Z3, Z11, Z14
+	VMULPD       Z15, Z16, Z15
+	VMULPD       Z0, Z11, Z11
+	VMOVUPD      3072(R9), Z16
+	VFMADD231PD  Z18, Z16, Z17
+	VFMADD231PD  Z19, Z16, Z5
+	VMOVUPD      Z13, Z20
+	VFMADD231PD  Z2, Z18, Z20
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z18, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z18, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z18, Z11
+	VMOVUPD      2176(R9), Z16
+	VFMADD231PD  Z19, Z16, Z9
+	VFMADD231PD  Z20, Z16, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z2, Z19, Z18
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z19, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z19, Z14
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z19, Z11
+	VMOVUPD      2944(R9), Z16
+	VFMADD231PD  Z20, Z16, Z17
+	VFMADD231PD  Z18, Z16, Z5
+	VMOVUPD      Z13, Z19
+	VFMADD231PD  Z2, Z20, Z19
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z20, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z20, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z20, Z11
+	VMOVUPD      2048(R9), Z16
+	VFMADD231PD  Z18, Z16, Z9
+	VFMADD231PD  Z19, Z16, Z10
+	VMOVUPD      Z13, Z20
+	VFMADD231PD  Z2, Z18, Z20
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z18, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z18, Z14
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z18, Z11
+	VMOVUPD      2816(R9), Z16
+	VFMADD231PD  Z19, Z16, Z17
+	VFMADD231PD  Z20, Z16, Z5
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z2, Z19, Z18
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z19, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z19, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z19, Z11
+	VMOVUPD      1920(R9), Z16
+	VFMADD231PD  Z20, Z16, Z9
+	VFMADD231PD  Z18, Z16, Z10
+	VMOVUPD      Z13, Z19
+	VFMADD231PD  Z2, Z20, Z19
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z20, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z20, Z14
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z20, Z11
+	VMOVUPD      2688(R9), Z16
+	VFMADD231PD  Z18, Z16, Z17
+	VFMADD231PD  Z19, Z16, Z5
+	VMOVUPD      Z13, Z20
+	VFMADD231PD  Z2, Z18, Z20
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z18, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z18, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z18, Z11
+	VMOVUPD      1792(R9), Z16
+	VFMADD231PD  Z19, Z16, Z9
+	VFMADD231PD  Z20, Z16, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z2, Z19, Z18
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z19, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z19, Z14
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z19, Z11
+	VMOVUPD      10880(R9), Z16
+	VFMADD231PD  Z20, Z16, Z17
+	VFMADD231PD  Z18, Z16, Z5
+	VMOVUPD      Z13, Z19
+	VFMADD231PD  Z2, Z20, Z19
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z20, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z20, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z20, Z11
+	VMOVUPD      11008(R9), Z16
+	VFMADD231PD  Z18, Z16, Z9
+	VFMADD231PD  Z19, Z16, Z10
+	VMOVUPD      Z13, Z20
+	VFMADD231PD  Z2, Z18, Z20
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z18, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z18, Z14
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z18, Z11
+	VMOVUPD      11136(R9), Z16
+	VFMADD231PD  Z19, Z16, Z17
+	VFMADD231PD  Z20, Z16, Z5
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z2, Z19, Z18
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z19, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z19, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z19, Z11
+	VMOVUPD      11264(R9), Z16
+	VFMADD231PD  Z20, Z16, Z9
+	VFMADD231PD  Z18, Z16, Z10
+	VMOVUPD      Z13, Z19
+	VFMADD231PD  Z2, Z20, Z19
+	VFMADD231PD  Z13, Z16, Z12
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z20, Z13
+	VFMADD231PD  Z14, Z16, Z8
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z20, Z14
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z20, Z11
+	VMOVUPD      11392(R9), Z16
+	VFMADD231PD  Z18, Z16, Z17
+	VFMADD231PD  Z19, Z16, Z5
+	VMOVUPD      Z13, Z20
+	VFMADD231PD  Z2, Z18, Z20
+	VFMADD231PD  Z13, Z16, Z6
+	VMOVUPD      Z14, Z13
+	VFMADD231PD  Z4, Z18, Z13
+	VFMADD231PD  Z14, Z16, Z7
+	VMOVUPD      Z11, Z14
+	VFMADD231PD  Z3, Z18, Z14
+	VFMADD231PD  Z11, Z16, Z1
+	VMULPD       Z0, Z18, Z11
+	VMOVUPD      11520(R9), Z16
+	VFMADD231PD  Z19, Z16, Z9
+	VFMADD231PD  Z20, Z16, Z10
+	VFMADD213PD  Z13, Z19, Z2
+	VFMADD231PD  Z13, Z16, Z12
+	VFMADD213PD  Z14, Z19, Z4
+	VFMADD231PD  Z14, Z16, Z8
+	VFMADD213PD  Z11, Z19, Z3
+	VFMADD231PD  Z11, Z16, Z15
+	VMULPD       Z0, Z19, Z0
+	VMOVUPD      11648(R9), Z11
+	VFMADD231PD  Z20, Z11, Z17
+	VFMADD231PD  Z2, Z11, Z5
+	VFMADD231PD  Z4, Z11, Z6
+	VFMADD231PD  Z3, Z11, Z7
+	VFMADD231PD  Z0, Z11, Z1
+	VMOVUPD      384(R9), Z0
+	VADDPD       Z0, Z15, Z2
+	VADDPD       Z0, Z7, Z0
+	VADDPD       768(R9), Z12, Z3
+	VADDPD       3456(R9), Z5, Z4
+	VADDPD       2560(R9), Z9, Z5
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z8, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	VMOVUPD      Z3, 256(CX)
+	VMOVUPD      Z6, 320(CX)
+	VMOVUPD      Z10, 384(CX)
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      Z5, 512(CX)
+	VMOVUPD      Z17, 576(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum5AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSum5AVX512(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      128(R8), Z0
+	VMOVUPD      (SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      192(R8), Z3
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      256(R8), Z4
+	VMOVUPD      1600(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      320(R8), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      384(R8), Z5
+	VMOVUPD      3200(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VMOVUPD      448(R8), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      4800(SI), Z7
+	VFMADD231PD  512(R8), Z7, Z2
+	VFMADD231PD  576(R8), Z7, Z1
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      320(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1664(SI), Z10
+	VFMADD231PD  Z10, Z4, Z2
+	VFMADD231PD  Z10, Z6, Z1
+	VMOVUPD      1920(SI), Z10
+	VFMADD231PD  Z10, Z4, Z9
+	VFNMSUB231PD Z10, Z6, Z7
+	VMOVUPD      3264(SI), Z10
+	VFMADD231PD  Z10, Z5, Z2
+	VFMADD231PD  Z10, Z8, Z1
+	VMOVUPD      3520(SI), Z10
+	VFMADD231PD  Z10, Z5, Z9
+	VFNMADD231PD Z10, Z8, Z7
+	VMOVUPD      512(R8), Z10
+	VMOVUPD      4864(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      5120(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 128(CX)
+	VMOVUPD      Z13, 192(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      Z1, 704(CX)
+	VMOVUPD      128(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      640(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1728(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2240(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      3328(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      3840(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      4928(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      5440(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 256(CX)
+	VMOVUPD      Z13, 320(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1280(CX)
+	VMOVUPD      Z1, 1344(CX)
+	VMOVUPD      192(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      960(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1792(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2560(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      3392(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4160(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      4992(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      5760(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 384(CX)
+	VMOVUPD      Z13, 448(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1920(CX)
+	VMOVUPD      Z1, 1984(CX)
+	VMOVUPD      256(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1280(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      1856(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2880(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      3456(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4480(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      5056(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      6080(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 512(CX)
+	VMOVUPD      Z13, 576(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 2560(CX)
+	VMOVUPD      Z1, 2624(CX)
+	VMOVUPD      384(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      1984(SI), Z7
+	VFMADD231PD  Z7, Z4, Z2
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      3584(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      5184(SI), Z7
+	VFMADD231PD  Z7, Z10, Z2
+	VFMADD231PD  Z7, Z12, Z1
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      Z1, 832(CX)
+	VMOVUPD      448(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      704(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      2048(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2304(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      3648(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      3904(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      5248(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      5504(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 896(CX)
+	VMOVUPD      Z13, 960(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 1408(CX)
+	VMOVUPD      Z1, 1472(CX)
+	VMOVUPD      512(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1024(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      2112(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2624(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      3712(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4224(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      5312(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      5824(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 1024(CX)
+	VMOVUPD      Z13, 1088(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 2048(CX)
+	VMOVUPD      Z1, 2112(CX)
+	VMOVUPD      576(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1344(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      2176(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2944(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      3776(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4544(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      5376(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      6144(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 1152(CX)
+	VMOVUPD      Z13, 1216(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 2688(CX)
+	VMOVUPD      Z1, 2752(CX)
+	VMOVUPD      768(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      2368(SI), Z7
+	VFMADD231PD  Z7, Z4, Z2
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      3968(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      5568(SI), Z7
+	VFMADD231PD  Z7, Z10, Z2
+	VFMADD231PD  Z7, Z12, Z1
+	VMOVUPD      Z2, 1536(CX)
+	VMOVUPD      Z1, 1600(CX)
+	VMOVUPD      832(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1088(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      2432(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      2688(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      4032(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4288(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      5632(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      5888(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 1664(CX)
+	VMOVUPD      Z13, 1728(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 2176(CX)
+	VMOVUPD      Z1, 2240(CX)
+	VMOVUPD      896(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1408(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      2496(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      3008(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      4096(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4608(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      5696(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      6208(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 1792(CX)
+	VMOVUPD      Z13, 1856(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 2816(CX)
+	VMOVUPD      Z1, 2880(CX)
+	VMOVUPD      1152(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      2752(SI), Z7
+	VFMADD231PD  Z7, Z4, Z2
+	VFMADD231PD  Z7, Z6, Z1
+	VMOVUPD      4352(SI), Z7
+	VFMADD231PD  Z7, Z5, Z2
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      5952(SI), Z7
+	VFMADD231PD  Z7, Z10, Z2
+	VFMADD231PD  Z7, Z12, Z1
+	VMOVUPD      Z2, 2304(CX)
+	VMOVUPD      Z1, 2368(CX)
+	VMOVUPD      1216(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1472(SI), Z7
+	VMULPD       Z7, Z0, Z9
+	VMULPD       Z7, Z3, Z7
+	VMOVUPD      2816(SI), Z11
+	VFMADD231PD  Z11, Z4, Z2
+	VFMADD231PD  Z11, Z6, Z1
+	VMOVUPD      3072(SI), Z11
+	VFMADD231PD  Z11, Z4, Z9
+	VFNMSUB231PD Z11, Z6, Z7
+	VMOVUPD      4416(SI), Z11
+	VFMADD231PD  Z11, Z5, Z2
+	VFMADD231PD  Z11, Z8, Z1
+	VMOVUPD      4672(SI), Z11
+	VFMADD231PD  Z11, Z5, Z9
+	VFNMADD231PD Z11, Z8, Z7
+	VMOVUPD      6016(SI), Z11
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      6272(SI), Z11
+	VFMADD231PD  Z11, Z10, Z9
+	VFNMADD231PD Z11, Z12, Z7
+	VADDPD       Z7, Z2, Z11
+	VADDPD       Z9, Z1, Z13
+	VMOVUPD      Z11, 2432(CX)
+	VMOVUPD      Z13, 2496(CX)
+	VSUBPD       Z7, Z2, Z2
+	VSUBPD       Z9, Z1, Z1
+	VMOVUPD      Z2, 2944(CX)
+	VMOVUPD      Z1, 3008(CX)
+	VMOVUPD      1536(SI), Z1
+	VFMADD213PD  (R8), Z1, Z0
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      3136(SI), Z2
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z2, Z6, Z1
+	VMOVUPD      4736(SI), Z2
+	VFMADD231PD  Z2, Z5, Z0
+	VFMADD231PD  Z2, Z8, Z1
+	VMOVUPD      6336(SI), Z2
+	VFMADD231PD  Z2, Z10, Z0
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      Z0, 3072(CX)
+	VMOVUPD      Z1, 3136(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates6SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·coordinates6SetAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      768(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       832(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      128(R9), Z3
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      1536(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1600(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 192(CX)
+	VMOVUPD      1664(SI), Z2
+	VSUBPD       1024(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      1088(SI), Z2
+	VADDPD       1728(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 320(CX)
+	VMOVUPD      2304(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       2368(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      2432(SI), Z2
+	VSUBPD       1152(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      1216(SI), Z2
+	VADDPD       2496(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 576(CX)
+	VMOVUPD      2560(SI), Z2
+	VSUBPD       1920(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      1984(SI), Z2
+	VADDPD       2624(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 704(CX)
+	VMOVUPD      3072(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       3136(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 832(CX)
+	VMOVUPD      3200(SI), Z2
+	VSUBPD       1280(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      1344(SI), Z2
+	VADDPD       3264(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 960(CX)
+	VMOVUPD      3328(SI), Z2
+	VSUBPD       2048(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      2112(SI), Z2
+	VADDPD       3392(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1088(CX)
+	VMOVUPD      3456(SI), Z2
+	VSUBPD       2816(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1152(CX)
+	VMOVUPD      2880(SI), Z2
+	VADDPD       3520(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1216(CX)
+	VMOVUPD      3840(SI), Z2
+	VSUBPD       640(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1280(CX)
+	VMOVUPD      704(SI), Z2
+	VADDPD       3904(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1344(CX)
+	VMOVUPD      3968(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1408(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       4032(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1472(CX)
+	VMOVUPD      4096(SI), Z2
+	VSUBPD       2176(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1536(CX)
+	VMOVUPD      2240(SI), Z2
+	VADDPD       4160(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1600(CX)
+	VMOVUPD      4224(SI), Z2
+	VSUBPD       2944(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1664(CX)
+	VMOVUPD      3008(SI), Z2
+	VADDPD       4288(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1728(CX)
+	VMOVUPD      4352(SI), Z2
+	VSUBPD       3712(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1792(CX)
+	VMOVUPD      3776(SI), Z2
+	VADDPD       4416(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VXORPD       Z3, Z1, Z1
+	VMOVUPD      Z1, 1856(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      960(SI), Z3
+	VFMADD231PD  640(R9), Z3, Z2
+	VMULPD       Z2, Z0, Z2
+	VMOVUPD      Z2, 1920(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VMOVUPD      1856(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z4
+	VMULPD       Z4, Z0, Z4
+	VMOVUPD      Z4, 1984(CX)
+	VMOVUPD      10368(R9), Z4
+	VMULPD       Z1, Z4, Z5
+	VFMADD231PD  Z3, Z4, Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VMOVUPD      2752(SI), Z4
+	VFMADD231PD  10496(R9), Z4, Z5
+	VMULPD       Z5, Z0, Z5
+	VMOVUPD      Z5, 2048(CX)
+	VMOVUPD      11776(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VMOVUPD      3648(SI), Z5
+	VFMADD231PD  11904(R9), Z5, Z6
+	VMULPD       Z6, Z0, Z6
+	VMOVUPD      Z6, 2112(CX)
+	VMOVUPD      12416(R9), Z6
+	VMULPD       Z1, Z6, Z1
+	VFMADD231PD  Z3, Z6, Z1
+	VFMADD231PD  Z2, Z6, Z1
+	VFMADD231PD  Z4, Z6, Z1
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      4544(SI), Z2
+	VFMADD231PD  12544(R9), Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 2176(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates6AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·coordinates6AddAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      768(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VBROADCASTSD 152(AX), Z3
+	VMULPD       (CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       832(SI), Z2, Z2
+	VMULPD       64(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 64(CX)
+	VMOVUPD      1536(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       128(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1600(SI), Z2, Z2
+	VMULPD       192(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      1664(SI), Z2
+	VSUBPD       1024(SI), Z2, Z2
+	VMULPD       256(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      1088(SI), Z2
+	VADDPD       1728(SI), Z2, Z2
+	VMULPD       320(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 320(CX)
+	VMOVUPD      2304(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       384(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       2368(SI), Z2, Z2
+	VMULPD       448(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      2432(SI), Z2
+	VSUBPD       1152(SI), Z2, Z2
+	VMULPD       512(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      1216(SI), Z2
+	VADDPD       2496(SI), Z2, Z2
+	VMULPD       576(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 576(CX)
+	VMOVUPD      2560(SI), Z2
+	VSUBPD       1920(SI), Z2, Z2
+	VMULPD       640(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 640(CX)
+	VMOVUPD      1984(SI), Z2
+	VADDPD       2624(SI), Z2, Z2
+	VMULPD       704(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 704(CX)
+	VMOVUPD      3072(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       768(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       3136(SI), Z2, Z2
+	VMULPD       832(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 832(CX)
+	VMOVUPD      3200(SI), Z2
+	VSUBPD       1280(SI), Z2, Z2
+	VMULPD       896(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 896(CX)
+	VMOVUPD      1344(SI), Z2
+	VADDPD       3264(SI), Z2, Z2
+	VMULPD       960(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 960(CX)
+	VMOVUPD      3328(SI), Z2
+	VSUBPD       2048(SI), Z2, Z2
+	VMULPD       1024(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1024(CX)
+	VMOVUPD      2112(SI), Z2
+	VADDPD       3392(SI), Z2, Z2
+	VMULPD       1088(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1088(CX)
+	VMOVUPD      3456(SI), Z2
+	VSUBPD       2816(SI), Z2, Z2
+	VMULPD       1152(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1152(CX)
+	VMOVUPD      2880(SI), Z2
+	VADDPD       3520(SI), Z2, Z2
+	VMULPD       1216(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1216(CX)
+	VMOVUPD      3840(SI), Z2
+	VSUBPD       640(SI), Z2, Z2
+	VMULPD       1280(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1280(CX)
+	VMOVUPD      704(SI), Z2
+	VADDPD       3904(SI), Z2, Z2
+	VMULPD       1344(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1344(CX)
+	VMOVUPD      3968(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       1408(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1408(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       4032(SI), Z2, Z2
+	VMULPD       1472(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1472(CX)
+	VMOVUPD      4096(SI), Z2
+	VSUBPD       2176(SI), Z2, Z2
+	VMULPD       1536(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1536(CX)
+	VMOVUPD      2240(SI), Z2
+	VADDPD       4160(SI), Z2, Z2
+	VMULPD       1600(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1600(CX)
+	VMOVUPD      4224(SI), Z2
+	VSUBPD       2944(SI), Z2, Z2
+	VMULPD       1664(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1664(CX)
+	VMOVUPD      3008(SI), Z2
+	VADDPD       4288(SI), Z2, Z2
+	VMULPD       1728(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1728(CX)
+	VMOVUPD      4352(SI), Z2
+	VSUBPD       3712(SI), Z2, Z2
+	VMULPD       1792(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1792(CX)
+	VMOVUPD      3776(SI), Z2
+	VADDPD       4416(SI), Z2, Z2
+	VMULPD       1856(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1856(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      960(SI), Z4
+	VFMADD231PD  640(R9), Z4, Z2
+	VMULPD       1920(CX), Z3, Z5
+	VFMADD231PD  Z2, Z0, Z5
+	VMOVUPD      Z5, 1920(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z5
+	VFMADD231PD  Z4, Z2, Z5
+	VMOVUPD      1856(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z5
+	VMULPD       1984(CX), Z3, Z6
+	VFMADD231PD  Z5, Z0, Z6
+	VMOVUPD      Z6, 1984(CX)
+	VMOVUPD      10368(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VMOVUPD      2752(SI), Z5
+	VFMADD231PD  10496(R9), Z5, Z6
+	VMULPD       2048(CX), Z3, Z7
+	VFMADD231PD  Z6, Z0, Z7
+	VMOVUPD      Z7, 2048(CX)
+	VMOVUPD      11776(R9), Z6
+	VMULPD       Z1, Z6, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z2, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z7
+	VMOVUPD      3648(SI), Z6
+	VFMADD231PD  11904(R9), Z6, Z7
+	VMULPD       2112(CX), Z3, Z8
+	VFMADD231PD  Z7, Z0, Z8
+	VMOVUPD      Z8, 2112(CX)
+	VMOVUPD      12416(R9), Z7
+	VMULPD       Z1, Z7, Z1
+	VFMADD231PD  Z4, Z7, Z1
+	VFMADD231PD  Z2, Z7, Z1
+	VFMADD231PD  Z5, Z7, Z1
+	VFMADD231PD  Z6, Z7, Z1
+	VMOVUPD      4544(SI), Z2
+	VFMADD231PD  12544(R9), Z2, Z1
+	VMULPD       2176(CX), Z3, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, 2176(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart6AVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·expStart6AVX512(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Z0
+	VMULPD       Z0, Z0, Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z2, Z3
+	VMOVUPD      128(SI), Z4
+	VMULPD       Z4, Z4, Z5
+	VMOVUPD      192(SI), Z6
+	VMULPD       Z6, Z6, Z7
+	VMOVUPD      256(SI), Z8
+	VFMADD231PD  Z8, Z8, Z1
+	VMOVUPD      320(SI), Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VMOVUPD      384(SI), Z10
+	VFMADD231PD  Z10, Z10, Z5
+	VMOVUPD      448(SI), Z11
+	VFMADD231PD  Z11, Z11, Z7
+	VMOVUPD      512(SI), Z12
+	VFMADD231PD  Z12, Z12, Z1
+	VMOVUPD      576(SI), Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VMOVUPD      640(SI), Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VMOVUPD      704(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      768(SI), Z16
+	VFMADD231PD  Z16, Z16, Z1
+	VMOVUPD      832(SI), Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VMOVUPD      896(SI), Z18
+	VFMADD231PD  Z18, Z18, Z5
+	VMOVUPD      960(SI), Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VMOVUPD      1024(SI), Z20
+	VFMADD231PD  Z20, Z20, Z1
+	VMOVUPD      1088(SI), Z21
+	VFMADD231PD  Z21, Z21, Z3
+	VMOVUPD      1152(SI), Z22
+	VFMADD231PD  Z22, Z22, Z5
+	VMOVUPD      1216(SI), Z23
+	VFMADD231PD  Z23, Z23, Z7
+	VMOVUPD      1280(SI), Z24
+	VFMADD231PD  Z24, Z24, Z1
+	VMOVUPD      1344(SI), Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VMOVUPD      1408(SI), Z26
+	VFMADD231PD  Z26, Z26, Z5
+	VMOVUPD      1472(SI), Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VMOVUPD      1536(SI), Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VMOVUPD      1600(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      1664(SI), Z30
+	VFMADD231PD  Z30, Z30, Z5
+	VMOVUPD      1728(SI), Z31
+	VFMADD231PD  Z31, Z31, Z7
+	VMOVUPD      1792(SI), Z31
+	VFMADD231PD  Z31, Z31, Z1
+	VMOVUPD      1856(SI), Z31
+	VFMADD231PD  Z31, Z31, Z3
+	VMOVUPD      1920(SI), Z31
+	VFMADD231PD  Z31, Z31, Z5
+	VMOVUPD      1984(SI), Z30
+	VFMADD231PD  Z30, Z30, Z7
+	VMOVUPD      2048(SI), Z23
+	VFMADD231PD  Z23, Z23, Z1
+	VMOVUPD      2112(SI), Z22
+	VFMADD231PD  Z22, Z22, Z3
+	VMOVUPD      2176(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z7, Z5, Z3
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      640(R13), Z3
+	VMULPD       Z1, Z3, Z1
+	VBROADCASTSD 144(AX), Z5
+	VMULPD       Z5, Z5, Z7
+	VMULPD       3584(R13), Z7, Z7
+	VMULPD       Z1, Z7, Z1
+	VMAXPD       Z3, Z1, Z1
+	VPADDQ       1536(R13), Z1, Z1
+	VPSRLQ       $0x35, Z1, Z1
+	VMOVUPD      1664(R13), Z7
+	VPSUBQ       Z1, Z7, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z5
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z5, 64(CX)
+	VMINPD       (R8), Z1, Z1
+	VMOVUPD      Z1, (R8)
+	VMULPD       Z5, Z3, Z1
+	VMULPD       Z31, Z3, Z3
+	VFMADD231PD  1152(R13), Z30, Z3
+	VFMADD231PD  10624(R13), Z23, Z3
+	VFMADD231PD  12032(R13), Z22, Z3
+	VFMADD231PD  12672(R13), Z29, Z3
+	VMULPD       Z3, Z5, Z3
+	VMOVUPD      Z3, (R10)
+	VMULPD       Z0, Z1, Z0
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 64(R10)
+	VMOVUPD      128(R13), Z2
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 384(R10)
+	VMULPD       Z4, Z1, Z0
+	VMULPD       Z6, Z1, Z3
+	VMOVUPD      Z3, 128(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 768(R10)
+	VMULPD       Z10, Z1, Z0
+	VMULPD       Z11, Z1, Z3
+	VMOVUPD      Z3, 192(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1152(R10)
+	VMULPD       Z16, Z1, Z0
+	VMULPD       Z17, Z1, Z3
+	VMOVUPD      Z3, 256(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1536(R10)
+	VMULPD       Z24, Z1, Z0
+	VMULPD       Z25, Z1, Z3
+	VMOVUPD      Z3, 320(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1920(R10)
+	VMULPD       768(R13), Z31, Z0
+	VFMADD231PD  1152(R13), Z30, Z0
+	VFMADD231PD  10624(R13), Z23, Z0
+	VFMADD231PD  12032(R13), Z22, Z0
+	VFMADD231PD  12672(R13), Z29, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 448(R10)
+	VMULPD       Z8, Z1, Z0
+	VMULPD       Z9, Z1, Z3
+	VMOVUPD      Z3, 512(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 832(R10)
+	VMULPD       Z12, Z1, Z0
+	VMULPD       Z13, Z1, Z3
+	VMOVUPD      Z3, 576(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1216(R10)
+	VMULPD       Z18, Z1, Z0
+	VMULPD       Z19, Z1, Z3
+	VMOVUPD      Z3, 640(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1600(R10)
+	VMULPD       Z26, Z1, Z0
+	VMULPD       Z27, Z1, Z3
+	VMOVUPD      Z3, 704(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1984(R10)
+	VMULPD       1280(R13), Z30, Z0
+	VFMADD231PD  10624(R13), Z23, Z0
+	VFMADD231PD  12032(R13), Z22, Z0
+	VFMADD231PD  12672(R13), Z29, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 896(R10)
+	VMULPD       Z14, Z1, Z0
+	VMULPD       Z15, Z1, Z3
+	VMOVUPD      Z3, 960(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1280(R10)
+	VMULPD       Z20, Z1, Z0
+	VMULPD       Z21, Z1, Z3
+	VMOVUPD      Z3, 1024(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1664(R10)
+	VMULPD       Z28, Z1, Z0
+	VMULPD       1600(SI), Z1, Z3
+	VMOVUPD      Z3, 1088(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2048(R10)
+	VMULPD       10752(R13), Z23, Z0
+	VFMADD231PD  12032(R13), Z22, Z0
+	VMOVUPD      12672(R13), Z3
+	VFMADD231PD  Z29, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1344(R10)
+	VMULPD       1152(SI), Z1, Z0
+	VMULPD       1216(SI), Z1, Z4
+	VMOVUPD      Z4, 1408(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1728(R10)
+	VMULPD       1664(SI), Z1, Z0
+	VMULPD       1728(SI), Z1, Z4
+	VMOVUPD      Z4, 1472(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2112(R10)
+	VMULPD       12160(R13), Z22, Z0
+	VFMADD231PD  Z29, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1792(R10)
+	VMULPD       1792(SI), Z1, Z0
+	VMULPD       1856(SI), Z1, Z1
+	VMOVUPD      Z1, 1856(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2176(R10)
+	VMULPD       12800(R13), Z29, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 2240(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower6AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expPower6AVX512(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Z0
+	VMULPD       (R8), Z0, Z1
+	VMOVUPD      64(R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      384(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       128(R8), Z0, Z6
+	VMULPD       768(R8), Z0, Z7
+	VMULPD       192(R8), Z0, Z8
+	VMULPD       1152(R8), Z0, Z9
+	VMULPD       256(R8), Z0, Z10
+	VMULPD       1536(R8), Z0, Z11
+	VMOVUPD      64(SI), Z12
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      384(SI), Z13
+	VFMADD231PD  Z4, Z13, Z1
+	VMOVUPD      448(R8), Z14
+	VFMADD231PD  Z14, Z12, Z3
+	VFMADD231PD  Z14, Z13, Z5
+	VMOVUPD      512(R8), Z15
+	VFMADD231PD  Z15, Z12, Z6
+	VMOVUPD      832(R8), Z16
+	VFMADD231PD  Z16, Z12, Z7
+	VFNMADD231PD Z16, Z13, Z6
+	VFMADD231PD  Z15, Z13, Z7
+	VMOVUPD      576(R8), Z17
+	VFMADD231PD  Z17, Z12, Z8
+	VMOVUPD      1216(R8), Z18
+	VFMADD231PD  Z18, Z12, Z9
+	VFNMADD231PD Z18, Z13, Z8
+	VFMADD231PD  Z17, Z13, Z9
+	VMOVUPD      640(R8), Z19
+	VFMADD231PD  Z19, Z12, Z10
+	VMOVUPD      1600(R8), Z20
+	VFMADD231PD  Z20, Z12, Z11
+	VFNMADD231PD Z20, Z13, Z10
+	VFMADD231PD  Z19, Z13, Z11
+	VMOVUPD      128(SI), Z21
+	VFMADD231PD  128(R8), Z21, Z1
+	VMOVUPD      768(SI), Z22
+	VFMADD231PD  768(R8), Z22, Z1
+	VFMADD231PD  Z15, Z21, Z3
+	VFNMADD231PD Z16, Z21, Z5
+	VFMADD231PD  Z16, Z22, Z3
+	VFMADD231PD  Z15, Z22, Z5
+	VMOVUPD      896(R8), Z23
+	VFMADD231PD  Z23, Z21, Z6
+	VFMADD231PD  Z23, Z22, Z7
+	VMOVUPD      960(R8), Z24
+	VFMADD231PD  Z24, Z21, Z8
+	VMOVUPD      1280(R8), Z25
+	VFMADD231PD  Z25, Z21, Z9
+	VFNMADD231PD Z25, Z22, Z8
+	VFMADD231PD  Z24, Z22, Z9
+	VMOVUPD      1024(R8), Z26
+	VFMADD231PD  Z26, Z21, Z10
+	VMOVUPD      1664(R8), Z27
+	VFMADD231PD  Z27, Z21, Z11
+	VFNMADD231PD Z27, Z22, Z10
+	VFMADD231PD  Z26, Z22, Z11
+	VMOVUPD      192(SI), Z28
+	VFMADD231PD  192(R8), Z28, Z1
+	VMOVUPD      1152(SI), Z29
+	VFMADD231PD  1152(R8), Z29, Z1
+	VFMADD231PD  Z17, Z28, Z3
+	VFNMADD231PD Z18, Z28, Z5
+	VFMADD231PD  Z18, Z29, Z3
+	VFMADD231PD  Z17, Z29, Z5
+	VFMADD231PD  Z24, Z28, Z6
+	VFNMADD231PD Z25, Z28, Z7
+	VFMADD231PD  Z25, Z29, Z6
+	VFMADD231PD  Z24, Z29, Z7
+	VMOVUPD      1344(R8), Z30
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z30, Z29, Z9
+	VMOVUPD      1408(R8), Z31
+	VFMADD231PD  Z31, Z28, Z10
+	VMOVUPD      1728(R8), Z30
+	VFMADD231PD  Z30, Z28, Z11
+	VFNMADD231PD Z30, Z29, Z10
+	VFMADD231PD  Z31, Z29, Z11
+	VMOVUPD      256(SI), Z29
+	VFMADD231PD  256(R8), Z29, Z1
+	VMOVUPD      1536(SI), Z28
+	VFMADD231PD  1536(R8), Z28, Z1
+	VFMADD231PD  Z19, Z29, Z3
+	VFNMADD231PD Z20, Z29, Z5
+	VFMADD231PD  Z20, Z28, Z3
+	VFMADD231PD  Z19, Z28, Z5
+	VFMADD231PD  Z26, Z29, Z6
+	VFNMADD231PD Z27, Z29, Z7
+	VFMADD231PD  Z27, Z28, Z6
+	VFMADD231PD  Z26, Z28, Z7
+	VFMADD231PD  Z31, Z29, Z8
+	VFNMADD231PD Z30, Z29, Z9
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z31, Z28, Z9
+	VMOVUPD      1792(R8), Z30
+	VFMADD231PD  Z30, Z29, Z10
+	VFMADD231PD  Z30, Z28, Z11
+	VMOVUPD      320(SI), Z30
+	VFMADD231PD  320(R8), Z30, Z1
+	VMOVUPD      1920(SI), Z28
+	VFMADD231PD  1920(R8), Z28, Z1
+	VMOVUPD      704(R8), Z29
+	VFMADD231PD  Z29, Z30, Z3
+	VMOVUPD      1984(R8), Z31
+	VFNMADD231PD Z31, Z30, Z5
+	VFMADD231PD  Z31, Z28, Z3
+	VFMADD231PD  Z29, Z28, Z5
+	VMOVUPD      1088(R8), Z27
+	VFMADD231PD  Z27, Z30, Z6
+	VMOVUPD      2048(R8), Z26
+	VFNMADD231PD Z26, Z30, Z7
+	VFMADD231PD  Z26, Z28, Z6
+	VFMADD231PD  Z27, Z28, Z7
+	VMOVUPD      1472(R8), Z25
+	VFMADD231PD  Z25, Z30, Z8
+	VMOVUPD      2112(R8), Z24
+	VFNMADD231PD Z24, Z30, Z9
+	VFMADD231PD  Z24, Z28, Z8
+	VFMADD231PD  Z25, Z28, Z9
+	VMOVUPD      1856(R8), Z24
+	VFMADD231PD  Z24, Z30, Z10
+	VMOVUPD      2176(R8), Z25
+	VFNMADD231PD Z25, Z30, Z11
+	VFMADD231PD  Z25, Z28, Z10
+	VFMADD231PD  Z24, Z28, Z11
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z3, 64(CX)
+	VMOVUPD      Z5, 384(CX)
+	VMOVUPD      Z6, 128(CX)
+	VMOVUPD      Z7, 768(CX)
+	VMOVUPD      Z8, 192(CX)
+	VMOVUPD      Z9, 1152(CX)
+	VMOVUPD      Z10, 256(CX)
+	VMOVUPD      Z11, 1536(CX)
+	VMULPD       320(R8), Z0, Z1
+	VMULPD       1920(R8), Z0, Z0
+	VMULPD       Z2, Z12, Z2
+	VFMADD231PD  Z4, Z13, Z2
+	VMOVUPD      128(R8), Z3
+	VMULPD       Z3, Z12, Z4
+	VMOVUPD      768(R8), Z5
+	VMULPD       Z5, Z12, Z6
+	VFMADD231PD  Z5, Z13, Z4
+	VFNMADD231PD Z3, Z13, Z6
+	VMOVUPD      192(R8), Z7
+	VMULPD       Z7, Z12, Z8
+	VMOVUPD      1152(R8), Z9
+	VMULPD       Z9, Z12, Z10
+	VFMADD231PD  Z9, Z13, Z8
+	VFNMADD231PD Z7, Z13, Z10
+	VMOVUPD      256(R8), Z11
+	VMULPD       Z11, Z12, Z9
+	VMOVUPD      1536(R8), Z7
+	VMULPD       Z7, Z12, Z5
+	VFMADD231PD  Z7, Z13, Z9
+	VFNMADD231PD Z11, Z13, Z5
+	VFMADD231PD  Z29, Z12, Z1
+	VFMADD231PD  Z31, Z12, Z0
+	VFNMADD231PD Z31, Z13, Z1
+	VFMADD231PD  Z29, Z13, Z0
+	VMOVUPD      448(SI), Z7
+	VFMADD231PD  Z14, Z7, Z2
+	VFMADD231PD  Z15, Z7, Z4
+	VFMADD231PD  Z16, Z7, Z6
+	VFMADD231PD  Z17, Z7, Z8
+	VFMADD231PD  Z18, Z7, Z10
+	VFMADD231PD  Z19, Z7, Z9
+	VFMADD231PD  Z20, Z7, Z5
+	VFMADD231PD  Z27, Z21, Z1
+	VFMADD231PD  Z26, Z21, Z0
+	VFNMADD231PD Z26, Z22, Z1
+	VFMADD231PD  Z27, Z22, Z0
+	VMOVUPD      512(SI), Z14
+	VFMADD231PD  Z15, Z14, Z2
+	VMOVUPD      832(SI), Z15
+	VFMADD231PD  Z16, Z15, Z2
+	VFMADD231PD  Z23, Z14, Z4
+	VFMADD231PD  Z23, Z15, Z6
+	VMOVUPD      960(R8), Z23
+	VFMADD231PD  Z23, Z14, Z8
+	VMOVUPD      1280(R8), Z16
+	VFMADD231PD  Z16, Z14, Z10
+	VFNMADD231PD Z16, Z15, Z8
+	VFMADD231PD  Z23, Z15, Z10
+	VMOVUPD      1024(R8), Z7
+	VFMADD231PD  Z7, Z14, Z9
+	VMOVUPD      1664(R8), Z11
+	VFMADD231PD  Z11, Z14, Z5
+	VFNMADD231PD Z11, Z15, Z9
+	VFMADD231PD  Z7, Z15, Z5
+	VMOVUPD      192(SI), Z15
+	VMOVUPD      1472(R8), Z14
+	VFMADD231PD  Z14, Z15, Z1
+	VMOVUPD      2112(R8), Z22
+	VFMADD231PD  Z22, Z15, Z0
+	VMOVUPD      1152(SI), Z15
+	VFNMADD231PD Z22, Z15, Z1
+	VFMADD231PD  Z14, Z15, Z0
+	VMOVUPD      576(SI), Z15
+	VFMADD231PD  Z17, Z15, Z2
+	VMOVUPD      1216(SI), Z17
+	VFMADD231PD  Z18, Z17, Z2
+	VFMADD231PD  Z23, Z15, Z4
+	VFNMADD231PD Z16, Z15, Z6
+	VFMADD231PD  Z16, Z17, Z4
+	VFMADD231PD  Z23, Z17, Z6
+	VMOVUPD      1344(R8), Z16
+	VFMADD231PD  Z16, Z15, Z8
+	VFMADD231PD  Z16, Z17, Z10
+	VMOVUPD      1408(R8), Z16
+	VFMADD231PD  Z16, Z15, Z9
+	VMOVUPD      1728(R8), Z23
+	VFMADD231PD  Z23, Z15, Z5
+	VFNMADD231PD Z23, Z17, Z9
+	VFMADD231PD  Z16, Z17, Z5
+	VMOVUPD      256(SI), Z17
+	VFMADD231PD  Z24, Z17, Z1
+	VFMADD231PD  Z25, Z17, Z0
+	VMOVUPD      1536(SI), Z17
+	VFNMADD231PD Z25, Z17, Z1
+	VFMADD231PD  Z24, Z17, Z0
+	VMOVUPD      640(SI), Z17
+	VFMADD231PD  Z19, Z17, Z2
+	VMOVUPD      1600(SI), Z15
+	VFMADD231PD  Z20, Z15, Z2
+	VFMADD231PD  Z7, Z17, Z4
+	VFNMADD231PD Z11, Z17, Z6
+	VFMADD231PD  Z11, Z15, Z4
+	VFMADD231PD  Z7, Z15, Z6
+	VFMADD231PD  Z16, Z17, Z8
+	VFNMADD231PD Z23, Z17, Z10
+	VFMADD231PD  Z23, Z15, Z8
+	VFMADD231PD  Z16, Z15, Z10
+	VMOVUPD      1792(R8), Z23
+	VFMADD231PD  Z23, Z17, Z9
+	VFMADD231PD  Z23, Z15, Z5
+	VMOVUPD      2240(R8), Z23
+	VFMADD231PD  Z23, Z30, Z1
+	VFMADD231PD  Z23, Z28, Z0
+	VMOVUPD      704(SI), Z28
+	VFMADD231PD  Z29, Z28, Z2
+	VMOVUPD      1984(SI), Z30
+	VFMADD231PD  Z31, Z30, Z2
+	VFMADD231PD  Z27, Z28, Z4
+	VFNMADD231PD Z26, Z28, Z6
+	VFMADD231PD  Z26, Z30, Z4
+	VFMADD231PD  Z27, Z30, Z6
+	VFMADD231PD  Z14, Z28, Z8
+	VFNMADD231PD Z22, Z28, Z10
+	VFMADD231PD  Z22, Z30, Z8
+	VFMADD231PD  Z14, Z30, Z10
+	VFMADD231PD  Z24, Z28, Z9
+	VFNMADD231PD Z25, Z28, Z5
+	VFMADD231PD  Z25, Z30, Z9
+	VFMADD231PD  Z24, Z30, Z5
+	VMOVUPD      Z1, 320(CX)
+	VMOVUPD      Z0, 1920(CX)
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      Z6, 832(CX)
+	VMOVUPD      Z8, 576(CX)
+	VMOVUPD      Z10, 1216(CX)
+	VMOVUPD      Z9, 640(CX)
+	VMOVUPD      Z5, 1600(CX)
+	VMOVUPD      320(R8), Z0
+	VMULPD       Z0, Z12, Z1
+	VMOVUPD      1920(R8), Z2
+	VMULPD       Z2, Z12, Z4
+	VFMADD231PD  Z2, Z13, Z1
+	VFNMADD231PD Z0, Z13, Z4
+	VMULPD       Z3, Z21, Z3
+	VMOVUPD      768(SI), Z5
+	VFMADD231PD  768(R8), Z5, Z3
+	VMOVUPD      192(R8), Z6
+	VMULPD       Z6, Z21, Z8
+	VMOVUPD      1152(R8), Z9
+	VMULPD       Z9, Z21, Z10
+	VFMADD231PD  Z9, Z5, Z8
+	VFNMADD231PD Z6, Z5, Z10
+	VMOVUPD      256(R8), Z12
+	VMULPD       Z12, Z21, Z13
+	VMOVUPD      1536(R8), Z9
+	VMULPD       Z9, Z21, Z6
+	VFMADD231PD  Z9, Z5, Z13
+	VFNMADD231PD Z12, Z5, Z6
+	VMULPD       Z0, Z21, Z9
+	VMULPD       Z2, Z21, Z21
+	VFMADD231PD  Z2, Z5, Z9
+	VFNMADD231PD Z0, Z5, Z21
+	VMOVUPD      448(SI), Z5
+	VFMADD231PD  Z29, Z5, Z1
+	VFMADD231PD  Z31, Z5, Z4
+	VMOVUPD      512(SI), Z5
+	VFMADD231PD  512(R8), Z5, Z3
+	VMOVUPD      832(SI), Z2
+	VFMADD231PD  832(R8), Z2, Z3
+	VMOVUPD      576(R8), Z0
+	VFMADD231PD  Z0, Z5, Z8
+	VFMADD231PD  Z18, Z5, Z10
+	VFMADD231PD  Z18, Z2, Z8
+	VFNMADD231PD Z0, Z2, Z10
+	VFMADD231PD  Z19, Z5, Z13
+	VFMADD231PD  Z20, Z5, Z6
+	VFMADD231PD  Z20, Z2, Z13
+	VFNMADD231PD Z19, Z2, Z6
+	VFMADD231PD  Z29, Z5, Z9
+	VFMADD231PD  Z31, Z5, Z21
+	VFMADD231PD  Z31, Z2, Z9
+	VFNMADD231PD Z29, Z2, Z21
+	VFMADD231PD  Z27, Z5, Z1
+	VFMADD231PD  Z26, Z5, Z4
+	VFNMADD231PD Z26, Z2, Z1
+	VFMADD231PD  Z27, Z2, Z4
+	VMOVUPD      896(SI), Z2
+	VFMADD231PD  896(R8), Z2, Z3
+	VMOVUPD      960(R8), Z5
+	VFMADD231PD  Z5, Z2, Z8
+	VMOVUPD      1280(R8), Z31
+	VFMADD231PD  Z31, Z2, Z10
+	VFMADD231PD  Z7, Z2, Z13
+	VFMADD231PD  Z11, Z2, Z6
+	VFMADD231PD  Z27, Z2, Z9
+	VFMADD231PD  Z26, Z2, Z21
+	VMOVUPD      576(SI), Z2
+	VFMADD231PD  Z14, Z2, Z1
+	VFMADD231PD  Z22, Z2, Z4
+	VMOVUPD      1216(SI), Z29
+	VFNMADD231PD Z22, Z29, Z1
+	VFMADD231PD  Z14, Z29, Z4
+	VMOVUPD      960(SI), Z20
+	VFMADD231PD  Z5, Z20, Z3
+	VMOVUPD      1280(SI), Z5
+	VFMADD231PD  Z31, Z5, Z3
+	VMOVUPD      1344(R8), Z31
+	VFMADD231PD  Z31, Z20, Z8
+	VFMADD231PD  Z31, Z5, Z10
+	VFMADD231PD  Z16, Z20, Z13
+	VMOVUPD      1728(R8), Z31
+	VFMADD231PD  Z31, Z20, Z6
+	VFNMADD231PD Z31, Z5, Z13
+	VFMADD231PD  Z16, Z5, Z6
+	VFMADD231PD  Z14, Z20, Z9
+	VFMADD231PD  Z22, Z20, Z21
+	VFNMADD231PD Z22, Z5, Z9
+	VFMADD231PD  Z14, Z5, Z21
+	VFMADD231PD  Z24, Z17, Z1
+	VFMADD231PD  Z25, Z17, Z4
+	VFNMADD231PD Z25, Z15, Z1
+	VFMADD231PD  Z24, Z15, Z4
+	VMOVUPD      1024(SI), Z5
+	VFMADD231PD  Z7, Z5, Z3
+	VMOVUPD      1664(SI), Z7
+	VFMADD231PD  Z11, Z7, Z3
+	VFMADD231PD  Z16, Z5, Z8
+	VFNMADD231PD Z31, Z5, Z10
+	VFMADD231PD  Z31, Z7, Z8
+	VFMADD231PD  Z16, Z7, Z10
+	VMOVUPD      1792(R8), Z31
+	VFMADD231PD  Z31, Z5, Z13
+	VFMADD231PD  Z31, Z7, Z6
+	VFMADD231PD  Z24, Z5, Z9
+	VFMADD231PD  Z25, Z5, Z21
+	VFNMADD231PD Z25, Z7, Z9
+	VFMADD231PD  Z24, Z7, Z21
+	VFMADD231PD  Z23, Z28, Z1
+	VFMADD231PD  Z23, Z30, Z4
+	VMOVUPD      1088(SI), Z30
+	VFMADD231PD  Z27, Z30, Z3
+	VMOVUPD      2048(SI), Z28
+	VFMADD231PD  Z26, Z28, Z3
+	VFMADD231PD  Z14, Z30, Z8
+	VFNMADD231PD Z22, Z30, Z10
+	VFMADD231PD  Z22, Z28, Z8
+	VFMADD231PD  Z14, Z28, Z10
+	VFMADD231PD  Z24, Z30, Z13
+	VFNMADD231PD Z25, Z30, Z6
+	VFMADD231PD  Z25, Z28, Z13
+	VFMADD231PD  Z24, Z28, Z6
+	VFMADD231PD  Z23, Z30, Z9
+	VFMADD231PD  Z23, Z28, Z21
+	VMOVUPD      Z1, 704(CX)
+	VMOVUPD      Z4, 1984(CX)
+	VMOVUPD      Z3, 896(CX)
+	VMOVUPD      Z8, 960(CX)
+	VMOVUPD      Z10, 1280(CX)
+	VMOVUPD      Z13, 1024(CX)
+	VMOVUPD      Z6, 1664(CX)
+	VMOVUPD      Z9, 1088(CX)
+	VMOVUPD      Z21, 2048(CX)
+	VMOVUPD      192(SI), Z1
+	VMULPD       192(R8), Z1, Z3
+	VMOVUPD      1152(SI), Z4
+	VFMADD231PD  1152(R8), Z4, Z3
+	VMULPD       Z12, Z1, Z6
+	VMOVUPD      1536(R8), Z8
+	VMULPD       Z8, Z1, Z9
+	VFMADD231PD  Z8, Z4, Z6
+	VFNMADD231PD Z12, Z4, Z9
+	VMOVUPD      320(R8), Z10
+	VMULPD       Z10, Z1, Z13
+	VMOVUPD      1920(R8), Z21
+	VMULPD       Z21, Z1, Z1
+	VFMADD231PD  Z21, Z4, Z13
+	VFNMADD231PD Z10, Z4, Z1
+	VMOVUPD      256(SI), Z4
+	VMULPD       Z12, Z4, Z12
+	VMOVUPD      1536(SI), Z28
+	VFMADD231PD  Z8, Z28, Z12
+	VMULPD       Z10, Z4, Z8
+	VMULPD       Z21, Z4, Z4
+	VFMADD231PD  Z21, Z28, Z8
+	VFNMADD231PD Z10, Z28, Z4
+	VFMADD231PD  Z0, Z2, Z3
+	VFMADD231PD  Z18, Z29, Z3
+	VFMADD231PD  Z19, Z2, Z6
+	VMOVUPD      1600(R8), Z0
+	VFMADD231PD  Z0, Z2, Z9
+	VFMADD231PD  Z0, Z29, Z6
+	VFNMADD231PD Z19, Z29, Z9
+	VMOVUPD      704(R8), Z18
+	VFMADD231PD  Z18, Z2, Z13
+	VMOVUPD      1984(R8), Z28
+	VFMADD231PD  Z28, Z2, Z1
+	VFMADD231PD  Z28, Z29, Z13
+	VFNMADD231PD Z18, Z29, Z1
+	VFMADD231PD  Z19, Z17, Z12
+	VFMADD231PD  Z0, Z15, Z12
+	VFMADD231PD  Z18, Z17, Z8
+	VFMADD231PD  Z28, Z17, Z4
+	VFMADD231PD  Z28, Z15, Z8
+	VFNMADD231PD Z18, Z15, Z4
+	VFMADD231PD  960(R8), Z20, Z3
+	VMOVUPD      1280(SI), Z0
+	VFMADD231PD  1280(R8), Z0, Z3
+	VMOVUPD      1024(R8), Z2
+	VFMADD231PD  Z2, Z20, Z6
+	VFMADD231PD  Z11, Z20, Z9
+	VFMADD231PD  Z11, Z0, Z6
+	VFNMADD231PD Z2, Z0, Z9
+	VFMADD231PD  Z27, Z20, Z13
+	VFMADD231PD  Z26, Z20, Z1
+	VFMADD231PD  Z26, Z0, Z13
+	VFNMADD231PD Z27, Z0, Z1
+	VFMADD231PD  Z2, Z5, Z12
+	VFMADD231PD  Z11, Z7, Z12
+	VFMADD231PD  Z27, Z5, Z8
+	VFMADD231PD  Z26, Z5, Z4
+	VFMADD231PD  Z26, Z7, Z8
+	VFNMADD231PD Z27, Z7, Z4
+	VMOVUPD      1344(SI), Z0
+	VFMADD231PD  1344(R8), Z0, Z3
+	VFMADD231PD  Z16, Z0, Z6
+	VMOVUPD      1728(R8), Z2
+	VFMADD231PD  Z2, Z0, Z9
+	VFMADD231PD  Z14, Z0, Z13
+	VFMADD231PD  Z22, Z0, Z1
+	VMOVUPD      1408(SI), Z0
+	VFMADD231PD  Z16, Z0, Z12
+	VMOVUPD      1728(SI), Z5
+	VFMADD231PD  Z2, Z5, Z12
+	VFMADD231PD  Z14, Z0, Z8
+	VFMADD231PD  Z22, Z0, Z4
+	VFMADD231PD  Z22, Z5, Z8
+	VFNMADD231PD Z14, Z5, Z4
+	VFMADD231PD  Z16, Z0, Z3
+	VFMADD231PD  Z2, Z5, Z3
+	VFMADD231PD  Z31, Z0, Z6
+	VFMADD231PD  Z31, Z5, Z9
+	VFMADD231PD  Z24, Z0, Z13
+	VFMADD231PD  Z25, Z0, Z1
+	VFNMADD231PD Z25, Z5, Z13
+	VFMADD231PD  Z24, Z5, Z1
+	VMOVUPD      1792(SI), Z0
+	VFMADD231PD  Z31, Z0, Z12
+	VFMADD231PD  Z24, Z0, Z8
+	VFMADD231PD  Z25, Z0, Z4
+	VMOVUPD      1472(SI), Z0
+	VFMADD231PD  Z14, Z0, Z3
+	VMOVUPD      2112(SI), Z2
+	VFMADD231PD  Z22, Z2, Z3
+	VFMADD231PD  Z24, Z0, Z6
+	VFNMADD231PD Z25, Z0, Z9
+	VFMADD231PD  Z25, Z2, Z6
+	VFMADD231PD  Z24, Z2, Z9
+	VFMADD231PD  Z23, Z0, Z13
+	VFMADD231PD  Z23, Z2, Z1
+	VMOVUPD      1856(SI), Z5
+	VFMADD231PD  Z24, Z5, Z12
+	VMOVUPD      2176(SI), Z7
+	VFMADD231PD  Z25, Z7, Z12
+	VFMADD231PD  Z23, Z5, Z8
+	VFMADD231PD  Z23, Z7, Z4
+	VMOVUPD      Z3, 1344(CX)
+	VMOVUPD      Z6, 1408(CX)
+	VMOVUPD      Z9, 1728(CX)
+	VMOVUPD      Z13, 1472(CX)
+	VMOVUPD      Z1, 2112(CX)
+	VMOVUPD      Z12, 1792(CX)
+	VMOVUPD      Z8, 1856(CX)
+	VMOVUPD      Z4, 2176(CX)
+	VMULPD       320(SI), Z10, Z1
+	VFMADD231PD  1920(SI), Z21, Z1
+	VFMADD231PD  704(SI), Z18, Z1
+	VFMADD231PD  1984(SI), Z28, Z1
+	VFMADD231PD  Z27, Z30, Z1
+	VFMADD231PD  2048(SI), Z26, Z1
+	VFMADD231PD  Z14, Z0, Z1
+	VFMADD231PD  Z22, Z2, Z1
+	VFMADD231PD  Z24, Z5, Z1
+	VFMADD231PD  Z25, Z7, Z1
+	VFMADD231PD  2240(SI), Z23, Z1
+	VMOVUPD      Z1, 2240(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries6AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSeries6AVX512(SB), $0-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      2752(SI), Z0
+	VADDPD       2304(SI), Z0, Z0
+	VADDPD       3200(SI), Z0, Z0
+	VADDPD       3648(SI), Z0, Z0
+	VADDPD       4096(SI), Z0, Z0
+	VADDPD       4544(SI), Z0, Z0
+	VMOVUPD      5056(SI), Z1
+	VADDPD       4608(SI), Z1, Z1
+	VADDPD       5504(SI), Z1, Z1
+	VADDPD       5952(SI), Z1, Z1
+	VADDPD       6400(SI), Z1, Z1
+	VADDPD       6848(SI), Z1, Z1
+	VMOVUPD      7360(SI), Z2
+	VADDPD       6912(SI), Z2, Z2
+	VADDPD       7808(SI), Z2, Z2
+	VADDPD       8256(SI), Z2, Z2
+	VADDPD       8704(SI), Z2, Z2
+	VADDPD       9152(SI), Z2, Z2
+	VMOVUPD      9664(SI), Z3
+	VADDPD       9216(SI), Z3, Z4
+	VADDPD       10112(SI), Z4, Z4
+	VADDPD       10560(SI), Z4, Z4
+	VADDPD       11008(SI), Z4, Z4
+	VADDPD       11456(SI), Z4, Z4
+	VMOVUPD      9280(SI), Z5
+	VMULPD       64(SI), Z5, Z5
+	VMOVUPD      9344(SI), Z6
+	VMULPD       128(SI), Z6, Z6
+	VMOVUPD      9408(SI), Z7
+	VMULPD       192(SI), Z7, Z7
+	VMOVUPD      9472(SI), Z8
+	VMULPD       256(SI), Z8, Z8
+	VMOVUPD      9536(SI), Z9
+	VFMADD231PD  320(SI), Z9, Z5
+	VMOVUPD      9600(SI), Z9
+	VFMADD231PD  384(SI), Z9, Z6
+	VMOVUPD      9728(SI), Z9
+	VFMADD231PD  512(SI), Z9, Z7
+	VMOVUPD      9792(SI), Z9
+	VFMADD231PD  576(SI), Z9, Z8
+	VMOVUPD      9856(SI), Z9
+	VFMADD231PD  640(SI), Z9, Z5
+	VMOVUPD      9920(SI), Z9
+	VFMADD231PD  704(SI), Z9, Z6
+	VMOVUPD      9984(SI), Z9
+	VFMADD231PD  768(SI), Z9, Z7
+	VMOVUPD      10048(SI), Z9
+	VFMADD231PD  832(SI), Z9, Z8
+	VMOVUPD      10176(SI), Z9
+	VFMADD231PD  960(SI), Z9, Z5
+	VMOVUPD      10240(SI), Z9
+	VFMADD231PD  1024(SI), Z9, Z6
+	VMOVUPD      10304(SI), Z9
+	VFMADD231PD  1088(SI), Z9, Z7
+	VMOVUPD      10368(SI), Z9
+	VFMADD231PD  1152(SI), Z9, Z8
+	VMOVUPD      10432(SI), Z9
+	VFMADD231PD  1216(SI), Z9, Z5
+	VMOVUPD      10496(SI), Z9
+	VFMADD231PD  1280(SI), Z9, Z6
+	VMOVUPD      10624(SI), Z9
+	VFMADD231PD  1408(SI), Z9, Z7
+	VMOVUPD      10688(SI), Z9
+	VFMADD231PD  1472(SI), Z9, Z8
+	VMOVUPD      10752(SI), Z9
+	VFMADD231PD  1536(SI), Z9, Z5
+	VMOVUPD      10816(SI), Z9
+	VFMADD231PD  1600(SI), Z9, Z6
+	VMOVUPD      10880(SI), Z9
+	VFMADD231PD  1664(SI), Z9, Z7
+	VMOVUPD      10944(SI), Z9
+	VFMADD231PD  1728(SI), Z9, Z8
+	VMOVUPD      11072(SI), Z9
+	VFMADD231PD  1856(SI), Z9, Z5
+	VMOVUPD      11136(SI), Z9
+	VFMADD231PD  1920(SI), Z9, Z6
+	VMOVUPD      11200(SI), Z9
+	VFMADD231PD  1984(SI), Z9, Z7
+	VMOVUPD      11264(SI), Z9
+	VFMADD231PD  2048(SI), Z9, Z8
+	VMOVUPD      11328(SI), Z9
+	VFMADD231PD  2112(SI), Z9, Z5
+	VMOVUPD      11392(SI), Z9
+	VFMADD231PD  2176(SI), Z9, Z6
+	VADDPD       Z6, Z5, Z5
+	VADDPD       Z8, Z7, Z6
+	VADDPD       Z6, Z5, Z5
+	VMOVUPD      9216(SI), Z6
+	VMULPD       (SI), Z6, Z6
+	VFMADD231PD  448(SI), Z3, Z6
+	VMOVUPD      10112(SI), Z3
+	VFMADD231PD  896(SI), Z3, Z6
+	VMOVUPD      10560(SI), Z3
+	VFMADD231PD  1344(SI), Z3, Z6
+	VMOVUPD      11008(SI), Z3
+	VFMADD231PD  1792(SI), Z3, Z6
+	VMOVUPD      11456(SI), Z3
+	VFMADD231PD  2240(SI), Z3, Z6
+	VFMADD231PD  9088(R9), Z5, Z6
+	VMULPD       640(R9), Z0, Z3
+	VMULPD       3712(R9), Z1, Z5
+	VMOVUPD      Z2, Z7
+	VFNMADD231PD Z0, Z3, Z7
+	VMULPD       3584(R9), Z7, Z7
+	VFNMADD231PD Z1, Z3, Z4
+	VFNMADD231PD Z0, Z5, Z4
+	VMULPD       12288(R9), Z4, Z4
+	VFNMADD231PD Z2, Z3, Z6
+	VFNMADD231PD Z1, Z5, Z6
+	VFNMADD231PD Z0, Z7, Z6
+	VMULPD       4736(R9), Z6, Z0
+	VMOVUPD      2432(R9), Z1
+	VMULPD       Z3, Z1, Z2
+	VMULPD       Z5, Z1, Z6
+	VMULPD       Z7, Z1, Z8
+	VMULPD       Z4, Z1, Z9
+	VMULPD       Z0, Z1, Z1
+	VMOVUPD      3200(R9), Z10
+	VMULPD       Z3, Z10, Z11
+	VMULPD       Z5, Z10, Z12
+	VMOVUPD      Z7, Z13
+	VFMADD231PD  Z3, Z3, Z13
+	VMULPD       Z7, Z10, Z14
+	VMOVUPD      Z4, Z15
+	VFMADD231PD  Z5, Z3, Z15
+	VMULPD       Z4, Z10, Z16
+	VMOVUPD      Z0, Z17
+	VFMADD231PD  Z7, Z3, Z17
+	VMULPD       Z0, Z10, Z10
+	VMULPD       Z4, Z3, Z18
+	VMULPD       Z0, Z3, Z19
+	VMOVUPD      2304(R9), Z20
+	VMULPD       Z5, Z20, Z21
+	VFMADD231PD  Z13, Z20, Z2
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z3, Z5, Z22
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z5, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z5, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z19, Z18
+	VFMADD231PD  Z4, Z5, Z18
+	VFMADD231PD  Z19, Z20, Z1
+	VMULPD       Z0, Z5, Z19
+	VMOVUPD      3072(R9), Z20
+	VFMADD231PD  Z13, Z20, Z11
+	VFMADD231PD  Z22, Z20, Z12
+	VMOVUPD      Z15, Z23
+	VFMADD231PD  Z3, Z13, Z23
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z13, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z13, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z19, Z18
+	VFMADD231PD  Z4, Z13, Z18
+	VMULPD       Z19, Z20, Z19
+	VMULPD       Z0, Z13, Z13
+	VMOVUPD      2176(R9), Z20
+	VFMADD231PD  Z22, Z20, Z21
+	VFMADD231PD  Z23, Z20, Z2
+	VMOVUPD      Z15, Z24
+	VFMADD231PD  Z3, Z22, Z24
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z22, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z22, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z22, Z18
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z22, Z13
+	VMOVUPD      2944(R9), Z20
+	VFMADD231PD  Z23, Z20, Z11
+	VFMADD231PD  Z24, Z20, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z3, Z23, Z22
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z23, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z23, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z23, Z18
+	VFMADD231PD  Z13, Z20, Z19
+	VMULPD       Z0, Z23, Z13
+	VMOVUPD      2048(R9), Z20
+	VFMADD231PD  Z24, Z20, Z21
+	VFMADD231PD  Z22, Z20, Z2
+	VMOVUPD      Z15, Z23
+	VFMADD231PD  Z3, Z24, Z23
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z24, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z24, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z24, Z18
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z24, Z13
+	VMOVUPD      2816(R9), Z20
+	VFMADD231PD  Z22, Z20, Z11
+	VFMADD231PD  Z23, Z20, Z12
+	VMOVUPD      Z15, Z24
+	VFMADD231PD  Z3, Z22, Z24
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z22, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z22, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z22, Z18
+	VFMADD231PD  Z13, Z20, Z19
+	VMULPD       Z0, Z22, Z13
+	VMOVUPD      1920(R9), Z20
+	VFMADD231PD  Z23, Z20, Z21
+	VFMADD231PD  Z24, Z20, Z2
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z3, Z23, Z22
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z23, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z23, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z23, Z18
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z23, Z13
+	VMOVUPD      2688(R9), Z20
+	VFMADD231PD  Z24, Z20, Z11
+	VFMADD231PD  Z22, Z20, Z12
+	VMOVUPD      Z15, Z23
+	VFMADD231PD  Z3, Z24, Z23
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z24, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z24, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z24, Z18
+	VFMADD231PD  Z13, Z20, Z19
+	VMULPD       Z0, Z24, Z13
+	VMOVUPD      1792(R9), Z20
+	VFMADD231PD  Z22, Z20, Z21
+	VFMADD231PD  Z23, Z20, Z2
+	VMOVUPD      Z15, Z24
+	VFMADD231PD  Z3, Z22, Z24
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z22, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z22, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z22, Z18
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z22, Z13
+	VMOVUPD      10880(R9), Z20
+	VFMADD231PD  Z23, Z20, Z11
+	VFMADD231PD  Z24, Z20, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z3, Z23, Z22
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z23, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z23, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z23, Z18
+	VFMADD231PD  Z13, Z20, Z19
+	VMULPD       Z0, Z23, Z13
+	VMOVUPD      11008(R9), Z20
+	VFMADD231PD  Z24, Z20, Z21
+	VFMADD231PD  Z22, Z20, Z2
+	VMOVUPD      Z15, Z23
+	VFMADD231PD  Z3, Z24, Z23
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z24, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z24, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z24, Z18
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z24, Z13
+	VMOVUPD      11136(R9), Z20
+	VFMADD231PD  Z22, Z20, Z11
+	VFMADD231PD  Z23, Z20, Z12
+	VMOVUPD      Z15, Z24
+	VFMADD231PD  Z3, Z22, Z24
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z22, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z22, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z22, Z18
+	VFMADD231PD  Z13, Z20, Z19
+	VMULPD       Z0, Z22, Z13
+	VMOVUPD      11264(R9), Z20
+	VFMADD231PD  Z23, Z20, Z21
+	VFMADD231PD  Z24, Z20, Z2
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z3, Z23, Z22
+	VFMADD231PD  Z15, Z20, Z6
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z23, Z15
+	VFMADD231PD  Z17, Z20, Z8
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z23, Z17
+	VFMADD231PD  Z18, Z20, Z9
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z23, Z18
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z23, Z13
+	VMOVUPD      11392(R9), Z20
+	VFMADD231PD  Z24, Z20, Z11
+	VFMADD231PD  Z22, Z20, Z12
+	VMOVUPD      Z15, Z23
+	VFMADD231PD  Z3, Z24, Z23
+	VFMADD231PD  Z15, Z20, Z14
+	VMOVUPD      Z17, Z15
+	VFMADD231PD  Z5, Z24, Z15
+	VFMADD231PD  Z17, Z20, Z16
+	VMOVUPD      Z18, Z17
+	VFMADD231PD  Z7, Z24, Z17
+	VFMADD231PD  Z18, Z20, Z10
+	VMOVUPD      Z13, Z18
+	VFMADD231PD  Z4, Z24, Z18
+	VFMADD231PD  Z13, Z20, Z19
+	VMULPD       Z0, Z24, Z13
+	VMOVUPD      11520(R9), Z20
+	VFMADD231PD  Z22, Z20, Z21
+	VFMADD231PD  Z23, Z20, Z2
+	VFMADD213PD  Z15, Z22, Z3
+	VFMADD231PD  Z15, Z20, Z6
+	VFMADD213PD  Z17, Z22, Z5
+	VFMADD231PD  Z17, Z20, Z8
+	VFMADD213PD  Z18, Z22, Z7
+	VFMADD231PD  Z18, Z20, Z9
+	VFMADD213PD  Z13, Z22, Z4
+	VFMADD231PD  Z13, Z20, Z1
+	VMULPD       Z0, Z22, Z0
+	VMOVUPD      11648(R9), Z13
+	VFMADD231PD  Z23, Z13, Z11
+	VFMADD231PD  Z3, Z13, Z12
+	VFMADD231PD  Z5, Z13, Z14
+	VFMADD231PD  Z7, Z13, Z16
+	VFMADD231PD  Z4, Z13, Z10
+	VFMADD231PD  Z0, Z13, Z19
+	VMOVUPD      384(R9), Z0
+	VADDPD       Z0, Z1, Z1
+	VADDPD       Z0, Z10, Z0
+	VADDPD       768(R9), Z8, Z3
+	VADDPD       3456(R9), Z14, Z4
+	VADDPD       2560(R9), Z2, Z2
+	VADDPD       3328(R9), Z11, Z5
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z19, 64(CX)
+	VMOVUPD      Z9, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	VMOVUPD      Z3, 256(CX)
+	VMOVUPD      Z16, 320(CX)
+	VMOVUPD      Z6, 384(CX)
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      Z12, 576(CX)
+	VMOVUPD      Z21, 640(CX)
+	VMOVUPD      Z5, 704(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum6AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSum6AVX512(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      128(R8), Z0
+	VMOVUPD      (SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      192(R8), Z3
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      256(R8), Z4
+	VMOVUPD      2304(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VMOVUPD      320(R8), Z6
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      4608(SI), Z5
+	VFMADD231PD  384(R8), Z5, Z2
+	VFMADD231PD  448(R8), Z5, Z1
+	VMOVUPD      6912(SI), Z5
+	VFMADD231PD  512(R8), Z5, Z2
+	VFMADD231PD  576(R8), Z5, Z1
+	VMOVUPD      9216(SI), Z5
+	VFMADD231PD  640(R8), Z5, Z2
+	VFMADD231PD  704(R8), Z5, Z1
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      384(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2368(SI), Z8
+	VFMADD231PD  Z8, Z4, Z2
+	VFMADD231PD  Z8, Z6, Z1
+	VMOVUPD      2688(SI), Z8
+	VFMADD231PD  Z8, Z4, Z7
+	VFNMSUB231PD Z8, Z6, Z5
+	VMOVUPD      384(R8), Z8
+	VMOVUPD      4672(SI), Z9
+	VFMADD231PD  Z9, Z8, Z2
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VMOVUPD      4992(SI), Z9
+	VFMADD231PD  Z9, Z8, Z7
+	VFNMADD231PD Z9, Z10, Z5
+	VMOVUPD      512(R8), Z9
+	VMOVUPD      6976(SI), Z11
+	VFMADD231PD  Z11, Z9, Z2
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      7296(SI), Z11
+	VFMADD231PD  Z11, Z9, Z7
+	VFNMADD231PD Z11, Z12, Z5
+	VMOVUPD      640(R8), Z11
+	VMOVUPD      9280(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      9600(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 128(CX)
+	VMOVUPD      Z15, 192(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      Z1, 832(CX)
+	VMOVUPD      128(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      768(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2432(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3072(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      4736(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      5376(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7040(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      7680(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9344(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      9984(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 256(CX)
+	VMOVUPD      Z15, 320(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 1536(CX)
+	VMOVUPD      Z1, 1600(CX)
+	VMOVUPD      192(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1152(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2496(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3456(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      4800(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      5760(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7104(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8064(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9408(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10368(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 384(CX)
+	VMOVUPD      Z15, 448(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 2304(CX)
+	VMOVUPD      Z1, 2368(CX)
+	VMOVUPD      256(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1536(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2560(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3840(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      4864(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6144(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7168(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8448(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9472(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10752(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 512(CX)
+	VMOVUPD      Z15, 576(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 3072(CX)
+	VMOVUPD      Z1, 3136(CX)
+	VMOVUPD      320(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1920(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2624(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      4224(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      4928(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6528(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7232(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8832(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9536(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      11136(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 640(CX)
+	VMOVUPD      Z15, 704(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 3840(CX)
+	VMOVUPD      Z1, 3904(CX)
+	VMOVUPD      448(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      2752(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      5056(SI), Z5
+	VFMADD231PD  Z5, Z8, Z2
+	VFMADD231PD  Z5, Z10, Z1
+	VMOVUPD      7360(SI), Z5
+	VFMADD231PD  Z5, Z9, Z2
+	VFMADD231PD  Z5, Z12, Z1
+	VMOVUPD      9664(SI), Z5
+	VFMADD231PD  Z5, Z11, Z2
+	VFMADD231PD  Z5, Z14, Z1
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      Z1, 960(CX)
+	VMOVUPD      512(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      832(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2816(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3136(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5120(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      5440(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7424(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      7744(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9728(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10048(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 1024(CX)
+	VMOVUPD      Z15, 1088(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 1664(CX)
+	VMOVUPD      Z1, 1728(CX)
+	VMOVUPD      576(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1216(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2880(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3520(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5184(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      5824(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7488(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8128(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9792(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10432(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 1152(CX)
+	VMOVUPD      Z15, 1216(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 2432(CX)
+	VMOVUPD      Z1, 2496(CX)
+	VMOVUPD      640(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1600(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      2944(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3904(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5248(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6208(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7552(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8512(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9856(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10816(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 1280(CX)
+	VMOVUPD      Z15, 1344(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 3200(CX)
+	VMOVUPD      Z1, 3264(CX)
+	VMOVUPD      704(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1984(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      3008(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      4288(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5312(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6592(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7616(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8896(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      9920(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      11200(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 1408(CX)
+	VMOVUPD      Z15, 1472(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 3968(CX)
+	VMOVUPD      Z1, 4032(CX)
+	VMOVUPD      896(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      3200(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      5504(SI), Z5
+	VFMADD231PD  Z5, Z8, Z2
+	VFMADD231PD  Z5, Z10, Z1
+	VMOVUPD      7808(SI), Z5
+	VFMADD231PD  Z5, Z9, Z2
+	VFMADD231PD  Z5, Z12, Z1
+	VMOVUPD      10112(SI), Z5
+	VFMADD231PD  Z5, Z11, Z2
+	VFMADD231PD  Z5, Z14, Z1
+	VMOVUPD      Z2, 1792(CX)
+	VMOVUPD      Z1, 1856(CX)
+	VMOVUPD      960(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1280(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      3264(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3584(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5568(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      5888(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7872(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8192(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      10176(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10496(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 1920(CX)
+	VMOVUPD      Z15, 1984(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 2560(CX)
+	VMOVUPD      Z1, 2624(CX)
+	VMOVUPD      1024(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1664(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      3328(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      3968(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5632(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6272(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      7936(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8576(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      10240(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10880(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 2048(CX)
+	VMOVUPD      Z15, 2112(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 3328(CX)
+	VMOVUPD      Z1, 3392(CX)
+	VMOVUPD      1088(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2048(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      3392(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      4352(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      5696(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6656(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      8000(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8960(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      10304(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      11264(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 2176(CX)
+	VMOVUPD      Z15, 2240(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 4096(CX)
+	VMOVUPD      Z1, 4160(CX)
+	VMOVUPD      1344(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      3648(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      5952(SI), Z5
+	VFMADD231PD  Z5, Z8, Z2
+	VFMADD231PD  Z5, Z10, Z1
+	VMOVUPD      8256(SI), Z5
+	VFMADD231PD  Z5, Z9, Z2
+	VFMADD231PD  Z5, Z12, Z1
+	VMOVUPD      10560(SI), Z5
+	VFMADD231PD  Z5, Z11, Z2
+	VFMADD231PD  Z5, Z14, Z1
+	VMOVUPD      Z2, 2688(CX)
+	VMOVUPD      Z1, 2752(CX)
+	VMOVUPD      1408(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1728(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      3712(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      4032(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      6016(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6336(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      8320(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      8640(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      10624(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      10944(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 2816(CX)
+	VMOVUPD      Z15, 2880(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 3456(CX)
+	VMOVUPD      Z1, 3520(CX)
+	VMOVUPD      1472(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2112(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      3776(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      4416(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      6080(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6720(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      8384(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      9024(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      10688(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      11328(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 2944(CX)
+	VMOVUPD      Z15, 3008(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 4224(CX)
+	VMOVUPD      Z1, 4288(CX)
+	VMOVUPD      1792(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      4096(SI), Z5
+	VFMADD231PD  Z5, Z4, Z2
+	VFMADD231PD  Z5, Z6, Z1
+	VMOVUPD      6400(SI), Z5
+	VFMADD231PD  Z5, Z8, Z2
+	VFMADD231PD  Z5, Z10, Z1
+	VMOVUPD      8704(SI), Z5
+	VFMADD231PD  Z5, Z9, Z2
+	VFMADD231PD  Z5, Z12, Z1
+	VMOVUPD      11008(SI), Z5
+	VFMADD231PD  Z5, Z11, Z2
+	VFMADD231PD  Z5, Z14, Z1
+	VMOVUPD      Z2, 3584(CX)
+	VMOVUPD      Z1, 3648(CX)
+	VMOVUPD      1856(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2176(SI), Z5
+	VMULPD       Z5, Z0, Z7
+	VMULPD       Z5, Z3, Z5
+	VMOVUPD      4160(SI), Z13
+	VFMADD231PD  Z13, Z4, Z2
+	VFMADD231PD  Z13, Z6, Z1
+	VMOVUPD      4480(SI), Z13
+	VFMADD231PD  Z13, Z4, Z7
+	VFNMSUB231PD Z13, Z6, Z5
+	VMOVUPD      6464(SI), Z13
+	VFMADD231PD  Z13, Z8, Z2
+	VFMADD231PD  Z13, Z10, Z1
+	VMOVUPD      6784(SI), Z13
+	VFMADD231PD  Z13, Z8, Z7
+	VFNMADD231PD Z13, Z10, Z5
+	VMOVUPD      8768(SI), Z13
+	VFMADD231PD  Z13, Z9, Z2
+	VFMADD231PD  Z13, Z12, Z1
+	VMOVUPD      9088(SI), Z13
+	VFMADD231PD  Z13, Z9, Z7
+	VFNMADD231PD Z13, Z12, Z5
+	VMOVUPD      11072(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      11392(SI), Z13
+	VFMADD231PD  Z13, Z11, Z7
+	VFNMADD231PD Z13, Z14, Z5
+	VADDPD       Z5, Z2, Z13
+	VADDPD       Z7, Z1, Z15
+	VMOVUPD      Z13, 3712(CX)
+	VMOVUPD      Z15, 3776(CX)
+	VSUBPD       Z5, Z2, Z2
+	VSUBPD       Z7, Z1, Z1
+	VMOVUPD      Z2, 4352(CX)
+	VMOVUPD      Z1, 4416(CX)
+	VMOVUPD      2240(SI), Z1
+	VFMADD213PD  (R8), Z1, Z0
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      4544(SI), Z2
+	VFMADD231PD  Z2, Z4, Z0
+	VFMADD231PD  Z2, Z6, Z1
+	VMOVUPD      6848(SI), Z2
+	VFMADD231PD  Z2, Z8, Z0
+	VFMADD231PD  Z2, Z10, Z1
+	VMOVUPD      9152(SI), Z2
+	VFMADD231PD  Z2, Z9, Z0
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      11456(SI), Z2
+	VFMADD231PD  Z2, Z11, Z0
+	VFMADD231PD  Z2, Z14, Z1
+	VMOVUPD      Z0, 4480(CX)
+	VMOVUPD      Z1, 4544(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates7SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·coordinates7SetAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      896(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       960(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      128(R9), Z3
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      1792(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1856(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 192(CX)
+	VMOVUPD      1920(SI), Z2
+	VSUBPD       1152(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      1216(SI), Z2
+	VADDPD       1984(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 320(CX)
+	VMOVUPD      2688(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       2752(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      2816(SI), Z2
+	VSUBPD       1280(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      1344(SI), Z2
+	VADDPD       2880(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 576(CX)
+	VMOVUPD      2944(SI), Z2
+	VSUBPD       2176(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      2240(SI), Z2
+	VADDPD       3008(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 704(CX)
+	VMOVUPD      3584(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       3648(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 832(CX)
+	VMOVUPD      3712(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       3776(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 960(CX)
+	VMOVUPD      3840(SI), Z2
+	VSUBPD       2304(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      2368(SI), Z2
+	VADDPD       3904(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1088(CX)
+	VMOVUPD      3968(SI), Z2
+	VSUBPD       3200(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1152(CX)
+	VMOVUPD      3264(SI), Z2
+	VADDPD       4032(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1216(CX)
+	VMOVUPD      4480(SI), Z2
+	VSUBPD       640(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1280(CX)
+	VMOVUPD      704(SI), Z2
+	VADDPD       4544(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1344(CX)
+	VMOVUPD      4608(SI), Z2
+	VSUBPD       1536(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1408(CX)
+	VMOVUPD      1600(SI), Z2
+	VADDPD       4672(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1472(CX)
+	VMOVUPD      4736(SI), Z2
+	VSUBPD       2432(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1536(CX)
+	VMOVUPD      2496(SI), Z2
+	VADDPD       4800(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1600(CX)
+	VMOVUPD      4864(SI), Z2
+	VSUBPD       3328(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1664(CX)
+	VMOVUPD      3392(SI), Z2
+	VADDPD       4928(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1728(CX)
+	VMOVUPD      4992(SI), Z2
+	VSUBPD       4224(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1792(CX)
+	VMOVUPD      4288(SI), Z2
+	VADDPD       5056(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1856(CX)
+	VMOVUPD      5376(SI), Z2
+	VSUBPD       768(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1920(CX)
+	VMOVUPD      832(SI), Z2
+	VADDPD       5440(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1984(CX)
+	VMOVUPD      5504(SI), Z2
+	VSUBPD       1664(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2048(CX)
+	VMOVUPD      1728(SI), Z2
+	VADDPD       5568(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2112(CX)
+	VMOVUPD      5632(SI), Z2
+	VSUBPD       2560(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2176(CX)
+	VMOVUPD      2624(SI), Z2
+	VADDPD       5696(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2240(CX)
+	VMOVUPD      5760(SI), Z2
+	VSUBPD       3456(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2304(CX)
+	VMOVUPD      3520(SI), Z2
+	VADDPD       5824(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2368(CX)
+	VMOVUPD      5888(SI), Z2
+	VSUBPD       4352(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2432(CX)
+	VMOVUPD      4416(SI), Z2
+	VADDPD       5952(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2496(CX)
+	VMOVUPD      6016(SI), Z2
+	VSUBPD       5248(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2560(CX)
+	VMOVUPD      5312(SI), Z2
+	VADDPD       6080(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VXORPD       Z3, Z1, Z1
+	VMOVUPD      Z1, 2624(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      1088(SI), Z3
+	VFMADD231PD  640(R9), Z3, Z2
+	VMULPD       Z2, Z0, Z2
+	VMOVUPD      Z2, 2688(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VMOVUPD      2112(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z4
+	VMULPD       Z4, Z0, Z4
+	VMOVUPD      Z4, 2752(CX)
+	VMOVUPD      10368(R9), Z4
+	VMULPD       Z1, Z4, Z5
+	VFMADD231PD  Z3, Z4, Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VMOVUPD      3136(SI), Z4
+	VFMADD231PD  10496(R9), Z4, Z5
+	VMULPD       Z5, Z0, Z5
+	VMOVUPD      Z5, 2816(CX)
+	VMOVUPD      11776(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VMOVUPD      4160(SI), Z5
+	VFMADD231PD  11904(R9), Z5, Z6
+	VMULPD       Z6, Z0, Z6
+	VMOVUPD      Z6, 2880(CX)
+	VMOVUPD      12416(R9), Z6
+	VMULPD       Z1, Z6, Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VFMADD231PD  Z2, Z6, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z7
+	VMOVUPD      5184(SI), Z6
+	VFMADD231PD  12544(R9), Z6, Z7
+	VMULPD       Z7, Z0, Z7
+	VMOVUPD      Z7, 2944(CX)
+	VMOVUPD      12928(R9), Z7
+	VMULPD       Z1, Z7, Z1
+	VFMADD231PD  Z3, Z7, Z1
+	VFMADD231PD  Z2, Z7, Z1
+	VFMADD231PD  Z4, Z7, Z1
+	VFMADD231PD  Z5, Z7, Z1
+	VFMADD231PD  Z6, Z7, Z1
+	VMOVUPD      6208(SI), Z2
+	VFMADD231PD  13056(R9), Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 3008(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates7AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·coordinates7AddAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      896(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VBROADCASTSD 152(AX), Z3
+	VMULPD       (CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       960(SI), Z2, Z2
+	VMULPD       64(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 64(CX)
+	VMOVUPD      1792(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       128(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       1856(SI), Z2, Z2
+	VMULPD       192(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      1920(SI), Z2
+	VSUBPD       1152(SI), Z2, Z2
+	VMULPD       256(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      1216(SI), Z2
+	VADDPD       1984(SI), Z2, Z2
+	VMULPD       320(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 320(CX)
+	VMOVUPD      2688(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       384(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       2752(SI), Z2, Z2
+	VMULPD       448(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      2816(SI), Z2
+	VSUBPD       1280(SI), Z2, Z2
+	VMULPD       512(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      1344(SI), Z2
+	VADDPD       2880(SI), Z2, Z2
+	VMULPD       576(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 576(CX)
+	VMOVUPD      2944(SI), Z2
+	VSUBPD       2176(SI), Z2, Z2
+	VMULPD       640(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 640(CX)
+	VMOVUPD      2240(SI), Z2
+	VADDPD       3008(SI), Z2, Z2
+	VMULPD       704(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 704(CX)
+	VMOVUPD      3584(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       768(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       3648(SI), Z2, Z2
+	VMULPD       832(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 832(CX)
+	VMOVUPD      3712(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       896(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 896(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       3776(SI), Z2, Z2
+	VMULPD       960(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 960(CX)
+	VMOVUPD      3840(SI), Z2
+	VSUBPD       2304(SI), Z2, Z2
+	VMULPD       1024(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1024(CX)
+	VMOVUPD      2368(SI), Z2
+	VADDPD       3904(SI), Z2, Z2
+	VMULPD       1088(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1088(CX)
+	VMOVUPD      3968(SI), Z2
+	VSUBPD       3200(SI), Z2, Z2
+	VMULPD       1152(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1152(CX)
+	VMOVUPD      3264(SI), Z2
+	VADDPD       4032(SI), Z2, Z2
+	VMULPD       1216(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1216(CX)
+	VMOVUPD      4480(SI), Z2
+	VSUBPD       640(SI), Z2, Z2
+	VMULPD       1280(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1280(CX)
+	VMOVUPD      704(SI), Z2
+	VADDPD       4544(SI), Z2, Z2
+	VMULPD       1344(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1344(CX)
+	VMOVUPD      4608(SI), Z2
+	VSUBPD       1536(SI), Z2, Z2
+	VMULPD       1408(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1408(CX)
+	VMOVUPD      1600(SI), Z2
+	VADDPD       4672(SI), Z2, Z2
+	VMULPD       1472(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1472(CX)
+	VMOVUPD      4736(SI), Z2
+	VSUBPD       2432(SI), Z2, Z2
+	VMULPD       1536(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1536(CX)
+	VMOVUPD      2496(SI), Z2
+	VADDPD       4800(SI), Z2, Z2
+	VMULPD       1600(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1600(CX)
+	VMOVUPD      4864(SI), Z2
+	VSUBPD       3328(SI), Z2, Z2
+	VMULPD       1664(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1664(CX)
+	VMOVUPD      3392(SI), Z2
+	VADDPD       4928(SI), Z2, Z2
+	VMULPD       1728(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1728(CX)
+	VMOVUPD      4992(SI), Z2
+	VSUBPD       4224(SI), Z2, Z2
+	VMULPD       1792(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1792(CX)
+	VMOVUPD      4288(SI), Z2
+	VADDPD       5056(SI), Z2, Z2
+	VMULPD       1856(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1856(CX)
+	VMOVUPD      5376(SI), Z2
+	VSUBPD       768(SI), Z2, Z2
+	VMULPD       1920(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1920(CX)
+	VMOVUPD      832(SI), Z2
+	VADDPD       5440(SI), Z2, Z2
+	VMULPD       1984(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1984(CX)
+	VMOVUPD      5504(SI), Z2
+	VSUBPD       1664(SI), Z2, Z2
+	VMULPD       2048(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2048(CX)
+	VMOVUPD      1728(SI), Z2
+	VADDPD       5568(SI), Z2, Z2
+	VMULPD       2112(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2112(CX)
+	VMOVUPD      5632(SI), Z2
+	VSUBPD       2560(SI), Z2, Z2
+	VMULPD       2176(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2176(CX)
+	VMOVUPD      2624(SI), Z2
+	VADDPD       5696(SI), Z2, Z2
+	VMULPD       2240(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2240(CX)
+	VMOVUPD      5760(SI), Z2
+	VSUBPD       3456(SI), Z2, Z2
+	VMULPD       2304(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2304(CX)
+	VMOVUPD      3520(SI), Z2
+	VADDPD       5824(SI), Z2, Z2
+	VMULPD       2368(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2368(CX)
+	VMOVUPD      5888(SI), Z2
+	VSUBPD       4352(SI), Z2, Z2
+	VMULPD       2432(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2432(CX)
+	VMOVUPD      4416(SI), Z2
+	VADDPD       5952(SI), Z2, Z2
+	VMULPD       2496(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2496(CX)
+	VMOVUPD      6016(SI), Z2
+	VSUBPD       5248(SI), Z2, Z2
+	VMULPD       2560(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2560(CX)
+	VMOVUPD      5312(SI), Z2
+	VADDPD       6080(SI), Z2, Z2
+	VMULPD       2624(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2624(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      1088(SI), Z4
+	VFMADD231PD  640(R9), Z4, Z2
+	VMULPD       2688(CX), Z3, Z5
+	VFMADD231PD  Z2, Z0, Z5
+	VMOVUPD      Z5, 2688(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z5
+	VFMADD231PD  Z4, Z2, Z5
+	VMOVUPD      2112(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z5
+	VMULPD       2752(CX), Z3, Z6
+	VFMADD231PD  Z5, Z0, Z6
+	VMOVUPD      Z6, 2752(CX)
+	VMOVUPD      10368(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VMOVUPD      3136(SI), Z5
+	VFMADD231PD  10496(R9), Z5, Z6
+	VMULPD       2816(CX), Z3, Z7
+	VFMADD231PD  Z6, Z0, Z7
+	VMOVUPD      Z7, 2816(CX)
+	VMOVUPD      11776(R9), Z6
+	VMULPD       Z1, Z6, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z2, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z7
+	VMOVUPD      4160(SI), Z6
+	VFMADD231PD  11904(R9), Z6, Z7
+	VMULPD       2880(CX), Z3, Z8
+	VFMADD231PD  Z7, Z0, Z8
+	VMOVUPD      Z8, 2880(CX)
+	VMOVUPD      12416(R9), Z7
+	VMULPD       Z1, Z7, Z8
+	VFMADD231PD  Z4, Z7, Z8
+	VFMADD231PD  Z2, Z7, Z8
+	VFMADD231PD  Z5, Z7, Z8
+	VFMADD231PD  Z6, Z7, Z8
+	VMOVUPD      5184(SI), Z7
+	VFMADD231PD  12544(R9), Z7, Z8
+	VMULPD       2944(CX), Z3, Z9
+	VFMADD231PD  Z8, Z0, Z9
+	VMOVUPD      Z9, 2944(CX)
+	VMOVUPD      12928(R9), Z8
+	VMULPD       Z1, Z8, Z1
+	VFMADD231PD  Z4, Z8, Z1
+	VFMADD231PD  Z2, Z8, Z1
+	VFMADD231PD  Z5, Z8, Z1
+	VFMADD231PD  Z6, Z8, Z1
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      6208(SI), Z2
+	VFMADD231PD  13056(R9), Z2, Z1
+	VMULPD       3008(CX), Z3, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, 3008(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart7AVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·expStart7AVX512(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Z0
+	VMULPD       Z0, Z0, Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z2, Z3
+	VMOVUPD      128(SI), Z4
+	VMULPD       Z4, Z4, Z5
+	VMOVUPD      192(SI), Z6
+	VMULPD       Z6, Z6, Z7
+	VMOVUPD      256(SI), Z8
+	VFMADD231PD  Z8, Z8, Z1
+	VMOVUPD      320(SI), Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VMOVUPD      384(SI), Z10
+	VFMADD231PD  Z10, Z10, Z5
+	VMOVUPD      448(SI), Z11
+	VFMADD231PD  Z11, Z11, Z7
+	VMOVUPD      512(SI), Z12
+	VFMADD231PD  Z12, Z12, Z1
+	VMOVUPD      576(SI), Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VMOVUPD      640(SI), Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VMOVUPD      704(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      768(SI), Z16
+	VFMADD231PD  Z16, Z16, Z1
+	VMOVUPD      832(SI), Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VMOVUPD      896(SI), Z18
+	VFMADD231PD  Z18, Z18, Z5
+	VMOVUPD      960(SI), Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VMOVUPD      1024(SI), Z20
+	VFMADD231PD  Z20, Z20, Z1
+	VMOVUPD      1088(SI), Z21
+	VFMADD231PD  Z21, Z21, Z3
+	VMOVUPD      1152(SI), Z22
+	VFMADD231PD  Z22, Z22, Z5
+	VMOVUPD      1216(SI), Z23
+	VFMADD231PD  Z23, Z23, Z7
+	VMOVUPD      1280(SI), Z24
+	VFMADD231PD  Z24, Z24, Z1
+	VMOVUPD      1344(SI), Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VMOVUPD      1408(SI), Z26
+	VFMADD231PD  Z26, Z26, Z5
+	VMOVUPD      1472(SI), Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VMOVUPD      1536(SI), Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VMOVUPD      1600(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      1664(SI), Z30
+	VFMADD231PD  Z30, Z30, Z5
+	VMOVUPD      1728(SI), Z31
+	VFMADD231PD  Z31, Z31, Z7
+	VMOVUPD      1792(SI), Z31
+	VFMADD231PD  Z31, Z31, Z1
+	VMOVUPD      1856(SI), Z31
+	VFMADD231PD  Z31, Z31, Z3
+	VMOVUPD      1920(SI), Z31
+	VFMADD231PD  Z31, Z31, Z5
+	VMOVUPD      1984(SI), Z30
+	VFMADD231PD  Z30, Z30, Z7
+	VMOVUPD      2048(SI), Z23
+	VFMADD231PD  Z23, Z23, Z1
+	VMOVUPD      2112(SI), Z22
+	VFMADD231PD  Z22, Z22, Z3
+	VMOVUPD      2176(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VMOVUPD      2240(SI), Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VMOVUPD      2304(SI), Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VMOVUPD      2368(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      2432(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VMOVUPD      2496(SI), Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VMOVUPD      2560(SI), Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VMOVUPD      2624(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      2688(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VMOVUPD      2752(SI), Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VMOVUPD      2816(SI), Z21
+	VFMADD231PD  Z21, Z21, Z1
+	VMOVUPD      2880(SI), Z20
+	VFMADD231PD  Z20, Z20, Z3
+	VMOVUPD      2944(SI), Z15
+	VFMADD231PD  Z15, Z15, Z5
+	VMOVUPD      3008(SI), Z14
+	VFMADD231PD  Z14, Z14, Z7
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z7, Z5, Z3
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      640(R13), Z3
+	VMULPD       Z1, Z3, Z1
+	VBROADCASTSD 144(AX), Z5
+	VMULPD       Z5, Z5, Z7
+	VMULPD       3584(R13), Z7, Z7
+	VMULPD       Z1, Z7, Z1
+	VMAXPD       Z3, Z1, Z1
+	VPADDQ       1536(R13), Z1, Z1
+	VPSRLQ       $0x35, Z1, Z1
+	VMOVUPD      1664(R13), Z7
+	VPSUBQ       Z1, Z7, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z5
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z5, 64(CX)
+	VMINPD       (R8), Z1, Z1
+	VMOVUPD      Z1, (R8)
+	VMULPD       Z5, Z3, Z1
+	VMULPD       Z29, Z3, Z3
+	VFMADD231PD  1152(R13), Z28, Z3
+	VFMADD231PD  10624(R13), Z21, Z3
+	VFMADD231PD  12032(R13), Z20, Z3
+	VFMADD231PD  12672(R13), Z15, Z3
+	VFMADD231PD  13184(R13), Z14, Z3
+	VMULPD       Z3, Z5, Z3
+	VMOVUPD      Z3, (R10)
+	VMULPD       Z0, Z1, Z0
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 64(R10)
+	VMOVUPD      128(R13), Z2
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 448(R10)
+	VMULPD       Z4, Z1, Z0
+	VMULPD       Z6, Z1, Z3
+	VMOVUPD      Z3, 128(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 896(R10)
+	VMULPD       Z10, Z1, Z0
+	VMULPD       Z11, Z1, Z3
+	VMOVUPD      Z3, 192(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1344(R10)
+	VMULPD       Z16, Z1, Z0
+	VMULPD       Z17, Z1, Z3
+	VMOVUPD      Z3, 256(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1792(R10)
+	VMULPD       Z24, Z1, Z0
+	VMULPD       Z25, Z1, Z3
+	VMOVUPD      Z3, 320(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2240(R10)
+	VMULPD       Z31, Z1, Z0
+	VMULPD       Z30, Z1, Z3
+	VMOVUPD      Z3, 384(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2688(R10)
+	VMULPD       768(R13), Z29, Z0
+	VFMADD231PD  1152(R13), Z28, Z0
+	VFMADD231PD  10624(R13), Z21, Z0
+	VFMADD231PD  12032(R13), Z20, Z0
+	VFMADD231PD  12672(R13), Z15, Z0
+	VFMADD231PD  13184(R13), Z14, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 512(R10)
+	VMULPD       Z8, Z1, Z0
+	VMULPD       Z9, Z1, Z3
+	VMOVUPD      Z3, 576(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 960(R10)
+	VMULPD       Z12, Z1, Z0
+	VMULPD       Z13, Z1, Z3
+	VMOVUPD      Z3, 640(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1408(R10)
+	VMULPD       Z18, Z1, Z0
+	VMULPD       Z19, Z1, Z3
+	VMOVUPD      Z3, 704(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1856(R10)
+	VMULPD       Z26, Z1, Z0
+	VMULPD       Z27, Z1, Z3
+	VMOVUPD      Z3, 768(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2304(R10)
+	VMULPD       Z23, Z1, Z0
+	VMULPD       Z22, Z1, Z3
+	VMOVUPD      Z3, 832(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2752(R10)
+	VMULPD       1280(R13), Z28, Z0
+	VFMADD231PD  10624(R13), Z21, Z0
+	VFMADD231PD  12032(R13), Z20, Z0
+	VFMADD231PD  12672(R13), Z15, Z0
+	VFMADD231PD  13184(R13), Z14, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1024(R10)
+	VMULPD       640(SI), Z1, Z0
+	VMULPD       704(SI), Z1, Z3
+	VMOVUPD      Z3, 1088(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1472(R10)
+	VMULPD       1024(SI), Z1, Z0
+	VMULPD       1088(SI), Z1, Z3
+	VMOVUPD      Z3, 1152(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1920(R10)
+	VMULPD       1536(SI), Z1, Z0
+	VMULPD       1600(SI), Z1, Z3
+	VMOVUPD      Z3, 1216(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2368(R10)
+	VMULPD       2176(SI), Z1, Z0
+	VMULPD       2240(SI), Z1, Z3
+	VMOVUPD      Z3, 1280(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2816(R10)
+	VMULPD       10752(R13), Z21, Z0
+	VFMADD231PD  12032(R13), Z20, Z0
+	VFMADD231PD  12672(R13), Z15, Z0
+	VFMADD231PD  13184(R13), Z14, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1536(R10)
+	VMULPD       1152(SI), Z1, Z0
+	VMULPD       1216(SI), Z1, Z3
+	VMOVUPD      Z3, 1600(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1984(R10)
+	VMULPD       1664(SI), Z1, Z0
+	VMULPD       1728(SI), Z1, Z3
+	VMOVUPD      Z3, 1664(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2432(R10)
+	VMULPD       2304(SI), Z1, Z0
+	VMULPD       2368(SI), Z1, Z3
+	VMOVUPD      Z3, 1728(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2880(R10)
+	VMULPD       12160(R13), Z20, Z0
+	VFMADD231PD  12672(R13), Z15, Z0
+	VMOVUPD      13184(R13), Z3
+	VFMADD231PD  Z14, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 2048(R10)
+	VMULPD       1792(SI), Z1, Z0
+	VMULPD       1856(SI), Z1, Z4
+	VMOVUPD      Z4, 2112(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2496(R10)
+	VMULPD       2432(SI), Z1, Z0
+	VMULPD       2496(SI), Z1, Z4
+	VMOVUPD      Z4, 2176(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2944(R10)
+	VMULPD       12800(R13), Z15, Z0
+	VFMADD231PD  Z14, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 2560(R10)
+	VMULPD       2560(SI), Z1, Z0
+	VMULPD       2624(SI), Z1, Z1
+	VMOVUPD      Z1, 2624(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3008(R10)
+	VMULPD       13312(R13), Z14, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 3072(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower7AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expPower7AVX512(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Z0
+	VMULPD       (R8), Z0, Z1
+	VMOVUPD      64(R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      448(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       128(R8), Z0, Z6
+	VMULPD       896(R8), Z0, Z7
+	VMULPD       192(R8), Z0, Z8
+	VMULPD       1344(R8), Z0, Z9
+	VMULPD       256(R8), Z0, Z10
+	VMULPD       1792(R8), Z0, Z11
+	VMOVUPD      64(SI), Z12
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      448(SI), Z13
+	VFMADD231PD  Z4, Z13, Z1
+	VMOVUPD      512(R8), Z14
+	VFMADD231PD  Z14, Z12, Z3
+	VFMADD231PD  Z14, Z13, Z5
+	VMOVUPD      576(R8), Z15
+	VFMADD231PD  Z15, Z12, Z6
+	VMOVUPD      960(R8), Z16
+	VFMADD231PD  Z16, Z12, Z7
+	VFNMADD231PD Z16, Z13, Z6
+	VFMADD231PD  Z15, Z13, Z7
+	VMOVUPD      640(R8), Z17
+	VFMADD231PD  Z17, Z12, Z8
+	VMOVUPD      1408(R8), Z18
+	VFMADD231PD  Z18, Z12, Z9
+	VFNMADD231PD Z18, Z13, Z8
+	VFMADD231PD  Z17, Z13, Z9
+	VMOVUPD      704(R8), Z19
+	VFMADD231PD  Z19, Z12, Z10
+	VMOVUPD      1856(R8), Z20
+	VFMADD231PD  Z20, Z12, Z11
+	VFNMADD231PD Z20, Z13, Z10
+	VFMADD231PD  Z19, Z13, Z11
+	VMOVUPD      128(SI), Z21
+	VFMADD231PD  128(R8), Z21, Z1
+	VMOVUPD      896(SI), Z22
+	VFMADD231PD  896(R8), Z22, Z1
+	VFMADD231PD  Z15, Z21, Z3
+	VFNMADD231PD Z16, Z21, Z5
+	VFMADD231PD  Z16, Z22, Z3
+	VFMADD231PD  Z15, Z22, Z5
+	VMOVUPD      1024(R8), Z23
+	VFMADD231PD  Z23, Z21, Z6
+	VFMADD231PD  Z23, Z22, Z7
+	VMOVUPD      1088(R8), Z24
+	VFMADD231PD  Z24, Z21, Z8
+	VMOVUPD      1472(R8), Z25
+	VFMADD231PD  Z25, Z21, Z9
+	VFNMADD231PD Z25, Z22, Z8
+	VFMADD231PD  Z24, Z22, Z9
+	VMOVUPD      1152(R8), Z26
+	VFMADD231PD  Z26, Z21, Z10
+	VMOVUPD      1920(R8), Z27
+	VFMADD231PD  Z27, Z21, Z11
+	VFNMADD231PD Z27, Z22, Z10
+	VFMADD231PD  Z26, Z22, Z11
+	VMOVUPD      192(SI), Z28
+	VFMADD231PD  192(R8), Z28, Z1
+	VMOVUPD      1344(SI), Z29
+	VFMADD231PD  1344(R8), Z29, Z1
+	VFMADD231PD  Z17, Z28, Z3
+	VFNMADD231PD Z18, Z28, Z5
+	VFMADD231PD  Z18, Z29, Z3
+	VFMADD231PD  Z17, Z29, Z5
+	VFMADD231PD  Z24, Z28, Z6
+	VFNMADD231PD Z25, Z28, Z7
+	VFMADD231PD  Z25, Z29, Z6
+	VFMADD231PD  Z24, Z29, Z7
+	VMOVUPD      1536(R8), Z30
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z30, Z29, Z9
+	VMOVUPD      1600(R8), Z31
+	VFMADD231PD  Z31, Z28, Z10
+	VMOVUPD      1984(R8), Z30
+	VFMADD231PD  Z30, Z28, Z11
+	VFNMADD231PD Z30, Z29, Z10
+	VFMADD231PD  Z31, Z29, Z11
+	VMOVUPD      256(SI), Z29
+	VFMADD231PD  256(R8), Z29, Z1
+	VMOVUPD      1792(SI), Z28
+	VFMADD231PD  1792(R8), Z28, Z1
+	VFMADD231PD  Z19, Z29, Z3
+	VFNMADD231PD Z20, Z29, Z5
+	VFMADD231PD  Z20, Z28, Z3
+	VFMADD231PD  Z19, Z28, Z5
+	VFMADD231PD  Z26, Z29, Z6
+	VFNMADD231PD Z27, Z29, Z7
+	VFMADD231PD  Z27, Z28, Z6
+	VFMADD231PD  Z26, Z28, Z7
+	VFMADD231PD  Z31, Z29, Z8
+	VFNMADD231PD Z30, Z29, Z9
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z31, Z28, Z9
+	VMOVUPD      2048(R8), Z30
+	VFMADD231PD  Z30, Z29, Z10
+	VFMADD231PD  Z30, Z28, Z11
+	VMOVUPD      320(SI), Z30
+	VFMADD231PD  320(R8), Z30, Z1
+	VMOVUPD      2240(SI), Z31
+	VFMADD231PD  2240(R8), Z31, Z1
+	VMOVUPD      768(R8), Z27
+	VFMADD231PD  Z27, Z30, Z3
+	VMOVUPD      2304(R8), Z26
+	VFNMADD231PD Z26, Z30, Z5
+	VFMADD231PD  Z26, Z31, Z3
+	VFMADD231PD  Z27, Z31, Z5
+	VMOVUPD      1216(R8), Z20
+	VFMADD231PD  Z20, Z30, Z6
+	VMOVUPD      2368(R8), Z19
+	VFNMADD231PD Z19, Z30, Z7
+	VFMADD231PD  Z19, Z31, Z6
+	VFMADD231PD  Z20, Z31, Z7
+	VMOVUPD      1664(R8), Z28
+	VFMADD231PD  Z28, Z30, Z8
+	VMOVUPD      2432(R8), Z29
+	VFNMADD231PD Z29, Z30, Z9
+	VFMADD231PD  Z29, Z31, Z8
+	VFMADD231PD  Z28, Z31, Z9
+	VMOVUPD      2112(R8), Z29
+	VFMADD231PD  Z29, Z30, Z10
+	VMOVUPD      2496(R8), Z28
+	VFNMADD231PD Z28, Z30, Z11
+	VFMADD231PD  Z28, Z31, Z10
+	VFMADD231PD  Z29, Z31, Z11
+	VMOVUPD      384(SI), Z31
+	VFMADD231PD  384(R8), Z31, Z1
+	VMOVUPD      2688(SI), Z30
+	VFMADD231PD  2688(R8), Z30, Z1
+	VMOVUPD      832(R8), Z28
+	VFMADD231PD  Z28, Z31, Z3
+	VMOVUPD      2752(R8), Z29
+	VFNMADD231PD Z29, Z31, Z5
+	VFMADD231PD  Z29, Z30, Z3
+	VFMADD231PD  Z28, Z30, Z5
+	VMOVUPD      1280(R8), Z25
+	VFMADD231PD  Z25, Z31, Z6
+	VMOVUPD      2816(R8), Z24
+	VFNMADD231PD Z24, Z31, Z7
+	VFMADD231PD  Z24, Z30, Z6
+	VFMADD231PD  Z25, Z30, Z7
+	VMOVUPD      1728(R8), Z23
+	VFMADD231PD  Z23, Z31, Z8
+	VMOVUPD      2880(R8), Z24
+	VFNMADD231PD Z24, Z31, Z9
+	VFMADD231PD  Z24, Z30, Z8
+	VFMADD231PD  Z23, Z30, Z9
+	VMOVUPD      2176(R8), Z24
+	VFMADD231PD  Z24, Z31, Z10
+	VMOVUPD      2944(R8), Z23
+	VFNMADD231PD Z23, Z31, Z11
+	VFMADD231PD  Z23, Z30, Z10
+	VFMADD231PD  Z24, Z30, Z11
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z3, 64(CX)
+	VMOVUPD      Z5, 448(CX)
+	VMOVUPD      Z6, 128(CX)
+	VMOVUPD      Z7, 896(CX)
+	VMOVUPD      Z8, 192(CX)
+	VMOVUPD      Z9, 1344(CX)
+	VMOVUPD      Z10, 256(CX)
+	VMOVUPD      Z11, 1792(CX)
+	VMULPD       320(R8), Z0, Z1
+	VMULPD       2240(R8), Z0, Z3
+	VMULPD       384(R8), Z0, Z5
+	VMULPD       2688(R8), Z0, Z0
+	VMULPD       Z2, Z12, Z2
+	VFMADD231PD  Z4, Z13, Z2
+	VMOVUPD      128(R8), Z4
+	VMULPD       Z4, Z12, Z6
+	VMOVUPD      896(R8), Z7
+	VMULPD       Z7, Z12, Z8
+	VFMADD231PD  Z7, Z13, Z6
+	VFNMADD231PD Z4, Z13, Z8
+	VMOVUPD      192(R8), Z9
+	VMULPD       Z9, Z12, Z10
+	VMOVUPD      1344(R8), Z11
+	VMULPD       Z11, Z12, Z7
+	VFMADD231PD  Z11, Z13, Z10
+	VFNMADD231PD Z9, Z13, Z7
+	VFMADD231PD  Z27, Z12, Z1
+	VFMADD231PD  Z26, Z12, Z3
+	VFNMADD231PD Z26, Z13, Z1
+	VFMADD231PD  Z27, Z13, Z3
+	VFMADD231PD  Z28, Z12, Z5
+	VFMADD231PD  Z29, Z12, Z0
+	VFNMADD231PD Z29, Z13, Z5
+	VFMADD231PD  Z28, Z13, Z0
+	VMOVUPD      512(SI), Z11
+	VFMADD231PD  Z14, Z11, Z2
+	VFMADD231PD  Z15, Z11, Z6
+	VFMADD231PD  Z16, Z11, Z8
+	VFMADD231PD  Z17, Z11, Z10
+	VFMADD231PD  Z18, Z11, Z7
+	VFMADD231PD  Z20, Z21, Z1
+	VFMADD231PD  Z19, Z21, Z3
+	VFNMADD231PD Z19, Z22, Z1
+	VFMADD231PD  Z20, Z22, Z3
+	VFMADD231PD  Z25, Z21, Z5
+	VMOVUPD      2816(R8), Z14
+	VFMADD231PD  Z14, Z21, Z0
+	VFNMADD231PD Z14, Z22, Z5
+	VFMADD231PD  Z25, Z22, Z0
+	VMOVUPD      576(SI), Z11
+	VFMADD231PD  Z15, Z11, Z2
+	VMOVUPD      960(SI), Z15
+	VFMADD231PD  Z16, Z15, Z2
+	VMOVUPD      1024(R8), Z16
+	VFMADD231PD  Z16, Z11, Z6
+	VFMADD231PD  Z16, Z15, Z8
+	VMOVUPD      1088(R8), Z16
+	VFMADD231PD  Z16, Z11, Z10
+	VMOVUPD      1472(R8), Z9
+	VFMADD231PD  Z9, Z11, Z7
+	VFNMADD231PD Z9, Z15, Z10
+	VFMADD231PD  Z16, Z15, Z7
+	VMOVUPD      192(SI), Z15
+	VMOVUPD      1664(R8), Z11
+	VFMADD231PD  Z11, Z15, Z1
+	VMOVUPD      2432(R8), Z22
+	VFMADD231PD  Z22, Z15, Z3
+	VMOVUPD      1344(SI), Z4
+	VFNMADD231PD Z22, Z4, Z1
+	VFMADD231PD  Z11, Z4, Z3
+	VMOVUPD      1728(R8), Z21
+	VFMADD231PD  Z21, Z15, Z5
+	VMOVUPD      2880(R8), Z13
+	VFMADD231PD  Z13, Z15, Z0
+	VFNMADD231PD Z13, Z4, Z5
+	VFMADD231PD  Z21, Z4, Z0
+	VMOVUPD      640(SI), Z4
+	VFMADD231PD  Z17, Z4, Z2
+	VMOVUPD      1408(SI), Z15
+	VFMADD231PD  Z18, Z15, Z2
+	VFMADD231PD  Z16, Z4, Z6
+	VFNMADD231PD Z9, Z4, Z8
+	VFMADD231PD  Z9, Z15, Z6
+	VFMADD231PD  Z16, Z15, Z8
+	VMOVUPD      1536(R8), Z9
+	VFMADD231PD  Z9, Z4, Z10
+	VFMADD231PD  Z9, Z15, Z7
+	VMOVUPD      256(SI), Z9
+	VMOVUPD      2112(R8), Z15
+	VFMADD231PD  Z15, Z9, Z1
+	VMOVUPD      2496(R8), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VMOVUPD      1792(SI), Z16
+	VFNMADD231PD Z4, Z16, Z1
+	VFMADD231PD  Z15, Z16, Z3
+	VFMADD231PD  Z24, Z9, Z5
+	VFMADD231PD  Z23, Z9, Z0
+	VFNMADD231PD Z23, Z16, Z5
+	VFMADD231PD  Z24, Z16, Z0
+	VMOVUPD      704(SI), Z16
+	VFMADD231PD  704(R8), Z16, Z2
+	VMOVUPD      1856(SI), Z9
+	VFMADD231PD  1856(R8), Z9, Z2
+	VMOVUPD      1152(R8), Z23
+	VFMADD231PD  Z23, Z16, Z6
+	VMOVUPD      1920(R8), Z24
+	VFNMADD231PD Z24, Z16, Z8
+	VFMADD231PD  Z24, Z9, Z6
+	VFMADD231PD  Z23, Z9, Z8
+	VMOVUPD      1600(R8), Z4
+	VFMADD231PD  Z4, Z16, Z10
+	VMOVUPD      1984(R8), Z15
+	VFNMADD231PD Z15, Z16, Z7
+	VFMADD231PD  Z15, Z9, Z10
+	VFMADD231PD  Z4, Z9, Z7
+	VMOVUPD      320(SI), Z9
+	VMOVUPD      2560(R8), Z16
+	VFMADD231PD  Z16, Z9, Z1
+	VMOVUPD      2240(SI), Z15
+	VFMADD231PD  Z16, Z15, Z3
+	VMOVUPD      2624(R8), Z16
+	VFMADD231PD  Z16, Z9, Z5
+	VMOVUPD      3008(R8), Z4
+	VFMADD231PD  Z4, Z9, Z0
+	VFNMADD231PD Z4, Z15, Z5
+	VFMADD231PD  Z16, Z15, Z0
+	VMOVUPD      768(SI), Z15
+	VFMADD231PD  Z27, Z15, Z2
+	VMOVUPD      2304(SI), Z9
+	VFMADD231PD  Z26, Z9, Z2
+	VFMADD231PD  Z20, Z15, Z6
+	VFNMADD231PD Z19, Z15, Z8
+	VFMADD231PD  Z19, Z9, Z6
+	VFMADD231PD  Z20, Z9, Z8
+	VFMADD231PD  Z11, Z15, Z10
+	VFNMADD231PD Z22, Z15, Z7
+	VFMADD231PD  Z22, Z9, Z10
+	VFMADD231PD  Z11, Z9, Z7
+	VFMADD231PD  Z16, Z31, Z1
+	VFNMADD231PD Z4, Z31, Z3
+	VFMADD231PD  Z4, Z30, Z1
+	VFMADD231PD  Z16, Z30, Z3
+	VMOVUPD      3072(R8), Z4
+	VFMADD231PD  Z4, Z31, Z5
+	VFMADD231PD  Z4, Z30, Z0
+	VMOVUPD      832(SI), Z30
+	VFMADD231PD  Z28, Z30, Z2
+	VMOVUPD      2752(SI), Z31
+	VFMADD231PD  Z29, Z31, Z2
+	VFMADD231PD  Z25, Z30, Z6
+	VFNMADD231PD Z14, Z30, Z8
+	VFMADD231PD  Z14, Z31, Z6
+	VFMADD231PD  Z25, Z31, Z8
+	VFMADD231PD  Z21, Z30, Z10
+	VFNMADD231PD Z13, Z30, Z7
+	VFMADD231PD  Z13, Z31, Z10
+	VFMADD231PD  Z21, Z31, Z7
+	VMOVUPD      Z1, 320(CX)
+	VMOVUPD      Z3, 2240(CX)
+	VMOVUPD      Z5, 384(CX)
+	VMOVUPD      Z0, 2688(CX)
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      Z6, 576(CX)
+	VMOVUPD      Z8, 960(CX)
+	VMOVUPD      Z10, 640(CX)
+	VMOVUPD      Z7, 1408(CX)
+	VMOVUPD      256(R8), Z0
+	VMULPD       Z0, Z12, Z1
+	VMOVUPD      1792(R8), Z2
+	VMULPD       Z2, Z12, Z3
+	VMOVUPD      448(SI), Z5
+	VFMADD231PD  Z2, Z5, Z1
+	VFNMADD231PD Z0, Z5, Z3
+	VMOVUPD      320(R8), Z6
+	VMULPD       Z6, Z12, Z7
+	VMOVUPD      2240(R8), Z8
+	VMULPD       Z8, Z12, Z10
+	VFMADD231PD  Z8, Z5, Z7
+	VFNMADD231PD Z6, Z5, Z10
+	VMOVUPD      384(R8), Z8
+	VMULPD       Z8, Z12, Z6
+	VMOVUPD      2688(R8), Z2
+	VMULPD       Z2, Z12, Z12
+	VFMADD231PD  Z2, Z5, Z6
+	VFNMADD231PD Z8, Z5, Z12
+	VMOVUPD      128(SI), Z5
+	VMULPD       128(R8), Z5, Z2
+	VMOVUPD      896(SI), Z8
+	VFMADD231PD  896(R8), Z8, Z2
+	VMOVUPD      192(R8), Z0
+	VMULPD       Z0, Z5, Z4
+	VMOVUPD      1344(R8), Z31
+	VMULPD       Z31, Z5, Z5
+	VFMADD231PD  Z31, Z8, Z4
+	VFNMADD231PD Z0, Z8, Z5
+	VMOVUPD      512(SI), Z31
+	VFMADD231PD  704(R8), Z31, Z1
+	VFMADD231PD  1856(R8), Z31, Z3
+	VFMADD231PD  Z27, Z31, Z7
+	VFMADD231PD  Z26, Z31, Z10
+	VFMADD231PD  Z28, Z31, Z6
+	VFMADD231PD  Z29, Z31, Z12
+	VMOVUPD      576(SI), Z31
+	VFMADD231PD  576(R8), Z31, Z2
+	VMOVUPD      960(SI), Z29
+	VFMADD231PD  960(R8), Z29, Z2
+	VFMADD231PD  Z17, Z31, Z4
+	VFMADD231PD  Z18, Z31, Z5
+	VFMADD231PD  Z18, Z29, Z4
+	VFNMADD231PD Z17, Z29, Z5
+	VFMADD231PD  Z23, Z31, Z1
+	VFMADD231PD  Z24, Z31, Z3
+	VFNMADD231PD Z24, Z29, Z1
+	VFMADD231PD  Z23, Z29, Z3
+	VFMADD231PD  Z20, Z31, Z7
+	VFMADD231PD  Z19, Z31, Z10
+	VFNMADD231PD Z19, Z29, Z7
+	VFMADD231PD  Z20, Z29, Z10
+	VFMADD231PD  Z25, Z31, Z6
+	VFMADD231PD  Z14, Z31, Z12
+	VFNMADD231PD Z14, Z29, Z6
+	VFMADD231PD  Z25, Z29, Z12
+	VMOVUPD      1024(SI), Z18
+	VFMADD231PD  1024(R8), Z18, Z2
+	VMOVUPD      1088(R8), Z17
+	VFMADD231PD  Z17, Z18, Z4
+	VMOVUPD      1472(R8), Z28
+	VFMADD231PD  Z28, Z18, Z5
+	VMOVUPD      640(SI), Z18
+	VMOVUPD      1600(R8), Z26
+	VFMADD231PD  Z26, Z18, Z1
+	VMOVUPD      1984(R8), Z27
+	VFMADD231PD  Z27, Z18, Z3
+	VMOVUPD      1408(SI), Z29
+	VFNMADD231PD Z27, Z29, Z1
+	VFMADD231PD  Z26, Z29, Z3
+	VFMADD231PD  Z11, Z18, Z7
+	VFMADD231PD  Z22, Z18, Z10
+	VFNMADD231PD Z22, Z29, Z7
+	VFMADD231PD  Z11, Z29, Z10
+	VFMADD231PD  Z21, Z18, Z6
+	VFMADD231PD  Z13, Z18, Z12
+	VFNMADD231PD Z13, Z29, Z6
+	VFMADD231PD  Z21, Z29, Z12
+	VMOVUPD      1088(SI), Z29
+	VFMADD231PD  Z17, Z29, Z2
+	VMOVUPD      1472(SI), Z17
+	VFMADD231PD  Z28, Z17, Z2
+	VMOVUPD      1536(R8), Z28
+	VFMADD231PD  Z28, Z29, Z4
+	VFMADD231PD  Z28, Z17, Z5
+	VMOVUPD      704(SI), Z28
+	VMOVUPD      2048(R8), Z17
+	VFMADD231PD  Z17, Z28, Z1
+	VMOVUPD      1856(SI), Z29
+	VFMADD231PD  Z17, Z29, Z3
+	VMOVUPD      2112(R8), Z17
+	VFMADD231PD  Z17, Z28, Z7
+	VMOVUPD      2496(R8), Z18
+	VFMADD231PD  Z18, Z28, Z10
+	VFNMADD231PD Z18, Z29, Z7
+	VFMADD231PD  Z17, Z29, Z10
+	VMOVUPD      2176(R8), Z31
+	VFMADD231PD  Z31, Z28, Z6
+	VMOVUPD      2944(R8), Z0
+	VFMADD231PD  Z0, Z28, Z12
+	VFNMADD231PD Z0, Z29, Z6
+	VFMADD231PD  Z31, Z29, Z12
+	VMOVUPD      1152(SI), Z29
+	VFMADD231PD  Z23, Z29, Z2
+	VMOVUPD      1920(SI), Z28
+	VFMADD231PD  Z24, Z28, Z2
+	VFMADD231PD  Z26, Z29, Z4
+	VFNMADD231PD Z27, Z29, Z5
+	VFMADD231PD  Z27, Z28, Z4
+	VFMADD231PD  Z26, Z28, Z5
+	VFMADD231PD  Z17, Z15, Z1
+	VFNMADD231PD Z18, Z15, Z3
+	VFMADD231PD  Z18, Z9, Z1
+	VFMADD231PD  Z17, Z9, Z3
+	VMOVUPD      2560(R8), Z18
+	VFMADD231PD  Z18, Z15, Z7
+	VFMADD231PD  Z18, Z9, Z10
+	VFMADD231PD  Z16, Z15, Z6
+	VMOVUPD      3008(R8), Z18
+	VFMADD231PD  Z18, Z15, Z12
+	VFNMADD231PD Z18, Z9, Z6
+	VFMADD231PD  Z16, Z9, Z12
+	VMOVUPD      1216(SI), Z9
+	VFMADD231PD  Z20, Z9, Z2
+	VMOVUPD      2368(SI), Z15
+	VFMADD231PD  Z19, Z15, Z2
+	VFMADD231PD  Z11, Z9, Z4
+	VFNMADD231PD Z22, Z9, Z5
+	VFMADD231PD  Z22, Z15, Z4
+	VFMADD231PD  Z11, Z15, Z5
+	VFMADD231PD  Z31, Z30, Z1
+	VFNMADD231PD Z0, Z30, Z3
+	VMOVUPD      2752(SI), Z15
+	VFMADD231PD  Z0, Z15, Z1
+	VFMADD231PD  Z31, Z15, Z3
+	VFMADD231PD  Z16, Z30, Z7
+	VFNMADD231PD Z18, Z30, Z10
+	VFMADD231PD  Z18, Z15, Z7
+	VFMADD231PD  Z16, Z15, Z10
+	VMOVUPD      3072(R8), Z18
+	VFMADD231PD  Z18, Z30, Z6
+	VFMADD231PD  Z18, Z15, Z12
+	VMOVUPD      1280(SI), Z15
+	VFMADD231PD  Z25, Z15, Z2
+	VMOVUPD      2816(SI), Z30
+	VFMADD231PD  Z14, Z30, Z2
+	VFMADD231PD  Z21, Z15, Z4
+	VFNMADD231PD Z13, Z15, Z5
+	VFMADD231PD  Z13, Z30, Z4
+	VFMADD231PD  Z21, Z30, Z5
+	VMOVUPD      Z1, 704(CX)
+	VMOVUPD      Z3, 1856(CX)
+	VMOVUPD      Z7, 768(CX)
+	VMOVUPD      Z10, 2304(CX)
+	VMOVUPD      Z6, 832(CX)
+	VMOVUPD      Z12, 2752(CX)
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      Z4, 1088(CX)
+	VMOVUPD      Z5, 1472(CX)
+	VMOVUPD      128(SI), Z1
+	VMOVUPD      256(R8), Z2
+	VMULPD       Z2, Z1, Z3
+	VMOVUPD      1792(R8), Z4
+	VMULPD       Z4, Z1, Z5
+	VFMADD231PD  Z4, Z8, Z3
+	VFNMADD231PD Z2, Z8, Z5
+	VMOVUPD      320(R8), Z6
+	VMULPD       Z6, Z1, Z7
+	VMOVUPD      2240(R8), Z10
+	VMULPD       Z10, Z1, Z12
+	VFMADD231PD  Z10, Z8, Z7
+	VFNMADD231PD Z6, Z8, Z12
+	VMOVUPD      384(R8), Z10
+	VMULPD       Z10, Z1, Z6
+	VMOVUPD      2688(R8), Z18
+	VMULPD       Z18, Z1, Z1
+	VFMADD231PD  Z18, Z8, Z6
+	VFNMADD231PD Z10, Z8, Z1
+	VMOVUPD      192(SI), Z8
+	VMULPD       192(R8), Z8, Z18
+	VMOVUPD      1344(SI), Z10
+	VFMADD231PD  1344(R8), Z10, Z18
+	VMULPD       Z2, Z8, Z30
+	VMULPD       Z4, Z8, Z8
+	VFMADD231PD  Z4, Z10, Z30
+	VFNMADD231PD Z2, Z10, Z8
+	VMOVUPD      576(SI), Z4
+	VMOVUPD      704(R8), Z2
+	VFMADD231PD  Z2, Z4, Z3
+	VMOVUPD      1856(R8), Z10
+	VFMADD231PD  Z10, Z4, Z5
+	VMOVUPD      960(SI), Z15
+	VFMADD231PD  Z10, Z15, Z3
+	VFNMADD231PD Z2, Z15, Z5
+	VMOVUPD      768(R8), Z16
+	VFMADD231PD  Z16, Z4, Z7
+	VMOVUPD      2304(R8), Z9
+	VFMADD231PD  Z9, Z4, Z12
+	VFMADD231PD  Z9, Z15, Z7
+	VFNMADD231PD Z16, Z15, Z12
+	VMOVUPD      832(R8), Z9
+	VFMADD231PD  Z9, Z4, Z6
+	VMOVUPD      2752(R8), Z16
+	VFMADD231PD  Z16, Z4, Z1
+	VFMADD231PD  Z16, Z15, Z6
+	VFNMADD231PD Z9, Z15, Z1
+	VMOVUPD      640(SI), Z4
+	VFMADD231PD  640(R8), Z4, Z18
+	VMOVUPD      1408(SI), Z15
+	VFMADD231PD  1408(R8), Z15, Z18
+	VFMADD231PD  Z2, Z4, Z30
+	VFMADD231PD  Z10, Z4, Z8
+	VFMADD231PD  Z10, Z15, Z30
+	VFNMADD231PD Z2, Z15, Z8
+	VMOVUPD      1024(SI), Z10
+	VFMADD231PD  Z23, Z10, Z3
+	VFMADD231PD  Z24, Z10, Z5
+	VFMADD231PD  Z20, Z10, Z7
+	VFMADD231PD  Z19, Z10, Z12
+	VFMADD231PD  Z25, Z10, Z6
+	VFMADD231PD  Z14, Z10, Z1
+	VMOVUPD      1088(SI), Z10
+	VFMADD231PD  1088(R8), Z10, Z18
+	VMOVUPD      1472(SI), Z14
+	VFMADD231PD  1472(R8), Z14, Z18
+	VFMADD231PD  Z23, Z10, Z30
+	VFMADD231PD  Z24, Z10, Z8
+	VFMADD231PD  Z24, Z14, Z30
+	VFNMADD231PD Z23, Z14, Z8
+	VFMADD231PD  Z26, Z10, Z3
+	VFMADD231PD  Z27, Z10, Z5
+	VFNMADD231PD Z27, Z14, Z3
+	VFMADD231PD  Z26, Z14, Z5
+	VFMADD231PD  Z11, Z10, Z7
+	VFMADD231PD  Z22, Z10, Z12
+	VFNMADD231PD Z22, Z14, Z7
+	VFMADD231PD  Z11, Z14, Z12
+	VFMADD231PD  Z21, Z10, Z6
+	VFMADD231PD  Z13, Z10, Z1
+	VFNMADD231PD Z13, Z14, Z6
+	VFMADD231PD  Z21, Z14, Z1
+	VMOVUPD      1536(SI), Z24
+	VFMADD231PD  1536(R8), Z24, Z18
+	VFMADD231PD  Z26, Z24, Z30
+	VFMADD231PD  Z27, Z24, Z8
+	VMOVUPD      2048(R8), Z24
+	VFMADD231PD  Z24, Z29, Z3
+	VFMADD231PD  Z24, Z28, Z5
+	VFMADD231PD  Z17, Z29, Z7
+	VMOVUPD      2496(R8), Z23
+	VFMADD231PD  Z23, Z29, Z12
+	VFNMADD231PD Z23, Z28, Z7
+	VFMADD231PD  Z17, Z28, Z12
+	VFMADD231PD  Z31, Z29, Z6
+	VFMADD231PD  Z0, Z29, Z1
+	VFNMADD231PD Z0, Z28, Z6
+	VFMADD231PD  Z31, Z28, Z1
+	VMOVUPD      1600(SI), Z28
+	VFMADD231PD  Z26, Z28, Z18
+	VMOVUPD      1984(SI), Z26
+	VFMADD231PD  Z27, Z26, Z18
+	VFMADD231PD  Z24, Z28, Z30
+	VFMADD231PD  Z24, Z26, Z8
+	VMOVUPD      1216(SI), Z24
+	VFMADD231PD  Z17, Z24, Z3
+	VFNMADD231PD Z23, Z24, Z5
+	VMOVUPD      2368(SI), Z26
+	VFMADD231PD  Z23, Z26, Z3
+	VFMADD231PD  Z17, Z26, Z5
+	VMOVUPD      2560(R8), Z27
+	VFMADD231PD  Z27, Z24, Z7
+	VFMADD231PD  Z27, Z26, Z12
+	VMOVUPD      2624(R8), Z27
+	VFMADD231PD  Z27, Z24, Z6
+	VMOVUPD      3008(R8), Z28
+	VFMADD231PD  Z28, Z24, Z1
+	VFNMADD231PD Z28, Z26, Z6
+	VFMADD231PD  Z27, Z26, Z1
+	VMOVUPD      1664(SI), Z26
+	VFMADD231PD  Z11, Z26, Z18
+	VMOVUPD      2432(SI), Z24
+	VFMADD231PD  Z22, Z24, Z18
+	VFMADD231PD  Z17, Z26, Z30
+	VFNMADD231PD Z23, Z26, Z8
+	VFMADD231PD  Z23, Z24, Z30
+	VFMADD231PD  Z17, Z24, Z8
+	VMOVUPD      1280(SI), Z24
+	VFMADD231PD  Z31, Z24, Z3
+	VFNMADD231PD Z0, Z24, Z5
+	VMOVUPD      2816(SI), Z26
+	VFMADD231PD  Z0, Z26, Z3
+	VFMADD231PD  Z31, Z26, Z5
+	VFMADD231PD  Z27, Z24, Z7
+	VFNMADD231PD Z28, Z24, Z12
+	VFMADD231PD  Z28, Z26, Z7
+	VFMADD231PD  Z27, Z26, Z12
+	VMOVUPD      3072(R8), Z28
+	VFMADD231PD  Z28, Z24, Z6
+	VFMADD231PD  Z28, Z26, Z1
+	VMOVUPD      1728(SI), Z26
+	VFMADD231PD  Z21, Z26, Z18
+	VMOVUPD      2880(SI), Z24
+	VFMADD231PD  Z13, Z24, Z18
+	VFMADD231PD  Z31, Z26, Z30
+	VFNMADD231PD Z0, Z26, Z8
+	VFMADD231PD  Z0, Z24, Z30
+	VFMADD231PD  Z31, Z24, Z8
+	VMOVUPD      Z3, 1152(CX)
+	VMOVUPD      Z5, 1920(CX)
+	VMOVUPD      Z7, 1216(CX)
+	VMOVUPD      Z12, 2368(CX)
+	VMOVUPD      Z6, 1280(CX)
+	VMOVUPD      Z1, 2816(CX)
+	VMOVUPD      Z18, 1536(CX)
+	VMOVUPD      Z30, 1600(CX)
+	VMOVUPD      Z8, 1984(CX)
+	VMOVUPD      192(SI), Z1
+	VMOVUPD      320(R8), Z3
+	VMULPD       Z3, Z1, Z5
+	VMOVUPD      2240(R8), Z6
+	VMULPD       Z6, Z1, Z7
+	VMOVUPD      1344(SI), Z8
+	VFMADD231PD  Z6, Z8, Z5
+	VFNMADD231PD Z3, Z8, Z7
+	VMOVUPD      384(R8), Z12
+	VMULPD       Z12, Z1, Z18
+	VMOVUPD      2688(R8), Z30
+	VMULPD       Z30, Z1, Z1
+	VFMADD231PD  Z30, Z8, Z18
+	VFNMADD231PD Z12, Z8, Z1
+	VMOVUPD      256(SI), Z8
+	VMULPD       256(R8), Z8, Z28
+	VMOVUPD      1792(SI), Z24
+	VFMADD231PD  1792(R8), Z24, Z28
+	VMULPD       Z3, Z8, Z26
+	VMULPD       Z6, Z8, Z27
+	VFMADD231PD  Z6, Z24, Z26
+	VFNMADD231PD Z3, Z24, Z27
+	VMULPD       Z12, Z8, Z6
+	VMULPD       Z30, Z8, Z8
+	VFMADD231PD  Z30, Z24, Z6
+	VFNMADD231PD Z12, Z24, Z8
+	VMOVUPD      768(R8), Z24
+	VFMADD231PD  Z24, Z4, Z5
+	VMOVUPD      2304(R8), Z30
+	VFMADD231PD  Z30, Z4, Z7
+	VFMADD231PD  Z30, Z15, Z5
+	VFNMADD231PD Z24, Z15, Z7
+	VFMADD231PD  Z9, Z4, Z18
+	VFMADD231PD  Z16, Z4, Z1
+	VFMADD231PD  Z16, Z15, Z18
+	VFNMADD231PD Z9, Z15, Z1
+	VMOVUPD      704(SI), Z4
+	VFMADD231PD  Z2, Z4, Z28
+	VMOVUPD      1856(SI), Z2
+	VFMADD231PD  1856(R8), Z2, Z28
+	VFMADD231PD  Z24, Z4, Z26
+	VFMADD231PD  Z30, Z4, Z27
+	VFMADD231PD  Z30, Z2, Z26
+	VFNMADD231PD Z24, Z2, Z27
+	VFMADD231PD  Z9, Z4, Z6
+	VFMADD231PD  Z16, Z4, Z8
+	VFMADD231PD  Z16, Z2, Z6
+	VFNMADD231PD Z9, Z2, Z8
+	VFMADD231PD  Z20, Z10, Z5
+	VFMADD231PD  Z19, Z10, Z7
+	VFMADD231PD  Z19, Z14, Z5
+	VFNMADD231PD Z20, Z14, Z7
+	VFMADD231PD  Z25, Z10, Z18
+	VMOVUPD      2816(R8), Z2
+	VFMADD231PD  Z2, Z10, Z1
+	VFMADD231PD  Z2, Z14, Z18
+	VFNMADD231PD Z25, Z14, Z1
+	VFMADD231PD  1152(R8), Z29, Z28
+	VMOVUPD      1920(SI), Z4
+	VFMADD231PD  1920(R8), Z4, Z28
+	VFMADD231PD  Z20, Z29, Z26
+	VFMADD231PD  Z19, Z29, Z27
+	VFMADD231PD  Z19, Z4, Z26
+	VFNMADD231PD Z20, Z4, Z27
+	VFMADD231PD  Z25, Z29, Z6
+	VFMADD231PD  Z2, Z29, Z8
+	VFMADD231PD  Z2, Z4, Z6
+	VFNMADD231PD Z25, Z4, Z8
+	VMOVUPD      1536(SI), Z4
+	VFMADD231PD  Z11, Z4, Z5
+	VFMADD231PD  Z22, Z4, Z7
+	VFMADD231PD  Z21, Z4, Z18
+	VFMADD231PD  Z13, Z4, Z1
+	VMOVUPD      1600(SI), Z4
+	VFMADD231PD  1600(R8), Z4, Z28
+	VMOVUPD      1984(SI), Z10
+	VFMADD231PD  1984(R8), Z10, Z28
+	VFMADD231PD  Z11, Z4, Z26
+	VFMADD231PD  Z22, Z4, Z27
+	VFMADD231PD  Z22, Z10, Z26
+	VFNMADD231PD Z11, Z10, Z27
+	VFMADD231PD  Z21, Z4, Z6
+	VFMADD231PD  Z13, Z4, Z8
+	VFMADD231PD  Z13, Z10, Z6
+	VFNMADD231PD Z21, Z10, Z8
+	VFMADD231PD  Z17, Z4, Z5
+	VFMADD231PD  Z23, Z4, Z7
+	VFNMADD231PD Z23, Z10, Z5
+	VFMADD231PD  Z17, Z10, Z7
+	VFMADD231PD  Z31, Z4, Z18
+	VFMADD231PD  Z0, Z4, Z1
+	VFNMADD231PD Z0, Z10, Z18
+	VFMADD231PD  Z31, Z10, Z1
+	VMOVUPD      2048(SI), Z4
+	VFMADD231PD  2048(R8), Z4, Z28
+	VFMADD231PD  Z17, Z4, Z26
+	VFMADD231PD  Z23, Z4, Z27
+	VFMADD231PD  Z31, Z4, Z6
+	VFMADD231PD  Z0, Z4, Z8
+	VMOVUPD      1664(SI), Z4
+	VMOVUPD      2560(R8), Z10
+	VFMADD231PD  Z10, Z4, Z5
+	VMOVUPD      2432(SI), Z14
+	VFMADD231PD  Z10, Z14, Z7
+	VMOVUPD      2624(R8), Z15
+	VFMADD231PD  Z15, Z4, Z18
+	VMOVUPD      3008(R8), Z29
+	VFMADD231PD  Z29, Z4, Z1
+	VFNMADD231PD Z29, Z14, Z18
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      2112(SI), Z13
+	VFMADD231PD  Z17, Z13, Z28
+	VMOVUPD      2496(SI), Z17
+	VFMADD231PD  Z23, Z17, Z28
+	VFMADD231PD  Z10, Z13, Z26
+	VFMADD231PD  Z10, Z17, Z27
+	VFMADD231PD  Z15, Z13, Z6
+	VFMADD231PD  Z29, Z13, Z8
+	VFNMADD231PD Z29, Z17, Z6
+	VFMADD231PD  Z15, Z17, Z8
+	VMOVUPD      1728(SI), Z10
+	VFMADD231PD  Z15, Z10, Z5
+	VFNMADD231PD Z29, Z10, Z7
+	VMOVUPD      2880(SI), Z17
+	VFMADD231PD  Z29, Z17, Z5
+	VFMADD231PD  Z15, Z17, Z7
+	VMOVUPD      3072(R8), Z23
+	VFMADD231PD  Z23, Z10, Z18
+	VFMADD231PD  Z23, Z17, Z1
+	VMOVUPD      2176(SI), Z13
+	VFMADD231PD  Z31, Z13, Z28
+	VMOVUPD      2944(SI), Z31
+	VFMADD231PD  Z0, Z31, Z28
+	VFMADD231PD  Z15, Z13, Z26
+	VFNMADD231PD Z29, Z13, Z27
+	VFMADD231PD  Z29, Z31, Z26
+	VFMADD231PD  Z15, Z31, Z27
+	VFMADD231PD  Z23, Z13, Z6
+	VFMADD231PD  Z23, Z31, Z8
+	VMOVUPD      Z5, 1664(CX)
+	VMOVUPD      Z7, 2432(CX)
+	VMOVUPD      Z18, 1728(CX)
+	VMOVUPD      Z1, 2880(CX)
+	VMOVUPD      Z28, 2048(CX)
+	VMOVUPD      Z26, 2112(CX)
+	VMOVUPD      Z27, 2496(CX)
+	VMOVUPD      Z6, 2176(CX)
+	VMOVUPD      Z8, 2944(CX)
+	VMOVUPD      320(SI), Z1
+	VMULPD       Z3, Z1, Z3
+	VMOVUPD      2240(SI), Z5
+	VFMADD231PD  2240(R8), Z5, Z3
+	VMULPD       Z12, Z1, Z6
+	VMOVUPD      2688(R8), Z7
+	VMULPD       Z7, Z1, Z1
+	VFMADD231PD  Z7, Z5, Z6
+	VFNMADD231PD Z12, Z5, Z1
+	VMULPD       384(SI), Z12, Z5
+	VFMADD231PD  2688(SI), Z7, Z5
+	VMOVUPD      768(SI), Z7
+	VFMADD231PD  Z24, Z7, Z3
+	VMOVUPD      2304(SI), Z8
+	VFMADD231PD  Z30, Z8, Z3
+	VFMADD231PD  Z9, Z7, Z6
+	VFMADD231PD  Z16, Z7, Z1
+	VFMADD231PD  Z16, Z8, Z6
+	VFNMADD231PD Z9, Z8, Z1
+	VFMADD231PD  832(SI), Z9, Z5
+	VFMADD231PD  2752(SI), Z16, Z5
+	VMOVUPD      1216(SI), Z7
+	VFMADD231PD  Z20, Z7, Z3
+	VMOVUPD      2368(SI), Z8
+	VFMADD231PD  Z19, Z8, Z3
+	VFMADD231PD  Z25, Z7, Z6
+	VFMADD231PD  Z2, Z7, Z1
+	VFMADD231PD  Z2, Z8, Z6
+	VFNMADD231PD Z25, Z8, Z1
+	VFMADD231PD  1280(SI), Z25, Z5
+	VFMADD231PD  2816(SI), Z2, Z5
+	VFMADD231PD  Z11, Z4, Z3
+	VFMADD231PD  Z22, Z14, Z3
+	VFMADD231PD  Z21, Z4, Z6
+	VMOVUPD      2880(R8), Z2
+	VFMADD231PD  Z2, Z4, Z1
+	VFMADD231PD  Z2, Z14, Z6
+	VFNMADD231PD Z21, Z14, Z1
+	VFMADD231PD  Z21, Z10, Z5
+	VFMADD231PD  Z2, Z17, Z5
+	VMOVUPD      2112(SI), Z2
+	VFMADD231PD  2112(R8), Z2, Z3
+	VMOVUPD      2496(SI), Z4
+	VFMADD231PD  2496(R8), Z4, Z3
+	VMOVUPD      2176(R8), Z7
+	VFMADD231PD  Z7, Z2, Z6
+	VFMADD231PD  Z0, Z2, Z1
+	VFMADD231PD  Z0, Z4, Z6
+	VFNMADD231PD Z7, Z4, Z1
+	VFMADD231PD  Z7, Z13, Z5
+	VFMADD231PD  Z0, Z31, Z5
+	VMOVUPD      2560(SI), Z0
+	VFMADD231PD  2560(R8), Z0, Z3
+	VFMADD231PD  Z15, Z0, Z6
+	VFMADD231PD  Z29, Z0, Z1
+	VMOVUPD      2624(SI), Z0
+	VFMADD231PD  Z15, Z0, Z5
+	VMOVUPD      3008(SI), Z2
+	VFMADD231PD  Z29, Z2, Z5
+	VFMADD231PD  Z15, Z0, Z3
+	VFMADD231PD  Z29, Z2, Z3
+	VFMADD231PD  Z23, Z0, Z6
+	VFMADD231PD  Z23, Z2, Z1
+	VFMADD231PD  3072(SI), Z23, Z5
+	VMOVUPD      Z3, 2560(CX)
+	VMOVUPD      Z6, 2624(CX)
+	VMOVUPD      Z1, 3008(CX)
+	VMOVUPD      Z5, 3072(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries7AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSeries7AVX512(SB), $0-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      3648(SI), Z0
+	VADDPD       3136(SI), Z0, Z0
+	VADDPD       4160(SI), Z0, Z0
+	VADDPD       4672(SI), Z0, Z0
+	VADDPD       5184(SI), Z0, Z0
+	VADDPD       5696(SI), Z0, Z0
+	VADDPD       6208(SI), Z0, Z0
+	VMOVUPD      6784(SI), Z1
+	VADDPD       6272(SI), Z1, Z1
+	VADDPD       7296(SI), Z1, Z1
+	VADDPD       7808(SI), Z1, Z1
+	VADDPD       8320(SI), Z1, Z1
+	VADDPD       8832(SI), Z1, Z1
+	VADDPD       9344(SI), Z1, Z1
+	VMOVUPD      9920(SI), Z2
+	VADDPD       9408(SI), Z2, Z2
+	VADDPD       10432(SI), Z2, Z2
+	VADDPD       10944(SI), Z2, Z2
+	VADDPD       11456(SI), Z2, Z2
+	VADDPD       11968(SI), Z2, Z2
+	VADDPD       12480(SI), Z2, Z2
+	VMOVUPD      13056(SI), Z3
+	VADDPD       12544(SI), Z3, Z3
+	VADDPD       13568(SI), Z3, Z3
+	VADDPD       14080(SI), Z3, Z3
+	VADDPD       14592(SI), Z3, Z3
+	VADDPD       15104(SI), Z3, Z3
+	VADDPD       15616(SI), Z3, Z3
+	VMOVUPD      16192(SI), Z4
+	VADDPD       15680(SI), Z4, Z5
+	VADDPD       16704(SI), Z5, Z5
+	VADDPD       17216(SI), Z5, Z5
+	VADDPD       17728(SI), Z5, Z5
+	VADDPD       18240(SI), Z5, Z5
+	VADDPD       18752(SI), Z5, Z5
+	VMOVUPD      15744(SI), Z6
+	VMULPD       64(SI), Z6, Z6
+	VMOVUPD      15808(SI), Z7
+	VMULPD       128(SI), Z7, Z7
+	VMOVUPD      15872(SI), Z8
+	VMULPD       192(SI), Z8, Z8
+	VMOVUPD      15936(SI), Z9
+	VMULPD       256(SI), Z9, Z9
+	VMOVUPD      16000(SI), Z10
+	VFMADD231PD  320(SI), Z10, Z6
+	VMOVUPD      16064(SI), Z10
+	VFMADD231PD  384(SI), Z10, Z7
+	VMOVUPD      16128(SI), Z10
+	VFMADD231PD  448(SI), Z10, Z8
+	VMOVUPD      16256(SI), Z10
+	VFMADD231PD  576(SI), Z10, Z9
+	VMOVUPD      16320(SI), Z10
+	VFMADD231PD  640(SI), Z10, Z6
+	VMOVUPD      16384(SI), Z10
+	VFMADD231PD  704(SI), Z10, Z7
+	VMOVUPD      16448(SI), Z10
+	VFMADD231PD  768(SI), Z10, Z8
+	VMOVUPD      16512(SI), Z10
+	VFMADD231PD  832(SI), Z10, Z9
+	VMOVUPD      16576(SI), Z10
+	VFMADD231PD  896(SI), Z10, Z6
+	VMOVUPD      16640(SI), Z10
+	VFMADD231PD  960(SI), Z10, Z7
+	VMOVUPD      16768(SI), Z10
+	VFMADD231PD  1088(SI), Z10, Z8
+	VMOVUPD      16832(SI), Z10
+	VFMADD231PD  1152(SI), Z10, Z9
+	VMOVUPD      16896(SI), Z10
+	VFMADD231PD  1216(SI), Z10, Z6
+	VMOVUPD      16960(SI), Z10
+	VFMADD231PD  1280(SI), Z10, Z7
+	VMOVUPD      17024(SI), Z10
+	VFMADD231PD  1344(SI), Z10, Z8
+	VMOVUPD      17088(SI), Z10
+	VFMADD231PD  1408(SI), Z10, Z9
+	VMOVUPD      17152(SI), Z10
+	VFMADD231PD  1472(SI), Z10, Z6
+	VMOVUPD      17280(SI), Z10
+	VFMADD231PD  1600(SI), Z10, Z7
+	VMOVUPD      17344(SI), Z10
+	VFMADD231PD  1664(SI), Z10, Z8
+	VMOVUPD      17408(SI), Z10
+	VFMADD231PD  1728(SI), Z10, Z9
+	VMOVUPD      17472(SI), Z10
+	VFMADD231PD  1792(SI), Z10, Z6
+	VMOVUPD      17536(SI), Z10
+	VFMADD231PD  1856(SI), Z10, Z7
+	VMOVUPD      17600(SI), Z10
+	VFMADD231PD  1920(SI), Z10, Z8
+	VMOVUPD      17664(SI), Z10
+	VFMADD231PD  1984(SI), Z10, Z9
+	VMOVUPD      17792(SI), Z10
+	VFMADD231PD  2112(SI), Z10, Z6
+	VMOVUPD      17856(SI), Z10
+	VFMADD231PD  2176(SI), Z10, Z7
+	VMOVUPD      17920(SI), Z10
+	VFMADD231PD  2240(SI), Z10, Z8
+	VMOVUPD      17984(SI), Z10
+	VFMADD231PD  2304(SI), Z10, Z9
+	VMOVUPD      18048(SI), Z10
+	VFMADD231PD  2368(SI), Z10, Z6
+	VMOVUPD      18112(SI), Z10
+	VFMADD231PD  2432(SI), Z10, Z7
+	VMOVUPD      18176(SI), Z10
+	VFMADD231PD  2496(SI), Z10, Z8
+	VMOVUPD      18304(SI), Z10
+	VFMADD231PD  2624(SI), Z10, Z9
+	VMOVUPD      18368(SI), Z10
+	VFMADD231PD  2688(SI), Z10, Z6
+	VMOVUPD      18432(SI), Z10
+	VFMADD231PD  2752(SI), Z10, Z7
+	VMOVUPD      18496(SI), Z10
+	VFMADD231PD  2816(SI), Z10, Z8
+	VMOVUPD      18560(SI), Z10
+	VFMADD231PD  2880(SI), Z10, Z9
+	VMOVUPD      18624(SI), Z10
+	VFMADD231PD  2944(SI), Z10, Z6
+	VMOVUPD      18688(SI), Z10
+	VFMADD231PD  3008(SI), Z10, Z7
+	VADDPD       Z7, Z6, Z6
+	VADDPD       Z9, Z8, Z7
+	VADDPD       Z7, Z6, Z6
+	VMOVUPD      15680(SI), Z7
+	VMULPD       (SI), Z7, Z7
+	VFMADD231PD  512(SI), Z4, Z7
+	VMOVUPD      16704(SI), Z4
+	VFMADD231PD  1024(SI), Z4, Z7
+	VMOVUPD      17216(SI), Z4
+	VFMADD231PD  1536(SI), Z4, Z7
+	VMOVUPD      17728(SI), Z4
+	VFMADD231PD  2048(SI), Z4, Z7
+	VMOVUPD      18240(SI), Z4
+	VFMADD231PD  2560(SI), Z4, Z7
+	VMOVUPD      18752(SI), Z4
+	VFMADD231PD  3072(SI), Z4, Z7
+	VFMADD231PD  9088(R9), Z6, Z7
+	VMULPD       640(R9), Z0, Z4
+	VMULPD       3712(R9), Z1, Z6
+	VMOVUPD      Z2, Z8
+	VFNMADD231PD Z0, Z4, Z8
+	VMULPD       3584(R9), Z8, Z8
+	VMOVUPD      Z3, Z9
+	VFNMADD231PD Z1, Z4, Z9
+	VFNMADD231PD Z0, Z6, Z9
+	VMULPD       12288(R9), Z9, Z9
+	VFNMADD231PD Z2, Z4, Z5
+	VFNMADD231PD Z1, Z6, Z5
+	VFNMADD231PD Z0, Z8, Z5
+	VMULPD       4736(R9), Z5, Z5
+	VFNMADD231PD Z3, Z4, Z7
+	VFNMADD231PD Z2, Z6, Z7
+	VFNMADD231PD Z1, Z8, Z7
+	VFNMADD231PD Z0, Z9, Z7
+	VMULPD       13440(R9), Z7, Z0
+	VMOVUPD      3200(R9), Z1
+	VMULPD       Z4, Z1, Z2
+	VMULPD       Z6, Z1, Z3
+	VMULPD       Z8, Z1, Z7
+	VMULPD       Z9, Z1, Z10
+	VMULPD       Z5, Z1, Z11
+	VMULPD       Z0, Z1, Z1
+	VMOVUPD      2304(R9), Z12
+	VMULPD       Z4, Z12, Z13
+	VMULPD       Z6, Z12, Z14
+	VMOVUPD      Z8, Z15
+	VFMADD231PD  Z4, Z4, Z15
+	VMULPD       Z8, Z12, Z16
+	VMOVUPD      Z9, Z17
+	VFMADD231PD  Z6, Z4, Z17
+	VMULPD       Z9, Z12, Z18
+	VMOVUPD      Z5, Z19
+	VFMADD231PD  Z8, Z4, Z19
+	VMULPD       Z5, Z12, Z20
+	VMOVUPD      Z0, Z21
+	VFMADD231PD  Z9, Z4, Z21
+	VMULPD       Z0, Z12, Z12
+	VMULPD       Z5, Z4, Z22
+	VMULPD       Z0, Z4, Z23
+	VMOVUPD      3072(R9), Z24
+	VMULPD       Z6, Z24, Z25
+	VFMADD231PD  Z15, Z24, Z2
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z4, Z6, Z26
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z6, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z6, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z6, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z23, Z22
+	VFMADD231PD  Z5, Z6, Z22
+	VFMADD231PD  Z23, Z24, Z1
+	VMULPD       Z0, Z6, Z23
+	VMOVUPD      2176(R9), Z24
+	VFMADD231PD  Z15, Z24, Z13
+	VFMADD231PD  Z26, Z24, Z14
+	VMOVUPD      Z17, Z27
+	VFMADD231PD  Z4, Z15, Z27
+	VFMADD231PD  Z17, Z24, Z16
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z15, Z17
+	VFMADD231PD  Z19, Z24, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z15, Z19
+	VFMADD231PD  Z21, Z24, Z20
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z15, Z21
+	VFMADD231PD  Z22, Z24, Z12
+	VMOVUPD      Z23, Z22
+	VFMADD231PD  Z5, Z15, Z22
+	VMULPD       Z23, Z24, Z23
+	VMULPD       Z0, Z15, Z15
+	VMOVUPD      2944(R9), Z24
+	VFMADD231PD  Z26, Z24, Z25
+	VFMADD231PD  Z27, Z24, Z2
+	VMOVUPD      Z17, Z28
+	VFMADD231PD  Z4, Z26, Z28
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z26, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z26, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z26, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z26, Z22
+	VFMADD231PD  Z15, Z24, Z1
+	VMULPD       Z0, Z26, Z15
+	VMOVUPD      2048(R9), Z24
+	VFMADD231PD  Z27, Z24, Z13
+	VFMADD231PD  Z28, Z24, Z14
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z4, Z27, Z26
+	VFMADD231PD  Z17, Z24, Z16
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z27, Z17
+	VFMADD231PD  Z19, Z24, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z27, Z19
+	VFMADD231PD  Z21, Z24, Z20
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z27, Z21
+	VFMADD231PD  Z22, Z24, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z27, Z22
+	VFMADD231PD  Z15, Z24, Z23
+	VMULPD       Z0, Z27, Z15
+	VMOVUPD      2816(R9), Z24
+	VFMADD231PD  Z28, Z24, Z25
+	VFMADD231PD  Z26, Z24, Z2
+	VMOVUPD      Z17, Z27
+	VFMADD231PD  Z4, Z28, Z27
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z28, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z28, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z28, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z28, Z22
+	VFMADD231PD  Z15, Z24, Z1
+	VMULPD       Z0, Z28, Z15
+	VMOVUPD      1920(R9), Z24
+	VFMADD231PD  Z26, Z24, Z13
+	VFMADD231PD  Z27, Z24, Z14
+	VMOVUPD      Z17, Z28
+	VFMADD231PD  Z4, Z26, Z28
+	VFMADD231PD  Z17, Z24, Z16
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z26, Z17
+	VFMADD231PD  Z19, Z24, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z26, Z19
+	VFMADD231PD  Z21, Z24, Z20
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z26, Z21
+	VFMADD231PD  Z22, Z24, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z26, Z22
+	VFMADD231PD  Z15, Z24, Z23
+	VMULPD       Z0, Z26, Z15
+	VMOVUPD      2688(R9), Z24
+	VFMADD231PD  Z27, Z24, Z25
+	VFMADD231PD  Z28, Z24, Z2
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z4, Z27, Z26
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z27, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z27, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z27, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z27, Z22
+	VFMADD231PD  Z15, Z24, Z1
+	VMULPD       Z0, Z27, Z15
+	VMOVUPD      1792(R9), Z24
+	VFMADD231PD  Z28, Z24, Z13
+	VFMADD231PD  Z26, Z24, Z14
+	VMOVUPD      Z17, Z27
+	VFMADD231PD  Z4, Z28, Z27
+	VFMADD231PD  Z17, Z24, Z16
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z28, Z17
+	VFMADD231PD  Z19, Z24, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z28, Z19
+	VFMADD231PD  Z21, Z24, Z20
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z28, Z21
+	VFMADD231PD  Z22, Z24, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z28, Z22
+	VFMADD231PD  Z15, Z24, Z23
+	VMULPD       Z0, Z28, Z15
+	VMOVUPD      10880(R9), Z24
+	VFMADD231PD  Z26, Z24, Z25
+	VFMADD231PD  Z27, Z24, Z2
+	VMOVUPD      Z17, Z28
+	VFMADD231PD  Z4, Z26, Z28
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z26, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z26, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z26, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z26, Z22
+	VFMADD231PD  Z15, Z24, Z1
+	VMULPD       Z0, Z26, Z15
+	VMOVUPD      11008(R9), Z24
+	VFMADD231PD  Z27, Z24, Z13
+	VFMADD231PD  Z28, Z24, Z14
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z4, Z27, Z26
+	VFMADD231PD  Z17, Z24, Z16
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z27, Z17
+	VFMADD231PD  Z19, Z24, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z27, Z19
+	VFMADD231PD  Z21, Z24, Z20
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z27, Z21
+	VFMADD231PD  Z22, Z24, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z27, Z22
+	VFMADD231PD  Z15, Z24, Z23
+	VMULPD       Z0, Z27, Z15
+	VMOVUPD      11136(R9), Z24
+	VFMADD231PD  Z28, Z24, Z25
+	VFMADD231PD  Z26, Z24, Z2
+	VMOVUPD      Z17, Z27
+	VFMADD231PD  Z4, Z28, Z27
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z28, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z28, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z28, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z28, Z22
+	VFMADD231PD  Z15, Z24, Z1
+	VMULPD       Z0, Z28, Z15
+	VMOVUPD      11264(R9), Z24
+	VFMADD231PD  Z26, Z24, Z13
+	VFMADD231PD  Z27, Z24, Z14
+	VMOVUPD      Z17, Z28
+	VFMADD231PD  Z4, Z26, Z28
+	VFMADD231PD  Z17, Z24, Z16
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z26, Z17
+	VFMADD231PD  Z19, Z24, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z26, Z19
+	VFMADD231PD  Z21, Z24, Z20
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z26, Z21
+	VFMADD231PD  Z22, Z24, Z12
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z26, Z22
+	VFMADD231PD  Z15, Z24, Z23
+	VMULPD       Z0, Z26, Z15
+	VMOVUPD      11392(R9), Z24
+	VFMADD231PD  Z27, Z24, Z25
+	VFMADD231PD  Z28, Z24, Z2
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z4, Z27, Z26
+	VFMADD231PD  Z17, Z24, Z3
+	VMOVUPD      Z19, Z17
+	VFMADD231PD  Z6, Z27, Z17
+	VFMADD231PD  Z19, Z24, Z7
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z8, Z27, Z19
+	VFMADD231PD  Z21, Z24, Z10
+	VMOVUPD      Z22, Z21
+	VFMADD231PD  Z9, Z27, Z21
+	VFMADD231PD  Z22, Z24, Z11
+	VMOVUPD      Z15, Z22
+	VFMADD231PD  Z5, Z27, Z22
+	VFMADD231PD  Z15, Z24, Z1
+	VMULPD       Z0, Z27, Z15
+	VMOVUPD      11520(R9), Z24
+	VFMADD231PD  Z28, Z24, Z13
+	VFMADD231PD  Z26, Z24, Z14
+	VFMADD213PD  Z17, Z28, Z4
+	VFMADD231PD  Z17, Z24, Z16
+	VFMADD213PD  Z19, Z28, Z6
+	VFMADD231PD  Z19, Z24, Z18
+	VFMADD213PD  Z21, Z28, Z8
+	VFMADD231PD  Z21, Z24, Z20
+	VFMADD213PD  Z22, Z28, Z9
+	VFMADD231PD  Z22, Z24, Z12
+	VFMADD213PD  Z15, Z28, Z5
+	VFMADD231PD  Z15, Z24, Z23
+	VMULPD       Z0, Z28, Z0
+	VMOVUPD      11648(R9), Z15
+	VFMADD231PD  Z26, Z15, Z25
+	VFMADD231PD  Z4, Z15, Z2
+	VFMADD231PD  Z6, Z15, Z3
+	VFMADD231PD  Z8, Z15, Z7
+	VFMADD231PD  Z9, Z15, Z10
+	VFMADD231PD  Z5, Z15, Z11
+	VFMADD231PD  Z0, Z15, Z1
+	VMOVUPD      384(R9), Z0
+	VADDPD       Z0, Z23, Z4
+	VADDPD       Z0, Z11, Z0
+	VADDPD       768(R9), Z20, Z5
+	VADDPD       3456(R9), Z7, Z6
+	VADDPD       2560(R9), Z16, Z7
+	VADDPD       3328(R9), Z2, Z2
+	VADDPD       2432(R9), Z13, Z8
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      Z12, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	VMOVUPD      Z5, 256(CX)
+	VMOVUPD      Z10, 320(CX)
+	VMOVUPD      Z18, 384(CX)
+	VMOVUPD      Z6, 448(CX)
+	VMOVUPD      Z7, 512(CX)
+	VMOVUPD      Z3, 576(CX)
+	VMOVUPD      Z14, 640(CX)
+	VMOVUPD      Z2, 704(CX)
+	VMOVUPD      Z8, 768(CX)
+	VMOVUPD      Z25, 832(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum7AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSum7AVX512(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      128(R8), Z0
+	VMOVUPD      (SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      192(R8), Z3
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      3136(SI), Z4
+	VFMADD231PD  256(R8), Z4, Z2
+	VFMADD231PD  320(R8), Z4, Z1
+	VMOVUPD      6272(SI), Z4
+	VFMADD231PD  384(R8), Z4, Z2
+	VFMADD231PD  448(R8), Z4, Z1
+	VMOVUPD      9408(SI), Z4
+	VFMADD231PD  512(R8), Z4, Z2
+	VFMADD231PD  576(R8), Z4, Z1
+	VMOVUPD      12544(SI), Z4
+	VFMADD231PD  640(R8), Z4, Z2
+	VFMADD231PD  704(R8), Z4, Z1
+	VMOVUPD      15680(SI), Z4
+	VFMADD231PD  768(R8), Z4, Z2
+	VFMADD231PD  832(R8), Z4, Z1
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      Z1, 64(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      448(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      256(R8), Z6
+	VMOVUPD      3200(SI), Z7
+	VFMADD231PD  Z7, Z6, Z2
+	VMOVUPD      320(R8), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      3584(SI), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	VFNMSUB231PD Z7, Z8, Z4
+	VMOVUPD      384(R8), Z7
+	VMOVUPD      6336(SI), Z9
+	VFMADD231PD  Z9, Z7, Z2
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VMOVUPD      6720(SI), Z9
+	VFMADD231PD  Z9, Z7, Z5
+	VFNMADD231PD Z9, Z10, Z4
+	VMOVUPD      512(R8), Z9
+	VMOVUPD      9472(SI), Z11
+	VFMADD231PD  Z11, Z9, Z2
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      9856(SI), Z11
+	VFMADD231PD  Z11, Z9, Z5
+	VFNMADD231PD Z11, Z12, Z4
+	VMOVUPD      640(R8), Z11
+	VMOVUPD      12608(SI), Z13
+	VFMADD231PD  Z13, Z11, Z2
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      12992(SI), Z13
+	VFMADD231PD  Z13, Z11, Z5
+	VFNMADD231PD Z13, Z14, Z4
+	VMOVUPD      768(R8), Z13
+	VMOVUPD      15744(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VMOVUPD      832(R8), Z16
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      16128(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 128(CX)
+	VMOVUPD      Z17, 192(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      Z1, 960(CX)
+	VMOVUPD      128(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      896(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3264(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4032(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6400(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      7168(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      9536(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      10304(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      12672(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      13440(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      15808(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      16576(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 256(CX)
+	VMOVUPD      Z17, 320(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 1792(CX)
+	VMOVUPD      Z1, 1856(CX)
+	VMOVUPD      192(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1344(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3328(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4480(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6464(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      7616(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      9600(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      10752(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      12736(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      13888(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      15872(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17024(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 384(CX)
+	VMOVUPD      Z17, 448(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 2688(CX)
+	VMOVUPD      Z1, 2752(CX)
+	VMOVUPD      256(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1792(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3392(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4928(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6528(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8064(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      9664(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11200(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      12800(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14336(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      15936(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17472(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 512(CX)
+	VMOVUPD      Z17, 576(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 3584(CX)
+	VMOVUPD      Z1, 3648(CX)
+	VMOVUPD      320(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2240(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3456(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5376(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6592(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8512(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      9728(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11648(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      12864(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14784(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16000(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17920(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 640(CX)
+	VMOVUPD      Z17, 704(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 4480(CX)
+	VMOVUPD      Z1, 4544(CX)
+	VMOVUPD      384(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2688(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3520(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5824(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6656(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8960(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      9792(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      12096(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      12928(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15232(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16064(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18368(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 768(CX)
+	VMOVUPD      Z17, 832(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 5376(CX)
+	VMOVUPD      Z1, 5440(CX)
+	VMOVUPD      512(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      3648(SI), Z4
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      6784(SI), Z4
+	VFMADD231PD  Z4, Z7, Z2
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      9920(SI), Z4
+	VFMADD231PD  Z4, Z9, Z2
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      13056(SI), Z4
+	VFMADD231PD  Z4, Z11, Z2
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      16192(SI), Z4
+	VFMADD231PD  Z4, Z13, Z2
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      Z1, 1088(CX)
+	VMOVUPD      576(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      960(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3712(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4096(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6848(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      7232(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      9984(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      10368(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13120(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      13504(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16256(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      16640(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 1152(CX)
+	VMOVUPD      Z17, 1216(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 1920(CX)
+	VMOVUPD      Z1, 1984(CX)
+	VMOVUPD      640(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1408(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3776(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4544(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6912(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      7680(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10048(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      10816(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13184(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      13952(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16320(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17088(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 1280(CX)
+	VMOVUPD      Z17, 1344(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 2816(CX)
+	VMOVUPD      Z1, 2880(CX)
+	VMOVUPD      704(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1856(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3840(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4992(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      6976(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8128(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10112(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11264(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13248(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14400(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16384(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17536(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 1408(CX)
+	VMOVUPD      Z17, 1472(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 3712(CX)
+	VMOVUPD      Z1, 3776(CX)
+	VMOVUPD      768(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2304(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3904(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5440(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7040(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8576(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10176(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11712(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13312(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14848(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16448(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17984(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 1536(CX)
+	VMOVUPD      Z17, 1600(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 4608(CX)
+	VMOVUPD      Z1, 4672(CX)
+	VMOVUPD      832(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2752(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      3968(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5888(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7104(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      9024(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10240(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      12160(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13376(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15296(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16512(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18432(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 1664(CX)
+	VMOVUPD      Z17, 1728(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 5504(CX)
+	VMOVUPD      Z1, 5568(CX)
+	VMOVUPD      1024(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      4160(SI), Z4
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      7296(SI), Z4
+	VFMADD231PD  Z4, Z7, Z2
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      10432(SI), Z4
+	VFMADD231PD  Z4, Z9, Z2
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      13568(SI), Z4
+	VFMADD231PD  Z4, Z11, Z2
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      16704(SI), Z4
+	VFMADD231PD  Z4, Z13, Z2
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      Z2, 2048(CX)
+	VMOVUPD      Z1, 2112(CX)
+	VMOVUPD      1088(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1472(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4224(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      4608(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7360(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      7744(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10496(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      10880(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13632(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14016(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16768(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17152(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 2176(CX)
+	VMOVUPD      Z17, 2240(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 2944(CX)
+	VMOVUPD      Z1, 3008(CX)
+	VMOVUPD      1152(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1920(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4288(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5056(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7424(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8192(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10560(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11328(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13696(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14464(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16832(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17600(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 2304(CX)
+	VMOVUPD      Z17, 2368(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 3840(CX)
+	VMOVUPD      Z1, 3904(CX)
+	VMOVUPD      1216(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2368(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4352(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5504(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7488(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8640(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10624(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11776(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13760(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14912(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16896(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18048(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 2432(CX)
+	VMOVUPD      Z17, 2496(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 4736(CX)
+	VMOVUPD      Z1, 4800(CX)
+	VMOVUPD      1280(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2816(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4416(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5952(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7552(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      9088(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      10688(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      12224(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      13824(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15360(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      16960(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18496(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 2560(CX)
+	VMOVUPD      Z17, 2624(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 5632(CX)
+	VMOVUPD      Z1, 5696(CX)
+	VMOVUPD      1536(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      4672(SI), Z4
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      7808(SI), Z4
+	VFMADD231PD  Z4, Z7, Z2
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      10944(SI), Z4
+	VFMADD231PD  Z4, Z9, Z2
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      14080(SI), Z4
+	VFMADD231PD  Z4, Z11, Z2
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      17216(SI), Z4
+	VFMADD231PD  Z4, Z13, Z2
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      Z2, 3072(CX)
+	VMOVUPD      Z1, 3136(CX)
+	VMOVUPD      1600(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      1984(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4736(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5120(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7872(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8256(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      11008(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11392(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      14144(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14528(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      17280(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      17664(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 3200(CX)
+	VMOVUPD      Z17, 3264(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 3968(CX)
+	VMOVUPD      Z1, 4032(CX)
+	VMOVUPD      1664(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2432(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4800(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5568(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      7936(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8704(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      11072(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11840(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      14208(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      14976(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      17344(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18112(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 3328(CX)
+	VMOVUPD      Z17, 3392(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 4864(CX)
+	VMOVUPD      Z1, 4928(CX)
+	VMOVUPD      1728(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2880(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      4864(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      6016(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      8000(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      9152(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      11136(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      12288(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      14272(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15424(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      17408(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18560(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 3456(CX)
+	VMOVUPD      Z17, 3520(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 5760(CX)
+	VMOVUPD      Z1, 5824(CX)
+	VMOVUPD      2048(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      5184(SI), Z4
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      8320(SI), Z4
+	VFMADD231PD  Z4, Z7, Z2
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      11456(SI), Z4
+	VFMADD231PD  Z4, Z9, Z2
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      14592(SI), Z4
+	VFMADD231PD  Z4, Z11, Z2
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      17728(SI), Z4
+	VFMADD231PD  Z4, Z13, Z2
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      Z2, 4096(CX)
+	VMOVUPD      Z1, 4160(CX)
+	VMOVUPD      2112(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2496(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      5248(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      5632(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      8384(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      8768(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      11520(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      11904(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      14656(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15040(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      17792(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18176(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 4224(CX)
+	VMOVUPD      Z17, 4288(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 4992(CX)
+	VMOVUPD      Z1, 5056(CX)
+	VMOVUPD      2176(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      2944(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      5312(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      6080(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      8448(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      9216(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      11584(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      12352(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      14720(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15488(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      17856(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18624(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 4352(CX)
+	VMOVUPD      Z17, 4416(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 5888(CX)
+	VMOVUPD      Z1, 5952(CX)
+	VMOVUPD      2560(SI), Z1
+	VMOVUPD      (R8), Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      5696(SI), Z4
+	VFMADD231PD  Z4, Z6, Z2
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      8832(SI), Z4
+	VFMADD231PD  Z4, Z7, Z2
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      11968(SI), Z4
+	VFMADD231PD  Z4, Z9, Z2
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      15104(SI), Z4
+	VFMADD231PD  Z4, Z11, Z2
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      18240(SI), Z4
+	VFMADD231PD  Z4, Z13, Z2
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      Z2, 5120(CX)
+	VMOVUPD      Z1, 5184(CX)
+	VMOVUPD      2624(SI), Z1
+	VMULPD       Z1, Z0, Z2
+	VMULPD       Z1, Z3, Z1
+	VMOVUPD      3008(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z3, Z4
+	VMOVUPD      5760(SI), Z15
+	VFMADD231PD  Z15, Z6, Z2
+	VFMADD231PD  Z15, Z8, Z1
+	VMOVUPD      6144(SI), Z15
+	VFMADD231PD  Z15, Z6, Z5
+	VFNMSUB231PD Z15, Z8, Z4
+	VMOVUPD      8896(SI), Z15
+	VFMADD231PD  Z15, Z7, Z2
+	VFMADD231PD  Z15, Z10, Z1
+	VMOVUPD      9280(SI), Z15
+	VFMADD231PD  Z15, Z7, Z5
+	VFNMADD231PD Z15, Z10, Z4
+	VMOVUPD      12032(SI), Z15
+	VFMADD231PD  Z15, Z9, Z2
+	VFMADD231PD  Z15, Z12, Z1
+	VMOVUPD      12416(SI), Z15
+	VFMADD231PD  Z15, Z9, Z5
+	VFNMADD231PD Z15, Z12, Z4
+	VMOVUPD      15168(SI), Z15
+	VFMADD231PD  Z15, Z11, Z2
+	VFMADD231PD  Z15, Z14, Z1
+	VMOVUPD      15552(SI), Z15
+	VFMADD231PD  Z15, Z11, Z5
+	VFNMADD231PD Z15, Z14, Z4
+	VMOVUPD      18304(SI), Z15
+	VFMADD231PD  Z15, Z13, Z2
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      18688(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VADDPD       Z4, Z2, Z15
+	VADDPD       Z5, Z1, Z17
+	VMOVUPD      Z15, 5248(CX)
+	VMOVUPD      Z17, 5312(CX)
+	VSUBPD       Z4, Z2, Z2
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z2, 6016(CX)
+	VMOVUPD      Z1, 6080(CX)
+	VMOVUPD      3072(SI), Z1
+	VFMADD213PD  (R8), Z1, Z0
+	VFMADD213PD  64(R8), Z3, Z1
+	VMOVUPD      6208(SI), Z2
+	VFMADD231PD  Z2, Z6, Z0
+	VFMADD231PD  Z2, Z8, Z1
+	VMOVUPD      9344(SI), Z2
+	VFMADD231PD  Z2, Z7, Z0
+	VFMADD231PD  Z2, Z10, Z1
+	VMOVUPD      12480(SI), Z2
+	VFMADD231PD  Z2, Z9, Z0
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      15616(SI), Z2
+	VFMADD231PD  Z2, Z11, Z0
+	VFMADD231PD  Z2, Z14, Z1
+	VMOVUPD      18752(SI), Z2
+	VFMADD231PD  Z2, Z13, Z0
+	VFMADD231PD  Z2, Z16, Z1
+	VMOVUPD      Z0, 6144(CX)
+	VMOVUPD      Z1, 6208(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates8SetAVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·coordinates8SetAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      1024(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       1088(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      128(R9), Z3
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 64(CX)
+	VMOVUPD      2048(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       2112(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 192(CX)
+	VMOVUPD      2176(SI), Z2
+	VSUBPD       1280(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      1344(SI), Z2
+	VADDPD       2240(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 320(CX)
+	VMOVUPD      3072(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       3136(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 448(CX)
+	VMOVUPD      3200(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 512(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       3264(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 576(CX)
+	VMOVUPD      3328(SI), Z2
+	VSUBPD       2432(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 640(CX)
+	VMOVUPD      2496(SI), Z2
+	VADDPD       3392(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 704(CX)
+	VMOVUPD      4096(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       4160(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 832(CX)
+	VMOVUPD      4224(SI), Z2
+	VSUBPD       1536(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 896(CX)
+	VMOVUPD      1600(SI), Z2
+	VADDPD       4288(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 960(CX)
+	VMOVUPD      4352(SI), Z2
+	VSUBPD       2560(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1024(CX)
+	VMOVUPD      2624(SI), Z2
+	VADDPD       4416(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1088(CX)
+	VMOVUPD      4480(SI), Z2
+	VSUBPD       3584(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1152(CX)
+	VMOVUPD      3648(SI), Z2
+	VADDPD       4544(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1216(CX)
+	VMOVUPD      5120(SI), Z2
+	VSUBPD       640(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1280(CX)
+	VMOVUPD      704(SI), Z2
+	VADDPD       5184(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1344(CX)
+	VMOVUPD      5248(SI), Z2
+	VSUBPD       1664(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1408(CX)
+	VMOVUPD      1728(SI), Z2
+	VADDPD       5312(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1472(CX)
+	VMOVUPD      5376(SI), Z2
+	VSUBPD       2688(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1536(CX)
+	VMOVUPD      2752(SI), Z2
+	VADDPD       5440(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1600(CX)
+	VMOVUPD      5504(SI), Z2
+	VSUBPD       3712(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1664(CX)
+	VMOVUPD      3776(SI), Z2
+	VADDPD       5568(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1728(CX)
+	VMOVUPD      5632(SI), Z2
+	VSUBPD       4736(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1792(CX)
+	VMOVUPD      4800(SI), Z2
+	VADDPD       5696(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1856(CX)
+	VMOVUPD      6144(SI), Z2
+	VSUBPD       768(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 1920(CX)
+	VMOVUPD      832(SI), Z2
+	VADDPD       6208(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 1984(CX)
+	VMOVUPD      6272(SI), Z2
+	VSUBPD       1792(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2048(CX)
+	VMOVUPD      1856(SI), Z2
+	VADDPD       6336(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2112(CX)
+	VMOVUPD      6400(SI), Z2
+	VSUBPD       2816(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2176(CX)
+	VMOVUPD      2880(SI), Z2
+	VADDPD       6464(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2240(CX)
+	VMOVUPD      6528(SI), Z2
+	VSUBPD       3840(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2304(CX)
+	VMOVUPD      3904(SI), Z2
+	VADDPD       6592(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2368(CX)
+	VMOVUPD      6656(SI), Z2
+	VSUBPD       4864(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2432(CX)
+	VMOVUPD      4928(SI), Z2
+	VADDPD       6720(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2496(CX)
+	VMOVUPD      6784(SI), Z2
+	VSUBPD       5888(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2560(CX)
+	VMOVUPD      5952(SI), Z2
+	VADDPD       6848(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2624(CX)
+	VMOVUPD      7168(SI), Z2
+	VSUBPD       896(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2688(CX)
+	VMOVUPD      960(SI), Z2
+	VADDPD       7232(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2752(CX)
+	VMOVUPD      7296(SI), Z2
+	VSUBPD       1920(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2816(CX)
+	VMOVUPD      1984(SI), Z2
+	VADDPD       7360(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 2880(CX)
+	VMOVUPD      7424(SI), Z2
+	VSUBPD       2944(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 2944(CX)
+	VMOVUPD      3008(SI), Z2
+	VADDPD       7488(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 3008(CX)
+	VMOVUPD      7552(SI), Z2
+	VSUBPD       3968(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 3072(CX)
+	VMOVUPD      4032(SI), Z2
+	VADDPD       7616(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 3136(CX)
+	VMOVUPD      7680(SI), Z2
+	VSUBPD       4992(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 3200(CX)
+	VMOVUPD      5056(SI), Z2
+	VADDPD       7744(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 3264(CX)
+	VMOVUPD      7808(SI), Z2
+	VSUBPD       6016(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 3328(CX)
+	VMOVUPD      6080(SI), Z2
+	VADDPD       7872(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VXORPD       Z3, Z2, Z2
+	VMOVUPD      Z2, 3392(CX)
+	VMOVUPD      7936(SI), Z2
+	VSUBPD       7040(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 3456(CX)
+	VMOVUPD      7104(SI), Z2
+	VADDPD       8000(SI), Z2, Z2
+	VMULPD       Z2, Z1, Z1
+	VXORPD       Z3, Z1, Z1
+	VMOVUPD      Z1, 3520(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      1216(SI), Z3
+	VFMADD231PD  640(R9), Z3, Z2
+	VMULPD       Z2, Z0, Z2
+	VMOVUPD      Z2, 3584(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z4
+	VFMADD231PD  Z3, Z2, Z4
+	VMOVUPD      2368(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z4
+	VMULPD       Z4, Z0, Z4
+	VMOVUPD      Z4, 3648(CX)
+	VMOVUPD      10368(R9), Z4
+	VMULPD       Z1, Z4, Z5
+	VFMADD231PD  Z3, Z4, Z5
+	VFMADD231PD  Z2, Z4, Z5
+	VMOVUPD      3520(SI), Z4
+	VFMADD231PD  10496(R9), Z4, Z5
+	VMULPD       Z5, Z0, Z5
+	VMOVUPD      Z5, 3712(CX)
+	VMOVUPD      11776(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z3, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VMOVUPD      4672(SI), Z5
+	VFMADD231PD  11904(R9), Z5, Z6
+	VMULPD       Z6, Z0, Z6
+	VMOVUPD      Z6, 3776(CX)
+	VMOVUPD      12416(R9), Z6
+	VMULPD       Z1, Z6, Z7
+	VFMADD231PD  Z3, Z6, Z7
+	VFMADD231PD  Z2, Z6, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z7
+	VMOVUPD      5824(SI), Z6
+	VFMADD231PD  12544(R9), Z6, Z7
+	VMULPD       Z7, Z0, Z7
+	VMOVUPD      Z7, 3840(CX)
+	VMOVUPD      12928(R9), Z7
+	VMULPD       Z1, Z7, Z8
+	VFMADD231PD  Z3, Z7, Z8
+	VFMADD231PD  Z2, Z7, Z8
+	VFMADD231PD  Z4, Z7, Z8
+	VFMADD231PD  Z5, Z7, Z8
+	VFMADD231PD  Z6, Z7, Z8
+	VMOVUPD      6976(SI), Z7
+	VFMADD231PD  13056(R9), Z7, Z8
+	VMULPD       Z8, Z0, Z8
+	VMOVUPD      Z8, 3904(CX)
+	VMOVUPD      13568(R9), Z8
+	VMULPD       Z1, Z8, Z1
+	VFMADD231PD  Z3, Z8, Z1
+	VFMADD231PD  Z2, Z8, Z1
+	VFMADD231PD  Z4, Z8, Z1
+	VFMADD231PD  Z5, Z8, Z1
+	VFMADD231PD  Z6, Z8, Z1
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      8128(SI), Z2
+	VFMADD231PD  13696(R9), Z2, Z1
+	VMULPD       Z1, Z0, Z0
+	VMOVUPD      Z0, 3968(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func coordinates8AddAVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·coordinates8AddAVX512(SB), $0-16
+	// a0_a = K0 Re tr(T^a a1), and Add adds K1 a0_a
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VBROADCASTSD 144(AX), Z0
+	VMULPD       640(R9), Z0, Z1
+	VMOVUPD      1024(SI), Z2
+	VSUBPD       128(SI), Z2, Z2
+	VBROADCASTSD 152(AX), Z3
+	VMULPD       (CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, (CX)
+	VMOVUPD      192(SI), Z2
+	VADDPD       1088(SI), Z2, Z2
+	VMULPD       64(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 64(CX)
+	VMOVUPD      2048(SI), Z2
+	VSUBPD       256(SI), Z2, Z2
+	VMULPD       128(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 128(CX)
+	VMOVUPD      320(SI), Z2
+	VADDPD       2112(SI), Z2, Z2
+	VMULPD       192(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 192(CX)
+	VMOVUPD      2176(SI), Z2
+	VSUBPD       1280(SI), Z2, Z2
+	VMULPD       256(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 256(CX)
+	VMOVUPD      1344(SI), Z2
+	VADDPD       2240(SI), Z2, Z2
+	VMULPD       320(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 320(CX)
+	VMOVUPD      3072(SI), Z2
+	VSUBPD       384(SI), Z2, Z2
+	VMULPD       384(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 384(CX)
+	VMOVUPD      448(SI), Z2
+	VADDPD       3136(SI), Z2, Z2
+	VMULPD       448(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 448(CX)
+	VMOVUPD      3200(SI), Z2
+	VSUBPD       1408(SI), Z2, Z2
+	VMULPD       512(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      1472(SI), Z2
+	VADDPD       3264(SI), Z2, Z2
+	VMULPD       576(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 576(CX)
+	VMOVUPD      3328(SI), Z2
+	VSUBPD       2432(SI), Z2, Z2
+	VMULPD       640(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 640(CX)
+	VMOVUPD      2496(SI), Z2
+	VADDPD       3392(SI), Z2, Z2
+	VMULPD       704(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 704(CX)
+	VMOVUPD      4096(SI), Z2
+	VSUBPD       512(SI), Z2, Z2
+	VMULPD       768(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 768(CX)
+	VMOVUPD      576(SI), Z2
+	VADDPD       4160(SI), Z2, Z2
+	VMULPD       832(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 832(CX)
+	VMOVUPD      4224(SI), Z2
+	VSUBPD       1536(SI), Z2, Z2
+	VMULPD       896(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 896(CX)
+	VMOVUPD      1600(SI), Z2
+	VADDPD       4288(SI), Z2, Z2
+	VMULPD       960(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 960(CX)
+	VMOVUPD      4352(SI), Z2
+	VSUBPD       2560(SI), Z2, Z2
+	VMULPD       1024(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1024(CX)
+	VMOVUPD      2624(SI), Z2
+	VADDPD       4416(SI), Z2, Z2
+	VMULPD       1088(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1088(CX)
+	VMOVUPD      4480(SI), Z2
+	VSUBPD       3584(SI), Z2, Z2
+	VMULPD       1152(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1152(CX)
+	VMOVUPD      3648(SI), Z2
+	VADDPD       4544(SI), Z2, Z2
+	VMULPD       1216(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1216(CX)
+	VMOVUPD      5120(SI), Z2
+	VSUBPD       640(SI), Z2, Z2
+	VMULPD       1280(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1280(CX)
+	VMOVUPD      704(SI), Z2
+	VADDPD       5184(SI), Z2, Z2
+	VMULPD       1344(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1344(CX)
+	VMOVUPD      5248(SI), Z2
+	VSUBPD       1664(SI), Z2, Z2
+	VMULPD       1408(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1408(CX)
+	VMOVUPD      1728(SI), Z2
+	VADDPD       5312(SI), Z2, Z2
+	VMULPD       1472(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1472(CX)
+	VMOVUPD      5376(SI), Z2
+	VSUBPD       2688(SI), Z2, Z2
+	VMULPD       1536(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1536(CX)
+	VMOVUPD      2752(SI), Z2
+	VADDPD       5440(SI), Z2, Z2
+	VMULPD       1600(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1600(CX)
+	VMOVUPD      5504(SI), Z2
+	VSUBPD       3712(SI), Z2, Z2
+	VMULPD       1664(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1664(CX)
+	VMOVUPD      3776(SI), Z2
+	VADDPD       5568(SI), Z2, Z2
+	VMULPD       1728(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1728(CX)
+	VMOVUPD      5632(SI), Z2
+	VSUBPD       4736(SI), Z2, Z2
+	VMULPD       1792(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1792(CX)
+	VMOVUPD      4800(SI), Z2
+	VADDPD       5696(SI), Z2, Z2
+	VMULPD       1856(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1856(CX)
+	VMOVUPD      6144(SI), Z2
+	VSUBPD       768(SI), Z2, Z2
+	VMULPD       1920(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 1920(CX)
+	VMOVUPD      832(SI), Z2
+	VADDPD       6208(SI), Z2, Z2
+	VMULPD       1984(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 1984(CX)
+	VMOVUPD      6272(SI), Z2
+	VSUBPD       1792(SI), Z2, Z2
+	VMULPD       2048(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2048(CX)
+	VMOVUPD      1856(SI), Z2
+	VADDPD       6336(SI), Z2, Z2
+	VMULPD       2112(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2112(CX)
+	VMOVUPD      6400(SI), Z2
+	VSUBPD       2816(SI), Z2, Z2
+	VMULPD       2176(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2176(CX)
+	VMOVUPD      2880(SI), Z2
+	VADDPD       6464(SI), Z2, Z2
+	VMULPD       2240(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2240(CX)
+	VMOVUPD      6528(SI), Z2
+	VSUBPD       3840(SI), Z2, Z2
+	VMULPD       2304(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2304(CX)
+	VMOVUPD      3904(SI), Z2
+	VADDPD       6592(SI), Z2, Z2
+	VMULPD       2368(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2368(CX)
+	VMOVUPD      6656(SI), Z2
+	VSUBPD       4864(SI), Z2, Z2
+	VMULPD       2432(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2432(CX)
+	VMOVUPD      4928(SI), Z2
+	VADDPD       6720(SI), Z2, Z2
+	VMULPD       2496(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2496(CX)
+	VMOVUPD      6784(SI), Z2
+	VSUBPD       5888(SI), Z2, Z2
+	VMULPD       2560(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2560(CX)
+	VMOVUPD      5952(SI), Z2
+	VADDPD       6848(SI), Z2, Z2
+	VMULPD       2624(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2624(CX)
+	VMOVUPD      7168(SI), Z2
+	VSUBPD       896(SI), Z2, Z2
+	VMULPD       2688(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2688(CX)
+	VMOVUPD      960(SI), Z2
+	VADDPD       7232(SI), Z2, Z2
+	VMULPD       2752(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2752(CX)
+	VMOVUPD      7296(SI), Z2
+	VSUBPD       1920(SI), Z2, Z2
+	VMULPD       2816(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2816(CX)
+	VMOVUPD      1984(SI), Z2
+	VADDPD       7360(SI), Z2, Z2
+	VMULPD       2880(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 2880(CX)
+	VMOVUPD      7424(SI), Z2
+	VSUBPD       2944(SI), Z2, Z2
+	VMULPD       2944(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 2944(CX)
+	VMOVUPD      3008(SI), Z2
+	VADDPD       7488(SI), Z2, Z2
+	VMULPD       3008(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 3008(CX)
+	VMOVUPD      7552(SI), Z2
+	VSUBPD       3968(SI), Z2, Z2
+	VMULPD       3072(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 3072(CX)
+	VMOVUPD      4032(SI), Z2
+	VADDPD       7616(SI), Z2, Z2
+	VMULPD       3136(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 3136(CX)
+	VMOVUPD      7680(SI), Z2
+	VSUBPD       4992(SI), Z2, Z2
+	VMULPD       3200(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 3200(CX)
+	VMOVUPD      5056(SI), Z2
+	VADDPD       7744(SI), Z2, Z2
+	VMULPD       3264(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 3264(CX)
+	VMOVUPD      7808(SI), Z2
+	VSUBPD       6016(SI), Z2, Z2
+	VMULPD       3328(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 3328(CX)
+	VMOVUPD      6080(SI), Z2
+	VADDPD       7872(SI), Z2, Z2
+	VMULPD       3392(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 3392(CX)
+	VMOVUPD      7936(SI), Z2
+	VSUBPD       7040(SI), Z2, Z2
+	VMULPD       3456(CX), Z3, Z4
+	VFMADD231PD  Z2, Z1, Z4
+	VMOVUPD      Z4, 3456(CX)
+	VMOVUPD      7104(SI), Z2
+	VADDPD       8000(SI), Z2, Z2
+	VMULPD       3520(CX), Z3, Z4
+	VFNMADD231PD Z2, Z1, Z4
+	VMOVUPD      Z4, 3520(CX)
+	VMOVUPD      64(SI), Z1
+	VMULPD       768(R9), Z1, Z2
+	VMOVUPD      1216(SI), Z4
+	VFMADD231PD  640(R9), Z4, Z2
+	VMULPD       3584(CX), Z3, Z5
+	VFMADD231PD  Z2, Z0, Z5
+	VMOVUPD      Z5, 3584(CX)
+	VMOVUPD      896(R9), Z2
+	VMULPD       Z1, Z2, Z5
+	VFMADD231PD  Z4, Z2, Z5
+	VMOVUPD      2368(SI), Z2
+	VFMADD231PD  1024(R9), Z2, Z5
+	VMULPD       3648(CX), Z3, Z6
+	VFMADD231PD  Z5, Z0, Z6
+	VMOVUPD      Z6, 3648(CX)
+	VMOVUPD      10368(R9), Z5
+	VMULPD       Z1, Z5, Z6
+	VFMADD231PD  Z4, Z5, Z6
+	VFMADD231PD  Z2, Z5, Z6
+	VMOVUPD      3520(SI), Z5
+	VFMADD231PD  10496(R9), Z5, Z6
+	VMULPD       3712(CX), Z3, Z7
+	VFMADD231PD  Z6, Z0, Z7
+	VMOVUPD      Z7, 3712(CX)
+	VMOVUPD      11776(R9), Z6
+	VMULPD       Z1, Z6, Z7
+	VFMADD231PD  Z4, Z6, Z7
+	VFMADD231PD  Z2, Z6, Z7
+	VFMADD231PD  Z5, Z6, Z7
+	VMOVUPD      4672(SI), Z6
+	VFMADD231PD  11904(R9), Z6, Z7
+	VMULPD       3776(CX), Z3, Z8
+	VFMADD231PD  Z7, Z0, Z8
+	VMOVUPD      Z8, 3776(CX)
+	VMOVUPD      12416(R9), Z7
+	VMULPD       Z1, Z7, Z8
+	VFMADD231PD  Z4, Z7, Z8
+	VFMADD231PD  Z2, Z7, Z8
+	VFMADD231PD  Z5, Z7, Z8
+	VFMADD231PD  Z6, Z7, Z8
+	VMOVUPD      5824(SI), Z7
+	VFMADD231PD  12544(R9), Z7, Z8
+	VMULPD       3840(CX), Z3, Z9
+	VFMADD231PD  Z8, Z0, Z9
+	VMOVUPD      Z9, 3840(CX)
+	VMOVUPD      12928(R9), Z8
+	VMULPD       Z1, Z8, Z9
+	VFMADD231PD  Z4, Z8, Z9
+	VFMADD231PD  Z2, Z8, Z9
+	VFMADD231PD  Z5, Z8, Z9
+	VFMADD231PD  Z6, Z8, Z9
+	VFMADD231PD  Z7, Z8, Z9
+	VMOVUPD      6976(SI), Z8
+	VFMADD231PD  13056(R9), Z8, Z9
+	VMULPD       3904(CX), Z3, Z10
+	VFMADD231PD  Z9, Z0, Z10
+	VMOVUPD      Z10, 3904(CX)
+	VMOVUPD      13568(R9), Z9
+	VMULPD       Z1, Z9, Z1
+	VFMADD231PD  Z4, Z9, Z1
+	VFMADD231PD  Z2, Z9, Z1
+	VFMADD231PD  Z5, Z9, Z1
+	VFMADD231PD  Z6, Z9, Z1
+	VFMADD231PD  Z7, Z9, Z1
+	VFMADD231PD  Z8, Z9, Z1
+	VMOVUPD      8128(SI), Z2
+	VFMADD231PD  13696(R9), Z2, Z1
+	VMULPD       3968(CX), Z3, Z2
+	VFMADD231PD  Z1, Z0, Z2
+	VMOVUPD      Z2, 3968(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expStart8AVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·expStart8AVX512(SB), $16-16
+	// a3 = -i K0 a1, scaled down as a0 records
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, (SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), R11
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R14, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R15, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         (SP), R8
+	MOVQ         (R11)(BX*8), R10
+	ADDQ         8(SP), R10
+	VMOVUPD      (SI), Z0
+	VMULPD       Z0, Z0, Z1
+	VMOVUPD      64(SI), Z2
+	VMULPD       Z2, Z2, Z3
+	VMOVUPD      128(SI), Z4
+	VMULPD       Z4, Z4, Z5
+	VMOVUPD      192(SI), Z6
+	VMULPD       Z6, Z6, Z7
+	VMOVUPD      256(SI), Z8
+	VFMADD231PD  Z8, Z8, Z1
+	VMOVUPD      320(SI), Z9
+	VFMADD231PD  Z9, Z9, Z3
+	VMOVUPD      384(SI), Z10
+	VFMADD231PD  Z10, Z10, Z5
+	VMOVUPD      448(SI), Z11
+	VFMADD231PD  Z11, Z11, Z7
+	VMOVUPD      512(SI), Z12
+	VFMADD231PD  Z12, Z12, Z1
+	VMOVUPD      576(SI), Z13
+	VFMADD231PD  Z13, Z13, Z3
+	VMOVUPD      640(SI), Z14
+	VFMADD231PD  Z14, Z14, Z5
+	VMOVUPD      704(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      768(SI), Z16
+	VFMADD231PD  Z16, Z16, Z1
+	VMOVUPD      832(SI), Z17
+	VFMADD231PD  Z17, Z17, Z3
+	VMOVUPD      896(SI), Z18
+	VFMADD231PD  Z18, Z18, Z5
+	VMOVUPD      960(SI), Z19
+	VFMADD231PD  Z19, Z19, Z7
+	VMOVUPD      1024(SI), Z20
+	VFMADD231PD  Z20, Z20, Z1
+	VMOVUPD      1088(SI), Z21
+	VFMADD231PD  Z21, Z21, Z3
+	VMOVUPD      1152(SI), Z22
+	VFMADD231PD  Z22, Z22, Z5
+	VMOVUPD      1216(SI), Z23
+	VFMADD231PD  Z23, Z23, Z7
+	VMOVUPD      1280(SI), Z24
+	VFMADD231PD  Z24, Z24, Z1
+	VMOVUPD      1344(SI), Z25
+	VFMADD231PD  Z25, Z25, Z3
+	VMOVUPD      1408(SI), Z26
+	VFMADD231PD  Z26, Z26, Z5
+	VMOVUPD      1472(SI), Z27
+	VFMADD231PD  Z27, Z27, Z7
+	VMOVUPD      1536(SI), Z28
+	VFMADD231PD  Z28, Z28, Z1
+	VMOVUPD      1600(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      1664(SI), Z30
+	VFMADD231PD  Z30, Z30, Z5
+	VMOVUPD      1728(SI), Z31
+	VFMADD231PD  Z31, Z31, Z7
+	VMOVUPD      1792(SI), Z31
+	VFMADD231PD  Z31, Z31, Z1
+	VMOVUPD      1856(SI), Z31
+	VFMADD231PD  Z31, Z31, Z3
+	VMOVUPD      1920(SI), Z31
+	VFMADD231PD  Z31, Z31, Z5
+	VMOVUPD      1984(SI), Z30
+	VFMADD231PD  Z30, Z30, Z7
+	VMOVUPD      2048(SI), Z23
+	VFMADD231PD  Z23, Z23, Z1
+	VMOVUPD      2112(SI), Z22
+	VFMADD231PD  Z22, Z22, Z3
+	VMOVUPD      2176(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VMOVUPD      2240(SI), Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VMOVUPD      2304(SI), Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VMOVUPD      2368(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      2432(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VMOVUPD      2496(SI), Z29
+	VFMADD231PD  Z29, Z29, Z7
+	VMOVUPD      2560(SI), Z29
+	VFMADD231PD  Z29, Z29, Z1
+	VMOVUPD      2624(SI), Z29
+	VFMADD231PD  Z29, Z29, Z3
+	VMOVUPD      2688(SI), Z29
+	VFMADD231PD  Z29, Z29, Z5
+	VMOVUPD      2752(SI), Z28
+	VFMADD231PD  Z28, Z28, Z7
+	VMOVUPD      2816(SI), Z21
+	VFMADD231PD  Z21, Z21, Z1
+	VMOVUPD      2880(SI), Z20
+	VFMADD231PD  Z20, Z20, Z3
+	VMOVUPD      2944(SI), Z15
+	VFMADD231PD  Z15, Z15, Z5
+	VMOVUPD      3008(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      3072(SI), Z15
+	VFMADD231PD  Z15, Z15, Z1
+	VMOVUPD      3136(SI), Z15
+	VFMADD231PD  Z15, Z15, Z3
+	VMOVUPD      3200(SI), Z15
+	VFMADD231PD  Z15, Z15, Z5
+	VMOVUPD      3264(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      3328(SI), Z15
+	VFMADD231PD  Z15, Z15, Z1
+	VMOVUPD      3392(SI), Z15
+	VFMADD231PD  Z15, Z15, Z3
+	VMOVUPD      3456(SI), Z15
+	VFMADD231PD  Z15, Z15, Z5
+	VMOVUPD      3520(SI), Z15
+	VFMADD231PD  Z15, Z15, Z7
+	VMOVUPD      3584(SI), Z15
+	VFMADD231PD  Z15, Z15, Z1
+	VMOVUPD      3648(SI), Z14
+	VFMADD231PD  Z14, Z14, Z3
+	VMOVUPD      3712(SI), Z20
+	VFMADD231PD  Z20, Z20, Z5
+	VMOVUPD      3776(SI), Z21
+	VFMADD231PD  Z21, Z21, Z7
+	VMOVUPD      3840(SI), Z22
+	VFMADD231PD  Z22, Z22, Z1
+	VMOVUPD      3904(SI), Z23
+	VFMADD231PD  Z23, Z23, Z3
+	VMOVUPD      3968(SI), Z27
+	VFMADD231PD  Z27, Z27, Z5
+	VADDPD       Z3, Z1, Z1
+	VADDPD       Z7, Z5, Z3
+	VADDPD       Z3, Z1, Z1
+	VMOVUPD      640(R13), Z3
+	VMULPD       Z1, Z3, Z1
+	VBROADCASTSD 144(AX), Z5
+	VMULPD       Z5, Z5, Z7
+	VMULPD       3584(R13), Z7, Z7
+	VMULPD       Z1, Z7, Z1
+	VMAXPD       Z3, Z1, Z1
+	VPADDQ       1536(R13), Z1, Z1
+	VPSRLQ       $0x35, Z1, Z1
+	VMOVUPD      1664(R13), Z7
+	VPSUBQ       Z1, Z7, Z1
+	VPSLLQ       $0x34, Z1, Z1
+	VMULPD       Z1, Z5, Z5
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z5, 64(CX)
+	VMINPD       (R8), Z1, Z1
+	VMOVUPD      Z1, (R8)
+	VMULPD       Z5, Z3, Z1
+	VMULPD       Z15, Z3, Z3
+	VFMADD231PD  1152(R13), Z14, Z3
+	VFMADD231PD  10624(R13), Z20, Z3
+	VFMADD231PD  12032(R13), Z21, Z3
+	VFMADD231PD  12672(R13), Z22, Z3
+	VFMADD231PD  13184(R13), Z23, Z3
+	VFMADD231PD  13824(R13), Z27, Z3
+	VMULPD       Z3, Z5, Z3
+	VMOVUPD      Z3, (R10)
+	VMULPD       Z0, Z1, Z0
+	VMULPD       Z2, Z1, Z2
+	VMOVUPD      Z2, 64(R10)
+	VMOVUPD      128(R13), Z2
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 512(R10)
+	VMULPD       Z4, Z1, Z0
+	VMULPD       Z6, Z1, Z3
+	VMOVUPD      Z3, 128(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1024(R10)
+	VMULPD       Z10, Z1, Z0
+	VMULPD       Z11, Z1, Z3
+	VMOVUPD      Z3, 192(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1536(R10)
+	VMULPD       Z16, Z1, Z0
+	VMULPD       Z17, Z1, Z3
+	VMOVUPD      Z3, 256(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2048(R10)
+	VMULPD       Z24, Z1, Z0
+	VMULPD       Z25, Z1, Z3
+	VMOVUPD      Z3, 320(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2560(R10)
+	VMULPD       Z31, Z1, Z0
+	VMULPD       Z30, Z1, Z3
+	VMOVUPD      Z3, 384(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3072(R10)
+	VMULPD       Z29, Z1, Z0
+	VMULPD       Z28, Z1, Z3
+	VMOVUPD      Z3, 448(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3584(R10)
+	VMULPD       768(R13), Z15, Z0
+	VFMADD231PD  1152(R13), Z14, Z0
+	VFMADD231PD  10624(R13), Z20, Z0
+	VFMADD231PD  12032(R13), Z21, Z0
+	VFMADD231PD  12672(R13), Z22, Z0
+	VFMADD231PD  13184(R13), Z23, Z0
+	VFMADD231PD  13824(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 576(R10)
+	VMULPD       Z8, Z1, Z0
+	VMULPD       Z9, Z1, Z3
+	VMOVUPD      Z3, 640(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1088(R10)
+	VMULPD       Z12, Z1, Z0
+	VMULPD       Z13, Z1, Z3
+	VMOVUPD      Z3, 704(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1600(R10)
+	VMULPD       Z18, Z1, Z0
+	VMULPD       Z19, Z1, Z3
+	VMOVUPD      Z3, 768(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2112(R10)
+	VMULPD       Z26, Z1, Z0
+	VMULPD       1472(SI), Z1, Z3
+	VMOVUPD      Z3, 832(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2624(R10)
+	VMULPD       2048(SI), Z1, Z0
+	VMULPD       2112(SI), Z1, Z3
+	VMOVUPD      Z3, 896(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3136(R10)
+	VMULPD       2816(SI), Z1, Z0
+	VMULPD       2880(SI), Z1, Z3
+	VMOVUPD      Z3, 960(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3648(R10)
+	VMULPD       1280(R13), Z14, Z0
+	VFMADD231PD  10624(R13), Z20, Z0
+	VFMADD231PD  12032(R13), Z21, Z0
+	VFMADD231PD  12672(R13), Z22, Z0
+	VFMADD231PD  13184(R13), Z23, Z0
+	VFMADD231PD  13824(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1152(R10)
+	VMULPD       640(SI), Z1, Z0
+	VMULPD       704(SI), Z1, Z3
+	VMOVUPD      Z3, 1216(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 1664(R10)
+	VMULPD       1024(SI), Z1, Z0
+	VMULPD       1088(SI), Z1, Z3
+	VMOVUPD      Z3, 1280(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2176(R10)
+	VMULPD       1536(SI), Z1, Z0
+	VMULPD       1600(SI), Z1, Z3
+	VMOVUPD      Z3, 1344(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2688(R10)
+	VMULPD       2176(SI), Z1, Z0
+	VMULPD       2240(SI), Z1, Z3
+	VMOVUPD      Z3, 1408(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3200(R10)
+	VMULPD       2944(SI), Z1, Z0
+	VMULPD       3008(SI), Z1, Z3
+	VMOVUPD      Z3, 1472(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3712(R10)
+	VMULPD       10752(R13), Z20, Z0
+	VFMADD231PD  12032(R13), Z21, Z0
+	VFMADD231PD  12672(R13), Z22, Z0
+	VFMADD231PD  13184(R13), Z23, Z0
+	VFMADD231PD  13824(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 1728(R10)
+	VMULPD       1152(SI), Z1, Z0
+	VMULPD       1216(SI), Z1, Z3
+	VMOVUPD      Z3, 1792(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2240(R10)
+	VMULPD       1664(SI), Z1, Z0
+	VMULPD       1728(SI), Z1, Z3
+	VMOVUPD      Z3, 1856(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2752(R10)
+	VMULPD       2304(SI), Z1, Z0
+	VMULPD       2368(SI), Z1, Z3
+	VMOVUPD      Z3, 1920(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3264(R10)
+	VMULPD       3072(SI), Z1, Z0
+	VMULPD       3136(SI), Z1, Z3
+	VMOVUPD      Z3, 1984(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3776(R10)
+	VMULPD       12160(R13), Z21, Z0
+	VFMADD231PD  12672(R13), Z22, Z0
+	VFMADD231PD  13184(R13), Z23, Z0
+	VFMADD231PD  13824(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 2304(R10)
+	VMULPD       1792(SI), Z1, Z0
+	VMULPD       1856(SI), Z1, Z3
+	VMOVUPD      Z3, 2368(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 2816(R10)
+	VMULPD       2432(SI), Z1, Z0
+	VMULPD       2496(SI), Z1, Z3
+	VMOVUPD      Z3, 2432(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3328(R10)
+	VMULPD       3200(SI), Z1, Z0
+	VMULPD       3264(SI), Z1, Z3
+	VMOVUPD      Z3, 2496(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3840(R10)
+	VMULPD       12800(R13), Z22, Z0
+	VFMADD231PD  13184(R13), Z23, Z0
+	VMOVUPD      13824(R13), Z3
+	VFMADD231PD  Z27, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 2880(R10)
+	VMULPD       2560(SI), Z1, Z0
+	VMULPD       2624(SI), Z1, Z4
+	VMOVUPD      Z4, 2944(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3392(R10)
+	VMULPD       3328(SI), Z1, Z0
+	VMULPD       3392(SI), Z1, Z4
+	VMOVUPD      Z4, 3008(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3904(R10)
+	VMULPD       13312(R13), Z23, Z0
+	VFMADD231PD  Z27, Z3, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 3456(R10)
+	VMULPD       3456(SI), Z1, Z0
+	VMULPD       3520(SI), Z1, Z1
+	VMOVUPD      Z1, 3520(R10)
+	VXORPD       Z2, Z0, Z0
+	VMOVUPD      Z0, 3968(R10)
+	VMULPD       13952(R13), Z27, Z0
+	VMULPD       Z0, Z5, Z0
+	VMOVUPD      Z0, 4032(R10)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expPower8AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expPower8AVX512(SB), $0-16
+	// a0 = a1·a2 for Hermitian matrices that commute
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Z0
+	VMULPD       (R8), Z0, Z1
+	VMOVUPD      64(R8), Z2
+	VMULPD       Z2, Z0, Z3
+	VMOVUPD      512(R8), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       128(R8), Z0, Z6
+	VMULPD       1024(R8), Z0, Z7
+	VMULPD       192(R8), Z0, Z8
+	VMULPD       1536(R8), Z0, Z9
+	VMULPD       256(R8), Z0, Z10
+	VMULPD       2048(R8), Z0, Z11
+	VMOVUPD      64(SI), Z12
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      512(SI), Z13
+	VFMADD231PD  Z4, Z13, Z1
+	VMOVUPD      576(R8), Z14
+	VFMADD231PD  Z14, Z12, Z3
+	VFMADD231PD  Z14, Z13, Z5
+	VMOVUPD      640(R8), Z15
+	VFMADD231PD  Z15, Z12, Z6
+	VMOVUPD      1088(R8), Z16
+	VFMADD231PD  Z16, Z12, Z7
+	VFNMADD231PD Z16, Z13, Z6
+	VFMADD231PD  Z15, Z13, Z7
+	VMOVUPD      704(R8), Z17
+	VFMADD231PD  Z17, Z12, Z8
+	VMOVUPD      1600(R8), Z18
+	VFMADD231PD  Z18, Z12, Z9
+	VFNMADD231PD Z18, Z13, Z8
+	VFMADD231PD  Z17, Z13, Z9
+	VMOVUPD      768(R8), Z19
+	VFMADD231PD  Z19, Z12, Z10
+	VMOVUPD      2112(R8), Z20
+	VFMADD231PD  Z20, Z12, Z11
+	VFNMADD231PD Z20, Z13, Z10
+	VFMADD231PD  Z19, Z13, Z11
+	VMOVUPD      128(SI), Z21
+	VFMADD231PD  128(R8), Z21, Z1
+	VMOVUPD      1024(SI), Z22
+	VFMADD231PD  1024(R8), Z22, Z1
+	VFMADD231PD  Z15, Z21, Z3
+	VFNMADD231PD Z16, Z21, Z5
+	VFMADD231PD  Z16, Z22, Z3
+	VFMADD231PD  Z15, Z22, Z5
+	VMOVUPD      1152(R8), Z23
+	VFMADD231PD  Z23, Z21, Z6
+	VFMADD231PD  Z23, Z22, Z7
+	VMOVUPD      1216(R8), Z24
+	VFMADD231PD  Z24, Z21, Z8
+	VMOVUPD      1664(R8), Z25
+	VFMADD231PD  Z25, Z21, Z9
+	VFNMADD231PD Z25, Z22, Z8
+	VFMADD231PD  Z24, Z22, Z9
+	VMOVUPD      1280(R8), Z26
+	VFMADD231PD  Z26, Z21, Z10
+	VMOVUPD      2176(R8), Z27
+	VFMADD231PD  Z27, Z21, Z11
+	VFNMADD231PD Z27, Z22, Z10
+	VFMADD231PD  Z26, Z22, Z11
+	VMOVUPD      192(SI), Z28
+	VFMADD231PD  192(R8), Z28, Z1
+	VMOVUPD      1536(SI), Z29
+	VFMADD231PD  1536(R8), Z29, Z1
+	VFMADD231PD  Z17, Z28, Z3
+	VFNMADD231PD Z18, Z28, Z5
+	VFMADD231PD  Z18, Z29, Z3
+	VFMADD231PD  Z17, Z29, Z5
+	VFMADD231PD  Z24, Z28, Z6
+	VFNMADD231PD Z25, Z28, Z7
+	VFMADD231PD  Z25, Z29, Z6
+	VFMADD231PD  Z24, Z29, Z7
+	VMOVUPD      1728(R8), Z30
+	VFMADD231PD  Z30, Z28, Z8
+	VFMADD231PD  Z30, Z29, Z9
+	VMOVUPD      1792(R8), Z31
+	VFMADD231PD  Z31, Z28, Z10
+	VMOVUPD      2240(R8), Z30
+	VFMADD231PD  Z30, Z28, Z11
+	VFNMADD231PD Z30, Z29, Z10
+	VFMADD231PD  Z31, Z29, Z11
+	VMOVUPD      256(SI), Z25
+	VFMADD231PD  256(R8), Z25, Z1
+	VMOVUPD      2048(SI), Z24
+	VFMADD231PD  2048(R8), Z24, Z1
+	VFMADD231PD  Z19, Z25, Z3
+	VFNMADD231PD Z20, Z25, Z5
+	VFMADD231PD  Z20, Z24, Z3
+	VFMADD231PD  Z19, Z24, Z5
+	VFMADD231PD  Z26, Z25, Z6
+	VFNMADD231PD Z27, Z25, Z7
+	VFMADD231PD  Z27, Z24, Z6
+	VFMADD231PD  Z26, Z24, Z7
+	VFMADD231PD  Z31, Z25, Z8
+	VFNMADD231PD Z30, Z25, Z9
+	VFMADD231PD  Z30, Z24, Z8
+	VFMADD231PD  Z31, Z24, Z9
+	VMOVUPD      2304(R8), Z30
+	VFMADD231PD  Z30, Z25, Z10
+	VFMADD231PD  Z30, Z24, Z11
+	VMOVUPD      320(SI), Z30
+	VFMADD231PD  320(R8), Z30, Z1
+	VMOVUPD      2560(SI), Z31
+	VFMADD231PD  2560(R8), Z31, Z1
+	VMOVUPD      832(R8), Z27
+	VFMADD231PD  Z27, Z30, Z3
+	VMOVUPD      2624(R8), Z26
+	VFNMADD231PD Z26, Z30, Z5
+	VFMADD231PD  Z26, Z31, Z3
+	VFMADD231PD  Z27, Z31, Z5
+	VMOVUPD      1344(R8), Z20
+	VFMADD231PD  Z20, Z30, Z6
+	VMOVUPD      2688(R8), Z19
+	VFNMADD231PD Z19, Z30, Z7
+	VFMADD231PD  Z19, Z31, Z6
+	VFMADD231PD  Z20, Z31, Z7
+	VMOVUPD      1856(R8), Z24
+	VFMADD231PD  Z24, Z30, Z8
+	VMOVUPD      2752(R8), Z25
+	VFNMADD231PD Z25, Z30, Z9
+	VFMADD231PD  Z25, Z31, Z8
+	VFMADD231PD  Z24, Z31, Z9
+	VMOVUPD      2368(R8), Z18
+	VFMADD231PD  Z18, Z30, Z10
+	VMOVUPD      2816(R8), Z17
+	VFNMADD231PD Z17, Z30, Z11
+	VFMADD231PD  Z17, Z31, Z10
+	VFMADD231PD  Z18, Z31, Z11
+	VMOVUPD      384(SI), Z31
+	VFMADD231PD  384(R8), Z31, Z1
+	VMOVUPD      3072(SI), Z30
+	VFMADD231PD  3072(R8), Z30, Z1
+	VMOVUPD      896(R8), Z17
+	VFMADD231PD  Z17, Z31, Z3
+	VMOVUPD      3136(R8), Z18
+	VFNMADD231PD Z18, Z31, Z5
+	VFMADD231PD  Z18, Z30, Z3
+	VFMADD231PD  Z17, Z30, Z5
+	VMOVUPD      1408(R8), Z29
+	VFMADD231PD  Z29, Z31, Z6
+	VMOVUPD      3200(R8), Z25
+	VFNMADD231PD Z25, Z31, Z7
+	VFMADD231PD  Z25, Z30, Z6
+	VFMADD231PD  Z29, Z30, Z7
+	VMOVUPD      1920(R8), Z24
+	VFMADD231PD  Z24, Z31, Z8
+	VMOVUPD      3264(R8), Z28
+	VFNMADD231PD Z28, Z31, Z9
+	VFMADD231PD  Z28, Z30, Z8
+	VFMADD231PD  Z24, Z30, Z9
+	VMOVUPD      2432(R8), Z28
+	VFMADD231PD  Z28, Z31, Z10
+	VMOVUPD      3328(R8), Z24
+	VFNMADD231PD Z24, Z31, Z11
+	VFMADD231PD  Z24, Z30, Z10
+	VFMADD231PD  Z28, Z30, Z11
+	VMOVUPD      448(SI), Z30
+	VFMADD231PD  448(R8), Z30, Z1
+	VMOVUPD      3584(SI), Z31
+	VFMADD231PD  3584(R8), Z31, Z1
+	VMOVUPD      960(R8), Z24
+	VFMADD231PD  Z24, Z30, Z3
+	VMOVUPD      3648(R8), Z28
+	VFNMADD231PD Z28, Z30, Z5
+	VFMADD231PD  Z28, Z31, Z3
+	VFMADD231PD  Z24, Z31, Z5
+	VMOVUPD      1472(R8), Z23
+	VFMADD231PD  Z23, Z30, Z6
+	VMOVUPD      3712(R8), Z25
+	VFNMADD231PD Z25, Z30, Z7
+	VFMADD231PD  Z25, Z31, Z6
+	VFMADD231PD  Z23, Z31, Z7
+	VMOVUPD      1984(R8), Z25
+	VFMADD231PD  Z25, Z30, Z8
+	VMOVUPD      3776(R8), Z23
+	VFNMADD231PD Z23, Z30, Z9
+	VFMADD231PD  Z23, Z31, Z8
+	VFMADD231PD  Z25, Z31, Z9
+	VMOVUPD      2496(R8), Z23
+	VFMADD231PD  Z23, Z30, Z10
+	VMOVUPD      3840(R8), Z25
+	VFNMADD231PD Z25, Z30, Z11
+	VFMADD231PD  Z25, Z31, Z10
+	VFMADD231PD  Z23, Z31, Z11
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z3, 64(CX)
+	VMOVUPD      Z5, 512(CX)
+	VMOVUPD      Z6, 128(CX)
+	VMOVUPD      Z7, 1024(CX)
+	VMOVUPD      Z8, 192(CX)
+	VMOVUPD      Z9, 1536(CX)
+	VMOVUPD      Z10, 256(CX)
+	VMOVUPD      Z11, 2048(CX)
+	VMULPD       320(R8), Z0, Z1
+	VMULPD       2560(R8), Z0, Z3
+	VMULPD       384(R8), Z0, Z5
+	VMULPD       3072(R8), Z0, Z6
+	VMULPD       448(R8), Z0, Z7
+	VMULPD       3584(R8), Z0, Z0
+	VMULPD       Z2, Z12, Z2
+	VFMADD231PD  Z4, Z13, Z2
+	VMOVUPD      128(R8), Z4
+	VMULPD       Z4, Z12, Z8
+	VMOVUPD      1024(R8), Z9
+	VMULPD       Z9, Z12, Z10
+	VFMADD231PD  Z9, Z13, Z8
+	VFNMADD231PD Z4, Z13, Z10
+	VFMADD231PD  Z27, Z12, Z1
+	VFMADD231PD  Z26, Z12, Z3
+	VFNMADD231PD Z26, Z13, Z1
+	VFMADD231PD  Z27, Z13, Z3
+	VFMADD231PD  Z17, Z12, Z5
+	VFMADD231PD  Z18, Z12, Z6
+	VFNMADD231PD Z18, Z13, Z5
+	VFMADD231PD  Z17, Z13, Z6
+	VFMADD231PD  Z24, Z12, Z7
+	VFMADD231PD  Z28, Z12, Z0
+	VFNMADD231PD Z28, Z13, Z7
+	VFMADD231PD  Z24, Z13, Z0
+	VMOVUPD      576(SI), Z11
+	VFMADD231PD  Z14, Z11, Z2
+	VFMADD231PD  Z15, Z11, Z8
+	VFMADD231PD  Z16, Z11, Z10
+	VFMADD231PD  Z20, Z21, Z1
+	VFMADD231PD  Z19, Z21, Z3
+	VFNMADD231PD Z19, Z22, Z1
+	VFMADD231PD  Z20, Z22, Z3
+	VFMADD231PD  Z29, Z21, Z5
+	VMOVUPD      3200(R8), Z14
+	VFMADD231PD  Z14, Z21, Z6
+	VFNMADD231PD Z14, Z22, Z5
+	VFMADD231PD  Z29, Z22, Z6
+	VMOVUPD      1472(R8), Z9
+	VFMADD231PD  Z9, Z21, Z7
+	VMOVUPD      3712(R8), Z4
+	VFMADD231PD  Z4, Z21, Z0
+	VFNMADD231PD Z4, Z22, Z7
+	VFMADD231PD  Z9, Z22, Z0
+	VMOVUPD      640(SI), Z22
+	VFMADD231PD  Z15, Z22, Z2
+	VMOVUPD      1088(SI), Z15
+	VFMADD231PD  Z16, Z15, Z2
+	VMOVUPD      1152(R8), Z16
+	VFMADD231PD  Z16, Z22, Z8
+	VFMADD231PD  Z16, Z15, Z10
+	VMOVUPD      192(SI), Z16
+	VMOVUPD      1856(R8), Z21
+	VFMADD231PD  Z21, Z16, Z1
+	VMOVUPD      2752(R8), Z15
+	VFMADD231PD  Z15, Z16, Z3
+	VMOVUPD      1536(SI), Z22
+	VFNMADD231PD Z15, Z22, Z1
+	VFMADD231PD  Z21, Z22, Z3
+	VMOVUPD      1920(R8), Z15
+	VFMADD231PD  Z15, Z16, Z5
+	VMOVUPD      3264(R8), Z21
+	VFMADD231PD  Z21, Z16, Z6
+	VFNMADD231PD Z21, Z22, Z5
+	VFMADD231PD  Z15, Z22, Z6
+	VMOVUPD      1984(R8), Z21
+	VFMADD231PD  Z21, Z16, Z7
+	VMOVUPD      3776(R8), Z15
+	VFMADD231PD  Z15, Z16, Z0
+	VFNMADD231PD Z15, Z22, Z7
+	VFMADD231PD  Z21, Z22, Z0
+	VMOVUPD      704(SI), Z22
+	VFMADD231PD  704(R8), Z22, Z2
+	VMOVUPD      1600(SI), Z16
+	VFMADD231PD  1600(R8), Z16, Z2
+	VMOVUPD      1216(R8), Z15
+	VFMADD231PD  Z15, Z22, Z8
+	VMOVUPD      1664(R8), Z21
+	VFNMADD231PD Z21, Z22, Z10
+	VFMADD231PD  Z21, Z16, Z8
+	VFMADD231PD  Z15, Z16, Z10
+	VMOVUPD      256(SI), Z16
+	VMOVUPD      2368(R8), Z22
+	VFMADD231PD  Z22, Z16, Z1
+	VMOVUPD      2816(R8), Z21
+	VFMADD231PD  Z21, Z16, Z3
+	VMOVUPD      2048(SI), Z15
+	VFNMADD231PD Z21, Z15, Z1
+	VFMADD231PD  Z22, Z15, Z3
+	VMOVUPD      2432(R8), Z21
+	VFMADD231PD  Z21, Z16, Z5
+	VMOVUPD      3328(R8), Z22
+	VFMADD231PD  Z22, Z16, Z6
+	VFNMADD231PD Z22, Z15, Z5
+	VFMADD231PD  Z21, Z15, Z6
+	VFMADD231PD  Z23, Z16, Z7
+	VFMADD231PD  Z25, Z16, Z0
+	VFNMADD231PD Z25, Z15, Z7
+	VFMADD231PD  Z23, Z15, Z0
+	VMOVUPD      768(SI), Z15
+	VFMADD231PD  768(R8), Z15, Z2
+	VMOVUPD      2112(SI), Z16
+	VFMADD231PD  2112(R8), Z16, Z2
+	VMOVUPD      1280(R8), Z25
+	VFMADD231PD  Z25, Z15, Z8
+	VMOVUPD      2176(R8), Z23
+	VFNMADD231PD Z23, Z15, Z10
+	VFMADD231PD  Z23, Z16, Z8
+	VFMADD231PD  Z25, Z16, Z10
+	VMOVUPD      320(SI), Z22
+	VMOVUPD      2880(R8), Z21
+	VFMADD231PD  Z21, Z22, Z1
+	VMOVUPD      2560(SI), Z16
+	VFMADD231PD  Z21, Z16, Z3
+	VMOVUPD      2944(R8), Z21
+	VFMADD231PD  Z21, Z22, Z5
+	VMOVUPD      3392(R8), Z15
+	VFMADD231PD  Z15, Z22, Z6
+	VFNMADD231PD Z15, Z16, Z5
+	VFMADD231PD  Z21, Z16, Z6
+	VMOVUPD      3008(R8), Z23
+	VFMADD231PD  Z23, Z22, Z7
+	VMOVUPD      3904(R8), Z25
+	VFMADD231PD  Z25, Z22, Z0
+	VFNMADD231PD Z25, Z16, Z7
+	VFMADD231PD  Z23, Z16, Z0
+	VMOVUPD      832(SI), Z16
+	VFMADD231PD  Z27, Z16, Z2
+	VMOVUPD      2624(SI), Z22
+	VFMADD231PD  Z26, Z22, Z2
+	VFMADD231PD  Z20, Z16, Z8
+	VFNMADD231PD Z19, Z16, Z10
+	VFMADD231PD  Z19, Z22, Z8
+	VFMADD231PD  Z20, Z22, Z10
+	VMOVUPD      384(SI), Z22
+	VFMADD231PD  Z21, Z22, Z1
+	VFNMADD231PD Z15, Z22, Z3
+	VMOVUPD      3072(SI), Z16
+	VFMADD231PD  Z15, Z16, Z1
+	VFMADD231PD  Z21, Z16, Z3
+	VMOVUPD      3456(R8), Z15
+	VFMADD231PD  Z15, Z22, Z5
+	VFMADD231PD  Z15, Z16, Z6
+	VMOVUPD      3520(R8), Z15
+	VFMADD231PD  Z15, Z22, Z7
+	VMOVUPD      3968(R8), Z21
+	VFMADD231PD  Z21, Z22, Z0
+	VFNMADD231PD Z21, Z16, Z7
+	VFMADD231PD  Z15, Z16, Z0
+	VMOVUPD      896(SI), Z16
+	VFMADD231PD  Z17, Z16, Z2
+	VMOVUPD      3136(SI), Z22
+	VFMADD231PD  Z18, Z22, Z2
+	VFMADD231PD  Z29, Z16, Z8
+	VFNMADD231PD Z14, Z16, Z10
+	VFMADD231PD  Z14, Z22, Z8
+	VFMADD231PD  Z29, Z22, Z10
+	VFMADD231PD  Z23, Z30, Z1
+	VFNMADD231PD Z25, Z30, Z3
+	VFMADD231PD  Z25, Z31, Z1
+	VFMADD231PD  Z23, Z31, Z3
+	VFMADD231PD  Z15, Z30, Z5
+	VFNMADD231PD Z21, Z30, Z6
+	VFMADD231PD  Z21, Z31, Z5
+	VFMADD231PD  Z15, Z31, Z6
+	VMOVUPD      4032(R8), Z21
+	VFMADD231PD  Z21, Z30, Z7
+	VFMADD231PD  Z21, Z31, Z0
+	VMOVUPD      960(SI), Z31
+	VFMADD231PD  Z24, Z31, Z2
+	VMOVUPD      3648(SI), Z30
+	VFMADD231PD  Z28, Z30, Z2
+	VFMADD231PD  Z9, Z31, Z8
+	VFNMADD231PD Z4, Z31, Z10
+	VFMADD231PD  Z4, Z30, Z8
+	VFMADD231PD  Z9, Z30, Z10
+	VMOVUPD      Z1, 320(CX)
+	VMOVUPD      Z3, 2560(CX)
+	VMOVUPD      Z5, 384(CX)
+	VMOVUPD      Z6, 3072(CX)
+	VMOVUPD      Z7, 448(CX)
+	VMOVUPD      Z0, 3584(CX)
+	VMOVUPD      Z2, 576(CX)
+	VMOVUPD      Z8, 640(CX)
+	VMOVUPD      Z10, 1088(CX)
+	VMOVUPD      192(R8), Z0
+	VMULPD       Z0, Z12, Z1
+	VMOVUPD      1536(R8), Z2
+	VMULPD       Z2, Z12, Z3
+	VFMADD231PD  Z2, Z13, Z1
+	VFNMADD231PD Z0, Z13, Z3
+	VMOVUPD      256(R8), Z5
+	VMULPD       Z5, Z12, Z6
+	VMOVUPD      2048(R8), Z7
+	VMULPD       Z7, Z12, Z8
+	VFMADD231PD  Z7, Z13, Z6
+	VFNMADD231PD Z5, Z13, Z8
+	VMOVUPD      320(R8), Z10
+	VMULPD       Z10, Z12, Z7
+	VMOVUPD      2560(R8), Z5
+	VMULPD       Z5, Z12, Z2
+	VFMADD231PD  Z5, Z13, Z7
+	VFNMADD231PD Z10, Z13, Z2
+	VMOVUPD      384(R8), Z5
+	VMULPD       Z5, Z12, Z10
+	VMOVUPD      3072(R8), Z0
+	VMULPD       Z0, Z12, Z21
+	VFMADD231PD  Z0, Z13, Z10
+	VFNMADD231PD Z5, Z13, Z21
+	VMOVUPD      448(R8), Z0
+	VMULPD       Z0, Z12, Z5
+	VMOVUPD      3584(R8), Z30
+	VMULPD       Z30, Z12, Z12
+	VFMADD231PD  Z30, Z13, Z5
+	VFNMADD231PD Z0, Z13, Z12
+	VFMADD231PD  704(R8), Z11, Z1
+	VFMADD231PD  1600(R8), Z11, Z3
+	VFMADD231PD  768(R8), Z11, Z6
+	VFMADD231PD  2112(R8), Z11, Z8
+	VFMADD231PD  Z27, Z11, Z7
+	VFMADD231PD  Z26, Z11, Z2
+	VFMADD231PD  Z17, Z11, Z10
+	VFMADD231PD  Z18, Z11, Z21
+	VFMADD231PD  Z24, Z11, Z5
+	VFMADD231PD  Z28, Z11, Z12
+	VMOVUPD      640(SI), Z11
+	VMOVUPD      1216(R8), Z13
+	VFMADD231PD  Z13, Z11, Z1
+	VMOVUPD      1664(R8), Z28
+	VFMADD231PD  Z28, Z11, Z3
+	VMOVUPD      1088(SI), Z24
+	VFNMADD231PD Z28, Z24, Z1
+	VFMADD231PD  Z13, Z24, Z3
+	VMOVUPD      1280(R8), Z30
+	VFMADD231PD  Z30, Z11, Z6
+	VMOVUPD      2176(R8), Z0
+	VFMADD231PD  Z0, Z11, Z8
+	VFNMADD231PD Z0, Z24, Z6
+	VFMADD231PD  Z30, Z24, Z8
+	VFMADD231PD  Z20, Z11, Z7
+	VFMADD231PD  Z19, Z11, Z2
+	VFNMADD231PD Z19, Z24, Z7
+	VFMADD231PD  Z20, Z24, Z2
+	VFMADD231PD  Z29, Z11, Z10
+	VFMADD231PD  Z14, Z11, Z21
+	VFNMADD231PD Z14, Z24, Z10
+	VFMADD231PD  Z29, Z24, Z21
+	VFMADD231PD  Z9, Z11, Z5
+	VFMADD231PD  Z4, Z11, Z12
+	VFNMADD231PD Z4, Z24, Z5
+	VFMADD231PD  Z9, Z24, Z12
+	VMOVUPD      704(SI), Z4
+	VMOVUPD      1728(R8), Z9
+	VFMADD231PD  Z9, Z4, Z1
+	VMOVUPD      1600(SI), Z14
+	VFMADD231PD  Z9, Z14, Z3
+	VMOVUPD      1792(R8), Z9
+	VFMADD231PD  Z9, Z4, Z6
+	VMOVUPD      2240(R8), Z29
+	VFMADD231PD  Z29, Z4, Z8
+	VFNMADD231PD Z29, Z14, Z6
+	VFMADD231PD  Z9, Z14, Z8
+	VMOVUPD      1856(R8), Z19
+	VFMADD231PD  Z19, Z4, Z7
+	VMOVUPD      2752(R8), Z20
+	VFMADD231PD  Z20, Z4, Z2
+	VFNMADD231PD Z20, Z14, Z7
+	VFMADD231PD  Z19, Z14, Z2
+	VMOVUPD      1920(R8), Z0
+	VFMADD231PD  Z0, Z4, Z10
+	VMOVUPD      3264(R8), Z30
+	VFMADD231PD  Z30, Z4, Z21
+	VFNMADD231PD Z30, Z14, Z10
+	VFMADD231PD  Z0, Z14, Z21
+	VMOVUPD      1984(R8), Z28
+	VFMADD231PD  Z28, Z4, Z5
+	VMOVUPD      3776(R8), Z13
+	VFMADD231PD  Z13, Z4, Z12
+	VFNMADD231PD Z13, Z14, Z5
+	VFMADD231PD  Z28, Z14, Z12
+	VMOVUPD      768(SI), Z14
+	VFMADD231PD  Z9, Z14, Z1
+	VFNMADD231PD Z29, Z14, Z3
+	VMOVUPD      2112(SI), Z4
+	VFMADD231PD  Z29, Z4, Z1
+	VFMADD231PD  Z9, Z4, Z3
+	VMOVUPD      2304(R8), Z29
+	VFMADD231PD  Z29, Z14, Z6
+	VFMADD231PD  Z29, Z4, Z8
+	VMOVUPD      2368(R8), Z29
+	VFMADD231PD  Z29, Z14, Z7
+	VMOVUPD      2816(R8), Z9
+	VFMADD231PD  Z9, Z14, Z2
+	VFNMADD231PD Z9, Z4, Z7
+	VFMADD231PD  Z29, Z4, Z2
+	VMOVUPD      2432(R8), Z18
+	VFMADD231PD  Z18, Z14, Z10
+	VMOVUPD      3328(R8), Z17
+	VFMADD231PD  Z17, Z14, Z21
+	VFNMADD231PD Z17, Z4, Z10
+	VFMADD231PD  Z18, Z4, Z21
+	VMOVUPD      2496(R8), Z26
+	VFMADD231PD  Z26, Z14, Z5
+	VMOVUPD      3840(R8), Z27
+	VFMADD231PD  Z27, Z14, Z12
+	VFNMADD231PD Z27, Z4, Z5
+	VFMADD231PD  Z26, Z4, Z12
+	VMOVUPD      832(SI), Z4
+	VFMADD231PD  Z19, Z4, Z1
+	VFNMADD231PD Z20, Z4, Z3
+	VMOVUPD      2624(SI), Z14
+	VFMADD231PD  Z20, Z14, Z1
+	VFMADD231PD  Z19, Z14, Z3
+	VFMADD231PD  Z29, Z4, Z6
+	VFNMADD231PD Z9, Z4, Z8
+	VFMADD231PD  Z9, Z14, Z6
+	VFMADD231PD  Z29, Z14, Z8
+	VMOVUPD      2880(R8), Z9
+	VFMADD231PD  Z9, Z4, Z7
+	VFMADD231PD  Z9, Z14, Z2
+	VMOVUPD      2944(R8), Z9
+	VFMADD231PD  Z9, Z4, Z10
+	VMOVUPD      3392(R8), Z29
+	VFMADD231PD  Z29, Z4, Z21
+	VFNMADD231PD Z29, Z14, Z10
+	VFMADD231PD  Z9, Z14, Z21
+	VFMADD231PD  Z23, Z4, Z5
+	VFMADD231PD  Z25, Z4, Z12
+	VFNMADD231PD Z25, Z14, Z5
+	VFMADD231PD  Z23, Z14, Z12
+	VFMADD231PD  Z0, Z16, Z1
+	VFNMADD231PD Z30, Z16, Z3
+	VFMADD231PD  Z30, Z22, Z1
+	VFMADD231PD  Z0, Z22, Z3
+	VFMADD231PD  Z18, Z16, Z6
+	VFNMADD231PD Z17, Z16, Z8
+	VFMADD231PD  Z17, Z22, Z6
+	VFMADD231PD  Z18, Z22, Z8
+	VFMADD231PD  Z9, Z16, Z7
+	VFNMADD231PD Z29, Z16, Z2
+	VFMADD231PD  Z29, Z22, Z7
+	VFMADD231PD  Z9, Z22, Z2
+	VMOVUPD      3456(R8), Z14
+	VFMADD231PD  Z14, Z16, Z10
+	VFMADD231PD  Z14, Z22, Z21
+	VFMADD231PD  Z15, Z16, Z5
+	VMOVUPD      3968(R8), Z4
+	VFMADD231PD  Z4, Z16, Z12
+	VFNMADD231PD Z4, Z22, Z5
+	VFMADD231PD  Z15, Z22, Z12
+	VFMADD231PD  Z28, Z31, Z1
+	VFNMADD231PD Z13, Z31, Z3
+	VMOVUPD      3648(SI), Z22
+	VFMADD231PD  Z13, Z22, Z1
+	VFMADD231PD  Z28, Z22, Z3
+	VFMADD231PD  Z26, Z31, Z6
+	VFNMADD231PD Z27, Z31, Z8
+	VFMADD231PD  Z27, Z22, Z6
+	VFMADD231PD  Z26, Z22, Z8
+	VFMADD231PD  Z23, Z31, Z7
+	VFNMADD231PD Z25, Z31, Z2
+	VFMADD231PD  Z25, Z22, Z7
+	VFMADD231PD  Z23, Z22, Z2
+	VFMADD231PD  Z15, Z31, Z10
+	VFNMADD231PD Z4, Z31, Z21
+	VFMADD231PD  Z4, Z22, Z10
+	VFMADD231PD  Z15, Z22, Z21
+	VMOVUPD      4032(R8), Z16
+	VFMADD231PD  Z16, Z31, Z5
+	VFMADD231PD  Z16, Z22, Z12
+	VMOVUPD      Z1, 704(CX)
+	VMOVUPD      Z3, 1600(CX)
+	VMOVUPD      Z6, 768(CX)
+	VMOVUPD      Z8, 2112(CX)
+	VMOVUPD      Z7, 832(CX)
+	VMOVUPD      Z2, 2624(CX)
+	VMOVUPD      Z10, 896(CX)
+	VMOVUPD      Z21, 3136(CX)
+	VMOVUPD      Z5, 960(CX)
+	VMOVUPD      Z12, 3648(CX)
+	VMOVUPD      128(SI), Z1
+	VMULPD       128(R8), Z1, Z2
+	VMOVUPD      1024(SI), Z3
+	VFMADD231PD  1024(R8), Z3, Z2
+	VMOVUPD      192(R8), Z5
+	VMULPD       Z5, Z1, Z6
+	VMOVUPD      1536(R8), Z7
+	VMULPD       Z7, Z1, Z8
+	VFMADD231PD  Z7, Z3, Z6
+	VFNMADD231PD Z5, Z3, Z8
+	VMOVUPD      256(R8), Z10
+	VMULPD       Z10, Z1, Z12
+	VMOVUPD      2048(R8), Z21
+	VMULPD       Z21, Z1, Z22
+	VFMADD231PD  Z21, Z3, Z12
+	VFNMADD231PD Z10, Z3, Z22
+	VMOVUPD      320(R8), Z31
+	VMULPD       Z31, Z1, Z16
+	VMOVUPD      2560(R8), Z21
+	VMULPD       Z21, Z1, Z10
+	VFMADD231PD  Z21, Z3, Z16
+	VFNMADD231PD Z31, Z3, Z10
+	VMOVUPD      384(R8), Z21
+	VMULPD       Z21, Z1, Z31
+	VMOVUPD      3072(R8), Z7
+	VMULPD       Z7, Z1, Z5
+	VFMADD231PD  Z7, Z3, Z31
+	VFNMADD231PD Z21, Z3, Z5
+	VFMADD231PD  640(R8), Z11, Z2
+	VFMADD231PD  1088(R8), Z24, Z2
+	VMOVUPD      704(R8), Z7
+	VFMADD231PD  Z7, Z11, Z6
+	VMOVUPD      1600(R8), Z21
+	VFMADD231PD  Z21, Z11, Z8
+	VFMADD231PD  Z21, Z24, Z6
+	VFNMADD231PD Z7, Z24, Z8
+	VMOVUPD      768(R8), Z21
+	VFMADD231PD  Z21, Z11, Z12
+	VMOVUPD      2112(R8), Z7
+	VFMADD231PD  Z7, Z11, Z22
+	VFMADD231PD  Z7, Z24, Z12
+	VFNMADD231PD Z21, Z24, Z22
+	VMOVUPD      832(R8), Z7
+	VFMADD231PD  Z7, Z11, Z16
+	VMOVUPD      2624(R8), Z21
+	VFMADD231PD  Z21, Z11, Z10
+	VFMADD231PD  Z21, Z24, Z16
+	VFNMADD231PD Z7, Z24, Z10
+	VMOVUPD      896(R8), Z21
+	VFMADD231PD  Z21, Z11, Z31
+	VMOVUPD      3136(R8), Z7
+	VFMADD231PD  Z7, Z11, Z5
+	VFMADD231PD  Z7, Z24, Z31
+	VFNMADD231PD Z21, Z24, Z5
+	VMOVUPD      1152(SI), Z7
+	VFMADD231PD  1152(R8), Z7, Z2
+	VMOVUPD      1216(R8), Z21
+	VFMADD231PD  Z21, Z7, Z6
+	VMOVUPD      1664(R8), Z24
+	VFMADD231PD  Z24, Z7, Z8
+	VFMADD231PD  1280(R8), Z7, Z12
+	VFMADD231PD  2176(R8), Z7, Z22
+	VFMADD231PD  1344(R8), Z7, Z16
+	VFMADD231PD  2688(R8), Z7, Z10
+	VFMADD231PD  1408(R8), Z7, Z31
+	VFMADD231PD  3200(R8), Z7, Z5
+	VMOVUPD      1216(SI), Z7
+	VFMADD231PD  Z21, Z7, Z2
+	VMOVUPD      1664(SI), Z21
+	VFMADD231PD  Z24, Z21, Z2
+	VMOVUPD      1728(R8), Z24
+	VFMADD231PD  Z24, Z7, Z6
+	VFMADD231PD  Z24, Z21, Z8
+	VMOVUPD      1792(R8), Z24
+	VFMADD231PD  Z24, Z7, Z12
+	VMOVUPD      2240(R8), Z11
+	VFMADD231PD  Z11, Z7, Z22
+	VFNMADD231PD Z11, Z21, Z12
+	VFMADD231PD  Z24, Z21, Z22
+	VFMADD231PD  Z19, Z7, Z16
+	VFMADD231PD  Z20, Z7, Z10
+	VFNMADD231PD Z20, Z21, Z16
+	VFMADD231PD  Z19, Z21, Z10
+	VFMADD231PD  Z0, Z7, Z31
+	VFMADD231PD  Z30, Z7, Z5
+	VFNMADD231PD Z30, Z21, Z31
+	VFMADD231PD  Z0, Z21, Z5
+	VMOVUPD      1280(SI), Z21
+	VFMADD231PD  1280(R8), Z21, Z2
+	VMOVUPD      2176(SI), Z7
+	VFMADD231PD  2176(R8), Z7, Z2
+	VFMADD231PD  Z24, Z21, Z6
+	VFNMADD231PD Z11, Z21, Z8
+	VFMADD231PD  Z11, Z7, Z6
+	VFMADD231PD  Z24, Z7, Z8
+	VMOVUPD      2304(R8), Z11
+	VFMADD231PD  Z11, Z21, Z12
+	VFMADD231PD  Z11, Z7, Z22
+	VMOVUPD      2368(R8), Z11
+	VFMADD231PD  Z11, Z21, Z16
+	VMOVUPD      2816(R8), Z24
+	VFMADD231PD  Z24, Z21, Z10
+	VFNMADD231PD Z24, Z7, Z16
+	VFMADD231PD  Z11, Z7, Z10
+	VFMADD231PD  Z18, Z21, Z31
+	VFMADD231PD  Z17, Z21, Z5
+	VFNMADD231PD Z17, Z7, Z31
+	VFMADD231PD  Z18, Z7, Z5
+	VMOVUPD      1344(SI), Z7
+	VFMADD231PD  1344(R8), Z7, Z2
+	VMOVUPD      2688(SI), Z21
+	VFMADD231PD  2688(R8), Z21, Z2
+	VFMADD231PD  Z19, Z7, Z6
+	VFNMADD231PD Z20, Z7, Z8
+	VFMADD231PD  Z20, Z21, Z6
+	VFMADD231PD  Z19, Z21, Z8
+	VFMADD231PD  Z11, Z7, Z12
+	VFNMADD231PD Z24, Z7, Z22
+	VFMADD231PD  Z24, Z21, Z12
+	VFMADD231PD  Z11, Z21, Z22
+	VMOVUPD      2880(R8), Z24
+	VFMADD231PD  Z24, Z7, Z16
+	VFMADD231PD  Z24, Z21, Z10
+	VFMADD231PD  Z9, Z7, Z31
+	VFMADD231PD  Z29, Z7, Z5
+	VFNMADD231PD Z29, Z21, Z31
+	VFMADD231PD  Z9, Z21, Z5
+	VMOVUPD      1408(SI), Z24
+	VFMADD231PD  1408(R8), Z24, Z2
+	VMOVUPD      3200(SI), Z21
+	VFMADD231PD  3200(R8), Z21, Z2
+	VFMADD231PD  Z0, Z24, Z6
+	VFNMADD231PD Z30, Z24, Z8
+	VFMADD231PD  Z30, Z21, Z6
+	VFMADD231PD  Z0, Z21, Z8
+	VFMADD231PD  Z18, Z24, Z12
+	VFNMADD231PD Z17, Z24, Z22
+	VFMADD231PD  Z17, Z21, Z12
+	VFMADD231PD  Z18, Z21, Z22
+	VFMADD231PD  Z9, Z24, Z16
+	VFNMADD231PD Z29, Z24, Z10
+	VFMADD231PD  Z29, Z21, Z16
+	VFMADD231PD  Z9, Z21, Z10
+	VFMADD231PD  Z14, Z24, Z31
+	VFMADD231PD  Z14, Z21, Z5
+	VMOVUPD      1472(SI), Z14
+	VFMADD231PD  1472(R8), Z14, Z2
+	VMOVUPD      3712(SI), Z21
+	VFMADD231PD  3712(R8), Z21, Z2
+	VFMADD231PD  Z28, Z14, Z6
+	VFNMADD231PD Z13, Z14, Z8
+	VFMADD231PD  Z13, Z21, Z6
+	VFMADD231PD  Z28, Z21, Z8
+	VFMADD231PD  Z26, Z14, Z12
+	VFNMADD231PD Z27, Z14, Z22
+	VFMADD231PD  Z27, Z21, Z12
+	VFMADD231PD  Z26, Z21, Z22
+	VFMADD231PD  Z23, Z14, Z16
+	VFNMADD231PD Z25, Z14, Z10
+	VFMADD231PD  Z25, Z21, Z16
+	VFMADD231PD  Z23, Z21, Z10
+	VFMADD231PD  Z15, Z14, Z31
+	VFNMADD231PD Z4, Z14, Z5
+	VFMADD231PD  Z4, Z21, Z31
+	VFMADD231PD  Z15, Z21, Z5
+	VMOVUPD      Z2, 1152(CX)
+	VMOVUPD      Z6, 1216(CX)
+	VMOVUPD      Z8, 1664(CX)
+	VMOVUPD      Z12, 1280(CX)
+	VMOVUPD      Z22, 2176(CX)
+	VMOVUPD      Z16, 1344(CX)
+	VMOVUPD      Z10, 2688(CX)
+	VMOVUPD      Z31, 1408(CX)
+	VMOVUPD      Z5, 3200(CX)
+	VMOVUPD      448(R8), Z2
+	VMULPD       Z2, Z1, Z5
+	VMOVUPD      3584(R8), Z6
+	VMULPD       Z6, Z1, Z1
+	VFMADD231PD  Z6, Z3, Z5
+	VFNMADD231PD Z2, Z3, Z1
+	VMOVUPD      192(SI), Z3
+	VMULPD       192(R8), Z3, Z8
+	VMOVUPD      1536(SI), Z10
+	VFMADD231PD  1536(R8), Z10, Z8
+	VMOVUPD      256(R8), Z12
+	VMULPD       Z12, Z3, Z16
+	VMOVUPD      2048(R8), Z22
+	VMULPD       Z22, Z3, Z31
+	VFMADD231PD  Z22, Z10, Z16
+	VFNMADD231PD Z12, Z10, Z31
+	VMOVUPD      320(R8), Z22
+	VMULPD       Z22, Z3, Z12
+	VMOVUPD      2560(R8), Z6
+	VMULPD       Z6, Z3, Z2
+	VFMADD231PD  Z6, Z10, Z12
+	VFNMADD231PD Z22, Z10, Z2
+	VMOVUPD      384(R8), Z6
+	VMULPD       Z6, Z3, Z22
+	VMOVUPD      3072(R8), Z21
+	VMULPD       Z21, Z3, Z3
+	VFMADD231PD  Z21, Z10, Z22
+	VFNMADD231PD Z6, Z10, Z3
+	VMOVUPD      640(SI), Z21
+	VMOVUPD      960(R8), Z6
+	VFMADD231PD  Z6, Z21, Z5
+	VMOVUPD      3648(R8), Z10
+	VFMADD231PD  Z10, Z21, Z1
+	VMOVUPD      1088(SI), Z21
+	VFMADD231PD  Z10, Z21, Z5
+	VFNMADD231PD Z6, Z21, Z1
+	VMOVUPD      704(SI), Z21
+	VFMADD231PD  704(R8), Z21, Z8
+	VMOVUPD      1600(SI), Z10
+	VFMADD231PD  1600(R8), Z10, Z8
+	VMOVUPD      768(R8), Z6
+	VFMADD231PD  Z6, Z21, Z16
+	VMOVUPD      2112(R8), Z14
+	VFMADD231PD  Z14, Z21, Z31
+	VFMADD231PD  Z14, Z10, Z16
+	VFNMADD231PD Z6, Z10, Z31
+	VMOVUPD      832(R8), Z14
+	VFMADD231PD  Z14, Z21, Z12
+	VMOVUPD      2624(R8), Z6
+	VFMADD231PD  Z6, Z21, Z2
+	VFMADD231PD  Z6, Z10, Z12
+	VFNMADD231PD Z14, Z10, Z2
+	VMOVUPD      896(R8), Z6
+	VFMADD231PD  Z6, Z21, Z22
+	VMOVUPD      3136(R8), Z14
+	VFMADD231PD  Z14, Z21, Z3
+	VFMADD231PD  Z14, Z10, Z22
+	VFNMADD231PD Z6, Z10, Z3
+	VMOVUPD      1152(SI), Z14
+	VFMADD231PD  1472(R8), Z14, Z5
+	VFMADD231PD  3712(R8), Z14, Z1
+	VMOVUPD      1216(SI), Z14
+	VFMADD231PD  1216(R8), Z14, Z8
+	VMOVUPD      1664(SI), Z6
+	VFMADD231PD  1664(R8), Z6, Z8
+	VMOVUPD      1280(R8), Z10
+	VFMADD231PD  Z10, Z14, Z16
+	VMOVUPD      2176(R8), Z21
+	VFMADD231PD  Z21, Z14, Z31
+	VFMADD231PD  Z21, Z6, Z16
+	VFNMADD231PD Z10, Z6, Z31
+	VMOVUPD      1344(R8), Z21
+	VFMADD231PD  Z21, Z14, Z12
+	VMOVUPD      2688(R8), Z10
+	VFMADD231PD  Z10, Z14, Z2
+	VFMADD231PD  Z10, Z6, Z12
+	VFNMADD231PD Z21, Z6, Z2
+	VMOVUPD      1408(R8), Z10
+	VFMADD231PD  Z10, Z14, Z22
+	VMOVUPD      3200(R8), Z21
+	VFMADD231PD  Z21, Z14, Z3
+	VFMADD231PD  Z21, Z6, Z22
+	VFNMADD231PD Z10, Z6, Z3
+	VFMADD231PD  Z28, Z14, Z5
+	VFMADD231PD  Z13, Z14, Z1
+	VFNMADD231PD Z13, Z6, Z5
+	VFMADD231PD  Z28, Z6, Z1
+	VMOVUPD      1728(SI), Z21
+	VFMADD231PD  1728(R8), Z21, Z8
+	VMOVUPD      1792(R8), Z10
+	VFMADD231PD  Z10, Z21, Z16
+	VMOVUPD      2240(R8), Z6
+	VFMADD231PD  Z6, Z21, Z31
+	VFMADD231PD  Z19, Z21, Z12
+	VFMADD231PD  Z20, Z21, Z2
+	VFMADD231PD  Z0, Z21, Z22
+	VFMADD231PD  Z30, Z21, Z3
+	VMOVUPD      1280(SI), Z21
+	VFMADD231PD  Z26, Z21, Z5
+	VFMADD231PD  Z27, Z21, Z1
+	VMOVUPD      2176(SI), Z21
+	VFNMADD231PD Z27, Z21, Z5
+	VFMADD231PD  Z26, Z21, Z1
+	VMOVUPD      1792(SI), Z21
+	VFMADD231PD  Z10, Z21, Z8
+	VMOVUPD      2240(SI), Z10
+	VFMADD231PD  Z6, Z10, Z8
+	VMOVUPD      2304(R8), Z6
+	VFMADD231PD  Z6, Z21, Z16
+	VFMADD231PD  Z6, Z10, Z31
+	VFMADD231PD  Z11, Z21, Z12
+	VMOVUPD      2816(R8), Z6
+	VFMADD231PD  Z6, Z21, Z2
+	VFNMADD231PD Z6, Z10, Z12
+	VFMADD231PD  Z11, Z10, Z2
+	VFMADD231PD  Z18, Z21, Z22
+	VFMADD231PD  Z17, Z21, Z3
+	VFNMADD231PD Z17, Z10, Z22
+	VFMADD231PD  Z18, Z10, Z3
+	VFMADD231PD  Z23, Z7, Z5
+	VFMADD231PD  Z25, Z7, Z1
+	VMOVUPD      2688(SI), Z7
+	VFNMADD231PD Z25, Z7, Z5
+	VFMADD231PD  Z23, Z7, Z1
+	VMOVUPD      1856(SI), Z7
+	VFMADD231PD  Z19, Z7, Z8
+	VMOVUPD      2752(SI), Z19
+	VFMADD231PD  Z20, Z19, Z8
+	VFMADD231PD  Z11, Z7, Z16
+	VFNMADD231PD Z6, Z7, Z31
+	VFMADD231PD  Z6, Z19, Z16
+	VFMADD231PD  Z11, Z19, Z31
+	VMOVUPD      2880(R8), Z6
+	VFMADD231PD  Z6, Z7, Z12
+	VFMADD231PD  Z6, Z19, Z2
+	VFMADD231PD  Z9, Z7, Z22
+	VFMADD231PD  Z29, Z7, Z3
+	VFNMADD231PD Z29, Z19, Z22
+	VFMADD231PD  Z9, Z19, Z3
+	VFMADD231PD  Z15, Z24, Z5
+	VFMADD231PD  Z4, Z24, Z1
+	VMOVUPD      3200(SI), Z24
+	VFNMADD231PD Z4, Z24, Z5
+	VFMADD231PD  Z15, Z24, Z1
+	VMOVUPD      1920(SI), Z24
+	VFMADD231PD  Z0, Z24, Z8
+	VMOVUPD      3264(SI), Z6
+	VFMADD231PD  Z30, Z6, Z8
+	VFMADD231PD  Z18, Z24, Z16
+	VFNMADD231PD Z17, Z24, Z31
+	VFMADD231PD  Z17, Z6, Z16
+	VFMADD231PD  Z18, Z6, Z31
+	VFMADD231PD  Z9, Z24, Z12
+	VFNMADD231PD Z29, Z24, Z2
+	VFMADD231PD  Z29, Z6, Z12
+	VFMADD231PD  Z9, Z6, Z2
+	VMOVUPD      3456(R8), Z29
+	VFMADD231PD  Z29, Z24, Z22
+	VFMADD231PD  Z29, Z6, Z3
+	VMOVUPD      4032(R8), Z29
+	VFMADD231PD  1472(SI), Z29, Z5
+	VFMADD231PD  3712(SI), Z29, Z1
+	VMOVUPD      1984(SI), Z29
+	VFMADD231PD  Z28, Z29, Z8
+	VMOVUPD      3776(SI), Z6
+	VFMADD231PD  Z13, Z6, Z8
+	VFMADD231PD  Z26, Z29, Z16
+	VFNMADD231PD Z27, Z29, Z31
+	VFMADD231PD  Z27, Z6, Z16
+	VFMADD231PD  Z26, Z6, Z31
+	VFMADD231PD  Z23, Z29, Z12
+	VFNMADD231PD Z25, Z29, Z2
+	VFMADD231PD  Z25, Z6, Z12
+	VFMADD231PD  Z23, Z6, Z2
+	VFMADD231PD  Z15, Z29, Z22
+	VFNMADD231PD Z4, Z29, Z3
+	VFMADD231PD  Z4, Z6, Z22
+	VFMADD231PD  Z15, Z6, Z3
+	VMOVUPD      Z5, 1472(CX)
+	VMOVUPD      Z1, 3712(CX)
+	VMOVUPD      Z8, 1728(CX)
+	VMOVUPD      Z16, 1792(CX)
+	VMOVUPD      Z31, 2240(CX)
+	VMOVUPD      Z12, 1856(CX)
+	VMOVUPD      Z2, 2752(CX)
+	VMOVUPD      Z22, 1920(CX)
+	VMOVUPD      Z3, 3264(CX)
+	VMOVUPD      192(SI), Z1
+	VMOVUPD      448(R8), Z2
+	VMULPD       Z2, Z1, Z3
+	VMOVUPD      3584(R8), Z5
+	VMULPD       Z5, Z1, Z1
+	VMOVUPD      1536(SI), Z8
+	VFMADD231PD  Z5, Z8, Z3
+	VFNMADD231PD Z2, Z8, Z1
+	VMOVUPD      256(SI), Z8
+	VMULPD       256(R8), Z8, Z12
+	VMOVUPD      2048(SI), Z16
+	VFMADD231PD  2048(R8), Z16, Z12
+	VMOVUPD      320(R8), Z22
+	VMULPD       Z22, Z8, Z31
+	VMOVUPD      2560(R8), Z6
+	VMULPD       Z6, Z8, Z29
+	VFMADD231PD  Z6, Z16, Z31
+	VFNMADD231PD Z22, Z16, Z29
+	VMOVUPD      384(R8), Z6
+	VMULPD       Z6, Z8, Z22
+	VMOVUPD      3072(R8), Z4
+	VMULPD       Z4, Z8, Z15
+	VFMADD231PD  Z4, Z16, Z22
+	VFNMADD231PD Z6, Z16, Z15
+	VMULPD       Z2, Z8, Z4
+	VMULPD       Z5, Z8, Z8
+	VFMADD231PD  Z5, Z16, Z4
+	VFNMADD231PD Z2, Z16, Z8
+	VMOVUPD      704(SI), Z16
+	VMOVUPD      960(R8), Z5
+	VFMADD231PD  Z5, Z16, Z3
+	VMOVUPD      3648(R8), Z2
+	VFMADD231PD  Z2, Z16, Z1
+	VMOVUPD      1600(SI), Z16
+	VFMADD231PD  Z2, Z16, Z3
+	VFNMADD231PD Z5, Z16, Z1
+	VMOVUPD      768(SI), Z16
+	VFMADD231PD  768(R8), Z16, Z12
+	VMOVUPD      2112(SI), Z6
+	VFMADD231PD  2112(R8), Z6, Z12
+	VMOVUPD      832(R8), Z24
+	VFMADD231PD  Z24, Z16, Z31
+	VMOVUPD      2624(R8), Z9
+	VFMADD231PD  Z9, Z16, Z29
+	VFMADD231PD  Z9, Z6, Z31
+	VFNMADD231PD Z24, Z6, Z29
+	VMOVUPD      896(R8), Z9
+	VFMADD231PD  Z9, Z16, Z22
+	VMOVUPD      3136(R8), Z24
+	VFMADD231PD  Z24, Z16, Z15
+	VFMADD231PD  Z24, Z6, Z22
+	VFNMADD231PD Z9, Z6, Z15
+	VFMADD231PD  Z5, Z16, Z4
+	VFMADD231PD  Z2, Z16, Z8
+	VFMADD231PD  Z2, Z6, Z4
+	VFNMADD231PD Z5, Z6, Z8
+	VMOVUPD      1472(R8), Z6
+	VFMADD231PD  Z6, Z14, Z3
+	VMOVUPD      3712(R8), Z16
+	VFMADD231PD  Z16, Z14, Z1
+	VMOVUPD      1664(SI), Z14
+	VFMADD231PD  Z16, Z14, Z3
+	VFNMADD231PD Z6, Z14, Z1
+	VMOVUPD      1280(SI), Z14
+	VFMADD231PD  1280(R8), Z14, Z12
+	VMOVUPD      2176(SI), Z2
+	VFMADD231PD  2176(R8), Z2, Z12
+	VMOVUPD      1344(R8), Z5
+	VFMADD231PD  Z5, Z14, Z31
+	VMOVUPD      2688(R8), Z24
+	VFMADD231PD  Z24, Z14, Z29
+	VFMADD231PD  Z24, Z2, Z31
+	VFNMADD231PD Z5, Z2, Z29
+	VMOVUPD      1408(R8), Z24
+	VFMADD231PD  Z24, Z14, Z22
+	VMOVUPD      3200(R8), Z5
+	VFMADD231PD  Z5, Z14, Z15
+	VFMADD231PD  Z5, Z2, Z22
+	VFNMADD231PD Z24, Z2, Z15
+	VFMADD231PD  Z6, Z14, Z4
+	VFMADD231PD  Z16, Z14, Z8
+	VFMADD231PD  Z16, Z2, Z4
+	VFNMADD231PD Z6, Z2, Z8
+	VMOVUPD      1728(SI), Z2
+	VFMADD231PD  Z28, Z2, Z3
+	VFMADD231PD  Z13, Z2, Z1
+	VFMADD231PD  1792(R8), Z21, Z12
+	VFMADD231PD  2240(R8), Z10, Z12
+	VMOVUPD      1856(R8), Z2
+	VFMADD231PD  Z2, Z21, Z31
+	VFMADD231PD  Z20, Z21, Z29
+	VFMADD231PD  Z20, Z10, Z31
+	VFNMADD231PD Z2, Z10, Z29
+	VFMADD231PD  Z0, Z21, Z22
+	VFMADD231PD  Z30, Z21, Z15
+	VFMADD231PD  Z30, Z10, Z22
+	VFNMADD231PD Z0, Z10, Z15
+	VFMADD231PD  Z28, Z21, Z4
+	VFMADD231PD  Z13, Z21, Z8
+	VFMADD231PD  Z13, Z10, Z4
+	VFNMADD231PD Z28, Z10, Z8
+	VFMADD231PD  Z26, Z21, Z3
+	VFMADD231PD  Z27, Z21, Z1
+	VFNMADD231PD Z27, Z10, Z3
+	VFMADD231PD  Z26, Z10, Z1
+	VMOVUPD      2304(SI), Z10
+	VFMADD231PD  2304(R8), Z10, Z12
+	VFMADD231PD  Z11, Z10, Z31
+	VMOVUPD      2816(R8), Z14
+	VFMADD231PD  Z14, Z10, Z29
+	VFMADD231PD  Z18, Z10, Z22
+	VFMADD231PD  Z17, Z10, Z15
+	VFMADD231PD  Z26, Z10, Z4
+	VFMADD231PD  Z27, Z10, Z8
+	VFMADD231PD  Z23, Z7, Z3
+	VFMADD231PD  Z25, Z7, Z1
+	VFNMADD231PD Z25, Z19, Z3
+	VFMADD231PD  Z23, Z19, Z1
+	VMOVUPD      2368(SI), Z10
+	VFMADD231PD  Z11, Z10, Z12
+	VMOVUPD      2816(SI), Z21
+	VFMADD231PD  Z14, Z21, Z12
+	VMOVUPD      2880(R8), Z14
+	VFMADD231PD  Z14, Z10, Z31
+	VFMADD231PD  Z14, Z21, Z29
+	VMOVUPD      2944(R8), Z14
+	VFMADD231PD  Z14, Z10, Z22
+	VMOVUPD      3392(R8), Z11
+	VFMADD231PD  Z11, Z10, Z15
+	VFNMADD231PD Z11, Z21, Z22
+	VFMADD231PD  Z14, Z21, Z15
+	VFMADD231PD  Z23, Z10, Z4
+	VFMADD231PD  Z25, Z10, Z8
+	VFNMADD231PD Z25, Z21, Z4
+	VFMADD231PD  Z23, Z21, Z8
+	VMOVUPD      1920(SI), Z21
+	VMOVUPD      3520(R8), Z10
+	VFMADD231PD  Z10, Z21, Z3
+	VMOVUPD      3968(R8), Z13
+	VFMADD231PD  Z13, Z21, Z1
+	VMOVUPD      3264(SI), Z21
+	VFNMADD231PD Z13, Z21, Z3
+	VFMADD231PD  Z10, Z21, Z1
+	VMOVUPD      2432(SI), Z21
+	VFMADD231PD  Z18, Z21, Z12
+	VMOVUPD      3328(SI), Z18
+	VFMADD231PD  Z17, Z18, Z12
+	VFMADD231PD  Z14, Z21, Z31
+	VFNMADD231PD Z11, Z21, Z29
+	VFMADD231PD  Z11, Z18, Z31
+	VFMADD231PD  Z14, Z18, Z29
+	VMOVUPD      3456(R8), Z11
+	VFMADD231PD  Z11, Z21, Z22
+	VFMADD231PD  Z11, Z18, Z15
+	VFMADD231PD  Z10, Z21, Z4
+	VFMADD231PD  Z13, Z21, Z8
+	VFNMADD231PD Z13, Z18, Z4
+	VFMADD231PD  Z10, Z18, Z8
+	VMOVUPD      4032(R8), Z11
+	VFMADD231PD  1984(SI), Z11, Z3
+	VFMADD231PD  3776(SI), Z11, Z1
+	VMOVUPD      2496(SI), Z14
+	VFMADD231PD  Z26, Z14, Z12
+	VMOVUPD      3840(SI), Z18
+	VFMADD231PD  Z27, Z18, Z12
+	VFMADD231PD  Z23, Z14, Z31
+	VFNMADD231PD Z25, Z14, Z29
+	VFMADD231PD  Z25, Z18, Z31
+	VFMADD231PD  Z23, Z18, Z29
+	VFMADD231PD  Z10, Z14, Z22
+	VFNMADD231PD Z13, Z14, Z15
+	VFMADD231PD  Z13, Z18, Z22
+	VFMADD231PD  Z10, Z18, Z15
+	VFMADD231PD  Z11, Z14, Z4
+	VFMADD231PD  Z11, Z18, Z8
+	VMOVUPD      Z3, 1984(CX)
+	VMOVUPD      Z1, 3776(CX)
+	VMOVUPD      Z12, 2304(CX)
+	VMOVUPD      Z31, 2368(CX)
+	VMOVUPD      Z29, 2816(CX)
+	VMOVUPD      Z22, 2432(CX)
+	VMOVUPD      Z15, 3328(CX)
+	VMOVUPD      Z4, 2496(CX)
+	VMOVUPD      Z8, 3840(CX)
+	VMOVUPD      320(SI), Z1
+	VMULPD       320(R8), Z1, Z3
+	VMOVUPD      2560(SI), Z4
+	VFMADD231PD  2560(R8), Z4, Z3
+	VMOVUPD      384(R8), Z8
+	VMULPD       Z8, Z1, Z12
+	VMOVUPD      3072(R8), Z15
+	VMULPD       Z15, Z1, Z22
+	VFMADD231PD  Z15, Z4, Z12
+	VFNMADD231PD Z8, Z4, Z22
+	VMOVUPD      448(R8), Z29
+	VMULPD       Z29, Z1, Z31
+	VMOVUPD      3584(R8), Z18
+	VMULPD       Z18, Z1, Z1
+	VFMADD231PD  Z18, Z4, Z31
+	VFNMADD231PD Z29, Z4, Z1
+	VMOVUPD      384(SI), Z4
+	VMULPD       Z8, Z4, Z8
+	VMOVUPD      3072(SI), Z14
+	VFMADD231PD  Z15, Z14, Z8
+	VMULPD       Z29, Z4, Z15
+	VMULPD       Z18, Z4, Z4
+	VFMADD231PD  Z18, Z14, Z15
+	VFNMADD231PD Z29, Z14, Z4
+	VMOVUPD      832(SI), Z14
+	VFMADD231PD  832(R8), Z14, Z3
+	VMOVUPD      2624(SI), Z18
+	VFMADD231PD  2624(R8), Z18, Z3
+	VFMADD231PD  Z9, Z14, Z12
+	VMOVUPD      3136(R8), Z29
+	VFMADD231PD  Z29, Z14, Z22
+	VFMADD231PD  Z29, Z18, Z12
+	VFNMADD231PD Z9, Z18, Z22
+	VMOVUPD      960(R8), Z11
+	VFMADD231PD  Z11, Z14, Z31
+	VMOVUPD      3648(R8), Z13
+	VFMADD231PD  Z13, Z14, Z1
+	VFMADD231PD  Z13, Z18, Z31
+	VFNMADD231PD Z11, Z18, Z1
+	VMOVUPD      896(SI), Z14
+	VFMADD231PD  Z9, Z14, Z8
+	VMOVUPD      3136(SI), Z9
+	VFMADD231PD  Z29, Z9, Z8
+	VFMADD231PD  Z11, Z14, Z15
+	VFMADD231PD  Z13, Z14, Z4
+	VFMADD231PD  Z13, Z9, Z15
+	VFNMADD231PD Z11, Z9, Z4
+	VMOVUPD      1344(SI), Z9
+	VFMADD231PD  1344(R8), Z9, Z3
+	VMOVUPD      2688(SI), Z14
+	VFMADD231PD  2688(R8), Z14, Z3
+	VFMADD231PD  Z24, Z9, Z12
+	VFMADD231PD  Z5, Z9, Z22
+	VFMADD231PD  Z5, Z14, Z12
+	VFNMADD231PD Z24, Z14, Z22
+	VFMADD231PD  Z6, Z9, Z31
+	VFMADD231PD  Z16, Z9, Z1
+	VFMADD231PD  Z16, Z14, Z31
+	VFNMADD231PD Z6, Z14, Z1
+	VMOVUPD      1408(SI), Z9
+	VFMADD231PD  Z24, Z9, Z8
+	VMOVUPD      3200(SI), Z14
+	VFMADD231PD  Z5, Z14, Z8
+	VFMADD231PD  Z6, Z9, Z15
+	VFMADD231PD  Z16, Z9, Z4
+	VFMADD231PD  Z16, Z14, Z15
+	VFNMADD231PD Z6, Z14, Z4
+	VFMADD231PD  Z2, Z7, Z3
+	VFMADD231PD  Z20, Z19, Z3
+	VFMADD231PD  Z0, Z7, Z12
+	VFMADD231PD  Z30, Z7, Z22
+	VFMADD231PD  Z30, Z19, Z12
+	VFNMADD231PD Z0, Z19, Z22
+	VFMADD231PD  Z28, Z7, Z31
+	VMOVUPD      3776(R8), Z2
+	VFMADD231PD  Z2, Z7, Z1
+	VFMADD231PD  Z2, Z19, Z31
+	VFNMADD231PD Z28, Z19, Z1
+	VMOVUPD      1920(SI), Z5
+	VFMADD231PD  Z0, Z5, Z8
+	VMOVUPD      3264(SI), Z0
+	VFMADD231PD  Z30, Z0, Z8
+	VFMADD231PD  Z28, Z5, Z15
+	VFMADD231PD  Z2, Z5, Z4
+	VFMADD231PD  Z2, Z0, Z15
+	VFNMADD231PD Z28, Z0, Z4
+	VMOVUPD      2368(SI), Z0
+	VFMADD231PD  2368(R8), Z0, Z3
+	VMOVUPD      2816(SI), Z5
+	VFMADD231PD  2816(R8), Z5, Z3
+	VMOVUPD      2432(R8), Z7
+	VFMADD231PD  Z7, Z0, Z12
+	VFMADD231PD  Z17, Z0, Z22
+	VFMADD231PD  Z17, Z5, Z12
+	VFNMADD231PD Z7, Z5, Z22
+	VFMADD231PD  Z26, Z0, Z31
+	VFMADD231PD  Z27, Z0, Z1
+	VFMADD231PD  Z27, Z5, Z31
+	VFNMADD231PD Z26, Z5, Z1
+	VFMADD231PD  Z7, Z21, Z8
+	VMOVUPD      3328(SI), Z0
+	VFMADD231PD  Z17, Z0, Z8
+	VFMADD231PD  Z26, Z21, Z15
+	VFMADD231PD  Z27, Z21, Z4
+	VFMADD231PD  Z27, Z0, Z15
+	VFNMADD231PD Z26, Z0, Z4
+	VMOVUPD      2880(SI), Z0
+	VFMADD231PD  2880(R8), Z0, Z3
+	VMOVUPD      2944(R8), Z5
+	VFMADD231PD  Z5, Z0, Z12
+	VMOVUPD      3392(R8), Z7
+	VFMADD231PD  Z7, Z0, Z22
+	VFMADD231PD  Z23, Z0, Z31
+	VFMADD231PD  Z25, Z0, Z1
+	VMOVUPD      2944(SI), Z0
+	VFMADD231PD  Z5, Z0, Z8
+	VMOVUPD      3392(SI), Z9
+	VFMADD231PD  Z7, Z9, Z8
+	VFMADD231PD  Z23, Z0, Z15
+	VFMADD231PD  Z25, Z0, Z4
+	VFMADD231PD  Z25, Z9, Z15
+	VFNMADD231PD Z23, Z9, Z4
+	VFMADD231PD  Z5, Z0, Z3
+	VFMADD231PD  Z7, Z9, Z3
+	VMOVUPD      3456(R8), Z5
+	VFMADD231PD  Z5, Z0, Z12
+	VFMADD231PD  Z5, Z9, Z22
+	VFMADD231PD  Z10, Z0, Z31
+	VMOVUPD      3968(R8), Z7
+	VFMADD231PD  Z7, Z0, Z1
+	VFNMADD231PD Z7, Z9, Z31
+	VFMADD231PD  Z10, Z9, Z1
+	VMOVUPD      3456(SI), Z0
+	VFMADD231PD  Z5, Z0, Z8
+	VFMADD231PD  Z10, Z0, Z15
+	VFMADD231PD  Z7, Z0, Z4
+	VMOVUPD      3008(SI), Z0
+	VFMADD231PD  Z23, Z0, Z3
+	VMOVUPD      3904(SI), Z5
+	VFMADD231PD  Z25, Z5, Z3
+	VFMADD231PD  Z10, Z0, Z12
+	VFNMADD231PD Z7, Z0, Z22
+	VFMADD231PD  Z7, Z5, Z12
+	VFMADD231PD  Z10, Z5, Z22
+	VMOVUPD      4032(R8), Z9
+	VFMADD231PD  Z9, Z0, Z31
+	VFMADD231PD  Z9, Z5, Z1
+	VMOVUPD      3520(SI), Z14
+	VFMADD231PD  Z10, Z14, Z8
+	VMOVUPD      3968(SI), Z17
+	VFMADD231PD  Z7, Z17, Z8
+	VFMADD231PD  Z9, Z14, Z15
+	VFMADD231PD  Z9, Z17, Z4
+	VMOVUPD      Z3, 2880(CX)
+	VMOVUPD      Z12, 2944(CX)
+	VMOVUPD      Z22, 3392(CX)
+	VMOVUPD      Z31, 3008(CX)
+	VMOVUPD      Z1, 3904(CX)
+	VMOVUPD      Z8, 3456(CX)
+	VMOVUPD      Z15, 3520(CX)
+	VMOVUPD      Z4, 3968(CX)
+	VMOVUPD      448(R8), Z1
+	VMULPD       448(SI), Z1, Z1
+	VMOVUPD      3584(R8), Z3
+	VFMADD231PD  3584(SI), Z3, Z1
+	VFMADD231PD  960(SI), Z11, Z1
+	VFMADD231PD  3648(SI), Z13, Z1
+	VFMADD231PD  1472(SI), Z6, Z1
+	VFMADD231PD  3712(SI), Z16, Z1
+	VFMADD231PD  1984(SI), Z28, Z1
+	VFMADD231PD  3776(SI), Z2, Z1
+	VFMADD231PD  2496(SI), Z26, Z1
+	VFMADD231PD  3840(SI), Z27, Z1
+	VFMADD231PD  Z23, Z0, Z1
+	VFMADD231PD  Z25, Z5, Z1
+	VFMADD231PD  Z10, Z14, Z1
+	VFMADD231PD  Z7, Z17, Z1
+	VFMADD231PD  4032(SI), Z9, Z1
+	VMOVUPD      Z1, 4032(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSeries8AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSeries8AVX512(SB), $384-16
+	// a0 = the f_n of exp iQ, from the powers a1 of Q
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R11
+	LEAQ 63(SP), R8
+	ANDQ $-64, R8
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R11, SI
+	VMOVUPD      4672(SI), Z0
+	VADDPD       4096(SI), Z0, Z0
+	VADDPD       5248(SI), Z0, Z0
+	VADDPD       5824(SI), Z0, Z0
+	VADDPD       6400(SI), Z0, Z0
+	VADDPD       6976(SI), Z0, Z0
+	VADDPD       7552(SI), Z0, Z0
+	VADDPD       8128(SI), Z0, Z0
+	VMOVUPD      8768(SI), Z1
+	VADDPD       8192(SI), Z1, Z1
+	VADDPD       9344(SI), Z1, Z1
+	VADDPD       9920(SI), Z1, Z1
+	VADDPD       10496(SI), Z1, Z1
+	VADDPD       11072(SI), Z1, Z1
+	VADDPD       11648(SI), Z1, Z1
+	VADDPD       12224(SI), Z1, Z1
+	VMOVUPD      12864(SI), Z2
+	VADDPD       12288(SI), Z2, Z2
+	VADDPD       13440(SI), Z2, Z2
+	VADDPD       14016(SI), Z2, Z2
+	VADDPD       14592(SI), Z2, Z2
+	VADDPD       15168(SI), Z2, Z2
+	VADDPD       15744(SI), Z2, Z2
+	VADDPD       16320(SI), Z2, Z2
+	VMOVUPD      16960(SI), Z3
+	VADDPD       16384(SI), Z3, Z3
+	VADDPD       17536(SI), Z3, Z3
+	VADDPD       18112(SI), Z3, Z3
+	VADDPD       18688(SI), Z3, Z3
+	VADDPD       19264(SI), Z3, Z3
+	VADDPD       19840(SI), Z3, Z3
+	VADDPD       20416(SI), Z3, Z3
+	VMOVUPD      21056(SI), Z4
+	VADDPD       20480(SI), Z4, Z4
+	VADDPD       21632(SI), Z4, Z4
+	VADDPD       22208(SI), Z4, Z4
+	VADDPD       22784(SI), Z4, Z4
+	VADDPD       23360(SI), Z4, Z4
+	VADDPD       23936(SI), Z4, Z4
+	VADDPD       24512(SI), Z4, Z4
+	VMOVUPD      25152(SI), Z5
+	VADDPD       24576(SI), Z5, Z6
+	VADDPD       25728(SI), Z6, Z6
+	VADDPD       26304(SI), Z6, Z6
+	VADDPD       26880(SI), Z6, Z6
+	VADDPD       27456(SI), Z6, Z6
+	VADDPD       28032(SI), Z6, Z6
+	VADDPD       28608(SI), Z6, Z6
+	VMOVUPD      24640(SI), Z7
+	VMULPD       64(SI), Z7, Z7
+	VMOVUPD      24704(SI), Z8
+	VMULPD       128(SI), Z8, Z8
+	VMOVUPD      24768(SI), Z9
+	VMULPD       192(SI), Z9, Z9
+	VMOVUPD      24832(SI), Z10
+	VMULPD       256(SI), Z10, Z10
+	VMOVUPD      24896(SI), Z11
+	VFMADD231PD  320(SI), Z11, Z7
+	VMOVUPD      24960(SI), Z11
+	VFMADD231PD  384(SI), Z11, Z8
+	VMOVUPD      25024(SI), Z11
+	VFMADD231PD  448(SI), Z11, Z9
+	VMOVUPD      25088(SI), Z11
+	VFMADD231PD  512(SI), Z11, Z10
+	VMOVUPD      25216(SI), Z11
+	VFMADD231PD  640(SI), Z11, Z7
+	VMOVUPD      25280(SI), Z11
+	VFMADD231PD  704(SI), Z11, Z8
+	VMOVUPD      25344(SI), Z11
+	VFMADD231PD  768(SI), Z11, Z9
+	VMOVUPD      25408(SI), Z11
+	VFMADD231PD  832(SI), Z11, Z10
+	VMOVUPD      25472(SI), Z11
+	VFMADD231PD  896(SI), Z11, Z7
+	VMOVUPD      25536(SI), Z11
+	VFMADD231PD  960(SI), Z11, Z8
+	VMOVUPD      25600(SI), Z11
+	VFMADD231PD  1024(SI), Z11, Z9
+	VMOVUPD      25664(SI), Z11
+	VFMADD231PD  1088(SI), Z11, Z10
+	VMOVUPD      25792(SI), Z11
+	VFMADD231PD  1216(SI), Z11, Z7
+	VMOVUPD      25856(SI), Z11
+	VFMADD231PD  1280(SI), Z11, Z8
+	VMOVUPD      25920(SI), Z11
+	VFMADD231PD  1344(SI), Z11, Z9
+	VMOVUPD      25984(SI), Z11
+	VFMADD231PD  1408(SI), Z11, Z10
+	VMOVUPD      26048(SI), Z11
+	VFMADD231PD  1472(SI), Z11, Z7
+	VMOVUPD      26112(SI), Z11
+	VFMADD231PD  1536(SI), Z11, Z8
+	VMOVUPD      26176(SI), Z11
+	VFMADD231PD  1600(SI), Z11, Z9
+	VMOVUPD      26240(SI), Z11
+	VFMADD231PD  1664(SI), Z11, Z10
+	VMOVUPD      26368(SI), Z11
+	VFMADD231PD  1792(SI), Z11, Z7
+	VMOVUPD      26432(SI), Z11
+	VFMADD231PD  1856(SI), Z11, Z8
+	VMOVUPD      26496(SI), Z11
+	VFMADD231PD  1920(SI), Z11, Z9
+	VMOVUPD      26560(SI), Z11
+	VFMADD231PD  1984(SI), Z11, Z10
+	VMOVUPD      26624(SI), Z11
+	VFMADD231PD  2048(SI), Z11, Z7
+	VMOVUPD      26688(SI), Z11
+	VFMADD231PD  2112(SI), Z11, Z8
+	VMOVUPD      26752(SI), Z11
+	VFMADD231PD  2176(SI), Z11, Z9
+	VMOVUPD      26816(SI), Z11
+	VFMADD231PD  2240(SI), Z11, Z10
+	VMOVUPD      26944(SI), Z11
+	VFMADD231PD  2368(SI), Z11, Z7
+	VMOVUPD      27008(SI), Z11
+	VFMADD231PD  2432(SI), Z11, Z8
+	VMOVUPD      27072(SI), Z11
+	VFMADD231PD  2496(SI), Z11, Z9
+	VMOVUPD      27136(SI), Z11
+	VFMADD231PD  2560(SI), Z11, Z10
+	VMOVUPD      27200(SI), Z11
+	VFMADD231PD  2624(SI), Z11, Z7
+	VMOVUPD      27264(SI), Z11
+	VFMADD231PD  2688(SI), Z11, Z8
+	VMOVUPD      27328(SI), Z11
+	VFMADD231PD  2752(SI), Z11, Z9
+	VMOVUPD      27392(SI), Z11
+	VFMADD231PD  2816(SI), Z11, Z10
+	VMOVUPD      27520(SI), Z11
+	VFMADD231PD  2944(SI), Z11, Z7
+	VMOVUPD      27584(SI), Z11
+	VFMADD231PD  3008(SI), Z11, Z8
+	VMOVUPD      27648(SI), Z11
+	VFMADD231PD  3072(SI), Z11, Z9
+	VMOVUPD      27712(SI), Z11
+	VFMADD231PD  3136(SI), Z11, Z10
+	VMOVUPD      27776(SI), Z11
+	VFMADD231PD  3200(SI), Z11, Z7
+	VMOVUPD      27840(SI), Z11
+	VFMADD231PD  3264(SI), Z11, Z8
+	VMOVUPD      27904(SI), Z11
+	VFMADD231PD  3328(SI), Z11, Z9
+	VMOVUPD      27968(SI), Z11
+	VFMADD231PD  3392(SI), Z11, Z10
+	VMOVUPD      28096(SI), Z11
+	VFMADD231PD  3520(SI), Z11, Z7
+	VMOVUPD      28160(SI), Z11
+	VFMADD231PD  3584(SI), Z11, Z8
+	VMOVUPD      28224(SI), Z11
+	VFMADD231PD  3648(SI), Z11, Z9
+	VMOVUPD      28288(SI), Z11
+	VFMADD231PD  3712(SI), Z11, Z10
+	VMOVUPD      28352(SI), Z11
+	VFMADD231PD  3776(SI), Z11, Z7
+	VMOVUPD      28416(SI), Z11
+	VFMADD231PD  3840(SI), Z11, Z8
+	VMOVUPD      28480(SI), Z11
+	VFMADD231PD  3904(SI), Z11, Z9
+	VMOVUPD      28544(SI), Z11
+	VFMADD231PD  3968(SI), Z11, Z10
+	VADDPD       Z8, Z7, Z7
+	VADDPD       Z10, Z9, Z8
+	VADDPD       Z8, Z7, Z7
+	VMOVUPD      24576(SI), Z8
+	VMULPD       (SI), Z8, Z8
+	VFMADD231PD  576(SI), Z5, Z8
+	VMOVUPD      25728(SI), Z5
+	VFMADD231PD  1152(SI), Z5, Z8
+	VMOVUPD      26304(SI), Z5
+	VFMADD231PD  1728(SI), Z5, Z8
+	VMOVUPD      26880(SI), Z5
+	VFMADD231PD  2304(SI), Z5, Z8
+	VMOVUPD      27456(SI), Z5
+	VFMADD231PD  2880(SI), Z5, Z8
+	VMOVUPD      28032(SI), Z5
+	VFMADD231PD  3456(SI), Z5, Z8
+	VMOVUPD      28608(SI), Z5
+	VFMADD231PD  4032(SI), Z5, Z8
+	VFMADD231PD  9088(R9), Z7, Z8
+	VMULPD       640(R9), Z0, Z5
+	VMULPD       3712(R9), Z1, Z7
+	VMOVUPD      Z2, Z9
+	VFNMADD231PD Z0, Z5, Z9
+	VMULPD       3584(R9), Z9, Z9
+	VMOVUPD      Z3, Z10
+	VFNMADD231PD Z1, Z5, Z10
+	VFNMADD231PD Z0, Z7, Z10
+	VMULPD       12288(R9), Z10, Z10
+	VMOVUPD      Z4, Z11
+	VFNMADD231PD Z2, Z5, Z11
+	VFNMADD231PD Z1, Z7, Z11
+	VFNMADD231PD Z0, Z9, Z11
+	VMULPD       4736(R9), Z11, Z11
+	VFNMADD231PD Z3, Z5, Z6
+	VFNMADD231PD Z2, Z7, Z6
+	VFNMADD231PD Z1, Z9, Z6
+	VFNMADD231PD Z0, Z10, Z6
+	VMULPD       13440(R9), Z6, Z6
+	VFNMADD231PD Z4, Z5, Z8
+	VFNMADD231PD Z3, Z7, Z8
+	VFNMADD231PD Z2, Z9, Z8
+	VFNMADD231PD Z1, Z10, Z8
+	VFNMADD231PD Z0, Z11, Z8
+	VMULPD       14080(R9), Z8, Z0
+	VMOVUPD      2304(R9), Z1
+	VMULPD       Z5, Z1, Z2
+	VMULPD       Z7, Z1, Z3
+	VMULPD       Z9, Z1, Z4
+	VMULPD       Z10, Z1, Z8
+	VMULPD       Z11, Z1, Z12
+	VMULPD       Z6, Z1, Z13
+	VMULPD       Z0, Z1, Z1
+	VMOVUPD      3072(R9), Z14
+	VMULPD       Z5, Z14, Z15
+	VMULPD       Z7, Z14, Z16
+	VMOVUPD      Z9, Z17
+	VFMADD231PD  Z5, Z5, Z17
+	VMULPD       Z9, Z14, Z18
+	VMOVUPD      Z10, Z19
+	VFMADD231PD  Z7, Z5, Z19
+	VMULPD       Z10, Z14, Z20
+	VMOVUPD      Z11, Z21
+	VFMADD231PD  Z9, Z5, Z21
+	VMULPD       Z11, Z14, Z22
+	VMOVUPD      Z6, Z23
+	VFMADD231PD  Z10, Z5, Z23
+	VMULPD       Z6, Z14, Z24
+	VMOVUPD      Z0, Z25
+	VFMADD231PD  Z11, Z5, Z25
+	VMULPD       Z0, Z14, Z14
+	VMULPD       Z6, Z5, Z26
+	VMULPD       Z0, Z5, Z27
+	VMOVUPD      2176(R9), Z28
+	VMULPD       Z7, Z28, Z29
+	VFMADD231PD  Z17, Z28, Z2
+	VMOVUPD      Z19, Z30
+	VFMADD231PD  Z5, Z7, Z30
+	VFMADD231PD  Z19, Z28, Z3
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z7, Z19
+	VFMADD231PD  Z21, Z28, Z4
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z7, Z21
+	VFMADD231PD  Z23, Z28, Z8
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z7, Z23
+	VFMADD231PD  Z25, Z28, Z12
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z7, Z25
+	VFMADD231PD  Z26, Z28, Z13
+	VMOVUPD      Z27, Z26
+	VFMADD231PD  Z6, Z7, Z26
+	VFMADD231PD  Z27, Z28, Z1
+	VMULPD       Z0, Z7, Z27
+	VMOVUPD      2944(R9), Z28
+	VFMADD231PD  Z17, Z28, Z15
+	VFMADD231PD  Z30, Z28, Z16
+	VMOVUPD      Z19, Z31
+	VFMADD231PD  Z5, Z17, Z31
+	VFMADD231PD  Z19, Z28, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z17, Z19
+	VFMADD231PD  Z21, Z28, Z20
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z17, Z21
+	VFMADD231PD  Z23, Z28, Z22
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z17, Z23
+	VFMADD231PD  Z25, Z28, Z24
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z17, Z25
+	VFMADD231PD  Z26, Z28, Z14
+	VMOVUPD      Z27, Z26
+	VFMADD231PD  Z6, Z17, Z26
+	VMULPD       Z27, Z28, Z27
+	VMULPD       Z0, Z17, Z17
+	VMOVUPD      2048(R9), Z28
+	VFMADD231PD  Z30, Z28, Z29
+	VFMADD231PD  Z31, Z28, Z2
+	VMOVUPD      Z2, (R8)
+	VMOVUPD      Z19, Z2
+	VFMADD231PD  Z5, Z30, Z2
+	VFMADD231PD  Z19, Z28, Z3
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z30, Z19
+	VFMADD231PD  Z21, Z28, Z4
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z30, Z21
+	VFMADD231PD  Z23, Z28, Z8
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z30, Z23
+	VFMADD231PD  Z25, Z28, Z12
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z30, Z25
+	VFMADD231PD  Z26, Z28, Z13
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z6, Z30, Z26
+	VFMADD231PD  Z17, Z28, Z1
+	VMULPD       Z0, Z30, Z17
+	VMOVUPD      2816(R9), Z28
+	VFMADD231PD  Z31, Z28, Z15
+	VFMADD231PD  Z2, Z28, Z16
+	VMOVUPD      Z19, Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VFMADD231PD  Z19, Z28, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z31, Z19
+	VFMADD231PD  Z21, Z28, Z20
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z31, Z21
+	VFMADD231PD  Z23, Z28, Z22
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z31, Z23
+	VFMADD231PD  Z25, Z28, Z24
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z31, Z25
+	VFMADD231PD  Z26, Z28, Z14
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z6, Z31, Z26
+	VFMADD231PD  Z17, Z28, Z27
+	VMULPD       Z0, Z31, Z17
+	VMOVUPD      1920(R9), Z28
+	VFMADD231PD  Z2, Z28, Z29
+	VMOVUPD      (R8), Z31
+	VFMADD231PD  Z30, Z28, Z31
+	VMOVUPD      Z31, 64(R8)
+	VMOVUPD      Z19, Z31
+	VFMADD231PD  Z5, Z2, Z31
+	VFMADD231PD  Z19, Z28, Z3
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z2, Z19
+	VFMADD231PD  Z21, Z28, Z4
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z2, Z21
+	VFMADD231PD  Z23, Z28, Z8
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z2, Z23
+	VFMADD231PD  Z25, Z28, Z12
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z2, Z25
+	VFMADD231PD  Z26, Z28, Z13
+	VMOVUPD      Z17, Z26
+	VFMADD231PD  Z6, Z2, Z26
+	VFMADD231PD  Z17, Z28, Z1
+	VMULPD       Z0, Z2, Z2
+	VMOVUPD      2688(R9), Z17
+	VFMADD231PD  Z30, Z17, Z15
+	VFMADD231PD  Z31, Z17, Z16
+	VMOVUPD      Z19, Z28
+	VFMADD231PD  Z5, Z30, Z28
+	VFMADD231PD  Z19, Z17, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z30, Z19
+	VFMADD231PD  Z21, Z17, Z20
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z30, Z21
+	VFMADD231PD  Z23, Z17, Z22
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z30, Z23
+	VFMADD231PD  Z25, Z17, Z24
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z30, Z25
+	VFMADD231PD  Z26, Z17, Z14
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z30, Z26
+	VFMADD231PD  Z2, Z17, Z27
+	VMULPD       Z0, Z30, Z2
+	VMOVUPD      1792(R9), Z17
+	VFMADD231PD  Z31, Z17, Z29
+	VMOVUPD      64(R8), Z30
+	VFMADD231PD  Z28, Z17, Z30
+	VMOVUPD      Z30, 128(R8)
+	VMOVUPD      Z19, Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VFMADD231PD  Z19, Z17, Z3
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z31, Z19
+	VFMADD231PD  Z21, Z17, Z4
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z31, Z21
+	VFMADD231PD  Z23, Z17, Z8
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z31, Z23
+	VFMADD231PD  Z25, Z17, Z12
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z31, Z25
+	VFMADD231PD  Z26, Z17, Z13
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z31, Z26
+	VFMADD231PD  Z2, Z17, Z1
+	VMULPD       Z0, Z31, Z2
+	VMOVUPD      10880(R9), Z17
+	VFMADD231PD  Z28, Z17, Z15
+	VFMADD231PD  Z30, Z17, Z16
+	VMOVUPD      Z19, Z31
+	VFMADD231PD  Z5, Z28, Z31
+	VFMADD231PD  Z19, Z17, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z28, Z19
+	VFMADD231PD  Z21, Z17, Z20
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z28, Z21
+	VFMADD231PD  Z23, Z17, Z22
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z28, Z23
+	VFMADD231PD  Z25, Z17, Z24
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z28, Z25
+	VFMADD231PD  Z26, Z17, Z14
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z28, Z26
+	VFMADD231PD  Z2, Z17, Z27
+	VMULPD       Z0, Z28, Z2
+	VMOVUPD      11008(R9), Z17
+	VFMADD231PD  Z30, Z17, Z29
+	VMOVUPD      128(R8), Z28
+	VFMADD231PD  Z31, Z17, Z28
+	VMOVUPD      Z28, 192(R8)
+	VMOVUPD      Z19, Z28
+	VFMADD231PD  Z5, Z30, Z28
+	VFMADD231PD  Z19, Z17, Z3
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z30, Z19
+	VFMADD231PD  Z21, Z17, Z4
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z30, Z21
+	VFMADD231PD  Z23, Z17, Z8
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z30, Z23
+	VFMADD231PD  Z25, Z17, Z12
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z30, Z25
+	VFMADD231PD  Z26, Z17, Z13
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z30, Z26
+	VFMADD231PD  Z2, Z17, Z1
+	VMULPD       Z0, Z30, Z2
+	VMOVUPD      11136(R9), Z17
+	VFMADD231PD  Z31, Z17, Z15
+	VFMADD231PD  Z28, Z17, Z16
+	VMOVUPD      Z19, Z30
+	VFMADD231PD  Z5, Z31, Z30
+	VFMADD231PD  Z19, Z17, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z31, Z19
+	VFMADD231PD  Z21, Z17, Z20
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z31, Z21
+	VFMADD231PD  Z23, Z17, Z22
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z31, Z23
+	VFMADD231PD  Z25, Z17, Z24
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z31, Z25
+	VFMADD231PD  Z26, Z17, Z14
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z31, Z26
+	VFMADD231PD  Z2, Z17, Z27
+	VMULPD       Z0, Z31, Z2
+	VMOVUPD      11264(R9), Z17
+	VFMADD231PD  Z28, Z17, Z29
+	VMOVUPD      192(R8), Z31
+	VFMADD231PD  Z30, Z17, Z31
+	VMOVUPD      Z31, 256(R8)
+	VMOVUPD      Z19, Z31
+	VFMADD231PD  Z5, Z28, Z31
+	VFMADD231PD  Z19, Z17, Z3
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z28, Z19
+	VFMADD231PD  Z21, Z17, Z4
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z28, Z21
+	VFMADD231PD  Z23, Z17, Z8
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z28, Z23
+	VFMADD231PD  Z25, Z17, Z12
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z28, Z25
+	VFMADD231PD  Z26, Z17, Z13
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z28, Z26
+	VFMADD231PD  Z2, Z17, Z1
+	VMULPD       Z0, Z28, Z2
+	VMOVUPD      11392(R9), Z17
+	VFMADD231PD  Z30, Z17, Z15
+	VFMADD231PD  Z31, Z17, Z16
+	VMOVUPD      Z19, Z28
+	VFMADD231PD  Z5, Z30, Z28
+	VFMADD231PD  Z19, Z17, Z18
+	VMOVUPD      Z21, Z19
+	VFMADD231PD  Z7, Z30, Z19
+	VFMADD231PD  Z21, Z17, Z20
+	VMOVUPD      Z23, Z21
+	VFMADD231PD  Z9, Z30, Z21
+	VFMADD231PD  Z23, Z17, Z22
+	VMOVUPD      Z25, Z23
+	VFMADD231PD  Z10, Z30, Z23
+	VFMADD231PD  Z25, Z17, Z24
+	VMOVUPD      Z26, Z25
+	VFMADD231PD  Z11, Z30, Z25
+	VFMADD231PD  Z26, Z17, Z14
+	VMOVUPD      Z2, Z26
+	VFMADD231PD  Z6, Z30, Z26
+	VFMADD231PD  Z2, Z17, Z27
+	VMULPD       Z0, Z30, Z2
+	VMOVUPD      11520(R9), Z17
+	VFMADD231PD  Z31, Z17, Z29
+	VMOVUPD      256(R8), Z30
+	VFMADD231PD  Z28, Z17, Z30
+	VFMADD213PD  Z19, Z31, Z5
+	VFMADD231PD  Z19, Z17, Z3
+	VFMADD213PD  Z21, Z31, Z7
+	VFMADD231PD  Z21, Z17, Z4
+	VFMADD213PD  Z23, Z31, Z9
+	VFMADD231PD  Z23, Z17, Z8
+	VFMADD213PD  Z25, Z31, Z10
+	VFMADD231PD  Z25, Z17, Z12
+	VFMADD213PD  Z26, Z31, Z11
+	VFMADD231PD  Z26, Z17, Z13
+	VFMADD213PD  Z2, Z31, Z6
+	VFMADD231PD  Z2, Z17, Z1
+	VMULPD       Z0, Z31, Z0
+	VMOVUPD      11648(R9), Z2
+	VFMADD231PD  Z28, Z2, Z15
+	VFMADD231PD  Z5, Z2, Z16
+	VFMADD231PD  Z7, Z2, Z18
+	VFMADD231PD  Z9, Z2, Z20
+	VFMADD231PD  Z10, Z2, Z22
+	VFMADD231PD  Z11, Z2, Z24
+	VFMADD231PD  Z6, Z2, Z14
+	VFMADD231PD  Z0, Z2, Z27
+	VMOVUPD      384(R9), Z0
+	VADDPD       Z0, Z1, Z1
+	VADDPD       Z0, Z14, Z0
+	VADDPD       768(R9), Z12, Z2
+	VADDPD       3456(R9), Z22, Z5
+	VADDPD       2560(R9), Z4, Z4
+	VADDPD       3328(R9), Z18, Z6
+	VADDPD       2432(R9), Z30, Z7
+	VADDPD       3200(R9), Z15, Z9
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z27, 64(CX)
+	VMOVUPD      Z13, 128(CX)
+	VMOVUPD      Z0, 192(CX)
+	VMOVUPD      Z2, 256(CX)
+	VMOVUPD      Z24, 320(CX)
+	VMOVUPD      Z8, 384(CX)
+	VMOVUPD      Z5, 448(CX)
+	VMOVUPD      Z4, 512(CX)
+	VMOVUPD      Z20, 576(CX)
+	VMOVUPD      Z3, 640(CX)
+	VMOVUPD      Z6, 704(CX)
+	VMOVUPD      Z7, 768(CX)
+	VMOVUPD      Z16, 832(CX)
+	VMOVUPD      Z29, 896(CX)
+	VMOVUPD      Z9, 960(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func expSum8AVX512(op *byte, n int)
+// Requires: AVX, AVX512F
+TEXT ·expSum8AVX512(SB), $0-16
+	// a0 = Σ f_n Q^n, from the powers a1 and the coefficients a2
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DX
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), DI
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), R9
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (DX)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (DI)(BX*8), SI
+	ADDQ         R12, SI
+	MOVQ         (R9)(BX*8), R8
+	ADDQ         R13, R8
+	VMOVUPD      (SI), Z0
+	VMOVUPD      (R8), Z1
+	VFMADD231PD  128(R8), Z0, Z1
+	VMOVUPD      192(R8), Z2
+	VFMADD213PD  64(R8), Z2, Z0
+	VMOVUPD      4096(SI), Z3
+	VFMADD231PD  256(R8), Z3, Z1
+	VFMADD231PD  320(R8), Z3, Z0
+	VMOVUPD      8192(SI), Z3
+	VFMADD231PD  384(R8), Z3, Z1
+	VFMADD231PD  448(R8), Z3, Z0
+	VMOVUPD      12288(SI), Z3
+	VFMADD231PD  512(R8), Z3, Z1
+	VFMADD231PD  576(R8), Z3, Z0
+	VMOVUPD      16384(SI), Z3
+	VFMADD231PD  640(R8), Z3, Z1
+	VFMADD231PD  704(R8), Z3, Z0
+	VMOVUPD      20480(SI), Z3
+	VFMADD231PD  768(R8), Z3, Z1
+	VFMADD231PD  832(R8), Z3, Z0
+	VMOVUPD      24576(SI), Z3
+	VFMADD231PD  896(R8), Z3, Z1
+	VFMADD231PD  960(R8), Z3, Z0
+	VMOVUPD      Z1, (CX)
+	VMOVUPD      Z0, 64(CX)
+	VMOVUPD      128(R8), Z0
+	VMOVUPD      64(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      512(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      256(R8), Z6
+	VMOVUPD      4160(SI), Z7
+	VFMADD231PD  Z7, Z6, Z3
+	VMOVUPD      320(R8), Z8
+	VFMADD231PD  Z7, Z8, Z1
+	VMOVUPD      4608(SI), Z7
+	VFMADD231PD  Z7, Z6, Z5
+	VFNMSUB231PD Z7, Z8, Z4
+	VMOVUPD      384(R8), Z7
+	VMOVUPD      8256(SI), Z9
+	VFMADD231PD  Z9, Z7, Z3
+	VMOVUPD      448(R8), Z10
+	VFMADD231PD  Z9, Z10, Z1
+	VMOVUPD      8704(SI), Z9
+	VFMADD231PD  Z9, Z7, Z5
+	VFNMADD231PD Z9, Z10, Z4
+	VMOVUPD      512(R8), Z9
+	VMOVUPD      12352(SI), Z11
+	VFMADD231PD  Z11, Z9, Z3
+	VMOVUPD      576(R8), Z12
+	VFMADD231PD  Z11, Z12, Z1
+	VMOVUPD      12800(SI), Z11
+	VFMADD231PD  Z11, Z9, Z5
+	VFNMADD231PD Z11, Z12, Z4
+	VMOVUPD      640(R8), Z11
+	VMOVUPD      16448(SI), Z13
+	VFMADD231PD  Z13, Z11, Z3
+	VMOVUPD      704(R8), Z14
+	VFMADD231PD  Z13, Z14, Z1
+	VMOVUPD      16896(SI), Z13
+	VFMADD231PD  Z13, Z11, Z5
+	VFNMADD231PD Z13, Z14, Z4
+	VMOVUPD      768(R8), Z13
+	VMOVUPD      20544(SI), Z15
+	VFMADD231PD  Z15, Z13, Z3
+	VMOVUPD      832(R8), Z16
+	VFMADD231PD  Z15, Z16, Z1
+	VMOVUPD      20992(SI), Z15
+	VFMADD231PD  Z15, Z13, Z5
+	VFNMADD231PD Z15, Z16, Z4
+	VMOVUPD      896(R8), Z15
+	VMOVUPD      24640(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VMOVUPD      960(R8), Z18
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      25088(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 128(CX)
+	VMOVUPD      Z19, 192(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 1024(CX)
+	VMOVUPD      Z1, 1088(CX)
+	VMOVUPD      128(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      1024(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4224(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      5120(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8320(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      9216(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12416(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      13312(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      16512(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      17408(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      20608(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      21504(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      24704(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      25600(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 256(CX)
+	VMOVUPD      Z19, 320(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 2048(CX)
+	VMOVUPD      Z1, 2112(CX)
+	VMOVUPD      192(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      1536(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4288(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      5632(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8384(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      9728(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12480(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      13824(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      16576(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      17920(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      20672(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22016(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      24768(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26112(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 384(CX)
+	VMOVUPD      Z19, 448(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 3072(CX)
+	VMOVUPD      Z1, 3136(CX)
+	VMOVUPD      256(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2048(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4352(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6144(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8448(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10240(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12544(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14336(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      16640(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      18432(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      20736(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22528(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      24832(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26624(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 512(CX)
+	VMOVUPD      Z19, 576(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 4096(CX)
+	VMOVUPD      Z1, 4160(CX)
+	VMOVUPD      320(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2560(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4416(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6656(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8512(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10752(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12608(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14848(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      16704(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      18944(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      20800(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23040(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      24896(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27136(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 640(CX)
+	VMOVUPD      Z19, 704(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 5120(CX)
+	VMOVUPD      Z1, 5184(CX)
+	VMOVUPD      384(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3072(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4480(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7168(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8576(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11264(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12672(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15360(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      16768(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19456(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      20864(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23552(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      24960(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27648(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 768(CX)
+	VMOVUPD      Z19, 832(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 6144(CX)
+	VMOVUPD      Z1, 6208(CX)
+	VMOVUPD      448(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3584(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4544(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7680(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8640(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11776(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12736(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15872(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      16832(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19968(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      20928(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24064(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25024(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28160(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 896(CX)
+	VMOVUPD      Z19, 960(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7168(CX)
+	VMOVUPD      Z1, 7232(CX)
+	VMOVUPD      576(SI), Z1
+	VMOVUPD      (R8), Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      4672(SI), Z4
+	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      8768(SI), Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      12864(SI), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      16960(SI), Z4
+	VFMADD231PD  Z4, Z11, Z3
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      21056(SI), Z4
+	VFMADD231PD  Z4, Z13, Z3
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      25152(SI), Z4
+	VFMADD231PD  Z4, Z15, Z3
+	VFMADD231PD  Z4, Z18, Z1
+	VMOVUPD      Z3, 1152(CX)
+	VMOVUPD      Z1, 1216(CX)
+	VMOVUPD      640(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      1088(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4736(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      5184(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8832(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      9280(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12928(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      13376(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17024(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      17472(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21120(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      21568(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25216(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      25664(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 1280(CX)
+	VMOVUPD      Z19, 1344(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 2176(CX)
+	VMOVUPD      Z1, 2240(CX)
+	VMOVUPD      704(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      1600(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4800(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      5696(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8896(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      9792(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      12992(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      13888(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17088(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      17984(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21184(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22080(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25280(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26176(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 1408(CX)
+	VMOVUPD      Z19, 1472(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 3200(CX)
+	VMOVUPD      Z1, 3264(CX)
+	VMOVUPD      768(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2112(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4864(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6208(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      8960(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10304(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13056(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14400(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17152(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      18496(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21248(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22592(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25344(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26688(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 1536(CX)
+	VMOVUPD      Z19, 1600(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 4224(CX)
+	VMOVUPD      Z1, 4288(CX)
+	VMOVUPD      832(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2624(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4928(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6720(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9024(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10816(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13120(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14912(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17216(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19008(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21312(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23104(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25408(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27200(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 1664(CX)
+	VMOVUPD      Z19, 1728(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 5248(CX)
+	VMOVUPD      Z1, 5312(CX)
+	VMOVUPD      896(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3136(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      4992(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7232(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9088(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11328(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13184(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15424(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17280(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19520(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21376(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23616(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25472(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27712(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 1792(CX)
+	VMOVUPD      Z19, 1856(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 6272(CX)
+	VMOVUPD      Z1, 6336(CX)
+	VMOVUPD      960(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3648(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5056(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7744(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9152(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11840(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13248(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15936(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17344(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      20032(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21440(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24128(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25536(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28224(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 1920(CX)
+	VMOVUPD      Z19, 1984(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7296(CX)
+	VMOVUPD      Z1, 7360(CX)
+	VMOVUPD      1152(SI), Z1
+	VMOVUPD      (R8), Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      5248(SI), Z4
+	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      9344(SI), Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      13440(SI), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      17536(SI), Z4
+	VFMADD231PD  Z4, Z11, Z3
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      21632(SI), Z4
+	VFMADD231PD  Z4, Z13, Z3
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      25728(SI), Z4
+	VFMADD231PD  Z4, Z15, Z3
+	VFMADD231PD  Z4, Z18, Z1
+	VMOVUPD      Z3, 2304(CX)
+	VMOVUPD      Z1, 2368(CX)
+	VMOVUPD      1216(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      1664(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5312(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      5760(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9408(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      9856(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13504(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      13952(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17600(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      18048(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21696(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22144(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25792(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26240(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 2432(CX)
+	VMOVUPD      Z19, 2496(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 3328(CX)
+	VMOVUPD      Z1, 3392(CX)
+	VMOVUPD      1280(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2176(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5376(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6272(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9472(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10368(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13568(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14464(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17664(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      18560(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21760(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22656(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25856(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26752(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 2560(CX)
+	VMOVUPD      Z19, 2624(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 4352(CX)
+	VMOVUPD      Z1, 4416(CX)
+	VMOVUPD      1344(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2688(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5440(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6784(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9536(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10880(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13632(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14976(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17728(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19072(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21824(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23168(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25920(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27264(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 2688(CX)
+	VMOVUPD      Z19, 2752(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 5376(CX)
+	VMOVUPD      Z1, 5440(CX)
+	VMOVUPD      1408(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3200(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5504(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7296(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9600(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11392(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13696(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15488(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17792(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19584(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21888(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23680(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      25984(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27776(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 2816(CX)
+	VMOVUPD      Z19, 2880(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 6400(CX)
+	VMOVUPD      Z1, 6464(CX)
+	VMOVUPD      1472(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3712(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5568(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7808(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9664(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11904(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      13760(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      16000(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      17856(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      20096(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      21952(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24192(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      26048(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28288(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 2944(CX)
+	VMOVUPD      Z19, 3008(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7424(CX)
+	VMOVUPD      Z1, 7488(CX)
+	VMOVUPD      1728(SI), Z1
+	VMOVUPD      (R8), Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      5824(SI), Z4
+	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      9920(SI), Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      14016(SI), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      18112(SI), Z4
+	VFMADD231PD  Z4, Z11, Z3
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      22208(SI), Z4
+	VFMADD231PD  Z4, Z13, Z3
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      26304(SI), Z4
+	VFMADD231PD  Z4, Z15, Z3
+	VFMADD231PD  Z4, Z18, Z1
+	VMOVUPD      Z3, 3456(CX)
+	VMOVUPD      Z1, 3520(CX)
+	VMOVUPD      1792(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2240(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5888(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6336(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      9984(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10432(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14080(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      14528(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18176(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      18624(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22272(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      22720(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      26368(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      26816(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 3584(CX)
+	VMOVUPD      Z19, 3648(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 4480(CX)
+	VMOVUPD      Z1, 4544(CX)
+	VMOVUPD      1856(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2752(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      5952(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6848(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      10048(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      10944(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14144(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15040(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18240(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19136(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22336(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23232(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      26432(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27328(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 3712(CX)
+	VMOVUPD      Z19, 3776(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 5504(CX)
+	VMOVUPD      Z1, 5568(CX)
+	VMOVUPD      1920(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3264(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      6016(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7360(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      10112(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11456(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14208(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15552(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18304(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19648(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22400(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23744(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      26496(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27840(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 3840(CX)
+	VMOVUPD      Z19, 3904(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 6528(CX)
+	VMOVUPD      Z1, 6592(CX)
+	VMOVUPD      1984(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3776(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      6080(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7872(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      10176(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11968(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14272(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      16064(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18368(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      20160(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22464(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24256(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      26560(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28352(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 3968(CX)
+	VMOVUPD      Z19, 4032(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7552(CX)
+	VMOVUPD      Z1, 7616(CX)
+	VMOVUPD      2304(SI), Z1
+	VMOVUPD      (R8), Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      6400(SI), Z4
+	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      10496(SI), Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      14592(SI), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      18688(SI), Z4
+	VFMADD231PD  Z4, Z11, Z3
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      22784(SI), Z4
+	VFMADD231PD  Z4, Z13, Z3
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      26880(SI), Z4
+	VFMADD231PD  Z4, Z15, Z3
+	VFMADD231PD  Z4, Z18, Z1
+	VMOVUPD      Z3, 4608(CX)
+	VMOVUPD      Z1, 4672(CX)
+	VMOVUPD      2368(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      2816(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      6464(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      6912(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      10560(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11008(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14656(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15104(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18752(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19200(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22848(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23296(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      26944(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27392(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 4736(CX)
+	VMOVUPD      Z19, 4800(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 5632(CX)
+	VMOVUPD      Z1, 5696(CX)
+	VMOVUPD      2432(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3328(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      6528(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7424(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      10624(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11520(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14720(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15616(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18816(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19712(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22912(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23808(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      27008(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27904(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 4864(CX)
+	VMOVUPD      Z19, 4928(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 6656(CX)
+	VMOVUPD      Z1, 6720(CX)
+	VMOVUPD      2496(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3840(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      6592(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7936(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      10688(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      12032(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      14784(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      16128(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      18880(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      20224(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      22976(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24320(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      27072(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28416(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 4992(CX)
+	VMOVUPD      Z19, 5056(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7680(CX)
+	VMOVUPD      Z1, 7744(CX)
+	VMOVUPD      2880(SI), Z1
+	VMOVUPD      (R8), Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      6976(SI), Z4
+	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      11072(SI), Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      15168(SI), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      19264(SI), Z4
+	VFMADD231PD  Z4, Z11, Z3
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      23360(SI), Z4
+	VFMADD231PD  Z4, Z13, Z3
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      27456(SI), Z4
+	VFMADD231PD  Z4, Z15, Z3
+	VFMADD231PD  Z4, Z18, Z1
+	VMOVUPD      Z3, 5760(CX)
+	VMOVUPD      Z1, 5824(CX)
+	VMOVUPD      2944(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3392(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      7040(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      7488(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      11136(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      11584(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      15232(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      15680(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      19328(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      19776(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      23424(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      23872(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      27520(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      27968(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 5888(CX)
+	VMOVUPD      Z19, 5952(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 6784(CX)
+	VMOVUPD      Z1, 6848(CX)
+	VMOVUPD      3008(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3904(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      7104(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      8000(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      11200(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      12096(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      15296(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      16192(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      19392(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      20288(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      23488(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24384(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      27584(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28480(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 6016(CX)
+	VMOVUPD      Z19, 6080(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7808(CX)
+	VMOVUPD      Z1, 7872(CX)
+	VMOVUPD      3456(SI), Z1
+	VMOVUPD      (R8), Z3
+	VFMADD231PD  Z1, Z0, Z3
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      7552(SI), Z4
+	VFMADD231PD  Z4, Z6, Z3
+	VFMADD231PD  Z4, Z8, Z1
+	VMOVUPD      11648(SI), Z4
+	VFMADD231PD  Z4, Z7, Z3
+	VFMADD231PD  Z4, Z10, Z1
+	VMOVUPD      15744(SI), Z4
+	VFMADD231PD  Z4, Z9, Z3
+	VFMADD231PD  Z4, Z12, Z1
+	VMOVUPD      19840(SI), Z4
+	VFMADD231PD  Z4, Z11, Z3
+	VFMADD231PD  Z4, Z14, Z1
+	VMOVUPD      23936(SI), Z4
+	VFMADD231PD  Z4, Z13, Z3
+	VFMADD231PD  Z4, Z16, Z1
+	VMOVUPD      28032(SI), Z4
+	VFMADD231PD  Z4, Z15, Z3
+	VFMADD231PD  Z4, Z18, Z1
+	VMOVUPD      Z3, 6912(CX)
+	VMOVUPD      Z1, 6976(CX)
+	VMOVUPD      3520(SI), Z1
+	VMULPD       Z1, Z0, Z3
+	VMULPD       Z1, Z2, Z1
+	VMOVUPD      3968(SI), Z4
+	VMULPD       Z4, Z0, Z5
+	VMULPD       Z4, Z2, Z4
+	VMOVUPD      7616(SI), Z17
+	VFMADD231PD  Z17, Z6, Z3
+	VFMADD231PD  Z17, Z8, Z1
+	VMOVUPD      8064(SI), Z17
+	VFMADD231PD  Z17, Z6, Z5
+	VFNMSUB231PD Z17, Z8, Z4
+	VMOVUPD      11712(SI), Z17
+	VFMADD231PD  Z17, Z7, Z3
+	VFMADD231PD  Z17, Z10, Z1
+	VMOVUPD      12160(SI), Z17
+	VFMADD231PD  Z17, Z7, Z5
+	VFNMADD231PD Z17, Z10, Z4
+	VMOVUPD      15808(SI), Z17
+	VFMADD231PD  Z17, Z9, Z3
+	VFMADD231PD  Z17, Z12, Z1
+	VMOVUPD      16256(SI), Z17
+	VFMADD231PD  Z17, Z9, Z5
+	VFNMADD231PD Z17, Z12, Z4
+	VMOVUPD      19904(SI), Z17
+	VFMADD231PD  Z17, Z11, Z3
+	VFMADD231PD  Z17, Z14, Z1
+	VMOVUPD      20352(SI), Z17
+	VFMADD231PD  Z17, Z11, Z5
+	VFNMADD231PD Z17, Z14, Z4
+	VMOVUPD      24000(SI), Z17
+	VFMADD231PD  Z17, Z13, Z3
+	VFMADD231PD  Z17, Z16, Z1
+	VMOVUPD      24448(SI), Z17
+	VFMADD231PD  Z17, Z13, Z5
+	VFNMADD231PD Z17, Z16, Z4
+	VMOVUPD      28096(SI), Z17
+	VFMADD231PD  Z17, Z15, Z3
+	VFMADD231PD  Z17, Z18, Z1
+	VMOVUPD      28544(SI), Z17
+	VFMADD231PD  Z17, Z15, Z5
+	VFNMADD231PD Z17, Z18, Z4
+	VADDPD       Z4, Z3, Z17
+	VADDPD       Z5, Z1, Z19
+	VMOVUPD      Z17, 7040(CX)
+	VMOVUPD      Z19, 7104(CX)
+	VSUBPD       Z4, Z3, Z3
+	VSUBPD       Z5, Z1, Z1
+	VMOVUPD      Z3, 7936(CX)
+	VMOVUPD      Z1, 8000(CX)
+	VMOVUPD      4032(SI), Z1
+	VFMADD213PD  (R8), Z1, Z0
+	VFMADD213PD  64(R8), Z2, Z1
+	VMOVUPD      8128(SI), Z2
+	VFMADD231PD  Z2, Z6, Z0
+	VFMADD231PD  Z2, Z8, Z1
+	VMOVUPD      12224(SI), Z2
+	VFMADD231PD  Z2, Z7, Z0
+	VFMADD231PD  Z2, Z10, Z1
+	VMOVUPD      16320(SI), Z2
+	VFMADD231PD  Z2, Z9, Z0
+	VFMADD231PD  Z2, Z12, Z1
+	VMOVUPD      20416(SI), Z2
+	VFMADD231PD  Z2, Z11, Z0
+	VFMADD231PD  Z2, Z14, Z1
+	VMOVUPD      24512(SI), Z2
+	VFMADD231PD  Z2, Z13, Z0
+	VFMADD231PD  Z2, Z16, Z1
+	VMOVUPD      28608(SI), Z2
+	VFMADD231PD  Z2, Z15, Z0
+	VFMADD231PD  Z2, Z18, Z1
+	VMOVUPD      Z0, 8064(CX)
+	VMOVUPD      Z1, 8128(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
 DATA literals<>+0(SB)/8, $0x0000000000000000
 DATA literals<>+8(SB)/8, $0x0000000000000000
 DATA literals<>+16(SB)/8, $0x0000000000000000
@@ -19698,22 +36872,22 @@ DATA literals<>+1376(SB)/8, $0xbfe279a74590331d
 DATA literals<>+1384(SB)/8, $0xbfe279a74590331d
 DATA literals<>+1392(SB)/8, $0xbfe279a74590331d
 DATA literals<>+1400(SB)/8, $0xbfe279a74590331d
-DATA literals<>+1408(SB)/8, $0x3ff9000000000000
-DATA literals<>+1416(SB)/8, $0x3ff9000000000000
-DATA literals<>+1424(SB)/8, $0x3ff9000000000000
-DATA literals<>+1432(SB)/8, $0x3ff9000000000000
-DATA literals<>+1440(SB)/8, $0x3ff9000000000000
-DATA literals<>+1448(SB)/8, $0x3ff9000000000000
-DATA literals<>+1456(SB)/8, $0x3ff9000000000000
-DATA literals<>+1464(SB)/8, $0x3ff9000000000000
-DATA literals<>+1472(SB)/8, $0x3ff9000000000000
-DATA literals<>+1480(SB)/8, $0x3ff9000000000000
-DATA literals<>+1488(SB)/8, $0x3ff9000000000000
-DATA literals<>+1496(SB)/8, $0x3ff9000000000000
-DATA literals<>+1504(SB)/8, $0x3ff9000000000000
-DATA literals<>+1512(SB)/8, $0x3ff9000000000000
-DATA literals<>+1520(SB)/8, $0x3ff9000000000000
-DATA literals<>+1528(SB)/8, $0x3ff9000000000000
+DATA literals<>+1408(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1416(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1424(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1432(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1440(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1448(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1456(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1464(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1472(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1480(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1488(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1496(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1504(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1512(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1520(SB)/8, $0x3ff8ffffffffffff
+DATA literals<>+1528(SB)/8, $0x3ff8ffffffffffff
 DATA literals<>+1536(SB)/8, $0x0010000000000000
 DATA literals<>+1544(SB)/8, $0x0010000000000000
 DATA literals<>+1552(SB)/8, $0x0010000000000000
@@ -20818,4 +37992,484 @@ DATA literals<>+10336(SB)/8, $0x3feb851eb851eb85
 DATA literals<>+10344(SB)/8, $0x3feb851eb851eb85
 DATA literals<>+10352(SB)/8, $0x3feb851eb851eb85
 DATA literals<>+10360(SB)/8, $0x3feb851eb851eb85
-GLOBL literals<>(SB), RODATA|NOPTR, $10368
+DATA literals<>+10368(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10376(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10384(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10392(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10400(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10408(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10416(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10424(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10432(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10440(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10448(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10456(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10464(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10472(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10480(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10488(SB)/8, $0xbfca20bd700c2c3f
+DATA literals<>+10496(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10504(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10512(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10520(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10528(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10536(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10544(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10552(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10560(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10568(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10576(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10584(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10592(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10600(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10608(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10616(SB)/8, $0x3fe3988e1409212f
+DATA literals<>+10624(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10632(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10640(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10648(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10656(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10664(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10672(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10680(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10688(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10696(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10704(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10712(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10720(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10728(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10736(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10744(SB)/8, $0x3fca20bd700c2c3f
+DATA literals<>+10752(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10760(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10768(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10776(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10784(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10792(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10800(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10808(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10816(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10824(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10832(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10840(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10848(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10856(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10864(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10872(SB)/8, $0xbfe3988e1409212f
+DATA literals<>+10880(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10888(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10896(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10904(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10912(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10920(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10928(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10936(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10944(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10952(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10960(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10968(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10976(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10984(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+10992(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+11000(SB)/8, $0x3ce952c77030ad4a
+DATA literals<>+11008(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11016(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11024(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11032(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11040(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11048(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11056(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11064(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11072(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11080(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11088(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11096(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11104(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11112(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11120(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11128(SB)/8, $0xbca6827863b97d97
+DATA literals<>+11136(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11144(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11152(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11160(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11168(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11176(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11184(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11192(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11200(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11208(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11216(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11224(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11232(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11240(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11248(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11256(SB)/8, $0xbc62f49b46814157
+DATA literals<>+11264(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11272(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11280(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11288(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11296(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11304(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11312(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11320(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11328(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11336(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11344(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11352(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11360(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11368(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11376(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11384(SB)/8, $0x3c1e542ba4020225
+DATA literals<>+11392(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11400(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11408(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11416(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11424(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11432(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11440(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11448(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11456(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11464(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11472(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11480(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11488(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11496(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11504(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11512(SB)/8, $0x3bd71b8ef6dcf572
+DATA literals<>+11520(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11528(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11536(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11544(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11552(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11560(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11568(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11576(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11584(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11592(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11600(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11608(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11616(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11624(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11632(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11640(SB)/8, $0xbb90ce396db7f853
+DATA literals<>+11648(SB)/8, $0xbb4761b413163819
+DATA literals<>+11656(SB)/8, $0xbb4761b413163819
+DATA literals<>+11664(SB)/8, $0xbb4761b413163819
+DATA literals<>+11672(SB)/8, $0xbb4761b413163819
+DATA literals<>+11680(SB)/8, $0xbb4761b413163819
+DATA literals<>+11688(SB)/8, $0xbb4761b413163819
+DATA literals<>+11696(SB)/8, $0xbb4761b413163819
+DATA literals<>+11704(SB)/8, $0xbb4761b413163819
+DATA literals<>+11712(SB)/8, $0xbb4761b413163819
+DATA literals<>+11720(SB)/8, $0xbb4761b413163819
+DATA literals<>+11728(SB)/8, $0xbb4761b413163819
+DATA literals<>+11736(SB)/8, $0xbb4761b413163819
+DATA literals<>+11744(SB)/8, $0xbb4761b413163819
+DATA literals<>+11752(SB)/8, $0xbb4761b413163819
+DATA literals<>+11760(SB)/8, $0xbb4761b413163819
+DATA literals<>+11768(SB)/8, $0xbb4761b413163819
+DATA literals<>+11776(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11784(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11792(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11800(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11808(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11816(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11824(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11832(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11840(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11848(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11856(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11864(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11872(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11880(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11888(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11896(SB)/8, $0xbfc43d136248490f
+DATA literals<>+11904(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11912(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11920(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11928(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11936(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11944(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11952(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11960(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11968(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11976(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11984(SB)/8, $0x3fe43d136248490f
+DATA literals<>+11992(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12000(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12008(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12016(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12024(SB)/8, $0x3fe43d136248490f
+DATA literals<>+12032(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12040(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12048(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12056(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12064(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12072(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12080(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12088(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12096(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12104(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12112(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12120(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12128(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12136(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12144(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12152(SB)/8, $0x3fc43d136248490f
+DATA literals<>+12160(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12168(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12176(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12184(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12192(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12200(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12208(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12216(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12224(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12232(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12240(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12248(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12256(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12264(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12272(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12280(SB)/8, $0xbfe43d136248490f
+DATA literals<>+12288(SB)/8, $0x3fc999999999999a
+DATA literals<>+12296(SB)/8, $0x3fc999999999999a
+DATA literals<>+12304(SB)/8, $0x3fc999999999999a
+DATA literals<>+12312(SB)/8, $0x3fc999999999999a
+DATA literals<>+12320(SB)/8, $0x3fc999999999999a
+DATA literals<>+12328(SB)/8, $0x3fc999999999999a
+DATA literals<>+12336(SB)/8, $0x3fc999999999999a
+DATA literals<>+12344(SB)/8, $0x3fc999999999999a
+DATA literals<>+12352(SB)/8, $0x3fc999999999999a
+DATA literals<>+12360(SB)/8, $0x3fc999999999999a
+DATA literals<>+12368(SB)/8, $0x3fc999999999999a
+DATA literals<>+12376(SB)/8, $0x3fc999999999999a
+DATA literals<>+12384(SB)/8, $0x3fc999999999999a
+DATA literals<>+12392(SB)/8, $0x3fc999999999999a
+DATA literals<>+12400(SB)/8, $0x3fc999999999999a
+DATA literals<>+12408(SB)/8, $0x3fc999999999999a
+DATA literals<>+12416(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12424(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12432(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12440(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12448(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12456(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12464(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12472(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12480(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12488(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12496(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12504(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12512(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12520(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12528(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12536(SB)/8, $0xbfc08654a2d4f6da
+DATA literals<>+12544(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12552(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12560(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12568(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12576(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12584(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12592(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12600(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12608(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12616(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12624(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12632(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12640(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12648(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12656(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12664(SB)/8, $0x3fe4a7e9cb8a3490
+DATA literals<>+12672(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12680(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12688(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12696(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12704(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12712(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12720(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12728(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12736(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12744(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12752(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12760(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12768(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12776(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12784(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12792(SB)/8, $0x3fc08654a2d4f6da
+DATA literals<>+12800(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12808(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12816(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12824(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12832(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12840(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12848(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12856(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12864(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12872(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12880(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12888(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12896(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12904(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12912(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12920(SB)/8, $0xbfe4a7e9cb8a3490
+DATA literals<>+12928(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12936(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12944(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12952(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12960(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12968(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12976(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12984(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+12992(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13000(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13008(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13016(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13024(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13032(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13040(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13048(SB)/8, $0xbfbbee9056fb9c39
+DATA literals<>+13056(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13064(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13072(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13080(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13088(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13096(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13104(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13112(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13120(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13128(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13136(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13144(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13152(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13160(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13168(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13176(SB)/8, $0x3fe4f2ec413cb52b
+DATA literals<>+13184(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13192(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13200(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13208(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13216(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13224(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13232(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13240(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13248(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13256(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13264(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13272(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13280(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13288(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13296(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13304(SB)/8, $0x3fbbee9056fb9c39
+DATA literals<>+13312(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13320(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13328(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13336(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13344(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13352(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13360(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13368(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13376(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13384(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13392(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13400(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13408(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13416(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13424(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13432(SB)/8, $0xbfe4f2ec413cb52b
+DATA literals<>+13440(SB)/8, $0x3fc2492492492492
+DATA literals<>+13448(SB)/8, $0x3fc2492492492492
+DATA literals<>+13456(SB)/8, $0x3fc2492492492492
+DATA literals<>+13464(SB)/8, $0x3fc2492492492492
+DATA literals<>+13472(SB)/8, $0x3fc2492492492492
+DATA literals<>+13480(SB)/8, $0x3fc2492492492492
+DATA literals<>+13488(SB)/8, $0x3fc2492492492492
+DATA literals<>+13496(SB)/8, $0x3fc2492492492492
+DATA literals<>+13504(SB)/8, $0x3fc2492492492492
+DATA literals<>+13512(SB)/8, $0x3fc2492492492492
+DATA literals<>+13520(SB)/8, $0x3fc2492492492492
+DATA literals<>+13528(SB)/8, $0x3fc2492492492492
+DATA literals<>+13536(SB)/8, $0x3fc2492492492492
+DATA literals<>+13544(SB)/8, $0x3fc2492492492492
+DATA literals<>+13552(SB)/8, $0x3fc2492492492492
+DATA literals<>+13560(SB)/8, $0x3fc2492492492492
+DATA literals<>+13568(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13576(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13584(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13592(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13600(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13608(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13616(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13624(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13632(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13640(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13648(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13656(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13664(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13672(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13680(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13688(SB)/8, $0xbfb83091e6a7f7e6
+DATA literals<>+13696(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13704(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13712(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13720(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13728(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13736(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13744(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13752(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13760(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13768(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13776(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13784(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13792(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13800(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13808(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13816(SB)/8, $0x3fe52a7fa9d2f8e9
+DATA literals<>+13824(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13832(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13840(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13848(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13856(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13864(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13872(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13880(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13888(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13896(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13904(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13912(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13920(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13928(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13936(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13944(SB)/8, $0x3fb83091e6a7f7e6
+DATA literals<>+13952(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13960(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13968(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13976(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13984(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+13992(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14000(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14008(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14016(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14024(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14032(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14040(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14048(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14056(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14064(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14072(SB)/8, $0xbfe52a7fa9d2f8e9
+DATA literals<>+14080(SB)/8, $0x3fc0000000000000
+DATA literals<>+14088(SB)/8, $0x3fc0000000000000
+DATA literals<>+14096(SB)/8, $0x3fc0000000000000
+DATA literals<>+14104(SB)/8, $0x3fc0000000000000
+DATA literals<>+14112(SB)/8, $0x3fc0000000000000
+DATA literals<>+14120(SB)/8, $0x3fc0000000000000
+DATA literals<>+14128(SB)/8, $0x3fc0000000000000
+DATA literals<>+14136(SB)/8, $0x3fc0000000000000
+DATA literals<>+14144(SB)/8, $0x3fc0000000000000
+DATA literals<>+14152(SB)/8, $0x3fc0000000000000
+DATA literals<>+14160(SB)/8, $0x3fc0000000000000
+DATA literals<>+14168(SB)/8, $0x3fc0000000000000
+DATA literals<>+14176(SB)/8, $0x3fc0000000000000
+DATA literals<>+14184(SB)/8, $0x3fc0000000000000
+DATA literals<>+14192(SB)/8, $0x3fc0000000000000
+DATA literals<>+14200(SB)/8, $0x3fc0000000000000
+GLOBL literals<>(SB), RODATA|NOPTR, $14208

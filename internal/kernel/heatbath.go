@@ -77,30 +77,24 @@ func (u *Unit) overSubgroups(hit func(op *Op, n, subgroup int)) Kernel {
 			rotate(inner, n)
 		}
 	}
-	const columns = 3
-	var extract, rotate []Kernel
-	for j := 0; j < u.N; j += columns {
-		extract = append(extract, u.kernel("subgroup", min(columns, u.N-j), addTag(j > 0)))
-		rotate = append(rotate, u.kernel("rotate", min(columns, u.N-j)))
+	extract, rotate := u.kernel("subgroupRows"), u.kernel("rotateRows")
+	if u.N == 3 {
+		extract, rotate = u.kernel("subgroup3"), u.kernel("rotate3")
 	}
 	row, column := u.walk(false)
+	inner.Loop[1] = turns(u.N, column, column, column)
 	return func(op *Op, n int) {
 		subgroup := 0
 		for gap := 1; gap < u.N; gap++ {
 			inner.Stride[0], inner.Stride[1], inner.Stride[2] = gap*row, gap*row, gap*row
 			for i := range u.N - gap {
 				inner.set(work, op.Arg[0], op.Arg[2])
-				for c, k := range extract {
-					inner.Shift[1] = i*row + c*columns*column
-					inner.Shift[2] = inner.Shift[1]
-					k(inner, n)
-				}
+				inner.Shift[1], inner.Shift[2] = i*row, i*row
+				extract(inner, n)
 				hit(op, n, subgroup)
 				inner.set(op.Arg[0], work)
-				for c, k := range rotate {
-					inner.Shift[0] = i*row + c*columns*column
-					k(inner, n)
-				}
+				inner.Shift[0] = i * row
+				rotate(inner, n)
 				subgroup++
 			}
 		}

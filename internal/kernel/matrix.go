@@ -1,12 +1,8 @@
 package kernel
 
-import (
-	"math/cmplx"
+import "unsafe"
 
-	"latflow/internal/lie"
-)
-
-// Products and traces. A group without kernels of its own goes entry by entry.
+// Products and traces. A group without kernels of its own takes those that loop over rows and columns.
 
 // walk gives the bytes from one row, and from one column, to the next, for a matrix or its adjoint.
 func (u *Unit) walk(adjoint bool) (row, column int) {
@@ -16,41 +12,6 @@ func (u *Unit) walk(adjoint bool) (row, column int) {
 	return 2 * u.N * u.vector, 2 * u.vector
 }
 
-// rowTimesColumn returns a kernel for a sum of N strided complex products.
-func (u *Unit) rowTimesColumn(conjA, conjB, add bool) Kernel {
-	var kernels []Kernel
-	for l := 0; l < u.N; l += MaxTerms {
-		kernels = append(kernels, u.kernel("entry", min(MaxTerms, u.N-l), adjointTag(conjA), adjointTag(conjB), addTag(add || l > 0)))
-	}
-	if len(kernels) == 1 {
-		return kernels[0]
-	}
-	return func(op *Op, n int) {
-		shift := op.Shift
-		for _, k := range kernels {
-			k(op, n)
-			op.Shift[1] += MaxTerms * op.Stride[1]
-			op.Shift[2] += MaxTerms * op.Stride[2]
-		}
-		op.Shift = shift
-	}
-}
-
-// entryByEntry runs k for each entry (i, j) of a0, with a1 and a2 moved by i and j times their steps.
-func (u *Unit) entryByEntry(k Kernel, i1, j1, i2, j2 int) Kernel {
-	return func(op *Op, n int) {
-		shift := op.Shift
-		for i := range u.N {
-			for j := range u.N {
-				op.Shift[0] = shift[0] + 2*(i*u.N+j)*u.vector
-				op.Shift[1], op.Shift[2] = shift[1]+i*i1+j*j1, shift[2]+i*i2+j*j2
-				k(op, n)
-			}
-		}
-		op.Shift = shift
-	}
-}
-
 // Mul is the matrix a0 = a1·a2, each factor adjoint or not.
 func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	if u.shaped() {
@@ -58,11 +19,34 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	}
 	rowA, columnA := u.walk(adjA)
 	rowB, columnB := u.walk(adjB)
-	entries := u.entryByEntry(u.rowTimesColumn(adjA, adjB, add), rowA, 0, 0, columnB)
-	return func(op *Op, n int) {
-		op.Stride[1], op.Stride[2] = columnA, rowB
-		entries(op, n)
+	row, column := u.walk(false)
+	// The columns go in equal parts, since a narrow one has too few sums to hide the latency.
+	parts := (u.N + mostColumns - 1) / mostColumns
+	kernels, widths := make([]Kernel, parts), make([]int, parts)
+	for i := range parts {
+		widths[i] = (u.N + i) / parts
+		kernels[i] = u.kernel("mulColumns", widths[i], adjointTag(adjA), adjointTag(adjB), addTag(add))
 	}
+	loops := [...]Loop{turns(u.N, row, rowA), turns(u.N, 0, columnA, rowB)}
+	return func(op *Op, n int) {
+		result, second := op.Shift[0], op.Shift[2]
+		op.Loop, op.Stride[2] = loops, columnB
+		for i, k := range kernels {
+			k(op, n)
+			op.Shift[0] += widths[i] * column
+			op.Shift[2] += widths[i] * columnB
+		}
+		op.Shift[0], op.Shift[2] = result, second
+	}
+}
+
+// overEntries loops a kernel over the entries of its first arguments, which are matrices or their transposes.
+func (u *Unit) overEntries(k Kernel, transposed ...bool) Kernel {
+	rows, columns := turns(u.N), turns(u.N)
+	for arg, t := range transposed {
+		rows.Step[arg], columns.Step[arg] = u.walk(t)
+	}
+	return looped(k, rows, columns)
 }
 
 // MulFetch is Mul, and meanwhile brings the first FetchReals of each tile of a4 into the cache. It is nil
@@ -79,8 +63,7 @@ func (u *Unit) Scale(conj, adjoint, add bool) Kernel {
 	if u.shaped() {
 		return u.kernel("scale", u.N, adjointTag(conj), adjointTag(adjoint), addTag(add))
 	}
-	row, column := u.walk(adjoint)
-	return u.entryByEntry(u.ComplexMul(conj, adjoint, add), 0, 0, row, column)
+	return u.overEntries(u.kernel("scaleEntries", adjointTag(conj), adjointTag(adjoint), addTag(add)), false, false, adjoint)
 }
 
 // Adjoint is the matrix a0 = K0 a1†.
@@ -88,8 +71,7 @@ func (u *Unit) Adjoint(add bool) Kernel {
 	if u.shaped() {
 		return u.kernel("adjoint", u.N, addTag(add))
 	}
-	row, column := u.walk(true)
-	return u.entryByEntry(u.kernel("adjoint1", addTag(add)), row, column, 0, 0)
+	return u.overEntries(u.kernel("adjointEntries", addTag(add)), false, true)
 }
 
 // Trace is the complex a0 = tr a1·a2, with a2 adjoint or not.
@@ -97,20 +79,7 @@ func (u *Unit) Trace(adjoint, add bool) Kernel {
 	if u.shaped() {
 		return u.kernel("trace", u.N, adjointTag(adjoint), addTag(add))
 	}
-	rowA, columnA := u.walk(false)
-	rowB, columnB := u.walk(adjoint)
-	first, rest := u.rowTimesColumn(false, adjoint, add), u.rowTimesColumn(false, adjoint, true)
-	return func(op *Op, n int) {
-		shift := op.Shift
-		op.Stride[1], op.Stride[2] = columnA, rowB
-		first(op, n)
-		for range u.N - 1 {
-			op.Shift[1] += rowA
-			op.Shift[2] += columnB
-			rest(op, n)
-		}
-		op.Shift = shift
-	}
+	return u.overEntries(u.kernel("traceEntries", adjointTag(adjoint), addTag(add)), false, false, !adjoint)
 }
 
 // ReTrace is the real a0 = K0 Re tr a1·a2, with a2 adjoint or not.
@@ -145,51 +114,52 @@ func (u *Unit) Unitarize() Kernel {
 	if u.Specialised() {
 		return u.kernel("unitarize", u.N)
 	}
-	m, lu := make([]complex128, u.N*u.N), make([]complex128, u.N*u.N)
+	assign, orthogonalize, normalize := u.Copy(u.Reals()), u.kernel("orthogonalize"), u.kernel("normalize")
+	determinant, scale, inner := u.determinant(), u.kernel("scaleEntriesANSet"), new(Op)
+	row, column := u.walk(false)
 	return func(op *Op, n int) {
-		for i := range n {
-			to := op.Arg[0].Tile(i, u.Reals()*u.Lanes)
-			for l := range u.Lanes {
-				u.gather(m, op.Arg[1], i, l)
-				for start := 0; start < len(m); start += u.N {
-					lie.Orthogonalize(m[start:][:u.N], m[:start])
-					lie.Normalize(m[start:][:u.N])
-				}
-				if u.Special {
-					copy(lu, m)
-					phase := cmplx.Conj(lie.Eliminate(lu, u.N, nil))
-					for e := len(m) - u.N; e < len(m); e++ {
-						m[e] *= phase
-					}
-				}
-				for e, z := range m {
-					to[2*e*u.Lanes+l], to[(2*e+1)*u.Lanes+l] = real(z), imag(z)
-				}
+		m := op.Arg[0]
+		assign(op, n)
+		inner.set(m, m)
+		for i := range u.N {
+			inner.Shift[0], inner.Loop = i*row, [...]Loop{turns(i, 0, row), turns(u.N, column, column, column)}
+			if i > 0 {
+				orthogonalize(inner, n)
 			}
+			normalize(inner, n)
+		}
+		if u.Special {
+			inner.set(m, determinant(m, n), m)
+			inner.Shift[0], inner.Shift[2], inner.Loop[0].Count = (u.N-1)*row, (u.N-1)*row, 1
+			scale(inner, n)
 		}
 	}
 }
 
 // Angle is the real a0 = arg det a1 for a1 in U(N).
 func (u *Unit) Angle() Kernel {
+	angle := u.kernel("angle")
 	if u.N == 1 {
-		return u.kernel("angle")
+		return angle
 	}
-	m := make([]complex128, u.N*u.N)
-	return func(op *Op, n int) {
-		for i := range n {
-			to := op.Arg[0].Tile(i, u.Lanes)
-			for l := range to {
-				u.gather(m, op.Arg[1], i, l)
-				to[l] = cmplx.Phase(lie.Eliminate(m, u.N, nil))
-			}
-		}
-	}
+	determinant, inner := u.determinant(), new(Op)
+	return func(op *Op, n int) { inner.run(angle, n, op.Arg[0], determinant(op.Arg[1], n)) }
 }
 
-func (u *Unit) gather(m []complex128, from *Operand, i, lane int) {
-	tile := from.Tile(i, u.Reals()*u.Lanes)
-	for e := range m {
-		m[e] = complex(tile[2*e*u.Lanes+lane], tile[(2*e+1)*u.Lanes+lane])
+// determinant returns a function that gives those of unitary matrices, in the work space. Rotations in SU(2), which
+// need no pivots, make a copy triangular. That leaves 1 on its diagonal, but for the determinant at the end.
+func (u *Unit) determinant() func(m *Operand, n int) *Operand {
+	assign, eliminate, work, inner := u.Copy(u.Reals()), u.kernel("eliminate"), u.workspace("X", u.Reals()), new(Op)
+	row, column := u.walk(false)
+	last := &Operand{unsafe.Add(work.Base, (u.N-1)*(row+column)), work.Offsets}
+	return func(m *Operand, n int) *Operand {
+		inner.run(assign, n, work, m)
+		inner.set(work, work)
+		for i := range u.N - 1 {
+			inner.Shift[0], inner.Shift[1] = i*(row+column), i*(row+column)+row
+			inner.Loop = [...]Loop{turns(u.N-1-i, 0, row), turns(u.N-i, column, column)}
+			eliminate(inner, n)
+		}
+		return last
 	}
 }

@@ -173,7 +173,7 @@ func kolmogorov(values []float64, end float64, density func(float64) float64) (d
 // For S = -k Re tr U Σ† and any generator, integration by parts gives ⟨(∂S)²⟩ = ⟨∂²S⟩.
 func TestHeatbathOfSubgroups(t *testing.T) {
 	everyUnit(t, func(b bench) {
-		if !b.Special || b.N < 3 {
+		if !b.Special || b.N < 3 || b.N > 5 { // larger groups take the same kernels, and long
 			return
 		}
 		b = b.long()

@@ -18,8 +18,8 @@ type trial struct {
 
 const (
 	trialTiles = 3
-	trialHop   = 20 // reals
-	trialReals = MaxTerms*trialHop + 1
+	trialHop   = 20                             // reals
+	trialReals = largestN * largestN * largestN // for the powers of a matrix
 )
 
 func newTrial(rng *rand.Rand, draw func(*rand.Rand) float64) *trial {
@@ -48,10 +48,11 @@ func (t *trial) run(set *Set, name string) []float64 {
 		for v := range vectors {
 			copy(memory[v*set.Lanes:][:set.Lanes], t.flat()[v*goLanes+first:])
 		}
-		op := &Op{K: t.k}
+		op := &Op{K: t.k, Loop: [...]Loop{{Count: 2}, {Count: 3}}}
 		for arg := range op.Arg {
 			op.Arg[arg] = &Operand{unsafe.Pointer(&memory[arg*trialTiles*trialReals*set.Lanes]), &offsets[0]}
 			op.Shift[arg], op.Stride[arg] = vector, trialHop*vector
+			op.Loop[0].Step[arg], op.Loop[1].Step[arg] = (100+2*arg)*vector, (8+2*arg)*vector
 		}
 		set.kernel(name)(op, trialTiles)
 		for v := range vectors {

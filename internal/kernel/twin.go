@@ -14,6 +14,8 @@ func (op *Op) vectors(arg, hops, i int) vectors {
 	return vectors{unsafe.Add(o.Base, int(o.offset(i))+op.Shift[arg]+hops*op.Stride[arg])}
 }
 
+func (v vectors) moved(bytes int) vectors { return vectors{unsafe.Add(v.first, bytes)} }
+
 func (v vectors) at(comp int) *[goLanes]float64 {
 	return (*[goLanes]float64)(unsafe.Add(v.first, 8*goLanes*comp))
 }

@@ -1,6 +1,8 @@
 package kernel
 
 import (
+	"fmt"
+	"slices"
 	"unsafe"
 
 	"latflow/internal/lie"
@@ -41,6 +43,9 @@ func (u *Unit) Repeated(reals int) *Operand {
 // shaped reports whether the products and traces have kernels of their own.
 func (u *Unit) shaped() bool { return u.Specialised() || u.N == 3 }
 
+// large reports whether the group is one of those above SU(3) whose algebra has kernels of its own.
+func (u *Unit) large() bool { return u.Special && u.N > 3 && u.N <= largestN }
+
 func (u *Unit) workspace(purpose string, reals int) *Operand {
 	key := workKey{purpose, reals}
 	if u.work[key] == nil {
@@ -63,20 +68,24 @@ func addTag(add bool) string {
 	return "Set"
 }
 
-// inChunks covers a tile of any size with the kernels of the generated widths.
-// The arguments in moving advance from chunk to chunk.
-func (u *Unit) inChunks(reals int, moving []int, chunk func(width int, first bool) Kernel) Kernel {
+// inChunks covers a tile of any size with the kernels of the generated widths, which chunk gives by their
+// name. The arguments in moving advance from chunk to chunk.
+func (u *Unit) inChunks(reals int, moving []int, chunk func(width string, first bool) Kernel) Kernel {
 	var kernels []Kernel
 	var starts []int
-	for done := 0; done < reals; {
-		width := 1
-		for _, w := range widths {
-			if w <= reals-done {
-				width = w
-			}
+	loop := Loop{Count: reals / loopWidth}
+	for _, arg := range moving {
+		loop.Step[arg] = loopWidth * u.vector
+	}
+	done := 0
+	if reals > slices.Max(widths) {
+		kernels, starts = []Kernel{looped(chunk(fmt.Sprint(loopWidth, "s"), true), Loop{}, loop)}, []int{0}
+		done = loop.Count * loopWidth
+	}
+	for _, w := range slices.Backward(widths) {
+		for ; done+w <= reals; done += w {
+			kernels, starts = append(kernels, chunk(fmt.Sprint(w), done == 0)), append(starts, done*u.vector)
 		}
-		kernels, starts = append(kernels, chunk(width, done == 0)), append(starts, done*u.vector)
-		done += width
 	}
 	if len(kernels) == 1 {
 		return kernels[0]
@@ -93,31 +102,47 @@ func (u *Unit) inChunks(reals int, moving []int, chunk func(width int, first boo
 	}
 }
 
-// Copy is a0 = a1.
+// looped gives a kernel its loops.
+func looped(k Kernel, outer, inner Loop) Kernel {
+	loops := [...]Loop{outer, inner}
+	return func(op *Op, n int) {
+		op.Loop = loops
+		k(op, n)
+	}
+}
+
+// turns is a loop that moves the first arguments by the given bytes.
+func turns(count int, steps ...int) Loop {
+	loop := Loop{Count: count}
+	copy(loop.Step[:], steps)
+	return loop
+}
+
+// Copy is a0 = a1. a0 may be a1.
 func (u *Unit) Copy(reals int) Kernel {
-	return u.inChunks(reals, []int{0, 1}, func(w int, _ bool) Kernel { return u.kernel("copy", w) })
+	return u.inChunks(reals, []int{0, 1}, func(w string, _ bool) Kernel { return u.kernel("copy", w) })
 }
 
 // Permute is a0 = a1 with its lanes reordered by the Permutation a2.
 func (u *Unit) Permute(reals int) Kernel {
-	return u.inChunks(reals, []int{0, 1}, func(w int, _ bool) Kernel { return u.kernel("permute", w) })
+	return u.inChunks(reals, []int{0, 1}, func(w string, _ bool) Kernel { return u.kernel("permute", w) })
 }
 
 // Choose is a0 = a1 where the real a3 is positive, and a2 elsewhere. a0 may be either.
 func (u *Unit) Choose(reals int) Kernel {
-	return u.inChunks(reals, []int{0, 1, 2}, func(w int, _ bool) Kernel { return u.kernel("choose", w) })
+	return u.inChunks(reals, []int{0, 1, 2}, func(w string, _ bool) Kernel { return u.kernel("choose", w) })
 }
 
 // Combine is a0 = K0 a1 + K1 a2 + ..., of up to MaxTerms terms. a0 may be any of them.
 func (u *Unit) Combine(reals, terms int, add bool) Kernel {
-	return u.inChunks(reals, []int{0, 1, 2, 3, 4}, func(w int, _ bool) Kernel {
+	return u.inChunks(reals, []int{0, 1, 2, 3, 4}, func(w string, _ bool) Kernel {
 		return u.kernel("combine", w, "x", terms, addTag(add))
 	})
 }
 
 // Dot is the real a0 = K0 Σ a1·a2.
 func (u *Unit) Dot(reals int, add bool) Kernel {
-	return u.inChunks(reals, []int{1, 2}, func(w int, first bool) Kernel { return u.kernel("dot", w, addTag(add || !first)) })
+	return u.inChunks(reals, []int{1, 2}, func(w string, first bool) Kernel { return u.kernel("dot", w, addTag(add || !first)) })
 }
 
 // Fill is the real a0 = K0.

@@ -25,7 +25,7 @@ type bench struct {
 
 func everyUnit(t *testing.T, test func(b bench)) {
 	for _, set := range kernel.Available() {
-		for _, g := range append(rig.Groups(), rig.SU(4)) {
+		for _, g := range append(rig.Groups(), rig.SU(4), rig.SU(6), rig.SU(7), rig.SU(8), rig.SU(9), rig.U(4)) {
 			t.Run(set.Name+"/"+g.String(), func(t *testing.T) { test(bench{kernel.NewUnit(set, g), t, rand.New(rand.NewPCG(1, 2)), tiles}) })
 		}
 	}
@@ -321,7 +321,8 @@ func TestOverrelaxKeepsTheTrace(t *testing.T) {
 		if !b.Special && b.N > 1 {
 			return
 		}
-		U, staple := b.haar(), b.normal(b.Reals())
+		// One Gram-Schmidt leaves a large matrix further from unitary than the reflection may.
+		U, staple := b.matrices(b.call(b.Unitarize(), nil, b.Scratch(b.Reals()), b.putMatrices(b.haar()))), b.normal(b.Reals())
 		S, u := b.matrices(staple), b.call(b.Overrelax(), nil, b.putMatrices(U), nil, staple)
 		b.inGroup("the reflection", u, 1e-14)
 		b.sameReals("the trace", b.call(b.ReTrace(true, false), []float64{1}, b.Scratch(1), u, staple), func(i int) []float64 {

@@ -39,6 +39,8 @@ const (
 	offsetShift  = 8 * maxArgs
 	offsetStride = 16 * maxArgs
 	offsetK      = 24 * maxArgs
+	offsetLoop   = offsetK + 8*maxConstants
+	loopBytes    = 8 + 8*maxArgs
 )
 
 // The linker aligns data to half a cache line only, and a load across two lines takes twice as long. So the kernels
@@ -82,14 +84,23 @@ type function struct {
 	free                  []reg.GPPhysical
 	op, spills, constants reg.GPPhysical
 	tile                  map[int]reg.GPPhysical
-	stride                map[int][]reg.GPPhysical // one and three strides
+	stride                map[int][]reg.GPPhysical // one, three and five strides
 	spilled               int
+	levels                [loopLevels]level
 }
 
 func (f *function) take() reg.GPPhysical {
 	r := f.free[0]
 	f.free = f.free[1:]
 	return r
+}
+
+// variable is a register while there are any, and then a word on the stack.
+func (f *function) variable() operand.Op {
+	if len(f.free) > 0 {
+		return f.take()
+	}
+	return f.AllocLocal(8)
 }
 
 func (f *function) write() {
@@ -119,10 +130,10 @@ func (f *function) write() {
 			f.stride[arg] = append(f.stride[arg], f.take())
 			f.MOVQ(operand.Mem{Base: f.op, Disp: offsetStride + 8*arg}, f.stride[arg][0])
 		}
-		if reach[arg] > 2 {
-			one, three := f.stride[arg][0], f.take()
-			f.LEAQ(operand.Mem{Base: one, Index: one, Scale: 2}, three)
-			f.stride[arg] = append(f.stride[arg], three)
+		for odd := 3; odd <= reach[arg]; odd += 2 {
+			one, more := f.stride[arg][0], f.take()
+			f.LEAQ(operand.Mem{Base: one, Index: one, Scale: uint8(odd - 1)}, more)
+			f.stride[arg] = append(f.stride[arg], more)
 		}
 	}
 	f.spills = f.take()
@@ -130,17 +141,14 @@ func (f *function) write() {
 		f.constants = f.take()
 		f.align(operand.NewDataAddr(operand.NewStaticSymbol("literals"), 0), f.constants)
 	}
+	f.reserveLoops()
 	for _, arg := range args {
 		r := f.tile[arg]
 		f.MOVQ(operand.Mem{Base: f.op, Disp: offsetArg + 8*arg}, r)
 		f.MOVQ(operand.Mem{Base: r, Disp: 8}, table[arg])
 		f.MOVQ(operand.Mem{Base: r}, r)
 		f.ADDQ(operand.Mem{Base: f.op, Disp: offsetShift + 8*arg}, r)
-		if len(f.free) > 0 {
-			base[arg] = f.take()
-		} else {
-			base[arg] = f.AllocLocal(8)
-		}
+		base[arg] = f.variable()
 		f.MOVQ(r, base[arg])
 	}
 	f.reserveSpills()
@@ -167,6 +175,9 @@ func (f *function) reserveSpills() {
 	dry.prepareVectors()
 	dry.body()
 	if dry.spilled > 0 {
+		if f.loops() {
+			panic(f.name + ": a kernel with loops cannot spill")
+		}
 		f.align(f.AllocLocal(8*f.lanes*dry.spilled+cacheLine), f.spills)
 	}
 }
@@ -178,11 +189,9 @@ func (f *function) align(address operand.Mem, into reg.GPPhysical) {
 
 func (f *function) address(p place) operand.Mem {
 	m := operand.Mem{Base: f.tile[p.arg], Disp: 8 * f.lanes * p.comp}
-	switch p.hops {
-	case 1, 2:
-		m.Index, m.Scale = f.stride[p.arg][0], uint8(p.hops)
-	case 3:
-		m.Index, m.Scale = f.stride[p.arg][1], 1
+	if p.hops > 0 {
+		scale := p.hops & -p.hops
+		m.Index, m.Scale = f.stride[p.arg][p.hops/scale/2], uint8(scale)
 	}
 	return m
 }
@@ -236,19 +245,26 @@ func (f *function) body() {
 		for ; fetched < len(lines)*(i+1)/len(f.nodes); fetched++ {
 			f.PREFETCHT0(lines[fetched])
 		}
-		switch n.op {
-		case opLoad:
+		if n.op == opLoad {
 			loaded[n.at] = n
-		case opLiteral, opParam:
+		}
+		if n.op == opLoad || n.op == opLiteral || n.op == opParam {
+			continue
+		}
+		f.vectors.now++
+		switch n.op {
 		case opStore:
-			f.vectors.now++
 			f.writeStore(n, loaded[n.at])
 			delete(loaded, n.at)
+		case opCarry:
+			f.writeCarry(n)
+		case opLoop:
+			f.writeLoop(n)
+		case opRepeat:
+			f.writeRepeat(n)
 		case opFMA:
-			f.vectors.now++
 			f.writeFMA(n)
 		default:
-			f.vectors.now++
 			f.writeArithmetic(n)
 		}
 	}

@@ -27,6 +27,14 @@ type Op struct {
 	// Stride is the distance in bytes between the parts of a tile that a strided kernel takes.
 	Stride [%[1]d]int
 	K [%[2]d]float64
+	// Loop has the outer and the inner loop of a kernel for matrices of any size.
+	Loop [%[13]d]Loop
+}
+
+// A Loop takes Count turns, at least one. Each moves the arguments on by their Step, in bytes.
+type Loop struct {
+	Count int
+	Step [%[1]d]int
 }
 
 // MaxTerms is the most terms that one call combines.
@@ -43,12 +51,16 @@ const (
 	hitDirection = %[8]d
 	expWork = %[10]d // reals in the work tile of an exponential
 	hitWork = %[11]d // and in that of a heatbath hit
+	loopWidth = %[14]d // reals in a turn of an elementwise loop
+	mostColumns = %[15]d // of a product, in one call
+	largestN = %[16]d // with kernels for its algebra
 )
 
 // widths are the tile sizes, in reals, that have elementwise kernels.
 var widths = %#[9]v
-`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork, fetchReals)
-	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
+`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork, fetchReals,
+		loopLevels, loopWidth, mostColumns, largestN)
+	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane and with one turn of each loop. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
 	flops := map[opcode]int{opAdd: 1, opSub: 1, opMul: 1, opDiv: 1, opSqrt: 1, opFMA: 2}
 	for _, k := range l.kernels {
 		count := 0
@@ -98,9 +110,25 @@ func goTwin(l *library) ([]byte, error) {
 		names := map[*node]string{}
 		for i, n := range k.nodes {
 			names[n] = fmt.Sprint("v", i)
-			if n.op == opStore {
+			switch {
+			case n.op == opStore:
 				fmt.Fprintf(&w, "%s = %s\n", goVector(n.at)+"[l]", names[n.in[0]])
-			} else if slices.ContainsFunc(k.nodes, func(user *node) bool { return goReads(user, n) }) {
+			case n.op == opLoop:
+				fmt.Fprintf(&w, "for turn := range op.Loop[%d].Count {\n", n.loop.level)
+				for _, arg := range n.loop.moving {
+					for hops := range reach[arg] + 1 {
+						fmt.Fprintf(&w, "a%[1]d%[2]d := a%[1]d%[2]d.moved(turn * op.Loop[%[3]d].Step[%[1]d])\n", arg, hops, n.loop.level)
+					}
+				}
+			case n.op == opRepeat:
+				for c, next := range n.in {
+					if variable := names[n.loop.carried[c]]; names[next] != variable {
+						fmt.Fprintf(&w, "%s = %s\n", variable, names[next])
+						names[next] = variable
+					}
+				}
+				w.WriteString("}\n")
+			case slices.ContainsFunc(k.nodes[i:], func(user *node) bool { return goReads(user, n) }):
 				fmt.Fprintf(&w, "%s := %s\n", names[n], goExpression(n, names))
 			}
 		}
@@ -135,7 +163,7 @@ func goExpression(n *node, names map[*node]string) string {
 		return fmt.Sprintf("%s[uint32(word(%s))/2%%goLanes]", goVector(n.in[1].at), in[0])
 	}
 	return fmt.Sprintf(map[opcode]string{
-		opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s", opSqrt: "math.Sqrt(%s)",
+		opCarry: "%s", opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s", opSqrt: "math.Sqrt(%s)",
 		opMax: "larger(%s, %s)", opMin: "smaller(%s, %s)", opLess: "less(%s, %s)",
 		opAnd: "float(word(%s) & word(%s))", opOr: "float(word(%s) | word(%s))", opXor: "float(word(%s) ^ word(%s))",
 		opAddInt: "float(word(%s) + word(%s))", opSubInt: "float(word(%s) - word(%s))",

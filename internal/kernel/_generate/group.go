@@ -15,10 +15,10 @@ const (
 )
 
 // scaleDown records, and returns, the step h 2^-k at which eigenvalues whose
-// square is at most h² bound lie within expRadius. Argument 2 keeps the least 2^-k.
-func (k *kernel) scaleDown(bound value) value {
+// square is at most h² bound lie within the radius. Argument 2 keeps the least 2^-k.
+func (k *kernel) scaleDown(bound value, radius float64) value {
 	h := k.param(0)
-	r2 := k.apply(opMax, k.mul(k.times(1/(expRadius*expRadius), k.mul(h, h)), bound), k.number(0.5))
+	r2 := k.apply(opMax, k.mul(k.times(1/(radius*radius), k.mul(h, h)), bound), k.number(0.5))
 	// k = floor(E/2) + 1 for r² = 2^E m, by arithmetic on the biased exponent.
 	halved := k.shift(opShiftRight, k.apply(opAddInt, r2, k.word(1<<52)), 53)
 	scale := k.shift(opShiftLeft, k.apply(opSubInt, k.word(1023+511), halved), 52)
@@ -47,7 +47,7 @@ func describeExponential(l *library) {
 		}
 		l.add("expSeries"+s.name, "a0 = the series of exp(K0 a1), scaled down", func(k *kernel) {
 			bound := theta2(k)
-			step := k.scaleDown(bound)
+			step := k.scaleDown(bound, expRadius)
 			cos, sinc := k.cosSinc(k.mul(k.mul(step, step), bound))
 			k.storeAll(workSeries, cos, sinc)
 		})
@@ -69,7 +69,7 @@ func describeExponential(l *library) {
 	}
 	describeExponential3(l)
 	l.add("expScale", "a0 = the scaling of exp(K0 X), from a1 = X·X", func(k *kernel) {
-		k.scaleDown(k.times(0.5, k.load(1, 0)))
+		k.scaleDown(k.times(0.5, k.load(1, 0)), expRadius)
 	})
 	l.add("expDouble", "a1 = 1 where the scaling a0 is under 1, which is then doubled", func(k *kernel) {
 		k.store(1, 0, k.apply(opAnd, k.less(k.load(0, workScale), k.number(1)), k.number(1)))
@@ -99,10 +99,6 @@ func (k *kernel) invariants(step, norm value) invariants {
 	return invariants{cvalue{re: k.mul(k.times(-0.25, k.mul(step, step)), norm)}, cvalue{im: det}}
 }
 
-func (f quadratic) reals() []value {
-	return []value{f[0].re, f[0].im, f[1].re, f[1].im, f[2].re, f[2].im}
-}
-
 func (k *kernel) loadQuadratic(arg int) quadratic {
 	return quadratic{k.cload(arg, workSeries/2), k.cload(arg, workSeries/2+1), k.cload(arg, workSeries/2+2)}
 }
@@ -116,7 +112,7 @@ func describeExponential3(l *library) {
 	l.add("expInvariants3", "a0 = the invariants of K0 a1, scaled down", func(k *kernel) {
 		p := k.loadAll(1, 0, 8)
 		norm := k.add(k.dot(p[:4], p[:4]), k.dot(p[4:], p[4:]))
-		inv := k.invariants(k.scaleDown(k.times(1.0/3, norm)), norm)
+		inv := k.invariants(k.scaleDown(k.times(1.0/3, norm), expRadius), norm)
 		k.storeAll(workInvariants, inv.c.re, inv.d.im)
 	})
 	l.add("expSeries3", "a0 = the series of the exponential, from its invariants", func(k *kernel) {
@@ -125,7 +121,7 @@ func describeExponential3(l *library) {
 		for n := degree; n >= 0; n-- {
 			f = k.timesX(inv, f, quadratic{{re: k.number(inverseFactorial(n))}})
 		}
-		k.storeAll(workSeries, f.reals()...)
+		k.storeAll(workSeries, reals(f[:]...)...)
 	})
 	l.add("expSquare3", "squares the series a0", func(k *kernel) {
 		inv, f := load(k), k.loadQuadratic(0)
@@ -133,7 +129,7 @@ func describeExponential3(l *library) {
 		for n := 2; n >= 0; n-- {
 			square = k.timesX(inv, square, quadratic{k.cmul(f[n], f[0]), k.cmul(f[n], f[1]), k.cmul(f[n], f[2])})
 		}
-		k.squareWhereScaled(square.reals()...)
+		k.squareWhereScaled(reals(square[:]...)...)
 	})
 	l.add("expApply3", "a0 = (the series a3 of a1)·a2", func(k *kernel) {
 		k.prefetch = []span{{2, runSites, shape3.Reals()}, {1, 2 * runSites, shape3.Generators()}}

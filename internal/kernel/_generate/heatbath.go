@@ -1,7 +1,5 @@
 package main
 
-import "fmt"
-
 // Components of the work tile of a heatbath hit. The link U has the weight
 // exp(K Re tr U S†). Within one subgroup that is exp(α Re x), where the link
 // changes by x ŵ† and ŵ is the unit quaternion, or phase, of U S†.
@@ -55,39 +53,40 @@ func (k *kernel) keepIfPending(rejected value, draw ...value) {
 	k.store(0, hitPending, k.apply(opAnd, rejected, pending))
 }
 
+// rotate multiplies a column of two entries by g.
+func (k *kernel) rotate(g quaternion, top, bottom place) {
+	u0, u1 := k.cloadAt(top), k.cloadAt(bottom)
+	v0, v1 := k.cfma(g[1], u1, k.cmul(g[0], u0)), k.cfma(g[1].conj().negated(), u0, k.cmul(g[0].conj(), u1))
+	k.cstoreAt(top, v0)
+	k.cstoreAt(bottom, v1)
+}
+
+// describeSubgroups has the kernels that take two rows, a stride apart: of three columns, and in the inner loop of any number.
 func describeSubgroups(l *library) {
-	// These take two rows, a stride apart, and up to three columns.
-	for columns := 1; columns <= 3; columns++ {
-		rows := func(k *kernel, arg, j int) (top, bottom cvalue) {
-			return k.cloadAt(place{arg, 0, 2 * j}), k.cloadAt(place{arg, 1, 2 * j})
-		}
-		for _, add := range both {
-			l.add(fmt.Sprint("subgroup", columns, addTag(add)), "a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup", func(k *kernel) {
-				var w, v quaternion
-				if add {
-					w = k.loadQuaternion(0)
-				}
-				for j := range columns {
-					u0, u1 := rows(k, 1, j)
-					s0, s1 := rows(k, 2, j)
-					w = quaternion{k.cfma(u0, s0.conj(), w[0]), k.cfma(u0, s1.conj(), w[1])}
-					v = quaternion{k.cfma(u1.conj(), s1, v[0]), k.cfma(u1.conj().negated(), s0, v[1])}
-				}
-				for i := range w {
-					w[i] = k.cadd(w[i], v[i])
-				}
-				k.storeQuaternion(w)
-			})
-		}
-		l.add(fmt.Sprint("rotate", columns), "multiplies two rows of a0 by the change in a1", func(k *kernel) {
-			g := k.loadQuaternion(1)
-			for j := range columns {
-				u0, u1 := rows(k, 0, j)
-				top := k.cfma(g[1], u1, k.cmul(g[0], u0))
-				bottom := k.cfma(g[1].conj().negated(), u0, k.cmul(g[0].conj(), u1))
-				k.cstoreAt(place{0, 0, 2 * j}, top)
-				k.cstoreAt(place{0, 1, 2 * j}, bottom)
+	for _, name := range []string{"3", "Rows"} {
+		columns := func(k *kernel, moving []int, carried []cvalue, body func(j int, z []cvalue) []cvalue) []cvalue {
+			if name == "Rows" {
+				return complexes(k.loop(inner, moving, reals(carried...), func(v []value) []value { return reals(body(0, complexes(v))...) }))
 			}
+			for j := range 3 {
+				carried = body(j, carried)
+			}
+			return carried
+		}
+		l.add("subgroup"+name, "a0 = w, with Re tr(g a1 a2†) = Re(g w) for g in the subgroup", func(k *kernel) {
+			w := columns(k, []int{1, 2}, make([]cvalue, 4), func(j int, w []cvalue) []cvalue {
+				u0, u1 := k.cloadAt(place{1, 0, 2 * j}), k.cloadAt(place{1, 1, 2 * j})
+				s0, s1 := k.cloadAt(place{2, 0, 2 * j}), k.cloadAt(place{2, 1, 2 * j})
+				return []cvalue{k.cfma(u0, s0.conj(), w[0]), k.cfma(u0, s1.conj(), w[1]), k.cfma(u1.conj(), s1, w[2]), k.cfma(u1.conj().negated(), s0, w[3])}
+			})
+			k.storeQuaternion(quaternion{k.cadd(w[0], w[2]), k.cadd(w[1], w[3])})
+		})
+		l.add("rotate"+name, "multiplies two rows of a0 by the change in a1", func(k *kernel) {
+			g := k.loadQuaternion(1)
+			columns(k, []int{0}, g[:], func(j int, g []cvalue) []cvalue {
+				k.rotate(quaternion(g), place{0, 0, 2 * j}, place{0, 1, 2 * j})
+				return g
+			})
 		})
 	}
 }

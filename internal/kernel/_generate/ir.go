@@ -36,6 +36,9 @@ const (
 	opShiftLeft
 	opShiftRight
 	opPermute // lanes of in[1], chosen by the pairs of 32-bit indices in in[0]
+	opCarry   // in[0], as a variable of the next loop
+	opLoop
+	opRepeat // ends a loop; in has the next values of its variables
 )
 
 // A place is one vector in memory: component comp of the tile that lies
@@ -49,6 +52,7 @@ type node struct {
 	at                    place
 	bits                  uint64 // a literal, a parameter's index or a shift count
 	negProduct, negAddend bool
+	loop                  *loop
 }
 
 // A value is a node with a sign, which is free until the value is stored.
@@ -60,7 +64,7 @@ type value struct {
 
 func (v value) negated() value { return value{v.n, !v.neg} }
 
-// A kernel is a straight-line program, applied to each tile of a run. Its
+// A kernel is a program without branches, applied to each tile of a run. Its
 // instructions are emitted in the order in which they are described.
 type kernel struct {
 	name, doc string
@@ -103,7 +107,7 @@ func (l *library) add(name, doc string, describe func(k *kernel)) {
 func (k *kernel) prune() {
 	live := map[*node]bool{}
 	for _, n := range slices.Backward(k.nodes) {
-		if n.op == opStore || live[n] {
+		if n.op == opStore || n.loop != nil || live[n] {
 			live[n] = true
 			for _, in := range n.in {
 				live[in] = true
@@ -235,6 +239,26 @@ func (k *kernel) dot(a, b []value) value {
 		sum = k.fma(a[i], b[i], sum)
 	}
 	return sum
+}
+
+// A long sum goes in this many chains, which hides the latency.
+const chains = 4
+
+// addProducts adds the a_i b_i to the chains in turn.
+func (k *kernel) addProducts(sums, a, b []value) []value {
+	for i := range a {
+		sums[i%chains] = k.fma(a[i], b[i], sums[i%chains])
+	}
+	return sums
+}
+
+func (k *kernel) join(sums []value) value {
+	return k.add(k.add(sums[0], sums[1]), k.add(sums[2], sums[3]))
+}
+
+// longDot is dot in chains.
+func (k *kernel) longDot(a, b []value) value {
+	return k.join(k.addProducts(make([]value, chains), a, b))
 }
 
 func (k *kernel) loadAll(arg, first, count int) []value {

@@ -3,8 +3,10 @@ package main
 import "fmt"
 
 // widths are the tile sizes, in reals, that have elementwise kernels. Other
-// sizes are sums of these.
+// sizes are sums of these, and of a loop over loopWidth reals.
 var widths = []int{1, 2, 4, 8, 18}
+
+const loopWidth = 8
 
 const maxTerms = 4
 
@@ -34,57 +36,72 @@ func (k *kernel) cstart(add bool, entry int) cvalue {
 	return cvalue{k.start(add, 2*entry), k.start(add, 2*entry+1)}
 }
 
-func describeElementwise(l *library) {
-	for _, w := range widths {
-		l.add(fmt.Sprint("copy", w), "a0 = a1", func(k *kernel) {
+// describeWidth has the elementwise kernels of w reals. If they are looped, the inner loop takes w reals at a time.
+func describeWidth(l *library, w int, looped bool) {
+	name := fmt.Sprint(w, either(looped, "s", ""))
+	over := func(k *kernel, moving []int, carried []value, body func([]value) []value) []value {
+		if looped {
+			return k.loop(inner, moving, carried, body)
+		}
+		return body(carried)
+	}
+	// each stores the reals of the result, which may depend on a value that is the same for all.
+	each := func(k *kernel, moving []int, common []value, result func(c int, common []value) value) {
+		over(k, moving, common, func(common []value) []value {
 			for c := range w {
-				k.store(0, c, k.load(1, c))
+				k.store(0, c, result(c, common))
 			}
+			return common
 		})
-		l.add(fmt.Sprint("permute", w), "a0 = a1 with its lanes in the order a2", func(k *kernel) {
-			for c := range w {
-				k.store(0, c, k.apply(opPermute, k.load(2, 0), k.load(1, c)))
-			}
+	}
+	l.add("copy"+name, "a0 = a1", func(k *kernel) {
+		each(k, []int{0, 1}, nil, func(c int, _ []value) value { return k.load(1, c) })
+	})
+	l.add("permute"+name, "a0 = a1 with its lanes in the order a2", func(k *kernel) {
+		each(k, []int{0, 1}, k.loadAll(2, 0, 1), func(c int, order []value) value { return k.apply(opPermute, order[0], k.load(1, c)) })
+	})
+	l.add("choose"+name, "a0 = a1 where a3 > 0, else a2", func(k *kernel) {
+		each(k, []int{0, 1, 2}, []value{k.less(value{}, k.load(3, 0))}, func(c int, mask []value) value {
+			return k.choose(mask[0], k.load(1, c), k.load(2, c))
 		})
-		l.add(fmt.Sprint("choose", w), "a0 = a1 where a3 > 0, else a2", func(k *kernel) {
-			mask := k.less(value{}, k.load(3, 0))
-			for c := range w {
-				k.store(0, c, k.choose(mask, k.load(1, c), k.load(2, c)))
-			}
-		})
-		for _, add := range both {
-			l.add(fmt.Sprint("dot", w, addTag(add)), "a0 = K0 Σ a1·a2", func(k *kernel) {
-				k.hoist = true
-				var sums [4]value
-				for c := range w {
-					sums[c%4] = k.fma(k.load(1, c), k.load(2, c), sums[c%4])
-				}
-				sum := k.add(k.add(sums[0], sums[1]), k.add(sums[2], sums[3]))
-				k.store(0, 0, k.fma(k.param(0), sum, k.start(add, 0)))
+	})
+	for _, add := range both {
+		l.add("dot"+name+addTag(add), "a0 = K0 Σ a1·a2", func(k *kernel) {
+			k.hoist = true
+			sums := over(k, []int{1, 2}, make([]value, chains), func(sums []value) []value {
+				return k.addProducts(sums, k.loadAll(1, 0, w), k.loadAll(2, 0, w))
 			})
-			for terms := 1; terms <= maxTerms; terms++ {
-				l.add(fmt.Sprintf("combine%dx%d%s", w, terms, addTag(add)), "a0 = K0 a1 + K1 a2 + ...", func(k *kernel) {
-					k.hoist = true
-					for c := range w {
-						sum := k.start(add, c)
-						for t := range terms {
-							sum = k.fma(k.param(t), k.load(1+t, c), sum)
-						}
-						k.store(0, c, sum)
+			k.store(0, 0, k.fma(k.param(0), k.join(sums), k.start(add, 0)))
+		})
+		for terms := 1; terms <= maxTerms; terms++ {
+			l.add(fmt.Sprintf("combine%sx%d%s", name, terms, addTag(add)), "a0 = K0 a1 + K1 a2 + ...", func(k *kernel) {
+				k.hoist = true
+				each(k, []int{0, 1, 2, 3, 4}[:1+terms], nil, func(c int, _ []value) value {
+					sum := k.start(add, c)
+					for t := range terms {
+						sum = k.fma(k.param(t), k.load(1+t, c), sum)
 					}
+					return sum
 				})
-			}
+			})
 		}
 	}
+}
+
+func describeElementwise(l *library) {
+	for _, w := range widths {
+		describeWidth(l, w, false)
+	}
+	describeWidth(l, loopWidth, true)
 	l.add("peak", "nothing but FMAs, in independent chains, to time the processor", func(k *kernel) {
 		k.hoist = true
-		chains := k.loadAll(1, 0, 12)
+		sums := k.loadAll(1, 0, 12)
 		for range 64 {
-			for i, x := range chains {
-				chains[i] = k.fma(k.param(0), k.param(1), x)
+			for i, x := range sums {
+				sums[i] = k.fma(k.param(0), k.param(1), x)
 			}
 		}
-		k.storeAll(0, chains...)
+		k.storeAll(0, sums...)
 	})
 	l.add("fill", "a0 = K0", func(k *kernel) { k.store(0, 0, k.param(0)) })
 	l.add("accumulate", "adds a1 to the three fixed-point limbs a0", func(k *kernel) {
@@ -115,19 +132,6 @@ func describeScalars(l *library) {
 				}
 				k.cstore(0, sum)
 			})
-			for _, conjA := range both {
-				for _, conjB := range both {
-					name := fmt.Sprint("entry", terms, adjointTag(conjA), adjointTag(conjB), addTag(add))
-					l.add(name, "a0 = Σ a1·a2 over strided complex numbers: an entry of a product of any size", func(k *kernel) {
-						sums := [2]cvalue{k.cstart(add, 0)}
-						for t := range terms {
-							a, b := k.cloadAt(place{1, t, 0}), k.cloadAt(place{2, t, 0})
-							sums[t%2] = k.cfma(a.conjIf(conjA), b.conjIf(conjB), sums[t%2])
-						}
-						k.cstore(0, k.cadd(sums[0], sums[1]))
-					})
-				}
-			}
 		}
 	}
 }
@@ -180,16 +184,20 @@ func describeMatrices(l *library) {
 				if s == shape3 {
 					k.prefetch = []span{{0, runSites, s.Generators()}}
 				}
-				m := k.product(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(true))
-				k.coordinates(s, m, k.param(0), func(a int, factor, x value) {
-					k.store(0, a, k.fma(factor, x, k.mul(k.param(1), k.start(add, a))))
-				})
+				k.project(s, k.product(s, k.matrix(s, 1), k.matrix(s, 2).adjointIf(true)), add)
 			})
 		}
 		l.add("tangent"+s.name, "a0 = (Σ a1_a T^a)·a2", func(k *kernel) {
 			k.multiplyInPlace(s, k.algebra(s, k.number(1)), k.matrix(s, 2))
 		})
 	}
+}
+
+// project stores K0 Re tr(T^a m), plus K1 times the old coordinates with add.
+func (k *kernel) project(s shape, m matrix, add bool) {
+	k.coordinates(s, m, k.param(0), func(a int, factor, x value) {
+		k.store(0, a, k.fma(factor, x, k.mul(k.param(1), k.start(add, a))))
+	})
 }
 
 // trace is tr a·b.

@@ -1,5 +1,5 @@
 // Command generate writes the tile kernels into the parent folder. Each kernel is
-// described once, as a straight line of vector operations, and comes out as AVX2
+// described once, as vector operations in a straight line or in loops, and comes out as AVX2
 // assembly, AVX-512 assembly and Go, and for package cuda as CUDA C++.
 package main
 
@@ -7,6 +7,7 @@ import (
 	"log"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -21,6 +22,9 @@ func main() {
 	describeRandom(l)
 	describeSubgroups(l)
 	describeHeatbath(l)
+	small := &library{slices.Clone(l.kernels)}
+	describeGeneral(l)
+	describeLarge(l)
 
 	write := func(name string) func([]byte, error) {
 		return func(text []byte, err error) {
@@ -35,7 +39,7 @@ func main() {
 	write("gen_op.go")(goTypes(l))
 	write("gen_twin.go")(goTwin(l))
 	write("gen_amd64.go")(goDeclarations(l))
-	write("../../action/cuda/gen_operations.cuh")(cudaFunctions(l), nil)
+	write("../../action/cuda/gen_operations.cuh")(cudaFunctions(small), nil)
 	for _, set := range instructionSets() {
 		write("gen_" + strings.ToLower(set.suffix) + "_amd64.s")(assemble(set, l))
 	}

@@ -96,24 +96,23 @@ func (a Matrix) Trace() complex128 {
 	return sum
 }
 
-// Det returns the determinant, by expansion along the first row.
+// Det returns the determinant: the largest entry of the first row, times the determinant of its Schur complement.
 func (a Matrix) Det() complex128 {
 	if len(a) == 0 {
 		return 1
 	}
-	var sum complex128
-	sign := complex128(1)
-	for k := range a {
-		minor := NewMatrix(len(a)-1, func(i, j int) complex128 {
-			if j >= k {
-				j++
-			}
-			return a[i+1][j]
-		})
-		sum += sign * a[0][k] * minor.Det()
-		sign = -sign
+	k := cmplxs.MaxAbsIdx(a[0])
+	pivot := a[0][k]
+	if pivot == 0 {
+		return 0
 	}
-	return sum
+	rest := NewMatrix(len(a)-1, func(i, j int) complex128 {
+		if j >= k {
+			j++
+		}
+		return a[i+1][j] - a[i+1][k]*a[0][j]/pivot
+	})
+	return complex(float64(1-2*(k%2)), 0) * pivot * rest.Det()
 }
 
 // Norm returns the Frobenius norm.
