@@ -80,19 +80,20 @@ func (w Width) draw(number int) *trial {
 		}
 	}
 	k := pick(random, urn...)
-	budget := logUniform(random, fewestOperations, max(fewestOperations, w.Longest*perSecond))
-	// Jobs that latflow would refuse, or that exceed the budget, are drawn again.
+	limit := max(fewestOperations, w.Longest*perSecond)
+	budget := logUniform(random, fewestOperations, limit)
+	// Jobs that latflow would refuse, or that exceed the limit, are drawn again.
 	for {
 		t := &trial{Rand: random, kind: k.name, operations: k.operations}
 		t.set("seed", random.IntN(1000))
-		if k.draw(t); t.fit(budget) {
+		if k.draw(t); t.fit(budget, limit) {
 			return t
 		}
 	}
 }
 
-// fit makes the job as long as the budget allows, and reports whether it is valid and within that.
-func (t *trial) fit(budget float64) bool {
+// fit makes the job as long as the budget allows, and reports whether it is valid and, at its least length, within the limit.
+func (t *trial) fit(budget, limit float64) bool {
 	drawn := slices.Clip(t.keys)
 	for times := 1; ; times += (times + 3) / 4 {
 		keys := drawn
@@ -100,10 +101,10 @@ func (t *trial) fit(budget float64) bool {
 			keys = append(drawn, t.grow(times)...)
 		}
 		job, err := params.Parse(os.DevNull, nil, keys)
-		if err != nil || (census{Job: job}).fieldBytes() > mostBytes || t.operations(census{Job: job}) > budget {
+		if err != nil || (census{Job: job}).fieldBytes() > mostBytes || t.operations(census{Job: job}) > limit {
 			return t.job != nil
 		}
-		if t.job, t.keys = job, keys; t.grow == nil {
+		if t.job, t.keys, limit = job, keys, budget; t.grow == nil {
 			return true
 		}
 	}
