@@ -316,10 +316,17 @@ func (t *trial) coupling() {
 func (t *trial) ensemble(files int) {
 	t.anyLattice(mostSites)
 	t.anyLinks()
-	t.set("sample.method", "metropolis")
-	t.set("sample.step_size", 0.3)
+	if t.group.HasHeatbath() {
+		t.set("sample.method", "heatbath")
+		t.set("sample.overrelax", 1)
+		t.set("sample.thermalize", 1)
+	} else {
+		t.set("sample.method", "metropolis")
+		t.set("sample.step_size", 0.4)
+		t.set("sample.thermalize", 3)
+	}
+	t.set("sample.start", "hot") // so that the gauge is random, as that of real files is
 	t.set("sample.chains", 1)
-	t.set("sample.thermalize", 0)
 	t.set("sample.count", files)
 	t.files(1)
 }
