@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
+	"slices"
 
 	"latflow/action"
 	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/measure/rectangle"
 	"latflow/params"
 )
 
@@ -66,20 +68,20 @@ type gaugeMeter struct {
 	terms   []loop.Term
 	columns [][]int
 	program *program.Program
-	// Large loops are the remaining paths, by column.
-	large  map[int][]loop.Path
-	walker *walker
-	charge bool
+	// The remaining columns are means of large loops, by their numbers.
+	largeOf map[int][]int
+	large   *rectangle.Meter
+	charge  bool
 }
 
-// smallLoop is the longest side of a loop that each site multiplies out itself. Larger loops
-// would need as deep a halo, so they are built by shifts of one site.
+// smallLoop is the longest side of a loop that each site multiplies out itself, in the pass that
+// takes the plaquette. If any loop is larger, all count as large, since they share their products.
 const smallLoop = 2
 
 // newGaugeMeter returns the meter of a gauge field, with Wilson loops of the given sides.
 func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
 	dims := space.Lattice().Dims
-	m := &gaugeMeter{space: space, large: map[int][]loop.Path{}, charge: dims == 2 && !space.Group().Special}
+	m := &gaugeMeter{space: space, largeOf: map[int][]int{}, charge: dims == 2 && !space.Group().Special}
 	column := func(name string, terms ...int) { m.names, m.columns = append(m.names, name), append(m.columns, terms) }
 	m.terms = []loop.Term{sumOf(rectangles(dims, 1, 1, func(nu int) bool { return nu == dims-1 }))}
 	if dims == 2 {
@@ -90,19 +92,21 @@ func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
 		column("plaquette_s", 1)
 		column("plaquette_t", 0)
 	}
+	var large []rectangle.Loop
+	anyLarge := slices.ContainsFunc(wilsonLoops, func(l params.Loop) bool { return max(l.R, l.T) > smallLoop })
 	for _, sides := range wilsonLoops {
-		name, paths := sides.Observable(), rectangles(dims, sides.R, sides.T, everyPlane)
-		if max(sides.R, sides.T) > smallLoop {
-			m.large[len(m.names)] = paths
-			column(name)
-		} else {
-			column(name, len(m.terms))
-			m.terms = append(m.terms, sumOf(paths))
+		loops := rectangles(dims, sides.R, sides.T, everyPlane)
+		if !anyLarge {
+			column(sides.Observable(), len(m.terms))
+			m.terms = append(m.terms, sumOf(loops))
+			continue
 		}
+		for _, l := range loops {
+			m.largeOf[len(m.names)], large = append(m.largeOf[len(m.names)], len(large)), append(large, l)
+		}
+		column(sides.Observable())
 	}
-	if len(m.large) > 0 {
-		m.walker = newWalker(space)
-	}
+	m.large = rectangle.NewMeter(space, large)
 	m.names = append(m.names, "polyakov")
 	if m.charge {
 		m.names = append(m.names, Charge)
@@ -134,11 +138,13 @@ func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
 			row[len(m.columns)+1] = math.Round(sums[len(m.terms)*n+s]/(2*math.Pi)) + 0 // not -0
 		}
 	}
-	for c := range m.columns {
-		for _, path := range m.large[c] {
-			for s, sum := range m.walker.trace(U, path) {
-				rows[s][c] += sum / (unit * float64(len(m.large[c])))
+	sums = m.large.Sums(U)
+	for c, loops := range m.largeOf {
+		for s, row := range rows {
+			for _, i := range loops {
+				row[c] += sums[i*n+s]
 			}
+			row[c] /= unit * float64(len(loops))
 		}
 	}
 	for s, sum := range m.space.Polyakov(U) {
@@ -147,22 +153,23 @@ func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
 }
 
 // rectangles lists the a×b loops in the planes for which keep holds.
-func rectangles(dims, a, b int, keep func(nu int) bool) (paths []loop.Path) {
+func rectangles(dims, a, b int, keep func(nu int) bool) (loops []rectangle.Loop) {
 	for nu := range dims {
 		for mu := 0; mu < nu && keep(nu); mu++ {
-			paths = append(paths, loop.Rectangle(mu, nu, a, b))
+			loops = append(loops, rectangle.Loop{Mu: mu, Nu: nu, Width: a, Height: b})
 			if a != b {
-				paths = append(paths, loop.Rectangle(mu, nu, b, a))
+				loops = append(loops, rectangle.Loop{Mu: mu, Nu: nu, Width: b, Height: a})
 			}
 		}
 	}
-	return paths
+	return loops
 }
 
 func everyPlane(int) bool { return true }
 
-func sumOf(paths []loop.Path) (term loop.Term) {
-	for _, p := range paths {
+func sumOf(loops []rectangle.Loop) (term loop.Term) {
+	for _, l := range loops {
+		p := loop.Rectangle(l.Mu, l.Nu, l.Width, l.Height)
 		term.Monomials = append(term.Monomials, loop.Monomial{Weight: 1, Loops: []loop.Loop{{Path: p}}})
 	}
 	return term
@@ -171,41 +178,4 @@ func sumOf(paths []loop.Path) (term loop.Term) {
 // plaquetteAngle is arg det P, in the plane of the axes mu and nu.
 func plaquetteAngle(p *program.Builder, mu, nu int) program.Value {
 	return p.Apply(program.Angle, fields.Real, nil, p.Path(program.Offset{}, loop.Rectangle(mu, nu, 1, 1)))
-}
-
-// A walker builds a path at every site, from its end: W(x) ← link(x → x+s) W(x+s).
-type walker struct {
-	space           *action.Space
-	work            [2]action.Field
-	start, finish   *program.Program
-	prependPrograms map[loop.Step]*program.Program
-}
-
-func newWalker(space *action.Space) *walker {
-	shape := fields.Shape{Kind: fields.Matrix, Components: 1}
-	w := &walker{space: space, work: [2]action.Field{space.NewField(shape), space.NewField(shape)}, prependPrograms: map[loop.Step]*program.Program{}}
-	w.start = space.Compile(func(p *program.Builder) { p.Store(program.U, 0, p.Identity()) })
-	w.finish = space.Compile(func(p *program.Builder) {
-		p.Output(0, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, 0), p.Identity()))
-	})
-	for mu := range space.Lattice().Dims {
-		for _, s := range []loop.Step{loop.Forward(mu), -loop.Forward(mu)} {
-			w.prependPrograms[s] = space.Compile(func(p *program.Builder) {
-				var here program.Offset
-				p.Store(program.Y, 0, p.Mul(p.Link(here, s), p.Field(program.X, fields.Matrix, 0).Shift(here.Move(s))))
-			})
-		}
-	}
-	return w
-}
-
-// trace is Re tr of a closed path, summed over all sites.
-func (w *walker) trace(U action.Field, path loop.Path) []float64 {
-	from, to := w.work[0], w.work[1]
-	w.space.Run(w.start, action.Call{Fields: action.Fields{from}})
-	for i := len(path) - 1; i >= 0; i-- {
-		w.space.Run(w.prependPrograms[path.At(i)], action.Call{Fields: action.Fields{U, from, to}})
-		from, to = to, from
-	}
-	return w.space.Run(w.finish, action.Call{Fields: action.Fields{from}})
 }
