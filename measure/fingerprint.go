@@ -16,7 +16,11 @@ type Fingerprint struct {
 // NewFingerprint sets it up on a space of links.
 func NewFingerprint(space *action.Space) *Fingerprint {
 	return &Fingerprint{space, space.Compile(func(p *program.Builder) {
-		p.Values(0, []loop.Term{sumOf(rectangles(p.Dims, 1, 1, everyPlane))})
+		var plaquettes loop.Term
+		for _, l := range rectangles(p.Dims, 1, 1) {
+			plaquettes.Monomials = append(plaquettes.Monomials, loop.Monomial{Weight: 1, Loops: []loop.Loop{{Path: loop.Rectangle(l.Mu, l.Nu, 1, 1)}}})
+		}
+		p.Values(0, []loop.Term{plaquettes})
 		for mu := range p.Dims {
 			p.Output(1, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, mu), p.Identity()))
 		}

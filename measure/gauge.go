@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"math/cmplx"
-	"slices"
 
 	"latflow/action"
 	"latflow/action/loop"
@@ -64,59 +63,35 @@ func deriveGauge(q Quantities, e *Ensemble) error {
 type gaugeMeter struct {
 	space *action.Space
 	names []string
-	// Each column of loops is the mean of some of the program's terms.
-	terms   []loop.Term
-	columns [][]int
-	program *program.Program
-	// The remaining columns are means of large loops, by their numbers.
-	largeOf map[int][]int
-	large   *rectangle.Meter
-	charge  bool
+	loops *rectangle.Meter
+	// Each of the first columns is the mean of some loops: those from one number up to another.
+	columns [][2]int
+	charge  *program.Program // nil if there is none
 }
-
-// smallLoop is the longest side of a loop that each site multiplies out itself, in the pass that
-// takes the plaquette. If any loop is larger, all count as large, since they share their products.
-const smallLoop = 2
 
 // newGaugeMeter returns the meter of a gauge field, with Wilson loops of the given sides.
 func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
-	dims := space.Lattice().Dims
-	m := &gaugeMeter{space: space, largeOf: map[int][]int{}, charge: dims == 2 && !space.Group().Special}
-	column := func(name string, terms ...int) { m.names, m.columns = append(m.names, name), append(m.columns, terms) }
-	m.terms = []loop.Term{sumOf(rectangles(dims, 1, 1, func(nu int) bool { return nu == dims-1 }))}
-	if dims == 2 {
-		column(Plaquette, 0)
-	} else {
-		m.terms = append(m.terms, sumOf(rectangles(dims, 1, 1, func(nu int) bool { return nu < dims-1 })))
-		column(Plaquette, 0, 1)
-		column("plaquette_s", 1)
-		column("plaquette_t", 0)
+	m, dims := &gaugeMeter{space: space}, space.Lattice().Dims
+	column := func(name string, from, to int) {
+		m.names, m.columns = append(m.names, name), append(m.columns, [2]int{from, to})
 	}
-	var large []rectangle.Loop
-	anyLarge := slices.ContainsFunc(wilsonLoops, func(l params.Loop) bool { return max(l.R, l.T) > smallLoop })
+	loops := rectangles(dims, 1, 1)
+	column(Plaquette, 0, len(loops))
+	if spatial := len(rectangles(dims-1, 1, 1)); spatial > 0 {
+		column("plaquette_s", 0, spatial)
+		column("plaquette_t", spatial, len(loops))
+	}
 	for _, sides := range wilsonLoops {
-		loops := rectangles(dims, sides.R, sides.T, everyPlane)
-		if !anyLarge {
-			column(sides.Observable(), len(m.terms))
-			m.terms = append(m.terms, sumOf(loops))
-			continue
-		}
-		for _, l := range loops {
-			m.largeOf[len(m.names)], large = append(m.largeOf[len(m.names)], len(large)), append(large, l)
-		}
-		column(sides.Observable())
+		first := len(loops)
+		loops = append(loops, rectangles(dims, sides.R, sides.T)...)
+		column(sides.Observable(), first, len(loops))
 	}
-	m.large = rectangle.NewMeter(space, large)
-	m.names = append(m.names, "polyakov")
-	if m.charge {
-		m.names = append(m.names, Charge)
+	m.loops, m.names = rectangle.NewMeter(space, loops), append(m.names, "polyakov")
+	if dims == 2 && !space.Group().Special {
+		m.names, m.charge = append(m.names, Charge), space.Compile(func(p *program.Builder) {
+			p.Output(0, program.Scaled(program.Number(1), plaquetteAngle(p, 0, 1)))
+		})
 	}
-	m.program = space.Compile(func(p *program.Builder) {
-		p.Values(0, m.terms)
-		if m.charge {
-			p.Output(len(m.terms), program.Scaled(program.Number(1), plaquetteAngle(p, 0, 1)))
-		}
-	})
 	return m
 }
 
@@ -125,37 +100,30 @@ func (m *gaugeMeter) Names() []string { return m.names }
 func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
 	lattice, n := m.space.Lattice(), m.space.Samples()
 	unit := float64(m.space.Group().N * lattice.Volume())
-	sums := m.space.Run(m.program, action.Call{Fields: action.Fields{U}})
+	sums := m.loops.Sums(U)
 	for s, row := range rows {
-		for c, terms := range m.columns {
-			sum, count := 0.0, 0
-			for _, i := range terms {
-				sum, count = sum+sums[i*n+s], count+len(m.terms[i].Monomials)
+		for c, loops := range m.columns {
+			sum := 0.0
+			for i := loops[0]; i < loops[1]; i++ {
+				sum += sums[i*n+s]
 			}
-			row[c] = sum / (unit * float64(max(count, 1)))
-		}
-		if m.charge {
-			row[len(m.columns)+1] = math.Round(sums[len(m.terms)*n+s]/(2*math.Pi)) + 0 // not -0
-		}
-	}
-	sums = m.large.Sums(U)
-	for c, loops := range m.largeOf {
-		for s, row := range rows {
-			for _, i := range loops {
-				row[c] += sums[i*n+s]
-			}
-			row[c] /= unit * float64(len(loops))
+			row[c] = sum / (unit * float64(loops[1]-loops[0]))
 		}
 	}
 	for s, sum := range m.space.Polyakov(U) {
 		rows[s][len(m.columns)] = cmplx.Abs(sum) * float64(lattice.Size[lattice.Dims-1]) / unit
 	}
+	if m.charge != nil {
+		for s, sum := range m.space.Run(m.charge, action.Call{Fields: action.Fields{U}}) {
+			rows[s][len(m.columns)+1] = math.Round(sum/(2*math.Pi)) + 0 // not -0
+		}
+	}
 }
 
-// rectangles lists the a×b loops in the planes for which keep holds.
-func rectangles(dims, a, b int, keep func(nu int) bool) (loops []rectangle.Loop) {
+// rectangles lists the a×b loops of all planes, both ways round. The planes with time come last.
+func rectangles(dims, a, b int) (loops []rectangle.Loop) {
 	for nu := range dims {
-		for mu := 0; mu < nu && keep(nu); mu++ {
+		for mu := range nu {
 			loops = append(loops, rectangle.Loop{Mu: mu, Nu: nu, Width: a, Height: b})
 			if a != b {
 				loops = append(loops, rectangle.Loop{Mu: mu, Nu: nu, Width: b, Height: a})
@@ -163,16 +131,6 @@ func rectangles(dims, a, b int, keep func(nu int) bool) (loops []rectangle.Loop)
 		}
 	}
 	return loops
-}
-
-func everyPlane(int) bool { return true }
-
-func sumOf(loops []rectangle.Loop) (term loop.Term) {
-	for _, l := range loops {
-		p := loop.Rectangle(l.Mu, l.Nu, l.Width, l.Height)
-		term.Monomials = append(term.Monomials, loop.Monomial{Weight: 1, Loops: []loop.Loop{{Path: p}}})
-	}
-	return term
 }
 
 // plaquetteAngle is arg det P, in the plane of the axes mu and nu.

@@ -1,6 +1,8 @@
 // Package rectangle measures rectangular Wilson loops of any size, on any field of links.
 //
-// Loops of one plane share their products, by a ruler. A loop that has nothing to share is made of its four sides.
+// Loops of one plane share their products, by a ruler. A loop that has nothing to share is made of its
+// four sides, and the smallest loops of all planes take one pass together.
+//
 // Which products are formed follows from the list of loops alone, so the sums are the same bytes on any layout.
 // The layout decides only how many steps a pass over the lattice takes, and so no loop deepens the halo.
 package rectangle
@@ -28,22 +30,7 @@ type Meter struct {
 // NewMeter sets up the loops on a space of links.
 func NewMeter(space *action.Space, loops []Loop) *Meter {
 	plan := newPlanner(space)
-	left := slices.Clone(loops)
-	slices.SortFunc(left, func(a, b Loop) int { return cmp.Or(a.Mu-b.Mu, a.Nu-b.Nu, b.Height-a.Height, a.Width-b.Width) })
-	var lone []Loop
-	for left = slices.Compact(left); len(left) > 0; {
-		r := newRuler(left)
-		taken := r.loops
-		if r.cost() < sidesCost(taken) {
-			plan.byRuler(r)
-		} else {
-			taken = slices.DeleteFunc(taken, func(l Loop) bool { return l.Height < left[0].Height })
-			lone = append(lone, taken...)
-		}
-		left = slices.DeleteFunc(left, func(l Loop) bool { return slices.Contains(taken, l) })
-	}
-	plan.bySides(lone)
-
+	plan.measure(loops)
 	m := &Meter{space: space, places: map[Loop][]int{}, passes: plan.passes, sums: make([]float64, len(loops)*space.Samples())}
 	for i, l := range loops {
 		m.places[l] = append(m.places[l], i)
@@ -52,6 +39,39 @@ func NewMeter(space *action.Space, loops []Loop) *Meter {
 		m.work = space.NewField(fields.Shape{Kind: fields.Matrix, Components: len(plan.busy)})
 	}
 	return m
+}
+
+// measure chooses how each loop is made. The plaquettes always go by corners, so that other loops do not change their rounding.
+func (pl *planner) measure(loops []Loop) {
+	inOrder := func(a, b Loop) int { return cmp.Or(a.Mu-b.Mu, a.Nu-b.Nu, b.Height-a.Height, a.Width-b.Width) }
+	loops = slices.Compact(slices.SortedFunc(slices.Values(loops), inOrder))
+	small, left := partition(loops, func(l Loop) bool { return l.Width*l.Height == 1 })
+	var lone []Loop
+	for len(left) > 0 {
+		r := newRuler(left)
+		taken := r.loops
+		if _, large := partition(taken, Loop.isSmall); len(large) > 0 && r.cost() < sidesCost(large) {
+			pl.byRuler(r)
+		} else {
+			taken, _ = partition(taken, func(l Loop) bool { return l.Height == left[0].Height })
+			more, large := partition(taken, Loop.isSmall)
+			small, lone = append(small, more...), append(lone, large...)
+		}
+		_, left = partition(left, func(l Loop) bool { return slices.Contains(taken, l) })
+	}
+	pl.bySides(lone)
+	pl.byCorners(slices.SortedFunc(slices.Values(small), inOrder))
+}
+
+func partition(loops []Loop, test func(Loop) bool) (yes, no []Loop) {
+	for _, l := range loops {
+		if test(l) {
+			yes = append(yes, l)
+		} else {
+			no = append(no, l)
+		}
+	}
+	return yes, no
 }
 
 // Sums returns Re tr of loop i, summed over the sites of sample s, as element i·Samples() + s. The next call overwrites it.
