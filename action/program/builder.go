@@ -11,6 +11,8 @@ import (
 type Builder struct {
 	Dims  int
 	Group fields.Group
+	// Closed marks axes along which the program will meet no ghosts. It may read at any distance there, at no cost in Depth.
+	Closed [loop.MaxDims]bool
 
 	nodes    []*node
 	places   map[Place]*node

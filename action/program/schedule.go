@@ -161,11 +161,11 @@ func (c *compiler) findRims() {
 		for _, place := range phase.Places {
 			for mu, x := range place.Offset {
 				lo, hi := phase.Lo[mu]-x, phase.Hi[mu]+x
-				if place.Space == InField {
-					p.Depth = max(p.Depth, lo, hi)
-				} else {
+				if place.Space == InTemp {
 					source := &p.Phases[p.Temps[place.Index].Phase]
 					source.Lo[mu], source.Hi[mu] = max(source.Lo[mu], lo), max(source.Hi[mu], hi)
+				} else if !c.Closed[mu] {
+					p.Depth = max(p.Depth, lo, hi)
 				}
 			}
 		}

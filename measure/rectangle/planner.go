@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"latflow/action"
+	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/fields"
 )
@@ -23,6 +24,7 @@ func link(mu int) slot { return slot{program.U, mu} }
 // A planner lists the passes of a measurement.
 type planner struct {
 	space  *action.Space
+	closed [loop.MaxDims]bool // the axes without ghosts
 	passes []pass
 	busy   []bool // by component of the work field
 	// known holds the programs by their code. Long walks repeat a few, and a GPU compiles each.
@@ -30,7 +32,11 @@ type planner struct {
 }
 
 func newPlanner(space *action.Space) *planner {
-	return &planner{space: space, known: map[string]*program.Program{}}
+	pl := &planner{space: space, known: map[string]*program.Program{}}
+	for mu := range pl.closed {
+		pl.closed[mu] = space.Layout().Grid[mu] == 1
+	}
+	return pl
 }
 
 // A draft is a pass that is being described.
@@ -40,7 +46,9 @@ type draft struct {
 }
 
 func (pl *planner) draft() *draft {
-	return &draft{Builder: program.New(pl.space.Lattice().Dims, pl.space.Group())}
+	d := &draft{Builder: program.New(pl.space.Lattice().Dims, pl.space.Group())}
+	d.Closed = pl.closed
+	return d
 }
 
 // read is the matrix that lies some steps further along an axis.
@@ -89,10 +97,10 @@ const longestStride = 8
 
 // stride is the number of steps that one pass takes along an axis. Where that has ghosts, it is one.
 func (pl *planner) stride(axis int) int {
-	if pl.space.Layout().Grid[axis] > 1 {
-		return 1
+	if pl.closed[axis] {
+		return longestStride
 	}
-	return longestStride
+	return 1
 }
 
 // A walk takes some matrices backwards along an axis: M_i(x) ← step(M_i(x + axis)), so many times.

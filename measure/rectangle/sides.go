@@ -71,7 +71,7 @@ func (pl *planner) line(axis, length int) slot {
 
 // far lets a draft read at any distance. Across ghosts that takes passes before it, and a copy that the caller frees.
 func (pl *planner) far(d *draft, s slot, axis, steps int) (v program.Value, copied []slot) {
-	if pl.stride(axis) > 1 || steps == 1 {
+	if pl.closed[axis] || steps == 1 {
 		return d.read(s, axis, steps), nil
 	}
 	copied = pl.walk(walk{from: []slot{s}, axis: axis, steps: steps - 1,
