@@ -210,11 +210,11 @@ func (c census) anneal() float64 {
 // luscher has the products of a stage from luscher.Cost. It draws samples, measures their error in three times
 // the steps, and at each node in t takes the features of lattices from chains.
 func (c census) luscher() float64 {
-	const rk4Stages, nodes, settlingSteps = 5, 8, 12
+	const rk4Stages, usualSteps, nodes, settlingSteps = 5, 8, 8, 12
 	basis := must.Have(action.Algebra(c.Theory.Dims, c.Theory.Group).Luscher(c.Flow.Order))
 	products, _ := luscher.Cost(basis)
 	sample := func(on census) float64 {
-		return float64(rk4Stages*c.Flow.Steps.Value)*on.sites()*products*c.product() + on.variables()*(c.gaussian()+c.move())
+		return float64(rk4Stages*c.Flow.Steps.Or(usualSteps))*on.sites()*products*c.product() + on.variables()*(c.gaussian()+c.move())
 	}
 	small := func(in2D, in3D, in4D int) census {
 		return c.with(func(job *params.Job) {

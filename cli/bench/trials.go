@@ -229,9 +229,9 @@ func (t *trial) noFiles() {
 	}
 }
 
-// steps lets the job grow by steps of its chains, of which it discards a fifth.
+// steps lets the job grow by steps of its chains, of which it discards a fifth. A long one decides that itself.
 func (t *trial) steps() {
-	const least = 4
+	const least, long = 4, 1000
 	chains := 1
 	if (params.Lattice{Size: t.size}).Volume() <= params.SmallVolume {
 		chains = 8
@@ -241,7 +241,11 @@ func (t *trial) steps() {
 		t.set("sample.chains", chains)
 	}
 	t.grow = func(times int) []string {
-		return []string{setting("sample.count", least*times*chains), setting("sample.thermalize", times)}
+		keys := []string{setting("sample.count", least*times*chains)}
+		if times < long {
+			keys = append(keys, setting("sample.thermalize", times))
+		}
+		return keys
 	}
 }
 
@@ -293,7 +297,9 @@ func (t *trial) luscher() {
 	t.links(strong/float64(len(t.size)-1), "u1", "u2", "su2", "su3", "su3", "su4")
 	t.set("flow.kind", "luscher")
 	t.set("flow.order", t.IntN(6-len(t.size)))
-	t.set("flow.steps", 2+t.IntN(6))
+	if !t.seldom() {
+		t.set("flow.steps", 2+t.IntN(6))
+	}
 	t.set("train.method", "least-squares")
 	t.samples("train.batch", 64)
 }
