@@ -43,9 +43,9 @@ type phi4Theory struct {
 	Phi4
 	hop, quadratic, quartic float64
 
-	space        *Space
-	value, force *program.Program
-	params       [2]float64
+	space           *Space
+	value, add, set *program.Program
+	params          [2]float64
 }
 
 // Bind sets up the action on a space of scalars.
@@ -57,13 +57,14 @@ func (a Phi4) Bind(s *Space) Runnable {
 		// Each bond is seen from both ends.
 		p.Output(0, t.local(p, 1, phi, p.Sum(fields.Real, program.Scaled(program.Number(0.5), neighbours(p, phi))))...)
 	})
-	t.force = s.Compile(func(p *program.Builder) {
-		phi, h := p.Field(program.U, fields.Real, 0), program.Param(0)
-		// keep may be 0 and P a NaN, so P is chosen rather than multiplied: kept is P if keep² > 0, and else keep.
-		keep := p.Sum(fields.Real, program.Constant(program.Param(1)))
-		kept := p.Apply(program.Choose, fields.Real, nil, p.Field(program.X, fields.Real, 0), keep, square(p, keep))
-		p.Store(program.X, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), kept)}, t.gradient(p, h, phi)...)...))
-	})
+	kick := func(before func(*program.Builder) program.Value) *program.Program {
+		return s.Compile(func(p *program.Builder) {
+			gradient := t.gradient(p, program.Param(0), p.Field(program.U, fields.Real, 0))
+			p.Store(program.X, 0, p.Sum(fields.Real, append([]program.Term{program.Scaled(program.Param(1), before(p))}, gradient...)...))
+		})
+	}
+	t.add = kick(func(p *program.Builder) program.Value { return p.Field(program.X, fields.Real, 0) })
+	t.set = kick(func(p *program.Builder) program.Value { return p.Sum(fields.Real) })
 	return t
 }
 
@@ -107,7 +108,11 @@ func (t *phi4Theory) Action(phi Field) []float64 {
 
 func (t *phi4Theory) Force(phi, P Field, keep, h float64) {
 	t.params = [2]float64{h, keep}
-	t.space.Run(t.force, Call{Fields: Fields{phi, P}, Params: t.params[:]})
+	force := t.add
+	if keep == 0 { // P may be a NaN
+		force = t.set
+	}
+	t.space.Run(force, Call{Fields: Fields{phi, P}, Params: t.params[:]})
 }
 
 // Metropolis proposes φ ← φ + width·η, with η normal.

@@ -58,6 +58,10 @@ func (c census) product() float64 {
 
 // staple is the sum over a variable's neighbours, times the variable.
 func (c census) staple() float64 {
+	if c.scalar() {
+		const ofPotential = 4
+		return (2*c.dims() + ofPotential) * c.product()
+	}
 	const ofPlaquettes, ofRectangles = 2 * 2, 6 * 4 // staples in a plane, times their products
 	products := ofPlaquettes
 	if !c.Theory.PlaquetteOnly() {
