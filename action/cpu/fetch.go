@@ -30,7 +30,7 @@ func (pl *plan) fetches(index, run int) map[int]fetch {
 		whole = pl.nextPlane(index)
 	}
 	for _, f := range whole {
-		for at := 0; at < pl.tileBytes(pl.Phases[index].Places[f.place].Kind); at += 8 * kernel.FetchReals * l.Lanes {
+		for at := 0; at < pl.tileBytes(pl.Phases[index].Places[f.place].Kind); at += 8 * kernel.FetchReals(pl.group) * l.Lanes {
 			parts = append(parts, fetch{f.place, f.ahead + at})
 		}
 	}

@@ -23,10 +23,8 @@ type Loop struct {
 // MaxTerms is the most terms that one call combines.
 const MaxTerms = 4
 
-// FetchReals is the part of a tile that one product brings into the cache.
-const FetchReals = 6
-
 const (
+	fetchReals   = 6 // the part of a tile that a 3×3 product brings into the cache
 	goLanes      = 8
 	workScale    = 0
 	workStep     = 1

@@ -1,6 +1,10 @@
 package kernel
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"latflow/internal/lie"
+)
 
 // Products and traces. A group without kernels of its own takes those that loop over rows and columns.
 
@@ -17,9 +21,38 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	if u.shaped() {
 		return u.kernel("mul", u.N, adjointTag(adjA), adjointTag(adjB), addTag(add))
 	}
+	mul := u.mulByColumns(adjA, adjB, add, 0)
+	return func(op *Op, n int) {
+		op.Arg[4] = op.Arg[1] // so that it fetches nothing new
+		mul(op, n)
+	}
+}
+
+// MulFetch is Mul, and meanwhile brings the first FetchReals of each tile of a4 into the cache. It is nil
+// for groups whose products are too short to gain by that.
+func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
+	switch {
+	case u.N < 3:
+		return nil
+	case u.N == 3:
+		return u.kernel("mulFetch3", adjointTag(adjA), adjointTag(adjB), addTag(add))
+	}
+	return u.mulByColumns(adjA, adjB, add, FetchReals(u.Group)*u.vector)
+}
+
+// FetchReals is about what memory delivers in the time of one product.
+func FetchReals(g lie.Group) int {
+	if g.N <= 3 {
+		return fetchReals
+	}
+	return g.Reals() / TmpDiv
+}
+
+// mulByColumns is a product of any size, which fetches the given bytes of a4.
+func (u *Unit) mulByColumns(adjA, adjB, add bool, fetch int) Kernel {
+	row, column := u.walk(false)
 	rowA, columnA := u.walk(adjA)
 	rowB, columnB := u.walk(adjB)
-	row, column := u.walk(false)
 	// The columns go in equal parts, since a narrow one has too few sums to hide the latency.
 	parts := (u.N + mostColumns - 1) / mostColumns
 	kernels, widths := make([]Kernel, parts), make([]int, parts)
@@ -27,16 +60,18 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 		widths[i] = (u.N + i) / parts
 		kernels[i] = u.kernel("mulColumns", widths[i], adjointTag(adjA), adjointTag(adjB), addTag(add))
 	}
-	loops := [...]Loop{turns(u.N, row, rowA), turns(u.N, 0, columnA, rowB)}
+	fetch /= parts * u.N * u.N // in each turn
+	loops := [...]Loop{turns(u.N, row, rowA, 0, 0, u.N*fetch), turns(u.N, 0, columnA, rowB, 0, fetch)}
 	return func(op *Op, n int) {
-		result, second := op.Shift[0], op.Shift[2]
+		result, second, fetched := op.Shift[0], op.Shift[2], op.Shift[4]
 		op.Loop, op.Stride[2] = loops, columnB
 		for i, k := range kernels {
 			k(op, n)
 			op.Shift[0] += widths[i] * column
 			op.Shift[2] += widths[i] * columnB
+			op.Shift[4] += u.N * u.N * fetch
 		}
-		op.Shift[0], op.Shift[2] = result, second
+		op.Shift[0], op.Shift[2], op.Shift[4] = result, second, fetched
 	}
 }
 
@@ -47,15 +82,6 @@ func (u *Unit) overEntries(k Kernel, transposed ...bool) Kernel {
 		rows.Step[arg], columns.Step[arg] = u.walk(t)
 	}
 	return looped(k, rows, columns)
-}
-
-// MulFetch is Mul, and meanwhile brings the first FetchReals of each tile of a4 into the cache. It is nil
-// for groups whose products are too short, or too long, to gain by that.
-func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
-	if u.N != 3 {
-		return nil
-	}
-	return u.kernel("mulFetch3", adjointTag(adjA), adjointTag(adjB), addTag(add))
 }
 
 // Scale is the matrix a0 = a1·a2 for a complex a1, which for SU(2) must be real.

@@ -122,10 +122,10 @@ func (f *function) write() {
 		reach[s.arg] = max(reach[s.arg], 0)
 	}
 	args := slices.Sorted(maps.Keys(reach))
-	table, base := map[int]reg.GPPhysical{}, map[int]operand.Op{}
+	table, base := map[int]operand.Op{}, map[int]operand.Op{}
 	f.tile, f.stride = map[int]reg.GPPhysical{}, map[int][]reg.GPPhysical{}
 	for _, arg := range args {
-		f.tile[arg], table[arg] = f.take(), f.take()
+		f.tile[arg] = f.take()
 		if reach[arg] > 0 {
 			f.stride[arg] = append(f.stride[arg], f.take())
 			f.MOVQ(operand.Mem{Base: f.op, Disp: offsetStride + 8*arg}, f.stride[arg][0])
@@ -143,9 +143,17 @@ func (f *function) write() {
 	}
 	f.reserveLoops()
 	for _, arg := range args {
+		table[arg] = f.variable()
+	}
+	for _, arg := range args {
 		r := f.tile[arg]
 		f.MOVQ(operand.Mem{Base: f.op, Disp: offsetArg + 8*arg}, r)
-		f.MOVQ(operand.Mem{Base: r, Disp: 8}, table[arg])
+		if _, inRegister := table[arg].(reg.GPPhysical); inRegister {
+			f.MOVQ(operand.Mem{Base: r, Disp: 8}, table[arg])
+		} else {
+			f.MOVQ(operand.Mem{Base: r, Disp: 8}, index)
+			f.MOVQ(index, table[arg])
+		}
 		f.MOVQ(operand.Mem{Base: r}, r)
 		f.ADDQ(operand.Mem{Base: f.op, Disp: offsetShift + 8*arg}, r)
 		base[arg] = f.variable()
@@ -156,7 +164,12 @@ func (f *function) write() {
 	f.XORQ(index, index)
 	f.Label("tile")
 	for _, arg := range args {
-		f.MOVQ(operand.Mem{Base: table[arg], Index: index, Scale: 8}, f.tile[arg])
+		offsets, inRegister := table[arg].(reg.GPPhysical)
+		if !inRegister {
+			offsets = f.tile[arg]
+			f.MOVQ(table[arg], offsets)
+		}
+		f.MOVQ(operand.Mem{Base: offsets, Index: index, Scale: 8}, f.tile[arg])
 		f.ADDQ(base[arg], f.tile[arg])
 	}
 	f.body()
@@ -240,9 +253,14 @@ func (f *function) body() {
 			lines = append(lines, operand.Mem{Base: f.tile[s.arg], Disp: at})
 		}
 	}
-	fetched := 0
+	fetched, first, end := 0, 0, len(f.nodes) // of the nodes that prefetch
 	for i, n := range f.nodes {
-		for ; fetched < len(lines)*(i+1)/len(f.nodes); fetched++ {
+		if n.op == opLoop {
+			first, end = i+1, i+slices.IndexFunc(f.nodes[i:], func(n *node) bool { return n.op == opRepeat })
+		}
+	}
+	for i, n := range f.nodes {
+		for ; fetched < len(lines)*(min(i+1, end)-first)/(end-first); fetched++ {
 			f.PREFETCHT0(lines[fetched])
 		}
 		if n.op == opLoad {

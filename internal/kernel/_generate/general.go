@@ -40,13 +40,15 @@ func describeGeneral(l *library) {
 
 // multiplyColumns keeps a part of a row of the result in registers, while the inner loop goes along
 // that row of a1 and down a2. The entries of a row of the adjoint of a2 lie a stride apart.
+// Each turn also brings a complex number of a4 into the cache.
 func (k *kernel) multiplyColumns(columns int, conjA, adjointB, add bool) {
-	k.repeat(outer, []int{0, 1}, nil, func([]value) {
+	k.prefetch = []span{{4, 0, 2}}
+	k.repeat(outer, []int{0, 1, 4}, nil, func([]value) {
 		row := make([]cvalue, columns)
 		for j := range row {
 			row[j] = k.cstart(add, j)
 		}
-		k.storeAll(0, k.loop(inner, []int{1, 2}, reals(row...), func(sums []value) []value {
+		k.storeAll(0, k.loop(inner, []int{1, 2, 4}, reals(row...), func(sums []value) []value {
 			row, a := complexes(sums), k.cload(1, 0).conjIf(conjA)
 			for j := range row {
 				b := place{2, 0, 2 * j}

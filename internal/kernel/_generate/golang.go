@@ -40,10 +40,8 @@ type Loop struct {
 // MaxTerms is the most terms that one call combines.
 const MaxTerms = %[3]d
 
-// FetchReals is the part of a tile that one product brings into the cache.
-const FetchReals = %[12]d
-
 const (
+	fetchReals = %[12]d // the part of a tile that a 3×3 product brings into the cache
 	goLanes = %[4]d
 	workScale = %[5]d
 	workStep = %[6]d
@@ -116,7 +114,8 @@ func goTwin(l *library) ([]byte, error) {
 			case n.op == opLoop:
 				fmt.Fprintf(&w, "for turn := range op.Loop[%d].Count {\n", n.loop.level)
 				for _, arg := range n.loop.moving {
-					for hops := range reach[arg] + 1 {
+					most, read := reach[arg] // and not just prefetched
+					for hops := 0; read && hops <= most; hops++ {
 						fmt.Fprintf(&w, "a%[1]d%[2]d := a%[1]d%[2]d.moved(turn * op.Loop[%[3]d].Step[%[1]d])\n", arg, hops, n.loop.level)
 					}
 				}

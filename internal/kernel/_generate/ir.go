@@ -70,7 +70,8 @@ type kernel struct {
 	name, doc string
 	// hoist keeps the parameters in registers over the whole run.
 	hoist bool
-	// prefetch is spread evenly over the instructions, since a processor drops the end of a burst. Only assembly does it.
+	// prefetch is spread evenly over the instructions, or those of the last loop, since a processor drops the end of a burst.
+	// Only assembly does it.
 	prefetch []span
 	nodes    []*node
 	leaves   map[leaf]*node
