@@ -70,9 +70,9 @@ func (u *Unit) Project(add bool) Kernel {
 	if u.Specialised() {
 		return u.kernel("project", u.N, addTag(add))
 	}
-	mul, coordinates, m, inner := u.Mul(false, true, false), u.coordinates(add), u.workspace("X", u.Reals()), new(Op)
+	mul, coordinates, m, inner := u.mulByColumns(false, true, false, u.Generators()*u.vector), u.coordinates(add), u.workspace("X", u.Reals()), new(Op)
 	return func(op *Op, n int) {
-		inner.run(mul, n, m, op.Arg[1], op.Arg[2])
+		inner.run(mul, n, m, op.Arg[1], op.Arg[2], nil, op.Arg[0])
 		inner.K = op.K
 		inner.run(coordinates, n, op.Arg[0], m)
 	}
@@ -141,7 +141,8 @@ func (u *Unit) generalExp() Kernel {
 	reals := u.Reals()
 	double, mul, choose, assign := u.kernel("expDouble"), u.Mul(false, false, false), u.Choose(reals), u.Copy(reals)
 	work, flag, sum, next := u.workspace("exp", expWork), u.workspace("flag", 1), u.workspace("sum", reals), u.workspace("next sum", reals)
-	series := u.taylorSeries
+	coordinates := u.Generators() * u.vector
+	apply, series := u.mulByColumns(false, false, false, coordinates), u.taylorSeries
 	if u.large() {
 		series = u.reducedSeries
 	}
@@ -156,7 +157,10 @@ func (u *Unit) generalExp() Kernel {
 			inner.run(choose, n, sum, next, sum, flag)
 		}
 		inner.run(assign, n, next, op.Arg[2])
-		inner.run(mul, n, op.Arg[0], sum, next)
+		// The next run of a1 usually follows this one.
+		inner.set(op.Arg[0], sum, next, nil, op.Arg[1])
+		inner.Shift[4] = n * coordinates
+		apply(inner, n)
 	}
 }
 
@@ -168,10 +172,11 @@ func (u *Unit) reducedSeries(sum, work, least *Operand) Kernel {
 	return func(op *Op, n int) {
 		inner.K[0] = op.K[0]
 		inner.run(start, n, work, op.Arg[1], least, powers)
-		inner.set(powers, powers, powers)
+		inner.set(powers, powers, powers, op.Arg[2])
 		for range u.N - 2 {
 			inner.Shift[0], inner.Shift[1] = inner.Shift[0]+hermitian*u.vector, inner.Shift[0]
 			power(inner, n)
+			inner.Shift[3] += 2 * hermitian / (u.N - 2) * u.vector
 		}
 		inner.run(series, n, f, powers)
 		inner.run(add, n, sum, powers, f)

@@ -18597,7 +18597,7 @@ func expStart4Go(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2 for Hermitian matrices that commute
+// a0 = a1·a2 for Hermitian matrices that commute, while a part of a3 comes into the cache
 func expPower4Go(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -19742,7 +19742,7 @@ func expStart5Go(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2 for Hermitian matrices that commute
+// a0 = a1·a2 for Hermitian matrices that commute, while a part of a3 comes into the cache
 func expPower5Go(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -21492,7 +21492,7 @@ func expStart6Go(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2 for Hermitian matrices that commute
+// a0 = a1·a2 for Hermitian matrices that commute, while a part of a3 comes into the cache
 func expPower6Go(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -24045,7 +24045,7 @@ func expStart7Go(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2 for Hermitian matrices that commute
+// a0 = a1·a2 for Hermitian matrices that commute, while a part of a3 comes into the cache
 func expPower7Go(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)
@@ -27629,7 +27629,7 @@ func expStart8Go(op *Op, n int) {
 	}
 }
 
-// a0 = a1·a2 for Hermitian matrices that commute
+// a0 = a1·a2 for Hermitian matrices that commute, while a part of a3 comes into the cache
 func expPower8Go(op *Op, n int) {
 	for i := range n {
 		a00 := op.vectors(0, 0, i)

@@ -40,12 +40,10 @@ func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
 	return u.mulByColumns(adjA, adjB, add, FetchReals(u.Group)*u.vector)
 }
 
-// FetchReals is about what memory delivers in the time of one product.
+// FetchReals is what memory delivers in the time of one product, up to a whole matrix.
 func FetchReals(g lie.Group) int {
-	if g.N <= 3 {
-		return fetchReals
-	}
-	return g.Reals() / TmpDiv
+	n := max(g.N, 3)
+	return min(fetchReals*n*n*n/27, 2*n*n)
 }
 
 // mulByColumns is a product of any size, which fetches the given bytes of a4.
