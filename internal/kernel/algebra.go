@@ -70,7 +70,7 @@ func (u *Unit) Project(add bool) Kernel {
 	if u.Specialised() {
 		return u.kernel("project", u.N, addTag(add))
 	}
-	mul, coordinates, m, inner := u.mulByColumns(false, true, false, u.Generators()*u.vector), u.coordinates(add), u.workspace("X", u.Reals()), new(Op)
+	mul, coordinates, m, inner := u.mulFetching(false, true, false, u.Generators()), u.coordinates(add), u.workspace("X", u.Reals()), new(Op)
 	return func(op *Op, n int) {
 		inner.run(mul, n, m, op.Arg[1], op.Arg[2], nil, op.Arg[0])
 		inner.K = op.K
@@ -141,8 +141,7 @@ func (u *Unit) generalExp() Kernel {
 	reals := u.Reals()
 	double, mul, choose, assign := u.kernel("expDouble"), u.Mul(false, false, false), u.Choose(reals), u.Copy(reals)
 	work, flag, sum, next := u.workspace("exp", expWork), u.workspace("flag", 1), u.workspace("sum", reals), u.workspace("next sum", reals)
-	coordinates := u.Generators() * u.vector
-	apply, series := u.mulByColumns(false, false, false, coordinates), u.taylorSeries
+	apply, series := u.mulFetching(false, false, false, u.Generators()), u.taylorSeries
 	if u.large() {
 		series = u.reducedSeries
 	}
@@ -159,7 +158,7 @@ func (u *Unit) generalExp() Kernel {
 		inner.run(assign, n, next, op.Arg[2])
 		// The next run of a1 usually follows this one.
 		inner.set(op.Arg[0], sum, next, nil, op.Arg[1])
-		inner.Shift[4] = n * coordinates
+		inner.Shift[4] = n * u.Generators() * u.vector
 		apply(inner, n)
 	}
 }

@@ -152,16 +152,12 @@ func kernelsAVX2() map[string]Kernel {
 		"project2Add":       project2AddAVX2,
 		"tangent2":          tangent2AVX2,
 		"mul3NNSet":         mul3NNSetAVX2,
-		"mulFetch3NNSet":    mulFetch3NNSetAVX2,
 		"scale3NNSet":       scale3NNSetAVX2,
 		"mul3NASet":         mul3NASetAVX2,
-		"mulFetch3NASet":    mulFetch3NASetAVX2,
 		"scale3NASet":       scale3NASetAVX2,
 		"mul3ANSet":         mul3ANSetAVX2,
-		"mulFetch3ANSet":    mulFetch3ANSetAVX2,
 		"scale3ANSet":       scale3ANSetAVX2,
 		"mul3AASet":         mul3AASetAVX2,
-		"mulFetch3AASet":    mulFetch3AASetAVX2,
 		"scale3AASet":       scale3AASetAVX2,
 		"adjoint3Set":       adjoint3SetAVX2,
 		"trace3NSet":        trace3NSetAVX2,
@@ -170,16 +166,12 @@ func kernelsAVX2() map[string]Kernel {
 		"retrace3ASet":      retrace3ASetAVX2,
 		"project3Set":       project3SetAVX2,
 		"mul3NNAdd":         mul3NNAddAVX2,
-		"mulFetch3NNAdd":    mulFetch3NNAddAVX2,
 		"scale3NNAdd":       scale3NNAddAVX2,
 		"mul3NAAdd":         mul3NAAddAVX2,
-		"mulFetch3NAAdd":    mulFetch3NAAddAVX2,
 		"scale3NAAdd":       scale3NAAddAVX2,
 		"mul3ANAdd":         mul3ANAddAVX2,
-		"mulFetch3ANAdd":    mulFetch3ANAddAVX2,
 		"scale3ANAdd":       scale3ANAddAVX2,
 		"mul3AAAdd":         mul3AAAddAVX2,
-		"mulFetch3AAAdd":    mulFetch3AAAddAVX2,
 		"scale3AAAdd":       scale3AAAddAVX2,
 		"adjoint3Add":       adjoint3AddAVX2,
 		"trace3NAdd":        trace3NAddAVX2,
@@ -221,6 +213,22 @@ func kernelsAVX2() map[string]Kernel {
 		"finish2":           finish2AVX2,
 		"draw1":             draw1AVX2,
 		"finish1":           finish1AVX2,
+		"mulFetch3NNSet":    mulFetch3NNSetAVX2,
+		"mulFetch3NASet":    mulFetch3NASetAVX2,
+		"mulFetch3ANSet":    mulFetch3ANSetAVX2,
+		"mulFetch3AASet":    mulFetch3AASetAVX2,
+		"mulFetch3NNAdd":    mulFetch3NNAddAVX2,
+		"mulFetch3NAAdd":    mulFetch3NAAddAVX2,
+		"mulFetch3ANAdd":    mulFetch3ANAddAVX2,
+		"mulFetch3AAAdd":    mulFetch3AAAddAVX2,
+		"mulFetch4NNSet":    mulFetch4NNSetAVX2,
+		"mulFetch4NASet":    mulFetch4NASetAVX2,
+		"mulFetch4ANSet":    mulFetch4ANSetAVX2,
+		"mulFetch4AASet":    mulFetch4AASetAVX2,
+		"mulFetch4NNAdd":    mulFetch4NNAddAVX2,
+		"mulFetch4NAAdd":    mulFetch4NAAddAVX2,
+		"mulFetch4ANAdd":    mulFetch4ANAddAVX2,
+		"mulFetch4AAAdd":    mulFetch4AAAddAVX2,
 		"mulColumns2NNSet":  mulColumns2NNSetAVX2,
 		"mulColumns3NNSet":  mulColumns3NNSetAVX2,
 		"mulColumns4NNSet":  mulColumns4NNSetAVX2,
@@ -756,16 +764,10 @@ func tangent2AVX2(op *Op, n int)
 func mul3NNSetAVX2(op *Op, n int)
 
 //go:noescape
-func mulFetch3NNSetAVX2(op *Op, n int)
-
-//go:noescape
 func scale3NNSetAVX2(op *Op, n int)
 
 //go:noescape
 func mul3NASetAVX2(op *Op, n int)
-
-//go:noescape
-func mulFetch3NASetAVX2(op *Op, n int)
 
 //go:noescape
 func scale3NASetAVX2(op *Op, n int)
@@ -774,16 +776,10 @@ func scale3NASetAVX2(op *Op, n int)
 func mul3ANSetAVX2(op *Op, n int)
 
 //go:noescape
-func mulFetch3ANSetAVX2(op *Op, n int)
-
-//go:noescape
 func scale3ANSetAVX2(op *Op, n int)
 
 //go:noescape
 func mul3AASetAVX2(op *Op, n int)
-
-//go:noescape
-func mulFetch3AASetAVX2(op *Op, n int)
 
 //go:noescape
 func scale3AASetAVX2(op *Op, n int)
@@ -810,16 +806,10 @@ func project3SetAVX2(op *Op, n int)
 func mul3NNAddAVX2(op *Op, n int)
 
 //go:noescape
-func mulFetch3NNAddAVX2(op *Op, n int)
-
-//go:noescape
 func scale3NNAddAVX2(op *Op, n int)
 
 //go:noescape
 func mul3NAAddAVX2(op *Op, n int)
-
-//go:noescape
-func mulFetch3NAAddAVX2(op *Op, n int)
 
 //go:noescape
 func scale3NAAddAVX2(op *Op, n int)
@@ -828,16 +818,10 @@ func scale3NAAddAVX2(op *Op, n int)
 func mul3ANAddAVX2(op *Op, n int)
 
 //go:noescape
-func mulFetch3ANAddAVX2(op *Op, n int)
-
-//go:noescape
 func scale3ANAddAVX2(op *Op, n int)
 
 //go:noescape
 func mul3AAAddAVX2(op *Op, n int)
-
-//go:noescape
-func mulFetch3AAAddAVX2(op *Op, n int)
 
 //go:noescape
 func scale3AAAddAVX2(op *Op, n int)
@@ -961,6 +945,54 @@ func draw1AVX2(op *Op, n int)
 
 //go:noescape
 func finish1AVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch3AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4NNSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4NASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4ANSetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4AASetAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4NNAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4NAAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4ANAddAVX2(op *Op, n int)
+
+//go:noescape
+func mulFetch4AAAddAVX2(op *Op, n int)
 
 //go:noescape
 func mulColumns2NNSetAVX2(op *Op, n int)
@@ -1373,16 +1405,12 @@ func kernelsAVX512() map[string]Kernel {
 		"project2Add":       project2AddAVX512,
 		"tangent2":          tangent2AVX512,
 		"mul3NNSet":         mul3NNSetAVX512,
-		"mulFetch3NNSet":    mulFetch3NNSetAVX512,
 		"scale3NNSet":       scale3NNSetAVX512,
 		"mul3NASet":         mul3NASetAVX512,
-		"mulFetch3NASet":    mulFetch3NASetAVX512,
 		"scale3NASet":       scale3NASetAVX512,
 		"mul3ANSet":         mul3ANSetAVX512,
-		"mulFetch3ANSet":    mulFetch3ANSetAVX512,
 		"scale3ANSet":       scale3ANSetAVX512,
 		"mul3AASet":         mul3AASetAVX512,
-		"mulFetch3AASet":    mulFetch3AASetAVX512,
 		"scale3AASet":       scale3AASetAVX512,
 		"adjoint3Set":       adjoint3SetAVX512,
 		"trace3NSet":        trace3NSetAVX512,
@@ -1391,16 +1419,12 @@ func kernelsAVX512() map[string]Kernel {
 		"retrace3ASet":      retrace3ASetAVX512,
 		"project3Set":       project3SetAVX512,
 		"mul3NNAdd":         mul3NNAddAVX512,
-		"mulFetch3NNAdd":    mulFetch3NNAddAVX512,
 		"scale3NNAdd":       scale3NNAddAVX512,
 		"mul3NAAdd":         mul3NAAddAVX512,
-		"mulFetch3NAAdd":    mulFetch3NAAddAVX512,
 		"scale3NAAdd":       scale3NAAddAVX512,
 		"mul3ANAdd":         mul3ANAddAVX512,
-		"mulFetch3ANAdd":    mulFetch3ANAddAVX512,
 		"scale3ANAdd":       scale3ANAddAVX512,
 		"mul3AAAdd":         mul3AAAddAVX512,
-		"mulFetch3AAAdd":    mulFetch3AAAddAVX512,
 		"scale3AAAdd":       scale3AAAddAVX512,
 		"adjoint3Add":       adjoint3AddAVX512,
 		"trace3NAdd":        trace3NAddAVX512,
@@ -1442,6 +1466,22 @@ func kernelsAVX512() map[string]Kernel {
 		"finish2":           finish2AVX512,
 		"draw1":             draw1AVX512,
 		"finish1":           finish1AVX512,
+		"mulFetch3NNSet":    mulFetch3NNSetAVX512,
+		"mulFetch3NASet":    mulFetch3NASetAVX512,
+		"mulFetch3ANSet":    mulFetch3ANSetAVX512,
+		"mulFetch3AASet":    mulFetch3AASetAVX512,
+		"mulFetch3NNAdd":    mulFetch3NNAddAVX512,
+		"mulFetch3NAAdd":    mulFetch3NAAddAVX512,
+		"mulFetch3ANAdd":    mulFetch3ANAddAVX512,
+		"mulFetch3AAAdd":    mulFetch3AAAddAVX512,
+		"mulFetch4NNSet":    mulFetch4NNSetAVX512,
+		"mulFetch4NASet":    mulFetch4NASetAVX512,
+		"mulFetch4ANSet":    mulFetch4ANSetAVX512,
+		"mulFetch4AASet":    mulFetch4AASetAVX512,
+		"mulFetch4NNAdd":    mulFetch4NNAddAVX512,
+		"mulFetch4NAAdd":    mulFetch4NAAddAVX512,
+		"mulFetch4ANAdd":    mulFetch4ANAddAVX512,
+		"mulFetch4AAAdd":    mulFetch4AAAddAVX512,
 		"mulColumns2NNSet":  mulColumns2NNSetAVX512,
 		"mulColumns3NNSet":  mulColumns3NNSetAVX512,
 		"mulColumns4NNSet":  mulColumns4NNSetAVX512,
@@ -1977,16 +2017,10 @@ func tangent2AVX512(op *Op, n int)
 func mul3NNSetAVX512(op *Op, n int)
 
 //go:noescape
-func mulFetch3NNSetAVX512(op *Op, n int)
-
-//go:noescape
 func scale3NNSetAVX512(op *Op, n int)
 
 //go:noescape
 func mul3NASetAVX512(op *Op, n int)
-
-//go:noescape
-func mulFetch3NASetAVX512(op *Op, n int)
 
 //go:noescape
 func scale3NASetAVX512(op *Op, n int)
@@ -1995,16 +2029,10 @@ func scale3NASetAVX512(op *Op, n int)
 func mul3ANSetAVX512(op *Op, n int)
 
 //go:noescape
-func mulFetch3ANSetAVX512(op *Op, n int)
-
-//go:noescape
 func scale3ANSetAVX512(op *Op, n int)
 
 //go:noescape
 func mul3AASetAVX512(op *Op, n int)
-
-//go:noescape
-func mulFetch3AASetAVX512(op *Op, n int)
 
 //go:noescape
 func scale3AASetAVX512(op *Op, n int)
@@ -2031,16 +2059,10 @@ func project3SetAVX512(op *Op, n int)
 func mul3NNAddAVX512(op *Op, n int)
 
 //go:noescape
-func mulFetch3NNAddAVX512(op *Op, n int)
-
-//go:noescape
 func scale3NNAddAVX512(op *Op, n int)
 
 //go:noescape
 func mul3NAAddAVX512(op *Op, n int)
-
-//go:noescape
-func mulFetch3NAAddAVX512(op *Op, n int)
 
 //go:noescape
 func scale3NAAddAVX512(op *Op, n int)
@@ -2049,16 +2071,10 @@ func scale3NAAddAVX512(op *Op, n int)
 func mul3ANAddAVX512(op *Op, n int)
 
 //go:noescape
-func mulFetch3ANAddAVX512(op *Op, n int)
-
-//go:noescape
 func scale3ANAddAVX512(op *Op, n int)
 
 //go:noescape
 func mul3AAAddAVX512(op *Op, n int)
-
-//go:noescape
-func mulFetch3AAAddAVX512(op *Op, n int)
 
 //go:noescape
 func scale3AAAddAVX512(op *Op, n int)
@@ -2182,6 +2198,54 @@ func draw1AVX512(op *Op, n int)
 
 //go:noescape
 func finish1AVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch3AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4NNSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4NASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4ANSetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4AASetAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4NNAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4NAAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4ANAddAVX512(op *Op, n int)
+
+//go:noescape
+func mulFetch4AAAddAVX512(op *Op, n int)
 
 //go:noescape
 func mulColumns2NNSetAVX512(op *Op, n int)

@@ -21,7 +21,7 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	if u.shaped() {
 		return u.kernel("mul", u.N, adjointTag(adjA), adjointTag(adjB), addTag(add))
 	}
-	mul := u.mulByColumns(adjA, adjB, add, 0)
+	mul := u.mulFetching(adjA, adjB, add, 0)
 	return func(op *Op, n int) {
 		op.Arg[4] = op.Arg[1] // so that it fetches nothing new
 		mul(op, n)
@@ -31,13 +31,10 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 // MulFetch is Mul, and meanwhile brings the first FetchReals of each tile of a4 into the cache. It is nil
 // for groups whose products are too short to gain by that.
 func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
-	switch {
-	case u.N < 3:
+	if u.N < 3 {
 		return nil
-	case u.N == 3:
-		return u.kernel("mulFetch3", adjointTag(adjA), adjointTag(adjB), addTag(add))
 	}
-	return u.mulByColumns(adjA, adjB, add, FetchReals(u.Group)*u.vector)
+	return u.mulFetching(adjA, adjB, add, FetchReals(u.Group))
 }
 
 // FetchReals is what memory delivers in the time of one product, up to a whole matrix.
@@ -46,8 +43,11 @@ func FetchReals(g lie.Group) int {
 	return min(fetchReals*n*n*n/27, 2*n*n)
 }
 
-// mulByColumns is a product of any size, which fetches the given bytes of a4.
-func (u *Unit) mulByColumns(adjA, adjB, add bool, fetch int) Kernel {
+// mulFetching is a product of any size, which fetches the given reals of a4, or if it has no loops, FetchReals.
+func (u *Unit) mulFetching(adjA, adjB, add bool, reals int) Kernel {
+	if u.N == 3 || u.N == 4 {
+		return u.kernel("mulFetch", u.N, adjointTag(adjA), adjointTag(adjB), addTag(add))
+	}
 	row, column := u.walk(false)
 	rowA, columnA := u.walk(adjA)
 	rowB, columnB := u.walk(adjB)
@@ -58,7 +58,7 @@ func (u *Unit) mulByColumns(adjA, adjB, add bool, fetch int) Kernel {
 		widths[i] = (u.N + i) / parts
 		kernels[i] = u.kernel("mulColumns", widths[i], adjointTag(adjA), adjointTag(adjB), addTag(add))
 	}
-	fetch /= parts * u.N * u.N // in each turn
+	fetch := reals * u.vector / (parts * u.N * u.N) // in each turn
 	loops := [...]Loop{turns(u.N, row, rowA, 0, 0, u.N*fetch), turns(u.N, 0, columnA, rowB, 0, fetch)}
 	return func(op *Op, n int) {
 		result, second, fetched := op.Shift[0], op.Shift[2], op.Shift[4]

@@ -150,7 +150,7 @@ func TestProductsAndTraces(t *testing.T) {
 			matrix := func(what string, k kernel.Kernel, a, c *kernel.Operand, want func(i int) plain.Matrix) {
 				to := b.normal(b.Reals())
 				old := b.matrices(to)
-				b.sameMatrices(what, b.call(k, []float64{-0.7}, to, a, c), 1e-13, func(i int) plain.Matrix { return want(i).Add(old[i].Scale(complex(kept, 0))) })
+				b.sameMatrices(what, b.call(k, []float64{-0.7}, to, a, c, nil, a), 1e-13, func(i int) plain.Matrix { return want(i).Add(old[i].Scale(complex(kept, 0))) })
 			}
 			number := func(what string, kern kernel.Kernel, reals int, a, c *kernel.Operand, want func(i int) complex128) {
 				to := b.normal(reals)
@@ -164,6 +164,9 @@ func TestProductsAndTraces(t *testing.T) {
 			}
 			trace := func(i int) complex128 { return X[i].Mul(adjointIf(second, Y[i])).Trace() }
 			matrix("Mul", b.Mul(first, second, add), x, y, func(i int) plain.Matrix { return adjointIf(first, X[i]).Mul(adjointIf(second, Y[i])) })
+			if mul := b.MulFetch(first, second, add); mul != nil {
+				matrix("MulFetch", mul, x, y, func(i int) plain.Matrix { return adjointIf(first, X[i]).Mul(adjointIf(second, Y[i])) })
+			}
 			matrix("Scale", b.Scale(first, second, add), z, y, func(i int) plain.Matrix { return adjointIf(second, Y[i]).Scale(scalar(i, first)) })
 			matrix("Adjoint", b.Adjoint(add), x, nil, func(i int) plain.Matrix { return X[i].Dagger().Scale(-0.7) })
 			number("Trace", b.Trace(second, add), 2, x, y, trace)

@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+
+	"latflow/internal/lie"
+)
 
 // widths are the tile sizes, in reals, that have elementwise kernels. Other
 // sizes are sums of these, and of a loop over loopWidth reals.
@@ -142,16 +146,9 @@ func describeMatrices(l *library) {
 			for _, adjA := range both {
 				for _, adjB := range both {
 					tag := s.name + adjointTag(adjA) + adjointTag(adjB) + addTag(add)
-					mul := func(k *kernel) {
+					l.add("mul"+tag, "a0 = a1·a2", func(k *kernel) {
 						k.multiplyRows(s, k.matrix(s, 1).adjointIf(adjA), k.matrix(s, 2).adjointIf(adjB), add)
-					}
-					l.add("mul"+tag, "a0 = a1·a2", mul)
-					if s == shape3 {
-						l.add("mulFetch"+tag, "a0 = a1·a2, while the start of a4 comes into the cache", func(k *kernel) {
-							k.prefetch = []span{{4, 0, fetchReals}}
-							mul(k)
-						})
-					}
+					})
 					l.add("scale"+tag, "a0 = a1·a2 for a complex number a1", func(k *kernel) {
 						z := k.cload(1, 0).conjIf(adjA)
 						if s == shapeSU2 {
@@ -190,6 +187,23 @@ func describeMatrices(l *library) {
 		l.add("tangent"+s.name, "a0 = (Σ a1_a T^a)·a2", func(k *kernel) {
 			k.multiplyInPlace(s, k.algebra(s, k.number(1)), k.matrix(s, 2))
 		})
+	}
+}
+
+// describeFetching has the products that prefetch in a straight line. On a 4×4 product, loops would waste a sixth of the time.
+func describeFetching(l *library) {
+	for _, s := range []shape{shape3, {"4", lie.Group{N: 4}}} {
+		for _, add := range both {
+			for _, adjA := range both {
+				for _, adjB := range both {
+					name := "mulFetch" + s.name + adjointTag(adjA) + adjointTag(adjB) + addTag(add)
+					l.add(name, "a0 = a1·a2, while the start of a4 comes into the cache", func(k *kernel) {
+						k.prefetch = []span{{4, 0, fetchReals * s.N * s.N * s.N / 27}}
+						k.multiplyRows(s, k.matrix(s, 1).adjointIf(adjA), k.matrix(s, 2).adjointIf(adjB), add)
+					})
+				}
+			}
+		}
 	}
 }
 

@@ -23,6 +23,7 @@ func main() {
 	describeSubgroups(l)
 	describeHeatbath(l)
 	small := &library{slices.Clone(l.kernels)}
+	describeFetching(l)
 	describeGeneral(l)
 	describeLarge(l)
 
