@@ -93,7 +93,7 @@ func (pl *planner) free(slots ...slot) {
 }
 
 // longestStride bounds the steps of a pass, so that what it reads stays in the cache.
-const longestStride = 8
+const longestStride = 16
 
 // stride is the number of steps that one pass takes along an axis. Where that has ghosts, it is one.
 func (pl *planner) stride(axis int) int {

@@ -50,7 +50,7 @@ func (pl *planner) measure(loops []Loop) {
 	for len(left) > 0 {
 		r := newRuler(left)
 		taken := r.loops
-		if _, large := partition(taken, Loop.isSmall); len(large) > 0 && r.cost() < sidesCost(large) {
+		if _, large := partition(taken, Loop.isSmall); len(large) > 0 && r.cost() < sidesCost(large, pl.space.Lattice().Dims) {
 			pl.byRuler(r)
 		} else {
 			taken, _ = partition(taken, func(l Loop) bool { return l.Height == left[0].Height })

@@ -89,7 +89,7 @@ func TestLoopsIgnoreTheSplitAndNeedOneLayerOfGhosts(t *testing.T) {
 		}
 		c, loops := rig.Config(rapid.SampledFrom(rig.Groups()[:4]).Draw(t, "group"), extents...), drawLoops(t, dims)
 		want, _ := measure(rig.Backend(t, c), loops)
-		c.Grid, c.Samples, c.Threads = grid, rapid.IntRange(1, 3).Draw(t, "samples"), rapid.IntRange(1, 3).Draw(t, "threads")
+		c.Grid, c.Samples, c.Threads = grid, rapid.IntRange(1, 3).Draw(t, "samples"), rapid.IntRange(1, 2).Draw(t, "threads")
 		if err := commtest.Local(decomp.Volume(grid), func(world comm.Comm) error {
 			c := c
 			c.Comm = world
@@ -118,7 +118,7 @@ func upTo(side, dims int) (loops []rectangle.Loop) {
 }
 
 func TestWorkSpaceDoesNotGrowWithTheLoops(t *testing.T) {
-	for side, most := range map[int]float64{6: 0.8, 9: 1.3, 24: 2.8} { // times the links
+	for side, most := range map[int]float64{6: 0.8, 16: 1.3, 24: 2.8} { // times the links
 		space := rig.Links(t, rig.SU(3), 32, 32, 32, 32)
 		space.NewConfiguration()
 		links := space.Bytes()

@@ -7,13 +7,17 @@ import (
 	"latflow/action/program"
 )
 
-// passCost is that of a pass over the lattice, in products: of reading a stored matrix and of storing another.
-const passCost = 4
+const (
+	// passCost is that of a pass over the lattice, in products: of reading a stored matrix and of storing another.
+	passCost = 4
+	// shortLine is the longest that is faster link by link than from its halves.
+	shortLine = 8
+)
 
-// sidesCost estimates the time per site of loops that are made of their sides.
-func sidesCost(loops []Loop) (cost int) {
+// sidesCost estimates the time per site of loops that are made of their sides. If all planes have them, dims/2 share each line.
+func sidesCost(loops []Loop, dims int) (cost int) {
 	for _, l := range loops {
-		cost += lineCost(l.Width) + lineCost(l.Height) + 2 + passCost
+		cost += 2*(lineCost(l.Width)+lineCost(l.Height))/dims + 2 + passCost
 	}
 	return cost
 }
@@ -22,28 +26,40 @@ func lineCost(length int) int {
 	switch {
 	case length == 1:
 		return 0
-	case length <= longestStride:
+	case length <= shortLine:
 		return length - 1 + passCost
 	}
 	return lineCost(length/2) + (1+length%2)*(1+passCost)
 }
 
-// bySides measures each loop from the straight lines of its width and its height.
+// A side is a straight line of links.
+type side struct{ axis, length int }
+
+func (l Loop) sides() []side { return []side{{l.Mu, l.Width}, {l.Nu, l.Height}} }
+
+// bySides measures each loop from the lines of its width and its height. Loops of one shape share those.
 func (pl *planner) bySides(loops []Loop) {
-	byBase := func(a, b Loop) int { return cmp.Or(a.Mu-b.Mu, a.Width-b.Width) }
-	slices.SortStableFunc(loops, byBase)
-	var base slot
+	byShape := func(a, b Loop) int { return cmp.Or(a.Width-b.Width, a.Height-b.Height) }
+	slices.SortStableFunc(loops, byShape)
+	lines := map[side]slot{}
 	for i, l := range loops {
-		if i == 0 || byBase(l, loops[i-1]) != 0 {
-			pl.free(base)
-			base = pl.line(l.Mu, l.Width)
+		for _, s := range l.sides() {
+			if _, stored := lines[s]; !stored {
+				lines[s] = pl.line(s.axis, s.length)
+			}
 		}
-		d, left := pl.draft(), pl.line(l.Nu, l.Height)
+		d, base, left := pl.draft(), lines[l.sides()[0]], lines[l.sides()[1]]
 		top, topCopy := pl.far(d, base, l.Nu, l.Height)
 		right, rightCopy := pl.far(d, left, l.Mu, l.Width)
 		d.close(l, d.Mul(d.read(base, 0, 0), right), d.Mul(d.read(left, 0, 0), top))
 		pl.add(d)
-		pl.free(slices.Concat(topCopy, rightCopy, []slot{left})...)
+		pl.free(append(topCopy, rightCopy...)...)
+		for _, s := range l.sides() {
+			if !slices.ContainsFunc(loops[i+1:], func(next Loop) bool { return byShape(l, next) == 0 && slices.Contains(next.sides(), s) }) {
+				pl.free(lines[s])
+				delete(lines, s)
+			}
+		}
 	}
 }
 
@@ -59,7 +75,7 @@ func (pl *planner) line(axis, length int) slot {
 				return d.Mul(d.read(link(axis), axis, at), line)
 			}})[0]
 	}
-	if length <= longestStride {
+	if length <= shortLine {
 		return lengthen(link(axis), length-1)
 	}
 	d, half := pl.draft(), pl.line(axis, length/2)
