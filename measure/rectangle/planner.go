@@ -34,7 +34,8 @@ type planner struct {
 func newPlanner(space *action.Space) *planner {
 	pl := &planner{space: space, known: map[string]*program.Program{}}
 	for mu := range pl.closed {
-		pl.closed[mu] = space.Layout().Grid[mu] == 1
+		l := space.Layout()
+		pl.closed[mu] = l.Grid[mu] == 1 && l.Block[mu]%l.Cells[mu] == 0
 	}
 	return pl
 }
