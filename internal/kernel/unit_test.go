@@ -312,6 +312,15 @@ func TestUnitarizeAndAngle(t *testing.T) {
 		u := b.putMatrices(each(b, func(i int) plain.Matrix { return U[i].Add(noise[i].Scale(1e-7)) }))
 		b.inGroup("Unitarize", b.call(b.Unitarize(), nil, u, u), 1e-14)
 		b.sameMatrices("Unitarize", u, 1e-5, func(i int) plain.Matrix { return U[i] })
+		// Rows of the unit matrix, in any order and with any phases, put zeros in the way of the determinant.
+		sparse := each(b, func(int) plain.Matrix {
+			m := plain.Zero(b.N)
+			for i, j := range b.rng.Perm(b.N) {
+				m[i][j] = cmplx.Rect(1, 6*b.rng.Float64())
+			}
+			return m
+		})
+		b.inGroup("Unitarize", b.call(b.Unitarize(), nil, b.Scratch(b.Reals()), b.putMatrices(sparse)), 1e-14)
 		if !b.Special {
 			U[0], U[1] = plain.Identity(b.N), plain.Identity(b.N).Scale(cmplx.Rect(1, 3.14159/float64(b.N)))
 			b.sameReals("Angle", b.call(b.Angle(), nil, b.Scratch(1), b.putMatrices(U)), func(i int) []float64 { return []float64{cmplx.Phase(U[i].Det())} })

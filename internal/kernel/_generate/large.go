@@ -34,7 +34,7 @@ func describeLarge(l *library) {
 		})
 		l.add("expPower"+s.name, "a0 = a1·a2 for Hermitian matrices that commute, while a part of a3 comes into the cache", func(k *kernel) {
 			k.prefetch = []span{{3, 0, s.Reals() / (n - 2)}} // the N-2 products fetch the link between them
-			const together = 5 // entries, whose sums hide the latency and leave AVX2 some registers
+			const together = 5                               // entries, whose sums hide the latency and leave AVX2 some registers
 			a, b := k.hermitian(s, 1, 0), k.hermitian(s, 2, 0)
 			for entries := range slices.Chunk(s.upper(), together) {
 				sums := make([]cvalue, len(entries))
