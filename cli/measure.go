@@ -21,7 +21,7 @@ import (
 type measureCommand struct {
 	Files    []string `arg:"" name:"FILE" help:"Configuration files, in any format."`
 	FlowTime string   `placeholder:"T" help:"Add the Wilson flow up to this time, or with auto, until past t0 and w0."`
-	FlowStep *float64 `placeholder:"E" help:"The step of the Wilson flow. The default is 0.02."`
+	FlowStep *float64 `placeholder:"E" help:"A fixed step for the Wilson flow. By default the first file chooses steps that grow."`
 	Out      string   `placeholder:"DIR" help:"Analyse the files, in numeric order, as an ensemble in this folder."`
 	Job      string   `placeholder:"JOB.toml" help:"With --out, a job whose theory the files have, so that compare takes them with its runs."`
 	hintArguments
@@ -34,16 +34,18 @@ func (c *measureCommand) options() (o params.Measure, err error) {
 		}
 		return o, nil
 	}
-	o.FlowAuto, o.FlowStep = strings.EqualFold(c.FlowTime, "auto"), params.DefaultWilsonFlowStep
+	if o.FlowAuto = strings.EqualFold(c.FlowTime, "auto"); !o.FlowAuto {
+		o.FlowTime, err = strconv.ParseFloat(c.FlowTime, 64)
+	}
 	if c.FlowStep != nil {
 		o.FlowStep = *c.FlowStep
-	}
-	if !o.FlowAuto {
-		o.FlowTime, err = strconv.ParseFloat(c.FlowTime, 64)
+	} else if !o.WilsonFlow() {
+		o.FlowStep = params.MaxWilsonFlowStep // for E and Q at t = 0, which take no step
 	}
 	switch {
 	case err != nil || !(o.FlowTime >= 0 && o.FlowTime <= params.MaxLength):
 		err = fmt.Errorf("--flow-time must be auto, or a number from 0 to %d", params.MaxLength)
+	case c.FlowStep == nil:
 	case !(o.FlowStep >= params.MinWilsonFlowStep && o.FlowStep <= params.MaxWilsonFlowStep):
 		err = fmt.Errorf("--flow-step must be from %g to %g", params.MinWilsonFlowStep, params.MaxWilsonFlowStep)
 	case o.FlowTime > params.MaxSteps*o.FlowStep:
@@ -105,6 +107,8 @@ type measurement struct {
 	// Tables holds the rows of the other observables, without an index.
 	Tables runfolder.Rows
 	shown  []measure.Observable
+	// Steps are those of the Wilson flow, if this file has chosen them.
+	Steps *runfolder.FlowIntegration
 }
 
 // listed returns the names and values that are shown: the link trace follows the plaquette.
@@ -124,6 +128,9 @@ func (m measurement) MarshalJSON() ([]byte, error) {
 			rows = append(rows, numbers(o.Columns, row))
 		}
 		whole = append(whole, object{{o.Key, rows}}...)
+	}
+	if m.Steps != nil {
+		whole = append(whole, object{{"flow_integration", m.Steps}}...)
 	}
 	return whole.MarshalJSON()
 }
@@ -160,6 +167,9 @@ func (m measurement) WriteText(w io.Writer) error {
 	for _, o := range m.shown {
 		o.Print(&text, m.Tables[o.Table])
 	}
+	if m.Steps != nil {
+		fmt.Fprintf(&text, "  %v\n", m.Steps)
+	}
 	_, err := io.WriteString(w, text.String())
 	return err
 }
@@ -167,11 +177,9 @@ func (m measurement) WriteText(w io.Writer) error {
 // A meter measures files one after another.
 type meter struct {
 	*archive.Reader
-	// section asks for the Wilson flow by a FlowStep above 0.
 	section params.Measure
-	// ensemble says that all files are of one. They then get its checks too, and share the settings that the first has chosen.
+	// ensemble says that all files are of one. They then get its checks too, and share the time that the first has chosen.
 	ensemble bool
-	chosen   map[string]float64
 	// seconds is the time that reading and measuring have taken.
 	seconds runfolder.Seconds
 
@@ -179,12 +187,13 @@ type meter struct {
 	history     measure.Meter
 	observables []measure.Observable
 	probes      []measure.Probe
+	setting     measure.Setting
 }
 
 // checkShape refuses a file on which a section cannot be met.
 func checkShape(path string, shape params.Shape, section params.Measure) error {
 	switch {
-	case section.FlowStep > 0 && (shape.N == 0 || len(shape.Size) != 4):
+	case section.WilsonFlow() && (shape.N == 0 || len(shape.Size) != 4):
 		return params.Usage("%s: the Wilson flow needs a 4D gauge field, and the file holds %v", path, shape)
 	case len(shape.Size) == 0:
 		return fmt.Errorf("%s: it holds %v, and latflow measures on 2 to 4 extents", path, shape)
@@ -194,6 +203,7 @@ func checkShape(path string, shape params.Shape, section params.Measure) error {
 
 func (f *meter) prepare(shape params.Shape, space *action.Space) {
 	f.history, f.observables, f.probes = measure.NewMeter(space, params.DefaultLoops(shape.Size)), nil, nil
+	f.setting = measure.Setting{}
 	for _, o := range measure.Observables(shape, nil, f.section) {
 		if f.ensemble || o.Key != "" {
 			f.observables, f.probes = append(f.observables, o), append(f.probes, o.Bind(space))
@@ -215,18 +225,34 @@ func (f *meter) measure(path string, header config.Header) (measurement, error) 
 		if result.Names, result.Values = f.history.Names(), measure.Values(f.history, file.Space, file.U)[0]; shape.N > 0 {
 			result.LinkTrace = &file.LinkTrace
 		}
-		never := func() bool { return false }
+		before := f.setting.Steps
 		for i, o := range f.observables {
-			if f.ensemble && o.Choose != nil && f.chosen[o.Table] == 0 {
-				f.chosen[o.Table] = o.Choose(f.probes[i](file.U, 0, never)[:1])
-			}
-			result.Tables[o.Table] = f.probes[i](file.U, f.chosen[o.Table], never)[0]
+			result.Tables[o.Table] = f.observe(i, file.U)
 			if o.Key != "" {
 				result.shown = append(result.shown, o)
 			}
+		}
+		if f.setting.Steps != before {
+			result.Steps = new(f.setting.Steps)
 		}
 		f.seconds.Measure += time.Since(began).Seconds()
 		return nil
 	})
 	return result, err
+}
+
+// observe returns the rows of the i-th observable, which first chooses what is open of its setting. Collective.
+func (f *meter) observe(i int, U action.Field) [][]float64 {
+	tried := map[measure.Setting][][][]float64{}
+	try := func(s measure.Setting) [][][]float64 {
+		s.Steps = runfolder.FlowIntegration{MaxStep: s.Steps.MaxStep} // the errors do not change the rows
+		if tried[s] == nil {
+			tried[s] = f.probes[i](U, s, func() bool { return false })[:1]
+		}
+		return tried[s]
+	}
+	if choose := f.observables[i].Choose; choose != nil {
+		f.setting, _ = choose(f.setting, f.ensemble, try) // nothing stops it
+	}
+	return try(f.setting)[0]
 }

@@ -28,7 +28,7 @@ func (c *measureCommand) analyze(a *app, section params.Measure) (err error) {
 			return err
 		}
 	}
-	f := &meter{Reader: a.newReader(), section: section, ensemble: true, chosen: map[string]float64{}}
+	f := &meter{Reader: a.newReader(), section: section, ensemble: true}
 	defer f.Close()
 	files, headers, err := a.survey(f.Reader, f.WithoutSidecars(c.Files), job)
 	if err != nil {
@@ -58,7 +58,7 @@ func (c *measureCommand) analyze(a *app, section params.Measure) (err error) {
 		if job != nil {
 			results.DescribeJob(&facts, job)
 		}
-		facts.Method, facts.ExactLogZ, facts.FlowAuto = "files", nil, section.FlowAuto
+		facts.Method, facts.ExactLogZ, facts.FlowAuto, facts.FlowIntegration = "files", nil, section.FlowAuto, f.setting.Steps
 		if !files.Settled {
 			facts.Fault = cmp.Or(facts.Fault, interleaving.SeparateHistory(tables[runfolder.HistoryFile]))
 		}
@@ -165,7 +165,7 @@ func checkVacant(dir string, files archive.Series, section params.Measure) error
 			return refusal("measurements of other files")
 		}
 	}
-	if runfolder.Exists(filepath.Join(dir, runfolder.WilsonFlowFile)) && section.FlowStep == 0 {
+	if runfolder.Exists(filepath.Join(dir, runfolder.WilsonFlowFile)) && !section.WilsonFlow() {
 		return refusal("Wilson flows")
 	}
 	return nil

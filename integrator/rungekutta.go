@@ -44,6 +44,15 @@ func RK4() Scheme {
 			3134564353537.0 / 4481467310338, 2277821191437.0 / 14882151754819}}
 }
 
+// DampedRK4 is the scheme of RK4's family whose stability polynomial ends in z⁵/235, not z⁵/200. That suits a gradient
+// flow: it damps a mode that decays at the rate λ for steps up to 5.7/λ, where RK4 reaches 4.6/λ and RK3 2.5/λ.
+// The coefficients solve that condition and the eight of fourth order, by Newton's method from those of RK4.
+func DampedRK4() Scheme {
+	return Scheme{Name: "damped rk4", Order: 4,
+		a: []float64{0, -0.39359867951608496, -1.1600635019801002, -1.7788283174347903, -2.200615560675701},
+		b: []float64{0.14894727102407723, 0.3222383124888281, 0.9271867313529375, 0.8155778220877548, 0.11724377600840923}}
+}
+
 // CG3 is Crouch and Grossman's third-order scheme.
 func CG3() Scheme {
 	return Scheme{Name: "cg3", Order: 3, tableau: [][]float64{{3.0 / 4}, {119.0 / 216, 17.0 / 108}, {13.0 / 51, -2.0 / 3, 24.0 / 17}}}

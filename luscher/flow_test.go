@@ -133,7 +133,7 @@ func TestIntegratorsShowTheirOrder(t *testing.T) {
 		return rig.Get(space, U, 0).Links, logQ
 	}
 	links, logQ := propose(integrator.RK4(), 512)
-	for _, scheme := range []integrator.Scheme{integrator.RK3(), integrator.RK4(), integrator.CG3()} {
+	for _, scheme := range []integrator.Scheme{integrator.RK3(), integrator.RK4(), integrator.DampedRK4(), integrator.CG3()} {
 		coarse, coarseQ := propose(scheme, 32)
 		fine, fineQ := propose(scheme, 64)
 		order := float64(scheme.Order)

@@ -11,6 +11,7 @@ import (
 
 	"latflow/action"
 	"latflow/action/program"
+	"latflow/io/runfolder"
 	"latflow/params"
 )
 
@@ -116,18 +117,27 @@ type Observable struct {
 	Due func(index int, pace Pace) bool
 	// Bind sets it up on a space.
 	Bind func(space *action.Space) Probe
-	// Choose, if not nil, picks one setting for the whole ensemble, from what the probes find without one on the first step that is Ready.
-	Choose func(first [][][]float64) float64
+	// Choose, if not nil, completes the setting of the whole ensemble, from what try finds on the configurations of one step.
+	// It leaves the Time open unless they are Ready. It gives up, and returns false, if try does.
+	Choose func(s Setting, ready bool, try func(Setting) [][][]float64) (Setting, bool)
 	Ready  func(index int, pace Pace) bool
 }
 
-// A Probe returns an observable's rows for each sample of U. The setting is 0 until one is chosen.
+// A Setting is what the job leaves to the run. Each part is zero until it is chosen.
+type Setting struct {
+	Time  float64
+	Steps runfolder.FlowIntegration
+	// halved asks for each step in two halves.
+	halved bool
+}
+
+// A Probe returns an observable's rows for each sample of U.
 // It gives up, and returns nil, as soon as the collective function stop is true.
-type Probe func(U action.Field, setting float64, stop func() bool) [][][]float64
+type Probe func(U action.Field, setting Setting, stop func() bool) [][][]float64
 
 // sumsOf is the probe whose one row holds the outputs of a program.
 func sumsOf(space *action.Space, outputs int, p *program.Program) Probe {
-	return func(U action.Field, _ float64, _ func() bool) (rows [][][]float64) {
+	return func(U action.Field, _ Setting, _ func() bool) (rows [][][]float64) {
 		sums, n := space.Run(p, action.Call{Fields: action.Fields{U}}), space.Samples()
 		for s := range n {
 			row := make([]float64, outputs)

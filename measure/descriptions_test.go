@@ -26,7 +26,7 @@ func stored(space *action.Space, shape params.Shape, theory *params.Theory, sect
 		space.Hot(U, fields.Draw{Key: fields.Key(index)})
 		tables[runfolder.HistoryFile].Append(append([]float64{float64(index), 0}, measure.Values(meter, space, U)[0]...)...)
 		for _, o := range observables {
-			for _, row := range o.Bind(space)(U, 0, never)[0] {
+			for _, row := range o.Bind(space)(U, measure.Setting{}, never)[0] {
 				tables[o.Table].Append(append([]float64{float64(index)}, row...)...)
 			}
 		}

@@ -124,7 +124,7 @@ func TestScalarObservables(t *testing.T) {
 func wilsonFlow(space *action.Space, U action.Field, step, time float64) (curve []wilsonFlowPoint) {
 	shape := params.Shape{Size: space.Lattice().Extents(), N: space.Group().N, Special: true}
 	o := measure.Observables(shape, nil, params.Measure{FlowStep: step, FlowTime: time})[0]
-	for _, row := range o.Bind(space)(U, 0, never)[0] {
+	for _, row := range o.Bind(space)(U, measure.Setting{}, never)[0] {
 		curve = append(curve, wilsonFlowPoint{T: row[0], Energy: row[1], Q: row[2]})
 	}
 	return curve

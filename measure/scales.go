@@ -57,6 +57,9 @@ func deriveScales(q Quantities, e *Ensemble) error {
 	} else if e.Local {
 		c.dropEarly(e)
 	}
+	if worst := e.FlowIntegration.Worst(); worst > flowTolerance {
+		e.Notes = append(e.Notes, fmt.Sprintf("the Wilson flow's integration error is %.1e, more than the %g that chosen steps aim at", worst, flowTolerance))
+	}
 	results, err := c.results(e)
 	for name, x := range results {
 		x.LogWeights, q[name] = logW, x
@@ -139,15 +142,8 @@ func (c curves) results(e *Ensemble) (Quantities, error) {
 	if err != nil {
 		return nil, fmt.Errorf("t0 and w0 need a group: %w", err)
 	}
-	q, reference, t := Quantities{}, scaleReference(group), c.times
-	// Each curve is a list of points (time, value); point k needs ⟨E⟩ from time k on.
-	q["t0"] = c.crossing(reference, 1, func(t float64) float64 { return t }, func(k int, E []float64) (float64, float64) {
-		return t[k], t[k] * t[k] * E[0]
-	})
-	q["w0"] = c.crossing(reference, 2, math.Sqrt, func(k int, E []float64) (float64, float64) {
-		middle := (t[k] + t[k+1]) / 2
-		return middle, middle * (t[k+1]*t[k+1]*E[1] - t[k]*t[k]*E[0]) / (t[k+1] - t[k])
-	})
+	reference, t := scaleReference(group), c.times
+	q := c.refined().scales(reference)
 	wanted, end, t0 := e.FlowTime, t[len(t)-1], q["t0"].Chain.Average()
 	switch {
 	case wanted > end:
@@ -169,6 +165,52 @@ func (c curves) results(e *Ensemble) (Quantities, error) {
 	q[Charge], q[ChargeSquared] = charge, charge.mapped(square)
 	q["chi_top"] = charge.mapped(func(Q float64) float64 { return Q * Q / volume(e.Size) })
 	return q, nil
+}
+
+// scales are t0 and w0.
+func (c curves) scales(reference float64) Quantities {
+	// Each curve is a list of points (time, value); point k needs ⟨E⟩ from time k on.
+	t := c.times
+	return Quantities{
+		"t0": c.crossing(reference, 1, func(t float64) float64 { return t }, func(k int, E []float64) (float64, float64) {
+			return t[k], t[k] * t[k] * E[0]
+		}),
+		"w0": c.crossing(reference, 2, math.Sqrt, func(k int, E []float64) (float64, float64) {
+			middle := (t[k] + t[k+1]) / 2
+			return middle, middle * (t[k+1]*t[k+1]*E[1] - t[k]*t[k]*E[0]) / (t[k+1] - t[k])
+		}),
+	}
+}
+
+// refined returns the energy at 32 times as many times if the steps grow, since those are too long for straight lines.
+// Within a step, (1 + t)² E is the polynomial in log(1 + t) through the nearest points: in those terms it varies slowly.
+func (c curves) refined() curves {
+	const parts, points = 32, 8
+	t, last := c.times, len(c.times)-1
+	if last < 2 || t[last]-t[last-1] < 1.01*(t[1]-t[0]) {
+		return c
+	}
+	fine := curves{times: t[:1:1], energy: c.energy[:1:1]}
+	for k := range last {
+		to := min(max(k+1+points/2, points), len(t))
+		from := max(to-points, 0)
+		for part := 1.0; part <= parts; part++ {
+			at, energy := t[k]+(t[k+1]-t[k])*part/parts, c.energy[k].Map(func(float64) float64 { return 0 })
+			for i := from; i < to; i++ {
+				weight := square((1 + t[i]) / (1 + at))
+				for j := from; j < to; j++ {
+					if j != i {
+						weight *= math.Log((1+at)/(1+t[j])) / math.Log((1+t[i])/(1+t[j]))
+					}
+				}
+				for r, chain := range c.energy[i] {
+					floats.AddScaled(energy[r], weight, chain)
+				}
+			}
+			fine.times, fine.energy = append(fine.times, at), append(fine.energy, energy)
+		}
+	}
+	return fine
 }
 
 // crossing is scale(t) at the first time t where the mean curve, linear between its points, rises through the
@@ -198,5 +240,5 @@ func (c curves) crossing(reference float64, width int, scale func(float64) float
 			}, c.energy[k:k+width+1]...)}
 		}
 	}
-	return &Quantity{Chain: c.charge[0].Map(func(float64) float64 { return math.NaN() }), Fault: fault}
+	return &Quantity{Chain: c.energy[0].Map(func(float64) float64 { return math.NaN() }), Fault: fault}
 }

@@ -110,7 +110,7 @@ func (r *reader) checkMeasure(j *Job) {
 	if m.WilsonFlow() && j.Lattice.Dim() != 4 {
 		r.fail("measure.flow_time", "the Wilson flow needs a 4D lattice, and this one is %dD", j.Lattice.Dim())
 	}
-	if m.FlowTime > MaxSteps*m.FlowStep {
+	if m.FlowStep > 0 && m.FlowTime > MaxSteps*m.FlowStep {
 		r.fail("measure.flow_step", "%g takes more than %d steps to reach flow_time = %g", m.FlowStep, MaxSteps, m.FlowTime)
 	}
 }

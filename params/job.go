@@ -163,12 +163,13 @@ type Measure struct {
 
 	FlowTime float64 // where the Wilson flow ends; 0 with FlowAuto or no flow
 	FlowAuto bool    // flow until past t0 and w0
-	FlowStep float64
-	Every    int // steps between Wilson flows
+	// Steps are all of FlowStep, or if that is 0, grow up to FlowMaxStep; 0: chosen.
+	FlowStep, FlowMaxStep float64
+	Every                 int // steps between Wilson flows
 }
 
 // WilsonFlow reports whether the job measures along the Wilson flow.
-func (m Measure) WilsonFlow() bool { return m.FlowAuto || m.FlowTime > 0 }
+func (m Measure) WilsonFlow() bool { return m.FlowAuto || m.FlowTime > 0 || m.FlowStep > 0 }
 
 // Loop is an R×T Wilson loop. Both sides are shorter than every extent of the
 // lattice, so it fits in every plane and either way round.

@@ -64,6 +64,7 @@ var examples = map[string]struct{ job, value string }{
 	"measure.wilson_loops":      {flowJob, "[]"},
 	"measure.flow_time":         {job4D, `"auto"`},
 	"measure.flow_step":         {job4D + "[measure]\nflow_time = 1", "0.01"},
+	"measure.flow_max_step":     {job4D + "[measure]\nflow_time = 1", "0.16"},
 	"measure.every":             {job4D + "[measure]\nflow_time = 1", "3"},
 	"output.dir":                {flowJob, `"."`},
 	"output.configs":            {job4D, `"ildg"`},
@@ -106,7 +107,7 @@ func TestEveryKey(t *testing.T) {
 func TestWhichKeysMakeAnotherJob(t *testing.T) {
 	same := strings.Fields(`sample.count train.minutes output.dir output.checkpoint_seconds parallel.grid parallel.device
 		seed flow.integrator flow.steps flow.mask flow.layers flow.hidden flow.knots train.size train.batch train.learning_rate
-		sample.thermalize sample.md_steps sample.step_size prior.stages prior.gain`)
+		sample.thermalize sample.md_steps sample.step_size prior.stages prior.gain measure.flow_step measure.flow_max_step`)
 	for key, example := range examples {
 		if key == "theory.kind" {
 			continue // its example is no job without it

@@ -19,7 +19,9 @@ const (
 	MaxLength         = 1000    // sample.trajectory, sample.step_size and measure.flow_time
 	MaxDuration       = 1e8     // train.minutes and output.checkpoint_seconds, each in its own unit
 	MinWilsonFlowStep = 1e-4    // measure.flow_step
-	MaxWilsonFlowStep = 0.1     // the Wilson flow's integrator is unstable not far above
+	MaxWilsonFlowStep = 0.1     // the third-order scheme is unstable not far above
+	MinGrownStep      = 0.02    // measure.flow_max_step
+	MaxGrownStep      = 0.32    // the Wilson flow's fastest mode decays at the rate 4D = 16, and its scheme is stable up to 5.7/16
 	MaxWilsonLoops    = 1024    // entries of measure.wilson_loops
 
 	MaxCoefficients = 16      // entries of theory.coefficients

@@ -59,7 +59,7 @@ func TestLocalDefaults(t *testing.T) {
 	equal(t, parse(t, job4D, "lattice.size=[8,8,8,8]").Sample.Chains, 8)
 	equal(t, parse(t, job4D, "").Output, Output{Dir: "runs/a", Configs: fileformat.NERSC, Precision: 64, Every: 10, CheckpointSeconds: 300})
 	equal(t, parse(t, job4D, "output.configs=milc").Output.Precision, 32)
-	equal(t, parse(t, job4D, "lattice.size=[2,4,4,4] measure.flow_time=Auto").Measure, Measure{FlowAuto: true, FlowStep: 0.02, Every: 50})
+	equal(t, parse(t, job4D, "lattice.size=[2,4,4,4] measure.flow_time=Auto").Measure, Measure{FlowAuto: true, Every: 50})
 }
 
 func TestMatrixAndCouplingDefaults(t *testing.T) {
@@ -303,6 +303,7 @@ func TestRefusals(t *testing.T) {
 		{job4D, "output.configs=milc output.precision=64", "output.precision: the milc format cannot hold precision 64, only 32"},
 		{job4D, "output.precision=16", "output.precision: must be 64 or 32"},
 		{job4D, "measure.flow_time=t0", `measure.flow_time: must be a number or "auto"`},
+		{job4D, "measure.flow_time=1 measure.flow_max_step=0.4", "measure.flow_max_step: must be"},
 		{job4D, "measure.flow_time=100 measure.flow_step=1e-4", "measure.flow_step: 0.0001 takes more than"},
 	} {
 		_, err := Parse("a.toml", []byte(c.text), strings.Fields(c.sets))

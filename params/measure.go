@@ -5,9 +5,6 @@ import (
 	"slices"
 )
 
-// DefaultWilsonFlowStep is that of the Wilson flow.
-const DefaultWilsonFlowStep = 0.02
-
 // DefaultLoops are the Wilson loops that are measured unless a job names others.
 func DefaultLoops(size []int) []Loop {
 	if len(size) == 0 || slices.Min(size) <= 2 {
@@ -36,7 +33,8 @@ func (j *Job) measureKeys() []key {
 	return []key{
 		{name: "measure.wilson_loops", field: defaulted(&m.WilsonLoops, wilsonLoops, DefaultLoops(j.Lattice.Size)), only: gauge, written: pairs},
 		{name: "measure.flow_time", field: optional(&time, wilsonFlowTime), only: gauge, then: setTime},
-		{name: "measure.flow_step", field: defaulted(&m.FlowStep, between(MinWilsonFlowStep, MaxWilsonFlowStep), DefaultWilsonFlowStep), only: gauge, unused: !m.WilsonFlow()},
+		{name: "measure.flow_step", field: optional(&m.FlowStep, between(MinWilsonFlowStep, MaxWilsonFlowStep)), only: gauge, unused: !m.WilsonFlow(), chosen: true},
+		{name: "measure.flow_max_step", field: optional(&m.FlowMaxStep, between(MinGrownStep, MaxGrownStep)), only: gauge, unused: !m.WilsonFlow() || m.FlowStep > 0, chosen: true},
 		{name: "measure.every", field: defaulted(&m.Every, integer(1, MaxCount), 50), only: gauge, unused: !m.WilsonFlow()},
 	}
 }

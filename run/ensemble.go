@@ -158,10 +158,16 @@ func (e *ensemble) step(limit int) (failure error) {
 	return cmp.Or(failure, e.ledger.Append(runfolder.Rows{runfolder.HistoryFile: history}), e.ledger.Append(drawn), e.ledger.Append(kept))
 }
 
-// save puts the tables on the disk, and then the checkpoint. Collective.
+// save puts the Wilson flow's chosen steps in the job, the tables on the disk, and then the checkpoint. Collective.
 func (e *ensemble) save() error {
 	defer e.clock.charge(e.clock.account)
 	e.clock.charge(&e.facts().Seconds.IO)
 	e.clock.settleCosts(e.World, e.facts())
+	if step := e.facts().FlowIntegration.MaxStep; step > 0 && e.job.Measure.FlowMaxStep == 0 {
+		e.job.Measure.FlowMaxStep = step
+		if err := e.folder.WriteJob(e.job); err != nil {
+			return err
+		}
+	}
 	return e.ledger.Save(e.sampler)
 }

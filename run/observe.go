@@ -35,7 +35,7 @@ func (e *ensemble) measureDrawn(indices []int) runfolder.Rows {
 	if indices = e.due(indices, e.drawn...); len(indices) == 0 {
 		return nil
 	}
-	rows, _ := e.observe(e.drawn, false, func(visit sampler.Visitor) { e.sampler.VisitDrawn(indices, visit) })
+	rows, _ := e.observe(e.drawn, e.setting, false, func(visit sampler.Visitor) { e.sampler.VisitDrawn(indices, visit) })
 	return rows
 }
 
@@ -66,7 +66,7 @@ func (e *ensemble) measureKept(indices []int, saving bool) (rows runfolder.Rows,
 	if chosen {
 		observables = e.kept
 	}
-	rows, finished = e.observe(observables, true, show)
+	rows, finished = e.observe(observables, e.setting, true, show)
 	return rows, chosen && finished, cmp.Or(failures...)
 }
 
@@ -78,33 +78,47 @@ func (e *ensemble) write(port *archive.Port, U action.Field, h sampler.Held) err
 	return port.Write(runfolder.ConfigurationPath(e.folder.Dir, e.job, h.Index), runfolder.ConfigOptions(e.job, h.Index), U, h.Sample)
 }
 
+// setting is what an observable has chosen so far.
+func (e *ensemble) setting(o observable) measure.Setting {
+	return measure.Setting{Time: e.ledger.Saved.Chosen[o.Table], Steps: e.facts().FlowIntegration}
+}
+
 // chooseSettings lets the first step that is due choose an observable's setting for the whole ensemble, where that is still open.
 // It reports whether no stop has interrupted that. Collective.
 func (e *ensemble) chooseSettings(indices []int) bool {
-	chosen, chains := e.ledger.Saved.Chosen, e.pace.Chains
 	for _, o := range e.kept {
 		due := e.due(indices, o)
-		if o.Choose == nil || chosen[o.Table] != 0 || len(due) == 0 || !o.Ready(due[0], e.pace) {
+		if o.Choose == nil || len(due) == 0 {
 			continue
 		}
-		step := due[0] / chains
-		first := slices.DeleteFunc(due, func(index int) bool { return index/chains != step })
-		rows, finished := e.observe([]observable{o}, true, func(visit sampler.Visitor) { e.sampler.VisitDrawn(first, visit) })
+		step := due[0] / e.pace.Chains
+		first := slices.DeleteFunc(due, func(index int) bool { return index/e.pace.Chains != step })
+		chosen, finished := o.Choose(e.setting(o), o.Ready(first[0], e.pace), func(s measure.Setting) [][][]float64 { return e.try(o, s, first) })
 		if !finished {
 			return false
 		}
-		bySample := make([][][]float64, len(first))
-		for _, row := range rows[o.Table] {
-			sample := slices.Index(first, int(row[sampler.Index]))
-			bySample[sample] = append(bySample[sample], row[1:])
-		}
-		chosen[o.Table] = o.Choose(bySample)
+		e.ledger.Saved.Chosen[o.Table], e.facts().FlowIntegration = chosen.Time, chosen.Steps
 	}
 	return true
 }
 
+// try returns the rows that a setting gives for each of some indices, or nil after a stop. Collective.
+func (e *ensemble) try(o observable, s measure.Setting, indices []int) [][][]float64 {
+	rows, finished := e.observe([]observable{o}, func(observable) measure.Setting { return s }, true,
+		func(visit sampler.Visitor) { e.sampler.VisitDrawn(indices, visit) })
+	if !finished {
+		return nil
+	}
+	bySample := make([][][]float64, len(indices))
+	for _, row := range rows[o.Table] {
+		sample := slices.Index(indices, int(row[sampler.Index]))
+		bySample[sample] = append(bySample[sample], row[1:])
+	}
+	return bySample
+}
+
 // observe runs the probes that are due on the configurations that show visits, and returns their rows, or none after a stop. Collective.
-func (e *ensemble) observe(observables []observable, mayStop bool, show func(sampler.Visitor)) (rows runfolder.Rows, finished bool) {
+func (e *ensemble) observe(observables []observable, setting func(observable) measure.Setting, mayStop bool, show func(sampler.Visitor)) (rows runfolder.Rows, finished bool) {
 	members := len(e.team.Members)
 	values, took := make([][]float64, len(observables)*members), make([]time.Duration, members)
 	var stopped atomic.Bool
@@ -116,7 +130,7 @@ func (e *ensemble) observe(observables []observable, mayStop bool, show func(sam
 			if len(due) == 0 {
 				continue
 			}
-			found, into := o.probes[member](U, e.ledger.Saved.Chosen[o.Table], stop), &values[i*members+member]
+			found, into := o.probes[member](U, setting(o), stop), &values[i*members+member]
 			if found == nil {
 				stopped.Store(true)
 				break

@@ -139,6 +139,7 @@ var resumableJobs = map[string]string{
 	"heatbath, Wilson flow":  flowedJob + "sample.method=heatbath sample.chains=3",
 	"prior, Wilson flow":     flowedJob + "flow.kind=none sample.count=27", // over two rounds of 8 lanes, on one rank and two
 	"annealing, Wilson flow": flowedJob + "flow.kind=none prior.beta=0.1 prior.stages=3 sample.chains=3",
+	"growing flow steps":     flowedJob + "sample.method=heatbath sample.chains=2 sample.start=hot sample.count=48 measure.every=7 measure.flow_time=auto",
 	"automatic flow time":    flowedJob + "sample.method=heatbath sample.chains=2 measure.flow_time=auto measure.flow_step=0.1",
 	"witnessed flow":         "seed=0 lattice.size=[2,2] theory.kind=phi4 theory.m2=1 theory.lambda=1 flow.layers=1 flow.hidden=[2] train.iterations=2 sample.count=25 flow.kind=coupling",
 	"flow from a prior":      trainedJob + " prior.beta=1.5 prior.stages=3 sample.chains=3 sample.thermalize=3",

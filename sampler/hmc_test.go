@@ -37,7 +37,7 @@ func TestSchwingerDysonCatchesAFixedLength(t *testing.T) {
 		}
 		for step := range 400 {
 			c.step()
-			rows, found := measure.Values(meter, space, c.U), probe(c.U, 0, nil)
+			rows, found := measure.Values(meter, space, c.U), probe(c.U, measure.Setting{}, nil)
 			for s, row := range rows {
 				index := float64(step*len(rows) + s)
 				history.Append(append([]float64{index, float64(s)}, row...)...)

@@ -1,6 +1,9 @@
 package runfolder
 
-import "cmp"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Facts is what the analysis cannot learn from the tables. The checkpoint and summary.json both hold it.
 type Facts struct {
@@ -21,8 +24,10 @@ type Facts struct {
 	Thermalization Thermalization `json:"thermalization"`
 	StartCheck     StartCheck     `json:"start_check,omitzero"`
 	// FlowAuto says that the Wilson flow chose its own end, and that Q is taken nearest t0.
-	FlowAuto bool               `json:"flow_auto,omitempty"`
-	Tuned    map[string]float64 `json:"tuned,omitempty"`
+	FlowAuto bool `json:"flow_auto,omitempty"`
+	// FlowIntegration is zero unless the Wilson flow has chosen growing steps.
+	FlowIntegration FlowIntegration    `json:"flow_integration,omitzero"`
+	Tuned           map[string]float64 `json:"tuned,omitempty"`
 	// Integration is nil unless the run integrates a continuous flow.
 	Integration *Integration `json:"integration,omitempty"`
 	// CoreSeconds is the processor time. Use Cost to read it.
@@ -66,6 +71,22 @@ type Integration struct {
 	Steps     int     `json:"steps"`
 	Mean      float64 `json:"mean_error"`
 	Deviation float64 `json:"deviation"`
+}
+
+// FlowIntegration records the size to which the steps of the Wilson flow grow, and the errors that were
+// measured with them. Those of E and of the scales t0 and w0 are relative, and that of Q is absolute.
+type FlowIntegration struct {
+	MaxStep     float64 `json:"max_step"`
+	EnergyError float64 `json:"energy_error"`
+	ScaleError  float64 `json:"scale_error"`
+	ChargeError float64 `json:"q_error"`
+}
+
+// Worst is the larger of the relative errors.
+func (i FlowIntegration) Worst() float64 { return max(i.EnergyError, i.ScaleError) }
+
+func (i FlowIntegration) String() string {
+	return fmt.Sprintf("Wilson-flow steps up to %g with integration error %.1e", i.MaxStep, i.Worst())
 }
 
 // CoreSeconds is processor time, summed over ranks, threads and attempts. Unlike the wall clock, it stands still

@@ -56,6 +56,9 @@ func (s *Summary) quality() []string {
 	if i := s.Integration; i != nil {
 		items = append(items, phrase.Count(i.Steps, "flow step"), fmt.Sprintf("integration error %.1e ± %.1e", i.Mean, i.Deviation))
 	}
+	if i := s.FlowIntegration; i.MaxStep > 0 {
+		items = append(items, i.String())
+	}
 	if s.FlowTime > 0 {
 		items = append(items, fmt.Sprintf("Q at Wilson-flow time %.4g", s.FlowTime))
 	}
