@@ -38,7 +38,7 @@ func TestHistoryIsTheSameOnAnyMachine(t *testing.T) {
 		"hmc, 4D":         {gaugeTrial("SU(3)", 5.7, 4, 3, 2, 4).by("hmc", 6).with(short, "sample.chains=2 sample.md_steps=2"), "", deep},
 		"heatbath, large": {gaugeTrial("SU(2)", 3, 72, 66).by("heatbath", 4).with("sample.thermalize=2", "measure.wilson_loops=[[1,2],[3,5]]"), "", flat},
 		"heatbath, 4D": {gaugeTrial("SU(3)", 4, 4, 3, 3, 6).by("heatbath", 6).with("sample.thermalize=2 sample.chains=3 sample.overrelax=1",
-			"theory.action=symanzik sample.start=hot measure.flow_time=0.06 measure.every=1"), "", deep},
+			"theory.action=symanzik sample.start=hot measure.flow_time=0.25 measure.every=1"), "", deep},
 		"metropolis":     {gaugeTrial("U(2)", 3, 6, 4).by("metropolis", 30).with(short, "sample.chains=11"), "", flat},
 		"φ⁴, hmc":        {scalar.by("hmc", 40).with(short, "sample.start=hot"), "", flat},
 		"φ⁴, metropolis": {scalar.by("metropolis", 40).with(short), "", flat},
