@@ -38,7 +38,10 @@ func tidy(t float64) float64 { return math.Round(t*1e12) / 1e12 }
 
 func evenSteps(h float64, count int) schedule {
 	return func(yield func(h, t float64) bool) {
-		for k := 1; k <= count && yield(h, tidy(float64(k)*h)); k++ {
+		for k := range count {
+			if !yield(h, tidy(float64(k+1)*h)) {
+				return
+			}
 		}
 	}
 }

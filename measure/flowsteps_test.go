@@ -88,7 +88,10 @@ func (c flowCase) checkChosenSteps(t *testing.T, section params.Measure) measure
 	report := fmt.Sprintf("%v, up to t = %g; true errors: E %.0e, Q %.0e", s.Steps, end, energy, charge)
 	got, want := c.analyze(t, curves), c.analyze(t, exact)
 	for _, name := range []string{"t0", "w0"} {
-		if x, y := got[name].Chain.Average(), want[name].Chain.Average(); !math.IsNaN(x) || !math.IsNaN(y) {
+		x, y := got[name].Chain.Average(), want[name].Chain.Average()
+		// A slope is known only up to the middle of the last interval, which is not the same for both.
+		atEnd := name == "w0" && (x*x > end-small || y*y > end-small)
+		if !atEnd && (!math.IsNaN(x) || !math.IsNaN(y)) {
 			near(t, name, x, y, 1e-3*y)
 			report += fmt.Sprintf(", %s %.0e of %.3f", name, x/y-1, y)
 		}
