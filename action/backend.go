@@ -48,9 +48,9 @@ type Backend interface {
 	Close()
 }
 
-// DeepenHalo serves a Backend's Prepare. It gives a split lattice at least that many ghost layers, which cannot grow once fields are in use.
+// DeepenHalo serves a Backend's Prepare. It gives a lattice with open axes at least that many ghost layers, which cannot grow once fields are in use.
 func DeepenHalo(l *decomp.Layout, depth int, inUse bool) {
-	if present := slices.Max(l.Ghost[:]); depth > present && decomp.Volume(l.Grid) > 1 {
+	if present := slices.Max(l.Ghost[:]); depth > present && slices.ContainsFunc([]int{0, 1, 2, 3}, l.Open) {
 		if inUse {
 			panic(fmt.Sprintf("action: a program of depth %d came after the halo was fixed at %d", depth, present))
 		}

@@ -11,52 +11,69 @@ import (
 // Each axis is coloured as a ring. Adding those labels, modulo the number of colours, then
 // separates all sites that differ along one axis. Colours depend only on global coordinates.
 
-// ringLabels colours a ring so that sites up to reach apart differ. It chains blocks
-// 0, 1, ..., n-1 whose length n exceeds the reach. Beyond a reach of 2, the ring is one block.
-func ringLabels(extent, reach int) (labels []int) {
-	for left := extent; left > 0; {
-		block := 2 * reach
-		switch {
-		case left <= 2*reach+1 || reach > 2:
-			block = left
-		case reach == 2 && left%4 != 0:
-			block = 3
-		}
-		for label := range block {
-			labels = append(labels, label)
-		}
-		left -= block
-	}
-	return labels
-}
-
-// colouring colours the links along mu, for loops that span up to reach sites. A plaquette joins U_μ(x) to
-// U_μ(x ± ν). A rectangle also joins it to U_μ(x ± 2ν), U_μ(x ± μ) and U_μ(x ± μ ± ν), so layers along μ must differ too.
-// With mu = Dims it colours the sites.
+// colouring colours the lines along mu, for loops that span up to reach sites. A plaquette
+// joins U_μ(x) to U_μ(x ± ν), and a rectangle also to U_μ(x ± 2ν). With mu = Dims it colours the sites.
 func colouring(lattice decomp.Lattice, mu, reach int) (colours []*program.Colour) {
 	var labels [decomp.MaxDims][]int
-	across, layers := 1, 1
+	count := 1
 	for nu, extent := range lattice.Extents() {
-		labels[nu] = make([]int, extent)
 		if nu != mu {
-			labels[nu] = ringLabels(extent, reach)
-			across = max(across, slices.Max(labels[nu])+1)
+			labels[nu] = decomp.RingLabels(extent, reach)
+			count = max(count, slices.Max(labels[nu])+1)
 		}
 	}
-	span := across * decomp.MaxDims // exceeds any sum of those labels
-	if reach > 1 && mu < lattice.Dims {
-		for x, label := range ringLabels(lattice.Size[mu], reach-1) {
-			labels[mu][x], layers = label*span, max(layers, label+1)
+	for rest := range count {
+		c := &program.Colour{Label: labels, Member: make([]bool, count*decomp.MaxDims)}
+		for sum := rest; sum < len(c.Member); sum += count {
+			c.Member[sum] = true
 		}
-	}
-	for layer := range layers {
-		for rest := range across {
-			c := &program.Colour{Label: labels, Member: make([]bool, layers*span)}
-			for sum := rest; sum < span; sum += across {
-				c.Member[layer*span+sum] = true
-			}
-			colours = append(colours, c)
-		}
+		colours = append(colours, c)
 	}
 	return colours
+}
+
+// layers colours the sites of a line along mu. A rectangle joins U_μ(x) to U_μ(x ± μ).
+func layers(lattice decomp.Lattice, mu, reach int) []*program.Colour {
+	var labels [decomp.MaxDims][]int
+	labels[mu] = decomp.RingLabels(lattice.Size[mu], reach-1)
+	return byLabel(labels)
+}
+
+// byLabel has a colour for each combination of the axes' labels.
+func byLabel(labels [decomp.MaxDims][]int) (colours []*program.Colour) {
+	count := 1
+	for mu, ring := range labels {
+		if ring != nil {
+			labels[mu], count = times(ring, count), count*(slices.Max(ring)+1)
+		}
+	}
+	for i := range count {
+		colours = append(colours, &program.Colour{Label: labels, Member: make([]bool, count)})
+		colours[i].Member[i] = true
+	}
+	return colours
+}
+
+// within is the sites that have two colours, of which each looks at other axes.
+func within(outer, inner *program.Colour) *program.Colour {
+	both := &program.Colour{Label: inner.Label}
+	for mu, ring := range outer.Label {
+		if ring != nil {
+			both.Label[mu] = times(ring, len(inner.Member))
+		}
+	}
+	for _, inOuter := range outer.Member {
+		for _, inInner := range inner.Member {
+			both.Member = append(both.Member, inOuter && inInner)
+		}
+	}
+	return both
+}
+
+func times(labels []int, factor int) []int {
+	scaled := slices.Clone(labels)
+	for i := range scaled {
+		scaled[i] *= factor
+	}
+	return scaled
 }

@@ -17,11 +17,7 @@ func checkColours(t rapid.TB, lattice decomp.Lattice, colours []*program.Colour,
 	for i := range colourOf {
 		site, count := decomp.Site(i, lattice.Size), 0
 		for c, colour := range colours {
-			sum := 0
-			for mu := range lattice.Dims {
-				sum += colour.Label[mu][site[mu]]
-			}
-			if colour.Member[sum] {
+			if colour.Contains(site) {
 				colourOf[i], count = c, count+1
 			}
 		}
@@ -42,6 +38,19 @@ func checkColours(t rapid.TB, lattice decomp.Lattice, colours []*program.Colour,
 	}
 }
 
+// linkColours are those of the passes that update the links along mu.
+func linkColours(lattice decomp.Lattice, mu, reach int) (colours []*program.Colour) {
+	if reach == 1 {
+		return colouring(lattice, mu, reach)
+	}
+	for _, lines := range colouring(lattice, mu, reach) {
+		for _, layer := range layers(lattice, mu, reach) {
+			colours = append(colours, within(layer, lines))
+		}
+	}
+	return colours
+}
+
 func checkLattice(t rapid.TB, extents ...int) {
 	lattice := decomp.NewLattice(extents...)
 	var neighbours []loop.Offset
@@ -56,14 +65,14 @@ func checkLattice(t rapid.TB, extents ...int) {
 		for _, term := range terms {
 			partners = append(partners, inLoops(term, mu)...)
 			if reach := term.Span(); reach == 1 || rectanglesFit {
-				checkColours(t, lattice, colouring(lattice, mu, reach), partners)
+				checkColours(t, lattice, linkColours(lattice, mu, reach), partners)
 			}
 		}
 	}
 }
 
 func TestColoursAreProperAndComplete(t *testing.T) {
-	for a := 2; a <= 19; a++ {
+	for a := 2; a <= 30; a++ {
 		for b := 2; b <= 9; b++ {
 			checkLattice(t, a, b)
 		}
@@ -78,7 +87,7 @@ func TestColoursSeparateTheLinksOfLongerLoops(t *testing.T) {
 		for _, sides := range [][2]int{{2, 2}, {3, 1}, {3, 3}, {4, 1}, {4, 2}} {
 			term := algebra.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, sides[0], sides[1])})
 			for mu := range lattice.Dims {
-				checkColours(t, lattice, colouring(lattice, mu, term.Span()), inLoops(term, mu))
+				checkColours(t, lattice, linkColours(lattice, mu, term.Span()), inLoops(term, mu))
 			}
 		}
 	}

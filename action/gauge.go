@@ -75,6 +75,7 @@ type GaugeTheory struct {
 	reach int
 
 	value, force *program.Program
+	stored       Field // the bridges of local updates with rectangles
 	params       [2]float64
 	action       []float64
 }
@@ -97,28 +98,19 @@ func (g Gauge) Bind(s *Space) *GaugeTheory {
 
 // staple is the Σ for which the action depends on the link U as -coupling() Re tr U Σ†.
 func (t *GaugeTheory) staple(p *program.Builder, mu int) program.Value {
-	if len(t.terms) == 1 {
-		return p.Staple(t.terms[0], mu)
+	return p.Staple(mu, t.bridges(p, mu))
+}
+
+func (t *GaugeTheory) bridges(p *program.Builder, mu int) []program.Value {
+	var weights []float64
+	for _, c := range t.c {
+		weights = append(weights, -c/t.unit)
 	}
-	var weighted []program.Term
-	for i, term := range t.terms {
-		weighted = append(weighted, program.Scaled(program.Number(-t.c[i]/t.unit), p.Staple(term, mu)))
-	}
-	return p.Sum(fields.Matrix, weighted...)
+	return p.Bridges(t.terms, weights, mu)
 }
 
 // coupling has the sign of β, whatever those of the terms are. The heatbath needs that.
 func (t *GaugeTheory) coupling() float64 { return 2 * t.beta * t.unit }
-
-// A linkUpdate describes the new value of the link U along mu.
-type linkUpdate func(p *program.Builder, mu int, U, staple program.Value) program.Value
-
-// updateLinks compiles an update of the links along mu, which must then be restricted to a colour.
-func (t *GaugeTheory) updateLinks(mu int, update linkUpdate) *program.Program {
-	return t.space.Compile(func(p *program.Builder) {
-		p.Store(program.U, mu, update(p, mu, p.Field(program.U, fields.Matrix, mu), t.staple(p, mu)))
-	})
-}
 
 // On is the space of links.
 func (t *GaugeTheory) On() *Space { return t.space }
@@ -158,7 +150,7 @@ func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 		whole := force(staple)
 		part := whole
 		if wraps {
-			staple = p.Staple(t.terms[0], mu)
+			staple = p.Bridges(t.terms[:1], []float64{1}, mu)[0]
 			part = force(staple)
 		}
 		p.Output(SquaredForce, program.Inner(one, part, whole))

@@ -15,15 +15,15 @@ func accept(p *program.Builder, tag int, gain, proposal, old program.Value, kind
 	return p.Apply(program.Choose, kind, nil, proposal, old, accepted)
 }
 
-// metropolis runs passes whose parameters are the width and a coupling.
-func (s *Space) metropolis(passes []*program.Program, coupling func() float64) MetropolisSweep {
+// metropolis runs passes whose parameters are the width and a coupling, and which may keep values in a field.
+func (s *Space) metropolis(passes []*program.Program, stored Field, coupling func() float64) MetropolisSweep {
 	accepted, params := make([]float64, s.Samples()), make([]float64, 2)
 	proposals := float64(hits * s.point.Components * s.Lattice().Volume())
 	return func(U Field, width float64, draw fields.Draw) []float64 {
 		clear(accepted)
 		params[0], params[1] = width, coupling()
 		for _, pass := range passes {
-			for sample, count := range s.Run(pass, Call{Fields: Fields{U}, Params: params, Draw: draw}) {
+			for sample, count := range s.Run(pass, Call{Fields: Fields{program.U: U, program.Y: stored}, Params: params, Draw: draw}) {
 				accepted[sample] += count
 			}
 		}
@@ -36,15 +36,8 @@ func (s *Space) metropolis(passes []*program.Program, coupling func() float64) M
 
 // Metropolis proposes U ← exp(width·X) U, with X a normal element of the algebra.
 func (t *GaugeTheory) Metropolis() MetropolisSweep {
-	var passes []*program.Program
-	lattice := t.space.Lattice()
-	for mu := range lattice.Dims {
-		whole := t.updateLinks(mu, hitLink)
-		for _, colour := range colouring(lattice, mu, t.reach) {
-			passes = append(passes, whole.On(colour))
-		}
-	}
-	return t.space.metropolis(passes, t.coupling)
+	passes := t.passes(t.space.Lattice(), hitLink)
+	return t.space.metropolis(passes, t.stored, t.coupling)
 }
 
 func hitLink(p *program.Builder, mu int, U, staple program.Value) program.Value {

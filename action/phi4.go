@@ -132,7 +132,7 @@ func (t *phi4Theory) Metropolis() MetropolisSweep {
 	for _, colour := range colouring(lattice, lattice.Dims, 1) {
 		passes = append(passes, whole.On(colour))
 	}
-	return t.space.metropolis(passes, func() float64 { return 0 })
+	return t.space.metropolis(passes, nil, func() float64 { return 0 })
 }
 
 // SchwingerDyson describes the identity's sides.

@@ -20,6 +20,8 @@ type Workload struct {
 	Alone bool
 	// Serial says that threads cannot share the work on a lattice, so that each needs its own.
 	Serial bool
+	// Reach is LocalReach if most of the work is heatbath or Metropolis sweeps, and else 0.
+	Reach int
 	// Bulky says that the temporaries of a batch would outgrow the cache, so that lanes should share one lattice.
 	Bulky bool
 }

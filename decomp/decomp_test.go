@@ -9,9 +9,10 @@ import (
 
 func TestRanksLanesAndTilesHoldEachSiteOnce(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		lattice := NewLattice(rapid.SliceOfN(rapid.IntRange(2, 8), 2, 4).Draw(t, "extents")...)
+		lattice := NewLattice(rapid.SliceOfN(rapid.IntRange(2, 9), 2, 4).Draw(t, "extents")...)
 		ranks, lanes := rapid.IntRange(1, 6).Draw(t, "ranks"), rapid.SampledFrom([]int{4, 8}).Draw(t, "lanes")
 		samples := rapid.IntRange(1, lanes).Draw(t, "samples")
+		wishes := Wishes{Samples: samples, Reach: rapid.IntRange(0, 2).Draw(t, "reach"), Uneven: rapid.Bool().Draw(t, "uneven")}
 		grid, ok := ChooseGrid(lattice, ranks)
 		// Each prime factor of a divisor of the volume finds an extent.
 		if ok != (lattice.Volume()%ranks == 0) || ok && Volume(grid) != ranks {
@@ -22,19 +23,19 @@ func TestRanksLanesAndTilesHoldEachSiteOnce(t *testing.T) {
 		}
 		seen := make([]int, lattice.Volume())
 		for rank := range ranks {
-			l := NewLayout(lattice, grid, rank, lanes, samples)
+			l := NewLayout(lattice, grid, rank, lanes, wishes)
 			if l.SetDepth(2); l.Samples < samples || l.Samples*l.NumCells() > lanes {
 				t.Fatalf("%d samples of %d cells", l.Samples, l.NumCells())
 			}
 			for lane := range l.NumCells() {
-				for site := range (Box{Hi: l.Cell}).Sites() {
+				for site := range (Box{Hi: l.Owned(lane).Size()}).Sites() {
 					global, local := l.Corner(lane), Coord{}
 					for mu := range global {
 						global[mu] += site[mu]
 						local[mu] = global[mu] - l.Origin[mu]
 					}
 					seen[Index(global, lattice.Size)]++
-					if tile, cell := l.Locate(local); tile != l.Tile(site) || cell != lane {
+					if tile, cell, left := l.Locate(local); tile != l.Tile(site) || cell != lane || site[0]+left != l.Owned(lane).Size()[0] {
 						t.Fatalf("%v is located in tile %d, cell %d", global, tile, cell)
 					}
 				}

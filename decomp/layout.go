@@ -11,73 +11,50 @@ type Layout struct {
 	Block  Coord // extents of a rank's block
 	Origin Coord // its first site
 	Cells  Coord // cells along each axis of a block
-	Cell   Coord // extents of a cell
-	Ghost  Coord // ghost layers on each side of a cell
+	Cell   Coord // extents of a cell, or of the longest one
+	// Cuts gives the start of each cell along an axis of the block, and the block's end. Where they
+	// are uneven, the last layer of a shorter cell is one of its ghosts.
+	Cuts  [MaxDims][]int
+	Ghost Coord // ghost layers on each side of a cell
 
 	Lanes   int
 	Samples int // lattices in the batch
 }
 
-// NewLayout returns the layout of the given rank of a grid that divides the lattice.
-// It leaves room for at least the given number of samples, up to one in each lane,
-// and fills as many of the other lanes with cells as the extents allow. The rest hold more samples.
-func NewLayout(lattice Lattice, grid Coord, rank, lanes, samples int) *Layout {
+// Wishes say what a layout should be good for.
+type Wishes struct {
+	// Samples is the least number that the batch has room for, up to one in each lane.
+	Samples int
+	// Reach, if most of the work is local updates, is how far those read. They need lanes of one colour.
+	Reach int
+	// Uneven allows cells of different lengths along an odd extent. They need ghosts even on one rank.
+	Uneven bool
+}
+
+// NewLayout returns the layout of the given rank of a grid that divides the lattice. It fills
+// the lanes that the samples leave free with cells, as far as that pays. The rest hold more samples.
+func NewLayout(lattice Lattice, grid Coord, rank, lanes int, wishes Wishes) *Layout {
 	l := &Layout{Lattice: lattice, Grid: grid, Rank: Site(rank, grid), Lanes: lanes}
 	for mu := range MaxDims {
 		l.Block[mu] = lattice.Size[mu] / grid[mu]
 		l.Origin[mu] = l.Block[mu] * l.Rank[mu]
 	}
-	most, best := max(1, lanes/samples), math.Inf(1)
-	for cells := range (Box{Coord{1, 1, 1, 1}, Coord{most + 1, most + 1, most + 1, most + 1}}).Sites() {
-		if Volume(cells) <= most {
-			if cost := l.cost(cells); cost < best {
-				l.Cells, best = cells, cost
-			}
-		}
-	}
+	most := max(1, lanes/wishes.Samples)
+	l.Cells = l.chooseCells(most, wishes)
 	for mu := range MaxDims {
-		l.Cell[mu] = l.Block[mu] / l.Cells[mu]
+		l.Cell[mu], l.Cuts[mu] = CeilDiv(l.Block[mu], l.Cells[mu]), cuts(l.Block[mu], l.Cells[mu])
 	}
 	l.Samples = lanes / l.NumCells()
 	return l
 }
 
-// cost ranks the ways to cut a block into cells. Full lanes come first, then few
-// steps over a cell's edge. Those are dearest along x, where they break up every
-// run of tiles, and along axes with ghosts, which must then be filled lane by lane.
-// An odd cell puts both colours of a checkerboard in one tile.
-func (l *Layout) cost(cells Coord) float64 {
-	const (
-		lane           = 1000  // outweighs all the rest
-		ghosts, alongX = 10, 5 // times the price of a step over another edge
-		oddCell        = 5
-		fastAxis       = 0.1 // breaks ties in favour of the slow axes
-	)
-	cost := -lane * float64(Volume(cells))
-	for mu, n := range cells {
-		if l.Block[mu]%n != 0 {
-			return math.Inf(1)
-		}
-		if n == 1 {
-			continue
-		}
-		extent := l.Block[mu] / n
-		weight := 1 + fastAxis*float64(l.Dims-mu)
-		switch {
-		case l.Grid[mu] > 1:
-			weight *= ghosts
-		case mu == 0:
-			weight *= alongX
-		}
-		cost += weight/float64(extent) + oddCell*float64(extent%2)
-	}
-	return cost
-}
+// Open reports whether the cells have ghosts along an axis. Along any other, a step over a cell's edge lands in another lane.
+func (l *Layout) Open(mu int) bool { return l.Grid[mu] > 1 || l.Block[mu]%l.Cells[mu] != 0 }
 
-// SetDepth gives the cells that many ghost layers along the axes that ranks split.
+// SetDepth gives the cells that many ghost layers along the open axes.
 func (l *Layout) SetDepth(depth int) {
-	for mu, ranks := range l.Grid {
-		if ranks > 1 {
+	for mu := range l.Ghost {
+		if l.Open(mu) {
 			l.Ghost[mu] = depth
 		}
 	}
@@ -102,22 +79,34 @@ func (l *Layout) Tile(site Coord) int {
 	return Index(site, l.Padded())
 }
 
+// Owned is the part of the block that a lane's cell holds.
+func (l *Layout) Owned(lane int) (box Box) {
+	for mu, cell := range Site(lane%l.NumCells(), l.Cells) {
+		box.Lo[mu], box.Hi[mu] = l.Cuts[mu][cell], l.Cuts[mu][cell+1]
+	}
+	return box
+}
+
 // Corner is the global site of the first site of a lane's cell.
 func (l *Layout) Corner(lane int) Coord {
-	corner := Site(lane%l.NumCells(), l.Cells)
+	corner := l.Owned(lane).Lo
 	for mu := range corner {
-		corner[mu] = l.Origin[mu] + corner[mu]*l.Cell[mu]
+		corner[mu] += l.Origin[mu]
 	}
 	return corner
 }
 
-// Locate gives the tile and the cell that hold a site, counted from the block's origin.
-func (l *Layout) Locate(site Coord) (tile, cell int) {
+// Locate gives the tile and the cell that hold a site, counted from the block's origin,
+// and how many sites the cell has along x from there on.
+func (l *Layout) Locate(site Coord) (tile, cell, left int) {
 	var cells Coord
 	for mu, x := range site {
-		cells[mu], site[mu] = Wrap(x, l.Cell[mu])
+		for x >= l.Cuts[mu][cells[mu]+1] {
+			cells[mu]++
+		}
+		site[mu] -= l.Cuts[mu][cells[mu]]
 	}
-	return l.Tile(site), Index(cells, l.Cells)
+	return l.Tile(site), Index(cells, l.Cells), l.Cuts[0][cells[0]+1] - l.Cuts[0][cells[0]] - site[0]
 }
 
 // Fold brings coordinate x back into the cell, along an axis without ghosts. The turn says

@@ -4,6 +4,7 @@ package fields
 
 import (
 	"latflow/decomp"
+	"latflow/halo"
 	"latflow/internal/lie"
 	"latflow/internal/memory"
 )
@@ -48,8 +49,8 @@ type Field struct {
 	Layout *decomp.Layout
 	// Data holds the tiles of each component, in the layout's order.
 	Data [][]float64
-	// Fresh is the depth to which each component's ghosts are up to date.
-	Fresh  []int
+	// Ghosts says which of each component's are up to date.
+	Ghosts []halo.Ghosts
 	memory []float64
 }
 
@@ -69,7 +70,7 @@ func (s Shape) Bytes(g Group, l *decomp.Layout) float64 {
 func (f *Field) Allocate() {
 	length := f.length(f.Group, f.Layout)
 	f.memory = memory.Map(length * f.Components)
-	f.Fresh = make([]int, f.Components)
+	f.Ghosts = make([]halo.Ghosts, f.Components)
 	for c := range f.Components {
 		f.Data = append(f.Data, f.memory[c*length:][:length])
 	}
@@ -103,7 +104,7 @@ type Sample struct {
 
 // Sample returns lattice i of the batch. Since that may then be written, the ghosts count as stale.
 func (f *Field) Sample(i int) Sample {
-	clear(f.Fresh)
+	clear(f.Ghosts)
 	return Sample{f, i}
 }
 
@@ -127,8 +128,8 @@ func (s Sample) row(at []int, values []float64, visit func(value, tile []float64
 	perSite, length := s.Reals(), f.Kind.Reals(f.Group)*l.Lanes
 	size := perSite / f.Components
 	for len(values) > 0 {
-		tile, cell := l.Locate(site)
-		count := min(len(values)/perSite, l.Cell[0]-site[0]%l.Cell[0])
+		tile, cell, left := l.Locate(site)
+		count := min(len(values)/perSite, left)
 		start := tile*length + s.index*l.NumCells() + cell
 		for c, data := range f.Data {
 			for i := range count {

@@ -79,7 +79,7 @@ func TestStreamsDiffer(t *testing.T) {
 func TestSamplesKeepTheirRows(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		lattice := decomp.NewLattice(rapid.SliceOfN(rapid.IntRange(2, 6), 2, 4).Draw(t, "extents")...)
-		layout := decomp.NewLayout(lattice, decomp.Extents(nil), 0, 8, rapid.IntRange(1, 8).Draw(t, "samples"))
+		layout := decomp.NewLayout(lattice, decomp.Extents(nil), 0, 8, decomp.Wishes{Samples: rapid.IntRange(1, 8).Draw(t, "samples"), Uneven: true})
 		f := &Field{Shape: Shape{Algebra, 2}, Group: Group{N: 2, Special: true}, Layout: layout}
 		f.Allocate()
 		defer f.Free()

@@ -82,7 +82,9 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 	if blocks > 1 || large && !w.Serial {
 		concurrent = 1 // only the main thread may call MPI
 	}
-	config := cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Samples: decomp.CeilDiv(samples, concurrent),
+	// Where further samples could use the free lanes, that beats cells with ghosts. Work that is never split does not announce its programs.
+	uneven := !w.Alone && (w.Resident || w.Samples == 1)
+	config := cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Reach: w.Reach, Uneven: uneven, Samples: decomp.CeilDiv(samples, concurrent),
 		Threads: min(m.Threads/concurrent, decomp.CeilDiv(lattice.Volume()/blocks, sitesPerThread))}
 	if blocks > 1 {
 		config.Comm, config.Grid = within, grid

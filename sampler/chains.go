@@ -23,7 +23,11 @@ type Chains struct {
 
 // Workload has room for all chains.
 func (c Chains) Workload() action.Workload {
-	return action.Workload{Shape: c.Job.Shape(), Samples: c.Held(), Resident: true, Grid: c.Job.Parallel.Grid}
+	w := action.Workload{Shape: c.Job.Shape(), Samples: c.Held(), Resident: true, Grid: c.Job.Parallel.Grid}
+	if c.Job.Sample.Method != params.HMC {
+		w.Reach = action.LocalReach(c.Job.Theory)
+	}
+	return w
 }
 
 // Held counts the chains.

@@ -24,6 +24,9 @@ type Config struct {
 	// Samples is the wanted size of the batch. Lanes that it leaves free hold cells,
 	// or more samples where the extents allow no cells. A batch never exceeds the lanes.
 	Samples int
+	// Reach and Uneven are as in decomp.Wishes. With Uneven, all programs must be prepared before a field is used, as on several ranks.
+	Reach  int
+	Uneven bool
 	// Threads share each lattice. 0 means 1.
 	Threads int
 	// Comm joins the ranks that share each lattice, numbered through Grid with x fastest.
@@ -36,6 +39,7 @@ type Config struct {
 type Backend struct {
 	Config
 	layout  *decomp.Layout
+	cells   []cell // by lane
 	halo    *halo.Exchanger
 	pool    *decomp.Pool
 	workers []*worker
@@ -45,8 +49,7 @@ type Backend struct {
 	started    bool
 	plans      map[*program.Program]*plan
 	patches    map[patchKey]*patch
-	stale      map[component]*program.Colour
-	sheetPlans map[*action.SheetPasses]*plan
+	sheetPlans map[*program.Colour]*plan
 	turns      []float64 // a kernel.Permutation for each turn
 	masks      []float64 // a tile of zeros and ones for each set of lanes
 
@@ -67,10 +70,12 @@ func New(c Config) *Backend {
 	}
 	c.Threads, c.Samples = max(c.Threads, 1), max(c.Samples, 1)
 	lanes := c.Kernels.Lanes
-	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{},
-		stale: map[component]*program.Colour{}, sheetPlans: map[*action.SheetPasses]*plan{}}
-	b.layout = decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), lanes, min(c.Samples, lanes))
-	b.halo = halo.New(b.layout, c.Comm)
+	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{}, sheetPlans: map[*program.Colour]*plan{}}
+	b.layout = decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), lanes, decomp.Wishes{Samples: min(c.Samples, lanes), Reach: c.Reach, Uneven: c.Uneven})
+	for lane := range lanes {
+		b.cells = append(b.cells, newCell(b.layout, lane))
+	}
+	b.halo = halo.New(b.layout, c.Comm, kernel.NewUnit(c.Kernels, c.Group))
 	b.task = func(worker int) { b.workers[worker].run(&b.current) }
 	return b
 }

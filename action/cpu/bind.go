@@ -15,8 +15,8 @@ type boundPhase struct {
 	// calls holds the code, and rimCalls the same without what only serves the outputs.
 	calls, rimCalls []*call
 	inputs          []input // for the phase's places
+	fetched         []int   // the inputs whose next run is brought into the cache
 	scratch         []scratchValue
-	spare           int // where the scratch is free for permuted copies, in bytes
 	run             int
 	random          bool
 }
@@ -29,6 +29,8 @@ type call struct {
 	firstK int
 	random bool
 	tag    int
+	// reads are the arguments in memory, which may lie in other lanes.
+	reads []*input
 }
 
 // An input is a place in a field or a temporary. It is moved along the sheets.
@@ -36,8 +38,12 @@ type input struct {
 	program.Place
 	// operand is what kernels read: stored, or a copy of it with turned lanes.
 	operand, stored kernel.Operand
+	// These are the next run, and the first run of the next sheet.
+	next, nextSheet kernel.Operand
 	sheet           unsafe.Pointer
-	turn            int // of the whole sheet
+	turn            int    // of the whole sheet
+	turns           *int64 // of the run's tiles, or nil if operand needs none
+	spare           int    // where the copy lies in the scratch, in bytes
 	tileBytes       int
 	permute         kernel.Kernel
 	dense           *int64
@@ -51,14 +57,14 @@ type scratchValue struct {
 func (w *worker) bind(pl *plan, index int) *boundPhase {
 	phase := &pl.Phases[index]
 	bp := &boundPhase{run: pl.runLength(phase), inputs: make([]input, len(phase.Places)), scratch: make([]scratchValue, len(phase.Scratch))}
-	operands := map[program.Place]*kernel.Operand{}
+	inputs, used := map[program.Place]*input{}, 0
 	for i, p := range phase.Places {
 		bp.inputs[i] = input{Place: p, tileBytes: pl.tileBytes(p.Kind), permute: w.permute[p.Kind], dense: w.dense[p.Kind]}
-		operands[p] = &bp.inputs[i].operand
+		inputs[p] = &bp.inputs[i]
 	}
 	for i, kind := range phase.Scratch {
-		bp.scratch[i] = scratchValue{kernel.Operand{Offsets: w.dense[kind]}, bp.spare}
-		bp.spare += bp.run * pl.tileBytes(kind)
+		bp.scratch[i] = scratchValue{kernel.Operand{Offsets: w.dense[kind]}, used}
+		used += bp.run * pl.tileBytes(kind)
 	}
 	operand := func(p program.Place) *kernel.Operand {
 		switch p.Space {
@@ -69,19 +75,25 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		case program.Flag:
 			return w.flags
 		}
-		return operands[p]
+		return &inputs[p].operand
 	}
+	reads := placeCopies(phase.Code, inputs, used, bp.run)
 	needed := neededOnRim(phase.Code)
-	fetches := pl.fetches(index, bp.run)
+	fetches := pl.fetches(index)
 	for i, in := range phase.Code {
 		var args []*kernel.Operand
 		for _, p := range in.Args {
 			args = append(args, operand(p))
 		}
 		calls := w.lower(in, operand(in.Dst), args)
+		calls[0].reads = reads[i]
 		if next, ok := fetches[i]; ok {
 			if k := w.unit.MulFetch(in.Adjoint[0], in.Adjoint[1], in.Add); k != nil {
-				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, &bp.inputs[next.place].stored, next.ahead
+				tiles := &bp.inputs[next.place].stored
+				if len(pl.Temps) == 0 {
+					tiles, bp.fetched = &bp.inputs[next.place].next, slices.Compact(append(bp.fetched, next.place))
+				}
+				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, tiles, next.ahead
 			}
 		}
 		bp.calls = append(bp.calls, calls...)
@@ -91,6 +103,38 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		bp.random = bp.random || in.Op.Random()
 	}
 	return bp
+}
+
+// placeCopies lists the inputs of each instruction, and gives them room for turned copies,
+// from the given byte of the scratch on. A copy takes the room of one that is dead, which is still in cache.
+func placeCopies(code []program.Instruction, inputs map[program.Place]*input, end, run int) [][]*input {
+	reads, first, last := make([][]*input, len(code)), map[*input]int{}, map[*input]int{}
+	for i, instruction := range code {
+		for _, p := range instruction.Args {
+			if in := inputs[p]; in != nil && !slices.Contains(reads[i], in) {
+				if _, seen := last[in]; !seen {
+					first[in] = i
+				}
+				reads[i], last[in] = append(reads[i], in), i
+			}
+		}
+	}
+	free := map[fields.Kind][]int{}
+	for i, list := range reads {
+		for _, in := range list {
+			if dead := free[in.Kind]; first[in] == i && len(dead) > 0 {
+				in.spare, free[in.Kind] = dead[len(dead)-1], dead[:len(dead)-1]
+			} else if first[in] == i {
+				in.spare, end = end, end+run*in.tileBytes
+			}
+		}
+		for _, in := range list {
+			if last[in] == i {
+				free[in.Kind] = append(free[in.Kind], in.spare)
+			}
+		}
+	}
+	return reads
 }
 
 // neededOnRim marks the instructions on which a field or a temporary depends.

@@ -13,19 +13,20 @@ import (
 // cachedBytes is the size of a field that stays in the cache by itself.
 const cachedBytes = 4 << 20
 
-// A fetch is the tiles that lie some bytes ahead of those at one of a phase's places.
+// A fetch is the tiles that lie some bytes ahead of those at one of a phase's places: in the
+// present run if the program has temporaries, and else in the next.
 type fetch struct{ place, ahead int }
 
 // fetches gives some of a phase's products a part of a tile to bring into the cache. They are
 // spread evenly, so that memory works all the time, and no faster than it can.
-func (pl *plan) fetches(index, run int) map[int]fetch {
+func (pl *plan) fetches(index int) map[int]fetch {
 	l := pl.layout
 	if decomp.Volume(l.Cell)*l.Dims*pl.tileBytes(fields.Matrix) < cachedBytes {
 		return nil
 	}
 	var whole, parts []fetch
 	if len(pl.Temps) == 0 {
-		whole = pl.nextRun(index, run)
+		whole = pl.nextRun(index)
 	} else {
 		whole = pl.nextPlane(index)
 	}
@@ -52,21 +53,38 @@ func products(phase *program.Phase) (list []int) {
 	return list
 }
 
-// nextRun lists what the next run of a phase reads, once for each sheet and colour.
-// The sheets that the sweep has not yet reached come first.
-func (pl *plan) nextRun(index, run int) (list []fetch) {
-	places, colours := pl.Phases[index].Places, 1
-	if pl.colours[index] != nil {
-		colours = 2
-	}
-	seen := map[program.Place]bool{}
-	for i, p := range places {
-		steps := 0
-		for mu := range pl.sheetAxes {
-			steps, p.Offset[mu] = steps+p.Offset[mu], 0
+// nextRun lists the places at which the next run of a phase is mostly the first to touch its tiles.
+// The sheets that lie furthest ahead come first.
+func (pl *plan) nextRun(index int) (list []fetch) {
+	const sample = 6 // sites along each axis, which is a few periods of any colour
+	places, size := pl.Phases[index].Places, pl.layout.Size
+	visited := func(site decomp.Coord) bool {
+		for mu := range site {
+			_, site[mu] = decomp.Wrap(site[mu], size[mu])
 		}
-		if p.Offset[0] = steps & (colours - 1); !seen[p] {
-			list, seen[p] = append(list, fetch{i, colours * run * pl.tileBytes(p.Kind)}), true
+		return (pl.colours[index] == nil || pl.colours[index].Contains(site)) && (pl.sheets == nil || pl.sheets.Contains(site))
+	}
+	var sites []decomp.Coord
+	for site := range (decomp.Box{Hi: decomp.Extents(slices.Repeat([]int{sample}, pl.layout.Dims))}).Sites() {
+		if visited(site) {
+			sites = append(sites, site)
+		}
+	}
+	for i, p := range places {
+		var earlier []program.Offset // from a site to those before it that could read the same tile
+		for _, q := range places {
+			if back := p.Offset.Sub(q.Offset); q.Index == p.Index && q.Component == p.Component && cmp.Or(back[3], back[2], back[1], back[0]) < 0 {
+				earlier = append(earlier, back)
+			}
+		}
+		first := 0
+		for _, site := range sites {
+			if !slices.ContainsFunc(earlier, func(back program.Offset) bool { return visited(back.Add(site)) }) {
+				first++
+			}
+		}
+		if 2*first >= len(sites) {
+			list = append(list, fetch{place: i})
 		}
 	}
 	slices.SortStableFunc(list, func(a, b fetch) int {

@@ -5,16 +5,24 @@ import (
 
 	"latflow/action/program"
 	"latflow/decomp"
+	"latflow/halo"
 )
 
 // A plan is all that can be worked out about a program before its arguments are known.
 type plan struct {
 	*sweep
-	ghostReads, writes []program.Place
-	hasShell           bool
+	ghostReads []ghostRead
+	writes     []program.Place
+	hasShell   bool
 	// reach bounds the distance from a box at which anything is read.
 	reach  int
 	shares []share // by worker
+}
+
+// A ghostRead is the sides of one component of a field that a program reads.
+type ghostRead struct {
+	Index, Component int
+	sides            []halo.Side
 }
 
 // A share is one worker's part of a plan.
@@ -61,7 +69,7 @@ func stride(mu int, size decomp.Coord) int { return decomp.Volume(decomp.Extents
 func (pl *plan) locateSheets(bp *boxPlan) {
 	l := pl.layout
 	inField := func(mu int) []stop {
-		return pl.stops(bp.Box, mu, l.Grid[mu] == 1, func(x int) int { return (x + l.Ghost[mu]) * stride(mu, l.Padded()) })
+		return pl.stops(bp.Box, mu, !l.Open(mu), func(x int) int { return (x + l.Ghost[mu]) * stride(mu, l.Padded()) })
 	}
 	bp.field = frame{z: inField(pl.z), t: inField(pl.t)}
 	plane := bp.plane.Size()
@@ -106,9 +114,12 @@ func (b *Backend) newPlan(s *sweep) *plan {
 			for mu, x := range arg.Offset {
 				pl.reach = max(pl.reach, phase.Lo[mu]-x, phase.Hi[mu]+x)
 			}
-			read := program.Place{Index: arg.Index, Component: arg.Component}
-			if phase.ReadsGhosts(arg, b.Grid) && !slices.Contains(pl.ghostReads, read) {
-				pl.ghostReads = append(pl.ghostReads, read)
+			if sides := phase.Sides(arg, b.layout); len(sides) > 0 {
+				i := slices.IndexFunc(pl.ghostReads, func(r ghostRead) bool { return r.Index == arg.Index && r.Component == arg.Component })
+				if i < 0 {
+					i, pl.ghostReads = len(pl.ghostReads), append(pl.ghostReads, ghostRead{Index: arg.Index, Component: arg.Component})
+				}
+				pl.ghostReads[i].sides = halo.Join(pl.ghostReads[i].sides, sides...)
 			}
 		}
 	}

@@ -13,6 +13,7 @@ type polyakov struct {
 	*Backend
 	memory  []float64
 	offsets []int64 // of the tiles of the first time slice of a field
+	kept    []int64 // for each of those, the mask of the lanes that own it and begin at the first time
 	links   []float64
 	first   bool // this rank starts the products
 	last    bool // and it ends them
@@ -24,8 +25,8 @@ type polyakov struct {
 type polyakovThread struct {
 	mul, assign, trace, choose kernel.Kernel
 	work                       [2]*kernel.Operand
-	z, zero, firstCells        *kernel.Operand
-	partial, link              kernel.Operand
+	z, zero                    *kernel.Operand
+	partial, link, kept        kernel.Operand
 	op                         kernel.Op
 	totals                     [2]*call
 }
@@ -38,17 +39,19 @@ func (b *Backend) newPolyakov() *polyakov {
 	slice.Hi[time] = 1
 	for site := range slice.Sites() {
 		p.offsets = append(p.offsets, int64(8*reals*l.Lanes*l.Tile(site)))
+		lanes := 0
+		for lane, cell := range b.cells {
+			if cell.owns(site) && cell.corner[time] == l.Origin[time] {
+				lanes |= 1 << lane
+			}
+		}
+		p.kept = append(p.kept, int64(8*l.Lanes*lanes))
 	}
 	p.memory = memory.Map(len(p.offsets) * reals * l.Lanes)
 	for _, w := range b.workers {
 		u := w.unit
 		t := &polyakovThread{mul: u.Mul(false, false, false), assign: u.Copy(reals), trace: u.Trace(false, false), choose: u.Choose(2),
-			work: [2]*kernel.Operand{u.Scratch(reals), u.Scratch(reals)}, z: u.Scratch(2), zero: u.Repeated(2), firstCells: u.Repeated(1)}
-		for lane := range l.Lanes {
-			if w.corners[lane][time] == l.Origin[time] {
-				t.firstCells.Tile(0, l.Lanes)[lane] = 1
-			}
-		}
+			work: [2]*kernel.Operand{u.Scratch(reals), u.Scratch(reals)}, z: u.Scratch(2), zero: u.Repeated(2)}
 		w.reserve(2)
 		for part := range t.totals {
 			t.totals[part] = w.accumulator(part, t.z)
@@ -93,8 +96,8 @@ func (p *polyakov) extend(worker int) {
 			th.op.Arg[0], th.op.Arg[1], th.op.Arg[2] = dst, a, b
 			k(&th.op, n)
 		}
-		for range l.Cells[time] {
-			for t := range l.Cell[time] {
+		for cell := range l.Cells[time] {
+			for t := range l.Cuts[time][cell+1] - l.Cuts[time][cell] {
 				th.link = kernel.Operand{Base: start(p.links[t*perSlice:]), Offsets: &p.offsets[first]}
 				apply(th.mul, th.work[next], product, &th.link)
 				product, next = th.work[next], 1-next
@@ -107,7 +110,8 @@ func (p *polyakov) extend(worker int) {
 			continue
 		}
 		apply(th.trace, th.z, product, w.identity)
-		th.op.Arg[3] = th.firstCells
+		th.kept = kernel.Operand{Base: start(p.masks), Offsets: &p.kept[first]}
+		th.op.Arg[3] = &th.kept
 		apply(th.choose, th.z, th.z, th.zero)
 		for _, c := range th.totals {
 			c.kernel(&c.op, n)

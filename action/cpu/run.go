@@ -26,13 +26,15 @@ func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
 
 // RunSheets takes each sheet through all the passes at once, if a worker can have whole sheets to itself.
 func (b *Backend) RunSheets(s *action.SheetPasses, call action.Call) bool {
-	pl, known := b.sheetPlans[s]
-	if !known {
-		l := b.layout
-		leastColours := 1 << (l.Dims - 2) // each axis across the sheets has two or more
-		const sheetsPerThread = 2         // with fewer, the shares of the threads are too uneven
-		if sheets := l.Cell[2] * l.Cell[3] / leastColours; l.Grid[0]*l.Grid[1] == 1 && (b.Threads == 1 || sheets >= sheetsPerThread*b.Threads) {
-			merged := &program.Program{Colour: s.Sheets}
+	l := b.layout
+	leastColours := 1 << (l.Dims - 2) // each axis across the sheets has two or more
+	const sheetsPerThread = 2         // with fewer, the shares of the threads are too uneven
+	if sheets := l.Cell[2] * l.Cell[3] / leastColours; l.Open(0) || l.Open(1) || b.Threads > 1 && sheets < sheetsPerThread*b.Threads {
+		return false
+	}
+	for _, sheets := range s.Sheets {
+		if b.sheetPlans[sheets] == nil {
+			merged := &program.Program{Colour: sheets}
 			var colours []*program.Colour
 			for _, p := range s.Passes {
 				merged.Phases, merged.Depth = append(merged.Phases, p.Phases[0]), max(merged.Depth, p.Depth)
@@ -40,15 +42,12 @@ func (b *Backend) RunSheets(s *action.SheetPasses, call action.Call) bool {
 			}
 			b.start()
 			sweep := b.newSweep(merged)
-			sweep.colours, sweep.wholeAxes = colours, 2
-			pl = b.newPlan(sweep)
+			sweep.sheets, sweep.colours = sheets, colours
+			b.sheetPlans[sheets] = b.newPlan(sweep)
 		}
-		b.sheetPlans[s] = pl
+		b.run(b.sheetPlans[sheets], call)
 	}
-	if pl != nil {
-		b.run(pl, call)
-	}
-	return pl != nil
+	return true
 }
 
 // run does the sites that need no ghosts first, while the halo is on its way.
@@ -61,44 +60,20 @@ func (b *Backend) run(pl *plan, call action.Call) []float64 {
 		}
 	}
 	for _, read := range pl.ghostReads {
-		b.refresh(component{j.fields[read.Index], read.Component}, pl.Depth)
+		f := j.fields[read.Index]
+		for _, side := range read.sides {
+			b.halo.Need(&f.Ghosts[read.Component], f.Data[read.Component], f.Kind.Reals(f.Group), side)
+		}
 	}
+	b.halo.Start()
 	b.pool.Run(b.task)
+	b.halo.Finish()
 	if pl.hasShell {
-		b.halo.Finish()
 		j.shell = true
 		b.pool.Run(b.task)
 	}
 	for _, write := range pl.writes {
-		b.changed(component{j.fields[write.Index], write.Component}, pl.Colour)
+		j.fields[write.Index].Ghosts[write.Component].Changed(pl.Colour)
 	}
 	return b.reduce(b.workers, pl.Outputs)
-}
-
-// A component's ghosts are up to date to the depth that its field records,
-// apart from the sites of the colour in Backend.stale, if that has one.
-type component struct {
-	*fields.Field
-	index int
-}
-
-func (b *Backend) changed(c component, colour *program.Colour) {
-	if colour == nil || b.stale[c] != nil {
-		c.Fresh[c.index] = 0
-	} else if c.Fresh[c.index] > 0 {
-		b.stale[c] = colour
-	}
-}
-
-func (b *Backend) refresh(c component, depth int) {
-	data, reals := c.Data[c.index], c.Kind.Reals(c.Group)
-	switch colour := b.stale[c]; {
-	case c.Fresh[c.index] < depth:
-		b.halo.Start(data, reals, depth)
-	case colour != nil:
-		b.halo.Refresh(data, reals, depth, colour)
-	default:
-		return
-	}
-	c.Fresh[c.index], b.stale[c] = depth, nil
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"slices"
 	"sync"
 	"testing"
 
@@ -98,10 +99,11 @@ func drawSplit(t *rapid.T, group fields.Group, dims, least int) (cpu.Config, spl
 	ranks := 1
 	for range dims {
 		n := rapid.IntRange(1, min(3, 6/ranks)).Draw(t, "ranks")
-		block := rapid.IntRange((least+n-1)/n, max([]int{2: 12, 3: 6, 4: 4}[dims]/n, 2)).Draw(t, "block")
+		block := rapid.IntRange((least+n-1)/n, max([]int{2: 14, 3: 7, 4: 5}[dims]/n, 2)).Draw(t, "block")
 		s.grid, extents, ranks = append(s.grid, n), append(extents, n*block), n*ranks
 	}
 	config := rig.Config(group, extents...)
+	config.Reach, config.Uneven = rapid.IntRange(0, 2).Draw(t, "reach"), rapid.IntRange(0, 3).Draw(t, "uneven") > 0
 	config.Kernels = rapid.SampledFrom(kernel.Available()).Draw(t, "kernels")
 	return config, s
 }
@@ -193,6 +195,17 @@ func TestLargeLatticesIgnoreTheSplit(t *testing.T) {
 	sameOnSplits(t, rig.Config(u1, 140, 262), loopWork(2, u1, luscherTerms(t, 2, u1, 1)), split{1, 2, []int{2, 2}}, split{3, 1, []int{1, 2}})
 	sameOnSplits(t, rig.Config(su3, 12, 11, 10, 2), localWork(0), split{1, 1, nil}, split{2, 2, []int{2, 1, 1, 1}})
 	sameOnSplits(t, rig.Config(u1, 134, 70), scalarWork, split{1, 3, nil}, split{1, 1, []int{2, 2}})
+}
+
+func TestOddAndTwiceOddExtentsIgnoreTheSplit(t *testing.T) {
+	su2 := rig.SU(2)
+	for _, extents := range [][]int{{9, 7, 5, 6}, {6, 6, 10, 6}, {15, 9, 6}, {21, 18}, {22, 10}} {
+		config, halves := rig.Config(su2, extents...), slices.Repeat([]int{1}, len(extents))
+		config.Reach, config.Uneven, halves[len(extents)-1] = 1, true, 2
+		for _, work := range []func(probe){localWork(0), localWork(-0.331), scalarWork, loopWork(len(extents), su2, luscherTerms(t, len(extents), su2, 0))} {
+			sameOnSplits(t, config, work, split{1, 1, nil}, split{1, 2, halves})
+		}
+	}
 }
 
 func TestHaloDeeperThanABlock(t *testing.T) {

@@ -31,16 +31,25 @@ const (
 type sweep struct {
 	*program.Program
 	layout    *decomp.Layout
+	cells     []cell
 	group     fields.Group
 	sheetAxes int
 	z, t      int
 	colours   []*program.Colour // by phase
-	// Boxes are not cut along this many of the first axes.
-	wholeAxes int
+	// sheets, if not nil, is the colour of the sheets that take part. They are never cut.
+	sheets *program.Colour
+}
+
+// wholeAxes counts the first axes, along which boxes are not cut.
+func (s *sweep) wholeAxes() int {
+	if s.sheets == nil {
+		return 0
+	}
+	return s.sheetAxes
 }
 
 func (b *Backend) newSweep(p *program.Program) *sweep {
-	s := &sweep{Program: p, layout: b.layout, group: b.Group(), sheetAxes: 2, z: 2, t: 3,
+	s := &sweep{Program: p, layout: b.layout, cells: b.cells, group: b.Group(), sheetAxes: 2, z: 2, t: 3,
 		colours: slices.Repeat([]*program.Colour{p.Colour}, len(p.Phases))}
 	switch l := b.layout; {
 	case l.Dims == 3:
@@ -83,7 +92,7 @@ func (s *sweep) scratchBytes() (most int) {
 // closed reports whether a box goes all the way around an axis. Temporaries then wrap
 // around too. Along the other axes, earlier phases also compute a rim outside the box.
 func (s *sweep) closed(box decomp.Box, mu int) bool {
-	return s.layout.Grid[mu] == 1 && box.Size()[mu] == s.layout.Cell[mu]
+	return !s.layout.Open(mu) && box.Size()[mu] == s.layout.Cell[mu]
 }
 
 // region is where a phase runs for a box. Along t it starts early even if the box is closed.
@@ -152,7 +161,7 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 		size, longest := box.Size(), -1
 		for mu := range s.layout.Dims {
 			// Rows along x stay whole unless they are all that there is.
-			if mu != s.t && mu >= s.wholeAxes && (mu > 0 || s.sheetAxes == 1) && (longest < 0 || size[mu] >= size[longest]) {
+			if mu != s.t && mu >= s.wholeAxes() && (mu > 0 || s.sheetAxes == 1) && (longest < 0 || size[mu] >= size[longest]) {
 				longest = mu
 			}
 		}
@@ -178,12 +187,12 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 // share cuts a box into one part for each worker.
 func (s *sweep) share(box decomp.Box, workers int) []decomp.Box {
 	thin := box
-	for mu := range s.wholeAxes {
+	for mu := range s.wholeAxes() {
 		thin.Lo[mu], thin.Hi[mu] = 0, min(1, box.Size()[mu])
 	}
 	parts := thin.Share(workers)
 	for i, part := range parts {
-		for mu := range s.wholeAxes {
+		for mu := range s.wholeAxes() {
 			if part.Size()[mu] > 0 {
 				parts[i].Lo[mu], parts[i].Hi[mu] = box.Lo[mu], box.Hi[mu]
 			}
@@ -212,7 +221,7 @@ func (s *sweep) strips(box decomp.Box) (strips []decomp.Box) {
 	return strips
 }
 
-// peel splits the cell into the interior, which needs no ghosts, and a shell. A program
+// peel splits the cell into the interior, which needs no ghosts from other ranks, and a shell. A program
 // with temporaries pays for every cut with a rim, so it has an interior only in a large cell.
 func (s *sweep) peel() (interior decomp.Box, shell []decomp.Box) {
 	const largeCell = 32 // rims across
@@ -226,12 +235,13 @@ func (s *sweep) peel() (interior decomp.Box, shell []decomp.Box) {
 		if s.layout.Grid[mu] == 1 {
 			continue
 		}
-		if s.layout.Cell[mu] < least {
+		shortest := s.layout.Block[mu] / s.layout.Cells[mu]
+		if shortest < least {
 			return decomp.Box{}, []decomp.Box{cell}
 		}
 		var below, above decomp.Box
 		below, interior = interior.Cut(mu, s.Depth)
-		interior, above = interior.Cut(mu, s.layout.Cell[mu]-s.Depth)
+		interior, above = interior.Cut(mu, shortest-s.Depth)
 		shell = append(shell, below, above)
 	}
 	return interior, shell

@@ -98,17 +98,19 @@ func (b *Backend) SliceSums(scalar action.Field) []float64 {
 	for t := range l.Cell[time] {
 		for row := range decomp.Volume(rows) {
 			site := decomp.Site(row, rows)
-			for site[time] = t; site[0] < l.Cell[0]; site[0] += kernel.MaxRun {
+			for site[time] = t; site[0] < l.Cell[0]; {
+				// A layer that only the longer cells own goes by itself.
+				n := min(kernel.MaxRun, max(l.Block[0]/l.Cells[0]-site[0], 1))
 				w.from = kernel.Operand{Base: start(f.Data[0][l.Tile(site)*l.Lanes:]), Offsets: w.dense[fields.Real]}
-				b.slices.kernel(&b.slices.op, min(kernel.MaxRun, l.Cell[0]-site[0]))
+				b.slices.kernel(&b.slices.op, n)
 				// The lanes lie at different times, so they part here.
 				for lane := range l.Samples * l.NumCells() {
-					sum := &w.sums[(w.corners[lane][time]+t)*l.Samples+lane/l.NumCells()]
-					for limb := range fields.Limbs {
-						sum.AddLimb(limb, limbs[limb*l.Lanes+lane])
+					for limb := 0; limb < fields.Limbs && b.cells[lane].owns(site); limb++ {
+						w.sums[(b.cells[lane].corner[time]+t)*l.Samples+lane/l.NumCells()].AddLimb(limb, limbs[limb*l.Lanes+lane])
 					}
 				}
 				clear(limbs)
+				site[0] += n
 			}
 		}
 	}

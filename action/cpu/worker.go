@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"math"
+	"slices"
 	"unsafe"
 
 	"latflow/action/program"
@@ -26,27 +27,38 @@ type worker struct {
 	identity, flags, counters *kernel.Operand
 	mask, turn                kernel.Operand
 	gather                    kernel.Op
-	from, to                  kernel.Operand
+	from                      kernel.Operand
 	noTurns                   *int64
-	corners                   []decomp.Coord // the first site of each lane
-	laneSites                 []int          // and its global index
+	laneSites                 []int // the global index of each lane's first site
+	bound                     map[phaseKey]*boundPhase
+	located                   location // the sheet at which the inputs point
 	totals
+}
+
+// A phaseKey names the code of a phase. All colours of a local update share that, which keeps it in cache.
+type phaseKey struct {
+	code     *program.Instruction
+	coloured bool
+}
+
+type location struct {
+	phase *boundPhase
+	z, t  int
 }
 
 func newWorker(b *Backend, index int) *worker {
 	u := kernel.NewUnit(b.Kernels, b.Group())
-	w := &worker{backend: b, index: index, unit: u, noTurns: kernel.Strided(0),
+	w := &worker{backend: b, index: index, unit: u, noTurns: kernel.Strided(0), bound: map[phaseKey]*boundPhase{},
 		identity: u.Identity(), flags: u.Repeated(1), counters: u.Scratch(2)}
 	for kind := range kinds {
 		reals := fields.Kind(kind).Reals(u.Group)
 		w.permute[kind], w.dense[kind] = u.Permute(reals), kernel.Strided(8*reals*u.Lanes)
 	}
-	for lane := range u.Lanes {
-		w.corners = append(w.corners, b.layout.Corner(lane))
-		w.laneSites = append(w.laneSites, decomp.Index(w.corners[lane], b.layout.Size))
+	for _, cell := range b.cells {
+		w.laneSites = append(w.laneSites, decomp.Index(cell.corner, b.layout.Size))
 	}
 	w.mask.Base = start(b.masks)
-	w.gather.Arg[0], w.gather.Arg[1], w.gather.Arg[2] = &w.to, &w.from, &w.turn
+	w.gather.Arg[2] = &w.turn
 	w.totals = totals{layout: b.layout, limbs: kernel.Operand{Offsets: w.noTurns}}
 	return w
 }
@@ -70,14 +82,21 @@ func (w *worker) prepare(j *job, sh *share) {
 	pl, l := j.plan, j.plan.layout
 	if sh.phases == nil {
 		for i := range pl.Phases {
-			sh.phases = append(sh.phases, w.bind(pl, i))
+			key := phaseKey{unsafe.SliceData(pl.Phases[i].Code), pl.colours[i] != nil}
+			if w.bound[key] == nil {
+				w.bound[key] = w.bind(pl, i)
+			}
+			sh.phases = append(sh.phases, w.bound[key])
 		}
 		memory.Grow(&w.rings, sh.ringBytes/8)
 		memory.Grow(&w.scratch, pl.scratchBytes()/8)
 		w.reserve(pl.Outputs)
 	}
 	draw := j.call.Draw
-	for _, phase := range sh.phases {
+	for at, phase := range sh.phases {
+		if at > 0 && phase == sh.phases[at-1] {
+			continue
+		}
 		for i := range phase.scratch {
 			phase.scratch[i].operand.Base = unsafe.Add(start(w.scratch), phase.scratch[i].start)
 		}
@@ -110,6 +129,7 @@ func (w *worker) prepare(j *job, sh *share) {
 func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 	pl := j.plan
 	first := box.Lo[pl.t]
+	w.located = location{}
 	for i := range pl.Phases {
 		first = min(first, box.phases[i].region.Lo[pl.t]-pl.Phases[i].Hi[pl.t])
 	}
@@ -133,14 +153,30 @@ func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 
 func (w *worker) sheet(j *job, box *boxPlan, pp *phasePlan, phase *boundPhase, z, t int) {
 	pl, region := j.plan, &pp.region
-	visits := pp.sheets[(t-region.Lo[pl.t])*(region.Hi[pl.z]-region.Lo[pl.z])+z-region.Lo[pl.z]]
+	width := region.Hi[pl.z] - region.Lo[pl.z]
+	index := (t-region.Lo[pl.t])*width + z - region.Lo[pl.z]
+	visits := pp.sheets[index]
 	if len(visits) == 0 {
 		return
 	}
 	if box.closedT {
 		t, _ = pl.layout.Fold(pl.t, t)
 	}
-	w.findSheets(j, box, phase, z, t)
+	if here := (location{phase, z, t}); w.located != here {
+		w.located = here
+		for i := range phase.inputs {
+			in := &phase.inputs[i]
+			in.sheet, in.turn = w.findSheet(j, box, in, z, t)
+		}
+	}
+	if len(phase.fetched) > 0 {
+		index += 1 + slices.IndexFunc(pp.sheets[index+1:], func(visits []*visit) bool { return len(visits) > 0 })
+		for _, i := range phase.fetched {
+			in := &phase.inputs[i]
+			in.nextSheet.Base, _ = w.findSheet(j, box, in, region.Lo[pl.z]+index%width, region.Lo[pl.t]+index/width)
+			in.nextSheet.Offsets = &pp.sheets[index][0].tables[i].offsets[0]
+		}
+	}
 	for _, v := range visits {
 		w.visit(pl, phase, v, z, t)
 	}
@@ -149,21 +185,17 @@ func (w *worker) sheet(j *job, box *boxPlan, pp *phasePlan, phase *boundPhase, z
 	}
 }
 
-// findSheets points each input at the sheet that it is read from.
-func (w *worker) findSheets(j *job, box *boxPlan, phase *boundPhase, z0, t0 int) {
+// findSheet gives the sheet from which an input is read, and the turn of its lanes.
+func (w *worker) findSheet(j *job, box *boxPlan, in *input, z0, t0 int) (sheet unsafe.Pointer, turn int) {
 	pl := j.plan
-	z0, t0 = z0-box.Lo[pl.z]+pl.reach, t0-box.Lo[pl.t]+pl.reach
-	for i := range phase.inputs {
-		in := &phase.inputs[i]
-		frame, base := &box.field, start(w.rings)
-		if in.Space == program.InField {
-			base = start(j.fields[in.Index].Data[in.Component])
-		} else {
-			frame = &box.temps[in.Index]
-		}
-		z, t := frame.z[z0+in.Offset[pl.z]], frame.t[t0+in.Offset[pl.t]]
-		in.sheet, in.turn = unsafe.Add(base, frame.start+(z.tile+t.tile)*in.tileBytes), z.turn+t.turn
+	frame, base := &box.field, start(w.rings)
+	if in.Space == program.InField {
+		base = start(j.fields[in.Index].Data[in.Component])
+	} else {
+		frame = &box.temps[in.Index]
 	}
+	z, t := frame.z[z0-box.Lo[pl.z]+pl.reach+in.Offset[pl.z]], frame.t[t0-box.Lo[pl.t]+pl.reach+in.Offset[pl.t]]
+	return unsafe.Add(base, frame.start+(z.tile+t.tile)*in.tileBytes), z.turn + t.turn
 }
 
 // visit runs a phase on a patch, a run of tiles at a time.
@@ -175,14 +207,20 @@ func (w *worker) visit(pl *plan, phase *boundPhase, v *visit, z, t int) {
 	runs := (len(v.sites) + phase.run - 1) / phase.run
 	for first := 0; first < len(v.sites); runs-- {
 		n := (len(v.sites) - first) / runs
-		spare := phase.spare
 		for i := range phase.inputs {
 			in, table := &phase.inputs[i], v.tables[i]
 			in.stored = kernel.Operand{Base: in.sheet, Offsets: &table.offsets[first]}
-			in.operand = in.stored
-			if in.turn != 0 || table.turns != nil && table.turned[first+n] > table.turned[first] {
-				w.turnLanes(in, table, first, n, spare)
-				spare += n * in.tileBytes
+			in.operand, in.turns = in.stored, nil
+			if table.turns != nil && table.turned[first+n] > table.turned[first] {
+				in.turns = &table.turns[first]
+			} else if in.turn != 0 {
+				in.turns = w.noTurns
+			}
+		}
+		for _, i := range phase.fetched {
+			in := &phase.inputs[i]
+			if in.next = in.nextSheet; runs > 1 {
+				in.next = kernel.Operand{Base: in.sheet, Offsets: &v.tables[i].offsets[first+n]}
 			}
 		}
 		w.mask.Offsets = nil
@@ -193,6 +231,11 @@ func (w *worker) visit(pl *plan, phase *boundPhase, v *visit, z, t int) {
 			w.count(pl, v.sites[first:first+n], z, t)
 		}
 		for _, c := range calls {
+			for _, in := range c.reads {
+				if in.turns != nil {
+					w.turnLanes(in, n)
+				}
+			}
 			c.kernel(&c.op, n)
 		}
 		w.added(n, pl.Outputs)
@@ -200,15 +243,12 @@ func (w *worker) visit(pl *plan, phase *boundPhase, v *visit, z, t int) {
 	}
 }
 
-// turnLanes replaces an input by a copy in which each lane has its own neighbour.
-func (w *worker) turnLanes(in *input, table *table, first, n, spare int) {
-	w.from, w.to = in.operand, kernel.Operand{Base: unsafe.Add(start(w.scratch), spare), Offsets: in.dense}
-	w.turn = kernel.Operand{Base: start(w.backend.turns[in.turn*w.unit.Lanes:]), Offsets: w.noTurns}
-	if table.turns != nil {
-		w.turn.Offsets = &table.turns[first]
-	}
+// turnLanes replaces an input by a copy in which each lane has its own neighbour. That is made just before its first use.
+func (w *worker) turnLanes(in *input, n int) {
+	in.operand = kernel.Operand{Base: unsafe.Add(start(w.scratch), in.spare), Offsets: in.dense}
+	w.turn = kernel.Operand{Base: start(w.backend.turns[in.turn*w.unit.Lanes:]), Offsets: in.turns}
+	w.gather.Arg[0], w.gather.Arg[1], in.turns = &in.operand, &in.stored, nil
 	in.permute(&w.gather, n)
-	in.operand = w.to
 }
 
 // count gives the random kernels the global site of each lane.

@@ -57,7 +57,7 @@ func New(c Config) *Backend {
 	if c.Comm == nil {
 		c.Comm, c.Grid = comm.Self(), decomp.Extents(nil)
 	}
-	return &Backend{Config: c, layout: decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), 1, 1),
+	return &Backend{Config: c, layout: decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), 1, decomp.Wishes{Samples: 1}),
 		plans: map[*program.Phase]*plan{}, colours: map[*program.Colour]Pointer{}}
 }
 
@@ -217,8 +217,8 @@ func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
 	}
 	pl := b.plans[&p.Phases[0]]
 	for i, handle := range call.Fields {
-		if pl.readsGhosts[i] {
-			b.exchange(handle, p.Depth)
+		if len(pl.sides[i]) > 0 {
+			b.exchange(handle, pl.sides[i], p.Depth)
 		}
 	}
 	a := b.bind(call.Fields[:]...)
@@ -250,7 +250,7 @@ func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
 	}
 	for i, handle := range call.Fields {
 		if pl.writes[i] {
-			handle.(*field).fresh = 0
+			handle.(*field).ghosts.Changed(nil)
 		}
 	}
 	return b.reduce(p.Outputs)
@@ -260,8 +260,10 @@ func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
 func (b *Backend) colour(c *program.Colour) Pointer {
 	if c != nil && b.colours[c] == 0 {
 		var table []int32
-		for _, label := range slices.Concat(c.Label[:b.layout.Dims]...) {
-			table = append(table, int32(label))
+		for mu, extent := range b.layout.Extents() {
+			for x := range extent {
+				table = append(table, int32(c.At(mu, x)))
+			}
 		}
 		for _, member := range c.Member {
 			table = append(table, either[int32](member, 1, 0))

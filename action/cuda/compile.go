@@ -7,6 +7,7 @@ import (
 
 	"latflow/action/program"
 	"latflow/fields"
+	"latflow/halo"
 )
 
 // A GPU is a Device with the kernels that its Backends share.
@@ -33,14 +34,15 @@ const (
 
 // A plan is all that can be worked out about a program before its arguments are known.
 type plan struct {
-	phases              []phasePlan
-	text                string // of all phases
-	tempReals           int
-	readsFlags          bool
-	readsGhosts, writes [program.MaxFields]bool
-	shapes              [program.MaxFields]fields.Shape // the least that the fields must have
-	readsShifted        [program.MaxFields]bool
-	params              int
+	phases       []phasePlan
+	text         string // of all phases
+	tempReals    int
+	readsFlags   bool
+	sides        [program.MaxFields][]halo.Side // of the ghosts that it reads
+	writes       [program.MaxFields]bool
+	shapes       [program.MaxFields]fields.Shape // the least that the fields must have
+	readsShifted [program.MaxFields]bool
+	params       int
 }
 
 type phasePlan struct {
@@ -70,7 +72,7 @@ func (b *Backend) newPlan(p *program.Program) *plan {
 				pl.shapes[f] = fields.Shape{Kind: place.Kind, Components: max(pl.shapes[f].Components, place.Component+1)}
 				pl.writes[f] = pl.writes[f] || j == 0
 				pl.readsShifted[f] = pl.readsShifted[f] || place.Offset != program.Offset{}
-				pl.readsGhosts[f] = pl.readsGhosts[f] || phase.ReadsGhosts(place, b.Grid)
+				pl.sides[f] = halo.Join(pl.sides[f], phase.Sides(place, b.layout)...)
 			}
 		}
 	}

@@ -6,15 +6,16 @@ import (
 	"latflow/action"
 	"latflow/decomp"
 	"latflow/fields"
+	"latflow/halo"
 )
 
 // A field is a batch of this rank's blocks, with their ghosts. Position p = sample·pitch + site,
 // with x fastest, lies in tile p/32, which holds each real of each component for 32 positions.
 type field struct {
 	fields.Shape
-	reals int // at a site
-	data  Pointer
-	fresh int // the depth to which the ghosts are up to date
+	reals  int // at a site
+	data   Pointer
+	ghosts halo.Ghosts
 	// lent holds the samples that are on the host, until the device next needs the field.
 	lent map[int]*block
 }
@@ -50,7 +51,8 @@ func (b *Backend) allocated(handle action.Field) *field {
 // Host copies one sample to the host. Since that may then be written, the ghosts count as stale.
 func (b *Backend) Host(handle action.Field, sample int) fields.Block {
 	f := b.allocated(handle)
-	if f.fresh = 0; f.lent[sample] == nil {
+	f.ghosts.Changed(nil)
+	if f.lent[sample] == nil {
 		length := f.reals * b.pitch()
 		lent := &block{field: f, layout: b.layout, tiles: make([]float64, length), home: f.data + Pointer(8*length*sample), group: b.Group()}
 		must(b.GPU.Download(bytesOf(lent.tiles), lent.home))

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"slices"
+
 	"latflow/action"
 	"latflow/decomp"
 	"latflow/halo"
@@ -45,14 +47,14 @@ func (b *Backend) findFaces(depth int) *faces {
 	return f
 }
 
-// exchange brings a field's ghosts up to date. Collective.
-func (b *Backend) exchange(handle action.Field, depth int) {
+// exchange brings some sides of a field's ghosts up to date. Collective.
+func (b *Backend) exchange(handle action.Field, sides []halo.Side, depth int) {
 	f := b.use(handle)
-	if f.fresh >= depth {
+	if !slices.ContainsFunc(sides, func(side halo.Side) bool { return !f.ghosts.Has(side) }) {
 		return
 	}
 	if b.exchanger == nil {
-		b.exchanger = &exchanger{halo: halo.New(b.layout, b.Comm), faces: map[int]*faces{}}
+		b.exchanger = &exchanger{halo: halo.New(b.layout, b.Comm, nil), faces: map[int]*faces{}}
 	}
 	e, tile := b.exchanger, f.reals*b.Samples()
 	if e.faces[depth] == nil {
@@ -74,14 +76,17 @@ func (b *Backend) exchange(handle action.Field, depth int) {
 	for i, site := range skin.sites {
 		copy(mirror[int(site)*tile:][:tile], packed[i*tile:])
 	}
-	e.halo.Start(mirror, tile, depth)
+	f.ghosts.Changed(nil) // all ghosts come back from the mirror, which other fields have used
+	for _, side := range sides {
+		e.halo.Need(&f.ghosts, mirror, tile, side)
+	}
+	e.halo.Start()
 	e.halo.Finish()
 	for i, site := range ghosts.sites {
 		copy(packed[i*tile:][:tile], mirror[int(site)*tile:])
 	}
 	must(b.GPU.Upload(staged, bytesOf(packed[:tile*len(ghosts.sites)])))
 	move(ghosts, unpack)
-	f.fresh = depth
 }
 
 func (e *exchanger) free() {

@@ -12,6 +12,7 @@ import (
 	"latflow/action/loop"
 	"latflow/decomp"
 	"latflow/fields"
+	"latflow/halo"
 )
 
 // An Offset is a displacement between sites.
@@ -44,14 +45,20 @@ func (p *Phase) Uses(op Opcode) bool {
 	return slices.ContainsFunc(p.Code, func(in Instruction) bool { return in.Op == op })
 }
 
-// ReadsGhosts reports whether a place of the phase leaves a rank's block of a field, given the ranks along each axis.
-func (p *Phase) ReadsGhosts(place Place, grid decomp.Coord) bool {
-	for mu, ranks := range grid {
-		if place.Space == InField && ranks > 1 && (place.Offset[mu] != 0 || p.Lo[mu] > 0 || p.Hi[mu] > 0) {
-			return true
+// Sides lists those of a layout's ghosts that a place of the phase reads.
+func (p *Phase) Sides(place Place, l *decomp.Layout) []halo.Side {
+	sides := []halo.Side{{}}
+	for mu, x := range place.Offset {
+		for _, side := range sides {
+			if side[mu] = x - p.Lo[mu]; side[mu] < 0 && l.Open(mu) && place.Space == InField {
+				sides = append(sides, side)
+			}
+			if side[mu] = x + p.Hi[mu]; side[mu] > 0 && l.Open(mu) && place.Space == InField {
+				sides = append(sides, side)
+			}
 		}
 	}
-	return false
+	return sides[1:]
 }
 
 // A Temp is a value that one phase leaves for later ones.
@@ -104,23 +111,8 @@ type Instruction struct {
 	Tag int
 }
 
-// A Colour is the set of sites x for which Member[Σ_μ Label[μ][x_μ]] holds. A program
-// on a colour may change a field in place, if no site of the colour reads another's result.
-type Colour struct {
-	Label  [decomp.MaxDims][]int
-	Member []bool
-}
-
-// Contains reports whether a global site has the colour.
-func (c *Colour) Contains(site decomp.Coord) bool {
-	sum := 0
-	for mu, labels := range c.Label {
-		if labels != nil {
-			sum += labels[site[mu]]
-		}
-	}
-	return c.Member[sum]
-}
+// A Colour is a set of sites. A program on a colour may change a field in place, if no site of the colour reads another's result.
+type Colour = decomp.Colour
 
 // On returns the program restricted to a colour.
 func (p *Program) On(c *Colour) *Program {

@@ -23,8 +23,94 @@ func staples(term loop.Term, mu int) (paths []loop.Path) {
 	return paths
 }
 
-// Staple is the sum of a term's staples.
-func (b *Builder) Staple(term loop.Term, mu int) Value { return b.PathSum(Offset{}, staples(term, mu)) }
+// Bridges sums the paths that leave the line along mu at a site and rejoin it 1, 2, ... sites on, to close a loop
+// of the terms, each with its term's weight. The loops must be rectangles, so that no bridge holds a link of that line.
+func (b *Builder) Bridges(terms []loop.Term, weights []float64, mu int) (bridges []Value) {
+	var byLength [][]weighted
+	for i, term := range terms {
+		for _, path := range staples(term, mu) {
+			if path.At(0) == -loop.Forward(mu) {
+				continue // an earlier site's
+			}
+			length := 1
+			for ; path.At(len(path)-1) == -loop.Forward(mu); length++ {
+				path = path[:len(path)-1]
+			}
+			for len(byLength) < length {
+				byLength = append(byLength, nil)
+			}
+			byLength[length-1] = append(byLength[length-1], weighted{path, weights[i]})
+		}
+	}
+	for _, paths := range byLength {
+		bridges = append(bridges, b.weightedSum(Offset{}, paths))
+	}
+	return bridges
+}
+
+// Staple is the sum of the staples of the link along mu. A bridge serves all the links that it spans.
+func (b *Builder) Staple(mu int, bridges []Value) Value {
+	if len(bridges) == 1 {
+		return bridges[0]
+	}
+	back, terms := -loop.Forward(mu), []Term{Scaled(Number(1), bridges[0])}
+	line := func(from, steps int) Value {
+		var at Offset
+		at[mu] = from
+		return b.Path(at, loop.NewPath(slices.Repeat([]loop.Step{back}, steps)...))
+	}
+	for extra := 1; extra < len(bridges); extra++ {
+		terms = append(terms, Product(bridges[extra], line(extra+1, extra)))
+		var start Offset
+		for behind := 1; behind <= extra; behind++ {
+			start = start.Move(back)
+			term := Product(line(0, behind), bridges[extra].Shift(start))
+			if ahead := extra - behind; ahead > 0 {
+				term = Product(b.Sum(fields.Matrix, term), line(ahead+1, ahead))
+			}
+			terms = append(terms, term)
+		}
+	}
+	return b.Sum(fields.Matrix, terms...)
+}
+
+type weighted struct {
+	path   loop.Path
+	weight float64
+}
+
+// weightedSum adds up bridges of one length. Those that leave the line by the same link also return by the same.
+func (b *Builder) weightedSum(from Offset, bridges []weighted) Value {
+	var paths []loop.Path
+	var steps []loop.Step
+	byStep, alike := map[loop.Step][]weighted{}, true
+	for _, w := range bridges {
+		first := w.path.At(0)
+		if byStep[first] == nil {
+			steps = append(steps, first)
+		}
+		paths, byStep[first], alike = append(paths, w.path), append(byStep[first], w), alike && w.weight == bridges[0].weight
+	}
+	if alike && bridges[0].weight == 1 {
+		return b.PathSum(from, paths)
+	} else if alike {
+		return b.Sum(fields.Matrix, Scaled(Number(bridges[0].weight), b.PathSum(from, paths)))
+	}
+	var terms []Term
+	for _, first := range steps {
+		group := byStep[first]
+		if len(group) == 1 {
+			terms = append(terms, Scaled(Number(group[0].weight), b.Path(from, group[0].path)))
+			continue
+		}
+		for i, w := range group {
+			group[i].path = w.path[1 : len(w.path)-1]
+		}
+		inner := b.weightedSum(from.Move(first), group)
+		terms = append(terms, Product(b.Mul(b.Link(from, first), inner), b.Link(from.Add(paths[0].End()).Move(first), -first)))
+	}
+	return b.Sum(fields.Matrix, terms...)
+}
 
 // PathSum adds up paths between the same two sites. Those that end in the same
 // link are added before they are multiplied by it.

@@ -19,6 +19,9 @@ import (
 // MaxRun is the longest run of tiles that a kernel takes.
 const MaxRun = 64
 
+// MaxLanes is the width of the widest tile.
+const MaxLanes = 8
+
 // An Operand is a run of tiles. Tile i lies Offsets[i] bytes past Base, so a
 // shifted field is the same Base with another table.
 type Operand struct {

@@ -65,7 +65,11 @@ func (m *Method) round() int {
 
 // Workload has room for a round.
 func (m *Method) Workload() action.Workload {
-	return action.Workload{Shape: m.job.Shape(), Samples: m.round(), Resident: true, Grid: m.job.Parallel.Grid}
+	w := action.Workload{Shape: m.job.Shape(), Samples: m.round(), Resident: true, Grid: m.job.Parallel.Grid}
+	if m.job.Prior.Chain() || m.protocol().stages > 1 {
+		w.Reach = action.LocalReach(m.job.Theory)
+	}
+	return w
 }
 
 // Held counts a round, and any chains.

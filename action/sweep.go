@@ -1,0 +1,106 @@
+package action
+
+import (
+	"latflow/action/program"
+	"latflow/decomp"
+	"latflow/fields"
+	"latflow/params"
+)
+
+// A linkUpdate describes the new value of the link U along mu.
+type linkUpdate func(p *program.Builder, mu int, U, staple program.Value) program.Value
+
+// LocalReach is how many sites away a local update of a theory reads.
+func LocalReach(t params.Theory) int {
+	reach := 1
+	terms, _ := GaugeOf(t).Terms(Algebra(2, fields.Group{N: 1}))
+	for _, term := range terms {
+		reach = max(reach, term.Span())
+	}
+	return reach
+}
+
+// A sheet is the sites that differ only in x and y. A sweep of the Wilson action colours the sheets, and for one colour
+// after the other, updates all the links that start in them. It then reads the lattice from memory
+// about three times, where passes over each direction's checkerboards would read it eight times.
+
+// SheetPasses are programs on colours of the x-y plane, which run on one colour of sheets after the other.
+// No sheet reads what another of its colour writes, so each may take all the passes by itself.
+type SheetPasses struct {
+	Sheets []*program.Colour
+	Passes []*program.Program
+}
+
+// A sheetRunner is a Backend that can do so. It returns false, having done nothing, if its layout does not allow that.
+type sheetRunner interface {
+	RunSheets(s *SheetPasses, call Call) bool
+}
+
+// sweep compiles an update of every link, and returns what runs it.
+func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
+	lattice := t.space.Lattice()
+	if t.reach > 1 || lattice.Dims == 2 {
+		passes := t.passes(lattice, update)
+		return func(call Call) { t.runPasses(passes, call) }
+	}
+	var across [decomp.MaxDims][]int
+	for mu := 2; mu < lattice.Dims; mu++ {
+		across[mu] = decomp.RingLabels(lattice.Size[mu], 1)
+	}
+	s := &SheetPasses{byLabel(across), t.passes(decomp.NewLattice(lattice.Size[:2]...), update)}
+	var apart []*program.Program
+	for _, sheets := range s.Sheets {
+		for _, pass := range s.Passes {
+			apart = append(apart, pass.On(within(sheets, pass.Colour)))
+		}
+	}
+	runner, fuses := t.space.Backend.(sheetRunner)
+	return func(call Call) {
+		if !fuses || !runner.RunSheets(s, call) {
+			t.runPasses(apart, call)
+		}
+	}
+}
+
+// passes compiles an update of every link, on the colours of the lattice or of its x-y plane. With rectangles a line along
+// mu takes several passes. Its bridges do not change meanwhile, so a pass before those stores them.
+func (t *GaugeTheory) passes(coloured decomp.Lattice, update linkUpdate) (passes []*program.Program) {
+	lattice := t.space.Lattice()
+	if t.reach > 1 && t.stored == nil {
+		t.stored = t.space.NewField(fields.Shape{Kind: fields.Matrix, Components: t.reach})
+	}
+	for mu := range lattice.Dims {
+		links := t.space.Compile(func(p *program.Builder) {
+			bridges := t.bridges(p, mu)
+			for i := 0; t.reach > 1 && i < t.reach; i++ {
+				bridges[i] = p.Field(program.Y, fields.Matrix, i)
+			}
+			p.Store(program.U, mu, update(p, mu, p.Field(program.U, fields.Matrix, mu), p.Staple(mu, bridges)))
+		})
+		if t.reach == 1 {
+			for _, lines := range colouring(coloured, mu, 1) {
+				passes = append(passes, links.On(lines))
+			}
+			continue
+		}
+		store := t.space.Compile(func(p *program.Builder) {
+			for i, bridge := range t.bridges(p, mu) {
+				p.Store(program.Y, i, bridge)
+			}
+		})
+		for _, lines := range colouring(coloured, mu, t.reach) {
+			passes = append(passes, store.On(lines))
+			for _, layer := range layers(lattice, mu, t.reach) {
+				passes = append(passes, links.On(within(layer, lines)))
+			}
+		}
+	}
+	return passes
+}
+
+func (t *GaugeTheory) runPasses(passes []*program.Program, call Call) {
+	call.Fields[program.Y] = t.stored
+	for _, pass := range passes {
+		t.space.Run(pass, call)
+	}
+}
