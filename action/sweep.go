@@ -39,7 +39,7 @@ type sheetRunner interface {
 // sweep compiles an update of every link, and returns what runs it.
 func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
 	lattice := t.space.Lattice()
-	if t.reach > 1 || lattice.Dims == 2 {
+	if t.reach > 1 || !lattice.Sheeted() {
 		passes := t.passes(lattice, update)
 		return func(call Call) { t.runPasses(passes, call) }
 	}

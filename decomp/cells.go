@@ -76,16 +76,17 @@ func (l *Layout) cost(cells Coord, wishes Wishes) float64 {
 			step = turnCostAlongX
 		}
 		edges += step * (1 + fastAxisCost*float64(l.Dims-mu)) / extent
-		colours *= l.coloursInATile(mu, starts, max(wishes.Reach, 1))
+		if mixed := l.coloursInATile(mu, starts, max(wishes.Reach, 1)); wishes.Reach > 1 {
+			colours = max(colours, mixed) // the labels of all axes add up to one colour
+		} else {
+			colours *= mixed
+		}
 	}
-	switch {
-	case wishes.Reach == 0:
+	if wishes.Reach == 0 {
 		const occasional = 0.01 // so that colours still break ties
 		return tiles * (1 + edges + occasional*colours)
-	case wishes.Reach > 1:
-		const lineColours = 4 // the labels of the axes add up to about so many
-		colours = min(colours, lineColours)
-	case opensSheets && l.Dims > 2 && l.Grid[0]*l.Grid[1] == 1:
+	}
+	if opensSheets && wishes.Reach == 1 && l.Sheeted() && l.Grid[0]*l.Grid[1] == 1 {
 		edges += openSheetCost
 	}
 	return tiles * (1 + edges) * colours

@@ -64,3 +64,9 @@ func blockLabels(extent, reach int) (labels []int) {
 	return labels
 }
 
+// Sheeted reports whether a heatbath sweep takes the lattice sheet by sheet.
+// A small one stays in the cache anyway, and gains more from having few colours.
+func (l Lattice) Sheeted() bool {
+	const leastSites = 4096
+	return l.Dims > 2 && l.Volume() >= leastSites
+}

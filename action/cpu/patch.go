@@ -50,10 +50,10 @@ type patch struct {
 }
 
 type tableKey struct {
-	offset    [2]int
+	offset    decomp.Coord
 	tileBytes int
 	frame     decomp.Box // of a temporary's plane
-	wraps     [2]bool
+	wraps     [decomp.MaxDims]bool
 }
 
 // A table gives the neighbour, at one offset, of each site of a patch.
@@ -70,15 +70,15 @@ func (s *sweep) patchKey(box decomp.Box, colour *program.Colour, z, t int) patch
 	for mu := s.sheetAxes; mu < decomp.MaxDims; mu++ {
 		key.box.Lo[mu], key.box.Hi[mu] = 0, 1
 	}
+	site := s.corner(z, t)
 	for lane, cell := range s.cells {
-		global := cell.corner
-		global[s.z], global[s.t] = global[s.z]+z, global[s.t]+t
-		if cell.lacks(s.z, z) || cell.lacks(s.t, t) || s.sheets != nil && !s.sheets.Contains(global) {
+		global := program.Offset(cell.corner).Add(site)
+		if !cell.owns(site) || s.sheets != nil && !s.sheets.Contains(global) {
 			key.absent |= 1 << lane
 			continue
 		}
-		if colour != nil {
-			key.labels[lane] = colour.At(s.z, global[s.z]) + colour.At(s.t, global[s.t])
+		for mu := s.sheetAxes; colour != nil && mu < s.layout.Dims; mu++ {
+			key.labels[lane] += colour.At(mu, global[mu])
 		}
 	}
 	return key

@@ -55,6 +55,10 @@ type stop struct{ tile, turn int }
 func (pl *plan) stops(box decomp.Box, mu int, wraps bool, tile func(x int) int) (stops []stop) {
 	for x := box.Lo[mu] - pl.reach; x < box.Hi[mu]+pl.reach; x++ {
 		inside, turn := x, 0
+		if mu < pl.sheetAxes {
+			stops = append(stops, stop{})
+			continue
+		}
 		if wraps {
 			inside, turn = pl.layout.Fold(mu, x)
 		}
@@ -170,6 +174,10 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 		}
 		for t := pp.region.Lo[pl.t]; t < pp.region.Hi[pl.t]; t++ {
 			for z := pp.region.Lo[pl.z]; z < pp.region.Hi[pl.z]; z++ {
+				if pl.sheetAxes > 2 && len(pp.sheets) > 0 {
+					pp.sheets = append(pp.sheets, nil) // the first has all the sites
+					continue
+				}
 				whole, own := pl.patchKey(pp.region, pl.colours[i], z, t), pl.patchKey(box, pl.colours[i], z, t)
 				inside := z >= box.Lo[pl.z] && z < box.Hi[pl.z] && (bp.closedT || t >= box.Lo[pl.t] && t < box.Hi[pl.t])
 				if inside && counts {

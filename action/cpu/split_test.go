@@ -193,16 +193,16 @@ func TestLargeLatticesIgnoreTheSplit(t *testing.T) {
 	su3, u1 := rig.SU(3), rig.U(1)
 	sameOnSplits(t, rig.Config(su3, 530, 6), loopWork(2, su3, luscherTerms(t, 2, su3, 2)), split{1, 1, nil}, split{1, 2, []int{2, 1}})
 	sameOnSplits(t, rig.Config(u1, 140, 262), loopWork(2, u1, luscherTerms(t, 2, u1, 1)), split{1, 2, []int{2, 2}}, split{3, 1, []int{1, 2}})
-	sameOnSplits(t, rig.Config(su3, 12, 11, 10, 2), localWork(0), split{1, 1, nil}, split{2, 2, []int{2, 1, 1, 1}})
+	sameOnSplits(t, rig.Config(su3, 12, 11, 16, 2), localWork(0), split{1, 1, nil}, split{2, 2, []int{2, 1, 1, 1}})
 	sameOnSplits(t, rig.Config(u1, 134, 70), scalarWork, split{1, 3, nil}, split{1, 1, []int{2, 2}})
 }
 
 func TestOddAndTwiceOddExtentsIgnoreTheSplit(t *testing.T) {
-	su2 := rig.SU(2)
-	for _, extents := range [][]int{{9, 7, 5, 6}, {6, 6, 10, 6}, {15, 9, 6}, {21, 18}, {22, 10}} {
-		config, halves := rig.Config(su2, extents...), slices.Repeat([]int{1}, len(extents))
+	u1 := rig.U(1)
+	for _, extents := range [][]int{{5, 7, 5, 6}, {6, 7, 11, 10}, {10, 10, 10, 6}, {15, 9, 6}, {21, 18}, {22, 10}} {
+		config, halves := rig.Config(u1, extents...), slices.Repeat([]int{1}, len(extents))
 		config.Reach, config.Uneven, halves[len(extents)-1] = 1, true, 2
-		for _, work := range []func(probe){localWork(0), localWork(-0.331), scalarWork, loopWork(len(extents), su2, luscherTerms(t, len(extents), su2, 0))} {
+		for _, work := range []func(probe){localWork(0), localWork(-0.331), scalarWork, loopWork(len(extents), u1, luscherTerms(t, len(extents), u1, 0))} {
 			sameOnSplits(t, config, work, split{1, 1, nil}, split{1, 2, halves})
 		}
 	}

@@ -22,10 +22,13 @@ const (
 	ringLimit = 256 << 20
 	// thinnestStrip is the least width of a cut box, in sites or in rims. A thinner one would be mostly surface.
 	thinnestStrip = 4
+	// The colours of a sheet of fewer than runsInASheet runs would be too short. The sheet
+	// then spans the whole cell, unless its tables would cover more than largestSheet tiles.
+	runsInASheet, largestSheet = 4, 4096
 )
 
 // A sweep is the order in which a program visits the tiles of a box. Kernels run along a sheet,
-// which spans the first one or two axes. Sheets along axis z make a plane. The phases advance
+// which spans the first one or two axes, or all of a small cell. Sheets along axis z make a plane. The phases advance
 // together along axis t, each some planes behind the last, so a temporary is a ring of a few planes.
 // A lattice that lacks these axes uses those of extent 1.
 type sweep struct {
@@ -57,7 +60,18 @@ func (b *Backend) newSweep(p *program.Program) *sweep {
 	case l.Dims == 2 && (len(p.Phases) > 1 || l.Cell[0] >= kernel.MaxRun):
 		s.sheetAxes, s.t = 1, 1
 	}
+	if l := b.layout; p.Colour != nil && len(p.Phases) == 1 && l.Dims > 2 &&
+		l.Cell[0]*l.Cell[1] < runsInASheet*s.runLength(&p.Phases[0]) && decomp.Volume(l.Cell) <= largestSheet {
+		s.sheetAxes = l.Dims
+	}
 	return s
+}
+
+// corner is the site at which a sheet begins. A sheet that spans the cell has only its first.
+func (s *sweep) corner(z, t int) (site decomp.Coord) {
+	site[s.z], site[s.t] = z, t
+	clear(site[:s.sheetAxes])
+	return site
 }
 
 func (s *sweep) tileBytes(kind fields.Kind) int { return 8 * kind.Reals(s.group) * s.layout.Lanes }

@@ -253,13 +253,12 @@ func (w *worker) turnLanes(in *input, n int) {
 
 // count gives the random kernels the global site of each lane.
 func (w *worker) count(pl *plan, sites []decomp.Coord, z, t int) {
-	var corner decomp.Coord
-	corner[pl.z], corner[pl.t] = z, t
 	lanes, size := len(w.laneSites), pl.layout.Size
-	sheet := decomp.Index(corner, size)
+	sheet := decomp.Index(pl.corner(z, t), size)
 	counters := w.counters.Tile(0, 2*lanes*len(sites))
 	for i := range sites {
-		index, tile := sheet+sites[i][0]+sites[i][1]*size[0], counters[2*i*lanes:][:lanes]
+		site := &sites[i]
+		index, tile := sheet+site[0]+size[0]*(site[1]+size[1]*(site[2]+size[2]*site[3])), counters[2*i*lanes:][:lanes]
 		for lane, first := range w.laneSites {
 			tile[lane] = math.Float64frombits(uint64(first + index))
 		}
