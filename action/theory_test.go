@@ -5,12 +5,15 @@ import (
 	"math"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"latflow/action"
 	"latflow/action/loop"
 	"latflow/decomp"
 	"latflow/fields"
 	"latflow/internal/testkit/plain"
 	"latflow/internal/testkit/rig"
+	"latflow/params"
 )
 
 // plainAction writes out the loops, so that it does not share the terms with the engine.
@@ -130,4 +133,22 @@ func TestScalarActionAndForce(t *testing.T) {
 		near(t, "the force on a cold start", space.Norm2(P)[1], 0, 1e-20)
 		near(t, "its action", theory.Action(field)[1], -float64(len(phi))*a.M2*a.M2/(4*a.Lambda), 1e-11)
 	}
+}
+
+// Two links of one loop in one pass, or a stale ghost, would change the action.
+func TestOverrelaxationKeepsTheActionOnAnyExtents(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		dims, c1 := rapid.IntRange(3, 4).Draw(t, "dims"), rapid.SampledFrom([]float64{0, 0, -0.331}).Draw(t, "c1")
+		config := rig.Config(rig.U(1), rapid.SliceOfN(rapid.IntRange(48/dims-6, 96/dims-11), dims, dims).Draw(t, "extents")...)
+		config.Samples, config.Reach, config.Uneven = 1, action.LocalReach(params.Theory{C1: c1}), true
+		space := action.Links(rig.Backend(t, config))
+		theory, U := action.Gauge{Beta: 1, C1: c1}.Bind(space), space.NewConfiguration()
+		overrelax := theory.Overrelax()
+		space.Hot(U, fields.Draw{Key: 1})
+		before := theory.Action(U)[0]
+		overrelax(U)
+		if after := theory.Action(U)[0]; !(math.Abs(after-before) < 1e-8) {
+			t.Fatalf("S goes from %g to %g", before, after)
+		}
+	})
 }
