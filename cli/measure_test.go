@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"latflow/decomp/comm"
@@ -17,7 +18,7 @@ import (
 // A run's configurations show its trapped flux after they have left its folder, too.
 func TestFilesWithTrappedFluxHaveNoErrorBar(t *testing.T) {
 	a := &app{Machine: must.Have(run.NewMachine(comm.Self(), 1, 1, "")), stdout: io.Discard, progress: newProgress(io.Discard)}
-	for seed := range 4 {
+	for seed := range 16 {
 		dir := t.TempDir()
 		job := must.Have(params.Parse("hot.toml", fmt.Appendf(nil, `
 			seed = %d
@@ -25,7 +26,7 @@ func TestFilesWithTrappedFluxHaveNoErrorBar(t *testing.T) {
 			theory = {group = "U(1)", beta = 5}
 			sample = {method = "heatbath", count = 500, chains = 1, overrelax = 1, thermalize = 100, start = "hot"}
 			output = {configs = "npy", dir = %q}`, seed, filepath.Join(dir, "run")), nil))
-		if must.Have(a.Run(job, run.Options{Sample: true})).Observables.Find("polyakov").Error != nil {
+		if !strings.Contains(must.Have(a.Run(job, run.Options{Sample: true})).Observables.Find("plaquette").Unreliable, "flux") {
 			continue
 		}
 		if err := os.Rename(filepath.Join(dir, "run", "configs"), filepath.Join(dir, "moved")); err != nil {
@@ -35,8 +36,8 @@ func TestFilesWithTrappedFluxHaveNoErrorBar(t *testing.T) {
 		if err := command.Run(a); err != nil {
 			t.Fatal(err)
 		}
-		if p := must.Have(results.Read(command.Out)).Observables.Find("polyakov"); p.Error != nil {
-			t.Errorf("the files give the Polyakov loop %v", &p.Result)
+		if p := must.Have(results.Read(command.Out)).Observables.Find("plaquette"); !strings.Contains(p.Unreliable, "flux") {
+			t.Errorf("the files give the plaquette %v", &p.Result)
 		}
 		return
 	}

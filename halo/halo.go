@@ -16,7 +16,7 @@ import (
 type Exchanger struct {
 	layout  *decomp.Layout
 	comm    comm.Comm
-	unit    *kernel.Unit
+	kernels *kernel.Set
 	ways    map[wayKey]*way
 	copiers map[int]*copier // by the reals of a tile
 	// These are the messages of the present exchange.
@@ -50,8 +50,8 @@ type piece struct {
 
 // New returns an Exchanger for the ranks of the layout's grid, which c numbers with x fastest.
 // The kernels move ghosts between cells, so a layout of one lane needs none.
-func New(layout *decomp.Layout, c comm.Comm, kernels *kernel.Unit) *Exchanger {
-	return &Exchanger{layout: layout, comm: c, unit: kernels, ways: map[wayKey]*way{}, copiers: map[int]*copier{}}
+func New(layout *decomp.Layout, c comm.Comm, kernels *kernel.Set) *Exchanger {
+	return &Exchanger{layout: layout, comm: c, kernels: kernels, ways: map[wayKey]*way{}, copiers: map[int]*copier{}}
 }
 
 // Need adds a side of an array to the next exchange, unless it is up to date. The array's tiles have the given number of reals.
@@ -67,7 +67,7 @@ func (e *Exchanger) Need(ghosts *Ghosts, data []float64, reals int, side Side) {
 	}
 	for _, c := range w.copies {
 		if e.copiers[reals] == nil {
-			e.copiers[reals] = newCopier(e.unit, reals)
+			e.copiers[reals] = newCopier(e.kernels, reals)
 		}
 		e.copiers[reals].copy(data, c)
 	}

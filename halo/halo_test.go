@@ -10,7 +10,6 @@ import (
 	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/internal/kernel"
-	"latflow/internal/lie"
 	"latflow/internal/testkit/commtest"
 )
 
@@ -73,7 +72,7 @@ func TestGhostsHoldTheirSites(t *testing.T) {
 		err := commtest.Local(decomp.Volume(decomp.Extents(grid)), func(c comm.Comm) (err error) {
 			l := decomp.NewLayout(decomp.NewLattice(extents...), decomp.Extents(grid), c.Rank(), kernels.Lanes, wishes)
 			l.SetDepth(depth)
-			e, data, ghosts := New(l, c, kernel.NewUnit(kernels, lie.Group{N: 1})), kernel.Aligned(decomp.Volume(l.Padded())*reals*l.Lanes), new(Ghosts)
+			e, data, ghosts := New(l, c, kernels), kernel.Aligned(decomp.Volume(l.Padded())*reals*l.Lanes), new(Ghosts)
 			defer e.Free()
 			for round, changed := range [][]*decomp.Colour{{nil}, {everyThird(l.Lattice, 0)}, {everyThird(l.Lattice, 0), everyThird(l.Lattice, 1), everyThird(l.Lattice, 2)}} {
 				visit(l, data, reals, Side{}, round, func(x *float64, want float64) { *x = want })

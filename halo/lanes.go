@@ -7,6 +7,7 @@ import (
 
 	"latflow/decomp"
 	"latflow/internal/kernel"
+	"latflow/internal/lie"
 )
 
 // sources says, for each lane of a ghost tile, one more than the lane that it takes from another tile, or 0 for none.
@@ -45,7 +46,8 @@ type copier struct {
 	gather, merge         kernel.Op
 }
 
-func newCopier(u *kernel.Unit, reals int) *copier {
+func newCopier(kernels *kernel.Set, reals int) *copier {
+	u := kernel.NewUnit(kernels, lie.Group{N: 1}) // any group will do
 	c, moved := &copier{permute: u.Permute(reals), choose: u.Choose(reals)}, u.Scratch(reals)
 	c.order.Offsets, c.mask.Offsets = kernel.Strided(0), kernel.Strided(0)
 	c.gather.Arg, c.merge.Arg = [6]*kernel.Operand{moved, &c.from, &c.order}, [6]*kernel.Operand{&c.to, moved, &c.to, &c.mask}

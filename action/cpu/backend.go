@@ -75,7 +75,7 @@ func New(c Config) *Backend {
 	for lane := range lanes {
 		b.cells = append(b.cells, newCell(b.layout, lane))
 	}
-	b.halo = halo.New(b.layout, c.Comm, kernel.NewUnit(c.Kernels, c.Group))
+	b.halo = halo.New(b.layout, c.Comm, c.Kernels)
 	b.task = func(worker int) { b.workers[worker].run(&b.current) }
 	return b
 }
