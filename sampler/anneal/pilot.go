@@ -120,7 +120,7 @@ func (t *pilot) chooseLadder() (p protocol, err error) {
 		if err != nil {
 			return p, err
 		}
-		if spread := stat.Variance(ofFlow, nil); p.integrator == params.Euler && !job.Gain.Set && p.stages > 1 && spread > 0 {
+		if spread := stat.Variance(ofFlow, nil); p.integrator == params.Euler && !job.Gain.Set && p.stages > 1 && p.gain > 0 && spread > 0 {
 			// The flow's part of log w is linear in the gain.
 			gain := scalar.Round(min(max(p.gain*(1-stat.Covariance(ofFlow, total, nil)/spread), 0), params.MaxGain), gainDigits)
 			floats.AddScaled(total, gain/p.gain-1, ofFlow)
