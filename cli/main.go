@@ -28,6 +28,9 @@ const statusFailed = 1
 // maxThreads is a limit against typing errors.
 const maxThreads = 4096
 
+// ballastBytes of the heap are never touched, and make collections rarer. Without them a small lattice spends a tenth of its time in those.
+const ballastBytes = 8 << 20
+
 type grammar struct {
 	Run     runCommand     `cmd:"" help:"Train if the job needs a model, sample, analyse, and print the results."`
 	Train   trainCommand   `cmd:"" help:"Train the job's model."`
@@ -65,6 +68,7 @@ type exit int
 
 // Main runs a command, and returns the exit status.
 func Main(args []string) (status int) {
+	defer runtime.KeepAlive(make([]byte, ballastBytes))
 	interrupts := watchInterrupts()
 	world, err := comm.Start()
 	if err != nil {

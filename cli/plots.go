@@ -13,6 +13,7 @@ import (
 
 // drawRun writes a run's report, unless that is as recent as its summary.json.
 func (a *app) drawRun(summary *analysis.Summary) error {
+	defer func() { summary.Tables = nil }() // a scan keeps the summaries of all its runs
 	if !report.IsStale(summary.Name) {
 		return nil
 	}

@@ -22,6 +22,7 @@ func newAlgebra(g lie.Group) algebra {
 	return algebra{g, make(matrix, g.N*g.N), make(matrix, g.N*g.N), nil}
 }
 
+func (m matrix) four() *[4]complex128 { return (*[4]complex128)(m) }
 func (m matrix) nine() *[9]complex128 { return (*[9]complex128)(m) }
 
 func (g *algebra) matrix() matrix { return make(matrix, g.N*g.N) }
@@ -34,7 +35,10 @@ func scale(s float64, z complex128) complex128 { return complex(s*real(z), s*ima
 // mul sets c = a b.
 func (g *algebra) mul(c, a, b matrix) {
 	switch n := g.N; n {
+	case 1:
+		c[0] = a[0] * b[0]
 	case 2:
+		c, a, b := c.four(), a.four(), b.four()
 		c[0], c[1], c[2], c[3] = a[0]*b[0]+a[1]*b[2], a[0]*b[1]+a[1]*b[3], a[2]*b[0]+a[3]*b[2], a[2]*b[1]+a[3]*b[3]
 	case 3:
 		c, a, b := c.nine(), a.nine(), b.nine()
@@ -68,7 +72,14 @@ func (g *algebra) adjoint(c, a matrix) {
 
 // mulAdjoint sets c = a b†.
 func (g *algebra) mulAdjoint(c, a, b matrix) {
-	if g.N == 3 {
+	switch g.N {
+	case 1:
+		c[0] = a[0] * cmplx.Conj(b[0])
+	case 2:
+		c, a, b := c.four(), a.four(), b.four()
+		w, x, y, z := cmplx.Conj(b[0]), cmplx.Conj(b[1]), cmplx.Conj(b[2]), cmplx.Conj(b[3])
+		c[0], c[1], c[2], c[3] = a[0]*w+a[1]*x, a[0]*y+a[1]*z, a[2]*w+a[3]*x, a[2]*y+a[3]*z
+	case 3:
 		c, a, b := c.nine(), a.nine(), b.nine()
 		if g.products != nil {
 			g.products.ProductAdjoint(c, a, b)
@@ -78,11 +89,11 @@ func (g *algebra) mulAdjoint(c, a, b matrix) {
 			x, y, z := cmplx.Conj(b[3*j]), cmplx.Conj(b[3*j+1]), cmplx.Conj(b[3*j+2])
 			c[j], c[3+j], c[6+j] = a[0]*x+a[1]*y+a[2]*z, a[3]*x+a[4]*y+a[5]*z, a[6]*x+a[7]*y+a[8]*z
 		}
-		return
-	}
-	for i := range g.N {
-		for j := range g.N {
-			c[i*g.N+j] = lie.Dot(a[i*g.N:][:g.N], b[j*g.N:][:g.N])
+	default:
+		for i := range g.N {
+			for j := range g.N {
+				c[i*g.N+j] = lie.Dot(a[i*g.N:][:g.N], b[j*g.N:][:g.N])
+			}
 		}
 	}
 }

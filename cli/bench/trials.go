@@ -80,19 +80,20 @@ func (w Width) draw(number int) *trial {
 		}
 	}
 	k := pick(random, urn...)
-	budget := logUniform(random, fewestOperations, max(fewestOperations, w.Longest*perSecond))
-	// Jobs that latflow would refuse, or that exceed the budget, are drawn again.
+	limit := max(fewestOperations, w.Longest*perSecond)
+	budget := logUniform(random, fewestOperations, limit)
+	// Jobs that latflow would refuse, or that exceed the limit, are drawn again.
 	for {
 		t := &trial{Rand: random, kind: k.name, operations: k.operations}
 		t.set("seed", random.IntN(1000))
-		if k.draw(t); t.fit(budget) {
+		if k.draw(t); t.fit(budget, limit) {
 			return t
 		}
 	}
 }
 
-// fit makes the job as long as the budget allows, and reports whether it is valid and within that.
-func (t *trial) fit(budget float64) bool {
+// fit makes the job as long as the budget allows, and reports whether it is valid and, at its least length, within the limit.
+func (t *trial) fit(budget, limit float64) bool {
 	drawn := slices.Clip(t.keys)
 	for times := 1; ; times += (times + 3) / 4 {
 		keys := drawn
@@ -100,10 +101,10 @@ func (t *trial) fit(budget float64) bool {
 			keys = append(drawn, t.grow(times)...)
 		}
 		job, err := params.Parse(os.DevNull, nil, keys)
-		if err != nil || (census{Job: job}).fieldBytes() > mostBytes || t.operations(census{Job: job}) > budget {
+		if err != nil || (census{Job: job}).fieldBytes() > mostBytes || t.operations(census{Job: job}) > limit {
 			return t.job != nil
 		}
-		if t.job, t.keys = job, keys; t.grow == nil {
+		if t.job, t.keys, limit = job, keys, budget; t.grow == nil {
 			return true
 		}
 	}
@@ -321,10 +322,17 @@ func (t *trial) coupling() {
 func (t *trial) ensemble(files int) {
 	t.anyLattice(mostSites)
 	t.anyLinks()
-	t.set("sample.method", "metropolis")
-	t.set("sample.step_size", 0.3)
+	if t.group.HasHeatbath() {
+		t.set("sample.method", "heatbath")
+		t.set("sample.overrelax", 1)
+		t.set("sample.thermalize", 1)
+	} else {
+		t.set("sample.method", "metropolis")
+		t.set("sample.step_size", 0.4)
+		t.set("sample.thermalize", 3)
+	}
+	t.set("sample.start", "hot") // so that the gauge is random, as that of real files is
 	t.set("sample.chains", 1)
-	t.set("sample.thermalize", 0)
 	t.set("sample.count", files)
 	t.files(1)
 }

@@ -46,12 +46,15 @@ func IsStale(dir string) bool {
 // ReadRecord reads the folder of a summary.
 func ReadRecord(summary *analysis.Summary) (r *Record, err error) {
 	r = &Record{Dir: summary.Name, Summary: summary}
-	tables := runfolder.Tables{}
-	if tables[runfolder.HistoryFile], err = runfolder.ReadTable(filepath.Join(r.Dir, runfolder.HistoryFile), summary.Drawn()); err != nil {
-		return nil, err
+	tables := summary.Tables
+	if tables == nil {
+		tables = runfolder.Tables{}
+		if tables[runfolder.HistoryFile], err = runfolder.ReadTable(filepath.Join(r.Dir, runfolder.HistoryFile), summary.Drawn()); err != nil {
+			return nil, err
+		}
+		// A run that has not ended may be in the middle of a line, and then goes without that plot.
+		tables[runfolder.WilsonFlowFile], _ = runfolder.ReadTable(filepath.Join(r.Dir, runfolder.WilsonFlowFile), runfolder.AllRows)
 	}
-	// A run that has not ended may be in the middle of a line, and then goes without that plot.
-	tables[runfolder.WilsonFlowFile], _ = runfolder.ReadTable(filepath.Join(r.Dir, runfolder.WilsonFlowFile), runfolder.AllRows)
 	if r.Tables, err = analysis.Discard(tables, summary.Discard); err != nil {
 		return nil, err
 	}

@@ -109,6 +109,13 @@ func Open(c comm.Comm, path string, hints Hints) (*File, error) {
 	}, nil
 }
 
+// On returns the same open file, for some of the ranks that opened it to read.
+func (f *File) On(ranks comm.Comm) *File {
+	part := *f
+	part.c = ranks
+	return &part
+}
+
 // Close releases the file on this rank.
 func (f *File) Close() error { return f.file.Close() }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -101,40 +102,51 @@ func (t *Table) Text() []byte {
 // Read reads CSV with a header. It ignores a byte-order mark, CRLF, blank lines, spaces around values and
 // the letter case of the header. An error names the line; the caller adds the file.
 func Read(r io.Reader) (*Table, error) {
-	const bom = "\ufeff"
-	text := bufio.NewReader(r)
-	if start, _ := text.Peek(len(bom)); string(start) == bom {
-		_, _ = text.Discard(len(bom)) // cannot fail after Peek
-	}
-	in := csv.NewReader(text)
-	in.FieldsPerRecord, in.ReuseRecord, in.TrimLeadingSpace = -1, true, true
+	const bom, buffer = "\ufeff", 1 << 16
+	lines := bufio.NewScanner(r)
+	lines.Buffer(make([]byte, buffer), math.MaxInt)
 	var t *Table
-	for {
-		record, err := in.Read()
-		switch {
-		case errors.Is(err, io.EOF) && t == nil:
-			return nil, errors.New("the file is empty: it needs a line of column names")
-		case errors.Is(err, io.EOF):
-			return t, nil
-		case err != nil:
-			return nil, err
+	var record []string
+	for number := 1; lines.Scan(); number++ {
+		line := lines.Text()
+		if number == 1 {
+			line = strings.TrimPrefix(line, bom)
 		}
-		for i := range record {
-			record[i] = strings.TrimSpace(record[i])
-		}
-		if !slices.ContainsFunc(record, func(field string) bool { return field != "" }) {
-			continue
-		}
-		if t == nil {
+		var err error
+		switch record, err = split(record[:0], line); {
+		case err != nil || !slices.ContainsFunc(record, func(field string) bool { return field != "" }):
+		case t == nil:
 			t, err = parseHeader(record)
-		} else {
+		default:
 			err = t.parseRow(record)
 		}
 		if err != nil {
-			line, _ := in.FieldPos(0)
-			return nil, fmt.Errorf("line %d: %w", line, err)
+			return nil, fmt.Errorf("line %d: %w", number, err)
 		}
 	}
+	if err := lines.Err(); err != nil {
+		return nil, err
+	} else if t == nil {
+		return nil, errors.New("the file is empty: it needs a line of column names")
+	}
+	return t, nil
+}
+
+// split appends the fields of a line, without the spaces around them. Only one with quotes takes the far slower CSV reader.
+func split(record []string, line string) (_ []string, err error) {
+	if strings.Contains(line, `"`) {
+		in := csv.NewReader(strings.NewReader(line))
+		in.TrimLeadingSpace = true
+		if record, err = in.Read(); err != nil {
+			return nil, errors.Unwrap(err) // without its line, which is always the first
+		}
+	} else {
+		record = slices.AppendSeq(record, strings.SplitSeq(line, ","))
+	}
+	for i := range record {
+		record[i] = strings.TrimSpace(record[i])
+	}
+	return record, nil
 }
 
 func parseHeader(record []string) (*Table, error) {
@@ -163,6 +175,9 @@ func (t *Table) parseRow(record []string) error {
 		x, err := strconv.ParseFloat(field, 64)
 		if err != nil {
 			return fmt.Errorf("column %s: %.40q is not a number", t.Names[i], field)
+		}
+		if column := t.Columns[i]; len(column) == cap(column) { // append would copy a long column five times over
+			t.Columns[i] = slices.Grow(column, len(column))
 		}
 		t.Columns[i] = append(t.Columns[i], x)
 	}

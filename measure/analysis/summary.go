@@ -24,8 +24,10 @@ const Format = 1
 // Summary is the content of summary.json.
 type Summary struct {
 	// Name labels the run in a comparison, usually with its folder. It is not stored.
-	Name   string `json:"-"`
-	Format int    `json:"format"`
+	Name string `json:"-"`
+	// Tables, if not nil, are those of the folder that the summary was just made from, for its plots.
+	Tables runfolder.Tables `json:"-"`
+	Format int              `json:"format"`
 	runfolder.Facts
 	Samples           int         `json:"samples"`
 	Chains            int         `json:"chains"`

@@ -65,6 +65,10 @@ func (p *Port) Read(path string, hints config.Hints, U action.Field, sample int)
 		return r, err
 	}
 	defer file.Close()
+	return p.read(file, path, U, sample)
+}
+
+func (p *Port) read(file *config.File, path string, U action.Field, sample int) (r Reading, err error) {
 	if err := file.Match(p.shape); err != nil {
 		return r, fmt.Errorf("%s: %w", path, err)
 	}
@@ -110,6 +114,10 @@ type Reader struct {
 	team  *action.Team // nil on a rank that idles
 	port  *Port
 	field action.Field
+
+	// The file is that of the last Header, until it is read.
+	file *config.File
+	path string
 }
 
 // A Loaded configuration is the first sample of U.
@@ -119,14 +127,21 @@ type Loaded struct {
 	U action.Field
 }
 
-// Header opens a file only for that.
-func (r *Reader) Header(path string) (config.Header, error) {
-	file, err := config.Open(r.World, path, r.Hints)
-	if err != nil {
-		return config.Header{}, err
+// Header opens a file, and keeps it open for a Read that follows, since to describe a file can take as long as to read it.
+func (r *Reader) Header(path string) (header config.Header, err error) {
+	r.closeFile()
+	if r.file, err = config.Open(r.World, path, r.Hints); err != nil {
+		return header, err
 	}
-	file.Close()
-	return file.Header, nil
+	r.path = path
+	return r.file.Header, nil
+}
+
+func (r *Reader) closeFile() {
+	if r.file != nil {
+		r.file.Close()
+	}
+	r.file, r.path = nil, ""
 }
 
 // WithoutSidecars leaves out the ".info" files that MILC writes beside its configurations, unless there are no others.
@@ -146,8 +161,9 @@ func (r *Reader) WithoutSidecars(paths []string) []string {
 
 // Read reads and checks a file of the given shape, and calls use on the ranks that hold it, rank 0 among them.
 func (r *Reader) Read(path string, shape params.Shape, use func(Loaded) error) (err error) {
+	defer r.closeFile()
 	if r.shape != shape.String() {
-		r.Close()
+		r.freeRoom()
 		if err := comm.Agree(r.World, r.makeRoom(shape)); err != nil {
 			return fmt.Errorf("%s: %w", path, err)
 		}
@@ -155,7 +171,12 @@ func (r *Reader) Read(path string, shape params.Shape, use func(Loaded) error) (
 	}
 	if r.team != nil {
 		loaded := Loaded{Port: r.port, U: r.field}
-		if loaded.Reading, err = r.port.Read(path, r.Hints, r.field, 0); err == nil {
+		if r.file != nil && r.path == path && slices.Equal(r.file.Shape.Size, shape.Size) {
+			loaded.Reading, err = r.port.read(r.file.On(r.port.Ranks), path, r.field, 0)
+		} else {
+			loaded.Reading, err = r.port.Read(path, r.Hints, r.field, 0)
+		}
+		if err == nil {
 			err = use(loaded)
 		}
 	}
@@ -182,8 +203,13 @@ func (r *Reader) makeRoom(shape params.Shape) (err error) {
 	return nil
 }
 
-// Close frees the memory.
+// Close frees the memory and the file.
 func (r *Reader) Close() {
+	r.closeFile()
+	r.freeRoom()
+}
+
+func (r *Reader) freeRoom() {
 	if r.team != nil {
 		r.team.Close()
 	}

@@ -68,7 +68,7 @@ func analyzeTables(dir string, facts runfolder.Facts, saved *runfolder.Checkpoin
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", dir, err)
 	}
-	summary.Name = dir
+	summary.Name, summary.Tables = dir, tables
 	return summary, nil
 }
 

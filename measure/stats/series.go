@@ -33,8 +33,14 @@ func (s Series) Map(f func(float64) float64) Series {
 
 // Average is the mean over all samples. It is exact for a constant series.
 func (s Series) Average() float64 {
-	origin, _ := s.bounds()
-	sum := 0.0
+	origin, sum := math.Inf(1), 0.0
+	for _, chain := range s {
+		for _, x := range chain {
+			if x < origin { // far quicker than min, whose care for NaN the sum makes needless
+				origin = x
+			}
+		}
+	}
 	for _, chain := range s {
 		for _, x := range chain {
 			sum += x - origin

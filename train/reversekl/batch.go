@@ -60,12 +60,12 @@ func (t *team) start(part int) int { return t.Batch * part / t.parts }
 // drain moves the learner's gradient to the fixed-point sum, and reports whether it was finite.
 func (h *hand) drain() bool {
 	h.Drain(h.gradient)
-	sound := finite.All(h.gradient...)
+	sound, fixed := true, h.fixed[:len(h.gradient)]
 	for i, g := range h.gradient {
-		if math.Abs(g) > largest {
-			g = math.Copysign(largest, g)
+		if !(math.Abs(g) <= largest) {
+			sound, g = sound && finite.All(g), math.Copysign(largest, g)
 		}
-		h.fixed[i] += int64(g / quantum)
+		fixed[i] += int64(g / quantum)
 	}
 	clear(h.gradient)
 	return sound

@@ -128,7 +128,12 @@ func (m matrices) transpose(us []complex128) {
 // element of U U† - 1 and, if special, of det U - 1.
 func (m matrices) deviations(us []complex128, special bool) (unitarity, det float64) {
 	n := m.n
-	if n == 3 && special {
+	switch {
+	case n == 1:
+		return deviationsU1(us), 0
+	case n == 2 && special:
+		return deviationsSU2(us)
+	case n == 3 && special:
 		return deviationsSU3(us)
 	}
 	for ; len(us) > 0; us = us[n*n:] {
@@ -144,6 +149,24 @@ func (m matrices) deviations(us []complex128, special bool) (unitarity, det floa
 		if special {
 			det = larger(det, lie.Abs2(m.det(us[:n*n])-1))
 		}
+	}
+	return unitarity, det
+}
+
+func deviationsU1(us []complex128) (unitarity float64) {
+	for _, u := range us {
+		d := lie.Abs2(u) - 1
+		unitarity = larger(unitarity, d*d)
+	}
+	return unitarity
+}
+
+func deviationsSU2(us []complex128) (unitarity, det float64) {
+	for ; len(us) >= 4; us = us[4:] {
+		u := (*[4]complex128)(us)
+		d, e := lie.Abs2(u[0])+lie.Abs2(u[1])-1, lie.Abs2(u[2])+lie.Abs2(u[3])-1
+		unitarity = larger(larger(larger(unitarity, d*d), e*e), lie.Abs2(dot(u[0], u[2])+dot(u[1], u[3])))
+		det = larger(det, lie.Abs2(u[0]*u[3]-u[1]*u[2]-1))
 	}
 	return unitarity, det
 }

@@ -37,13 +37,17 @@ func (u Links) Loop(a, b, c, d int, transposed bool) float64 {
 		a, b, c, d = b, a, d, c
 	}
 	n, sum := u.n, 0.0
-	A, B, C, D := u.data[a*n*n:], u.data[b*n*n:], u.data[c*n*n:], u.data[d*n*n:]
+	if n == 1 {
+		return real(dot(u.data[a]*u.data[b], u.data[d]*u.data[c]))
+	}
+	B, C := u.data[b*n*n:][:n*n], u.data[c*n*n:][:n*n]
 	for i := range n {
+		A, D := u.data[(a*n+i)*n:][:n], u.data[(d*n+i)*n:][:n] // their rows
 		for j := range n {
 			var ab, dc complex128
-			for k := range n {
-				ab += A[i*n+k] * B[k*n+j]
-				dc += D[i*n+k] * C[k*n+j]
+			for k, at := 0, j; k < n; k, at = k+1, at+n {
+				ab += A[k] * B[at]
+				dc += D[k] * C[at]
 			}
 			sum += real(dot(ab, dc))
 		}
