@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"math"
 
 	"latflow/action"
@@ -125,7 +126,7 @@ func (c census) every(k int) float64 {
 	return float64(c.Sample.Chains * decomp.CeilDiv(c.Sample.Count, c.Sample.Chains*k))
 }
 
-// wilsonFlows take three forces and a clover in each step.
+// wilsonFlows take a force in each stage and a clover in each step.
 func (c census) wilsonFlows() float64 {
 	const cloverProducts, columns = 6 * 4 * 3, 4
 	m := c.Measure
@@ -133,7 +134,15 @@ func (c census) wilsonFlows() float64 {
 		return 0
 	}
 	wilson := c.with(func(job *params.Job) { job.Theory.C1 = 0 })
-	return c.every(m.Every) * m.FlowTime / m.FlowStep * (3*wilson.force() + cloverProducts*c.sites()*c.product() + 3*columns*perNumber)
+	step := func(stages float64) float64 {
+		return stages*wilson.force() + cloverProducts*c.sites()*c.product() + 3*columns*perNumber
+	}
+	if m.FlowStep > 0 {
+		return c.every(m.Every) * m.FlowTime / m.FlowStep * step(3)
+	}
+	// Steps grow like 1 + 3t up to t = 1. For their error, each chain flows again in whole and in half steps.
+	steps := (4*math.Log1p(3*min(m.FlowTime, 1))/3 + max(m.FlowTime-1, 0)) / cmp.Or(m.FlowMaxStep, params.MaxGrownStep)
+	return (c.every(m.Every) + 3*float64(c.Sample.Chains)) * math.Ceil(steps) * step(5)
 }
 
 func (c census) with(change func(*params.Job)) census {

@@ -190,7 +190,7 @@ func (t *trial) gauge() {
 	t.sometimes("measure.wilson_loops", append([][2]int{}, loops...))
 	if len(t.size) == 4 && t.seldom() {
 		t.set("measure.flow_time", pick(t.Rand, 0.2, 0.5, 2))
-		t.set("measure.flow_step", pick(t.Rand, 0.02, 0.05))
+		t.sometimes("measure.flow_step", pick(t.Rand, 0.02, 0.05))
 		t.set("measure.every", pick(t.Rand, 5, 50))
 	}
 }
