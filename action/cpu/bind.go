@@ -90,7 +90,7 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		if next, ok := fetches[i]; ok {
 			if k := w.unit.MulFetch(in.Adjoint[0], in.Adjoint[1], in.Add); k != nil {
 				tiles := &bp.inputs[next.place].stored
-				if len(pl.Temps) == 0 {
+				if pl.inRows {
 					tiles, bp.fetched = &bp.inputs[next.place].next, slices.Compact(append(bp.fetched, next.place))
 				}
 				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, tiles, next.ahead

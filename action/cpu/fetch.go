@@ -14,7 +14,7 @@ import (
 const cachedBytes = 4 << 20
 
 // A fetch is the tiles that lie some bytes ahead of those at one of a phase's places: in the
-// present run if the program has temporaries, and else in the next.
+// present run if the program has rings of planes, and else in the next.
 type fetch struct{ place, ahead int }
 
 // fetches gives some of a phase's products a part of a tile to bring into the cache. They are
@@ -25,7 +25,7 @@ func (pl *plan) fetches(index int) map[int]fetch {
 		return nil
 	}
 	var whole, parts []fetch
-	if len(pl.Temps) == 0 {
+	if pl.inRows {
 		whole = pl.nextRun(index)
 	} else {
 		whole = pl.nextPlane(index)
@@ -83,7 +83,7 @@ func (pl *plan) nextRun(index int) (list []fetch) {
 				first++
 			}
 		}
-		if 2*first >= len(sites) {
+		if 2*first >= len(sites) && p.Space == program.InField {
 			list = append(list, fetch{place: i})
 		}
 	}

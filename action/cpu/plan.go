@@ -77,7 +77,7 @@ func (pl *plan) locateSheets(bp *boxPlan) {
 	}
 	bp.field = frame{z: inField(pl.z), t: inField(pl.t)}
 	plane := bp.plane.Size()
-	z := pl.stops(bp.Box, pl.z, pl.closed(bp.Box, pl.z), func(z int) int { return (z - bp.plane.Lo[pl.z]) * stride(pl.z, plane) })
+	z := pl.stops(bp.Box, pl.z, pl.closed(bp.Box, pl.z), func(z int) int { return (z - bp.plane.Lo[pl.z]) % plane[pl.z] * stride(pl.z, plane) })
 	for i, ring := range bp.list {
 		first := bp.phases[pl.Temps[i].Phase].region.Lo[pl.t]
 		bp.temps = append(bp.temps, frame{ring.start, z, pl.stops(bp.Box, pl.t, bp.closedT, func(t int) int {

@@ -125,7 +125,7 @@ func (w *worker) prepare(j *job, sh *share) {
 }
 
 // sweep takes all phases through a box. At each step a phase is as far ahead as later ones need.
-// Phases that share no temporaries take each sheet in turn instead.
+// Phases that need no other sheet's temporaries take each sheet in turn instead.
 func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 	pl := j.plan
 	first := box.Lo[pl.t]
@@ -134,7 +134,7 @@ func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 		first = min(first, box.phases[i].region.Lo[pl.t]-pl.Phases[i].Hi[pl.t])
 	}
 	for step := first; step < box.Hi[pl.t]; step++ {
-		if len(pl.Temps) == 0 {
+		if pl.inRows {
 			for z := box.Lo[pl.z]; z < box.Hi[pl.z]; z++ {
 				for i, phase := range sh.phases {
 					w.sheet(j, box, &box.phases[i], phase, z, step)

@@ -34,8 +34,7 @@ type planner struct {
 func newPlanner(space *action.Space) *planner {
 	pl := &planner{space: space, known: map[string]*program.Program{}}
 	for mu := range pl.closed {
-		l := space.Layout()
-		pl.closed[mu] = l.Grid[mu] == 1 && l.Block[mu]%l.Cells[mu] == 0
+		pl.closed[mu] = !space.Layout().Open(mu)
 	}
 	return pl
 }

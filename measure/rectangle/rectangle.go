@@ -41,7 +41,7 @@ func NewMeter(space *action.Space, loops []Loop) *Meter {
 	return m
 }
 
-// measure chooses how each loop is made. The plaquettes always go by corners, so that other loops do not change their rounding.
+// measure chooses how each loop is made. The plaquettes always go with the small ones, so that other loops do not change their rounding.
 func (pl *planner) measure(loops []Loop) {
 	inOrder := func(a, b Loop) int { return cmp.Or(a.Mu-b.Mu, a.Nu-b.Nu, b.Height-a.Height, a.Width-b.Width) }
 	loops = slices.Compact(slices.SortedFunc(slices.Values(loops), inOrder))
@@ -60,7 +60,7 @@ func (pl *planner) measure(loops []Loop) {
 		_, left = partition(left, func(l Loop) bool { return slices.Contains(taken, l) })
 	}
 	pl.bySides(lone)
-	pl.byCorners(slices.SortedFunc(slices.Values(small), inOrder))
+	pl.small(slices.SortedFunc(slices.Values(small), inOrder))
 }
 
 func partition(loops []Loop, test func(Loop) bool) (yes, no []Loop) {

@@ -26,7 +26,7 @@ func TestMain(m *testing.M) { property.Main(m) }
 
 // drawLoops draws a few loops that may be long, or many short ones. Some go around the lattice, and some come twice.
 func drawLoops(t *rapid.T, dims int) (loops []rectangle.Loop) {
-	side := rapid.IntRange(1, rapid.SampledFrom([]int{3, 7, 12, 40}).Draw(t, "longest"))
+	side := rapid.IntRange(1, rapid.SampledFrom([]int{2, 3, 7, 12, 40}).Draw(t, "longest"))
 	for range rapid.IntRange(1, 2).Draw(t, "planes") {
 		axes := rapid.Permutation([]int{0, 1, 2, 3}[:dims]).Draw(t, "axes")
 		widths := rapid.SliceOfN(side, 1, 4).Draw(t, "widths")
@@ -60,20 +60,23 @@ func agree(got, want []float64, loops []rectangle.Loop, tolerance float64) error
 	return nil
 }
 
+func checkPlain(b action.Backend, loops []rectangle.Loop) error {
+	got, U := measure(b, loops)
+	f, want := rig.Get(b, U, b.Samples()-1), make([]float64, len(loops))
+	for i, l := range loops {
+		for _, site := range f.Sites() {
+			want[i] += real(f.Product(site, loop.Rectangle(l.Mu, l.Nu, l.Width, l.Height)).Trace())
+		}
+	}
+	return agree(got, want, loops, 1e-10)
+}
+
 func TestLoopsAgreeWithThePlainImplementation(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dims := rapid.IntRange(2, 4).Draw(t, "dims")
 		c := rig.Config(rapid.SampledFrom(rig.Groups()).Draw(t, "group"), rapid.SliceOfN(rapid.IntRange(2, 12/dims), dims, dims).Draw(t, "extents")...)
 		c.Samples = rapid.IntRange(1, 3).Draw(t, "samples")
-		b, loops := rig.Backend(t, c), drawLoops(t, dims)
-		got, U := measure(b, loops)
-		f, want := rig.Get(b, U, b.Samples()-1), make([]float64, len(loops))
-		for i, l := range loops {
-			for _, site := range f.Sites() {
-				want[i] += real(f.Product(site, loop.Rectangle(l.Mu, l.Nu, l.Width, l.Height)).Trace())
-			}
-		}
-		if err := agree(got, want, loops, 1e-10); err != nil {
+		if err := checkPlain(rig.Backend(t, c), drawLoops(t, dims)); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -90,6 +93,7 @@ func TestLoopsIgnoreTheSplitAndNeedOneLayerOfGhosts(t *testing.T) {
 		c, loops := rig.Config(rapid.SampledFrom(rig.Groups()[:4]).Draw(t, "group"), extents...), drawLoops(t, dims)
 		want, _ := measure(rig.Backend(t, c), loops)
 		c.Grid, c.Samples, c.Threads = grid, rapid.IntRange(1, 3).Draw(t, "samples"), rapid.IntRange(1, 2).Draw(t, "threads")
+		c.Uneven = rapid.Bool().Draw(t, "uneven")
 		if err := commtest.Local(decomp.Volume(grid), func(world comm.Comm) error {
 			c := c
 			c.Comm = world
@@ -115,6 +119,19 @@ func upTo(side, dims int) (loops []rectangle.Loop) {
 		}
 	}
 	return loops
+}
+
+// These lattices have sheets that are cut into strips, odd extents, and rows longer than a run of tiles.
+func TestSmallLoopsOfLargeLattices(t *testing.T) {
+	for _, extents := range [][]int{{20, 14, 3}, {35, 22}, {130, 6}} {
+		c, loops := rig.Config(rig.SU(3), extents...), upTo(2, len(extents))
+		for _, c.Samples = range []int{1, 8} {
+			c.Uneven, c.Threads = true, 2
+			if err := checkPlain(rig.Backend(t, c), loops); err != nil {
+				t.Errorf("%v, %d samples: %v", extents, c.Samples, err)
+			}
+		}
+	}
 }
 
 func TestWorkSpaceDoesNotGrowWithTheLoops(t *testing.T) {
