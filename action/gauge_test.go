@@ -9,7 +9,10 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/action"
+	"latflow/action/loop"
+	"latflow/action/program"
 	"latflow/fields"
+	"latflow/internal/must"
 	"latflow/internal/testkit/plain"
 	"latflow/internal/testkit/rig"
 )
@@ -101,4 +104,30 @@ func TestEulerSweepsRefuseRectangles(t *testing.T) {
 		}
 	}()
 	action.Gauge{Beta: 1, C1: 1.0 / 8}.Bind(rig.Links(t, rig.SU(2), 4, 4)).Euler(1)
+}
+
+// Links times their staples hold each loop once for each of its links.
+func TestStaplesCloseLoopsOfAnyShape(t *testing.T) {
+	space := rig.Links(t, rig.SU(2), 5, 4, 6)
+	U := space.NewConfiguration()
+	space.Hot(U, fields.Draw{Key: 1})
+	shapes := []string{"x y -x -y", "x x y -x -x -y", "x y z -y -x -z", "x y z -x -y -z", "x x x y y -x -x -x -y -y"}
+	var terms []loop.Term
+	for _, shape := range shapes {
+		terms = append(terms, must.Have(rig.Algebra(space).ParseTerm("re("+shape+")")))
+	}
+	weights := []float64{1, -0.3, 0.2, 0.7, 0.4}
+	sums := space.Run(space.Compile(func(p *program.Builder) {
+		for mu := range p.Dims {
+			staple := p.Staple(mu, p.Bridges(terms, weights, mu))
+			p.Output(0, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, mu), staple.Adjoint()))
+		}
+		p.Values(1, terms)
+	}), action.Call{Fields: action.Fields{U}})
+	want := 0.0
+	for i, term := range terms {
+		// A term is 2 Re tr of its loops.
+		want += weights[i] * float64(len(term.Monomials[0].Loops[0].Path)) * sums[(1+i)*space.Samples()] / 2
+	}
+	near(t, "Σ Re tr U Σ†", sums[0], want, 1e-9)
 }

@@ -36,7 +36,7 @@ func TestFilesWithTrappedFluxHaveNoErrorBar(t *testing.T) {
 		if err := command.Run(a); err != nil {
 			t.Fatal(err)
 		}
-		if p := must.Have(results.Read(command.Out)).Observables.Find("plaquette"); !strings.Contains(p.Unreliable, "flux") {
+		if p := must.Have(results.Read(command.Out)).Observables.Find("plaquette"); p.Error != nil || !strings.Contains(p.Unreliable, "flux") {
 			t.Errorf("the files give the plaquette %v", &p.Result)
 		}
 		return

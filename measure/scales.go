@@ -186,8 +186,9 @@ func (c curves) scales(reference float64) Quantities {
 // Within a step, (1 + t)² E is the polynomial in log(1 + t) through the nearest points: in those terms it varies slowly.
 func (c curves) refined() curves {
 	const parts, points = 32, 8
+	const grown = 1.01 // equal steps differ only by rounding
 	t, last := c.times, len(c.times)-1
-	if last < 2 || t[last]-t[last-1] < 1.01*(t[1]-t[0]) {
+	if last < 2 || t[last]-t[last-1] < grown*(t[1]-t[0]) {
 		return c
 	}
 	fine := curves{times: t[:1:1], energy: c.energy[:1:1]}

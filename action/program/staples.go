@@ -23,8 +23,8 @@ func staples(term loop.Term, mu int) (paths []loop.Path) {
 	return paths
 }
 
-// Bridges sums the paths that leave the line along mu at a site and rejoin it 1, 2, ... sites on, to close a loop
-// of the terms, each with its term's weight. The loops must be rectangles, so that no bridge holds a link of that line.
+// Bridges sums the paths that leave the line along mu at a site and rejoin it 1, 2, ... sites on,
+// to close a loop of the terms. Each has its term's weight.
 func (b *Builder) Bridges(terms []loop.Term, weights []float64, mu int) (bridges []Value) {
 	var byLength [][]weighted
 	for i, term := range terms {
@@ -79,26 +79,31 @@ type weighted struct {
 	weight float64
 }
 
-// weightedSum adds up bridges of one length. Those that leave the line by the same link also return by the same.
-func (b *Builder) weightedSum(from Offset, bridges []weighted) Value {
-	var paths []loop.Path
-	var steps []loop.Step
-	byStep, alike := map[loop.Step][]weighted{}, true
-	for _, w := range bridges {
-		first := w.path.At(0)
-		if byStep[first] == nil {
-			steps = append(steps, first)
-		}
-		paths, byStep[first], alike = append(paths, w.path), append(byStep[first], w), alike && w.weight == bridges[0].weight
+// weightedSum adds up paths between the same two sites. Those that share their
+// first and last links are added before they are multiplied by them.
+func (b *Builder) weightedSum(from Offset, list []weighted) Value {
+	type ends struct {
+		first, last loop.Step
+		long        bool // there are links between them
 	}
-	if alike && bridges[0].weight == 1 {
+	var paths []loop.Path
+	var order []ends
+	byEnds, alike := map[ends][]weighted{}, true
+	for _, w := range list {
+		key := ends{w.path.At(0), w.path.At(len(w.path) - 1), len(w.path) > 2}
+		if byEnds[key] == nil {
+			order = append(order, key)
+		}
+		paths, byEnds[key], alike = append(paths, w.path), append(byEnds[key], w), alike && w.weight == list[0].weight
+	}
+	if alike && list[0].weight == 1 {
 		return b.PathSum(from, paths)
 	} else if alike {
-		return b.Sum(fields.Matrix, Scaled(Number(bridges[0].weight), b.PathSum(from, paths)))
+		return b.Sum(fields.Matrix, Scaled(Number(list[0].weight), b.PathSum(from, paths)))
 	}
 	var terms []Term
-	for _, first := range steps {
-		group := byStep[first]
+	for _, key := range order {
+		group := byEnds[key]
 		if len(group) == 1 {
 			terms = append(terms, Scaled(Number(group[0].weight), b.Path(from, group[0].path)))
 			continue
@@ -106,8 +111,9 @@ func (b *Builder) weightedSum(from Offset, bridges []weighted) Value {
 		for i, w := range group {
 			group[i].path = w.path[1 : len(w.path)-1]
 		}
-		inner := b.weightedSum(from.Move(first), group)
-		terms = append(terms, Product(b.Mul(b.Link(from, first), inner), b.Link(from.Add(paths[0].End()).Move(first), -first)))
+		first, last := key.first, key.last
+		head := b.Mul(b.Link(from, first), b.weightedSum(from.Move(first), group))
+		terms = append(terms, Product(head, b.Link(from.Add(paths[0].End()).Move(-last), last)))
 	}
 	return b.Sum(fields.Matrix, terms...)
 }
