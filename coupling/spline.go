@@ -1,6 +1,9 @@
 package coupling
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // positive returns (1 + |x| + x²/2)^(sign x) and its logarithmic derivative. It
 // stands in for exp: it is cheaper, and overflows for no float32.
@@ -21,6 +24,7 @@ type spline struct {
 	p        []float64
 	size     []float64 // widths and then heights, each summing to 1
 	logSlope []float64 // of positive, for each of size
+	from     []float64 // the values that gave size
 }
 
 func splineValues(knots int) int { return 3*knots - 2 }
@@ -31,7 +35,11 @@ func newSpline(knots int, periodic bool) spline {
 }
 
 func (s *spline) set(p []float64) {
-	s.p = p
+	// A sweep gives every plaquette the same table.
+	if s.p = p; slices.Equal(s.from, p[:len(s.size)]) {
+		return
+	}
+	s.from = append(s.from[:0], p[:len(s.size)]...)
 	for start := 0; start < len(s.size); start += s.bins {
 		size, logSlope, sum := s.size[start:][:s.bins], s.logSlope[start:][:s.bins], 0.0
 		for i, x := range p[start:][:s.bins] {
