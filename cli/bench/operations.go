@@ -223,7 +223,7 @@ func (c census) anneal() float64 {
 // luscher has the products of a stage from luscher.Cost. It draws samples, measures their error in three times
 // the steps, and at each node in t takes the features of lattices from chains.
 func (c census) luscher() float64 {
-	const rk4Stages, usualSteps, nodes, settlingSteps = 5, 8, 8, 12
+	const rk4Stages, usualSteps, nodes, settlingSteps, trajectoryForces = 5, 8, 8, 12, 15
 	basis := must.Have(action.Algebra(c.Theory.Dims, c.Theory.Group).Luscher(c.Flow.Order))
 	products, _ := luscher.Cost(basis)
 	sample := func(on census) float64 {
@@ -236,7 +236,11 @@ func (c census) luscher() float64 {
 	}
 	training, batch, terms := small(6, 4, 4), float64(c.Train.Batch.Value), float64(len(basis.Laplacian))
 	steps := batch*(c.dims()-1) + settlingSteps*train.Chains
-	fit := nodes * (steps*training.heatbath(1) + batch*(training.force()+training.sites()*products*c.product()+4*terms*terms))
+	step := training.heatbath(1)
+	if !c.Theory.Group.HasHeatbath() {
+		step = trajectoryForces * training.force()
+	}
+	fit := nodes * (steps*step + batch*(training.force()+training.sites()*products*c.product()+4*terms*terms))
 	return fit + 3*train.StepSamples*sample(small(16, 6, 4)) + float64(c.Sample.Count)*sample(c) + c.record()
 }
 
