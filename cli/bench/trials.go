@@ -94,11 +94,11 @@ func (w Width) draw(number int) *trial {
 
 // fit makes the job as long as the budget allows, and reports whether it is valid and, at its least length, within the limit.
 func (t *trial) fit(budget, limit float64) bool {
-	drawn := slices.Clip(t.keys)
+	drawn := t.keys
 	for times := 1; ; times += (times + 3) / 4 {
 		keys := drawn
 		if t.grow != nil {
-			keys = append(drawn, t.grow(times)...)
+			keys = slices.Concat(drawn, t.grow(times))
 		}
 		job, err := params.Parse(os.DevNull, nil, keys)
 		if err != nil || (census{Job: job}).fieldBytes() > mostBytes || t.operations(census{Job: job}) > limit {
