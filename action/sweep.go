@@ -21,8 +21,8 @@ func LocalReach(t params.Theory) int {
 }
 
 // A sheet is the sites that differ only in x and y. A sweep of the Wilson action colours the sheets, and for one colour
-// after the other, updates all the links that start in them. It then reads the lattice from memory
-// about three times, where passes over each direction's checkerboards would read it eight times.
+// after the other, updates all the links that start in them. Passes over each
+// direction's checkerboards would read the lattice from memory eight times.
 
 // SheetPasses are programs on colours of the x-y plane, which run on one colour of sheets after the other.
 // No sheet reads what another of its colour writes, so each may take all the passes by itself.

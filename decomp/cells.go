@@ -51,6 +51,8 @@ const (
 	ghostCost, messageCost = 0.25, 1
 	// openSheetCost is for ghosts along x or y, with which a heatbath sweep no longer keeps a sheet in the cache.
 	openSheetCost = 0.55
+	// wholeSheetCost is for sheets that are not cut, in a block of at least largeBlock bytes. They outgrow the cache.
+	wholeSheetCost, largeBlock = 0.25, 24 << 20
 	// fastAxisCost breaks ties in favour of the slow axes.
 	fastAxisCost = 0.1
 )
@@ -81,6 +83,9 @@ func (l *Layout) cost(cells Coord, wishes Wishes) float64 {
 		} else {
 			colours *= mixed
 		}
+	}
+	if l.Dims > 2 && Volume(l.Block)*wishes.SiteBytes >= largeBlock {
+		edges += wholeSheetCost / float64(cells[0]*cells[1])
 	}
 	if wishes.Reach == 0 {
 		const occasional = 0.01 // so that colours still break ties

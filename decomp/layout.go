@@ -27,6 +27,8 @@ type Wishes struct {
 	Samples int
 	// Reach, if most of the work is local updates, is how far those read. They need lanes of one colour.
 	Reach int
+	// SiteBytes is the size of the links at one site.
+	SiteBytes int
 	// Uneven allows cells of different lengths along an odd extent. They need ghosts even on one rank.
 	Uneven bool
 }

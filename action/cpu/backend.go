@@ -49,7 +49,7 @@ type Backend struct {
 	started    bool
 	plans      map[*program.Program]*plan
 	patches    map[patchKey]*patch
-	sheetPlans map[*program.Colour]*plan
+	sheetPlans map[*action.SheetPasses][]*plan
 	turns      []float64 // a kernel.Permutation for each turn
 	masks      []float64 // a tile of zeros and ones for each set of lanes
 
@@ -70,8 +70,9 @@ func New(c Config) *Backend {
 	}
 	c.Threads, c.Samples = max(c.Threads, 1), max(c.Samples, 1)
 	lanes := c.Kernels.Lanes
-	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{}, sheetPlans: map[*program.Colour]*plan{}}
-	b.layout = decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), lanes, decomp.Wishes{Samples: min(c.Samples, lanes), Reach: c.Reach, Uneven: c.Uneven})
+	b := &Backend{Config: c, plans: map[*program.Program]*plan{}, patches: map[patchKey]*patch{}, sheetPlans: map[*action.SheetPasses][]*plan{}}
+	b.layout = decomp.NewLayout(c.Lattice, c.Grid, c.Comm.Rank(), lanes, decomp.Wishes{Samples: min(c.Samples, lanes), Reach: c.Reach,
+		SiteBytes: 8 * c.Lattice.Dims * c.Group.Reals(), Uneven: c.Uneven})
 	for lane := range lanes {
 		b.cells = append(b.cells, newCell(b.layout, lane))
 	}

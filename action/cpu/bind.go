@@ -88,10 +88,14 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		calls := w.lower(in, operand(in.Dst), args)
 		calls[0].reads = reads[i]
 		if next, ok := fetches[i]; ok {
-			if k := w.unit.MulFetch(in.Adjoint[0], in.Adjoint[1], in.Add); k != nil {
+			k := w.unit.MulFetch(in.Adjoint[0], in.Adjoint[1], in.Add)
+			if in.Op == program.Staple {
+				k = w.unit.Staple(in.Adjoint[0], in.Add, true)
+			}
+			if k != nil {
 				tiles := &bp.inputs[next.place].stored
 				if pl.inRows {
-					tiles, bp.fetched = &bp.inputs[next.place].next, slices.Compact(append(bp.fetched, next.place))
+					tiles, bp.fetched = &bp.inputs[next.place].next, append(bp.fetched, next.place)
 				}
 				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, tiles, next.ahead
 			}
@@ -193,6 +197,8 @@ func (w *worker) lower(in program.Instruction, dst *kernel.Operand, args []*kern
 			return one(u.Scale(in.Adjoint[0], in.Adjoint[1], in.Add))
 		}
 		return one(u.Mul(in.Adjoint[0], in.Adjoint[1], in.Add))
+	case program.Staple:
+		return one(u.Staple(in.Adjoint[0], in.Add, false))
 	case program.Trace:
 		return one(u.Trace(in.Adjoint[1], in.Add))
 	case program.ReTrace:

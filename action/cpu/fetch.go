@@ -7,7 +7,6 @@ import (
 	"latflow/action/program"
 	"latflow/decomp"
 	"latflow/fields"
-	"latflow/internal/kernel"
 )
 
 // cachedBytes is the size of a field that stays in the cache by itself.
@@ -17,28 +16,22 @@ const cachedBytes = 4 << 20
 // present run if the program has rings of planes, and else in the next.
 type fetch struct{ place, ahead int }
 
-// fetches gives some of a phase's products a part of a tile to bring into the cache. They are
-// spread evenly, so that memory works all the time, and no faster than it can.
+// fetches gives some of a phase's products a tile to bring into the cache. They are spread evenly, so that memory works all the time.
 func (pl *plan) fetches(index int) map[int]fetch {
 	l := pl.layout
 	if decomp.Volume(l.Cell)*l.Dims*pl.tileBytes(fields.Matrix) < cachedBytes {
 		return nil
 	}
-	var whole, parts []fetch
+	var list []fetch
 	if pl.inRows {
-		whole = pl.nextRun(index)
+		list = pl.nextRun(index)
 	} else {
-		whole = pl.nextPlane(index)
-	}
-	for _, f := range whole {
-		for at := 0; at < pl.tileBytes(pl.Phases[index].Places[f.place].Kind); at += 8 * kernel.FetchReals(pl.group) * l.Lanes {
-			parts = append(parts, fetch{f.place, f.ahead + at})
-		}
+		list = pl.nextPlane(index)
 	}
 	given, hosts := map[int]fetch{}, products(&pl.Phases[index])
-	parts = parts[:min(len(parts), len(hosts))]
-	for i, part := range parts {
-		given[hosts[i*len(hosts)/len(parts)]] = part
+	list = list[:min(len(list), len(hosts))]
+	for i, f := range list {
+		given[hosts[i*len(hosts)/len(list)]] = f
 	}
 	return given
 }
@@ -46,7 +39,7 @@ func (pl *plan) fetches(index int) map[int]fetch {
 // products lists the instructions that multiply matrices.
 func products(phase *program.Phase) (list []int) {
 	for i, in := range phase.Code {
-		if in.Op == program.Mul && in.Args[0].Kind == fields.Matrix {
+		if in.Op == program.Staple || in.Op == program.Mul && in.Args[0].Kind == fields.Matrix {
 			list = append(list, i)
 		}
 	}
@@ -91,6 +84,12 @@ func (pl *plan) nextRun(index int) (list []fetch) {
 		x, y := places[a.place].Offset, places[b.place].Offset
 		return cmp.Or(y[pl.t]-x[pl.t], y[pl.z]-x[pl.z])
 	})
+	// A product of larger matrices needs all of one factor for its first row, so even the last cache is too far.
+	for i, p := range places {
+		if pl.group.N > 3 && p.Space == program.InField && !slices.Contains(list, fetch{place: i}) {
+			list = append(list, fetch{place: i})
+		}
+	}
 	return list
 }
 

@@ -39,6 +39,19 @@ type boxPlan struct {
 	phases  []phasePlan
 	field   frame
 	temps   []frame
+	// order lists the sheets that have sites, if all phases take each in turn.
+	order []sheetAt
+}
+
+type sheetAt struct {
+	box  *boxPlan
+	z, t int
+}
+
+// visits are those of a phase to the sheet.
+func (s sheetAt) visits(pl *plan, phase int) []*visit {
+	pp := &s.box.phases[phase]
+	return pp.sheets[(s.t-pp.region.Lo[pl.t])*(pp.region.Hi[pl.z]-pp.region.Lo[pl.z])+s.z-pp.region.Lo[pl.z]]
 }
 
 // A frame locates the sheets of a field or a temporary, by their distance along z and t from
@@ -189,6 +202,16 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 			}
 		}
 		bp.phases = append(bp.phases, pp)
+	}
+	for t := box.Lo[pl.t]; pl.inRows && t < box.Hi[pl.t]; t++ {
+		for z := box.Lo[pl.z]; z < box.Hi[pl.z]; z++ {
+			for i := range pl.Phases {
+				if s := (sheetAt{bp, z, t}); len(s.visits(pl, i)) > 0 {
+					bp.order = append(bp.order, s)
+					break
+				}
+			}
+		}
 	}
 	pl.locateSheets(bp)
 	return bp

@@ -24,32 +24,6 @@ func (b *Backend) Run(p *program.Program, call action.Call) []float64 {
 	return b.run(b.plans[p], call)
 }
 
-// RunSheets takes each sheet through all the passes at once, if a worker can have whole sheets to itself.
-func (b *Backend) RunSheets(s *action.SheetPasses, call action.Call) bool {
-	l := b.layout
-	leastColours := 1 << (l.Dims - 2) // each axis across the sheets has two or more
-	const sheetsPerThread = 2         // with fewer, the shares of the threads are too uneven
-	if sheets := l.Cell[2] * l.Cell[3] / leastColours; l.Open(0) || l.Open(1) || b.Threads > 1 && sheets < sheetsPerThread*b.Threads {
-		return false
-	}
-	for _, sheets := range s.Sheets {
-		if b.sheetPlans[sheets] == nil {
-			merged := &program.Program{Colour: sheets}
-			var colours []*program.Colour
-			for _, p := range s.Passes {
-				merged.Phases, merged.Depth = append(merged.Phases, p.Phases[0]), max(merged.Depth, p.Depth)
-				colours = append(colours, p.Colour)
-			}
-			b.start()
-			sweep := b.newSweep(merged)
-			sweep.sheets, sweep.colours = sheets, colours
-			b.sheetPlans[sheets] = b.newPlan(sweep)
-		}
-		b.run(b.sheetPlans[sheets], call)
-	}
-	return true
-}
-
 // run does the sites that need no ghosts first, while the halo is on its way.
 func (b *Backend) run(pl *plan, call action.Call) []float64 {
 	j := &b.current

@@ -198,7 +198,8 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 		half := (size[longest] + 1) / 2
 		if s.inRows {
 			plane := decomp.Volume(size) / max(1, size[s.t]) * s.layout.Dims * s.tileBytes(fields.Matrix)
-			if plane <= planeTarget || half < thinnestStrip {
+			// Sheets that take all passes at once would lose more at the edges of strips than they gain.
+			if plane <= planeTarget || half < thinnestStrip || s.sheets != nil {
 				return box
 			}
 		} else {

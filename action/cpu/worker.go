@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"math"
-	"slices"
 	"unsafe"
 
 	"latflow/action/program"
@@ -128,34 +127,33 @@ func (w *worker) prepare(j *job, sh *share) {
 // Phases that need no other sheet's temporaries take each sheet in turn instead.
 func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 	pl := j.plan
-	first := box.Lo[pl.t]
 	w.located = location{}
+	if pl.inRows {
+		for at, s := range box.order {
+			for i := range sh.phases {
+				w.sheet(j, sh, i, s, box.order[min(at+1, len(box.order)-1)])
+			}
+		}
+		return
+	}
+	first := box.Lo[pl.t]
 	for i := range pl.Phases {
 		first = min(first, box.phases[i].region.Lo[pl.t]-pl.Phases[i].Hi[pl.t])
 	}
 	for step := first; step < box.Hi[pl.t]; step++ {
-		if pl.inRows {
-			for z := box.Lo[pl.z]; z < box.Hi[pl.z]; z++ {
-				for i, phase := range sh.phases {
-					w.sheet(j, box, &box.phases[i], phase, z, step)
-				}
-			}
-			continue
-		}
-		for i, phase := range sh.phases {
+		for i := range sh.phases {
 			region, t := &box.phases[i].region, step+pl.Phases[i].Hi[pl.t]
 			for z := region.Lo[pl.z]; z < region.Hi[pl.z] && t >= region.Lo[pl.t] && t < region.Hi[pl.t]; z++ {
-				w.sheet(j, box, &box.phases[i], phase, z, t)
+				w.sheet(j, sh, i, sheetAt{box, z, t}, sheetAt{})
 			}
 		}
 	}
 }
 
-func (w *worker) sheet(j *job, box *boxPlan, pp *phasePlan, phase *boundPhase, z, t int) {
-	pl, region := j.plan, &pp.region
-	width := region.Hi[pl.z] - region.Lo[pl.z]
-	index := (t-region.Lo[pl.t])*width + z - region.Lo[pl.z]
-	visits := pp.sheets[index]
+// sheet takes one sheet through a phase. The next one is for phases that fetch.
+func (w *worker) sheet(j *job, sh *share, index int, s, next sheetAt) {
+	pl, phase, box, z, t := j.plan, sh.phases[index], s.box, s.z, s.t
+	visits := s.visits(pl, index)
 	if len(visits) == 0 {
 		return
 	}
@@ -170,11 +168,14 @@ func (w *worker) sheet(j *job, box *boxPlan, pp *phasePlan, phase *boundPhase, z
 		}
 	}
 	if len(phase.fetched) > 0 {
-		index += 1 + slices.IndexFunc(pp.sheets[index+1:], func(visits []*visit) bool { return len(visits) > 0 })
+		if len(next.visits(pl, index)) == 0 {
+			next = s
+		}
+		tables := next.visits(pl, index)[0].tables
 		for _, i := range phase.fetched {
 			in := &phase.inputs[i]
-			in.nextSheet.Base, _ = w.findSheet(j, box, in, region.Lo[pl.z]+index%width, region.Lo[pl.t]+index/width)
-			in.nextSheet.Offsets = &pp.sheets[index][0].tables[i].offsets[0]
+			in.nextSheet.Base, _ = w.findSheet(j, box, in, next.z, next.t)
+			in.nextSheet.Offsets = &tables[i].offsets[0]
 		}
 	}
 	for _, v := range visits {

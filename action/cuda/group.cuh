@@ -79,8 +79,8 @@ DEVICE void hit(const Heatbath &h, double *work, unsigned subgroup) {
 		uniform<4>(h.r, subgroup << 11 | attempt, numbers);
 		OF_SUBGROUP(draw)(0, work, numbers);
 	}
-	if (N > 1) uniform<4>(h.r, subgroup << 11, numbers);
-	OF_SUBGROUP(finish)(0, work, numbers);
+	if (N > 1) uniform<4>(h.r, subgroup / 2 * 2 << 11, numbers);
+	OF_SUBGROUP(finish)(0, work, numbers + subgroup % 2 * 2);
 }
 
 struct Overrelax {};

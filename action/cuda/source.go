@@ -253,6 +253,8 @@ func (w *printer) operation(in program.Instruction, dst string, args []string, c
 		default:
 			call("mul%d%s%s%s", n, a, b, add)
 		}
+	case program.Staple:
+		call("staple%s%s", a, add)
 	case program.Trace:
 		call("trace%d%s%s", n, b, add)
 	case program.ReTrace:

@@ -9,6 +9,7 @@ const (
 	Mix                      // Σ (k_2i Re a_i + i k_2i+1 Im a_i); without Add it has a constant too, whose k follows those of the most terms there can be
 	Adjoint                  // k a†
 	Mul                      // a·b: two matrices, two complex numbers, or a complex number and a matrix
+	Staple                   // a·b·c†, or a†·b·c, of matrices in SU(3)
 	Trace                    // tr a·b
 	ReTrace                  // k Re tr a·b
 	Dot                      // k Σ a·b over the stored reals
@@ -43,6 +44,7 @@ var operations = map[Opcode]properties{
 	Mix:       {adds: true, linear: true},
 	Adjoint:   {adds: true},
 	Mul:       {adds: true, product: true},
+	Staple:    {adds: true, product: true},
 	Trace:     {adds: true},
 	ReTrace:   {adds: true},
 	Dot:       {adds: true},

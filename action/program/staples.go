@@ -105,7 +105,7 @@ func (b *Builder) weightedSum(from Offset, list []weighted) Value {
 	for _, key := range order {
 		group := byEnds[key]
 		if len(group) == 1 {
-			terms = append(terms, Scaled(Number(group[0].weight), b.Path(from, group[0].path)))
+			terms = append(terms, Scaled(Number(group[0].weight), b.PathSum(from, []loop.Path{group[0].path})))
 			continue
 		}
 		for i, w := range group {
@@ -118,10 +118,22 @@ func (b *Builder) weightedSum(from Offset, list []weighted) Value {
 	return b.Sum(fields.Matrix, terms...)
 }
 
+// staple is the path as one operation, if it has that shape and the group is SU(3).
+func (b *Builder) staple(from Offset, p loop.Path) (t Term, ok bool) {
+	if b.Group != (fields.Group{N: 3, Special: true}) || len(p) != 3 || p.At(1) < 0 || p.At(2) != -p.At(0) {
+		return t, false
+	}
+	for i := range len(p) {
+		t.args = append(t.args, b.Link(from.Add(p[:i].End()), p.At(i)))
+	}
+	t.op = Staple
+	return t, true
+}
+
 // PathSum adds up paths between the same two sites. Those that end in the same
 // link are added before they are multiplied by it.
 func (b *Builder) PathSum(from Offset, paths []loop.Path) Value {
-	if len(paths) == 1 {
+	if _, ok := b.staple(from, paths[0]); len(paths) == 1 && !ok {
 		return b.Path(from, paths[0])
 	}
 	end := from.Add(paths[0].End())
@@ -136,7 +148,11 @@ func (b *Builder) PathSum(from Offset, paths []loop.Path) Value {
 	}
 	var terms []Term
 	for _, last := range steps {
-		terms = append(terms, Product(b.PathSum(from, heads[last]), b.Link(end.Move(-last), last)))
+		if term, ok := b.staple(from, heads[last][0]+loop.NewPath(last)); ok && len(heads[last]) == 1 {
+			terms = append(terms, term)
+		} else {
+			terms = append(terms, Product(b.PathSum(from, heads[last]), b.Link(end.Move(-last), last)))
+		}
 	}
 	return b.Sum(fields.Matrix, terms...)
 }

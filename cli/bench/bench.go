@@ -60,8 +60,8 @@ func plainProduct(c, a, b *matrix) {
 // table times the lines, and then frees what they used.
 func (s *Setup) table(title string, lines ...*Line) *Table {
 	const rounds, products = 5, 20_000
-	a, c := matrix{{1, 2i, 3}, {4i, 5, 6i}, {7, 8i, 9}}, matrix{}
 	unit := &Line{items: products, work: func() {
+		a, c := matrix{{1, 2i, 3}, {4i, 5, 6i}, {7, 8i, 9}}, matrix{}
 		for range products {
 			plainProduct(&c, &a, &a)
 		}

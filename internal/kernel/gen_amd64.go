@@ -213,6 +213,10 @@ func kernelsAVX2() map[string]Kernel {
 		"finish2":           finish2AVX2,
 		"draw1":             draw1AVX2,
 		"finish1":           finish1AVX2,
+		"stapleNSet":        stapleNSetAVX2,
+		"stapleASet":        stapleASetAVX2,
+		"stapleNAdd":        stapleNAddAVX2,
+		"stapleAAdd":        stapleAAddAVX2,
 		"mulFetch3NNSet":    mulFetch3NNSetAVX2,
 		"mulFetch3NASet":    mulFetch3NASetAVX2,
 		"mulFetch3ANSet":    mulFetch3ANSetAVX2,
@@ -229,6 +233,10 @@ func kernelsAVX2() map[string]Kernel {
 		"mulFetch4NAAdd":    mulFetch4NAAddAVX2,
 		"mulFetch4ANAdd":    mulFetch4ANAddAVX2,
 		"mulFetch4AAAdd":    mulFetch4AAAddAVX2,
+		"stapleFetchNSet":   stapleFetchNSetAVX2,
+		"stapleFetchASet":   stapleFetchASetAVX2,
+		"stapleFetchNAdd":   stapleFetchNAddAVX2,
+		"stapleFetchAAdd":   stapleFetchAAddAVX2,
 		"mulColumns2NNSet":  mulColumns2NNSetAVX2,
 		"mulColumns3NNSet":  mulColumns3NNSetAVX2,
 		"mulColumns4NNSet":  mulColumns4NNSetAVX2,
@@ -947,6 +955,18 @@ func draw1AVX2(op *Op, n int)
 func finish1AVX2(op *Op, n int)
 
 //go:noescape
+func stapleNSetAVX2(op *Op, n int)
+
+//go:noescape
+func stapleASetAVX2(op *Op, n int)
+
+//go:noescape
+func stapleNAddAVX2(op *Op, n int)
+
+//go:noescape
+func stapleAAddAVX2(op *Op, n int)
+
+//go:noescape
 func mulFetch3NNSetAVX2(op *Op, n int)
 
 //go:noescape
@@ -993,6 +1013,18 @@ func mulFetch4ANAddAVX2(op *Op, n int)
 
 //go:noescape
 func mulFetch4AAAddAVX2(op *Op, n int)
+
+//go:noescape
+func stapleFetchNSetAVX2(op *Op, n int)
+
+//go:noescape
+func stapleFetchASetAVX2(op *Op, n int)
+
+//go:noescape
+func stapleFetchNAddAVX2(op *Op, n int)
+
+//go:noescape
+func stapleFetchAAddAVX2(op *Op, n int)
 
 //go:noescape
 func mulColumns2NNSetAVX2(op *Op, n int)
@@ -1466,6 +1498,10 @@ func kernelsAVX512() map[string]Kernel {
 		"finish2":           finish2AVX512,
 		"draw1":             draw1AVX512,
 		"finish1":           finish1AVX512,
+		"stapleNSet":        stapleNSetAVX512,
+		"stapleASet":        stapleASetAVX512,
+		"stapleNAdd":        stapleNAddAVX512,
+		"stapleAAdd":        stapleAAddAVX512,
 		"mulFetch3NNSet":    mulFetch3NNSetAVX512,
 		"mulFetch3NASet":    mulFetch3NASetAVX512,
 		"mulFetch3ANSet":    mulFetch3ANSetAVX512,
@@ -1482,6 +1518,10 @@ func kernelsAVX512() map[string]Kernel {
 		"mulFetch4NAAdd":    mulFetch4NAAddAVX512,
 		"mulFetch4ANAdd":    mulFetch4ANAddAVX512,
 		"mulFetch4AAAdd":    mulFetch4AAAddAVX512,
+		"stapleFetchNSet":   stapleFetchNSetAVX512,
+		"stapleFetchASet":   stapleFetchASetAVX512,
+		"stapleFetchNAdd":   stapleFetchNAddAVX512,
+		"stapleFetchAAdd":   stapleFetchAAddAVX512,
 		"mulColumns2NNSet":  mulColumns2NNSetAVX512,
 		"mulColumns3NNSet":  mulColumns3NNSetAVX512,
 		"mulColumns4NNSet":  mulColumns4NNSetAVX512,
@@ -2200,6 +2240,18 @@ func draw1AVX512(op *Op, n int)
 func finish1AVX512(op *Op, n int)
 
 //go:noescape
+func stapleNSetAVX512(op *Op, n int)
+
+//go:noescape
+func stapleASetAVX512(op *Op, n int)
+
+//go:noescape
+func stapleNAddAVX512(op *Op, n int)
+
+//go:noescape
+func stapleAAddAVX512(op *Op, n int)
+
+//go:noescape
 func mulFetch3NNSetAVX512(op *Op, n int)
 
 //go:noescape
@@ -2246,6 +2298,18 @@ func mulFetch4ANAddAVX512(op *Op, n int)
 
 //go:noescape
 func mulFetch4AAAddAVX512(op *Op, n int)
+
+//go:noescape
+func stapleFetchNSetAVX512(op *Op, n int)
+
+//go:noescape
+func stapleFetchASetAVX512(op *Op, n int)
+
+//go:noescape
+func stapleFetchNAddAVX512(op *Op, n int)
+
+//go:noescape
+func stapleFetchAAddAVX512(op *Op, n int)
 
 //go:noescape
 func mulColumns2NNSetAVX512(op *Op, n int)

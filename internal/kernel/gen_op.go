@@ -24,7 +24,6 @@ type Loop struct {
 const MaxTerms = 4
 
 const (
-	fetchReals   = 6 // the part of a tile that a 3×3 product brings into the cache
 	goLanes      = 8
 	workScale    = 0
 	workStep     = 1
@@ -252,6 +251,10 @@ func flops() map[string]int {
 		"finish2":           88,
 		"draw1":             96,
 		"finish1":           6,
+		"stapleNSet":        306,
+		"stapleASet":        306,
+		"stapleNAdd":        324,
+		"stapleAAdd":        324,
 		"mulFetch3NNSet":    198,
 		"mulFetch3NASet":    198,
 		"mulFetch3ANSet":    198,
@@ -268,6 +271,10 @@ func flops() map[string]int {
 		"mulFetch4NAAdd":    512,
 		"mulFetch4ANAdd":    512,
 		"mulFetch4AAAdd":    512,
+		"stapleFetchNSet":   306,
+		"stapleFetchASet":   306,
+		"stapleFetchNAdd":   324,
+		"stapleFetchAAdd":   324,
 		"mulColumns2NNSet":  16,
 		"mulColumns3NNSet":  24,
 		"mulColumns4NNSet":  32,

@@ -7,6 +7,7 @@ func (u *Unit) Heatbath() Kernel {
 	size := min(u.N, 2)
 	polar, uniform, draw, finish := u.kernel("polar", size), u.kernel("uniform4"), u.kernel("draw", size), u.kernel("finish", size)
 	work, numbers, inner := u.workspace("hit", hitWork), u.workspace("uniform", 4), new(Op)
+	directions := u.workspace("direction", 4)
 	tiles := work.Tile(0, MaxRun*hitWork*u.Lanes)
 	// The tiles in which some lane has yet to accept a draw.
 	var pending [MaxRun]int
@@ -43,12 +44,15 @@ func (u *Unit) Heatbath() Kernel {
 			}
 			left = still
 		}
-		if u.N > 1 {
-			inner.set(numbers, counters)
+		// A subgroup's direction takes two numbers, so two subgroups share a draw.
+		if u.N > 1 && subgroup%2 == 0 {
+			inner.set(directions, counters)
 			inner.draw(op, subgroup<<attemptBits)
 			uniform(inner, n)
 		}
-		inner.run(finish, n, work, numbers)
+		inner.set(work, directions)
+		inner.Shift[1] = subgroup % 2 * 2 * u.vector
+		finish(inner, n)
 	})
 }
 

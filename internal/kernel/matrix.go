@@ -2,8 +2,6 @@ package kernel
 
 import (
 	"unsafe"
-
-	"latflow/internal/lie"
 )
 
 // Products and traces. A group without kernels of its own takes those that loop over rows and columns.
@@ -28,22 +26,24 @@ func (u *Unit) Mul(adjA, adjB, add bool) Kernel {
 	}
 }
 
-// MulFetch is Mul, and meanwhile brings the first FetchReals of each tile of a4 into the cache. It is nil
+// Staple is a0 = a1·a2·a3†, or if it lies below a1†·a2·a3, for matrices of SU(3). It may meanwhile fetch the tiles of a4.
+func (u *Unit) Staple(below, add, fetch bool) Kernel {
+	if fetch {
+		return u.kernel("stapleFetch", adjointTag(below), addTag(add))
+	}
+	return u.kernel("staple", adjointTag(below), addTag(add))
+}
+
+// MulFetch is Mul, and meanwhile brings the tiles of a4 into the cache. It is nil
 // for groups whose products are too short to gain by that.
 func (u *Unit) MulFetch(adjA, adjB, add bool) Kernel {
 	if u.N < 3 {
 		return nil
 	}
-	return u.mulFetching(adjA, adjB, add, FetchReals(u.Group))
+	return u.mulFetching(adjA, adjB, add, u.Reals())
 }
 
-// FetchReals is what memory delivers in the time of one product, up to a whole matrix.
-func FetchReals(g lie.Group) int {
-	n := max(g.N, 3)
-	return min(fetchReals*n*n*n/27, 2*n*n)
-}
-
-// mulFetching is a product of any size, which fetches the given reals of a4, or if it has no loops, FetchReals.
+// mulFetching is a product of any size, which fetches the given reals of a4, or if it has no loops, all.
 func (u *Unit) mulFetching(adjA, adjB, add bool, reals int) Kernel {
 	if u.N == 3 || u.N == 4 {
 		return u.kernel("mulFetch", u.N, adjointTag(adjA), adjointTag(adjB), addTag(add))

@@ -261,7 +261,7 @@ func (f *function) body() {
 	}
 	for i, n := range f.nodes {
 		for ; fetched < len(lines)*(min(i+1, end)-first)/(end-first); fetched++ {
-			f.PREFETCHT0(lines[fetched])
+			f.PREFETCHT1(lines[fetched]) // into the second cache, which can wait for more lines at once than the first
 		}
 		if n.op == opLoad {
 			loaded[n.at] = n

@@ -28,7 +28,7 @@ type Op struct {
 	Stride [%[1]d]int
 	K [%[2]d]float64
 	// Loop has the outer and the inner loop of a kernel for matrices of any size.
-	Loop [%[13]d]Loop
+	Loop [%[12]d]Loop
 }
 
 // A Loop takes Count turns, at least one. Each moves the arguments on by their Step, in bytes.
@@ -41,7 +41,6 @@ type Loop struct {
 const MaxTerms = %[3]d
 
 const (
-	fetchReals = %[12]d // the part of a tile that a 3×3 product brings into the cache
 	goLanes = %[4]d
 	workScale = %[5]d
 	workStep = %[6]d
@@ -49,14 +48,14 @@ const (
 	hitDirection = %[8]d
 	expWork = %[10]d // reals in the work tile of an exponential
 	hitWork = %[11]d // and in that of a heatbath hit
-	loopWidth = %[14]d // reals in a turn of an elementwise loop
-	mostColumns = %[15]d // of a product, in one call
-	largestN = %[16]d // with kernels for its algebra
+	loopWidth = %[13]d // reals in a turn of an elementwise loop
+	mostColumns = %[14]d // of a product, in one call
+	largestN = %[15]d // with kernels for its algebra
 )
 
 // widths are the tile sizes, in reals, that have elementwise kernels.
 var widths = %#[9]v
-`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork, fetchReals,
+`, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork,
 		loopLevels, loopWidth, mostColumns, largestN)
 	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane and with one turn of each loop. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
 	flops := map[opcode]int{opAdd: 1, opSub: 1, opMul: 1, opDiv: 1, opSqrt: 1, opFMA: 2}

@@ -190,8 +190,7 @@ func describeUnitarize(l *library) {
 			v = k.normalized(v)
 			put(1, v)
 			for j := range 3 {
-				a, b := (j+1)%3, (j+2)%3
-				k.cstore(6+j, k.cfma(u[a].conj(), v[b].conj(), k.cmul(u[b].conj().negated(), v[a].conj())))
+				k.cstore(6+j, k.thirdRow(u, v, j, cvalue{}))
 			}
 		})
 	}

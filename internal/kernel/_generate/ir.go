@@ -87,12 +87,8 @@ type leaf struct {
 // A span is a tile of so many reals, some sites ahead of an argument's in a field. It need not exist.
 type span struct{ arg, ahead, reals int }
 
-const (
-	// runSites is the usual length of a run of SU(3) tiles, times their lanes.
-	runSites = 64
-	// fetchReals is what memory delivers in the time of one 3×3 product.
-	fetchReals = 6
-)
+// runSites is the usual length of a run of SU(3) tiles, times their lanes.
+const runSites = 64
 
 // A library collects the kernels as they are described.
 type library struct{ kernels []*kernel }

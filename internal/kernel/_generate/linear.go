@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 
 	"latflow/internal/lie"
 )
@@ -190,6 +191,43 @@ func describeMatrices(l *library) {
 	}
 }
 
+// describeStaples has the products of three SU(3) links. The third row of such a matrix follows from the first two, which saves a fifth of the work.
+func describeStaples(l *library, name string, prefetch []span) {
+	for _, add := range both {
+		for _, below := range both {
+			l.add(name+adjointTag(below)+addTag(add), "a0 = a1·a2·a3†, or a1†·a2·a3", func(k *kernel) {
+				k.prefetch = prefetch
+				times := func(rows [2][]cvalue, m matrix) [2][]cvalue {
+					product := [2][]cvalue{make([]cvalue, 3), make([]cvalue, 3)}
+					for l := range 3 {
+						for j := range 3 {
+							for i := range product {
+								product[i][j] = k.cfma(rows[i][l], m(l, j), product[i][j])
+							}
+						}
+					}
+					return product
+				}
+				a := k.matrix(shape3, 1).adjointIf(below)
+				rows := [2][]cvalue{{a(0, 0), a(0, 1), a(0, 2)}, {a(1, 0), a(1, 1), a(1, 2)}}
+				rows = times(times(rows, k.matrix(shape3, 2)), k.matrix(shape3, 3).adjointIf(!below))
+				for j := range 3 {
+					k.cstore(6+j, k.thirdRow(rows[0], rows[1], j, k.cstart(add, 6+j)))
+				}
+				for e, z := range slices.Concat(rows[:]...) {
+					k.cstore(e, k.cadd(z, k.cstart(add, e)))
+				}
+			})
+		}
+	}
+}
+
+// thirdRow is z plus entry j of (u × v)*, which completes the rows u and v to SU(3).
+func (k *kernel) thirdRow(u, v []cvalue, j int, z cvalue) cvalue {
+	p, q := (j+1)%3, (j+2)%3
+	return k.cfma(u[p].conj(), v[q].conj(), k.cfma(u[q].conj().negated(), v[p].conj(), z))
+}
+
 // describeFetching has the products that prefetch in a straight line. On a 4×4 product, loops would waste a sixth of the time.
 func describeFetching(l *library) {
 	for _, s := range []shape{shape3, {"4", lie.Group{N: 4}}} {
@@ -197,8 +235,8 @@ func describeFetching(l *library) {
 			for _, adjA := range both {
 				for _, adjB := range both {
 					name := "mulFetch" + s.name + adjointTag(adjA) + adjointTag(adjB) + addTag(add)
-					l.add(name, "a0 = a1·a2, while the start of a4 comes into the cache", func(k *kernel) {
-						k.prefetch = []span{{4, 0, fetchReals * s.N * s.N * s.N / 27}}
+					l.add(name, "a0 = a1·a2, while a4 comes into the cache", func(k *kernel) {
+						k.prefetch = []span{{4, 0, s.Reals()}}
 						k.multiplyRows(s, k.matrix(s, 1).adjointIf(adjA), k.matrix(s, 2).adjointIf(adjB), add)
 					})
 				}

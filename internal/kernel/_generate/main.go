@@ -22,8 +22,10 @@ func main() {
 	describeRandom(l)
 	describeSubgroups(l)
 	describeHeatbath(l)
+	describeStaples(l, "staple", nil)
 	small := &library{slices.Clone(l.kernels)}
 	describeFetching(l)
+	describeStaples(l, "stapleFetch", []span{{4, 0, shape3.Reals()}})
 	describeGeneral(l)
 	describeLarge(l)
 
