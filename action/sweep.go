@@ -66,14 +66,20 @@ func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
 // mu takes several passes. Its bridges do not change meanwhile, so a pass before those stores them.
 func (t *GaugeTheory) passes(coloured decomp.Lattice, update linkUpdate) (passes []*program.Program) {
 	lattice := t.space.Lattice()
+	// Where memory counts, the shortest bridge, which serves one link only, is not stored. That gives the same numbers.
+	const muchMemory = 256 << 20
+	unstored := 0
+	if t.reach == 1 || 8*decomp.Volume(t.space.Layout().Block)*t.space.Samples()*lattice.Dims*t.space.Group().Reals() > muchMemory {
+		unstored = 1
+	}
 	if t.reach > 1 && t.stored == nil {
-		t.stored = t.space.NewField(fields.Shape{Kind: fields.Matrix, Components: t.reach})
+		t.stored = t.space.NewField(fields.Shape{Kind: fields.Matrix, Components: t.reach - unstored})
 	}
 	for mu := range lattice.Dims {
 		links := t.space.Compile(func(p *program.Builder) {
 			bridges := t.bridges(p, mu)
-			for i := 0; t.reach > 1 && i < t.reach; i++ {
-				bridges[i] = p.Field(program.Y, fields.Matrix, i)
+			for i := range bridges[unstored:] {
+				bridges[unstored+i] = p.Field(program.Y, fields.Matrix, i)
 			}
 			p.Store(program.U, mu, update(p, mu, p.Field(program.U, fields.Matrix, mu), p.Staple(mu, bridges)))
 		})
@@ -84,7 +90,7 @@ func (t *GaugeTheory) passes(coloured decomp.Lattice, update linkUpdate) (passes
 			continue
 		}
 		store := t.space.Compile(func(p *program.Builder) {
-			for i, bridge := range t.bridges(p, mu) {
+			for i, bridge := range t.bridges(p, mu)[unstored:] {
 				p.Store(program.Y, i, bridge)
 			}
 		})

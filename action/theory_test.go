@@ -135,20 +135,28 @@ func TestScalarActionAndForce(t *testing.T) {
 	}
 }
 
-// Two links of one loop in one pass, or a stale ghost, would change the action.
+// keepsAction fails if overrelaxation changes the action, as two links of one loop in one pass would, or a stale ghost.
+func keepsAction(t interface {
+	rapid.TB
+	rig.Cleaner
+}, c1 float64, extents ...int) {
+	config := rig.Config(rig.U(1), extents...)
+	config.Samples, config.Reach, config.Uneven = 1, action.LocalReach(params.Theory{C1: c1}), true
+	space := action.Links(rig.Backend(t, config))
+	theory, U := action.Gauge{Beta: 1, C1: c1}.Bind(space), space.NewConfiguration()
+	overrelax := theory.Overrelax()
+	space.Hot(U, fields.Draw{Key: 1})
+	before := theory.Action(U)[0]
+	overrelax(U)
+	if after := theory.Action(U)[0]; !(math.Abs(after-before) < 1e-8) {
+		t.Fatalf("S goes from %g to %g", before, after)
+	}
+}
+
 func TestOverrelaxationKeepsTheActionOnAnyExtents(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dims, c1 := rapid.IntRange(3, 4).Draw(t, "dims"), rapid.SampledFrom([]float64{0, 0, -0.331}).Draw(t, "c1")
-		config := rig.Config(rig.U(1), rapid.SliceOfN(rapid.IntRange(48/dims-6, 96/dims-11), dims, dims).Draw(t, "extents")...)
-		config.Samples, config.Reach, config.Uneven = 1, action.LocalReach(params.Theory{C1: c1}), true
-		space := action.Links(rig.Backend(t, config))
-		theory, U := action.Gauge{Beta: 1, C1: c1}.Bind(space), space.NewConfiguration()
-		overrelax := theory.Overrelax()
-		space.Hot(U, fields.Draw{Key: 1})
-		before := theory.Action(U)[0]
-		overrelax(U)
-		if after := theory.Action(U)[0]; !(math.Abs(after-before) < 1e-8) {
-			t.Fatalf("S goes from %g to %g", before, after)
-		}
+		keepsAction(t, c1, rapid.SliceOfN(rapid.IntRange(48/dims-6, 96/dims-11), dims, dims).Draw(t, "extents")...)
 	})
+	keepsAction(t, -0.331, 48, 48, 48, 40) // so large that it stores only the longer bridge
 }

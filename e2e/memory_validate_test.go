@@ -41,7 +41,8 @@ func TestValidateMemoryOfALargeFlow(t *testing.T) {
 func TestValidateMemoryOfALargeHeatbath(t *testing.T) {
 	const links, sets = 4 * 32 * 32 * 32 * 32 * megabytesPerLink, "lattice.size=[32,32,32,32] sample.overrelax=1 sample.count=1 sample.thermalize=0"
 	alone := peakMegabytes(t, 1, "su3-4d-heatbath", sets)
-	if alone > 1.5*links || peakMegabytes(t, 2, "su3-4d-heatbath", sets) > 0.75*alone {
+	if alone > 1.5*links || peakMegabytes(t, 1, "su3-4d-heatbath", sets+" theory.action=iwasaki") > 1.5*links ||
+		peakMegabytes(t, 2, "su3-4d-heatbath", sets) > 0.75*alone {
 		t.Errorf("the links take %.0f MB", links)
 	}
 }
