@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -102,51 +101,40 @@ func (t *Table) Text() []byte {
 // Read reads CSV with a header. It ignores a byte-order mark, CRLF, blank lines, spaces around values and
 // the letter case of the header. An error names the line; the caller adds the file.
 func Read(r io.Reader) (*Table, error) {
-	const bom, buffer = "\ufeff", 1 << 16
-	lines := bufio.NewScanner(r)
-	lines.Buffer(make([]byte, buffer), math.MaxInt)
+	const bom = "\ufeff"
+	text := bufio.NewReader(r)
+	if start, _ := text.Peek(len(bom)); string(start) == bom {
+		_, _ = text.Discard(len(bom)) // cannot fail after Peek
+	}
+	in := csv.NewReader(text)
+	in.FieldsPerRecord, in.ReuseRecord, in.TrimLeadingSpace = -1, true, true
 	var t *Table
-	var record []string
-	for number := 1; lines.Scan(); number++ {
-		line := lines.Text()
-		if number == 1 {
-			line = strings.TrimPrefix(line, bom)
+	for {
+		record, err := in.Read()
+		switch {
+		case errors.Is(err, io.EOF) && t == nil:
+			return nil, errors.New("the file is empty: it needs a line of column names")
+		case errors.Is(err, io.EOF):
+			return t, nil
+		case err != nil:
+			return nil, err
 		}
-		var err error
-		switch record, err = split(record[:0], line); {
-		case err != nil || !slices.ContainsFunc(record, func(field string) bool { return field != "" }):
-		case t == nil:
+		for i := range record {
+			record[i] = strings.TrimSpace(record[i])
+		}
+		if !slices.ContainsFunc(record, func(field string) bool { return field != "" }) {
+			continue
+		}
+		if t == nil {
 			t, err = parseHeader(record)
-		default:
+		} else {
 			err = t.parseRow(record)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("line %d: %w", number, err)
+			line, _ := in.FieldPos(0)
+			return nil, fmt.Errorf("line %d: %w", line, err)
 		}
 	}
-	if err := lines.Err(); err != nil {
-		return nil, err
-	} else if t == nil {
-		return nil, errors.New("the file is empty: it needs a line of column names")
-	}
-	return t, nil
-}
-
-// split appends the fields of a line, without the spaces around them. Only one with quotes takes the far slower CSV reader.
-func split(record []string, line string) (_ []string, err error) {
-	if strings.Contains(line, `"`) {
-		in := csv.NewReader(strings.NewReader(line))
-		in.TrimLeadingSpace = true
-		if record, err = in.Read(); err != nil {
-			return nil, errors.Unwrap(err) // without its line, which is always the first
-		}
-	} else {
-		record = slices.AppendSeq(record, strings.SplitSeq(line, ","))
-	}
-	for i := range record {
-		record[i] = strings.TrimSpace(record[i])
-	}
-	return record, nil
 }
 
 func parseHeader(record []string) (*Table, error) {
