@@ -84,8 +84,9 @@ type GaugeTheory struct {
 func (g Gauge) Bind(s *Space) *GaugeTheory {
 	t := &GaugeTheory{beta: g.Beta, space: s, action: make([]float64, s.Samples())}
 	t.terms, t.c = g.Terms(Algebra(s.Lattice().Dims, s.Group()))
-	for i, term := range t.terms {
-		t.unit, t.reach = max(t.unit, math.Abs(t.c[i])), max(t.reach, term.Span())
+	t.reach = reachOf(t.terms)
+	for _, c := range t.c {
+		t.unit = max(t.unit, math.Abs(c))
 	}
 	t.value = s.Compile(func(p *program.Builder) { p.Values(0, t.terms) })
 	t.force = s.each(func(p *program.Builder, mu int) {

@@ -36,7 +36,7 @@ func (s *Space) metropolis(passes []*program.Program, stored Field, coupling fun
 
 // Metropolis proposes U ← exp(width·X) U, with X a normal element of the algebra.
 func (t *GaugeTheory) Metropolis() MetropolisSweep {
-	passes := t.passes(t.space.Lattice(), hitLink)
+	passes := t.passes(hitLink)
 	return t.space.metropolis(passes, t.stored, t.coupling)
 }
 

@@ -1,6 +1,7 @@
 package action
 
 import (
+	"latflow/action/loop"
 	"latflow/action/program"
 	"latflow/decomp"
 	"latflow/fields"
@@ -10,10 +11,17 @@ import (
 // A linkUpdate describes the new value of the link U along mu.
 type linkUpdate func(p *program.Builder, mu int, U, staple program.Value) program.Value
 
+func (update linkUpdate) store(p *program.Builder, mu int, staple program.Value) {
+	p.Store(program.U, mu, update(p, mu, p.Field(program.U, fields.Matrix, mu), staple))
+}
+
 // LocalReach is how many sites away a local update of a theory reads.
 func LocalReach(t params.Theory) int {
-	reach := 1
 	terms, _ := GaugeOf(t).Terms(Algebra(2, fields.Group{N: 1}))
+	return reachOf(terms)
+}
+
+func reachOf(terms []loop.Term) (reach int) {
 	for _, term := range terms {
 		reach = max(reach, term.Span())
 	}
@@ -40,14 +48,14 @@ type sheetRunner interface {
 func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
 	lattice := t.space.Lattice()
 	if t.reach > 1 || !lattice.Sheeted() {
-		passes := t.passes(lattice, update)
+		passes := t.passes(update)
 		return func(call Call) { t.runPasses(passes, call) }
 	}
 	var across [decomp.MaxDims][]int
 	for mu := 2; mu < lattice.Dims; mu++ {
 		across[mu] = decomp.RingLabels(lattice.Size[mu], 1)
 	}
-	s := &SheetPasses{byLabel(across), t.passes(decomp.NewLattice(lattice.Size[:2]...), update)}
+	s := &SheetPasses{byLabel(across), t.plaquettePasses(decomp.NewLattice(lattice.Size[:2]...), update)}
 	var apart []*program.Program
 	for _, sheets := range s.Sheets {
 		for _, pass := range s.Passes {
@@ -62,39 +70,52 @@ func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
 	}
 }
 
-// passes compiles an update of every link, on the colours of the lattice or of its x-y plane. With rectangles a line along
-// mu takes several passes. Its bridges do not change meanwhile, so a pass before those stores them.
-func (t *GaugeTheory) passes(coloured decomp.Lattice, update linkUpdate) (passes []*program.Program) {
+// passes compiles an update of every link, on the colours of the whole lattice.
+func (t *GaugeTheory) passes(update linkUpdate) []*program.Program {
+	if t.reach > 1 {
+		return t.linePasses(update)
+	}
+	return t.plaquettePasses(t.space.Lattice(), update)
+}
+
+// plaquettePasses update the links of the Wilson action, on the colours of the lattice or of its x-y plane.
+func (t *GaugeTheory) plaquettePasses(coloured decomp.Lattice, update linkUpdate) (passes []*program.Program) {
+	for mu := range t.space.Lattice().Dims {
+		links := t.space.Compile(func(p *program.Builder) { update.store(p, mu, t.staple(p, mu)) })
+		for _, lines := range colouring(coloured, mu, 1) {
+			passes = append(passes, links.On(lines))
+		}
+	}
+	return passes
+}
+
+// linePasses update the links of an action with rectangles, where a line along mu takes
+// several passes. Its bridges do not change meanwhile, so a pass before those stores them.
+func (t *GaugeTheory) linePasses(update linkUpdate) (passes []*program.Program) {
 	lattice := t.space.Lattice()
 	// Where memory counts, the shortest bridge, which serves one link only, is not stored. That gives the same numbers.
 	const muchMemory = 256 << 20
 	unstored := 0
-	if t.reach == 1 || 8*decomp.Volume(t.space.Layout().Block)*t.space.Samples()*lattice.Dims*t.space.Group().Reals() > muchMemory {
+	if 8*decomp.Volume(t.space.Layout().Block)*t.space.Samples()*lattice.Dims*t.space.Group().Reals() > muchMemory {
 		unstored = 1
 	}
-	if t.reach > 1 && t.stored == nil {
+	if t.stored == nil {
 		t.stored = t.space.NewField(fields.Shape{Kind: fields.Matrix, Components: t.reach - unstored})
 	}
 	for mu := range lattice.Dims {
-		links := t.space.Compile(func(p *program.Builder) {
-			bridges := t.bridges(p, mu)
-			for i := range bridges[unstored:] {
-				bridges[unstored+i] = p.Field(program.Y, fields.Matrix, i)
-			}
-			p.Store(program.U, mu, update(p, mu, p.Field(program.U, fields.Matrix, mu), p.Staple(mu, bridges)))
-		})
-		if t.reach == 1 {
-			for _, lines := range colouring(coloured, mu, 1) {
-				passes = append(passes, links.On(lines))
-			}
-			continue
-		}
 		store := t.space.Compile(func(p *program.Builder) {
 			for i, bridge := range t.bridges(p, mu)[unstored:] {
 				p.Store(program.Y, i, bridge)
 			}
 		})
-		for _, lines := range colouring(coloured, mu, t.reach) {
+		links := t.space.Compile(func(p *program.Builder) {
+			bridges := t.bridges(p, mu)
+			for i := range bridges[unstored:] {
+				bridges[unstored+i] = p.Field(program.Y, fields.Matrix, i)
+			}
+			update.store(p, mu, p.Staple(mu, bridges))
+		})
+		for _, lines := range colouring(lattice, mu, t.reach) {
 			passes = append(passes, store.On(lines))
 			for _, layer := range layers(lattice, mu, t.reach) {
 				passes = append(passes, links.On(within(layer, lines)))

@@ -1,8 +1,6 @@
 package decomp
 
-import (
-	"math"
-)
+import "math"
 
 // Cells and colours are made for each other. A tile takes a local update at once only if its lanes have one colour,
 // and the colours may depend on the global lattice alone. So an axis is coloured in pieces, which are its likely cells.

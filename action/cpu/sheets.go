@@ -5,6 +5,7 @@ import (
 
 	"latflow/action"
 	"latflow/action/program"
+	"latflow/decomp"
 )
 
 // RunSheets takes each sheet through all the passes at once, if a worker can have whole sheets to itself.
@@ -50,58 +51,71 @@ func (b *Backend) planSheets(s *action.SheetPasses) (plans []*plan) {
 	return plans
 }
 
+// A position is that of a sheet, along z and t.
+type position [2]int
+
+// neighbourhood counts a position and its neighbours.
+const neighbourhood = 9
+
+// around lists a position and those of its neighbours that lie in the box, in every lane.
+func (pl *plan) around(box decomp.Box, at position) (list []position) {
+	l := pl.layout
+	var along [2][]int
+	for i, mu := range []int{pl.z, pl.t} {
+		for x := at[i] - 1; x <= at[i]+1; x++ {
+			if pl.closed(box, mu) {
+				inside, _ := l.Fold(mu, x)
+				along[i] = append(along[i], inside)
+			} else if x >= box.Lo[mu] && x < min(box.Hi[mu], l.Block[mu]/l.Cells[mu]) {
+				along[i] = append(along[i], x)
+			}
+		}
+	}
+	for _, t := range along[1] {
+		for _, z := range along[0] {
+			list = append(list, position{z, t})
+		}
+	}
+	return list
+}
+
 // hasten moves sheets of one box forward into the turn of an earlier colour, to just after the last neighbour
 // that must come before them. The result is the same, and they find those neighbours in the cache.
 // A sheet at the edge keeps its turn, since other workers and ghosts rely on that.
 func (pl *plan) hasten(byColour []*boxPlan) {
-	box, l := byColour[0].Box, pl.layout
-	waiting := map[[2]int][]sheetAt{} // by position, and in the order of the colours
-	for _, bp := range byColour {
+	box := byColour[0].Box
+	waiting := map[position][]int{} // the colours that a sheet has yet to take, in order
+	for colour, bp := range byColour {
 		for _, s := range bp.order {
-			waiting[[2]int{s.z, s.t}] = append(waiting[[2]int{s.z, s.t}], s)
+			at := position{s.z, s.t}
+			waiting[at] = append(waiting[at], colour)
 		}
 	}
-	// around lists a position and those of its neighbours that lie in the box, in every lane.
-	around := func(at [2]int) (list [][2]int) {
-		var along [2][]int
-		for i, mu := range []int{pl.z, pl.t} {
-			for x := at[i] - 1; x <= at[i]+1; x++ {
-				if pl.closed(box, mu) {
-					inside, _ := l.Fold(mu, x)
-					along[i] = append(along[i], inside)
-				} else if x >= box.Lo[mu] && x < min(box.Hi[mu], l.Block[mu]/l.Cells[mu]) {
-					along[i] = append(along[i], x)
-				}
-			}
+	next := func(at position) int {
+		if len(waiting[at]) == 0 {
+			return len(byColour)
 		}
-		for _, t := range along[1] {
-			for _, z := range along[0] {
-				list = append(list, [2]int{z, t})
-			}
-		}
-		return list
+		return waiting[at][0]
 	}
-	const neighbourhood = 9
-	for _, bp := range byColour {
+	ready := func(at position) bool {
+		list := pl.around(box, at)
+		return len(waiting[at]) > 0 && len(list) == neighbourhood &&
+			!slices.ContainsFunc(list, func(other position) bool { return next(other) < next(at) })
+	}
+	for turn, bp := range byColour {
 		own := bp.order
 		bp.order = nil
-		var take func(at [2]int)
-		take = func(at [2]int) {
-			bp.order, waiting[at] = append(bp.order, waiting[at][0]), waiting[at][1:]
-			for _, next := range around(at) {
-				if list := around(next); len(waiting[next]) > 0 && len(list) == neighbourhood {
-					colour := slices.Index(byColour, waiting[next][0].box)
-					before := func(other [2]int) bool {
-						return len(waiting[other]) > 0 && slices.Index(byColour, waiting[other][0].box) < colour
-					}
-					if waiting[next][0].box != bp && !slices.ContainsFunc(list, before) {
-						take(next)
-					}
+		var take func(at position)
+		take = func(at position) {
+			bp.order, waiting[at] = append(bp.order, sheetAt{byColour[next(at)], at[0], at[1]}), waiting[at][1:]
+			for _, other := range pl.around(box, at) {
+				if next(other) != turn && ready(other) {
+					take(other)
 				}
 			}
 		}
 		for _, s := range own {
-			if at := [2]int{s.z, s.t}; len(waiting[at]) > 0 && waiting[at][0] == s {
+			if at := (position{s.z, s.t}); next(at) == turn {
 				take(at)
 			}
 		}

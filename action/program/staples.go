@@ -133,7 +133,10 @@ func (b *Builder) staple(from Offset, p loop.Path) (t Term, ok bool) {
 // PathSum adds up paths between the same two sites. Those that end in the same
 // link are added before they are multiplied by it.
 func (b *Builder) PathSum(from Offset, paths []loop.Path) Value {
-	if _, ok := b.staple(from, paths[0]); len(paths) == 1 && !ok {
+	if len(paths) == 1 {
+		if term, ok := b.staple(from, paths[0]); ok {
+			return b.Sum(fields.Matrix, term)
+		}
 		return b.Path(from, paths[0])
 	}
 	end := from.Add(paths[0].End())
