@@ -4,13 +4,13 @@ import (
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
+	"latflow/internal/testkit/jobtest"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/machine"
@@ -22,16 +22,6 @@ import (
 	"latflow/sampler"
 )
 
-func parse(keys string) *params.Job {
-	return must.Have(params.Parse("job.toml", nil, strings.Fields("seed=1 output.configs=none "+keys)))
-}
-
-func newTeam(t *testing.T, w action.Workload) *action.Team {
-	team := must.Have(must.Have(machine.New(comm.Self(), 2, 1, "")).Team(w))
-	t.Cleanup(team.Close)
-	return team
-}
-
 func methodOf(job *params.Job) sampler.Method {
 	if job.Sample.Method.Local() {
 		return sampler.Chains{Job: job, Threads: 1}
@@ -41,7 +31,7 @@ func methodOf(job *params.Job) sampler.Method {
 
 func warmed(t *testing.T, job *params.Job) sampler.Sampler {
 	method := methodOf(job)
-	s := method.Bind(newTeam(t, method.Workload()))
+	s := method.Bind(jobtest.Team(t, method.Workload()))
 	for warm := false; !warm; {
 		warm = must.Have(s.Warm())
 	}
@@ -64,7 +54,7 @@ var methods = []string{"sample.method=heatbath", "sample.method=hmc", "sample.me
 
 func TestEveryMethodGivesTheExactPlaquette(t *testing.T) {
 	for _, keys := range methods {
-		job := parse(plane + keys)
+		job := jobtest.Parse(plane + keys)
 		s := warmed(t, job)
 		got := stats.Mean(must.Have(measure.SortIntoChains(draw(s, job.Sample.Count))).Series(measure.Plaquette))
 		if want := must.Have(exact.ForJob(job)).Values[measure.Plaquette]; !(math.Abs(got.Mean-want) < 4*got.Error && got.Error < 0.01) || !s.Warmup().Checked {
@@ -76,10 +66,10 @@ func TestEveryMethodGivesTheExactPlaquette(t *testing.T) {
 // The cut lies within a step of the chains.
 func TestASamplerGoesOnFromItsState(t *testing.T) {
 	for _, keys := range methods {
-		job := parse(plane + keys)
+		job := jobtest.Parse(plane + keys)
 		first, method := warmed(t, job), methodOf(job)
 		draw(first, 21)
-		second := method.Bind(newTeam(t, method.Workload()))
+		second := method.Bind(jobtest.Team(t, method.Workload()))
 		if err := second.UnmarshalJSON(must.Have(first.MarshalJSON())); err != nil || len(first.Blocks()) != method.Held() {
 			t.Fatalf("%s: %d configurations, and the error %v", keys, len(first.Blocks()), err)
 		}
@@ -98,7 +88,7 @@ func TestASamplerGoesOnFromItsState(t *testing.T) {
 
 func TestAJobThatStatesWhatWasTunedRepeatsTheRun(t *testing.T) {
 	for keys, tuned := range map[string]string{"sample.method=hmc": "md_steps", "sample.method=metropolis": "step_size"} {
-		job, facts := parse(plane+keys), new(runfolder.Facts)
+		job, facts := jobtest.Parse(plane+keys), new(runfolder.Facts)
 		s := warmed(t, job)
 		s.Warmup().Record(job, facts)
 		if facts.Tuned[tuned] <= 0 || facts.Thermalization.Steps != job.Sample.Thermalize.Value {
@@ -112,9 +102,9 @@ func TestAJobThatStatesWhatWasTunedRepeatsTheRun(t *testing.T) {
 
 // A rejected step shows the configuration that the chain has kept, also from an earlier round.
 func TestVisitsShowTheConfigurationsOfTheRows(t *testing.T) {
-	job := parse(plane + "flow.kind=none")
+	job := jobtest.Parse(plane + "flow.kind=none")
 	method := methodOf(job)
-	team := newTeam(t, method.Workload())
+	team := jobtest.Team(t, method.Workload())
 	s, ports := method.Bind(team), archive.NewPorts(team, job.Shape(), 1)
 	for warm := false; !warm; {
 		warm = must.Have(s.Warm())

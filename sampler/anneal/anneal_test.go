@@ -13,6 +13,7 @@ import (
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
+	"latflow/internal/testkit/jobtest"
 	"latflow/internal/testkit/rig"
 	"latflow/io/config"
 	"latflow/io/runfolder"
@@ -27,16 +28,6 @@ import (
 	"latflow/sampler"
 	"latflow/sampler/anneal"
 )
-
-func parse(keys string) *params.Job {
-	return must.Have(params.Parse("job.toml", nil, strings.Fields("seed=1 output.configs=none "+keys)))
-}
-
-func newTeam(t *testing.T, w action.Workload) *action.Team {
-	team := must.Have(must.Have(machine.New(comm.Self(), 2, 1, "")).Team(w))
-	t.Cleanup(team.Close)
-	return team
-}
 
 // host never stops.
 type host struct{}
@@ -66,7 +57,7 @@ func agrees(t *testing.T, job *params.Job, m *anneal.Method) {
 	if err := m.Calibrate(host{}, &saved); err != nil {
 		t.Fatal(err)
 	}
-	s := m.Bind(newTeam(t, m.Workload()))
+	s := m.Bind(jobtest.Team(t, m.Workload()))
 	for warm := false; !warm; {
 		warm = must.Have(s.Warm())
 	}
@@ -86,7 +77,7 @@ func agrees(t *testing.T, job *params.Job, m *anneal.Method) {
 func TestWeightsGiveTheRatioOfZ(t *testing.T) {
 	for keys, flow := range map[string]*anneal.Flow{"flow.kind=none": nil, "flow.order=0 prior.stages=4": withFlow(0), "flow.order=1 prior.stages=3": withFlow(1)} {
 		t.Run(keys, func(t *testing.T) {
-			job := parse(ladder + keys)
+			job := jobtest.Parse(ladder + keys)
 			agrees(t, job, must.Have(anneal.New(job, flow, new(anneal.Files), comm.Self(), 1)))
 		})
 	}
@@ -94,13 +85,13 @@ func TestWeightsGiveTheRatioOfZ(t *testing.T) {
 
 func TestFilesServeOnlyAtTheirOwnCoupling(t *testing.T) {
 	dir, m := t.TempDir(), must.Have(run.NewMachine(comm.Self(), 1, 1, ""))
-	must.Have(m.Run(parse("lattice.size=[4,4] theory.group=su2 theory.beta=2 sample.method=heatbath sample.count=512 output.configs=npy output.every=1 output.dir="+dir), run.Options{Sample: true}))
+	must.Have(m.Run(jobtest.Parse("lattice.size=[4,4] theory.group=su2 theory.beta=2 sample.method=heatbath sample.count=512 output.configs=npy output.every=1 output.dir="+dir), run.Options{Sample: true}))
 	moved := filepath.Join(t.TempDir(), "moved") // so that nothing but the links tells their coupling
 	if err := os.Rename(filepath.Join(dir, "configs"), moved); err != nil {
 		t.Fatal(err)
 	}
 	admit := func(keys string) (*params.Job, *anneal.Method, error) {
-		job := parse(ladder + "flow.kind=none sample.count=512 prior.configs=" + moved + " " + keys)
+		job := jobtest.Parse(ladder + "flow.kind=none sample.count=512 prior.configs=" + moved + " " + keys)
 		method := must.Have(anneal.New(job, nil, must.Have(anneal.ListFiles(job, m.World)), m.World, 1))
 		reader := m.NewReader(config.Hints{})
 		defer reader.Close()
@@ -121,7 +112,7 @@ func TestFilesOfAnotherFolderAreCheckedAnew(t *testing.T) {
 	dir, m := t.TempDir(), must.Have(run.NewMachine(comm.Self(), 1, 1, ""))
 	draw := func(name string, beta float64) string {
 		keys := "lattice.size=[8,8] theory.group=su2 sample.method=heatbath sample.chains=1 sample.count=40 output.configs=npy output.every=1"
-		must.Have(m.Run(parse(fmt.Sprint(keys, " theory.beta=", beta, " output.dir=", filepath.Join(dir, name))), run.Options{Sample: true}))
+		must.Have(m.Run(jobtest.Parse(fmt.Sprint(keys, " theory.beta=", beta, " output.dir=", filepath.Join(dir, name))), run.Options{Sample: true}))
 		return filepath.Join(dir, name, "configs")
 	}
 	good, cold, copied := draw("good", 2), draw("cold", 1000), filepath.Join(dir, "copied")
@@ -131,7 +122,7 @@ func TestFilesOfAnotherFolderAreCheckedAnew(t *testing.T) {
 	}
 	attempt := func(configs string, count int, deadline time.Time) error {
 		keys := fmt.Sprint("lattice.size=[8,8] flow.kind=none prior.stages=4 prior.configs=", configs, " sample.count=", count, " output.dir=", filepath.Join(dir, "run"))
-		_, err := m.Run(parse(ladder+keys), run.Options{Sample: true, Deadline: deadline})
+		_, err := m.Run(jobtest.Parse(ladder+keys), run.Options{Sample: true, Deadline: deadline})
 		return err
 	}
 	if first, second := attempt(good, 40, time.Now()), attempt(copied, 16, time.Time{}); !errors.Is(first, run.ErrStopped) || second != nil {

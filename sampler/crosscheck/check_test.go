@@ -12,17 +12,13 @@ import (
 	"latflow/action"
 	"latflow/decomp/comm"
 	"latflow/internal/must"
+	"latflow/internal/testkit/jobtest"
 	"latflow/io/runfolder"
 	"latflow/io/table"
 	"latflow/machine"
-	"latflow/params"
 	"latflow/run"
 	"latflow/sampler/crosscheck"
 )
-
-func parse(keys string) *params.Job {
-	return must.Have(params.Parse("job.toml", nil, strings.Fields("seed=1 output.configs=none "+keys)))
-}
 
 // host never stops.
 type host struct{ history *table.Table }
@@ -49,7 +45,7 @@ func (host) Finish(chain *crosscheck.Chain) error {
 // finished runs a job, and returns its check and history.
 func finished(t *testing.T, keys string) (crosscheck.Check, host) {
 	dir := t.TempDir()
-	job := parse(keys + " output.dir=" + dir)
+	job := jobtest.Parse(keys + " output.dir=" + dir)
 	must.Have(must.Have(run.NewMachine(comm.Self(), 1, 1, "")).Run(job, run.Options{Sample: true}))
 	saved := must.Have(runfolder.ReadCheckpoint(comm.Self(), filepath.Join(dir, runfolder.CheckpointFile)))
 	return crosscheck.Check{Job: job, World: comm.Self(), Saved: saved}, host{must.Have(runfolder.ReadTables(dir, saved))[runfolder.HistoryFile]}
@@ -85,7 +81,7 @@ func TestAWitnessFindsWhatAFlowMisses(t *testing.T) {
 }
 
 func TestAFailedCheckIsRepeatedAsTheRunGrows(t *testing.T) {
-	job := parse("lattice.size=[8,8] theory.group=su2 theory.beta=2 sample.method=heatbath sample.chains=2 sample.count=20000")
+	job := jobtest.Parse("lattice.size=[8,8] theory.group=su2 theory.beta=2 sample.method=heatbath sample.chains=2 sample.count=20000")
 	check := crosscheck.Check{Job: job, World: comm.Self(), Saved: new(runfolder.Checkpoint)}
 	var pauses []int
 	for rows := check.Next(); rows > 0; rows = check.Next() {
