@@ -32,13 +32,6 @@ func colouring(lattice decomp.Lattice, mu, reach int) (colours []*program.Colour
 	return colours
 }
 
-// layers colours the sites of a line along mu. A rectangle joins U_μ(x) to U_μ(x ± μ).
-func layers(lattice decomp.Lattice, mu, reach int) []*program.Colour {
-	var labels [decomp.MaxDims][]int
-	labels[mu] = decomp.RingLabels(lattice.Size[mu], reach-1)
-	return byLabel(labels)
-}
-
 // byLabel has a colour for each combination of the axes' labels.
 func byLabel(labels [decomp.MaxDims][]int) (colours []*program.Colour) {
 	count := 1

@@ -43,8 +43,10 @@ func linkColours(lattice decomp.Lattice, mu, reach int) (colours []*program.Colo
 	if reach == 1 {
 		return colouring(lattice, mu, reach)
 	}
+	var labels [decomp.MaxDims][]int
+	labels[mu] = layers(lattice.Size[mu])
 	for _, lines := range colouring(lattice, mu, reach) {
-		for _, layer := range layers(lattice, mu, reach) {
+		for _, layer := range byLabel(labels) {
 			colours = append(colours, within(layer, lines))
 		}
 	}
@@ -80,14 +82,12 @@ func TestColoursAreProperAndComplete(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) { checkLattice(t, rapid.SliceOfN(rapid.IntRange(2, 7), 3, 4).Draw(t, "extents")...) })
 }
 
-func TestColoursSeparateTheLinksOfLongerLoops(t *testing.T) {
-	for _, extents := range [][]int{{8, 8}, {5, 12}, {13, 7}, {6, 5, 8}} {
-		lattice := decomp.NewLattice(extents...)
-		algebra := Algebra(lattice.Dims, fields.Group{N: 3, Special: true})
-		for _, sides := range [][2]int{{2, 2}, {3, 1}, {3, 3}, {4, 1}, {4, 2}} {
-			term := algebra.Symmetrize(loop.Loop{Path: loop.Rectangle(0, 1, sides[0], sides[1])})
-			for mu := range lattice.Dims {
-				checkColours(t, lattice, linkColours(lattice, mu, term.Span()), inLoops(term, mu))
+func TestEachLeaderHasItsFollower(t *testing.T) {
+	for extent := 3; extent <= 200; extent++ {
+		labels := layers(extent)
+		for x, label := range labels {
+			if next := labels[(x+1)%extent]; (label == leaders) != (next == followers) {
+				t.Fatalf("site %d of the layers %v", x, labels)
 			}
 		}
 	}

@@ -99,15 +99,15 @@ func (g Gauge) Bind(s *Space) *GaugeTheory {
 
 // staple is the Σ for which the action depends on the link U as -coupling() Re tr U Σ†.
 func (t *GaugeTheory) staple(p *program.Builder, mu int) program.Value {
-	return p.Staple(mu, t.bridges(p, mu))
+	return p.Staple(mu, t.bridges(p, program.Offset{}, mu))
 }
 
-func (t *GaugeTheory) bridges(p *program.Builder, mu int) []program.Value {
+func (t *GaugeTheory) bridges(p *program.Builder, from program.Offset, mu int) []program.Value {
 	var weights []float64
 	for _, c := range t.c {
 		weights = append(weights, -c/t.unit)
 	}
-	return p.Bridges(t.terms, weights, mu)
+	return p.Bridges(from, t.terms, weights, mu)
 }
 
 // coupling has the sign of β, whatever those of the terms are. The heatbath needs that.
@@ -151,7 +151,7 @@ func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 		whole := force(staple)
 		part := whole
 		if wraps {
-			staple = p.Bridges(t.terms[:1], []float64{1}, mu)[0]
+			staple = p.Bridges(program.Offset{}, t.terms[:1], []float64{1}, mu)[0]
 			part = force(staple)
 		}
 		p.Output(SquaredForce, program.Inner(one, part, whole))

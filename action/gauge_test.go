@@ -119,7 +119,7 @@ func TestStaplesCloseLoopsOfAnyShape(t *testing.T) {
 	weights := []float64{1, -0.3, 0.2, 0.7, 0.4}
 	sums := space.Run(space.Compile(func(p *program.Builder) {
 		for mu := range p.Dims {
-			staple := p.Staple(mu, p.Bridges(terms, weights, mu))
+			staple := p.Staple(mu, p.Bridges(program.Offset{}, terms, weights, mu))
 			p.Output(0, program.RealTrace(program.Number(1), p.Field(program.U, fields.Matrix, mu), staple.Adjoint()))
 		}
 		p.Values(1, terms)

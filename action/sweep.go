@@ -89,42 +89,6 @@ func (t *GaugeTheory) plaquettePasses(coloured decomp.Lattice, update linkUpdate
 	return passes
 }
 
-// linePasses update the links of an action with rectangles, where a line along mu takes
-// several passes. Its bridges do not change meanwhile, so a pass before those stores them.
-func (t *GaugeTheory) linePasses(update linkUpdate) (passes []*program.Program) {
-	lattice := t.space.Lattice()
-	// Where memory counts, the shortest bridge, which serves one link only, is not stored. That gives the same numbers.
-	const muchMemory = 256 << 20
-	unstored := 0
-	if 8*decomp.Volume(t.space.Layout().Block)*t.space.Samples()*lattice.Dims*t.space.Group().Reals() > muchMemory {
-		unstored = 1
-	}
-	if t.stored == nil {
-		t.stored = t.space.NewField(fields.Shape{Kind: fields.Matrix, Components: t.reach - unstored})
-	}
-	for mu := range lattice.Dims {
-		store := t.space.Compile(func(p *program.Builder) {
-			for i, bridge := range t.bridges(p, mu)[unstored:] {
-				p.Store(program.Y, i, bridge)
-			}
-		})
-		links := t.space.Compile(func(p *program.Builder) {
-			bridges := t.bridges(p, mu)
-			for i := range bridges[unstored:] {
-				bridges[unstored+i] = p.Field(program.Y, fields.Matrix, i)
-			}
-			update.store(p, mu, p.Staple(mu, bridges))
-		})
-		for _, lines := range colouring(lattice, mu, t.reach) {
-			passes = append(passes, store.On(lines))
-			for _, layer := range layers(lattice, mu, t.reach) {
-				passes = append(passes, links.On(within(layer, lines)))
-			}
-		}
-	}
-	return passes
-}
-
 func (t *GaugeTheory) runPasses(passes []*program.Program, call Call) {
 	call.Fields[program.Y] = t.stored
 	for _, pass := range passes {

@@ -33,8 +33,8 @@ func (l *Layout) chooseCells(most int, wishes Wishes) (best Coord) {
 	least := math.Inf(1)
 	for cells := range (Box{Coord{1, 1, 1, 1}, Coord{most + 1, most + 1, most + 1, most + 1}}).Sites() {
 		if Volume(cells) <= most {
-			if cost := l.cost(cells, wishes); cost < least {
-				best, least = cells, cost
+			if tiles, edges := l.cost(cells, wishes); tiles*(1+edges) < least {
+				best, least = cells, tiles*(1+edges)
 			}
 		}
 	}
@@ -55,13 +55,13 @@ const (
 	fastAxisCost = 0.1
 )
 
-// cost estimates the time of a pass over the block, in tiles.
-func (l *Layout) cost(cells Coord, wishes Wishes) float64 {
-	tiles, edges, colours, opensSheets := 1.0, 0.0, 1.0, false
+// cost counts the visits to tiles in a pass over the block, and estimates what the edges of the cells add to each.
+func (l *Layout) cost(cells Coord, wishes Wishes) (visits, edges float64) {
+	tiles, colours, opensSheets := 1.0, 1.0, false
 	for mu, n := range cells {
 		starts, extent, uneven := cuts(l.Block[mu], n), float64(CeilDiv(l.Block[mu], n)), l.Block[mu]%n != 0
 		if starts == nil || uneven && !wishes.Uneven {
-			return math.Inf(1)
+			return math.Inf(1), 0
 		}
 		if tiles *= extent; n == 1 {
 			continue
@@ -87,12 +87,12 @@ func (l *Layout) cost(cells Coord, wishes Wishes) float64 {
 	}
 	if wishes.Reach == 0 {
 		const occasional = 0.01 // so that colours still break ties
-		return tiles * (1 + edges + occasional*colours)
+		return tiles, edges + occasional*colours
 	}
 	if opensSheets && wishes.Reach == 1 && l.Sheeted() && l.Grid[0]*l.Grid[1] == 1 {
 		edges += openSheetCost
 	}
-	return tiles * (1 + edges) * colours
+	return tiles * colours, edges
 }
 
 // coloursInATile is the mean number of labels that the cells along an axis have at one place. All ranks judge by the first block.

@@ -22,9 +22,12 @@ func (c *Colour) Contains(site Coord) bool {
 }
 
 // RingLabels colours a ring so that sites up to reach apart differ. Halves and quarters of it begin alike where
-// they can, so that cells and blocks have the same colours. A checkerboard serves for neighbours on a multiple of eight sites.
+// they can, so that cells and blocks have the same colours.
 func RingLabels(extent, reach int) (labels []int) {
-	if extent%2 == 0 && extent/2 > reach && (reach > 1 || extent%8 != 0) {
+	// A checkerboard serves for neighbours if its eighths begin alike, or are so short that few lattices are cut that finely.
+	const shortEighths = 3
+	checkerboard := reach == 1 && extent%8 == 0 && (extent%16 == 0 || extent/8 <= shortEighths)
+	if extent%2 == 0 && extent/2 > reach && !checkerboard {
 		return slices.Repeat(RingLabels(extent/2, reach), 2)
 	}
 	for _, cells := range []int{4, 2} {
@@ -46,12 +49,12 @@ func RingLabels(extent, reach int) (labels []int) {
 }
 
 // blockLabels colours a ring with few labels. It chains blocks
-// 0, 1, ..., n-1 whose length n exceeds the reach. Beyond a reach of 2, the ring is one block.
+// 0, 1, ..., n-1 whose length n exceeds the reach, which is 1 or 2.
 func blockLabels(extent, reach int) (labels []int) {
 	for left := extent; left > 0; {
 		block := 2 * reach
 		switch {
-		case left <= 2*reach+1 || reach > 2:
+		case left <= 2*reach+1:
 			block = left
 		case reach == 2 && left%4 != 0:
 			block = 3

@@ -13,7 +13,7 @@ func TestRanksLanesAndTilesHoldEachSiteOnce(t *testing.T) {
 		ranks, lanes := rapid.IntRange(1, 6).Draw(t, "ranks"), rapid.SampledFrom([]int{4, 8}).Draw(t, "lanes")
 		samples := rapid.IntRange(1, lanes).Draw(t, "samples")
 		wishes := Wishes{Samples: samples, Reach: rapid.IntRange(0, 2).Draw(t, "reach"), Uneven: rapid.Bool().Draw(t, "uneven")}
-		grid, ok := ChooseGrid(lattice, ranks)
+		grid, ok := ChooseGrid(lattice, ranks, wishes.Reach)
 		// Each prime factor of a divisor of the volume finds an extent.
 		if ok != (lattice.Volume()%ranks == 0) || ok && Volume(grid) != ranks {
 			t.Fatalf("the grid is %v, %v", grid, ok)

@@ -1,7 +1,5 @@
 package decomp
 
-import "math"
-
 // A Layout places one rank's block of a batch of lattices in tiles.
 // Lane l holds cell l mod NumCells of sample l / NumCells.
 type Layout struct {
@@ -144,29 +142,4 @@ func (l *Layout) Neighbour(hop Coord) int {
 		_, hop[mu] = Wrap(l.Rank[mu]+hop[mu], l.Grid[mu])
 	}
 	return Index(hop, l.Grid)
-}
-
-// ChooseGrid cuts the lattice into the given number of blocks with the least surface,
-// preferring slow axes, whose faces are contiguous. It fails if no grid divides the lattice.
-func ChooseGrid(lattice Lattice, blocks int) (grid Coord, ok bool) {
-	const fastAxis = 0.01 // only enough to break ties
-	best := math.Inf(1)
-	var try func(mu, left int, g Coord, surface float64)
-	try = func(mu, left int, g Coord, surface float64) {
-		if mu == lattice.Dims {
-			if left == 1 && surface < best {
-				grid, best, ok = g, surface, true
-			}
-			return
-		}
-		try(mu+1, left, g, surface)
-		for n := 2; n <= left; n++ {
-			if extent := lattice.Size[mu]; left%n == 0 && extent%n == 0 {
-				g[mu] = n
-				try(mu+1, left/n, g, surface+(1+fastAxis*float64(lattice.Dims-mu))*float64(n)/float64(extent))
-			}
-		}
-	}
-	try(0, blocks, Extents(nil), 0)
-	return grid, ok
 }

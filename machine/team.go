@@ -44,7 +44,7 @@ func chooseGrid(w action.Workload, ranks int) (decomp.Coord, error) {
 		if ranks%blocks != 0 {
 			continue
 		}
-		if grid, ok := decomp.ChooseGrid(lattice, blocks); ok && (blocks == 1 || lattice.Volume()/blocks >= sitesPerBlock) {
+		if grid, ok := decomp.ChooseGrid(lattice, blocks, w.Reach); ok && (blocks == 1 || lattice.Volume()/blocks >= sitesPerBlock) {
 			if best = grid; !large && ranks/blocks <= w.Samples {
 				break
 			}
@@ -108,7 +108,7 @@ func (m *Machine) Spread(shape params.Shape) (*action.Team, error) {
 	lattice, _ := geometry(shape)
 	grid := decomp.Extents(nil)
 	for blocks := min(m.World.Size(), lattice.Volume()/sitesPerBlock); blocks > 1; blocks-- {
-		if found, ok := decomp.ChooseGrid(lattice, blocks); ok {
+		if found, ok := decomp.ChooseGrid(lattice, blocks, 0); ok {
 			grid = found
 			break
 		}

@@ -94,7 +94,7 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 			}
 			if k != nil {
 				tiles := &bp.inputs[next.place].stored
-				if pl.inRows {
+				if pl.inSheets {
 					tiles, bp.fetched = &bp.inputs[next.place].next, append(bp.fetched, next.place)
 				}
 				calls[0].kernel, calls[0].op.Arg[4], calls[0].op.Shift[4] = k, tiles, next.ahead
@@ -106,7 +106,26 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 		}
 		bp.random = bp.random || in.Op.Random()
 	}
+	if last := len(phase.Code) - 1; last > 0 && phase.Code[last].Op == program.Store {
+		if in := phase.Code[last-1]; (in.Op == program.Heatbath || in.Op == program.Overrelax) && in.Args[0] == phase.Code[last].Dst {
+			w.updateInPlace([3]*call(bp.calls[len(bp.calls)-3:]))
+		}
+	}
 	return bp
+}
+
+// updateInPlace takes the calls that copy a link to the scratch, update it and store it. Where all lanes take part, it spares the copies.
+func (w *worker) updateInPlace(calls [3]*call) {
+	load, update, store := calls[0], calls[1], calls[2]
+	nothing, hit := func(*kernel.Op, int) {}, update.kernel
+	on := func(link *kernel.Operand) kernel.Kernel {
+		return func(op *kernel.Op, n int) {
+			op.Arg[0] = link
+			hit(op, n)
+		}
+	}
+	update.kernel = w.masked(on(load.op.Arg[1]), on(load.op.Arg[0]))
+	load.kernel, store.kernel = w.masked(nothing, load.kernel), w.masked(nothing, store.kernel)
 }
 
 // placeCopies lists the inputs of each instruction, and gives them room for turned copies,

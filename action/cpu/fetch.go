@@ -23,7 +23,7 @@ func (pl *plan) fetches(index int) map[int]fetch {
 		return nil
 	}
 	var list []fetch
-	if pl.inRows {
+	if pl.inSheets {
 		list = pl.nextRun(index)
 	} else {
 		list = pl.nextPlane(index)

@@ -203,7 +203,7 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 		}
 		bp.phases = append(bp.phases, pp)
 	}
-	for t := box.Lo[pl.t]; pl.inRows && t < box.Hi[pl.t]; t++ {
+	for t := box.Lo[pl.t]; pl.inSheets && t < box.Hi[pl.t]; t++ {
 		for z := box.Lo[pl.z]; z < box.Hi[pl.z]; z++ {
 			for i := range pl.Phases {
 				if s := (sheetAt{bp, z, t}); len(s.visits(pl, i)) > 0 {

@@ -16,8 +16,6 @@ const (
 	shortestRun = 8
 	// planeTarget bounds the links of one plane of a box, so that the next planes find them in cache.
 	planeTarget = 2 << 20
-	// sheetTarget bounds the temporaries of one sheet, down to two rows, so that they stay in the second cache beside the links.
-	sheetTarget = 256 << 10
 	// ringTarget is the size of ring buffers above which a box is cut, if its rim stays thin.
 	ringTarget = 3 << 20
 	// ringLimit is the size above which it is cut in any case.
@@ -41,8 +39,8 @@ type sweep struct {
 	sheetAxes int
 	z, t      int
 	colours   []*program.Colour // by phase
-	// inRows says that temporaries, if any, are read only along x. All phases then take each sheet in turn, and a ring is one sheet.
-	inRows bool
+	// inSheets says that temporaries, if any, are read only within their sheet, or in 2D their row. All phases then take each sheet in turn, and a ring is one sheet.
+	inSheets bool
 	// sheets, if not nil, is the colour of the sheets that take part. They are never cut.
 	sheets *program.Colour
 }
@@ -58,13 +56,17 @@ func (s *sweep) wholeAxes() int {
 func (b *Backend) newSweep(p *program.Program) *sweep {
 	s := &sweep{Program: p, layout: b.layout, cells: b.cells, group: b.Group(), sheetAxes: 2, z: 2, t: 3,
 		colours: slices.Repeat([]*program.Colour{p.Colour}, len(p.Phases))}
-	s.inRows = !slices.ContainsFunc(p.Phases, func(phase program.Phase) bool {
-		return max(slices.Max(phase.Lo[1:]), slices.Max(phase.Hi[1:])) > 0
+	across := 1 // the first axis that leads out of a sheet
+	if b.layout.Dims > 2 {
+		across = 2
+	}
+	s.inSheets = !slices.ContainsFunc(p.Phases, func(phase program.Phase) bool {
+		return max(slices.Max(phase.Lo[across:]), slices.Max(phase.Hi[across:])) > 0
 	})
 	switch l := b.layout; {
 	case l.Dims == 3:
 		s.z, s.t = 3, 2
-	case l.Dims == 2 && (!s.inRows || l.Cell[0] >= kernel.MaxRun):
+	case l.Dims == 2 && (!s.inSheets || l.Cell[0] >= kernel.MaxRun):
 		s.sheetAxes, s.t = 1, 1
 	}
 	if l := b.layout; p.Colour != nil && len(p.Phases) == 1 && l.Dims > 2 &&
@@ -165,7 +167,7 @@ func (s *sweep) rings(box decomp.Box) rings {
 		}
 	}
 	r.plane.Lo[s.t], r.plane.Hi[s.t] = 0, 1
-	if s.inRows {
+	if s.inSheets {
 		r.plane.Lo[s.z], r.plane.Hi[s.z] = 0, 1
 	}
 	for i := range r.list {
@@ -181,9 +183,6 @@ func (s *sweep) rings(box decomp.Box) rings {
 
 // firstStrip halves a box across t until what a sweep keeps of it fits the cache.
 func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
-	for s.inRows && s.sheetAxes == 2 && box.Size()[1] > 2 && s.rings(box).bytes > sheetTarget {
-		box.Hi[1] -= box.Size()[1] / 2
-	}
 	for {
 		size, longest := box.Size(), -1
 		for mu := range s.layout.Dims {
@@ -196,7 +195,7 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 			return box
 		}
 		half := (size[longest] + 1) / 2
-		if s.inRows {
+		if s.inSheets {
 			plane := decomp.Volume(size) / max(1, size[s.t]) * s.layout.Dims * s.tileBytes(fields.Matrix)
 			// Sheets that take all passes at once would lose more at the edges of strips than they gain.
 			if plane <= planeTarget || half < thinnestStrip || s.sheets != nil {
@@ -255,7 +254,7 @@ func (s *sweep) peel() (interior decomp.Box, shell []decomp.Box) {
 	const largeCell = 32 // rims across
 	cell := decomp.Box{Hi: s.layout.Cell}
 	least := 2*s.Depth + 1
-	if !s.inRows {
+	if !s.inSheets {
 		least = largeCell * s.Depth
 	}
 	interior = cell

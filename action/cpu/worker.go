@@ -128,7 +128,7 @@ func (w *worker) prepare(j *job, sh *share) {
 func (w *worker) sweep(j *job, sh *share, box *boxPlan) {
 	pl := j.plan
 	w.located = location{}
-	if pl.inRows {
+	if pl.inSheets {
 		for at, s := range box.order {
 			for i := range sh.phases {
 				w.sheet(j, sh, i, s, box.order[min(at+1, len(box.order)-1)])

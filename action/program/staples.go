@@ -23,9 +23,9 @@ func staples(term loop.Term, mu int) (paths []loop.Path) {
 	return paths
 }
 
-// Bridges sums the paths that leave the line along mu at a site and rejoin it 1, 2, ... sites on,
+// Bridges sums the paths that leave the line along mu at the given site and rejoin it 1, 2, ... sites on,
 // to close a loop of the terms. Each has its term's weight.
-func (b *Builder) Bridges(terms []loop.Term, weights []float64, mu int) (bridges []Value) {
+func (b *Builder) Bridges(from Offset, terms []loop.Term, weights []float64, mu int) (bridges []Value) {
 	var byLength [][]weighted
 	for i, term := range terms {
 		for _, path := range staples(term, mu) {
@@ -43,7 +43,7 @@ func (b *Builder) Bridges(terms []loop.Term, weights []float64, mu int) (bridges
 		}
 	}
 	for _, paths := range byLength {
-		bridges = append(bridges, b.weightedSum(Offset{}, paths))
+		bridges = append(bridges, b.weightedSum(from, paths))
 	}
 	return bridges
 }
@@ -118,16 +118,20 @@ func (b *Builder) weightedSum(from Offset, list []weighted) Value {
 	return b.Sum(fields.Matrix, terms...)
 }
 
-// staple is the path as one operation, if it has that shape and the group is SU(3).
+// staple is the quickest product along a path that takes a step aside, goes straight ahead and steps back, if p has that shape.
 func (b *Builder) staple(from Offset, p loop.Path) (t Term, ok bool) {
-	if b.Group != (fields.Group{N: 3, Special: true}) || len(p) != 3 || p.At(1) < 0 || p.At(2) != -p.At(0) {
+	last := len(p) - 1
+	// Products of the smallest groups cost less than keeping one.
+	if b.Group.N < 3 || last < 2 || p.At(last) != -p.At(0) || p.At(1) < 0 || p.At(last-1) != p.At(1) {
 		return t, false
 	}
-	for i := range len(p) {
-		t.args = append(t.args, b.Link(from.Add(p[:i].End()), p.At(i)))
+	out, back := b.Link(from, p.At(0)), b.Link(from.Add(p[:last].End()), p.At(last))
+	ahead := b.Path(from.Move(p.At(0)), p[1:last])
+	if b.Group == (fields.Group{N: 3, Special: true}) {
+		return Term{op: Staple, args: []Value{out, ahead, back}}, true
 	}
-	t.op = Staple
-	return t, true
+	// The two links that leave a site in a plane share the far corner of their staples.
+	return Product(out, b.Mul(ahead, back)), true
 }
 
 // PathSum adds up paths between the same two sites. Those that end in the same

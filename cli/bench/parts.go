@@ -228,7 +228,7 @@ func scaling(s *Setup) *Table {
 		one, all = append(one, s.stage(f, order, c)), append(all, s.bySample(func() *Line { return s.stage(f, order, c) }))
 	}
 	c := config(s.Kernels, 1, 16, 16, 16, 16)
-	grid, divides := decomp.ChooseGrid(c.Lattice, ranks)
+	grid, divides := decomp.ChooseGrid(c.Lattice, ranks, 1)
 	if divides {
 		one = append(one, s.sweeps(c)...)
 		if c.Threads = s.Threads; ranks > 1 {

@@ -197,6 +197,7 @@ func kernelsAVX2() map[string]Kernel {
 		"unitarize3":        unitarize3AVX2,
 		"angle":             angleAVX2,
 		"uniform4":          uniform4AVX2,
+		"uniform8":          uniform8AVX2,
 		"uniform2":          uniform2AVX2,
 		"gaussian1":         gaussian1AVX2,
 		"gaussian2":         gaussian2AVX2,
@@ -907,6 +908,9 @@ func angleAVX2(op *Op, n int)
 func uniform4AVX2(op *Op, n int)
 
 //go:noescape
+func uniform8AVX2(op *Op, n int)
+
+//go:noescape
 func uniform2AVX2(op *Op, n int)
 
 //go:noescape
@@ -1482,6 +1486,7 @@ func kernelsAVX512() map[string]Kernel {
 		"unitarize3":        unitarize3AVX512,
 		"angle":             angleAVX512,
 		"uniform4":          uniform4AVX512,
+		"uniform8":          uniform8AVX512,
 		"uniform2":          uniform2AVX512,
 		"gaussian1":         gaussian1AVX512,
 		"gaussian2":         gaussian2AVX512,
@@ -2190,6 +2195,9 @@ func angleAVX512(op *Op, n int)
 
 //go:noescape
 func uniform4AVX512(op *Op, n int)
+
+//go:noescape
+func uniform8AVX512(op *Op, n int)
 
 //go:noescape
 func uniform2AVX512(op *Op, n int)

@@ -15159,7 +15159,7 @@ tile:
 // func uniform4AVX2(op *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·uniform4AVX2(SB), $0-16
-	// a0 = four uniform numbers of 32 bits, at the counter a1
+	// a0 = four uniform numbers of 32 bits, at the counter a1 and the draw K2
 	MOVQ op+0(FP), AX
 	LEAQ literals<>+63(SB), DI
 	ANDQ $-64, DI
@@ -15186,106 +15186,108 @@ tile:
 	VMOVUPD      6656(DI), Y3
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y4
-	VBROADCASTSD 160(AX), Y5
-	VBROADCASTSD 144(AX), Y6
-	VXORPD       Y6, Y5, Y5
-	VXORPD       Y5, Y4, Y4
-	VPSRLQ       $0x20, Y1, Y5
-	VBROADCASTSD 152(AX), Y7
-	VXORPD       32(DX), Y7, Y8
-	VXORPD       Y8, Y5, Y5
-	VMOVUPD      6784(DI), Y8
-	VPADDQ       Y8, Y6, Y6
+	VBROADCASTSD 144(AX), Y5
+	VBROADCASTSD 160(AX), Y6
+	VMOVUPD      Y6, Y7
+	VXORPD       Y5, Y7, Y7
+	VXORPD       Y4, Y7, Y7
+	VPSRLQ       $0x20, Y1, Y4
+	VBROADCASTSD 152(AX), Y6
+	VMOVUPD      32(DX), Y8
+	VXORPD       Y6, Y8, Y8
+	VXORPD       Y4, Y8, Y8
+	VMOVUPD      6784(DI), Y4
+	VPADDQ       Y4, Y5, Y5
 	VMOVUPD      6912(DI), Y9
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y4, Y4
-	VPMULUDQ     Y3, Y5, Y5
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y6, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y7, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y7, Y7
+	VPMULUDQ     Y3, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y5, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y6, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y2, Y2
 	VPMULUDQ     Y3, Y1, Y1
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y6, Y5, Y5
-	VXORPD       Y5, Y10, Y5
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y10, Y8, Y8
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y7, Y4, Y4
-	VXORPD       Y4, Y10, Y4
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y5, Y5
-	VPMULUDQ     Y3, Y4, Y4
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y6, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y7, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VXORPD       Y6, Y7, Y7
+	VXORPD       Y10, Y7, Y7
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y8, Y8
+	VPMULUDQ     Y3, Y7, Y7
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y6, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y1, Y1
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y6, Y4, Y4
-	VXORPD       Y4, Y10, Y4
+	VXORPD       Y5, Y7, Y7
+	VXORPD       Y10, Y7, Y7
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y7, Y5, Y5
-	VXORPD       Y5, Y10, Y5
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y4, Y4
-	VPMULUDQ     Y3, Y5, Y5
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y6, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y7, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VXORPD       Y6, Y8, Y8
+	VXORPD       Y10, Y8, Y8
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y7, Y7
+	VPMULUDQ     Y3, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y5, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y6, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y2, Y2
 	VPMULUDQ     Y3, Y1, Y1
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y6, Y5, Y5
-	VXORPD       Y5, Y10, Y5
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y10, Y8, Y8
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y7, Y4, Y4
-	VXORPD       Y4, Y10, Y4
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y5, Y5
-	VPMULUDQ     Y3, Y4, Y4
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y6, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y7, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VXORPD       Y6, Y7, Y7
+	VXORPD       Y10, Y7, Y7
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y8, Y8
+	VPMULUDQ     Y3, Y7, Y7
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y6, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y1, Y1
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y6, Y4, Y4
-	VXORPD       Y4, Y10, Y4
+	VXORPD       Y5, Y7, Y7
+	VXORPD       Y10, Y7, Y7
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y7, Y5, Y5
-	VXORPD       Y5, Y10, Y5
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y4, Y0
-	VPMULUDQ     Y3, Y5, Y3
-	VPSRLQ       $0x20, Y3, Y4
+	VXORPD       Y6, Y8, Y8
+	VXORPD       Y10, Y8, Y8
+	VPADDQ       Y4, Y5, Y4
+	VPADDQ       Y9, Y6, Y5
+	VPMULUDQ     Y0, Y7, Y0
+	VPMULUDQ     Y3, Y8, Y3
+	VPSRLQ       $0x20, Y3, Y6
+	VXORPD       Y4, Y2, Y2
 	VXORPD       Y6, Y2, Y2
-	VXORPD       Y2, Y4, Y2
 	VPSRLQ       $0x20, Y0, Y4
-	VXORPD       Y7, Y1, Y1
-	VXORPD       Y1, Y4, Y1
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y4, Y1, Y1
 	VPSLLQ       $0x20, Y2, Y2
 	VPSRLQ       $0x0c, Y2, Y2
 	VMOVUPD      384(DI), Y4
@@ -15308,6 +15310,270 @@ tile:
 	VORPD        Y4, Y0, Y0
 	VSUBPD       Y5, Y0, Y0
 	VMOVUPD      Y0, 96(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func uniform8AVX2(op *byte, n int)
+// Requires: AVX, AVX2
+TEXT ·uniform8AVX2(SB), $0-16
+	// a0 = those of uniform4, and four of the draw K4
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), R8
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R9
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R8)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (R9)(BX*8), DX
+	ADDQ         R11, DX
+	VMOVUPD      (DX), Y0
+	VMOVUPD      6528(DI), Y1
+	VPMULUDQ     Y1, Y0, Y2
+	VBROADCASTSD 168(AX), Y3
+	VMOVUPD      6656(DI), Y4
+	VPMULUDQ     Y4, Y3, Y5
+	VPSRLQ       $0x20, Y5, Y6
+	VBROADCASTSD 144(AX), Y7
+	VBROADCASTSD 160(AX), Y8
+	VMOVUPD      Y8, Y9
+	VXORPD       Y7, Y9, Y9
+	VXORPD       Y6, Y9, Y9
+	VPSRLQ       $0x20, Y2, Y6
+	VBROADCASTSD 152(AX), Y8
+	VMOVUPD      32(DX), Y10
+	VMOVUPD      Y10, Y11
+	VXORPD       Y8, Y11, Y11
+	VXORPD       Y6, Y11, Y11
+	VPMULUDQ     Y1, Y0, Y0
+	VPMULUDQ     Y4, Y3, Y3
+	VPSRLQ       $0x20, Y3, Y6
+	VBROADCASTSD 176(AX), Y12
+	VMOVUPD      Y12, Y13
+	VXORPD       Y7, Y13, Y13
+	VXORPD       Y6, Y13, Y13
+	VPSRLQ       $0x20, Y0, Y6
+	VXORPD       Y8, Y10, Y10
+	VXORPD       Y6, Y10, Y10
+	VMOVUPD      6784(DI), Y6
+	VPADDQ       Y6, Y7, Y7
+	VMOVUPD      6912(DI), Y12
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y9, Y9
+	VPMULUDQ     Y4, Y11, Y11
+	VPSRLQ       $0x20, Y11, Y14
+	VXORPD       Y7, Y5, Y5
+	VXORPD       Y14, Y5, Y5
+	VPSRLQ       $0x20, Y9, Y14
+	VXORPD       Y8, Y2, Y2
+	VXORPD       Y14, Y2, Y2
+	VPMULUDQ     Y1, Y13, Y13
+	VPMULUDQ     Y4, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y14
+	VXORPD       Y7, Y3, Y3
+	VXORPD       Y14, Y3, Y3
+	VPSRLQ       $0x20, Y13, Y14
+	VXORPD       Y8, Y0, Y0
+	VXORPD       Y14, Y0, Y0
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSRLQ       $0x20, Y2, Y14
+	VXORPD       Y7, Y11, Y11
+	VXORPD       Y14, Y11, Y11
+	VPSRLQ       $0x20, Y5, Y14
+	VXORPD       Y8, Y9, Y9
+	VXORPD       Y14, Y9, Y9
+	VPMULUDQ     Y1, Y3, Y3
+	VPMULUDQ     Y4, Y0, Y0
+	VPSRLQ       $0x20, Y0, Y14
+	VXORPD       Y7, Y10, Y10
+	VXORPD       Y14, Y10, Y10
+	VPSRLQ       $0x20, Y3, Y14
+	VXORPD       Y8, Y13, Y13
+	VXORPD       Y14, Y13, Y13
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y11, Y11
+	VPMULUDQ     Y4, Y9, Y9
+	VPSRLQ       $0x20, Y9, Y14
+	VXORPD       Y7, Y2, Y2
+	VXORPD       Y14, Y2, Y2
+	VPSRLQ       $0x20, Y11, Y14
+	VXORPD       Y8, Y5, Y5
+	VXORPD       Y14, Y5, Y5
+	VPMULUDQ     Y1, Y10, Y10
+	VPMULUDQ     Y4, Y13, Y13
+	VPSRLQ       $0x20, Y13, Y14
+	VXORPD       Y7, Y0, Y0
+	VXORPD       Y14, Y0, Y0
+	VPSRLQ       $0x20, Y10, Y14
+	VXORPD       Y8, Y3, Y3
+	VXORPD       Y14, Y3, Y3
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y2, Y2
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y5, Y14
+	VXORPD       Y7, Y9, Y9
+	VXORPD       Y14, Y9, Y9
+	VPSRLQ       $0x20, Y2, Y14
+	VXORPD       Y8, Y11, Y11
+	VXORPD       Y14, Y11, Y11
+	VPMULUDQ     Y1, Y0, Y0
+	VPMULUDQ     Y4, Y3, Y3
+	VPSRLQ       $0x20, Y3, Y14
+	VXORPD       Y7, Y13, Y13
+	VXORPD       Y14, Y13, Y13
+	VPSRLQ       $0x20, Y0, Y14
+	VXORPD       Y8, Y10, Y10
+	VXORPD       Y14, Y10, Y10
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y9, Y9
+	VPMULUDQ     Y4, Y11, Y11
+	VPSRLQ       $0x20, Y11, Y14
+	VXORPD       Y7, Y5, Y5
+	VXORPD       Y14, Y5, Y5
+	VPSRLQ       $0x20, Y9, Y14
+	VXORPD       Y8, Y2, Y2
+	VXORPD       Y14, Y2, Y2
+	VPMULUDQ     Y1, Y13, Y13
+	VPMULUDQ     Y4, Y10, Y10
+	VPSRLQ       $0x20, Y10, Y14
+	VXORPD       Y7, Y3, Y3
+	VXORPD       Y14, Y3, Y3
+	VPSRLQ       $0x20, Y13, Y14
+	VXORPD       Y8, Y0, Y0
+	VXORPD       Y14, Y0, Y0
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y5, Y5
+	VPMULUDQ     Y4, Y2, Y2
+	VPSRLQ       $0x20, Y2, Y14
+	VXORPD       Y7, Y11, Y11
+	VXORPD       Y14, Y11, Y11
+	VPSRLQ       $0x20, Y5, Y14
+	VXORPD       Y8, Y9, Y9
+	VXORPD       Y14, Y9, Y9
+	VPMULUDQ     Y1, Y3, Y3
+	VPMULUDQ     Y4, Y0, Y0
+	VPSRLQ       $0x20, Y0, Y14
+	VXORPD       Y7, Y10, Y10
+	VXORPD       Y14, Y10, Y10
+	VPSRLQ       $0x20, Y3, Y14
+	VXORPD       Y8, Y13, Y13
+	VXORPD       Y14, Y13, Y13
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y11, Y11
+	VPMULUDQ     Y4, Y9, Y9
+	VPSRLQ       $0x20, Y9, Y14
+	VXORPD       Y7, Y2, Y2
+	VXORPD       Y14, Y2, Y2
+	VPSRLQ       $0x20, Y11, Y14
+	VXORPD       Y8, Y5, Y5
+	VXORPD       Y14, Y5, Y5
+	VPMULUDQ     Y1, Y10, Y10
+	VPMULUDQ     Y4, Y13, Y13
+	VPSRLQ       $0x20, Y13, Y14
+	VXORPD       Y7, Y0, Y0
+	VXORPD       Y14, Y0, Y0
+	VPSRLQ       $0x20, Y10, Y14
+	VXORPD       Y8, Y3, Y3
+	VXORPD       Y14, Y3, Y3
+	VPADDQ       Y6, Y7, Y7
+	VPADDQ       Y12, Y8, Y8
+	VPMULUDQ     Y1, Y2, Y2
+	VPMULUDQ     Y4, Y5, Y5
+	VPSRLQ       $0x20, Y5, Y14
+	VXORPD       Y7, Y9, Y9
+	VXORPD       Y14, Y9, Y9
+	VPSRLQ       $0x20, Y2, Y14
+	VXORPD       Y8, Y11, Y11
+	VXORPD       Y14, Y11, Y11
+	VPMULUDQ     Y1, Y0, Y0
+	VPMULUDQ     Y4, Y3, Y3
+	VPSRLQ       $0x20, Y3, Y14
+	VXORPD       Y7, Y13, Y13
+	VXORPD       Y14, Y13, Y13
+	VPSRLQ       $0x20, Y0, Y14
+	VXORPD       Y8, Y10, Y10
+	VXORPD       Y14, Y10, Y10
+	VPADDQ       Y6, Y7, Y6
+	VPADDQ       Y12, Y8, Y7
+	VPMULUDQ     Y1, Y9, Y8
+	VPMULUDQ     Y4, Y11, Y9
+	VPSRLQ       $0x20, Y9, Y11
+	VXORPD       Y6, Y5, Y5
+	VXORPD       Y11, Y5, Y5
+	VPSRLQ       $0x20, Y8, Y11
+	VXORPD       Y7, Y2, Y2
+	VXORPD       Y11, Y2, Y2
+	VPMULUDQ     Y1, Y13, Y1
+	VPMULUDQ     Y4, Y10, Y4
+	VPSRLQ       $0x20, Y4, Y10
+	VXORPD       Y6, Y3, Y3
+	VXORPD       Y10, Y3, Y3
+	VPSRLQ       $0x20, Y1, Y6
+	VXORPD       Y7, Y0, Y0
+	VXORPD       Y6, Y0, Y0
+	VPSLLQ       $0x20, Y5, Y5
+	VPSRLQ       $0x0c, Y5, Y5
+	VMOVUPD      384(DI), Y6
+	VORPD        Y6, Y5, Y5
+	VMOVUPD      7040(DI), Y7
+	VSUBPD       Y7, Y5, Y5
+	VMOVUPD      Y5, (CX)
+	VPSLLQ       $0x20, Y9, Y5
+	VPSRLQ       $0x0c, Y5, Y5
+	VORPD        Y6, Y5, Y5
+	VSUBPD       Y7, Y5, Y5
+	VMOVUPD      Y5, 32(CX)
+	VPSLLQ       $0x20, Y2, Y2
+	VPSRLQ       $0x0c, Y2, Y2
+	VORPD        Y6, Y2, Y2
+	VSUBPD       Y7, Y2, Y2
+	VMOVUPD      Y2, 64(CX)
+	VPSLLQ       $0x20, Y8, Y2
+	VPSRLQ       $0x0c, Y2, Y2
+	VORPD        Y6, Y2, Y2
+	VSUBPD       Y7, Y2, Y2
+	VMOVUPD      Y2, 96(CX)
+	VPSLLQ       $0x20, Y3, Y2
+	VPSRLQ       $0x0c, Y2, Y2
+	VORPD        Y6, Y2, Y2
+	VSUBPD       Y7, Y2, Y2
+	VMOVUPD      Y2, 128(CX)
+	VPSLLQ       $0x20, Y4, Y2
+	VPSRLQ       $0x0c, Y2, Y2
+	VORPD        Y6, Y2, Y2
+	VSUBPD       Y7, Y2, Y2
+	VMOVUPD      Y2, 160(CX)
+	VPSLLQ       $0x20, Y0, Y0
+	VPSRLQ       $0x0c, Y0, Y0
+	VORPD        Y6, Y0, Y0
+	VSUBPD       Y7, Y0, Y0
+	VMOVUPD      Y0, 192(CX)
+	VPSLLQ       $0x20, Y1, Y0
+	VPSRLQ       $0x0c, Y0, Y0
+	VORPD        Y6, Y0, Y0
+	VSUBPD       Y7, Y0, Y0
+	VMOVUPD      Y0, 224(CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
 	JL           tile
@@ -15344,106 +15610,108 @@ tile:
 	VMOVUPD      6656(DI), Y3
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y4
-	VBROADCASTSD 160(AX), Y5
-	VBROADCASTSD 144(AX), Y6
-	VXORPD       Y6, Y5, Y5
-	VXORPD       Y5, Y4, Y4
-	VPSRLQ       $0x20, Y1, Y5
-	VBROADCASTSD 152(AX), Y7
-	VXORPD       32(DX), Y7, Y8
-	VXORPD       Y8, Y5, Y5
-	VMOVUPD      6784(DI), Y8
-	VPADDQ       Y8, Y6, Y6
+	VBROADCASTSD 144(AX), Y5
+	VBROADCASTSD 160(AX), Y6
+	VMOVUPD      Y6, Y7
+	VXORPD       Y5, Y7, Y7
+	VXORPD       Y4, Y7, Y7
+	VPSRLQ       $0x20, Y1, Y4
+	VBROADCASTSD 152(AX), Y6
+	VMOVUPD      32(DX), Y8
+	VXORPD       Y6, Y8, Y8
+	VXORPD       Y4, Y8, Y8
+	VMOVUPD      6784(DI), Y4
+	VPADDQ       Y4, Y5, Y5
 	VMOVUPD      6912(DI), Y9
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y4, Y4
-	VPMULUDQ     Y3, Y5, Y5
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y6, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y7, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y7, Y7
+	VPMULUDQ     Y3, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y5, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y6, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y2, Y2
 	VPMULUDQ     Y3, Y1, Y1
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y6, Y5, Y5
-	VXORPD       Y5, Y10, Y5
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y10, Y8, Y8
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y7, Y4, Y4
-	VXORPD       Y4, Y10, Y4
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y5, Y5
-	VPMULUDQ     Y3, Y4, Y4
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y6, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y7, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VXORPD       Y6, Y7, Y7
+	VXORPD       Y10, Y7, Y7
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y8, Y8
+	VPMULUDQ     Y3, Y7, Y7
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y6, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y1, Y1
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y6, Y4, Y4
-	VXORPD       Y4, Y10, Y4
+	VXORPD       Y5, Y7, Y7
+	VXORPD       Y10, Y7, Y7
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y7, Y5, Y5
-	VXORPD       Y5, Y10, Y5
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y4, Y4
-	VPMULUDQ     Y3, Y5, Y5
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y6, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y7, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VXORPD       Y6, Y8, Y8
+	VXORPD       Y10, Y8, Y8
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y7, Y7
+	VPMULUDQ     Y3, Y8, Y8
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y5, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y6, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y2, Y2
 	VPMULUDQ     Y3, Y1, Y1
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y6, Y5, Y5
-	VXORPD       Y5, Y10, Y5
+	VXORPD       Y5, Y8, Y8
+	VXORPD       Y10, Y8, Y8
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y7, Y4, Y4
-	VXORPD       Y4, Y10, Y4
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y5, Y5
-	VPMULUDQ     Y3, Y4, Y4
-	VPSRLQ       $0x20, Y4, Y10
-	VXORPD       Y6, Y1, Y1
-	VXORPD       Y1, Y10, Y1
-	VPSRLQ       $0x20, Y5, Y10
-	VXORPD       Y7, Y2, Y2
-	VXORPD       Y2, Y10, Y2
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
+	VXORPD       Y6, Y7, Y7
+	VXORPD       Y10, Y7, Y7
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
+	VPMULUDQ     Y0, Y8, Y8
+	VPMULUDQ     Y3, Y7, Y7
+	VPSRLQ       $0x20, Y7, Y10
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y10, Y1, Y1
+	VPSRLQ       $0x20, Y8, Y10
+	VXORPD       Y6, Y2, Y2
+	VXORPD       Y10, Y2, Y2
+	VPADDQ       Y4, Y5, Y5
+	VPADDQ       Y9, Y6, Y6
 	VPMULUDQ     Y0, Y1, Y1
 	VPMULUDQ     Y3, Y2, Y2
 	VPSRLQ       $0x20, Y2, Y10
-	VXORPD       Y6, Y4, Y4
-	VXORPD       Y4, Y10, Y4
+	VXORPD       Y5, Y7, Y7
+	VXORPD       Y10, Y7, Y7
 	VPSRLQ       $0x20, Y1, Y10
-	VXORPD       Y7, Y5, Y5
-	VXORPD       Y5, Y10, Y5
-	VPADDQ       Y8, Y6, Y6
-	VPADDQ       Y9, Y7, Y7
-	VPMULUDQ     Y0, Y4, Y0
-	VPMULUDQ     Y3, Y5, Y3
-	VPSRLQ       $0x20, Y3, Y4
+	VXORPD       Y6, Y8, Y8
+	VXORPD       Y10, Y8, Y8
+	VPADDQ       Y4, Y5, Y4
+	VPADDQ       Y9, Y6, Y5
+	VPMULUDQ     Y0, Y7, Y0
+	VPMULUDQ     Y3, Y8, Y3
+	VPSRLQ       $0x20, Y3, Y6
+	VXORPD       Y4, Y2, Y2
 	VXORPD       Y6, Y2, Y2
-	VXORPD       Y2, Y4, Y2
 	VPSRLQ       $0x20, Y0, Y4
-	VXORPD       Y7, Y1, Y1
-	VXORPD       Y1, Y4, Y1
+	VXORPD       Y5, Y1, Y1
+	VXORPD       Y4, Y1, Y1
 	VMOVUPD      7168(DI), Y4
 	VANDPD       Y4, Y3, Y3
 	VPSLLQ       $0x20, Y2, Y2

@@ -14924,7 +14924,7 @@ tile:
 // func uniform4AVX512(op *byte, n int)
 // Requires: AVX, AVX512DQ, AVX512F
 TEXT ·uniform4AVX512(SB), $0-16
-	// a0 = four uniform numbers of 32 bits, at the counter a1
+	// a0 = four uniform numbers of 32 bits, at the counter a1 and the draw K2
 	MOVQ op+0(FP), AX
 	LEAQ literals<>+63(SB), DI
 	ANDQ $-64, DI
@@ -14951,106 +14951,88 @@ tile:
 	VMOVUPD      6656(DI), Z3
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z4
-	VBROADCASTSD 160(AX), Z5
-	VBROADCASTSD 144(AX), Z6
-	VXORPD       Z6, Z5, Z5
-	VXORPD       Z5, Z4, Z4
-	VPSRLQ       $0x20, Z1, Z5
-	VBROADCASTSD 152(AX), Z7
-	VXORPD       64(DX), Z7, Z8
-	VXORPD       Z8, Z5, Z5
-	VMOVUPD      6784(DI), Z8
-	VPADDQ       Z8, Z6, Z6
+	VBROADCASTSD 144(AX), Z5
+	VBROADCASTSD 160(AX), Z6
+	VMOVUPD      Z6, Z7
+	VPTERNLOGQ   $0x96, Z4, Z5, Z7
+	VPSRLQ       $0x20, Z1, Z4
+	VBROADCASTSD 152(AX), Z6
+	VMOVUPD      64(DX), Z8
+	VPTERNLOGQ   $0x96, Z4, Z6, Z8
+	VMOVUPD      6784(DI), Z4
+	VPADDQ       Z4, Z5, Z5
 	VMOVUPD      6912(DI), Z9
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z4, Z4
-	VPMULUDQ     Z3, Z5, Z5
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z6, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z7, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z7, Z7
+	VPMULUDQ     Z3, Z8, Z8
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z2
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z1
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z2, Z2
 	VPMULUDQ     Z3, Z1, Z1
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z6, Z5, Z5
-	VXORPD       Z5, Z10, Z5
+	VPTERNLOGQ   $0x96, Z10, Z5, Z8
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z7, Z4, Z4
-	VXORPD       Z4, Z10, Z4
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z5, Z5
-	VPMULUDQ     Z3, Z4, Z4
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z6, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z7, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPTERNLOGQ   $0x96, Z10, Z6, Z7
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z8, Z8
+	VPMULUDQ     Z3, Z7, Z7
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z1
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z2
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z1, Z1
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z6, Z4, Z4
-	VXORPD       Z4, Z10, Z4
+	VPTERNLOGQ   $0x96, Z10, Z5, Z7
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z7, Z5, Z5
-	VXORPD       Z5, Z10, Z5
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z4, Z4
-	VPMULUDQ     Z3, Z5, Z5
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z6, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z7, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPTERNLOGQ   $0x96, Z10, Z6, Z8
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z7, Z7
+	VPMULUDQ     Z3, Z8, Z8
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z2
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z1
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z2, Z2
 	VPMULUDQ     Z3, Z1, Z1
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z6, Z5, Z5
-	VXORPD       Z5, Z10, Z5
+	VPTERNLOGQ   $0x96, Z10, Z5, Z8
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z7, Z4, Z4
-	VXORPD       Z4, Z10, Z4
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z5, Z5
-	VPMULUDQ     Z3, Z4, Z4
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z6, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z7, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPTERNLOGQ   $0x96, Z10, Z6, Z7
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z8, Z8
+	VPMULUDQ     Z3, Z7, Z7
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z1
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z2
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z1, Z1
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z6, Z4, Z4
-	VXORPD       Z4, Z10, Z4
+	VPTERNLOGQ   $0x96, Z10, Z5, Z7
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z7, Z5, Z5
-	VXORPD       Z5, Z10, Z5
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z4, Z0
-	VPMULUDQ     Z3, Z5, Z3
-	VPSRLQ       $0x20, Z3, Z4
-	VXORPD       Z6, Z2, Z2
-	VXORPD       Z2, Z4, Z2
+	VPTERNLOGQ   $0x96, Z10, Z6, Z8
+	VPADDQ       Z4, Z5, Z4
+	VPADDQ       Z9, Z6, Z5
+	VPMULUDQ     Z0, Z7, Z0
+	VPMULUDQ     Z3, Z8, Z3
+	VPSRLQ       $0x20, Z3, Z6
+	VPTERNLOGQ   $0x96, Z6, Z4, Z2
 	VPSRLQ       $0x20, Z0, Z4
-	VXORPD       Z7, Z1, Z1
-	VXORPD       Z1, Z4, Z1
+	VPTERNLOGQ   $0x96, Z4, Z5, Z1
 	VPSLLQ       $0x20, Z2, Z2
 	VPSRLQ       $0x0c, Z2, Z2
 	VMOVUPD      384(DI), Z4
@@ -15073,6 +15055,230 @@ tile:
 	VORPD        Z4, Z0, Z0
 	VSUBPD       Z5, Z0, Z0
 	VMOVUPD      Z0, 192(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func uniform8AVX512(op *byte, n int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·uniform8AVX512(SB), $0-16
+	// a0 = those of uniform4, and four of the draw K4
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), R8
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R9
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R8)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (R9)(BX*8), DX
+	ADDQ         R11, DX
+	VMOVUPD      (DX), Z0
+	VMOVUPD      6528(DI), Z1
+	VPMULUDQ     Z1, Z0, Z2
+	VBROADCASTSD 168(AX), Z3
+	VMOVUPD      6656(DI), Z4
+	VPMULUDQ     Z4, Z3, Z5
+	VPSRLQ       $0x20, Z5, Z6
+	VBROADCASTSD 144(AX), Z7
+	VBROADCASTSD 160(AX), Z8
+	VMOVUPD      Z8, Z9
+	VPTERNLOGQ   $0x96, Z6, Z7, Z9
+	VPSRLQ       $0x20, Z2, Z6
+	VBROADCASTSD 152(AX), Z8
+	VMOVUPD      64(DX), Z10
+	VMOVUPD      Z10, Z11
+	VPTERNLOGQ   $0x96, Z6, Z8, Z11
+	VPMULUDQ     Z1, Z0, Z0
+	VPMULUDQ     Z4, Z3, Z3
+	VPSRLQ       $0x20, Z3, Z6
+	VBROADCASTSD 176(AX), Z12
+	VMOVUPD      Z12, Z13
+	VPTERNLOGQ   $0x96, Z6, Z7, Z13
+	VPSRLQ       $0x20, Z0, Z6
+	VPTERNLOGQ   $0x96, Z6, Z8, Z10
+	VMOVUPD      6784(DI), Z6
+	VPADDQ       Z6, Z7, Z7
+	VMOVUPD      6912(DI), Z12
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z9, Z9
+	VPMULUDQ     Z4, Z11, Z11
+	VPSRLQ       $0x20, Z11, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z5
+	VPSRLQ       $0x20, Z9, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z2
+	VPMULUDQ     Z1, Z13, Z13
+	VPMULUDQ     Z4, Z10, Z10
+	VPSRLQ       $0x20, Z10, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z3
+	VPSRLQ       $0x20, Z13, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z0
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z5, Z5
+	VPMULUDQ     Z4, Z2, Z2
+	VPSRLQ       $0x20, Z2, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z11
+	VPSRLQ       $0x20, Z5, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z9
+	VPMULUDQ     Z1, Z3, Z3
+	VPMULUDQ     Z4, Z0, Z0
+	VPSRLQ       $0x20, Z0, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z10
+	VPSRLQ       $0x20, Z3, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z13
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z11, Z11
+	VPMULUDQ     Z4, Z9, Z9
+	VPSRLQ       $0x20, Z9, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z2
+	VPSRLQ       $0x20, Z11, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z5
+	VPMULUDQ     Z1, Z10, Z10
+	VPMULUDQ     Z4, Z13, Z13
+	VPSRLQ       $0x20, Z13, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z0
+	VPSRLQ       $0x20, Z10, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z3
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z2, Z2
+	VPMULUDQ     Z4, Z5, Z5
+	VPSRLQ       $0x20, Z5, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z9
+	VPSRLQ       $0x20, Z2, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z11
+	VPMULUDQ     Z1, Z0, Z0
+	VPMULUDQ     Z4, Z3, Z3
+	VPSRLQ       $0x20, Z3, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z13
+	VPSRLQ       $0x20, Z0, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z10
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z9, Z9
+	VPMULUDQ     Z4, Z11, Z11
+	VPSRLQ       $0x20, Z11, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z5
+	VPSRLQ       $0x20, Z9, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z2
+	VPMULUDQ     Z1, Z13, Z13
+	VPMULUDQ     Z4, Z10, Z10
+	VPSRLQ       $0x20, Z10, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z3
+	VPSRLQ       $0x20, Z13, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z0
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z5, Z5
+	VPMULUDQ     Z4, Z2, Z2
+	VPSRLQ       $0x20, Z2, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z11
+	VPSRLQ       $0x20, Z5, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z9
+	VPMULUDQ     Z1, Z3, Z3
+	VPMULUDQ     Z4, Z0, Z0
+	VPSRLQ       $0x20, Z0, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z10
+	VPSRLQ       $0x20, Z3, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z13
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z11, Z11
+	VPMULUDQ     Z4, Z9, Z9
+	VPSRLQ       $0x20, Z9, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z2
+	VPSRLQ       $0x20, Z11, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z5
+	VPMULUDQ     Z1, Z10, Z10
+	VPMULUDQ     Z4, Z13, Z13
+	VPSRLQ       $0x20, Z13, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z0
+	VPSRLQ       $0x20, Z10, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z3
+	VPADDQ       Z6, Z7, Z7
+	VPADDQ       Z12, Z8, Z8
+	VPMULUDQ     Z1, Z2, Z2
+	VPMULUDQ     Z4, Z5, Z5
+	VPSRLQ       $0x20, Z5, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z9
+	VPSRLQ       $0x20, Z2, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z11
+	VPMULUDQ     Z1, Z0, Z0
+	VPMULUDQ     Z4, Z3, Z3
+	VPSRLQ       $0x20, Z3, Z14
+	VPTERNLOGQ   $0x96, Z14, Z7, Z13
+	VPSRLQ       $0x20, Z0, Z14
+	VPTERNLOGQ   $0x96, Z14, Z8, Z10
+	VPADDQ       Z6, Z7, Z6
+	VPADDQ       Z12, Z8, Z7
+	VPMULUDQ     Z1, Z9, Z8
+	VPMULUDQ     Z4, Z11, Z9
+	VPSRLQ       $0x20, Z9, Z11
+	VPTERNLOGQ   $0x96, Z11, Z6, Z5
+	VPSRLQ       $0x20, Z8, Z11
+	VPTERNLOGQ   $0x96, Z11, Z7, Z2
+	VPMULUDQ     Z1, Z13, Z1
+	VPMULUDQ     Z4, Z10, Z4
+	VPSRLQ       $0x20, Z4, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z3
+	VPSRLQ       $0x20, Z1, Z6
+	VPTERNLOGQ   $0x96, Z6, Z7, Z0
+	VPSLLQ       $0x20, Z5, Z5
+	VPSRLQ       $0x0c, Z5, Z5
+	VMOVUPD      384(DI), Z6
+	VORPD        Z6, Z5, Z5
+	VMOVUPD      7040(DI), Z7
+	VSUBPD       Z7, Z5, Z5
+	VMOVUPD      Z5, (CX)
+	VPSLLQ       $0x20, Z9, Z5
+	VPSRLQ       $0x0c, Z5, Z5
+	VORPD        Z6, Z5, Z5
+	VSUBPD       Z7, Z5, Z5
+	VMOVUPD      Z5, 64(CX)
+	VPSLLQ       $0x20, Z2, Z2
+	VPSRLQ       $0x0c, Z2, Z2
+	VORPD        Z6, Z2, Z2
+	VSUBPD       Z7, Z2, Z2
+	VMOVUPD      Z2, 128(CX)
+	VPSLLQ       $0x20, Z8, Z2
+	VPSRLQ       $0x0c, Z2, Z2
+	VORPD        Z6, Z2, Z2
+	VSUBPD       Z7, Z2, Z2
+	VMOVUPD      Z2, 192(CX)
+	VPSLLQ       $0x20, Z3, Z2
+	VPSRLQ       $0x0c, Z2, Z2
+	VORPD        Z6, Z2, Z2
+	VSUBPD       Z7, Z2, Z2
+	VMOVUPD      Z2, 256(CX)
+	VPSLLQ       $0x20, Z4, Z2
+	VPSRLQ       $0x0c, Z2, Z2
+	VORPD        Z6, Z2, Z2
+	VSUBPD       Z7, Z2, Z2
+	VMOVUPD      Z2, 320(CX)
+	VPSLLQ       $0x20, Z0, Z0
+	VPSRLQ       $0x0c, Z0, Z0
+	VORPD        Z6, Z0, Z0
+	VSUBPD       Z7, Z0, Z0
+	VMOVUPD      Z0, 384(CX)
+	VPSLLQ       $0x20, Z1, Z0
+	VPSRLQ       $0x0c, Z0, Z0
+	VORPD        Z6, Z0, Z0
+	VSUBPD       Z7, Z0, Z0
+	VMOVUPD      Z0, 448(CX)
 	INCQ         BX
 	CMPQ         BX, n+8(FP)
 	JL           tile
@@ -15109,106 +15315,88 @@ tile:
 	VMOVUPD      6656(DI), Z3
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z4
-	VBROADCASTSD 160(AX), Z5
-	VBROADCASTSD 144(AX), Z6
-	VXORPD       Z6, Z5, Z5
-	VXORPD       Z5, Z4, Z4
-	VPSRLQ       $0x20, Z1, Z5
-	VBROADCASTSD 152(AX), Z7
-	VXORPD       64(DX), Z7, Z8
-	VXORPD       Z8, Z5, Z5
-	VMOVUPD      6784(DI), Z8
-	VPADDQ       Z8, Z6, Z6
+	VBROADCASTSD 144(AX), Z5
+	VBROADCASTSD 160(AX), Z6
+	VMOVUPD      Z6, Z7
+	VPTERNLOGQ   $0x96, Z4, Z5, Z7
+	VPSRLQ       $0x20, Z1, Z4
+	VBROADCASTSD 152(AX), Z6
+	VMOVUPD      64(DX), Z8
+	VPTERNLOGQ   $0x96, Z4, Z6, Z8
+	VMOVUPD      6784(DI), Z4
+	VPADDQ       Z4, Z5, Z5
 	VMOVUPD      6912(DI), Z9
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z4, Z4
-	VPMULUDQ     Z3, Z5, Z5
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z6, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z7, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z7, Z7
+	VPMULUDQ     Z3, Z8, Z8
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z2
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z1
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z2, Z2
 	VPMULUDQ     Z3, Z1, Z1
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z6, Z5, Z5
-	VXORPD       Z5, Z10, Z5
+	VPTERNLOGQ   $0x96, Z10, Z5, Z8
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z7, Z4, Z4
-	VXORPD       Z4, Z10, Z4
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z5, Z5
-	VPMULUDQ     Z3, Z4, Z4
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z6, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z7, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPTERNLOGQ   $0x96, Z10, Z6, Z7
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z8, Z8
+	VPMULUDQ     Z3, Z7, Z7
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z1
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z2
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z1, Z1
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z6, Z4, Z4
-	VXORPD       Z4, Z10, Z4
+	VPTERNLOGQ   $0x96, Z10, Z5, Z7
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z7, Z5, Z5
-	VXORPD       Z5, Z10, Z5
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z4, Z4
-	VPMULUDQ     Z3, Z5, Z5
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z6, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z7, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPTERNLOGQ   $0x96, Z10, Z6, Z8
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z7, Z7
+	VPMULUDQ     Z3, Z8, Z8
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z2
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z1
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z2, Z2
 	VPMULUDQ     Z3, Z1, Z1
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z6, Z5, Z5
-	VXORPD       Z5, Z10, Z5
+	VPTERNLOGQ   $0x96, Z10, Z5, Z8
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z7, Z4, Z4
-	VXORPD       Z4, Z10, Z4
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z5, Z5
-	VPMULUDQ     Z3, Z4, Z4
-	VPSRLQ       $0x20, Z4, Z10
-	VXORPD       Z6, Z1, Z1
-	VXORPD       Z1, Z10, Z1
-	VPSRLQ       $0x20, Z5, Z10
-	VXORPD       Z7, Z2, Z2
-	VXORPD       Z2, Z10, Z2
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
+	VPTERNLOGQ   $0x96, Z10, Z6, Z7
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
+	VPMULUDQ     Z0, Z8, Z8
+	VPMULUDQ     Z3, Z7, Z7
+	VPSRLQ       $0x20, Z7, Z10
+	VPTERNLOGQ   $0x96, Z10, Z5, Z1
+	VPSRLQ       $0x20, Z8, Z10
+	VPTERNLOGQ   $0x96, Z10, Z6, Z2
+	VPADDQ       Z4, Z5, Z5
+	VPADDQ       Z9, Z6, Z6
 	VPMULUDQ     Z0, Z1, Z1
 	VPMULUDQ     Z3, Z2, Z2
 	VPSRLQ       $0x20, Z2, Z10
-	VXORPD       Z6, Z4, Z4
-	VXORPD       Z4, Z10, Z4
+	VPTERNLOGQ   $0x96, Z10, Z5, Z7
 	VPSRLQ       $0x20, Z1, Z10
-	VXORPD       Z7, Z5, Z5
-	VXORPD       Z5, Z10, Z5
-	VPADDQ       Z8, Z6, Z6
-	VPADDQ       Z9, Z7, Z7
-	VPMULUDQ     Z0, Z4, Z0
-	VPMULUDQ     Z3, Z5, Z3
-	VPSRLQ       $0x20, Z3, Z4
-	VXORPD       Z6, Z2, Z2
-	VXORPD       Z2, Z4, Z2
+	VPTERNLOGQ   $0x96, Z10, Z6, Z8
+	VPADDQ       Z4, Z5, Z4
+	VPADDQ       Z9, Z6, Z5
+	VPMULUDQ     Z0, Z7, Z0
+	VPMULUDQ     Z3, Z8, Z3
+	VPSRLQ       $0x20, Z3, Z6
+	VPTERNLOGQ   $0x96, Z6, Z4, Z2
 	VPSRLQ       $0x20, Z0, Z4
-	VXORPD       Z7, Z1, Z1
-	VXORPD       Z1, Z4, Z1
+	VPTERNLOGQ   $0x96, Z4, Z5, Z1
 	VMOVUPD      7168(DI), Z4
 	VANDPD       Z4, Z3, Z3
 	VPSLLQ       $0x20, Z2, Z2

@@ -235,6 +235,7 @@ func flops() map[string]int {
 		"unitarize3":        126,
 		"angle":             40,
 		"uniform4":          4,
+		"uniform8":          8,
 		"uniform2":          2,
 		"gaussian1":         74,
 		"gaussian2":         77,

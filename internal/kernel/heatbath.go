@@ -6,8 +6,8 @@ package kernel
 func (u *Unit) Heatbath() Kernel {
 	size := min(u.N, 2)
 	polar, uniform, draw, finish := u.kernel("polar", size), u.kernel("uniform4"), u.kernel("draw", size), u.kernel("finish", size)
-	work, numbers, inner := u.workspace("hit", hitWork), u.workspace("uniform", 4), new(Op)
-	directions := u.workspace("direction", 4)
+	work, numbers, inner := u.workspace("hit", hitWork), u.workspace("hit numbers", 8), new(Op)
+	withDirections := u.kernel("uniform8")
 	tiles := work.Tile(0, MaxRun*hitWork*u.Lanes)
 	// The tiles in which some lane has yet to accept a draw.
 	var pending [MaxRun]int
@@ -30,8 +30,15 @@ func (u *Unit) Heatbath() Kernel {
 				workOffsets[j], counterOffsets[j] = work.offset(i), counters.offset(i)
 			}
 			inner.set(numbers, pendingCounters)
+			inner.draw(op, subgroup<<attemptBits)
+			inner.K[4] = inner.K[2]
 			inner.draw(op, subgroup<<attemptBits|attempt)
-			uniform(inner, left)
+			// A subgroup's direction takes two numbers, so two subgroups share a draw. It lies behind the four of an attempt.
+			if attempt == 1 && u.N > 1 && subgroup%2 == 0 {
+				withDirections(inner, left)
+			} else {
+				uniform(inner, left)
+			}
 			inner.run(draw, left, pendingWork, numbers)
 			still := 0
 			for _, i := range pending[:left] {
@@ -44,14 +51,8 @@ func (u *Unit) Heatbath() Kernel {
 			}
 			left = still
 		}
-		// A subgroup's direction takes two numbers, so two subgroups share a draw.
-		if u.N > 1 && subgroup%2 == 0 {
-			inner.set(directions, counters)
-			inner.draw(op, subgroup<<attemptBits)
-			uniform(inner, n)
-		}
-		inner.set(work, directions)
-		inner.Shift[1] = subgroup % 2 * 2 * u.vector
+		inner.set(work, numbers)
+		inner.Shift[1] = (4 + subgroup%2*2) * u.vector
 		finish(inner, n)
 	})
 }

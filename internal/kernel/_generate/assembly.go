@@ -282,6 +282,8 @@ func (f *function) body() {
 			f.writeRepeat(n)
 		case opFMA:
 			f.writeFMA(n)
+		case opXor3:
+			f.writeXor3(n)
 		default:
 			f.writeArithmetic(n)
 		}
@@ -312,12 +314,8 @@ func (f *function) writeFMA(n *node) {
 	if n.negAddend {
 		sign++
 	}
-	dying := func(x *node) bool { return v.loaded(x) && !f.hoisted(x) && v.nextUse(x) == never }
-	for _, x := range n.in {
-		if v.loaded(x) {
-			v.pinned[x] = true
-		}
-	}
+	dying := v.dying
+	v.pinLoaded(n.in)
 	if dying(b) && !dying(c) || v.staysInMemory(a) {
 		a, b = b, a
 	}
@@ -331,16 +329,22 @@ func (f *function) writeFMA(n *node) {
 	}
 	first := v.inRegister(a)
 	second := v.anywhere(b)
-	var result reg.VecPhysical
-	if dying(c) {
-		result = v.inRegister(c)
-		v.handOver(c, n)
-	} else {
-		from := v.anywhere(c)
-		result = v.claim(n)
-		f.VMOVUPD(from, result)
-	}
+	result := v.startFrom(c, n)
 	[]func(...operand.Op){f.VFMADD231PD, f.VFMSUB231PD, f.VFNMADD231PD, f.VFNMSUB231PD}[sign](second, first, result)
+	v.release(n.in...)
+}
+
+func (f *function) writeXor3(n *node) {
+	v := &f.vectors
+	v.pinLoaded(n.in)
+	second, third := v.inRegister(n.in[1]), v.inRegister(n.in[2])
+	if result := v.startFrom(n.in[0], n); f.lanes == 4 {
+		f.VXORPD(second, result, result)
+		f.VXORPD(third, result, result)
+	} else {
+		const parity = operand.U8(0x96) // as a truth table
+		f.VPTERNLOGQ(parity, third, second, result)
+	}
 	v.release(n.in...)
 }
 

@@ -63,6 +63,7 @@ func cudaExpression(n *node, names map[*node]string) string {
 		opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s", opSqrt: "sqrt(%s)",
 		opMax: "%[1]s > %[2]s ? %[1]s : %[2]s", opMin: "%[1]s < %[2]s ? %[1]s : %[2]s", opLess: "real(%s < %s ? ~0ull : 0ull)",
 		opAnd: "real(word(%s) & word(%s))", opOr: "real(word(%s) | word(%s))", opXor: "real(word(%s) ^ word(%s))",
+		opXor3:   "real(word(%s) ^ word(%s) ^ word(%s))",
 		opAddInt: "real(word(%s) + word(%s))", opSubInt: "real(word(%s) - word(%s))",
 		opShiftLeft: "real(word(%s) << %d)", opShiftRight: "real(word(%s) >> %d)", opParam: "K[%d]",
 		opMulLow: "real(Word(unsigned(word(%s))) * unsigned(word(%s)))",

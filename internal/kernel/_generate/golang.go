@@ -164,6 +164,7 @@ func goExpression(n *node, names map[*node]string) string {
 		opCarry: "%s", opAdd: "%s + %s", opSub: "%s - %s", opMul: "%s * %s", opDiv: "%s / %s", opSqrt: "math.Sqrt(%s)",
 		opMax: "larger(%s, %s)", opMin: "smaller(%s, %s)", opLess: "less(%s, %s)",
 		opAnd: "float(word(%s) & word(%s))", opOr: "float(word(%s) | word(%s))", opXor: "float(word(%s) ^ word(%s))",
+		opXor3:   "float(word(%s) ^ word(%s) ^ word(%s))",
 		opAddInt: "float(word(%s) + word(%s))", opSubInt: "float(word(%s) - word(%s))",
 		opShiftLeft: "float(word(%s) << %d)", opShiftRight: "float(word(%s) >> %d)", opParam: "op.K[%d]",
 		opMulLow: "float(uint64(uint32(word(%s))) * uint64(uint32(word(%s))))",

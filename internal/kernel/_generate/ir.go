@@ -30,6 +30,7 @@ const (
 	opAnd
 	opOr
 	opXor
+	opXor3 // of three inputs
 	opAddInt
 	opSubInt
 	opMulLow // the 64-bit product of the low 32 bits

@@ -96,6 +96,30 @@ func (a *allocator) anywhere(n *node) operand.Op {
 	return a.inRegister(n)
 }
 
+// dying reports whether n has a register that is free after this instruction.
+func (a *allocator) dying(n *node) bool { return a.loaded(n) && !a.hoisted(n) && a.nextUse(n) == never }
+
+func (a *allocator) pinLoaded(inputs []*node) {
+	for _, n := range inputs {
+		if a.loaded(n) {
+			a.pinned[n] = true
+		}
+	}
+}
+
+// startFrom gives n a register that holds the value of first: its own if it is dying, and else a copy.
+func (a *allocator) startFrom(first, n *node) (r reg.VecPhysical) {
+	if a.dying(first) {
+		r = a.inRegister(first)
+		a.handOver(first, n)
+		return r
+	}
+	from := a.anywhere(first)
+	r = a.claim(n)
+	a.move(from, r)
+	return r
+}
+
 // handOver makes the register of from hold to.
 func (a *allocator) handOver(from, to *node) { a.holder[slices.Index(a.holder, from)] = to }
 

@@ -1,0 +1,53 @@
+package decomp
+
+import "math"
+
+// ChooseGrid cuts the lattice into the given number of blocks, in the way that is quickest for work of the given reach,
+// as in Wishes. It fails if no grid divides the lattice.
+func ChooseGrid(lattice Lattice, blocks, reach int) (grid Coord, ok bool) {
+	best := math.Inf(1)
+	var try func(mu, left int, g Coord)
+	try = func(mu, left int, g Coord) {
+		if mu == lattice.Dims {
+			if left == 1 {
+				if cost := gridCost(lattice, g, reach); cost < best {
+					grid, best, ok = g, cost, true
+				}
+			}
+			return
+		}
+		for n := 1; n <= left; n++ {
+			if left%n == 0 && lattice.Size[mu]%n == 0 {
+				g[mu] = n
+				try(mu+1, left/n, g)
+			}
+		}
+	}
+	try(0, blocks, Extents(nil))
+	return grid, ok
+}
+
+// gridCost estimates the time of a pass, for each site. A grid of little surface may still leave lanes idle:
+// the halves of a block of 6⁴ have different colours, if that is cut out of a checkerboard.
+func gridCost(lattice Lattice, grid Coord, reach int) float64 {
+	const (
+		lanes = 8
+		// faceCost is the time to exchange the two faces of a block, in layers of work. Ties go to the slow axes, whose faces are contiguous.
+		faceCost, fastAxis = 2, 0.01
+		// cutSheetCost is what a sweep loses if it cannot take a sheet through all its passes at once.
+		cutSheetCost = 0.33
+	)
+	wishes := Wishes{Samples: 1, Reach: reach, Uneven: true}
+	l := NewLayout(lattice, grid, 0, lanes, wishes)
+	visits, _ := l.cost(l.Cells, wishes)
+	cost := visits * lanes / float64(Volume(l.Block))
+	for mu, n := range grid {
+		if n > 1 {
+			cost += faceCost * (1 + fastAxis*float64(lattice.Dims-mu)) / float64(l.Block[mu])
+		}
+	}
+	if reach == 1 && lattice.Sheeted() && grid[0]*grid[1] > 1 {
+		cost += cutSheetCost
+	}
+	return cost
+}
