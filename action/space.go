@@ -14,6 +14,7 @@ type Space struct {
 
 	cold, hot, gaussian, norm, move, copy, choose, unitarize *program.Program
 	params                                                   [1]float64
+	weighted                                                 bool
 }
 
 // NewSpace returns the space of a shape's configurations.
@@ -44,6 +45,14 @@ func Links(b Backend) *Space {
 		p.Store(program.U, mu, p.Apply(program.Unitarize, fields.Matrix, nil, p.Field(program.U, fields.Matrix, mu)))
 	})
 	return s
+}
+
+// Weighted returns the same space, for links along time that are stored times a positive weight. Each loop then takes
+// the weights of its links, in every action and update. Its Unitarize does nothing, while that of s removes the weights.
+func (s *Space) Weighted() *Space {
+	w := *s
+	w.weighted, w.unitarize = true, nil
+	return &w
 }
 
 // Scalars returns the space of real scalar fields.
@@ -83,6 +92,7 @@ func newSpace(b Backend, point, tangent fields.Shape) *Space {
 // Compile builds a program for this space, and announces it.
 func (s *Space) Compile(describe func(p *program.Builder)) *program.Program {
 	b := program.New(s.Lattice().Dims, s.Group())
+	b.Weighted = s.weighted
 	describe(b)
 	p := b.Compile()
 	s.Prepare(p)

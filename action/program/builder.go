@@ -13,6 +13,8 @@ type Builder struct {
 	Group fields.Group
 	// Closed marks axes along which the program will meet no ghosts. It may read at any distance there, at no cost in Depth.
 	Closed [loop.MaxDims]bool
+	// Weighted says that the links along time may be stored times a real weight, and so lie off the group.
+	Weighted bool
 
 	nodes    []*node
 	places   map[Place]*node

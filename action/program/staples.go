@@ -127,7 +127,8 @@ func (b *Builder) staple(from Offset, p loop.Path) (t Term, ok bool) {
 	}
 	out, back := b.Link(from, p.At(0)), b.Link(from.Add(p[:last].End()), p.At(last))
 	ahead := b.Path(from.Move(p.At(0)), p[1:last])
-	if b.Group == (fields.Group{N: 3, Special: true}) {
+	weighted := b.Weighted && max(p.At(0).Axis(), p.At(1).Axis()) == b.Dims-1
+	if b.Group == (fields.Group{N: 3, Special: true}) && !weighted {
 		return Term{op: Staple, args: []Value{out, ahead, back}}, true
 	}
 	// The two links that leave a site in a plane share the far corner of their staples.
