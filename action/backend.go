@@ -85,7 +85,7 @@ func AroundTime(l *decomp.Layout, c comm.Comm, partial []float64, traces []compl
 // A Field is a handle that only its Backend understands.
 type Field any
 
-// Fields are those of a call, in the order program.U, X, Y.
+// Fields are those of a call, in the order program.U, X, Y, W.
 type Fields = [program.MaxFields]Field
 
 // A Call holds the arguments of a program.

@@ -81,18 +81,34 @@ type GaugeTheory struct {
 }
 
 // Bind sets up the action on a space of links.
-func (g Gauge) Bind(s *Space) *GaugeTheory {
+func (g Gauge) Bind(s *Space) *GaugeTheory { return g.bind(s, false) }
+
+// Gradient sets up X ← keep·X + h Z, where Z drives the action's gradient flow. That is ∂S, but twice that on
+// the links within an open end, which stand for half a cell, as in openQCD.
+func (g Gauge) Gradient(s *Space) func(U, X Field, keep, h float64) {
+	return g.bind(s, s.IsOpen()).Force
+}
+
+func (g Gauge) bind(s *Space, doubleEnds bool) *GaugeTheory {
 	t := &GaugeTheory{beta: g.Beta, space: s, action: make([]float64, s.Samples())}
 	t.terms, t.c = g.Terms(Algebra(s.Lattice().Dims, s.Group()))
 	t.reach = reachOf(t.terms)
 	for _, c := range t.c {
 		t.unit = max(t.unit, math.Abs(c))
 	}
-	t.value = s.Compile(func(p *program.Builder) { p.Values(0, t.terms) })
+	if s.IsOpen() {
+		t.value = s.Compile(g.openValues)
+	} else {
+		t.value = s.Compile(func(p *program.Builder) { p.Values(0, t.terms) })
+	}
 	t.force = s.each(func(p *program.Builder, mu int) {
 		k := []program.Coefficient{program.Param(0), program.Param(1)}
 		U, P := p.Field(program.U, fields.Matrix, mu), p.Field(program.X, fields.Algebra, mu)
-		p.Store(program.X, mu, p.Apply(program.Project, fields.Algebra, k, U, t.staple(p, mu), P))
+		staple := t.staple(p, mu)
+		if doubleEnds && mu < p.Dims-1 {
+			staple = p.Mul(weight(p, inverseWeight), staple)
+		}
+		p.Store(program.X, mu, p.Apply(program.Project, fields.Algebra, k, U, staple, P))
 	})
 	return t
 }
@@ -107,7 +123,15 @@ func (t *GaugeTheory) bridges(p *program.Builder, from program.Offset, mu int) [
 	for _, c := range t.c {
 		weights = append(weights, -c/t.unit)
 	}
-	return p.Bridges(from, t.terms, weights, mu)
+	return t.bridgesOf(p, from, weights, mu)
+}
+
+// bridgesOf takes as many of the terms as there are weights.
+func (t *GaugeTheory) bridgesOf(p *program.Builder, from program.Offset, weights []float64, mu int) []program.Value {
+	if t.space.IsOpen() && mu < p.Dims-1 {
+		return p.ScaledBridges(from, t.terms[:len(weights)], weights, mu, weight(p, sliceWeight))
+	}
+	return p.Bridges(from, t.terms[:len(weights)], weights, mu)
 }
 
 // coupling has the sign of β, whatever those of the terms are. The heatbath needs that.
@@ -151,7 +175,7 @@ func (t *GaugeTheory) SchwingerDyson(p *program.Builder) {
 		whole := force(staple)
 		part := whole
 		if wraps {
-			staple = p.Bridges(program.Offset{}, t.terms[:1], []float64{1}, mu)[0]
+			staple = t.bridgesOf(p, program.Offset{}, []float64{1}, mu)[0]
 			part = force(staple)
 		}
 		p.Output(SquaredForce, program.Inner(one, part, whole))

@@ -43,7 +43,7 @@ func TestAnyWeightAgreesWithThePlainAction(t *testing.T) {
 		for _, force := range f.Gradients(S) {
 			squared += force.Dot(force)
 		}
-		sums := space.Run(sides, action.Call{Fields: [3]action.Field{U}})
+		sums := space.Run(sides, action.Call{Fields: action.Fields{U}})
 		near(t, "∂S·∂S", sums[action.SquaredForce*space.Samples()], squared, 1e-6*squared)
 		near(t, "ΔS", sums[action.Laplacian*space.Samples()], f.Laplacian(S), 1e-4)
 
@@ -66,7 +66,7 @@ func TestLocalUpdatesSampleAnyWeight(t *testing.T) {
 			excess := make([]float64, 1+bins) // the first bin thermalises
 			for step := range len(excess) * sweeps {
 				sweep(U, fields.Draw{Key: 2, Step: step})
-				sums, n := space.Run(sides, action.Call{Fields: [3]action.Field{U}}), space.Samples()
+				sums, n := space.Run(sides, action.Call{Fields: action.Fields{U}}), space.Samples()
 				excess[step/sweeps] += (stat.Mean(sums[action.Laplacian*n:][:n], nil)/stat.Mean(sums[action.SquaredForce*n:][:n], nil) - 1) / sweeps
 			}
 			mean, deviation := stat.MeanStdDev(excess[1:], nil)

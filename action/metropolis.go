@@ -18,7 +18,8 @@ func accept(p *program.Builder, tag int, gain, proposal, old program.Value, kind
 // metropolis runs passes whose parameters are the width and a coupling, and which may keep values in a field.
 func (s *Space) metropolis(passes []*program.Program, stored Field, coupling func() float64) MetropolisSweep {
 	accepted, params := make([]float64, s.Samples()), make([]float64, 2)
-	proposals := float64(hits * s.point.Components * s.Lattice().Volume())
+	idle := float64(hits * s.missingLinks()) // proposals to a zero, which change nothing and are all accepted
+	proposals := float64(hits*s.point.Components*s.Lattice().Volume()) - idle
 	return func(U Field, width float64, draw fields.Draw) []float64 {
 		clear(accepted)
 		params[0], params[1] = width, coupling()
@@ -28,7 +29,7 @@ func (s *Space) metropolis(passes []*program.Program, stored Field, coupling fun
 			}
 		}
 		for sample := range accepted {
-			accepted[sample] /= proposals
+			accepted[sample] = (accepted[sample] - idle) / proposals
 		}
 		return accepted
 	}

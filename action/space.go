@@ -15,6 +15,7 @@ type Space struct {
 	cold, hot, gaussian, norm, move, copy, choose, unitarize *program.Program
 	params                                                   [1]float64
 	weighted                                                 bool
+	weights                                                  *weights // nil unless the boundaries are open
 }
 
 // NewSpace returns the space of a shape's configurations.
@@ -25,6 +26,8 @@ func NewSpace(b Backend, shape params.Shape) *Space {
 	case len(shape.Size) == 0:
 		// One matrix is drawn by its eigenvalues, which needs no engine, so this space only holds and copies.
 		return newSpace(b, fields.Shape{Kind: fields.Matrix, Components: 1}, fields.Shape{Kind: fields.Algebra, Components: 1})
+	case shape.Open:
+		return OpenLinks(b)
 	}
 	return Links(b)
 }
@@ -32,17 +35,20 @@ func NewSpace(b Backend, shape params.Shape) *Space {
 // HasLinks reports whether the configurations are gauge fields.
 func (s *Space) HasLinks() bool { return s.point.Kind == fields.Matrix && s.Lattice().Dims > 0 }
 
-// Links returns the space of gauge fields.
-func Links(b Backend) *Space {
+// Links returns the space of periodic gauge fields.
+func Links(b Backend) *Space { return links(b, nil) }
+
+func links(b Backend, w *weights) *Space {
 	dims := b.Lattice().Dims
 	s := newSpace(b, fields.Shape{Kind: fields.Matrix, Components: dims}, fields.Shape{Kind: fields.Algebra, Components: dims})
-	s.cold = s.each(func(p *program.Builder, mu int) { p.Store(program.U, mu, p.Identity()) })
-	s.hot = s.each(func(p *program.Builder, mu int) { p.Store(program.U, mu, p.Draw(program.Haar, fields.Matrix, mu, nil)) })
+	s.weights = w
+	s.cold = s.each(func(p *program.Builder, mu int) { s.setLink(p, mu, p.Identity()) })
+	s.hot = s.each(func(p *program.Builder, mu int) { s.setLink(p, mu, p.Draw(program.Haar, fields.Matrix, mu, nil)) })
 	s.move = s.each(func(p *program.Builder, mu int) {
 		p.Store(program.U, mu, p.Apply(program.Exp, fields.Matrix, first, p.Field(program.X, fields.Algebra, mu), p.Field(program.U, fields.Matrix, mu)))
 	})
 	s.unitarize = s.each(func(p *program.Builder, mu int) {
-		p.Store(program.U, mu, p.Apply(program.Unitarize, fields.Matrix, nil, p.Field(program.U, fields.Matrix, mu)))
+		s.setLink(p, mu, p.Apply(program.Unitarize, fields.Matrix, nil, p.Field(program.U, fields.Matrix, mu)))
 	})
 	return s
 }

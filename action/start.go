@@ -42,7 +42,7 @@ func (t *GaugeTheory) Disordered(plaquette float64) Start {
 	width := math.Sqrt(-math.Log(math.Pow(plaquette, roughness)) / (2 * casimir(t.space.Group())))
 	return Start{t.space, t.space.each(func(p *program.Builder, mu int) {
 		noise := p.Draw(program.Gaussian, fields.Algebra, mu, nil)
-		p.Store(program.U, mu, p.Apply(program.Exp, fields.Matrix, []program.Coefficient{program.Number(width)}, noise, p.Identity()))
+		t.space.setLink(p, mu, p.Apply(program.Exp, fields.Matrix, []program.Coefficient{program.Number(width)}, noise, p.Identity()))
 	})}
 }
 

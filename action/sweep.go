@@ -64,7 +64,7 @@ func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
 	}
 	runner, fuses := t.space.Backend.(sheetRunner)
 	return func(call Call) {
-		if !fuses || !runner.RunSheets(s, call) {
+		if !fuses || !runner.RunSheets(s, t.space.weigh(call)) {
 			t.runPasses(apart, call)
 		}
 	}

@@ -35,19 +35,28 @@ func (a *app) newReader() *archive.Reader { return a.NewReader(a.hints) }
 
 // fileFacts say what a configuration file holds.
 type fileFacts struct {
-	File   string        `json:"file"`
-	Format params.Format `json:"format,omitempty"`
-	Group  string        `json:"group,omitempty"` // "scalar" for φ⁴
-	Size   []int         `json:"size,omitempty"`
+	File     string          `json:"file"`
+	Format   params.Format   `json:"format,omitempty"`
+	Group    string          `json:"group,omitempty"` // "scalar" for φ⁴
+	Size     []int           `json:"size,omitempty"`
+	Boundary params.Boundary `json:"boundary,omitempty"` // empty on a torus
 }
 
 func describe(path string, h config.Header) fileFacts {
-	return fileFacts{path, h.Format, h.Shape.Group(), h.Shape.Size}
+	f := fileFacts{File: path, Format: h.Format, Group: h.Shape.Group(), Size: h.Shape.Size}
+	if h.Shape.Open {
+		f.Boundary = params.Open
+	}
+	return f
 }
 
 func (f fileFacts) contents() string {
 	if len(f.Size) == 0 {
 		return fmt.Sprintf("%s, one %s matrix", f.Format, f.Group)
 	}
-	return fmt.Sprintf("%s, %s on %s", f.Format, f.Group, phrase.Extents(f.Size, "×"))
+	text := fmt.Sprintf("%s, %s on %s", f.Format, f.Group, phrase.Extents(f.Size, "×"))
+	if f.Boundary == params.Open {
+		text += " with open boundaries"
+	}
+	return text
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"latflow/action"
+	"latflow/internal/phrase"
 	"latflow/io/config"
 	"latflow/io/runfolder"
 	"latflow/measure"
@@ -19,11 +21,12 @@ import (
 )
 
 type measureCommand struct {
-	Files    []string `arg:"" name:"FILE" help:"Configuration files, in any format."`
-	FlowTime string   `placeholder:"T" help:"Add the Wilson flow up to this time, or with auto, until past t0 and w0."`
-	FlowStep *float64 `placeholder:"E" help:"A fixed step for the Wilson flow. By default the first file chooses steps that grow."`
-	Out      string   `placeholder:"DIR" help:"Analyse the files, in numeric order, as an ensemble in this folder."`
-	Job      string   `placeholder:"JOB.toml" help:"With --out, a job whose theory the files have, so that compare takes them with its runs."`
+	Files        []string `arg:"" name:"FILE" help:"Configuration files, in any format."`
+	FlowTime     string   `placeholder:"T" help:"Add the Wilson flow up to this time, or with auto, until past t0 and w0."`
+	FlowStep     *float64 `placeholder:"E" help:"A fixed step for the Wilson flow. By default the first file chooses steps that grow."`
+	BulkDistance *int     `placeholder:"D" help:"With open boundaries, the time slices to leave out at each end. The default is the job's, or a quarter."`
+	Out          string   `placeholder:"DIR" help:"Analyse the files, in numeric order, as an ensemble in this folder."`
+	Job          string   `placeholder:"JOB.toml" help:"With --out, a job whose theory the files have, so that compare takes them with its runs."`
 	hintArguments
 }
 
@@ -69,7 +72,7 @@ func (c *measureCommand) Run(a *app) error {
 	if err := a.OnRoot(func() error { return config.CheckArrays(c.Files, a.hints) }); err != nil {
 		return err
 	}
-	f := &meter{Reader: a.newReader(), section: options}
+	f := &meter{Reader: a.newReader(), section: options, distance: c.BulkDistance}
 	defer f.Close()
 	paths, failures := f.WithoutSidecars(c.Files), 0
 	for _, path := range paths {
@@ -99,6 +102,7 @@ func (c *measureCommand) Run(a *app) error {
 // A measurement holds the observables of one file.
 type measurement struct {
 	fileFacts
+	BulkDistance int
 	// Names and Values are those of a row of a history.
 	Names  []string
 	Values []float64
@@ -121,7 +125,11 @@ func (m measurement) listed() ([]string, []float64) {
 
 // MarshalJSON gives each observable a key, in order.
 func (m measurement) MarshalJSON() ([]byte, error) {
-	whole := append(object{{"file", m.File}, {"format", m.Format}, {"group", m.Group}, {"size", m.Size}}, numbers(m.listed())...)
+	whole := object{{"file", m.File}, {"format", m.Format}, {"group", m.Group}, {"size", m.Size}}
+	if m.Boundary == params.Open {
+		whole = append(whole, object{{"boundary", m.Boundary}, {"bulk_distance", m.BulkDistance}}...)
+	}
+	whole = append(whole, numbers(m.listed())...)
 	for _, o := range m.shown {
 		var rows []object
 		for _, row := range m.Tables[o.Table] {
@@ -160,9 +168,16 @@ func (o object) MarshalJSON() ([]byte, error) {
 func (m measurement) WriteText(w io.Writer) error {
 	var text strings.Builder
 	fmt.Fprintf(&text, "%s: %s\n", m.File, m.contents())
+	if m.Boundary == params.Open {
+		fmt.Fprintf(&text, "  averages leave out %s at each end\n", phrase.Count(m.BulkDistance, "time slice"))
+	}
 	names, values := m.listed()
+	width := 12
+	for _, name := range names {
+		width = max(width, len(name))
+	}
 	for i, name := range names {
-		fmt.Fprintf(&text, "  %-12s % .15f\n", name, values[i])
+		fmt.Fprintf(&text, "  %-*s % .15f\n", width, name, values[i])
 	}
 	for _, o := range m.shown {
 		o.Print(&text, m.Tables[o.Table])
@@ -178,6 +193,8 @@ func (m measurement) WriteText(w io.Writer) error {
 type meter struct {
 	*archive.Reader
 	section params.Measure
+	// distance is that of the bulk from open ends, or nil for the default.
+	distance *int
 	// ensemble says that all files are of one. They then get its checks too, and share the time that the first has chosen.
 	ensemble bool
 	// seconds is the time that reading and measuring have taken.
@@ -190,19 +207,29 @@ type meter struct {
 	setting     measure.Setting
 }
 
-// checkShape refuses a file on which a section cannot be met.
-func checkShape(path string, shape params.Shape, section params.Measure) error {
+// suit completes the section for a file, or refuses a file on which it cannot be met.
+func (f *meter) suit(path string, shape params.Shape) error {
 	switch {
-	case section.WilsonFlow() && (shape.N == 0 || len(shape.Size) != 4):
+	case f.section.WilsonFlow() && (shape.N == 0 || len(shape.Size) != 4):
 		return params.Usage("%s: the Wilson flow needs a 4D gauge field, and the file holds %v", path, shape)
 	case len(shape.Size) == 0:
 		return fmt.Errorf("%s: it holds %v, and latflow measures on 2 to 4 extents", path, shape)
+	case !shape.Open && f.distance != nil:
+		return params.Usage("%s: --bulk-distance needs open boundaries, and the file holds %v", path, shape)
+	case !shape.Open:
+		f.section.BulkDistance = 0
+	default:
+		f.section.BulkDistance = *cmp.Or(f.distance, new(params.DefaultBulkDistance(shape.Size)))
+		if err := f.section.CheckBulk(shape.Size); err != nil {
+			return params.Usage("%s: --bulk-distance %w", path, err)
+		}
 	}
+	f.section.WilsonLoops = params.DefaultLoops(f.section.Bulk(shape.Size))
 	return nil
 }
 
 func (f *meter) prepare(shape params.Shape, space *action.Space) {
-	f.history, f.observables, f.probes = measure.NewMeter(space, params.DefaultLoops(shape.Size)), nil, nil
+	f.history, f.observables, f.probes = measure.MeterOf(space, f.section), nil, nil
 	f.setting = measure.Setting{}
 	for _, o := range measure.Observables(shape, nil, f.section) {
 		if f.ensemble || o.Key != "" {
@@ -214,9 +241,10 @@ func (f *meter) prepare(shape params.Shape, space *action.Space) {
 // measure gives a result that is complete on rank 0. Collective.
 func (f *meter) measure(path string, header config.Header) (measurement, error) {
 	result, shape, began := measurement{fileFacts: describe(path, header), Tables: runfolder.Rows{}}, header.Shape, time.Now()
-	if err := checkShape(path, shape, f.section); err != nil {
+	if err := f.suit(path, shape); err != nil {
 		return result, err
 	}
+	result.BulkDistance = f.section.BulkDistance
 	f.Prepare = func(space *action.Space) { f.prepare(shape, space) }
 	err := f.Read(path, shape, func(file archive.Loaded) error {
 		f.seconds.IO += time.Since(began).Seconds()

@@ -28,15 +28,19 @@ func (c *measureCommand) analyze(a *app, section params.Measure) (err error) {
 			return err
 		}
 	}
-	f := &meter{Reader: a.newReader(), section: section, ensemble: true}
+	f := &meter{Reader: a.newReader(), section: section, distance: c.BulkDistance, ensemble: true}
 	defer f.Close()
 	files, headers, err := a.survey(f.Reader, f.WithoutSidecars(c.Files), job)
 	if err != nil {
 		return err
 	}
+	if job != nil && job.Shape().Open {
+		f.distance = cmp.Or(f.distance, &job.Measure.BulkDistance)
+		job.Measure.BulkDistance = *f.distance // for the exact values
+	}
 	shape, dir, out := headers[0].Shape, c.Out, runfolder.New(a.World, c.Out)
 	vacant := func() error { return a.OnRoot(func() error { return checkVacant(dir, files, section) }) }
-	if err := cmp.Or(checkShape(files.Paths[0], shape, section), vacant()); err != nil {
+	if err := cmp.Or(f.suit(files.Paths[0], shape), vacant()); err != nil {
 		return err
 	}
 	if err := out.Acquire(a.progress.Note); err != nil {
@@ -54,6 +58,9 @@ func (c *measureCommand) analyze(a *app, section params.Measure) (err error) {
 		facts := runfolder.Facts{Theory: cmp.Or(files.Theory, shape.Group()+" files"), Size: shape.Size, Ranks: a.World.Size(), Threads: a.Threads, Seconds: f.seconds, Fault: files.Fault}
 		if shape.N > 0 {
 			facts.Group = shape.Group()
+		}
+		if shape.Open {
+			facts.Boundary, facts.BulkDistance = params.Open, f.section.BulkDistance
 		}
 		if job != nil {
 			results.DescribeJob(&facts, job)

@@ -56,7 +56,7 @@ func TestReferenceVector(t *testing.T) {
 			U, X := space.NewConfiguration(), space.NewTangent()
 			rig.Put(space, U, 0, plain.ReferenceField())
 			for i, term := range terms {
-				near(t, fmt.Sprint("W", i), space.Run(values, action.Call{Fields: [3]action.Field{U}})[i*n], value[i], 2e-6)
+				near(t, fmt.Sprint("W", i), space.Run(values, action.Call{Fields: action.Fields{U}})[i*n], value[i], 2e-6)
 				m := luscher.NewModel(a, []loop.Term{term}, 1)
 				m.Theta[0][0] = 1
 				near(t, fmt.Sprint("ΔW", i), must.Have(luscher.Compile(m)).Velocity(space)(0, U, X, 0)[0], laplacian[i], 2e-6)
@@ -65,7 +65,7 @@ func TestReferenceVector(t *testing.T) {
 			flow := must.Have(luscher.Compile(must.Have(luscher.Expansion(must.Have(a.Luscher(1)), 3, 1))))
 			near(t, "log q", flow.Bind(space, integrator.RK4(), 0).Transport(U, 0, 1, 64)[0], -logDetJacobian, 2e-6)
 			for i := range terms {
-				near(t, fmt.Sprint("flowed W", i), space.Run(values, action.Call{Fields: [3]action.Field{U}})[i*n], flowed[i], 2e-6)
+				near(t, fmt.Sprint("flowed W", i), space.Run(values, action.Call{Fields: action.Fields{U}})[i*n], flowed[i], 2e-6)
 			}
 		})
 	}
@@ -114,7 +114,7 @@ func TestVelocityAgainstFiniteDifferences(t *testing.T) {
 			near(t, "Y·∂S̃ by reverse mode", reverse, want, 1e-6*(1+math.Abs(want)))
 
 			n, forward, value := space.Samples(), 0.0, 0.0
-			sums := space.Run(program.Features(a.Dims, c.group, flow.Terms, len(flow.Terms)), action.Call{Fields: [3]action.Field{U, Y}})
+			sums := space.Run(program.Features(a.Dims, c.group, flow.Terms, len(flow.Terms)), action.Call{Fields: action.Fields{U, Y}})
 			for i, c := range c0 {
 				value, forward = value+c*sums[i*n+1], forward+c*sums[(len(c0)+i)*n+1]
 			}

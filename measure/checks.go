@@ -47,7 +47,11 @@ func planChecks(shape params.Shape, theory *params.Theory, _ params.Measure) *Ob
 	}
 	firstFlux := len(o.Columns)
 	if shape.N > 0 && !shape.Special && dims > 2 {
-		for nu := range dims {
+		closed := dims
+		if shape.Open { // no flux is whole through a plane with open ends
+			closed--
+		}
+		for nu := range closed {
 			for mu := range nu {
 				o.Columns, planes = append(o.Columns, FluxColumn(dims, mu, nu)), append(planes, [2]int{mu, nu})
 			}
@@ -98,6 +102,8 @@ func (f Flux) spatialPlanes() int { return f.planes() - (f.Dims - 1) }
 func (f Flux) onLoop(area, orientations int) float64 {
 	return (1 - math.Cos(float64(area)*f.Angle)) / float64(orientations)
 }
+
+func onPlaquette(_ string, f Flux) float64 { return f.onLoop(1, f.planes()) }
 
 func onlyIf(condition bool, effect float64) float64 {
 	if condition {

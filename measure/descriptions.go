@@ -17,7 +17,7 @@ import (
 
 // Descriptions lists all observables, in the order of a summary.
 func Descriptions() []Description {
-	return []Description{describeGauge(), describeWilsonFlow(), describeScalar(), describeChecks()}
+	return []Description{describeGauge(), describeWilsonFlow(), describeProfiles(), describeScalar(), describeChecks()}
 }
 
 // A Description is all that is known of an observable without a job, so that a stored folder is enough to analyse it.
@@ -44,6 +44,10 @@ type Traits struct {
 	Identity bool
 	// Topological says that it is a function of the charge Q.
 	Topological bool
+	// Extensive says that it grows with the volume over which it is measured.
+	Extensive bool
+	// Profile says that it is one of many by time slice. Those are drawn, but neither printed nor compared, and none taints a run.
+	Profile bool
 	// FluxEffect, if not nil, is the part of the named result that one unit of a flux takes away.
 	FluxEffect func(name string, f Flux) float64
 
@@ -86,12 +90,20 @@ type Meter interface {
 	Measure(U action.Field, rows [][]float64)
 }
 
-// NewMeter returns the meter of a space's history. Only links have Wilson loops.
-func NewMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
-	if space.HasLinks() {
-		return newGaugeMeter(space, wilsonLoops)
+// MeterOf returns the meter of a space's history. Only links have Wilson loops.
+func MeterOf(space *action.Space, section params.Measure) Meter {
+	switch {
+	case space.IsOpen():
+		return newBulkMeter(space, section)
+	case space.HasLinks():
+		return newGaugeMeter(space, section.WilsonLoops)
 	}
 	return newScalarMeter(space)
+}
+
+// NewMeter is MeterOf a section that has only Wilson loops.
+func NewMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
+	return MeterOf(space, params.Measure{WilsonLoops: wilsonLoops})
 }
 
 // Values returns what a meter measures, by sample of its space.

@@ -188,7 +188,7 @@ func (p flowPlan) commonTime(s Setting, curves [][][]float64) float64 {
 		ends = append(ends, curve[len(curve)-1][0])
 	}
 	end := stat.Mean(ends, nil)
-	scatter := 8 * end / math.Sqrt(float64(len(ends))*volume(p.size))
+	scatter := 8 * end / math.Sqrt(float64(len(ends))*volume(p.Bulk(p.size)))
 	end = min(end*(1+deviations*scatter), p.longest())
 	if p.FlowStep > 0 {
 		return p.FlowStep * math.Ceil(end/p.FlowStep)

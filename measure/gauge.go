@@ -24,7 +24,7 @@ const (
 func describeGauge() Description {
 	return Description{
 		Results: []Traits{
-			{Name: Plaquette, Chief: true, History: true, FluxEffect: func(_ string, f Flux) float64 { return f.onLoop(1, f.planes()) }},
+			{Name: Plaquette, Chief: true, History: true, FluxEffect: onPlaquette},
 			{Name: "plaquette_s", FluxEffect: func(_ string, f Flux) float64 { return onlyIf(!f.Temporal, f.onLoop(1, f.spatialPlanes())) }},
 			{Name: "plaquette_t", FluxEffect: func(_ string, f Flux) float64 { return onlyIf(f.Temporal, f.onLoop(1, f.Dims-1)) }},
 			{Name: "wilson_", FluxEffect: func(name string, f Flux) float64 {
@@ -35,8 +35,8 @@ func describeGauge() Description {
 			// A flux winds the phase of the Polyakov loop.
 			{Name: "polyakov", History: true, FluxEffect: func(_ string, f Flux) float64 { return onlyIf(f.Temporal, 1) }},
 			{Name: "polyakov_chi"},
-			{Name: Charge, Topological: true, History: true, Whole: true},
-			{Name: ChargeSquared, Topological: true, Chief: true, FluxEffect: ruledByFlux},
+			{Name: Charge, Topological: true, Extensive: true, History: true, Whole: true},
+			{Name: ChargeSquared, Topological: true, Extensive: true, Chief: true, FluxEffect: ruledByFlux},
 			{Name: "trace", Chief: true, History: true}, // of the theory of one matrix
 		},
 		Watched: []string{Plaquette, "wilson_2x2", "polyakov"},
@@ -61,17 +61,20 @@ func deriveGauge(q Quantities, e *Ensemble) error {
 // gaugeMeter measures loops as Re tr W / N, averaged over sites and planes, both ways round; the modulus
 // of the volume average of tr P / N as polyakov; and in 2D U(N), Q = Σ arg det P / 2π as q.
 type gaugeMeter struct {
-	space *action.Space
-	names []string
-	loops *rectangle.Meter
-	// Each of the first columns is the mean of some loops: those from one number up to another.
-	columns [][2]int
-	charge  *program.Program // nil if there is none
+	loopColumns
+	space  *action.Space
+	loops  *rectangle.Meter
+	charge *program.Program // nil if there is none
 }
 
-// newGaugeMeter returns the meter of a gauge field, with Wilson loops of the given sides.
-func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
-	m, dims := &gaugeMeter{space: space}, space.Lattice().Dims
+// loopColumns are the first columns of a meter. Each is the mean of some loops: those from one place in the list up to another.
+type loopColumns struct {
+	names   []string // of all the meter's columns
+	list    []rectangle.Loop
+	columns [][2]int
+}
+
+func newLoopColumns(dims int, wilsonLoops []params.Loop) (m loopColumns) {
 	column := func(name string, from, to int) {
 		m.names, m.columns = append(m.names, name), append(m.columns, [2]int{from, to})
 	}
@@ -86,21 +89,15 @@ func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
 		loops = append(loops, rectangles(dims, sides.R, sides.T)...)
 		column(sides.Observable(), first, len(loops))
 	}
-	m.loops, m.names = rectangle.NewMeter(space, loops), append(m.names, "polyakov")
-	if dims == 2 && !space.Group().Special {
-		m.names, m.charge = append(m.names, Charge), space.Compile(func(p *program.Builder) {
-			p.Output(0, program.Scaled(program.Number(1), plaquetteAngle(p, 0, 1)))
-		})
-	}
+	m.list = loops
 	return m
 }
 
-func (m *gaugeMeter) Names() []string { return m.names }
+func (m *loopColumns) Names() []string { return m.names }
 
-func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
-	lattice, n := m.space.Lattice(), m.space.Samples()
-	unit := float64(m.space.Group().N * lattice.Volume())
-	sums := m.loops.Sums(U)
+// average fills the columns from a rectangle.Meter's sums, which are unit for unit links.
+func (m *loopColumns) average(sums []float64, unit float64, rows [][]float64) {
+	n := len(sums) / len(m.list)
 	for s, row := range rows {
 		for c, loops := range m.columns {
 			sum := 0.0
@@ -110,6 +107,28 @@ func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
 			row[c] = sum / (unit * float64(loops[1]-loops[0]))
 		}
 	}
+}
+
+func hasAngleCharge(space *action.Space) bool {
+	return space.Lattice().Dims == 2 && !space.Group().Special
+}
+
+// newGaugeMeter returns the meter of a gauge field, with Wilson loops of the given sides.
+func newGaugeMeter(space *action.Space, wilsonLoops []params.Loop) Meter {
+	m := &gaugeMeter{loopColumns: newLoopColumns(space.Lattice().Dims, wilsonLoops), space: space}
+	m.loops, m.names = rectangle.NewMeter(space, m.list), append(m.names, "polyakov")
+	if hasAngleCharge(space) {
+		m.names, m.charge = append(m.names, Charge), space.Compile(func(p *program.Builder) {
+			p.Output(0, program.Scaled(program.Number(1), plaquetteAngle(p, 0, 1)))
+		})
+	}
+	return m
+}
+
+func (m *gaugeMeter) Measure(U action.Field, rows [][]float64) {
+	lattice := m.space.Lattice()
+	unit := float64(m.space.Group().N * lattice.Volume())
+	m.average(m.loops.Sums(U), unit, rows)
 	for s, sum := range m.space.Polyakov(U) {
 		rows[s][len(m.columns)] = cmplx.Abs(sum) * float64(lattice.Size[lattice.Dims-1]) / unit
 	}

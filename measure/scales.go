@@ -31,6 +31,9 @@ type curves struct {
 	times          []float64
 	energy, charge []stats.Series // at each time
 	weights        *stats.Weights // of a run with a prior; the energy has them already
+	// column gives any column at a time, or nil, for the configurations that have these indices.
+	column  func(name string, t float64) stats.Series
+	indices stats.Series
 }
 
 // deriveScales adds the results of wilson_flow.csv. With a prior they have the weights of the configurations that were flowed.
@@ -89,12 +92,16 @@ func gatherCurves(points *table.Table, flowed Chains) (c curves, err error) {
 		}
 		rowOf[point{index, t}] = row
 	}
-	at := func(t float64, column []float64) stats.Series {
+	c.indices, c.column = indices, func(name string, t float64) stats.Series {
+		column := points.Column(name)
+		if column == nil {
+			return nil
+		}
 		return indices.Map(func(index float64) float64 { return column[rowOf[point{index, t}]] })
 	}
 	c.times, _ = SharedEnergies(points)
 	for _, t := range c.times {
-		c.energy, c.charge = append(c.energy, at(t, points.Column(FlowedEnergy))), append(c.charge, at(t, points.Column(Charge)))
+		c.energy, c.charge = append(c.energy, c.column(FlowedEnergy, t)), append(c.charge, c.column(Charge, t))
 	}
 	if len(c.times) == 0 {
 		return c, fmt.Errorf("wilson_flow.csv: the %d configurations have no Wilson-flow time in common", len(known))
@@ -127,7 +134,7 @@ func (c curves) dropEarly(e *Ensemble) {
 	if early < 1 || math.IsNaN(early) {
 		return
 	}
-	for _, series := range slices.Concat(c.energy, c.charge) {
+	for _, series := range slices.Concat(c.energy, c.charge, []stats.Series{c.indices}) {
 		for r, chain := range series {
 			series[r] = chain[min(int(early), len(chain)):]
 		}
@@ -163,6 +170,9 @@ func (c curves) results(e *Ensemble) (Quantities, error) {
 		charge.Rough, charge.Fault = true, fmt.Sprintf("the flow time %.4g is too short for a topological charge", t[at])
 	}
 	q[Charge], q[ChargeSquared] = charge, charge.mapped(square)
+	if e.IsOpen() {
+		return q, c.addProfiles(q, e, at, t0)
+	}
 	q["chi_top"] = charge.mapped(func(Q float64) float64 { return Q * Q / volume(e.Size) })
 	return q, nil
 }
@@ -204,9 +214,7 @@ func (c curves) refined() curves {
 						weight *= math.Log((1+at)/(1+t[j])) / math.Log((1+t[i])/(1+t[j]))
 					}
 				}
-				for r, chain := range c.energy[i] {
-					floats.AddScaled(energy[r], weight, chain)
-				}
+				addScaled(energy, weight, c.energy[i])
 			}
 			fine.times, fine.energy = append(fine.times, at), append(fine.energy, energy)
 		}

@@ -40,25 +40,47 @@ type WilsonFlow struct {
 	V        action.Field
 	velocity integrator.Velocity
 	stepper  *integrator.RungeKutta
-	clover   *program.Program
+	// clover gives E and Q of each sample, and with open boundaries their profiles.
+	clover func(V action.Field) [][]float64
 }
 
 // NewWilsonFlow sets up the Wilson flow on a space of links, with the third-order scheme.
-func NewWilsonFlow(space *action.Space) *WilsonFlow { return newWilsonFlow(space, integrator.RK3()) }
+func NewWilsonFlow(space *action.Space) *WilsonFlow { return newWilsonFlow(space, integrator.RK3(), 1) }
 
-func newWilsonFlow(space *action.Space, scheme integrator.Scheme) *WilsonFlow {
-	wilson := action.Gauge{Beta: 2 * float64(space.Group().N)}.Bind(space)
-	return &WilsonFlow{space: space, V: space.NewConfiguration(),
-		stepper: scheme.Bind(space), clover: space.Compile(clover),
+func newWilsonFlow(space *action.Space, scheme integrator.Scheme, bulkDistance int) *WilsonFlow {
+	gradient := action.Gauge{Beta: 2 * float64(space.Group().N)}.Gradient(space)
+	f := &WilsonFlow{space: space, V: space.NewConfiguration(), stepper: scheme.Bind(space),
 		velocity: func(_ float64, V, X action.Field, keep float64) []float64 {
-			wilson.Force(V, X, keep, -1)
+			gradient(V, X, keep, -1)
 			return nil
 		}}
+	if space.IsOpen() {
+		f.clover = bulkClover(space, bulkDistance)
+	} else {
+		f.clover = wholeClover(space)
+	}
+	return f
 }
 
-// clover has the outputs Σ_x E and Q, with E = G^a_μν G^a_μν / 4 and Q = Σ_x ε_μνρσ G^a_μν G^a_ρσ / 64π².
+func wholeClover(space *action.Space) func(V action.Field) [][]float64 {
+	totals := space.Compile(func(p *program.Builder) {
+		for i, terms := range clover(p) {
+			p.Output(i, terms...)
+		}
+	})
+	return func(V action.Field) (rows [][]float64) {
+		sums, n := space.Run(totals, action.Call{Fields: action.Fields{V}}), space.Samples()
+		for s := range n {
+			rows = append(rows, []float64{sums[s] / float64(space.Lattice().Volume()), sums[n+s]})
+		}
+		return rows
+	}
+}
+
+// clover describes E and the density of Q, with E = G^a_μν G^a_μν / 4 and Q = Σ_x ε_μνρσ G^a_μν G^a_ρσ / 64π².
 // G_μν is the part in the algebra of the mean of the four plaquettes around a site.
-func clover(p *program.Builder) {
+func clover(p *program.Builder) [][]program.Term {
+	var energy []program.Term
 	var G [4][4]program.Value
 	for nu := range 4 {
 		for mu := range nu {
@@ -66,11 +88,11 @@ func clover(p *program.Builder) {
 			leaves := p.PathSum(program.Offset{}, []loop.Path{
 				loop.NewPath(x, y, -x, -y), loop.NewPath(y, -x, -y, x), loop.NewPath(-x, -y, x, y), loop.NewPath(-y, x, y, -x)})
 			G[mu][nu] = p.Apply(program.Project, fields.Algebra, []program.Coefficient{program.Number(-0.5)}, leaves, p.Identity())
-			p.Output(0, program.Inner(program.Number(0.5), G[mu][nu], G[mu][nu]))
+			energy = append(energy, program.Inner(program.Number(0.5), G[mu][nu], G[mu][nu]))
 		}
 	}
 	k := program.Number(1 / (8 * math.Pi * math.Pi))
-	p.Output(1, program.Inner(k, G[0][1], G[2][3]), program.Inner(k.Times(-1), G[0][2], G[1][3]), program.Inner(k, G[0][3], G[1][2]))
+	return [][]program.Term{energy, {program.Inner(k, G[0][1], G[2][3]), program.Inner(k.Times(-1), G[0][2], G[1][3]), program.Inner(k, G[0][3], G[1][2])}}
 }
 
 // Advance takes one step of the Wilson flow, in place.
@@ -81,12 +103,12 @@ func (f *WilsonFlow) Advance(V action.Field, h float64) {
 // curves flows a copy of U, and returns the rows (t, E, Q) of each sample from t = 0.
 // With a level that is not 0, a sample ends as soon as it is past that. Like a Probe, it gives up when stop is true.
 func (f *WilsonFlow) curves(U action.Field, steps schedule, level float64, stop func() bool) [][][]float64 {
-	n, sites := f.space.Samples(), float64(f.space.Lattice().Volume())
+	n := f.space.Samples()
 	rows, finished := make([][][]float64, n), make([]bool, n)
 	record := func(t float64) {
-		sums := f.space.Run(f.clover, action.Call{Fields: action.Fields{f.V}})
+		values := f.clover(f.V)
 		for s, before := range rows {
-			if row := []float64{t, sums[s] / sites, sums[n+s]}; !finished[s] {
+			if row := append([]float64{t}, values[s]...); !finished[s] {
 				rows[s], finished[s] = append(before, row), level > 0 && t > 0 && isPast(level, before[len(before)-1], row)
 			}
 		}
@@ -121,7 +143,12 @@ func planWilsonFlow(shape params.Shape, _ *params.Theory, section params.Measure
 	// For so many steps after a hot start the field is too rough to choose an end, and each Wilson flow finds its own.
 	const roughSteps = 20
 	plan := flowPlan{section, shape.Size, scaleReference(params.Group{N: shape.N, Special: shape.Special})}
-	return &Observable{Table: runfolder.WilsonFlowFile, Key: "flow", Print: printCurve, Columns: []string{FlowTime, FlowedEnergy, Charge},
+	columns := []string{FlowTime, FlowedEnergy, Charge}
+	if shape.Open {
+		last := shape.Size[3] - 1
+		columns = slices.Concat(columns, numbered(energySlices, 1, last), numbered(chargeSlices, 1, last))
+	}
+	return &Observable{Table: runfolder.WilsonFlowFile, Key: "flow", Print: printCurve, Columns: columns,
 		Due:    func(index int, pace Pace) bool { return pace.Every(section.Every, index) },
 		Ready:  func(index int, pace Pace) bool { return !pace.Rough || pace.Discarded+index/pace.Chains >= roughSteps },
 		Choose: plan.choose, Bind: plan.bind}
@@ -132,7 +159,7 @@ func (p flowPlan) bind(space *action.Space) Probe {
 	if p.FlowStep > 0 {
 		scheme = integrator.RK3()
 	}
-	f := newWilsonFlow(space, scheme)
+	f := newWilsonFlow(space, scheme, p.BulkDistance)
 	return func(U action.Field, s Setting, stop func() bool) [][][]float64 {
 		steps, level := p.stepsTo(s, cmp.Or(s.Time, p.FlowTime)), 0.0
 		if p.FlowAuto && s.Time == 0 {

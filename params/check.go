@@ -4,6 +4,7 @@ import "slices"
 
 // checkJob refuses keys that are valid each alone but impossible together.
 func (r *reader) checkJob(j *Job) {
+	r.checkBoundary(j)
 	r.checkMethod(j)
 	r.checkFlow(j)
 	r.checkPrior(j)
@@ -101,10 +102,13 @@ func (r *reader) checkDevice(j *Job) {
 }
 
 func (r *reader) checkMeasure(j *Job) {
-	m, shortest := j.Measure, slices.Min(j.Lattice.Size)
+	m, shortest, of := j.Measure, slices.Min(j.Measure.Bulk(j.Lattice.Size)), ""
+	if m.BulkDistance > 0 {
+		of = " of the bulk"
+	}
 	for _, loop := range m.WilsonLoops {
 		if max(loop.R, loop.T) >= shortest {
-			r.fail("measure.wilson_loops", "[%d, %d] does not fit: each side must be shorter than the shortest extent, %d", loop.R, loop.T, shortest)
+			r.fail("measure.wilson_loops", "[%d, %d] does not fit: each side must be shorter than the shortest extent%s, %d", loop.R, loop.T, of, shortest)
 		}
 	}
 	if m.WilsonFlow() && j.Lattice.Dim() != 4 {

@@ -13,6 +13,15 @@ const (
 	Matrix TheoryKind = "matrix" // one matrix, and no lattice
 )
 
+// Boundary is lattice.boundary: the condition in time. Space is periodic.
+type Boundary string
+
+// The boundaries.
+const (
+	Periodic Boundary = "periodic"
+	Open     Boundary = "open"
+)
+
 // Action is theory.action.
 type Action string
 

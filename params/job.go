@@ -61,7 +61,8 @@ func (o Optional[T]) orNil() any {
 
 // Lattice is the [lattice] section.
 type Lattice struct {
-	Size []int // 2 to 4 extents, time last; none for Matrix
+	Size     []int // 2 to 4 extents, time last; none for Matrix
+	Boundary Boundary
 }
 
 // Dim returns the number of dimensions.
@@ -160,6 +161,8 @@ type Sample struct {
 // Measure is the [measure] section. It is zero for φ⁴ and one matrix.
 type Measure struct {
 	WilsonLoops []Loop
+	// BulkDistance is the number of time slices that averages leave out at each open end.
+	BulkDistance int
 
 	FlowTime float64 // where the Wilson flow ends; 0 with FlowAuto or no flow
 	FlowAuto bool    // flow until past t0 and w0
@@ -172,7 +175,7 @@ type Measure struct {
 func (m Measure) WilsonFlow() bool { return m.FlowAuto || m.FlowTime > 0 || m.FlowStep > 0 }
 
 // Loop is an R×T Wilson loop. Both sides are shorter than every extent of the
-// lattice, so it fits in every plane and either way round.
+// lattice or of its bulk, so it fits in every plane and either way round.
 type Loop struct{ R, T int }
 
 // Output is the [output] section.
@@ -203,7 +206,7 @@ type Shape = fileformat.Shape
 
 // Shape is that of the job's configurations in a file.
 func (j *Job) Shape() Shape {
-	return Shape{N: j.Theory.Group.N, Special: j.Theory.Group.Special, Size: j.Lattice.Size}
+	return Shape{N: j.Theory.Group.N, Special: j.Theory.Group.Special, Size: j.Lattice.Size, Open: j.Lattice.Boundary == Open}
 }
 
 // Observable is the name of the loop's average.

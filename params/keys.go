@@ -30,6 +30,7 @@ func (j *Job) keys() []key {
 	return slices.Concat([]key{
 		{name: "seed", field: optional(&j.Seed, some(seed)), chosen: true},
 		{name: "lattice.size", field: required(&j.Lattice.Size, extents, "[16, 16]"), only: onLattice},
+		{name: "lattice.boundary", field: defaulted(&j.Lattice.Boundary, oneOf(Periodic, Open), Periodic), only: onLattice},
 	}, j.theoryKeys(), j.flowKeys(), j.trainKeys(), j.sampleKeys(), j.priorKeys(), j.measureKeys(), j.outputKeys(), []key{
 		{name: "parallel.grid", field: optional(&j.Parallel.Grid, perAxis(1, "[2, 1]")), only: onLattice, mayChange: true},
 		{name: "parallel.device", field: defaulted(&j.Parallel.Device, oneOf(CPU, CUDA), CPU), mayChange: true},

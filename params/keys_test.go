@@ -10,6 +10,7 @@ import (
 
 const (
 	couplingJob = "[lattice]\nsize = [8, 8]\n[theory]\ngroup = 'u1'\nbeta = 2\n[flow]\nkind = 'coupling'\n"
+	hmcJob      = "lattice.size = [8, 8]\n[theory]\ngroup = 'u1'\nbeta = 2\n[sample]\nmethod = 'hmc'\n"
 	priorJob    = flowJob + "[prior]\nbeta = 5\n"
 )
 
@@ -17,6 +18,7 @@ const (
 var examples = map[string]struct{ job, value string }{
 	"seed":                      {flowJob, "-7"},
 	"lattice.size":              {flowJob, "[4, 6, 8]"},
+	"lattice.boundary":          {hmcJob, `"open"`},
 	"theory.kind":               {"theory.group = 'u2'\ntheory.beta = 1", `"matrix"`},
 	"theory.group":              {flowJob, `"U(2)"`},
 	"theory.beta":               {flowJob, "0.0"},
@@ -61,6 +63,7 @@ var examples = map[string]struct{ job, value string }{
 	"prior.stages":              {priorJob, "3"},
 	"prior.ess":                 {priorJob, "0.3"},
 	"prior.gain":                {priorJob, "0.0"},
+	"measure.bulk_distance":     {"lattice.boundary = 'open'\n" + hmcJob, "2"},
 	"measure.wilson_loops":      {flowJob, "[]"},
 	"measure.flow_time":         {job4D, `"auto"`},
 	"measure.flow_step":         {job4D + "[measure]\nflow_time = 1", "0.01"},

@@ -37,7 +37,7 @@ func equal[T any](t *testing.T, got, want T) {
 
 func TestFlowDefaults(t *testing.T) {
 	equal(t, parse(t, flowJob, ""), &Job{
-		Lattice:  Lattice{Size: []int{16, 16}},
+		Lattice:  Lattice{Size: []int{16, 16}, Boundary: Periodic},
 		Theory:   Theory{Kind: Gauge, Dims: 2, Group: Group{N: 3, Special: true}, Beta: 6, Action: Wilson},
 		Flow:     Flow{Kind: Luscher, Order: 2, Time: Legendre, TimeTerms: 5, Integrator: RK4},
 		Train:    Train{Method: TrainAuto, Minutes: 5},
@@ -301,6 +301,14 @@ func TestRefusals(t *testing.T) {
 		{job4D, "lattice.size=[4,4,4,5] output.configs=openqcd", "output.configs: the openqcd format cannot hold SU(3) on 4x4x4x5, only even"},
 		{job4D, "output.configs=openqcd output.precision=32", "output.precision: the openqcd format cannot hold precision 32, only 64"},
 		{job4D, "output.configs=milc output.precision=64", "output.precision: the milc format cannot hold precision 64, only 32"},
+		{flowJob, "lattice.boundary=open", `lattice.boundary: sample.method = "flow" cannot have open boundaries`},
+		{flowJob, "lattice.boundary=open prior.beta=5", "lattice.boundary: a [prior] cannot have open boundaries"},
+		{phi4Job, "lattice.boundary=open", "lattice.boundary: open boundaries need a gauge theory"},
+		{job4D, "lattice.boundary=open lattice.size=[4,4,4,3]", "lattice.boundary: open boundaries need at least 4 time slices"},
+		{job4D, "lattice.boundary=open", "output.configs: the nersc format cannot hold open boundaries"},
+		{job4D, "lattice.boundary=open measure.bulk_distance=8", "measure.bulk_distance: must be from 0 to 7"},
+		{job4D, "lattice.boundary=open measure.bulk_distance=0 measure.flow_time=1", "measure.bulk_distance: must be at least 1 for the Wilson flow"},
+		{job4D, "lattice.boundary=open measure.bulk_distance=6 measure.wilson_loops=[[1,4]]", "measure.wilson_loops: [1, 4] does not fit"},
 		{job4D, "output.precision=16", "output.precision: must be 64 or 32"},
 		{job4D, "measure.flow_time=t0", `measure.flow_time: must be a number or "auto"`},
 		{job4D, "measure.flow_time=1 measure.flow_max_step=0.4", "measure.flow_max_step: must be"},

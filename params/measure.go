@@ -31,7 +31,8 @@ func (j *Job) measureKeys() []key {
 		m.FlowAuto = time == untilScales
 	}
 	return []key{
-		{name: "measure.wilson_loops", field: defaulted(&m.WilsonLoops, wilsonLoops, DefaultLoops(j.Lattice.Size)), only: gauge, written: pairs},
+		{name: "measure.bulk_distance", field: defaulted(&m.BulkDistance, integer(0, MaxCount), j.defaultBulkDistance()), only: gauge, unused: j.Lattice.Boundary != Open},
+		{name: "measure.wilson_loops", field: defaulted(&m.WilsonLoops, wilsonLoops, DefaultLoops(m.Bulk(j.Lattice.Size))), only: gauge, written: pairs},
 		{name: "measure.flow_time", field: optional(&time, wilsonFlowTime), only: gauge, then: setTime},
 		{name: "measure.flow_step", field: optional(&m.FlowStep, between(MinWilsonFlowStep, MaxWilsonFlowStep)), only: gauge, unused: !m.WilsonFlow(), chosen: true},
 		{name: "measure.flow_max_step", field: optional(&m.FlowMaxStep, between(MinGrownStep, MaxGrownStep)), only: gauge, unused: !m.WilsonFlow() || m.FlowStep > 0, chosen: true},

@@ -245,7 +245,7 @@ func extents(s setting) ([]int, error) {
 		return nil, err
 	case len(size) < 2 || len(size) > 4:
 		return nil, fmt.Errorf("must have 2 to 4 extents, not %d", len(size))
-	case !Lattice{size}.Within(MaxVolume):
+	case !Lattice{Size: size}.Within(MaxVolume):
 		return nil, fmt.Errorf("%s has more than 2^32 sites, which is the limit", literal(size))
 	}
 	return size, nil

@@ -75,6 +75,9 @@ func (s *session) attempt() (summary *analysis.Summary, err error) {
 	if job.Lattice.Size != nil {
 		subject += " on " + decomp.NewLattice(job.Lattice.Size...).String()
 	}
+	if job.Shape().Open {
+		subject += " with open boundaries"
+	}
 	s.Progress.Note("%s, in %s; %v", subject, s.folder.Dir, s.Machine)
 	if !job.Seed.Set {
 		seed, err := comm.FromRoot(s.World, func() (int64, error) { return rand.Int64(), nil })

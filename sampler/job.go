@@ -13,7 +13,11 @@ import (
 
 // Key is the root of a job's random numbers. Runs that differ in their theory or lattice are independent.
 func Key(job *params.Job) fields.Key {
-	return fields.NewKey(job.Seed.Value).For(job.Theory.String()).For(decomp.NewLattice(job.Lattice.Size...).String())
+	key := fields.NewKey(job.Seed.Value).For(job.Theory.String()).For(decomp.NewLattice(job.Lattice.Size...).String())
+	if job.Shape().Open {
+		return key.For(string(params.Open))
+	}
+	return key
 }
 
 // Shrunk is the shape of a job's configurations with no extent above the given one.

@@ -90,7 +90,7 @@ const (
 func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local {
 	s := &Local{LocalOptions: options, Batches: NewBatches(team), Chains: job.Sample.Chains, recipe: recipeOf(job), discard: job.Sample.Thermalize.Or(automatic)}
 	for _, space := range team.Members {
-		s.members = append(s.members, localMember{s.recipe.bind(space), measure.NewMeter(space, job.Measure.WilsonLoops)})
+		s.members = append(s.members, localMember{s.recipe.bind(space), measure.MeterOf(space, job.Measure)})
 	}
 	s.reported, s.names = 1+len(s.members[0].Update.Columns()), s.members[0].Meter.Names()
 	s.state = localState{Stage: thermalizing, Tuning: tuning{Setting: s.recipe.setting}, NextCheck: max(s.Least, leastChecked)}

@@ -121,9 +121,9 @@ func loopWork(dims int, group fields.Group, terms []loop.Term) func(probe) {
 		U, X := space.NewConfiguration(), space.NewTangent()
 		space.Hot(U, p.draw)
 		space.Gaussian(X, p.draw)
-		p.sums("value", space.Run(gradient, action.Call{Fields: [3]action.Field{U, X}, Params: params}))
+		p.sums("value", space.Run(gradient, action.Call{Fields: action.Fields{U, X}, Params: params}))
 		space.Move(U, X, 0.3) // the ghosts are now stale
-		p.sums("derivative", space.Run(derivatives, action.Call{Fields: [3]action.Field{U, X}}))
+		p.sums("derivative", space.Run(derivatives, action.Call{Fields: action.Fields{U, X}}))
 		p.field("force", X, dims*group.Generators())
 	}
 }

@@ -55,7 +55,7 @@ func exercise(b action.Backend, flow *luscher.Flow, derivatives *program.Program
 	space.CopyWhere(U, V, []bool{false, true})
 	theory.Force(U, P, 0.5, 0.1)
 	record(space.Norm2(P))
-	record(space.Run(derivatives, action.Call{Fields: [3]action.Field{U, P}}))
+	record(space.Run(derivatives, action.Call{Fields: action.Fields{U, P}}))
 	g := b.Group()
 	rig.Sites(b, U, 2, b.Lattice().Dims*2*g.N*g.N, func(site loop.Offset, values []float64) {
 		for i := range values {
@@ -146,7 +146,7 @@ func TestScalars(t *testing.T) {
 		space.Hot(phi, fields.Draw{})
 		list = slices.Concat(sweep(phi, 0.5, fields.Draw{Step: 1}))
 		list = append(list, b.SliceSums(phi)...)
-		list = append(list, b.Run(many, action.Call{Fields: [3]action.Field{phi}, Params: params})...)
+		list = append(list, b.Run(many, action.Call{Fields: action.Fields{phi}, Params: params})...)
 
 		for sample, x := range []float64{math.NaN(), math.Inf(-1), 1e30} {
 			b.Host(phi, sample).WriteRow([]int{8, 4}, []float64{x})

@@ -18,13 +18,13 @@ DEVICE double real(Word w) { return __longlong_as_double(w); }
 
 // See the Go type arguments. Index its arrays by constants only, or each thread copies it.
 struct Arguments {
-	double *field[3], *temps;
+	double *field[4], *temps;
 	Word *sums;
 	const unsigned char *flags;
 	const int *table;
 	const double *overflow;
 	Word key;
-	unsigned step, firstChain, samples, pitch, threads, sites, reals[3], stage;
+	unsigned step, firstChain, samples, pitch, threads, sites, reals[4], stage;
 	unsigned lattice[4], origin[4], block[4], ghost[4], padded[4], first[4], extent[4];
 	double k[INLINE_COEFFICIENTS];
 };

@@ -84,6 +84,7 @@ const (
 	U = iota // the configuration, or whatever else the program is about; Link reads this one
 	X        // what goes with it: momenta, a force, a direction, a source
 	Y
+	W // the weights of open boundaries
 	MaxFields
 )
 

@@ -76,7 +76,7 @@ func TestRandomTerms(t *testing.T) {
 			}
 		}
 		c, d := []float64{0.7, -1.2, 0.4}[:len(terms)], []float64{-0.3, 0.9, 2}[:len(terms)]
-		sums, slope := space.Run(program.Features(dims, group, terms, len(terms)), action.Call{Fields: [3]action.Field{U, Y}}), 0.0
+		sums, slope := space.Run(program.Features(dims, group, terms, len(terms)), action.Call{Fields: action.Fields{U, Y}}), 0.0
 		for i, term := range terms {
 			check(fmt.Sprint("term ", i), sums[i*n], f.Value(term), 1e-12)
 			slope += c[i] * sums[(len(terms)+i)*n]
@@ -84,15 +84,15 @@ func TestRandomTerms(t *testing.T) {
 		check("forward mode", slope, f.Derivative(func(f *plain.Field) float64 { return f.Sum(terms, c) }, y), 1e-4)
 
 		params := append(append([]float64{0}, c...), d...)
-		value := space.Run(program.Gradient(dims, group, terms, terms), action.Call{Fields: [3]action.Field{U, X}, Params: params})[0]
+		value := space.Run(program.Gradient(dims, group, terms, terms), action.Call{Fields: action.Fields{U, X}, Params: params})[0]
 		check("the weighted value", value, f.Sum(terms, d), 1e-12)
 		inner := space.Compile(func(p *program.Builder) {
 			for mu := range dims {
 				p.Output(0, program.Inner(program.Number(1), p.Field(0, fields.Algebra, mu), p.Field(1, fields.Algebra, mu)))
 			}
 		})
-		check("reverse mode", space.Run(inner, action.Call{Fields: [3]action.Field{X, Y}})[0], slope, 1e-11)
+		check("reverse mode", space.Run(inner, action.Call{Fields: action.Fields{X, Y}})[0], slope, 1e-11)
 		direct := space.Compile(func(p *program.Builder) { p.Values(0, terms[:1]) })
-		check("the direct value", space.Run(direct, action.Call{Fields: [3]action.Field{U}})[0], f.Value(terms[0]), 1e-12)
+		check("the direct value", space.Run(direct, action.Call{Fields: action.Fields{U}})[0], f.Value(terms[0]), 1e-12)
 	})
 }

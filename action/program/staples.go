@@ -26,7 +26,39 @@ func staples(term loop.Term, mu int) (paths []loop.Path) {
 // Bridges sums the paths that leave the line along mu at the given site and rejoin it 1, 2, ... sites on,
 // to close a loop of the terms. Each has its term's weight.
 func (b *Builder) Bridges(from Offset, terms []loop.Term, weights []float64, mu int) (bridges []Value) {
-	var byLength [][]weighted
+	for _, paths := range bridgePaths(terms, weights, mu) {
+		bridges = append(bridges, b.weightedSum(from, paths))
+	}
+	return bridges
+}
+
+// ScaledBridges is Bridges over a line in space, where the paths within its time slice take a further complex factor.
+func (b *Builder) ScaledBridges(from Offset, terms []loop.Term, weights []float64, mu int, factor Value) (bridges []Value) {
+	for _, paths := range bridgePaths(terms, weights, mu) {
+		spatial := slices.DeleteFunc(slices.Clone(paths), func(w weighted) bool { return !b.IsSpatial(w.path) })
+		temporal := slices.DeleteFunc(paths, func(w weighted) bool { return b.IsSpatial(w.path) })
+		bridge := b.weightedSum(from, temporal)
+		if len(spatial) > 0 {
+			// The terms, and not their sum, which would cost a copy.
+			bridge = b.Sum(fields.Matrix, append([]Term{Product(factor, b.weightedSum(from, spatial))}, bridge.node.terms...)...)
+		}
+		bridges = append(bridges, bridge)
+	}
+	return bridges
+}
+
+// IsSpatial reports whether a path takes no step in time.
+func (b *Builder) IsSpatial(path loop.Path) bool {
+	for i := range len(path) {
+		if path.At(i).Axis() == b.Dims-1 {
+			return false
+		}
+	}
+	return true
+}
+
+// bridgePaths lists the paths of each bridge.
+func bridgePaths(terms []loop.Term, weights []float64, mu int) (byLength [][]weighted) {
 	for i, term := range terms {
 		for _, path := range staples(term, mu) {
 			if path.At(0) == -loop.Forward(mu) {
@@ -42,10 +74,7 @@ func (b *Builder) Bridges(from Offset, terms []loop.Term, weights []float64, mu 
 			byLength[length-1] = append(byLength[length-1], weighted{path, weights[i]})
 		}
 	}
-	for _, paths := range byLength {
-		bridges = append(bridges, b.weightedSum(from, paths))
-	}
-	return bridges
+	return byLength
 }
 
 // Staple is the sum of the staples of the link along mu. A bridge serves all the links that it spans.

@@ -57,12 +57,17 @@ func (f Format) CheckPrecision(bits int) error {
 	return nil
 }
 
+// HoldsOpen reports whether the format's files may have open boundaries.
+func (f Format) HoldsOpen() bool { return f == OpenQCD || f == NPY }
+
 // CheckShape says why the format has no place for a shape.
 func (f Format) CheckShape(s Shape) error {
 	var only string
 	switch {
 	case f == NPY:
 		return nil
+	case s.Open && !f.HoldsOpen():
+		return fmt.Errorf("the %s format cannot hold open boundaries; openqcd and npy can", f)
 	case f == NERSC && (!s.Special || len(s.Size) != 4):
 		only = "SU(N) in four dimensions"
 	case f != NERSC && (!s.Special || len(s.Size) != 4 || s.N != 3):
@@ -87,6 +92,7 @@ type Shape struct {
 	N       int   // the links are N×N complex matrices; 0 means one real per site
 	Special bool  // SU(N) rather than U(N)
 	Size    []int // global extents, x first and time last; none for a single matrix
+	Open    bool  // open boundaries in time: the time links of the last slice are zero
 }
 
 // Group names the field: "SU(3)", "U(1)" or "scalar".
@@ -101,6 +107,9 @@ func (s Shape) Group() string {
 func (s Shape) String() string {
 	if len(s.Size) == 0 {
 		return "one " + s.Group() + " matrix"
+	}
+	if s.Open {
+		return s.Group() + " on " + phrase.Extents(s.Size, "x") + " with open boundaries"
 	}
 	return s.Group() + " on " + phrase.Extents(s.Size, "x")
 }

@@ -22,8 +22,8 @@ import (
 )
 
 // Shape says what a configuration is made of. Its fields are N (the size of a
-// link; 0 for a scalar field), Special (SU(N) rather than U(N)) and Size (the
-// global extents, x first).
+// link; 0 for a scalar field), Special (SU(N) rather than U(N)), Size (the
+// global extents, x first) and Open (boundaries in time).
 type Shape = payload.Shape
 
 // Hints supply what a file may not state. Its fields are Size, the extents of

@@ -11,6 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"latflow/internal/fileformat"
+	"latflow/internal/lie"
 	"latflow/io/internal/hirep"
 	"latflow/io/internal/ildg"
 	"latflow/io/internal/lime"
@@ -101,6 +102,9 @@ func describe(f io.ReaderAt, size int64, hints Hints) (description, error) {
 	if l := &d.Layout; err == nil && l.GroupInferred && l.N > 1 {
 		l.Special, err = d.looksSpecial(d.source(f))
 	}
+	if l := &d.Layout; err == nil && d.Format.HoldsOpen() && l.N > 0 && len(l.Size) > 1 {
+		l.Open, err = d.looksOpen(d.source(f))
+	}
 	if err != nil {
 		return d, fmt.Errorf("%s format: %w", d.Format, err)
 	}
@@ -158,6 +162,24 @@ func (d description) looksSpecial(src payload.Source) (bool, error) {
 	d.Layout.Special = true
 	reals, err := d.peek(src)
 	return payload.AreSpecial(reals, d.Layout.N), err
+}
+
+// A lastSite is a Block of the first site of the last time slice.
+type lastSite struct {
+	origin []int
+	reals  []float64
+}
+
+func (s lastSite) Box() (origin, size []int)       { return s.origin, slices.Repeat([]int{1}, len(s.origin)) }
+func (s lastSite) ReadRow(_ []int, dst []float64)  { copy(dst, s.reals) }
+func (s lastSite) WriteRow(_ []int, src []float64) { copy(s.reals, src) }
+
+// looksOpen reports whether that site lacks its time link. No header says so.
+func (d description) looksOpen(src payload.Source) (bool, error) {
+	time := len(d.Layout.Size) - 1
+	site := lastSite{append(make([]int, time), d.Layout.Size[time]-1), make([]float64, d.Layout.SiteReals())}
+	_, err := driverOf(d.Format).read(&payload.Transfer{Layout: d.Layout, Block: site}, src)
+	return payload.LacksTimeLink(lie.Complexes(site.reals), d.Layout.N), err
 }
 
 // CheckArrays refuses NumPy arrays that are each too small or too hot to show that they would be

@@ -154,11 +154,16 @@ func TestFilesOfOtherProgramsInAnyGroup(t *testing.T) {
 				}
 			}
 
-			refused(t, hirepFile(withBoundary(f, 0), false), "open boundaries")
+			open := withBoundary(f, 0)
+			open.Open = true
+			refused(t, hirepFile(open, false), "open boundaries")
+			if l := holds(t, encoded(t, open, config.Options{Format: fileformat.NPY}), none, open, 0); max(l.Unitarity, l.Determinant) > 1e-13 {
+				t.Errorf("%+v", l.Deviations)
+			}
 			if shape.Size[0]%2 == 0 {
 				for _, trace := range []float64{3, float64(shape.N)} {
 					holds(t, openqcdFile(f, trace), none, f, 0)
-					refused(t, openqcdFile(withBoundary(f, 0), trace), "open boundaries")
+					holds(t, openqcdFile(open, trace), none, open, 0)
 				}
 			}
 		})
@@ -178,6 +183,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	once := withBoundary(su3, -1)
 	copy(linkAt(once, []int{1, 0, 1, 3}, 3), linkAt(su3, []int{1, 0, 1, 3}, 3))
 	refused(t, scidacFile(once), "7 of the 8 time links")
+	ajar := withBoundary(su3, 0)
+	copy(linkAt(ajar, []int{1, 0, 1, 3}, 3), linkAt(su3, []int{1, 0, 1, 3}, 3))
+	refused(t, openqcdFile(ajar, 3), "neither open nor periodic: 7 of the 8")
 
 	packed := gzipped(t, scidacFile(su3))
 	refused(t, packed[:len(packed)-3], "truncated")

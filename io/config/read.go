@@ -35,7 +35,7 @@ type Header struct {
 	Label                string // of the ensemble, if latflow wrote the file and the format keeps one
 }
 
-// Match refuses a file that holds another group or size than the one wanted.
+// Match refuses a file that holds another group, size or boundary than the one wanted.
 func (h Header) Match(want Shape) error {
 	have := h.Shape
 	sameGroup := have.N == want.N && (have.Special == want.Special || h.GroupInferred && have.Special)
@@ -44,6 +44,8 @@ func (h Header) Match(want Shape) error {
 		return fmt.Errorf("wrong group: the file holds %v, not %v", have, want)
 	case !slices.Equal(have.Size, want.Size):
 		return fmt.Errorf("wrong lattice size: the file holds %v, not %v", have, want)
+	case have.Open != want.Open:
+		return fmt.Errorf("wrong boundary: the file holds %v, not %v", have, want)
 	}
 	return nil
 }
@@ -130,7 +132,7 @@ type Deviations struct {
 
 // Read fills b, which must have the file's shape (see Header.Match), with the
 // links as stored: it does not project them onto the group. It fails on a wrong
-// checksum, a number that is not finite or open boundaries, and b then holds rubbish. The caller
+// checksum, a number that is not finite or a boundary that is not the shape's, and b then holds rubbish. The caller
 // measures b and calls Header.Check. Errors name the file. Collective.
 func (f *File) Read(b fields.Block, threads int) (Deviations, error) {
 	tally, err := f.read(b, threads)

@@ -3,6 +3,8 @@ package runfolder
 import (
 	"cmp"
 	"fmt"
+
+	"latflow/params"
 )
 
 // Facts is what the analysis cannot learn from the tables. The checkpoint and summary.json both hold it.
@@ -14,8 +16,11 @@ type Facts struct {
 	Group string  `json:"group,omitempty"`
 	Beta  float64 `json:"beta,omitempty"`
 	// Size holds the extents, time last; none for one matrix.
-	Size  []int `json:"size,omitempty"`
-	Ranks int   `json:"ranks"`
+	Size []int `json:"size,omitempty"`
+	// Boundary is "open", or empty on a torus. Averages then leave out BulkDistance time slices at each end.
+	Boundary     params.Boundary `json:"boundary,omitempty"`
+	BulkDistance int             `json:"bulk_distance,omitempty"`
+	Ranks        int             `json:"ranks"`
 	// Threads is the number of threads of each rank.
 	Threads int `json:"threads"`
 	// Cores counts those of them that sampling kept busy. If it is 0, all did.
@@ -40,6 +45,9 @@ type Facts struct {
 	// Prior is nil unless the run starts from another coupling.
 	Prior *Prior `json:"prior,omitempty"`
 }
+
+// IsOpen reports whether the lattice has open boundaries.
+func (f *Facts) IsOpen() bool { return f.Boundary == params.Open }
 
 // Seconds is the wall-clock time of each part of a run.
 type Seconds struct {

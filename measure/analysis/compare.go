@@ -75,11 +75,13 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 		if s.Theory != c.Theory {
 			return nil, fmt.Errorf("the theories differ: %s has %q, and %s has %q", c.Runs[0].Name, c.Theory, run.Name, s.Theory)
 		}
-		if !slices.Equal(s.Size, c.Size) {
+		if !sameLattice(s, summaries[0]) {
 			return nil, fmt.Errorf("the lattices differ: %s has %s, and %s has %s", c.Runs[0].Name, phrase.Extents(c.Size, "x"), run.Name, phrase.Extents(s.Size, "x"))
 		}
 		for _, o := range s.Observables {
-			entries[o.Name] = append(entries[o.Name], newEntry(run, s, o))
+			if measureAlike(o.Name, s, summaries[0]) {
+				entries[o.Name] = append(entries[o.Name], newEntry(run, s, o))
+			}
 		}
 	}
 	for _, name := range sortedNames(entries) {

@@ -46,11 +46,11 @@ func Levels(history *table.Table, ofPrior bool) (map[string]stats.Estimate, erro
 }
 
 // unequilibrated names an observable that shows the ensemble to be out of equilibrium, which taints all others.
-// An odd one does not: the even observables are the same in both phases. Nor does an identity.
+// An odd one does not: the even observables are the same in both phases. Nor does an identity, or one slice of a profile.
 func (q quantities) unequilibrated() string {
 	for _, name := range sortedNames(q) {
 		x, traits := q[name], measure.TraitsOf(name)
-		if traits.Odd || traits.Identity || x.Inputs != nil || x.rareError > 0 {
+		if traits.Odd || traits.Identity || traits.Profile || x.Inputs != nil || x.rareError > 0 {
 			continue
 		}
 		if x.verdict == stats.Drifts || x.verdict == stats.Disagree {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"latflow/internal/phrase"
+	"latflow/measure"
 )
 
 // WriteText prints the summary as a table, with the reason in place of an unreliable error.
@@ -17,7 +18,7 @@ func (s *Summary) WriteText(w io.Writer) error {
 	if s.Prior != nil {
 		prior = fmt.Sprintf("from beta = %v in %s", s.Prior.Beta, phrase.Count(s.Prior.Stages, "stage"))
 	}
-	p.paragraph(", ", title(s.Theory, s.Size), s.Method, prior, phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
+	p.paragraph(", ", title(s.Theory, s.Size), s.boundary(), s.Method, prior, phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
 		phrase.Count(s.Ranks, "rank")+" of "+phrase.Count(s.Threads, "thread"))
 	p.paragraph(", ", s.quality()...)
 	t := s.Seconds
@@ -31,7 +32,9 @@ func (s *Summary) WriteText(w io.Writer) error {
 	}
 	rows := []row{{cells: header}}
 	for _, o := range s.Observables {
-		rows = append(rows, s.row(o))
+		if !measure.TraitsOf(o.Name).Profile {
+			rows = append(rows, s.row(o))
+		}
 	}
 	if s.LogZ != nil {
 		rows = append(rows, s.row(Observable{Name: "log_z", Result: *s.LogZ}))
@@ -42,6 +45,14 @@ func (s *Summary) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, p.String())
 	return err
+}
+
+// boundary is empty on a torus.
+func (s *Summary) boundary() string {
+	if !s.IsOpen() || len(s.Size) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("open boundaries, bulk from time %d to %d", s.BulkDistance, s.Size[len(s.Size)-1]-1-s.BulkDistance)
 }
 
 // quality lists how well the sampler worked.

@@ -51,7 +51,8 @@ func (s *Summary) checkTopology(q quantities) string {
 		return "Q is not finite"
 	}
 	exact, known := s.Exact[measure.ChargeSquared]
-	if known && changes < 2*minTunnellings {
+	sectors := !s.IsOpen() || len(s.Size) > 2 // between open ends in 2D Q only diffuses, which its tau_int shows
+	if sectors && known && changes < 2*minTunnellings {
 		independent := float64(charge.estimate.Samples)
 		if p := q[measure.Plaquette]; p != nil {
 			independent /= 2 * p.estimate.SlowTau()
@@ -71,7 +72,7 @@ func (s *Summary) checkTopology(q quantities) string {
 	if known {
 		freeRate = min(freeRate, exact/2)
 	}
-	if changes < minTunnellings && float64(changes) < max(freeRate*float64(steps), 2) {
+	if sectors && changes < minTunnellings && float64(changes) < max(freeRate*float64(steps), 2) {
 		reason := fmt.Sprintf("%s in %d steps", phrase.Count(changes, "change"), steps)
 		if n := charge.estimate.Samples; changes > 0 {
 			reason += needs(max(2*minTunnellings*float64(n)/float64(changes), charge.estimate.Needed()), n)

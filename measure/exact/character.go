@@ -38,6 +38,15 @@ func (f *family) at(q int) float64 {
 	return math.Inf(-1)
 }
 
+// coefficients lists c_r, from the shift first on.
+func (f *family) coefficients() []float64 {
+	c := make([]float64, len(f.logC))
+	for i, logC := range f.logC {
+		c[i] = math.Exp(logC)
+	}
+	return c
+}
+
 const (
 	// A term of Z below e^logNegligible of the first ends the search.
 	logNegligible = -42

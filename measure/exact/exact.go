@@ -1,5 +1,5 @@
 // Package exact computes the answers that are known in closed form: gauge
-// theory with the Wilson action on a 2D torus, one matrix, and the free scalar field.
+// theory with the Wilson action on a 2D torus or cylinder, one matrix, and the free scalar field.
 package exact
 
 import (
@@ -30,6 +30,9 @@ type Answers struct {
 func ForJob(job *params.Job) (Answers, error) {
 	switch t := job.Theory; {
 	case t.Kind == params.Gauge && t.PlaquetteOnly() && job.Lattice.Dim() == 2:
+		if job.Shape().Open {
+			return Cylinder(t.Group, t.Beta, job.Lattice.Size, job.Measure)
+		}
 		return Torus(t.Group, t.Beta, job.Lattice.Size, job.Measure.WilsonLoops)
 	case t.Kind == params.Matrix:
 		return OneMatrix(t.Group, t.Beta, t.Coefficients)

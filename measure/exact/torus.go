@@ -114,10 +114,7 @@ func wilsonLoop(pairs []pair, volume, area float64) float64 {
 func (e *expansion) chargeSquared(volume float64) (float64, error) {
 	sum, work := 0.0, 0
 	for _, f := range e.families {
-		c := make([]float64, len(f.logC))
-		for q, logC := range f.logC {
-			c[q] = math.Exp(logC)
-		}
+		c := f.coefficients()
 		for q, logC := range f.logC {
 			if (volume-2)*logC < logNegligible {
 				continue

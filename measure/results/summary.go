@@ -78,6 +78,9 @@ func DescribeJob(facts *runfolder.Facts, job *params.Job) {
 	if facts.FlowAuto = job.Measure.FlowAuto; job.Theory.Kind != params.Phi4 {
 		facts.Group, facts.Beta = job.Theory.Group.String(), job.Theory.Beta
 	}
+	if job.Shape().Open {
+		facts.Boundary, facts.BulkDistance = params.Open, job.Measure.BulkDistance
+	}
 	if facts.Exact == nil {
 		// A theory without exact answers is no error.
 		if answers, err := exact.ForJob(job); err == nil {

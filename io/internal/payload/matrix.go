@@ -189,11 +189,11 @@ func deviationsSU3(us []complex128) (unitarity, det float64) {
 }
 
 // AreSpecial reports whether the N×N links in reals have determinant 1, to
-// single precision.
+// single precision. It passes over the zeros of open boundaries.
 func AreSpecial(reals []float64, n int) bool {
 	m := newMatrices(n)
 	for us := lie.Complexes(reals); len(us) > 0; us = us[n*n:] {
-		if !(cmplx.Abs(m.det(us[:n*n])-1) < roughly) {
+		if u := us[:n*n]; !isZero(u) && !(cmplx.Abs(m.det(u)-1) < roughly) {
 			return false
 		}
 	}

@@ -71,14 +71,16 @@ func NotFinite(site int64, size []int) error {
 	return fmt.Errorf("the field is not finite: NaN or infinity at site %v", Coordinates(site, size))
 }
 
-// CheckBoundary refuses a whole field that is neither periodic nor antiperiodic in time.
+// CheckBoundary refuses a whole field that is neither open, if its shape says so, nor periodic or antiperiodic in time.
 func (t Tally) CheckBoundary(s Shape) error {
-	if t.Zero+t.Negated == 0 {
+	if t.Zero+t.Negated == 0 && !s.Open {
 		return nil
 	}
 	switch slice := s.Volume() / int64(s.Size[len(s.Size)-1]); {
-	case t.Zero == slice:
-		return errors.New("the field has open boundaries: the time links of its last slice are zero, and latflow has only periodic lattices")
+	case s.Open && t.Zero != slice:
+		return fmt.Errorf("the boundary is neither open nor periodic: %d of the %d time links of the last slice are zero", t.Zero, slice)
+	case !s.Open && t.Zero == slice:
+		return errors.New("the time links of the last slice are zero, and latflow reads open boundaries only from openqcd and npy files")
 	case t.Negated != 0 && t.Negated != slice:
 		return fmt.Errorf("the links are not in %s: %d of the %d time links of the last slice have determinant -1", s.Group(), t.Negated, slice)
 	}

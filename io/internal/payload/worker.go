@@ -73,7 +73,11 @@ func (w *Worker) Deliver(at []int, row []float64) {
 		seen.NotFinite = 1 + w.firstNotFinite(at, row)
 	} else if w.t.N > 0 {
 		seen.Zero, seen.Negated = w.undoBoundary(at, row)
-		unitarity, det := w.m.deviations(lie.Complexes(row), w.t.Special)
+		links := lie.Complexes(row)
+		if w.t.Open && seen.Zero > 0 {
+			links = withoutTimeLinks(links, w.t.Shape)
+		}
+		unitarity, det := w.m.deviations(links, w.t.Special)
 		seen.Unitarity, seen.Determinant = math.Sqrt(unitarity), math.Sqrt(det)
 	}
 	w.tally.merge(seen, w.t.Checksum)
@@ -150,7 +154,7 @@ func (w *Worker) undoBoundary(at []int, row []float64) (zero, negated int64) {
 	for site := range slices.Chunk(lie.Complexes(row), t.SiteReals()/2) {
 		u := site[time*t.N*t.N:]
 		switch {
-		case isZero(u) && !isZero(site): // a damaged file has lost the other links too
+		case LacksTimeLink(site, t.N):
 			zero++
 		case t.Special && t.N%2 == 1 && cmplx.Abs(w.m.det(u)+1) < roughly:
 			negated++
@@ -160,6 +164,19 @@ func (w *Worker) undoBoundary(at []int, row []float64) (zero, negated int64) {
 		}
 	}
 	return zero, negated
+}
+
+// withoutTimeLinks copies the other links of some sites.
+func withoutTimeLinks(sites []complex128, s Shape) (links []complex128) {
+	for site := range slices.Chunk(sites, s.SiteReals()/2) {
+		links = append(links, site[:len(site)-s.N*s.N]...)
+	}
+	return links
+}
+
+// LacksTimeLink reports whether the last of a site's N×N links is zero, as at an open end. A damaged file has lost the others too.
+func LacksTimeLink(site []complex128, n int) bool {
+	return isZero(site[len(site)-n*n:]) && !isZero(site)
 }
 
 func isZero(us []complex128) bool {
