@@ -9,7 +9,8 @@ import (
 func (l Loop) isSmall() bool { return max(l.Width, l.Height) <= 2 }
 
 // small measures such loops in one pass, which needs no work field and one layer of ghosts. A loop is made of
-// the staples above and below a link, and those of the link before it. The four loops of a plane so take six products.
+// the staples above and below a link, and those of the link before it. The four loops of a plane so take six products,
+// or ten where a site cannot read the staples of its neighbour.
 func (pl *planner) small(loops []Loop) {
 	if len(loops) == 0 {
 		return
