@@ -139,10 +139,10 @@ func TestScalarActionAndForce(t *testing.T) {
 func keepsAction(t interface {
 	rapid.TB
 	rig.Cleaner
-}, c1 float64, extents ...int) {
+}, links func(action.Backend) *action.Space, c1 float64, extents ...int) {
 	config := rig.Config(rig.U(1), extents...)
 	config.Samples, config.Reach, config.Uneven = 1, action.LocalReach(params.Theory{C1: c1}), true
-	space := action.Links(rig.Backend(t, config))
+	space := links(rig.Backend(t, config))
 	theory, U := action.Gauge{Beta: 1, C1: c1}.Bind(space), space.NewConfiguration()
 	overrelax := theory.Overrelax()
 	space.Hot(U, fields.Draw{Key: 1})
@@ -156,7 +156,11 @@ func keepsAction(t interface {
 func TestOverrelaxationKeepsTheActionOnAnyExtents(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		dims, c1 := rapid.IntRange(3, 4).Draw(t, "dims"), rapid.SampledFrom([]float64{0, 0, -0.331}).Draw(t, "c1")
-		keepsAction(t, c1, rapid.SliceOfN(rapid.IntRange(48/dims-6, 96/dims-11), dims, dims).Draw(t, "extents")...)
+		links := action.Links
+		if rapid.Bool().Draw(t, "open") {
+			links = action.OpenLinks
+		}
+		keepsAction(t, links, c1, rapid.SliceOfN(rapid.IntRange(48/dims-6, 96/dims-11), dims, dims).Draw(t, "extents")...)
 	})
-	keepsAction(t, -0.331, 48, 48, 48, 40) // so large that it stores only the longer bridge
+	keepsAction(t, action.Links, -0.331, 48, 48, 48, 40) // so large that it stores only the longer bridge
 }

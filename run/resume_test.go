@@ -135,6 +135,7 @@ const (
 var resumableJobs = map[string]string{
 	"hmc":                    hmcJob,
 	"phi4":                   "seed=0 lattice.size=[4,4] theory.kind=phi4 theory.m2=1 theory.lambda=1 sample.method=metropolis sample.thermalize=5 sample.count=21",
+	"open boundaries":        heatbathJob + " lattice.boundary=open",
 	"trained flow":           trainedJob,
 	"heatbath, Wilson flow":  flowedJob + "sample.method=heatbath sample.chains=3",
 	"prior, Wilson flow":     flowedJob + "flow.kind=none sample.count=27", // over two rounds of 8 lanes, on one rank and two

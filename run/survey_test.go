@@ -29,6 +29,7 @@ type surveyPoint struct {
 	action string // or "", with c1
 	c1     float64
 	size   []int
+	open   bool
 	// A gauge theory has beta, and φ⁴ the others.
 	beta, m2, lambda float64
 }
@@ -59,6 +60,8 @@ func (d dice) point() surveyPoint {
 		p.kind, p.action, p.m2, p.lambda = params.Phi4, "wilson", math.Round(1400*d.Float64()-1000)/100, d.scale(0.1, 30)
 	case kind == 12:
 		p.kind, p.size = params.Matrix, nil
+	case kind >= 75:
+		p.open, p.size[dims-1] = true, 3*p.size[dims-1] // room for a bulk
 	}
 	return p
 }
@@ -71,10 +74,14 @@ func (p surveyPoint) trial() trial {
 	case params.Matrix:
 		return newTrial(fmt.Sprintf("theory.kind=matrix theory.group=%v theory.beta=%v", p.group, p.beta))
 	}
-	if p.action == "" {
-		return gaugeTrial(p.group, p.beta, p.size...).with(fmt.Sprint("theory.c1=", p.c1))
+	tr := gaugeTrial(p.group, p.beta, p.size...)
+	if p.open {
+		tr = tr.with("lattice.boundary=open")
 	}
-	return gaugeTrial(p.group, p.beta, p.size...).with("theory.action=" + p.action)
+	if p.action == "" {
+		return tr.with(fmt.Sprint("theory.c1=", p.c1))
+	}
+	return tr.with("theory.action=" + p.action)
 }
 
 // sweep is the rough cost of a sweep, in products of two SU(3) matrices.
@@ -273,8 +280,8 @@ func (r trialResult) isHealthy(others []trialResult) bool {
 func (s *tally) count(tr trial, r trialResult, all []trialResult) {
 	var lost []string
 	for _, name := range append(analysis.Monitored(), "trace") {
-		// A frozen flux is frozen in every run of the point, so no comparison can judge that.
-		if o := r.Observables.Find(name); o != nil && o.Error == nil && !strings.HasPrefix(o.Unreliable, "flux_") {
+		// A frozen flux, or an open end that reaches the bulk, is in every run of the point, so no comparison can judge that.
+		if o := r.Observables.Find(name); o != nil && o.Error == nil && !strings.HasPrefix(o.Unreliable, "flux_") && !strings.HasPrefix(o.Unreliable, "the ends reach") {
 			lost = append(lost, name+": "+o.Unreliable)
 		}
 	}

@@ -56,6 +56,7 @@ type trial struct {
 	then func(*params.Job) []string
 
 	size  []int
+	open  bool
 	group params.Group
 	job   *params.Job
 }
@@ -180,6 +181,9 @@ func (t *trial) anyLinks() (beta float64) {
 func (t *trial) gauge() {
 	t.anyLattice(mostSites)
 	t.anyLinks()
+	if t.open = t.seldom(); t.open {
+		t.set("lattice.boundary", params.Open)
+	}
 	t.sometimes("theory.action", pick(t.Rand, "symanzik", "iwasaki", "dbw2"))
 	var loops [][2]int
 	for T := range min(slices.Min(t.size)-1, t.IntN(7)) {
@@ -219,7 +223,7 @@ func (t *trial) files(every int) {
 }
 
 func (t *trial) format() fileformat.Format {
-	shape := params.Shape{N: t.group.N, Special: t.group.Special, Size: t.size}
+	shape := params.Shape{N: t.group.N, Special: t.group.Special, Size: t.size, Open: t.open}
 	return pick(t.Rand, slices.DeleteFunc(fileformat.Writable(), func(f fileformat.Format) bool { return f.CheckShape(shape) != nil })...)
 }
 

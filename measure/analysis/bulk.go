@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"latflow/internal/phrase"
 	"latflow/measure"
 )
 
@@ -12,6 +13,16 @@ func sameLattice(a, b *Summary) bool {
 		return slices.Equal(a.Size[:dims-1], b.Size[:dims-1])
 	}
 	return slices.Equal(a.Size, b.Size)
+}
+
+// latticeUnlike describes the run's lattice, unless that is the torus of the given size.
+func (s *Summary) latticeUnlike(size []int) string {
+	if s.IsOpen() {
+		return phrase.Extents(s.Size, "x") + ", " + s.boundary()
+	} else if !slices.Equal(s.Size, size) {
+		return phrase.Extents(s.Size, "x")
+	}
+	return ""
 }
 
 // measureAlike reports whether a result has one meaning in two such runs.

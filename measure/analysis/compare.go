@@ -29,6 +29,7 @@ type Run struct {
 	Samples int     `json:"samples"`
 	Train   float64 `json:"train_core_seconds"`
 	Sample  float64 `json:"sample_core_seconds"`
+	Lattice string  `json:"lattice,omitempty"` // unless it is the comparison's torus
 }
 
 // Contrast compares the runs that measure one observable.
@@ -70,7 +71,7 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 	for i, s := range summaries {
 		cost := s.Cost()
 		name := cmp.Or(s.Name, fmt.Sprintf("run %d", i+1))
-		run := Run{name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1))}
+		run := Run{name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1)), s.latticeUnlike(c.Size)}
 		c.Runs = append(c.Runs, run)
 		if s.Theory != c.Theory {
 			return nil, fmt.Errorf("the theories differ: %s has %q, and %s has %q", c.Runs[0].Name, c.Theory, run.Name, s.Theory)

@@ -123,7 +123,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 		label[r.Name] = strconv.Itoa(i + 1)
 		runs = append(runs, row{
 			[]string{label[r.Name], r.Method, strconv.Itoa(r.Samples), fmt.Sprintf("%.1f", r.Train), fmt.Sprintf("%.1f", r.Sample)},
-			[]string{r.Name},
+			[]string{r.Name, r.Lattice},
 		})
 	}
 	p.table(runs)
