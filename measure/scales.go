@@ -231,8 +231,8 @@ func (c curves) crossing(reference float64, width int, scale func(float64) float
 	}
 	fault := fmt.Sprintf("the flow time %.4g is too short", c.times[len(c.times)-1])
 	for k := 0; k+width < len(mean); k++ {
-		_, below := point(k, mean[k:])
-		_, above := point(k+1, mean[k+1:])
+		t1, below := point(k, mean[k:])
+		t2, above := point(k+1, mean[k+1:])
 		if !finite.All(below, above) {
 			fault = NotFinite
 			break
@@ -242,11 +242,13 @@ func (c curves) crossing(reference float64, width int, scale func(float64) float
 			break
 		}
 		if above >= reference {
-			return &Quantity{Chain: stats.Derive(func(e []float64) float64 {
-				t1, y1 := point(k, e)
-				t2, y2 := point(k+1, e[1:])
-				return scale(t1 + (t2-t1)*(reference-y1)/(y2-y1))
-			}, c.energy[k:k+width+1]...)}
+			// The rise between close points is a small difference of energies, and far too curved a function of each alone.
+			height := func(k int) stats.Series {
+				return stats.Derive(func(e []float64) float64 { _, y := point(k, e); return y }, c.energy[k:k+width]...)
+			}
+			start, rise := height(k), height(k+1)
+			addScaled(rise, -1, start)
+			return &Quantity{Chain: stats.Derive(func(y []float64) float64 { return scale(t1 + (t2-t1)*(reference-y[0])/y[1]) }, start, rise)}
 		}
 	}
 	return &Quantity{Chain: c.energy[0].Map(func(float64) float64 { return math.NaN() }), Fault: fault}

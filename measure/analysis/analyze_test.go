@@ -373,3 +373,20 @@ func TestJSON(t *testing.T) {
 		}
 	}
 }
+
+// With t²E = a t/10, t0 = w0² on every configuration. Steps that grow are interpolated at points that lie very close together.
+func TestScalesOfGrowingStepsHaveOneError(t *testing.T) {
+	const count = 100
+	flow, rng := table.New("index", "t", "energy", "q"), seeded(3)
+	for index := range count {
+		a := 1 + 0.2*rng.NormFloat64()
+		for time, step := 0.5, 0.1; time < 5; time, step = time+step, min(1.2*step, 0.32) {
+			flow.Append(float64(index), time, a/10/time, 0)
+		}
+	}
+	s := analyze(t, local(1, 1, count, 0.5, "plaquette"), flow, facts("heatbath"))
+	t0, w0 := s.Observables.Find("t0"), s.Observables.Find("w0")
+	if !t0.Reliable() || !w0.Reliable() || math.Abs(2**w0.Mean**w0.Error / *t0.Error - 1) > 0.01 {
+		t.Errorf("t0 = %v and w0 = %v", &t0.Result, &w0.Result)
+	}
+}
