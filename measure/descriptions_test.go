@@ -16,7 +16,7 @@ import (
 
 // stored measures two configurations as a run does, and returns the tables alone.
 func stored(space *action.Space, shape params.Shape, theory *params.Theory, section params.Measure) runfolder.Tables {
-	meter, U := measure.NewMeter(space, section.WilsonLoops), space.NewConfiguration()
+	meter, U := measure.MeterOf(space, section), space.NewConfiguration()
 	tables := runfolder.Tables{runfolder.HistoryFile: table.New(append([]string{table.Index, table.Chain}, meter.Names()...)...)}
 	observables := measure.Observables(shape, theory, section)
 	for _, o := range observables {
@@ -55,9 +55,16 @@ func TestEveryResultIsDescribed(t *testing.T) {
 		t.Errorf("without a theory, the checks are %v", got)
 	}
 	scalar := stored(action.Scalars(rig.Backend(t, rig.Config(rig.U(1), size...))), params.Shape{Size: size}, nil, params.Measure{})
+	section.BulkDistance, section.WilsonLoops = 1, nil
+	open := stored(action.OpenLinks(rig.Backend(t, rig.Config(rig.U(1), size...))), params.Shape{Size: size, N: 1, Open: true}, nil, section)
+	if got := open[runfolder.ChecksFile].Names; len(got) != 1+3 {
+		t.Errorf("with open boundaries, the checks are %v", got)
+	}
+	facts := runfolder.Facts{Group: "U(1)", Size: size}
+	bulk := runfolder.Facts{Group: "U(1)", Size: size, Boundary: params.Open, BulkDistance: 1}
 	var names, unseen []string
-	for _, tables := range []runfolder.Tables{gauge, scalar} {
-		for name := range quantities(t, tables, runfolder.Facts{Group: "U(1)", Size: size}) {
+	for _, q := range []measure.Quantities{quantities(t, gauge, facts), quantities(t, scalar, facts), quantities(t, open, bulk)} {
+		for name := range q {
 			if measure.TraitsOf(name).Name == "" {
 				t.Errorf("%s has no traits", name)
 			}

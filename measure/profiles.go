@@ -47,7 +47,7 @@ func judgeLoops(q Quantities, e *Ensemble) error {
 	if err != nil {
 		return err
 	}
-	fault := notFlat(Plaquette, plaquettes, e.BulkDistance)
+	fault := notFlat(Plaquette, plaquettes, e.BulkDistance, e.BulkDistance/4)
 	for _, name := range e.columns() {
 		if !strings.HasPrefix(name, plaquetteSlices) {
 			q[name].Fault = cmp.Or(q[name].Fault, fault)
@@ -88,9 +88,9 @@ func addScaled(sum stats.Series, k float64, x stats.Series) {
 	}
 }
 
-// notFlat is the reason if a profile differs from its mean over the bulk, at the bulk's edges. Those include the nearest
-// quarter of the slices outside it: the effect of an end grows exponentially there, and so shows before it moves the mean.
-func notFlat(name string, profile []stats.Series, distance int) string {
+// notFlat is the reason if a profile differs from its mean over the bulk, at the bulk's edges. Those include a margin
+// of slices outside it: the effect of an end grows exponentially there, and so shows before it moves the mean.
+func notFlat(name string, profile []stats.Series, distance, margin int) string {
 	const (
 		maxPull = 4
 		minBulk = 3 // slices, so that some are no edge
@@ -99,7 +99,7 @@ func notFlat(name string, profile []stats.Series, distance int) string {
 		return fmt.Sprintf("the bulk needs %d time slices to show that it is flat", minBulk)
 	}
 	var edges []stats.Series
-	for t := distance - distance/4; t <= distance; t++ {
+	for t := distance - margin; t <= distance; t++ {
 		edges = append(edges, profile[t], profile[len(profile)-1-t])
 	}
 	excess, bulk := meanOf(edges), meanOf(profile[distance:len(profile)-distance])
@@ -118,7 +118,7 @@ func (c curves) addProfiles(q Quantities, e *Ensemble, at int, t0 float64) error
 	profile := func(family string, k int) ([]stats.Series, error) {
 		return e.profile(family, 1, func(name string) stats.Series { return c.column(name, c.times[k]) })
 	}
-	if math.IsNaN(t0) {
+	if !(t0 > 0) { // the Wilson flow has not reached it
 		t0 = c.times[len(c.times)-1]
 	}
 	energies, errE := profile(energySlices, at)
@@ -127,7 +127,8 @@ func (c curves) addProfiles(q Quantities, e *Ensemble, at int, t0 float64) error
 	if err := cmp.Or(errE, errQ, errT0); err != nil {
 		return err
 	}
-	fault := notFlat("flowed energy", nearT0, e.BulkDistance)
+	// The effect of an end on E falls by e in about √t0. With this margin, one that passes moves t0 by half its error at most.
+	fault := notFlat("flowed energy", nearT0, e.BulkDistance, min(int(math.Sqrt(8*t0)), e.BulkDistance-1))
 	for _, scale := range []string{"t0", "w0"} {
 		q[scale].Fault = cmp.Or(q[scale].Fault, fault)
 	}

@@ -79,7 +79,8 @@ func TestReportOfAScalarFlow(t *testing.T) {
 	wantText(t, page, markup+". φ runs from -2 (blue) to 2 (red).", "error of phi2", "log w − log Z")
 
 	mean := func(name string) float64 { return *r.Summary.Observables.Find(name).Mean }
-	correlator := families(r.Summary)[0].curves
+	figures := families(r.Summary)
+	correlator := figures[slices.IndexFunc(figures, func(f *figure) bool { return f.name == "correlator" })].curves
 	wantCurve(t, correlator[0], []float64{0, 1, 2}, []float64{mean("corr_0"), mean("corr_1"), mean("corr_2")})
 	wantCurve(t, correlator[1], []float64{0, 2}, []float64{4, 1.5})
 	wantCurve(t, coefficients(r.Coefficients).curves[0], []float64{0, 0.5, 1}, []float64{3, 2, 0})
