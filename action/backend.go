@@ -94,4 +94,6 @@ type Call struct {
 	Params []float64
 	Draw   fields.Draw
 	Flags  []bool // by sample
+	// PerSample holds lists of one number for each sample.
+	PerSample [][]float64
 }

@@ -33,6 +33,13 @@ func layers(extent int) []int {
 	return labels
 }
 
+// lineStaple is that staple, from the bridges.
+func lineStaple(p *program.Builder, mu int, B, C, behind program.Value) program.Value {
+	var here program.Offset
+	step := loop.Forward(mu)
+	return p.Sum(fields.Matrix, program.Scaled(one, B), program.Product(C, p.Link(here.Move(step), step).Adjoint()), program.Product(p.Link(here, -step), behind))
+}
+
 // linePasses update the links of an action with rectangles.
 func (t *GaugeTheory) linePasses(update linkUpdate) (passes []*program.Program) {
 	lattice := t.space.Lattice()
@@ -62,11 +69,8 @@ func (t *GaugeTheory) linePrograms(update linkUpdate, mu, layers int) (store *pr
 	ahead, behind := here.Move(loop.Forward(mu)), here.Move(-loop.Forward(mu))
 	link := func(p *program.Builder) program.Value { return p.Field(program.U, fields.Matrix, mu) }
 	stored := func(p *program.Builder) program.Value { return p.Field(program.Y, fields.Matrix, 0) }
-	onward := func(p *program.Builder, C program.Value) program.Term {
-		return program.Product(C, link(p).Shift(ahead).Adjoint())
-	}
 	staple := func(p *program.Builder, B, C program.Value) program.Value {
-		return p.Sum(fields.Matrix, program.Scaled(one, B), onward(p, C), program.Product(link(p).Shift(behind).Adjoint(), stored(p).Shift(behind)))
+		return lineStaple(p, mu, B, C, stored(p).Shift(behind))
 	}
 	store = t.space.Compile(func(p *program.Builder) { p.Store(program.Y, 0, t.bridges(p, here, mu)[1]) })
 	lead := t.space.Compile(func(p *program.Builder) {
@@ -76,7 +80,7 @@ func (t *GaugeTheory) linePrograms(update linkUpdate, mu, layers int) (store *pr
 		p.Store(program.Y, 0, p.Sum(fields.Matrix, program.Scaled(one, t.bridges(p, ahead, mu)[0]), program.Product(U.Adjoint(), bridges[1])))
 	})
 	follow := t.space.Compile(func(p *program.Builder) {
-		update.store(p, mu, p.Sum(fields.Matrix, program.Scaled(one, stored(p).Shift(behind)), onward(p, stored(p))))
+		update.store(p, mu, p.Sum(fields.Matrix, program.Scaled(one, stored(p).Shift(behind)), program.Product(stored(p), link(p).Shift(ahead).Adjoint())))
 	})
 	single := t.space.Compile(func(p *program.Builder) { update.store(p, mu, staple(p, t.bridges(p, here, mu)[0], stored(p))) })
 	return store, append([]*program.Program{leaders: lead, followers: follow}, slices.Repeat([]*program.Program{single}, layers-2)...)

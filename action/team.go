@@ -22,6 +22,8 @@ type Workload struct {
 	Serial bool
 	// Reach is LocalReach if most of the work is heatbath or Metropolis sweeps, and else 0.
 	Reach int
+	// Apart says that some work is on one sample alone, so that lanes should not hold others.
+	Apart bool
 	// Bulky says that the temporaries of a batch would outgrow the cache, so that lanes should share one lattice.
 	Bulky bool
 }
@@ -37,6 +39,11 @@ type Team struct {
 
 	// Cores counts the threads, over all ranks, that have work. It is 0 if that is not known.
 	Cores int
+
+	// Aside, if not nil, makes a team of small lattices on this rank alone, with whole lattices in its lanes. It is closed with this one.
+	Aside func(shape params.Shape, samples int) *Team
+	// Asides lists those that were made.
+	Asides []*Team
 
 	pool *decomp.Pool
 }
@@ -94,13 +101,22 @@ func (t *Team) Lattices() comm.Comm {
 }
 
 // Bytes estimates this rank's memory.
-func (t *Team) Bytes() float64 { return float64(len(t.Members)) * t.Members[0].Bytes() }
+func (t *Team) Bytes() float64 {
+	bytes := float64(len(t.Members)) * t.Members[0].Bytes()
+	for _, aside := range t.Asides {
+		bytes += aside.Bytes()
+	}
+	return bytes
+}
 
 // Close frees the members and the communicators. Collective.
 func (t *Team) Close() {
 	t.pool.Close()
 	for _, m := range t.Members {
 		m.Close()
+	}
+	for _, aside := range t.Asides {
+		aside.Close()
 	}
 	t.Within.Free()
 	t.Across.Free()

@@ -6,6 +6,22 @@ import "slices"
 type Colour struct {
 	Label  [MaxDims][]int
 	Member []bool
+	// Listed says that these are a few sites, scattered over a small lattice.
+	Listed bool
+}
+
+// ListColour is the colour of some sites of a small lattice.
+func ListColour(lattice Lattice, sites []Coord) *Colour {
+	c := &Colour{Member: make([]bool, lattice.Volume()), Listed: true}
+	for mu, extent := range lattice.Extents() {
+		for x := range extent {
+			c.Label[mu] = append(c.Label[mu], x*Volume(Extents(lattice.Size[:mu])))
+		}
+	}
+	for _, site := range sites {
+		c.Member[Index(site, lattice.Size)] = true
+	}
+	return c
 }
 
 // At is the label of a global coordinate. It is 0 along an axis that has none.

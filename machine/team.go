@@ -86,6 +86,9 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 	uneven := !w.Alone && (w.Resident || w.Samples == 1)
 	config := cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Reach: w.Reach, Uneven: uneven, Samples: decomp.CeilDiv(samples, concurrent),
 		Threads: min(m.Threads/concurrent, decomp.CeilDiv(lattice.Volume()/blocks, sitesPerThread))}
+	if w.Apart {
+		config.Samples = 1
+	}
 	if blocks > 1 {
 		config.Comm, config.Grid = within, grid
 	}
@@ -100,7 +103,21 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 	team := action.NewTeam(members, min(concurrent, count), within, across)
 	groups := min(across.Size(), decomp.CeilDiv(w.Samples, count*team.Batch()))
 	team.Cores = groups * blocks * min(concurrent, count) * config.Threads
+	team.Aside = func(shape params.Shape, samples int) *action.Team {
+		team.Asides = append(team.Asides, m.aside(shape, samples))
+		return team.Asides[len(team.Asides)-1]
+	}
 	return team, nil
+}
+
+// aside is a team on this rank alone, whose threads take different batches.
+func (m *Machine) aside(shape params.Shape, samples int) *action.Team {
+	lattice, group := geometry(shape)
+	var members []*action.Space
+	for range max(1, decomp.CeilDiv(samples, m.Kernels.Lanes)) {
+		members = append(members, action.NewSpace(cpu.New(cpu.Config{Lattice: lattice, Group: group, Kernels: m.Kernels, Samples: m.Kernels.Lanes}), shape))
+	}
+	return action.NewTeam(members, min(m.Threads, len(members)), comm.Self(), comm.Self())
 }
 
 // Spread makes a team for one configuration, over as many ranks as its extents allow. The other ranks get nil. Collective.

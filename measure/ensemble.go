@@ -82,6 +82,6 @@ func (e *Ensemble) columns() []string {
 		if e.Prior != nil {
 			return e.History.Column(PriorPrefix+name) == nil
 		}
-		return slices.Contains(ofSampler, name) || strings.HasPrefix(name, ProposalPrefix)
+		return slices.Contains(ofSampler, name) || strings.HasPrefix(name, ProposalPrefix) || ofExchange(name)
 	})
 }

@@ -8,6 +8,7 @@ func (r *reader) checkJob(j *Job) {
 	r.checkMethod(j)
 	r.checkFlow(j)
 	r.checkPrior(j)
+	r.checkTempering(j)
 	r.checkDevice(j)
 	if j.Theory.Kind == Gauge {
 		r.checkMeasure(j)

@@ -14,16 +14,17 @@ import (
 
 // Job is one job file.
 type Job struct {
-	Seed     Optional[int64] // left out: drawn once and recorded
-	Lattice  Lattice
-	Theory   Theory
-	Flow     Flow  // zero for a local method
-	Train    Train // zero unless NeedsTraining
-	Sample   Sample
-	Prior    Prior // zero without a [prior] section, and for a local method
-	Measure  Measure
-	Output   Output
-	Parallel Parallel
+	Seed      Optional[int64] // left out: drawn once and recorded
+	Lattice   Lattice
+	Theory    Theory
+	Flow      Flow  // zero for a local method
+	Train     Train // zero unless NeedsTraining
+	Sample    Sample
+	Prior     Prior // zero without a [prior] section, and for a local method
+	Tempering Tempering
+	Measure   Measure
+	Output    Output
+	Parallel  Parallel
 
 	File  string   // the job file, as it was named to Load or Parse
 	Notes []string // lines for the user, such as which sections are unused

@@ -64,6 +64,12 @@ var examples = map[string]struct{ job, value string }{
 	"prior.ess":                 {priorJob, "0.3"},
 	"prior.gain":                {priorJob, "0.0"},
 	"measure.bulk_distance":     {"lattice.boundary = 'open'\n" + hmcJob, "2"},
+	"tempering.enabled":         {job4D, "true"},
+	"tempering.defect":          {job4D + "[tempering]", "3"},
+	"tempering.replicas":        {job4D + "[tempering]", "2"},
+	"tempering.switch_steps":    {job4D + "[tempering]", "0"},
+	"tempering.rounds":          {job4D + "[tempering]", "5"},
+	"tempering.flow":            {job4D + "[tempering]", "false"},
 	"measure.wilson_loops":      {flowJob, "[]"},
 	"measure.flow_time":         {job4D, `"auto"`},
 	"measure.flow_step":         {job4D + "[measure]\nflow_time = 1", "0.01"},
@@ -110,7 +116,8 @@ func TestEveryKey(t *testing.T) {
 func TestWhichKeysMakeAnotherJob(t *testing.T) {
 	same := strings.Fields(`sample.count train.minutes output.dir output.checkpoint_seconds parallel.grid parallel.device
 		seed flow.integrator flow.steps flow.mask flow.layers flow.hidden flow.knots train.size train.batch train.learning_rate
-		sample.thermalize sample.md_steps sample.step_size prior.stages prior.gain measure.flow_step measure.flow_max_step`)
+		sample.thermalize sample.md_steps sample.step_size prior.stages prior.gain measure.flow_step measure.flow_max_step
+		tempering.defect tempering.replicas tempering.switch_steps tempering.rounds tempering.flow`)
 	for key, example := range examples {
 		if key == "theory.kind" {
 			continue // its example is no job without it

@@ -70,11 +70,12 @@ func Parse(path string, data []byte, sets []string) (*Job, error) {
 
 // reader holds the settings by lower-case key, and the first error.
 type reader struct {
-	file    string
-	given   map[string]setting
-	done    map[string]bool // the keys that have been read
-	hasFlow bool            // there is a [flow] section, if only an empty one
-	err     *Error
+	file  string
+	given map[string]setting
+	done  map[string]bool // the keys that have been read
+	// There is such a section, if only an empty one.
+	hasFlow, hasTempering bool
+	err                   *Error
 }
 
 func (r *reader) has(key string) bool {
@@ -137,6 +138,7 @@ func (r *reader) addSection(section string, table map[string]any) {
 		return
 	}
 	r.hasFlow = r.hasFlow || section == "flow"
+	r.hasTempering = r.hasTempering || section == "tempering"
 	for _, name := range slices.Sorted(maps.Keys(table)) {
 		r.addKey(section+"."+strings.ToLower(name), table[name])
 	}
@@ -159,6 +161,7 @@ func (r *reader) addSet(set string) {
 	}
 	r.given[key] = typed(text)
 	r.hasFlow = r.hasFlow || strings.HasPrefix(key, "flow.")
+	r.hasTempering = r.hasTempering || strings.HasPrefix(key, "tempering.")
 }
 
 // checkNames refuses unknown keys.

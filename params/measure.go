@@ -16,6 +16,9 @@ func DefaultLoops(size []int) []Loop {
 // untilScales is the measure.flow_time that goes past t0 and w0.
 const untilScales = "auto"
 
+// The defaults of measure.every. With tempering a step costs several times as much, and each replica needs its own measurements.
+const usualEvery, temperedEvery = 50, 10
+
 func (j *Job) measureKeys() []key {
 	m := &j.Measure
 	pairs := make([][2]int, len(m.WilsonLoops))
@@ -26,7 +29,14 @@ func (j *Job) measureKeys() []key {
 	if m.FlowAuto {
 		time = untilScales
 	}
-	setTime := func(*reader) {
+	every := usualEvery
+	if j.Tempering.Enabled {
+		every = temperedEvery
+	}
+	setTime := func(r *reader) {
+		if j.Tempering.Enabled && j.Lattice.Dim() == 4 && !r.has("measure.flow_time") { // only Q shows whether tempering works
+			time = untilScales
+		}
 		m.FlowTime, _ = time.(float64)
 		m.FlowAuto = time == untilScales
 	}
@@ -36,7 +46,7 @@ func (j *Job) measureKeys() []key {
 		{name: "measure.flow_time", field: optional(&time, wilsonFlowTime), only: gauge, then: setTime},
 		{name: "measure.flow_step", field: optional(&m.FlowStep, between(MinWilsonFlowStep, MaxWilsonFlowStep)), only: gauge, unused: !m.WilsonFlow(), chosen: true},
 		{name: "measure.flow_max_step", field: optional(&m.FlowMaxStep, between(MinGrownStep, MaxGrownStep)), only: gauge, unused: !m.WilsonFlow() || m.FlowStep > 0, chosen: true},
-		{name: "measure.every", field: defaulted(&m.Every, integer(1, MaxCount), 50), only: gauge, unused: !m.WilsonFlow()},
+		{name: "measure.every", field: defaulted(&m.Every, integer(1, MaxCount), every), only: gauge, unused: !m.WilsonFlow()},
 	}
 }
 

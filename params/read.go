@@ -12,7 +12,7 @@ func (r *reader) job() *Job {
 	j.Sample.Chains = 1 // of a flow, to which the key does not apply
 	r.read(j, "seed", "theory.kind")
 	r.refuseOtherTheories(j)
-	r.read(j, "lattice", "theory")
+	r.read(j, "lattice", "theory", "tempering")
 	j.Theory.Dims = j.Lattice.Dim()
 	r.read(j, "measure", "sample.method")
 	j.Prior.Set = !j.Sample.Method.Local() && slices.ContainsFunc(keysOf("prior"), r.has)

@@ -55,6 +55,9 @@ func (j *Job) defaultLength() (count, chains int) {
 			count = largeCount
 		}
 	}
+	if j.Tempering.Enabled { // its replicas fill the lanes
+		chains = 1
+	}
 	if j.Prior.Configs != "" {
 		count = AllConfigs
 	}

@@ -62,8 +62,8 @@ func (j *Job) Diff(stored *Job) error {
 	resumed.Inherit(stored)
 	ours, theirs := resumed.values(), stored.values()
 	fixed := keysWhere(func(k key) bool { return !k.mayChange })
-	// The method, the model and the prior decide which other keys exist, so they go first.
-	for _, key := range slices.Concat([]string{"sample.method", "sample.model", "prior.beta", "prior.configs"}, fixed) {
+	// The method, the model, the prior and tempering decide which other keys exist, so they go first.
+	for _, key := range slices.Concat([]string{"sample.method", "sample.model", "prior.beta", "prior.configs", "tempering.enabled"}, fixed) {
 		if ours[key] != theirs[key] {
 			return &Error{File: j.File, Key: key, Msg: fmt.Sprintf(
 				"is %s here but %s in %s: that folder holds a different job; choose another with --out",

@@ -136,6 +136,7 @@ var resumableJobs = map[string]string{
 	"hmc":                    hmcJob,
 	"phi4":                   "seed=0 lattice.size=[4,4] theory.kind=phi4 theory.m2=1 theory.lambda=1 sample.method=metropolis sample.thermalize=5 sample.count=21",
 	"open boundaries":        heatbathJob + " lattice.boundary=open",
+	"tempering":              "seed=0 lattice.size=[4,4] theory.group=u1 theory.beta=2 sample.method=heatbath sample.chains=2 sample.thermalize=3 sample.count=13 tempering.replicas=3",
 	"trained flow":           trainedJob,
 	"heatbath, Wilson flow":  flowedJob + "sample.method=heatbath sample.chains=3",
 	"prior, Wilson flow":     flowedJob + "flow.kind=none sample.count=27", // over two rounds of 8 lanes, on one rank and two

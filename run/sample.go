@@ -25,9 +25,13 @@ func (s *session) sample() (summary *analysis.Summary, err error) {
 			return nil, ErrStopped
 		}
 	}
-	if err := s.method.Calibrate(s.newVigil(saved.Facts.Seconds.Thermalize), saved); err != nil {
+	if s.job.Tempering.Enabled { // its pilot trains a flow
+		s.clock.charge(&saved.Facts.Seconds.Train)
+	}
+	if err := s.method.Calibrate(s.newVigil(*s.clock.account), saved); err != nil {
 		return nil, err
 	}
+	s.clock.charge(&saved.Facts.Seconds.Thermalize)
 	if err := s.folder.WriteJob(s.job); err != nil {
 		return nil, err
 	}

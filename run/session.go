@@ -15,6 +15,7 @@ import (
 	"latflow/params"
 	"latflow/sampler"
 	"latflow/sampler/anneal"
+	"latflow/sampler/tempering"
 )
 
 // A session is one attempt at a job.
@@ -44,6 +45,8 @@ func (m *Machine) newSession(job *params.Job, options Options) *session {
 // chooseMethod sets the method, for the session's present flow.
 func (s *session) chooseMethod() (err error) {
 	switch job := s.job; {
+	case job.Tempering.Enabled:
+		s.method = tempering.New(sampler.Chains{Job: job, Threads: s.Threads})
 	case job.Sample.Method.Local():
 		s.method = sampler.Chains{Job: job, Threads: s.Threads}
 	case job.Prior.Set:

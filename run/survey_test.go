@@ -122,7 +122,7 @@ func (p surveyPoint) takesLuscher() bool {
 
 func (d dice) method() string {
 	return pick(d, "heatbath", "heatbath", "heatbath", "hmc", "hmc", "hmc", "metropolis", "metropolis",
-		"none", "luscher", "coupling", "annealing", "annealing", "staged flow")
+		"none", "luscher", "coupling", "annealing", "annealing", "staged flow", "tempering", "tempering")
 }
 
 // job draws the settings of a method, and gives its rough cost in sweeps for each step. That is infinite where it is hopeless.
@@ -146,6 +146,14 @@ func (d dice) job(p surveyPoint, method string) (sets string, sweeps float64) {
 		return "sample.method=hmc" + chains, 10 + 6*math.Sqrt(p.beta)
 	case "metropolis":
 		return "sample.method=metropolis" + chains, 12
+	case "tempering":
+		method, sweeps := pick(d, "heatbath", "heatbath", "hmc"), 7.0
+		if method == "hmc" {
+			sweeps = 10 + 6*math.Sqrt(p.beta)
+		}
+		swaps := pick(d, "tempering.enabled=true", plainSwaps, switchSwaps, flowSwaps)
+		const usualReplicas, withBoxes = 8, 4 // the boxes are as large as these lattices
+		return "measure.flow_time=0 sample.count=1024 sample.method=" + method + " " + swaps + pick(d, "", "", " sample.start=hot"), usualReplicas * (sweeps + withBoxes*7) / 4
 	case "none":
 		return "flow.kind=none", only(p.beta < 2*unit, 5)
 	case "luscher":
@@ -250,7 +258,7 @@ func (r trialResult) isHealthy(others []trialResult) bool {
 			return false
 		}
 	}
-	if q := chains.Series(measure.Charge); q != nil {
+	if q := chains.ByWalker().Series(measure.Charge); q != nil {
 		e := stats.Mean(q)
 		q2, known := r.Exact["q2"]
 		if group, _ := params.ParseGroup(r.Group); !known { // the weight of a uniform field

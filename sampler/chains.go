@@ -70,6 +70,11 @@ const (
 
 // Local is Bind with the given random numbers.
 func (c Chains) Local(team *action.Team, key fields.Key) *Local {
+	return NewChains(c.Job, team, c.Options(team, key))
+}
+
+// Options are those of the job's chains.
+func (c Chains) Options(team *action.Team, key fields.Key) LocalOptions {
 	job := c.Job.Sample
 	options := LocalOptions{Key: key, Cold: job.Start == params.Cold, Settled: job.Start == params.StartFromFile,
 		Patience: max(leastPatience, job.Count/job.Chains), Start: c.bindStart(team)}
@@ -77,7 +82,7 @@ func (c Chains) Local(team *action.Team, key fields.Key) *Local {
 		options.Least = stepsPerExtent * slices.Max(c.Job.Lattice.Size)
 		options.Patience = max(options.Patience, options.Least)
 	}
-	return NewChains(c.Job, team, options)
+	return options
 }
 
 func (c Chains) bindStart(team *action.Team) StartFunc {

@@ -36,6 +36,8 @@ type LocalOptions struct {
 	Least, Patience int
 	// Skip is the number of steps that pass unrecorded before each one that is kept.
 	Skip int
+	// Exchange, if not nil, gives each chain several walkers.
+	Exchange Exchange
 }
 
 // Local is independent chains of one update. Step k of chain c has the index k·Chains + c.
@@ -89,8 +91,11 @@ const (
 // NewChains returns the sampler of a job's local method, on a team that has room for its chains.
 func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local {
 	s := &Local{LocalOptions: options, Batches: NewBatches(team), Chains: job.Sample.Chains, recipe: recipeOf(job), discard: job.Sample.Thermalize.Or(automatic)}
+	if s.Exchange == nil {
+		s.Exchange = alone{}
+	}
 	for _, space := range team.Members {
-		s.members = append(s.members, localMember{s.recipe.bind(space), measure.MeterOf(space, job.Measure)})
+		s.members = append(s.members, localMember{s.recipe.bind(s.Exchange.On(space)), measure.MeterOf(space, job.Measure)})
 	}
 	s.reported, s.names = 1+len(s.members[0].Update.Columns()), s.members[0].Meter.Names()
 	s.state = localState{Stage: thermalizing, Tuning: tuning{Setting: s.recipe.setting}, NextCheck: max(s.Least, leastChecked)}
@@ -100,14 +105,18 @@ func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local 
 	return s
 }
 
-// Columns names the observables, and then what the update reports.
+// walkers counts those of all chains.
+func (s *Local) walkers() int { return s.Chains * s.Exchange.Replicas() }
+
+// Columns names the observables, and then what the update and the exchange report.
 func (s *Local) Columns() Columns {
-	return Columns{Names: append(chainColumns(s.names), s.members[0].Update.Columns()...)}
+	return Columns{Names: slices.Concat(chainColumns(s.names), s.members[0].Update.Columns(), s.Exchange.Columns())}
 }
 
 func (s *Local) start() error {
 	failures := make([]error, len(s.members))
-	s.Team.Each(s.Chains, func(m int) {
+	s.Exchange.Start()
+	s.Team.Each(s.walkers(), func(m int) {
 		failures[m] = s.Start(m, s.U[m], fields.Draw{Key: s.Key.For("start"), FirstChain: s.Team.First(m)})
 	})
 	if s.state.Origin = s.recipe.variant; s.state.Tuning.Setting != 0 {
@@ -130,11 +139,18 @@ func (s *Local) lenient() bool {
 func (s *Local) step(purpose string, measured bool) [][]float64 {
 	move := Move{fields.Draw{Key: s.Key.For(purpose + s.state.Origin), Step: s.state.Step}, s.state.Tuning.Setting, s.lenient(), s.lenient()}
 	s.state.Step++
-	return s.Team.Collect(s.Chains, s.reported+len(s.names), func(m int, rows [][]float64) {
+	s.Exchange.Swap(s.Batches, move.Draw)
+	shown := make([]bool, len(s.members))
+	for chain := range s.Chains {
+		if m, _, here := s.Team.Holder(s.Exchange.Shown(chain)); here {
+			shown[m] = true
+		}
+	}
+	all := s.Team.Collect(s.walkers(), s.reported+len(s.names), func(m int, rows [][]float64) {
 		move := move
 		move.FirstChain = s.Team.First(m)
 		s.members[m].Update.Step(s.U[m], move, rows)
-		if measured {
+		if measured && shown[m] {
 			observables := make([][]float64, len(rows))
 			for i, row := range rows {
 				observables[i] = row[s.reported:]
@@ -142,6 +158,10 @@ func (s *Local) step(purpose string, measured bool) [][]float64 {
 			s.members[m].Meter.Measure(s.U[m], observables)
 		}
 	})
+	for chain := range s.Chains {
+		all[chain] = all[s.Exchange.Shown(chain)]
+	}
+	return all[:s.Chains]
 }
 
 // Warm takes one step of the pilot run or of thermalisation.
@@ -227,9 +247,10 @@ func (s *Local) Next(limit int) ([][]float64, error) {
 		for chain, row := range s.step("update", true) {
 			st.Pending = append(st.Pending, float64(first+chain), float64(chain), row[0])
 			st.Pending = append(append(st.Pending, row[s.reported:]...), row[1:s.reported]...)
+			st.Pending = append(st.Pending, s.Exchange.Report(chain)...)
 		}
 	}
-	width := FirstObservable + len(s.names) + s.reported - 1
+	width := FirstObservable + len(s.names) + s.reported - 1 + len(s.Exchange.Columns())
 	taken := st.Pending[:min(limit*width, len(st.Pending))]
 	st.Pending = st.Pending[len(taken):]
 	return slices.Collect(slices.Chunk([]float64(taken), width)), nil
@@ -237,7 +258,7 @@ func (s *Local) Next(limit int) ([][]float64, error) {
 
 // Visit shows the chains as they are.
 func (s *Local) Visit(indices []int, visit Visitor) {
-	s.Show(indices, func(index int) int { return index % s.Chains }, visit)
+	s.Show(indices, func(index int) int { return s.Exchange.Shown(index % s.Chains) }, visit)
 }
 
 // VisitDrawn is Visit.
@@ -245,8 +266,8 @@ func (s *Local) VisitDrawn(indices []int, visit Visitor) {
 	s.Visit(indices, visit)
 }
 
-// Blocks are those of the chains.
-func (s *Local) Blocks() []fields.Block { return s.FirstBlocks(s.Chains) }
+// Blocks are those of the walkers.
+func (s *Local) Blocks() []fields.Block { return s.FirstBlocks(s.walkers()) }
 
 // MarshalJSON saves the state.
 func (s *Local) MarshalJSON() ([]byte, error) { return json.Marshal(s.state) }

@@ -74,6 +74,11 @@ func (w *worker) bind(pl *plan, index int) *boundPhase {
 			return w.identity
 		case program.Flag:
 			return w.flags
+		case program.PerSample:
+			for len(w.perSample) <= p.Index {
+				w.perSample = append(w.perSample, w.unit.Repeated(2))
+			}
+			return w.perSample[p.Index]
 		}
 		return &inputs[p].operand
 	}
@@ -258,6 +263,9 @@ func (w *worker) lower(in program.Instruction, dst *kernel.Operand, args []*kern
 		return inPlace(0, with(u.Heatbath(), w.counters, args[1]))
 	case program.Overrelax:
 		return inPlace(0, with(u.Overrelax(), nil, args[1]))
+	case program.Pull:
+		jacobian := u.Scratch(1)
+		return append(inPlace(0, with(u.Pull(), jacobian, args[1])), w.accumulator(in.Tag, jacobian))
 	case program.Store:
 		return []*call{with(w.masked(u.Copy(reals), u.Choose(reals)), args[0], dst, &w.mask)}
 	case program.Accumulate:

@@ -165,7 +165,7 @@ func (b *Backend) newBoxPlan(pl *plan, box decomp.Box) *boxPlan {
 	for i := range pl.Phases {
 		phase := &pl.Phases[i]
 		pp := phasePlan{region: pl.region(box, phase)}
-		counts := phase.Uses(program.Accumulate)
+		counts := phase.Uses(program.Accumulate) || phase.Uses(program.Pull)
 		type variant struct {
 			key patchKey
 			rim bool

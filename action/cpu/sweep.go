@@ -70,7 +70,7 @@ func (b *Backend) newSweep(p *program.Program) *sweep {
 		s.sheetAxes, s.t = 1, 1
 	}
 	if l := b.layout; p.Colour != nil && len(p.Phases) == 1 && l.Dims > 2 &&
-		l.Cell[0]*l.Cell[1] < runsInASheet*s.runLength(&p.Phases[0]) && decomp.Volume(l.Cell) <= largestSheet {
+		(p.Colour.Listed || l.Cell[0]*l.Cell[1] < runsInASheet*s.runLength(&p.Phases[0]) && decomp.Volume(l.Cell) <= largestSheet) {
 		s.sheetAxes = l.Dims
 	}
 	return s

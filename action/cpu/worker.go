@@ -24,6 +24,7 @@ type worker struct {
 	permute                   [kinds]kernel.Kernel
 	dense                     [kinds]*int64
 	identity, flags, counters *kernel.Operand
+	perSample                 []*kernel.Operand
 	mask, turn                kernel.Operand
 	gather                    kernel.Op
 	from                      kernel.Operand
@@ -31,6 +32,7 @@ type worker struct {
 	laneSites                 []int // the global index of each lane's first site
 	bound                     map[phaseKey]*boundPhase
 	located                   location // the sheet at which the inputs point
+	firstChain                int      // of the counters
 	totals
 }
 
@@ -56,6 +58,7 @@ func newWorker(b *Backend, index int) *worker {
 	for _, cell := range b.cells {
 		w.laneSites = append(w.laneSites, decomp.Index(cell.corner, b.layout.Size))
 	}
+	w.countChains(0)
 	w.mask.Base = start(b.masks)
 	w.gather.Arg[2] = &w.turn
 	w.totals = totals{layout: b.layout, limbs: kernel.Operand{Offsets: w.noTurns}}
@@ -107,11 +110,8 @@ func (w *worker) prepare(j *job, sh *share) {
 				c.op.Seed(uint64(draw.Key), uint32(draw.Step), c.tag)
 			}
 		}
-		for i := 0; phase.random && i < phase.run; i++ {
-			chains := w.counters.Tile(i, 2*l.Lanes)[l.Lanes:]
-			for lane := range chains {
-				chains[lane] = math.Float64frombits(uint64(draw.FirstChain + lane/l.NumCells()))
-			}
+		if phase.random && w.firstChain != draw.FirstChain {
+			w.countChains(draw.FirstChain)
 		}
 	}
 	flags := w.flags.Tile(0, l.Lanes)
@@ -121,6 +121,24 @@ func (w *worker) prepare(j *job, sh *share) {
 			flags[lane] = 1
 		}
 	}
+	for i, values := range j.call.PerSample[:min(len(j.call.PerSample), len(w.perSample))] {
+		tile := w.perSample[i].Tile(0, l.Lanes)
+		for lane := range tile {
+			tile[lane] = values[min(lane/l.NumCells(), len(values)-1)] // the last lanes may be idle
+		}
+	}
+}
+
+// countChains gives the random kernels the chain of each lane.
+func (w *worker) countChains(first int) {
+	l := w.backend.layout
+	for i := range kernel.MaxRun {
+		chains := w.counters.Tile(i, 2*l.Lanes)[l.Lanes:]
+		for lane := range chains {
+			chains[lane] = math.Float64frombits(uint64(first + lane/l.NumCells()))
+		}
+	}
+	w.firstChain = first
 }
 
 // sweep takes all phases through a box. At each step a phase is as far ahead as later ones need.

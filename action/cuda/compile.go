@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -89,8 +90,15 @@ func (b *Backend) Supports(p *program.Program) error {
 		return fmt.Errorf("the GPU has no operations for %v", g)
 	case g.N > 1 && slices.ContainsFunc(p.Phases, func(phase program.Phase) bool { return phase.Uses(program.Angle) }):
 		return fmt.Errorf("the GPU has the angle of a determinant for U(1) only, and not for %v", g)
+	case slices.ContainsFunc(p.Phases, func(phase program.Phase) bool { return slices.ContainsFunc(phase.Code, servesSwitches) }):
+		return errors.New("the GPU has no operations for the switches of tempering")
 	}
 	return nil
+}
+
+func servesSwitches(in program.Instruction) bool {
+	return in.Op == program.Pull || in.Op == program.Heatbath && len(in.K) > 1 ||
+		slices.ContainsFunc(in.Args, func(p program.Place) bool { return p.Space == program.PerSample })
 }
 
 // Compile builds the programs announced so far, and checks each against the CPU on a small

@@ -143,6 +143,11 @@ func (b *Builder) Identity() Value { return b.given(Place{Space: Identity, Kind:
 // Flag is 1 for the samples that the call flags, and else 0.
 func (b *Builder) Flag() Value { return b.given(Place{Space: Flag, Kind: fields.Real}) }
 
+// PerSample is the index-th of the real numbers that the call gives for each sample. It is complex, so that it can scale a matrix.
+func (b *Builder) PerSample(index int) Value {
+	return b.given(Place{Space: PerSample, Kind: fields.Complex, Index: index})
+}
+
 // Sum adds terms of one kind. Only the first may be an operation that cannot add to its result.
 func (b *Builder) Sum(kind fields.Kind, terms ...Term) Value {
 	n := &node{kind: kind, terms: terms, phase: max(b.floor, ready(terms...)), late: b.floor == 0}
@@ -159,6 +164,12 @@ func (b *Builder) Apply(op Opcode, kind fields.Kind, k []Coefficient, args ...Va
 // all others that a site draws with the same key and step.
 func (b *Builder) Draw(op Opcode, kind fields.Kind, tag int, k []Coefficient, args ...Value) Value {
 	return b.Sum(kind, Term{op, args, k, tag})
+}
+
+// Pull is the result of that operation, which adds to an output.
+func (b *Builder) Pull(output int, reversed Coefficient, link, toward Value) Value {
+	b.Output(output)
+	return b.Sum(fields.Matrix, Term{Pull, []Value{link, toward}, []Coefficient{reversed}, output})
 }
 
 // Mul is x·y. Equal products are computed once.

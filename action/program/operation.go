@@ -23,8 +23,9 @@ const (
 	Gaussian                 // independent normal numbers
 	Haar                     // a Haar-distributed matrix
 	Accept                   // 1 with probability exp a, and else 0
-	Heatbath                 // a, redrawn with the weight exp(k Re tr a·b†)
+	Heatbath                 // a, redrawn with the weight exp(k_0 Re tr a·b†), in its subgroups from the last if there is a k_1 that is not 0
 	Overrelax                // a, reflected so that Re tr a·b† is kept
+	Pull                     // a, moved up the slope of Re tr a·b†, in the reverse order if k_0 is not 0; output Tag gains the log of the Jacobian
 	Store                    // a, into a field
 	Accumulate               // adds the real a to output Tag
 )

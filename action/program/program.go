@@ -74,9 +74,10 @@ type Space uint8
 const (
 	InScratch Space = iota
 	InTemp
-	InField  // one component of the Index-th field of the call
-	Identity // the unit matrix
-	Flag     // 1 for the samples that the call flags, and else 0
+	InField   // one component of the Index-th field of the call
+	Identity  // the unit matrix
+	Flag      // 1 for the samples that the call flags, and else 0
+	PerSample // the Index-th of the call's real numbers for each sample, as a complex one
 )
 
 // The fields of a call, as the Index of a place.

@@ -13,6 +13,7 @@ import (
 	"latflow/luscher"
 	"latflow/params"
 	"latflow/sampler"
+	"latflow/sampler/tempering"
 	"latflow/train"
 )
 
@@ -209,6 +210,21 @@ func (c census) chains() float64 {
 	s := c.Sample
 	discarded := float64(s.Thermalize.Value*s.Chains + c.checkSteps)
 	return discarded*(c.step()+c.meter()) + float64(s.Count)*c.step() + c.record()
+}
+
+// tempering takes the steps of all replicas, the sweeps and flows near their defects, and the same in its pilot.
+func (c census) tempering() float64 {
+	t, s := c.Tempering, c.Sample
+	defect := action.NewDefect(decomp.NewLattice(c.Lattice.Size...), t.Defect.Value, action.LocalReach(c.Theory))
+	box, sweeps := c.heatbath(0)*float64(defect.Links())/c.variables(), max(t.SwitchSteps.Value, 1)
+	if t.Flow.Value {
+		sweeps += t.SwitchSteps.Value + 2
+	}
+	small := c.with(func(job *params.Job) { job.Lattice.Size = tempering.PilotShape(job, defect.Side).Size })
+	const flowSweeps = 2 // that a probe of all terms costs
+	pilot := tempering.PilotSteps*small.heatbath(2) + tempering.PilotSweeps*(1+flowSweeps)*box
+	steps, replicas := float64(s.Thermalize.Value*s.Chains+s.Count), float64(t.Replicas.Value)
+	return pilot + c.chains() + steps*((replicas-1)*c.step()+replicas*float64(t.Rounds.Value*sweeps)*box)
 }
 
 // pilot tunes an update.

@@ -28,6 +28,7 @@ func kinds() []kind {
 		{"heatbath", 6, func(t *trial) { t.gauge(); t.chains("heatbath"); t.sometimes("sample.overrelax", t.IntN(9)) }, census.chains},
 		{"hmc", 4, func(t *trial) { t.theory(); t.chains("hmc"); t.integration() }, census.chains},
 		{"metropolis", 2, func(t *trial) { t.theory(); t.chains("metropolis"); t.tuned("sample.step_size", 0.3) }, census.chains},
+		{"tempering", 2, (*trial).tempering, census.tempering},
 		{"anneal", 1, (*trial).anneal, census.anneal},
 		{"luscher", 1, (*trial).luscher, census.luscher},
 		{"coupling", 1, (*trial).coupling, census.coupling},
@@ -275,6 +276,20 @@ func (t *trial) tuned(key string, value any) {
 		return
 	}
 	t.operations = func(c census) float64 { return c.pilot() + c.chains() }
+}
+
+func (t *trial) tempering() {
+	t.gauge()
+	t.chains(pick(t.Rand, "heatbath", "heatbath", "hmc"))
+	t.set("sample.md_steps", 4+t.IntN(12))
+	t.set("tempering.defect", 1+t.IntN(4))
+	t.set("tempering.replicas", pick(t.Rand, 4, 8, 8, 16))
+	t.set("tempering.switch_steps", pick(t.Rand, 0, 2, 8))
+	t.set("tempering.rounds", 1+t.IntN(8))
+	t.set("tempering.flow", t.seldom())
+	if len(t.size) == 4 && !slices.ContainsFunc(t.keys, func(key string) bool { return strings.HasPrefix(key, "measure.flow_time") }) {
+		t.set("measure.flow_time", 0)
+	}
 }
 
 func (t *trial) anneal() {

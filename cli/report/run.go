@@ -32,6 +32,7 @@ func Run(r *Record) error {
 	}
 	p.add("Results", append([]*figure{pulls(r.Summary), stages(r.Summary), c.errors(), c.unweighted(c.flowedEnergy())}, families(r.Summary)...)...)
 	p.add("The chain", append(c.histories(), c.autocorrelation(), c.unweighted(c.charges()), c.logWeights())...)
+	p.add("The replicas", c.replicas()...)
 	p.add("The model", append(training(r.Training), coefficients(r.Coefficients))...)
 	p.add("Configurations", append(pictures(r.Pictures), eigenvalues(r.Angles, r.AngleWeights))...)
 	return p.write(r.Dir)
@@ -178,12 +179,13 @@ func (c *chains) flowedEnergy() *figure {
 func (c *chains) autocorrelation() *figure {
 	f := &figure{name: "autocorrelation", caption: "The autocorrelation function, over all chains.",
 		x: axis{label: "lag / steps", integers: true}, y: axis{label: "ρ"}, levels: []level{{"", 0}}}
+	paths := c.history.ByWalker()
 	lags := 12 // the least that shows a decay; the plot goes half as far again as the longest window
 	for _, column := range c.drawn {
-		lags = max(lags, 3*stats.Mean(c.history.Series(column.Name)).Window/2)
+		lags = max(lags, 3*stats.Mean(paths.Series(column.Name)).Window/2)
 	}
 	for _, column := range c.drawn {
-		series := c.history.Series(column.Name)
+		series := paths.Series(column.Name)
 		f.with(bySteps(column.Name, stats.Autocorrelation(series, min(lags, len(series[0])/2))))
 	}
 	return f

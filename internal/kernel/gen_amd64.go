@@ -208,8 +208,10 @@ func kernelsAVX2() map[string]Kernel {
 		"rotateRows":        rotateRowsAVX2,
 		"polar1":            polar1AVX2,
 		"reflect1":          reflect1AVX2,
+		"pull1":             pull1AVX2,
 		"polar2":            polar2AVX2,
 		"reflect2":          reflect2AVX2,
+		"pull2":             pull2AVX2,
 		"draw2":             draw2AVX2,
 		"finish2":           finish2AVX2,
 		"draw1":             draw1AVX2,
@@ -941,10 +943,16 @@ func polar1AVX2(op *Op, n int)
 func reflect1AVX2(op *Op, n int)
 
 //go:noescape
+func pull1AVX2(op *Op, n int)
+
+//go:noescape
 func polar2AVX2(op *Op, n int)
 
 //go:noescape
 func reflect2AVX2(op *Op, n int)
+
+//go:noescape
+func pull2AVX2(op *Op, n int)
 
 //go:noescape
 func draw2AVX2(op *Op, n int)
@@ -1497,8 +1505,10 @@ func kernelsAVX512() map[string]Kernel {
 		"rotateRows":        rotateRowsAVX512,
 		"polar1":            polar1AVX512,
 		"reflect1":          reflect1AVX512,
+		"pull1":             pull1AVX512,
 		"polar2":            polar2AVX512,
 		"reflect2":          reflect2AVX512,
+		"pull2":             pull2AVX512,
 		"draw2":             draw2AVX512,
 		"finish2":           finish2AVX512,
 		"draw1":             draw1AVX512,
@@ -2230,10 +2240,16 @@ func polar1AVX512(op *Op, n int)
 func reflect1AVX512(op *Op, n int)
 
 //go:noescape
+func pull1AVX512(op *Op, n int)
+
+//go:noescape
 func polar2AVX512(op *Op, n int)
 
 //go:noescape
 func reflect2AVX512(op *Op, n int)
+
+//go:noescape
+func pull2AVX512(op *Op, n int)
 
 //go:noescape
 func draw2AVX512(op *Op, n int)

@@ -210,8 +210,10 @@ func kernelsGo() map[string]Kernel {
 		"rotateRows":        rotateRowsGo,
 		"polar1":            polar1Go,
 		"reflect1":          reflect1Go,
+		"pull1":             pull1Go,
 		"polar2":            polar2Go,
 		"reflect2":          reflect2Go,
+		"pull2":             pull2Go,
 		"draw2":             draw2Go,
 		"finish2":           finish2Go,
 		"draw1":             draw1Go,
@@ -12725,6 +12727,92 @@ func reflect1Go(op *Op, n int) {
 	}
 }
 
+// replaces w in a0 by v̂†² with v = 1 + K0 w, and adds the log of that move's Jacobian to a1
+func pull1Go(op *Op, n int) {
+	for i := range n {
+		a00 := op.vectors(0, 0, i)
+		a10 := op.vectors(1, 0, i)
+		for l := range goLanes {
+			v0 := a00.at(4)[l]
+			v1 := a00.at(5)[l]
+			v2 := float64(1)
+			v3 := op.K[0]
+			v4 := v3 * v0
+			v5 := v3 * v1
+			v6 := v4 * v4
+			v7 := v6 + v5*v5
+			v8 := v2 - v7
+			v9 := v4 + v2
+			v10 := float(0x8000000000000000)
+			v11 := float(word(v8) ^ word(v10))
+			v12 := larger(v8, v11)
+			v13 := v9 * v9
+			v14 := v13 + v5*v5
+			v15 := float64(1e-240)
+			v16 := less(v14, v15)
+			v17 := float64(1e-100)
+			v18 := float(word(v17) ^ word(v9))
+			v19 := float(word(v16) & word(v18))
+			v20 := float(word(v9) ^ word(v19))
+			v21 := less(v14, v15)
+			v22 := float64(1e-200)
+			v23 := float(word(v22) ^ word(v14))
+			v24 := float(word(v21) & word(v23))
+			v25 := float(word(v14) ^ word(v24))
+			v26 := v20 + v20
+			v27 := v26 / v25
+			v28 := float64(-1)
+			v29 := v28 + v27*v20
+			a00.at(4)[l] = v29
+			v31 := v28 * v27
+			v32 := v31 * v5
+			a00.at(5)[l] = v32
+			v34 := v12 / v25
+			v35 := float(0x95f619980c433)
+			v36 := float(word(v34) + word(v35))
+			v37 := float(word(v36) >> 52)
+			v38 := float64(4.503599627370496e+15)
+			v39 := float(word(v37) | word(v38))
+			v40 := float64(4.503599627371519e+15)
+			v41 := v39 - v40
+			v42 := float(0xfffffffffffff)
+			v43 := float(word(v36) & word(v42))
+			v44 := float64(0.7071067811865476)
+			v45 := float(word(v43) + word(v44))
+			v46 := v45 - v2
+			v47 := v45 + v2
+			v48 := v46 / v47
+			v49 := v48 * v48
+			v50 := v49 * v49
+			v51 := float64(0.10526315789473684)
+			v52 := float64(0.11764705882352941)
+			v53 := float64(0.13333333333333333)
+			v54 := v53 + v51*v50
+			v55 := float64(0.15384615384615385)
+			v56 := v55 + v52*v50
+			v57 := float64(0.18181818181818182)
+			v58 := v57 + v54*v50
+			v59 := float64(0.2222222222222222)
+			v60 := v59 + v56*v50
+			v61 := float64(0.2857142857142857)
+			v62 := v61 + v58*v50
+			v63 := float64(0.4)
+			v64 := v63 + v60*v50
+			v65 := float64(0.6666666666666666)
+			v66 := v65 + v62*v50
+			v67 := float64(2)
+			v68 := v67 + v64*v50
+			v69 := v68 + v66*v49
+			v70 := float64(0.6931471805599453)
+			v71 := v70 * v41
+			v72 := v71 + v48*v69
+			v73 := a10.at(0)[l]
+			v74 := v73 + v2*v72
+			a10.at(0)[l] = v74
+		}
+	}
+}
+
 // starts the hit a0: α = K0 |w|, and w becomes ŵ
 func polar2Go(op *Op, n int) {
 	for i := range n {
@@ -12804,6 +12892,105 @@ func reflect2Go(op *Op, n int) {
 			a00.at(6)[l] = v27
 			v29 := v24 * v3
 			a00.at(7)[l] = v29
+		}
+	}
+}
+
+// replaces w in a0 by v̂†² with v = 1 + K0 w, and adds the log of that move's Jacobian to a1
+func pull2Go(op *Op, n int) {
+	for i := range n {
+		a00 := op.vectors(0, 0, i)
+		a10 := op.vectors(1, 0, i)
+		for l := range goLanes {
+			v0 := a00.at(4)[l]
+			v1 := a00.at(5)[l]
+			v2 := a00.at(6)[l]
+			v3 := a00.at(7)[l]
+			v4 := float64(1)
+			v5 := op.K[0]
+			v6 := v5 * v0
+			v7 := v5 * v1
+			v8 := v5 * v2
+			v9 := v5 * v3
+			v10 := v6 * v6
+			v11 := v10 + v7*v7
+			v12 := v11 + v8*v8
+			v13 := v12 + v9*v9
+			v14 := v4 - v13
+			v15 := v6 + v4
+			v16 := float(0x8000000000000000)
+			v17 := float(word(v14) ^ word(v16))
+			v18 := larger(v14, v17)
+			v19 := v15 * v15
+			v20 := v19 + v7*v7
+			v21 := v20 + v8*v8
+			v22 := v21 + v9*v9
+			v23 := float64(1e-240)
+			v24 := less(v22, v23)
+			v25 := float64(1e-100)
+			v26 := float(word(v25) ^ word(v15))
+			v27 := float(word(v24) & word(v26))
+			v28 := float(word(v15) ^ word(v27))
+			v29 := less(v22, v23)
+			v30 := float64(1e-200)
+			v31 := float(word(v30) ^ word(v22))
+			v32 := float(word(v29) & word(v31))
+			v33 := float(word(v22) ^ word(v32))
+			v34 := v28 + v28
+			v35 := v34 / v33
+			v36 := float64(-1)
+			v37 := v36 + v35*v28
+			a00.at(4)[l] = v37
+			v39 := v36 * v35
+			v40 := v39 * v7
+			a00.at(5)[l] = v40
+			v42 := v39 * v8
+			a00.at(6)[l] = v42
+			v44 := v39 * v9
+			a00.at(7)[l] = v44
+			v46 := v18 / v33
+			v47 := float64(3)
+			v48 := float(0x95f619980c433)
+			v49 := float(word(v46) + word(v48))
+			v50 := float(word(v49) >> 52)
+			v51 := float64(4.503599627370496e+15)
+			v52 := float(word(v50) | word(v51))
+			v53 := float64(4.503599627371519e+15)
+			v54 := v52 - v53
+			v55 := float(0xfffffffffffff)
+			v56 := float(word(v49) & word(v55))
+			v57 := float64(0.7071067811865476)
+			v58 := float(word(v56) + word(v57))
+			v59 := v58 - v4
+			v60 := v58 + v4
+			v61 := v59 / v60
+			v62 := v61 * v61
+			v63 := v62 * v62
+			v64 := float64(0.10526315789473684)
+			v65 := float64(0.11764705882352941)
+			v66 := float64(0.13333333333333333)
+			v67 := v66 + v64*v63
+			v68 := float64(0.15384615384615385)
+			v69 := v68 + v65*v63
+			v70 := float64(0.18181818181818182)
+			v71 := v70 + v67*v63
+			v72 := float64(0.2222222222222222)
+			v73 := v72 + v69*v63
+			v74 := float64(0.2857142857142857)
+			v75 := v74 + v71*v63
+			v76 := float64(0.4)
+			v77 := v76 + v73*v63
+			v78 := float64(0.6666666666666666)
+			v79 := v78 + v75*v63
+			v80 := float64(2)
+			v81 := v80 + v77*v63
+			v82 := v81 + v79*v62
+			v83 := float64(0.6931471805599453)
+			v84 := v83 * v54
+			v85 := v84 + v61*v82
+			v86 := a10.at(0)[l]
+			v87 := v86 + v47*v85
+			a10.at(0)[l] = v87
 		}
 	}
 }

@@ -26,6 +26,8 @@ type Checkpoint struct {
 	Training    []byte   `json:",omitempty"`
 	TrainingLog []string `json:",omitempty"` // the lines of train.csv
 
+	// Pilot is what a method's calibration has found, beside the job's keys.
+	Pilot   json.RawMessage `json:",omitempty"`
 	Sampler json.RawMessage `json:",omitempty"`
 	Warm    bool
 	// Tables gives the part of each table that belongs to this state. The files may hold more, which a resumed run draws again.

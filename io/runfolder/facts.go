@@ -44,6 +44,8 @@ type Facts struct {
 	Fault string `json:"fault,omitempty"`
 	// Prior is nil unless the run starts from another coupling.
 	Prior *Prior `json:"prior,omitempty"`
+	// Tempering is nil unless the run has replicas.
+	Tempering *Tempering `json:"tempering,omitempty"`
 }
 
 // IsOpen reports whether the lattice has open boundaries.

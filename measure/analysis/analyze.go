@@ -36,12 +36,19 @@ func Analyze(tables runfolder.Tables, facts runfolder.Facts, choices Choices) (*
 		return nil, err
 	}
 	s := &Summary{Format: Format, Facts: cleaned(facts), Samples: history.Len(), Chains: history.Count(), Discard: choices.Discard}
+	discarded := facts.Thermalization.Steps + choices.Discard
+	if s.Tempering != nil {
+		if err := s.addSwaps(history); err != nil {
+			return nil, err
+		}
+		history, discarded = history.ByWalker(), discarded/s.Tempering.Replicas
+	}
 	checks, err := s.check(tables[runfolder.ChecksFile], history)
 	if err != nil {
 		return nil, err
 	}
 	ensemble := &measure.Ensemble{Facts: facts, Tables: tables, History: history,
-		Local: params.Method(s.Method).Local(), Discarded: facts.Thermalization.Steps + choices.Discard, FlowTime: choices.FlowTime}
+		Local: params.Method(s.Method).Local(), Discarded: discarded, FlowTime: choices.FlowTime}
 	measured, err := ensemble.Quantities()
 	if err != nil {
 		return nil, err
@@ -106,6 +113,7 @@ func (s *Summary) judgeChains(q quantities, history measure.Chains, checks check
 		stuck = rejectionFault(accepted)
 	}
 	topology := s.checkTopology(q)
+	s.adviseOnTopology(q, topology)
 	s.addObservables(q, checks, cmp.Or(s.Fault, poorWeights, stuck, topology, q.unequilibrated(), checks.fault, s.StartCheck.Fault))
 	s.allowForUnseenWeights(q, history, measure.ProposalPrefix)
 	unsettled := s.unsettled(q, params.Method(s.Method).Local())

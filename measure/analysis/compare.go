@@ -109,6 +109,10 @@ func newEntry(run Run, s *Summary, o Observable) Entry {
 	case o.frozen() && o.Mean != nil: // a chain that never moves gives one sample at most
 		e.Cost = number(run.Sample / float64(s.Chains))
 	}
+	// The noise of the clover charge within one sector has a short tau_int, but each change of sector gives one sample at most.
+	if o.frozen() && e.Cost != nil && measure.TraitsOf(o.Name).Topological {
+		*e.Cost = max(*e.Cost, run.Sample/float64(s.independentChains()+s.QChanges))
+	}
 	if s.Prior != nil && s.ESS != nil && e.Cost != nil {
 		*e.Cost /= *s.ESS // tau_int knows nothing of the weights' spread
 	}

@@ -41,6 +41,8 @@ type Summary struct {
 	Observables       Observables `json:"observables"`
 	// Discard is the number of steps that the analysis dropped from each chain. Samples does not count them.
 	Discard int `json:"discard,omitempty"`
+	// QChanges counts the changes of sector, if Q is frozen.
+	QChanges int `json:"frozen_q_changes,omitempty"`
 	// FlowTime is the time of the Wilson flow at which Q is taken.
 	FlowTime float64  `json:"flow_time,omitempty"`
 	Notes    []string `json:"notes,omitempty"`

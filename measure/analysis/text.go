@@ -21,6 +21,9 @@ func (s *Summary) WriteText(w io.Writer) error {
 	p.paragraph(", ", title(s.Theory, s.Size), s.boundary(), s.Method, prior, phrase.Count(s.Samples, "sample")+" in "+phrase.Count(s.Chains, "chain"),
 		phrase.Count(s.Ranks, "rank")+" of "+phrase.Count(s.Threads, "thread"))
 	p.paragraph(", ", s.quality()...)
+	if swaps := s.swaps(); swaps != nil {
+		p.paragraph(", ", swaps...)
+	}
 	t := s.Seconds
 	p.paragraph(", ", fmt.Sprintf("seconds: train %.1f, thermalize %.1f, sample %.1f, measure %.1f, io %.1f",
 		t.Train, t.Thermalize, t.Sample, t.Measure, t.IO))

@@ -146,6 +146,7 @@ func (c Check) chainJob(ofPrior bool) *params.Job {
 			job.Sample = params.Sample{Method: params.HMC, Trajectory: params.DefaultTrajectory, MDIntegrator: params.OMF4}
 		}
 	}
+	job.Tempering = params.Tempering{}
 	job.Prior, job.Sample.Chains, job.Sample.Thermalize = params.Prior{}, 1, params.Some(0)
 	job.Measure = params.Measure{BulkDistance: job.Measure.BulkDistance, WilsonLoops: slices.DeleteFunc(slices.Clone(job.Measure.WilsonLoops), func(l params.Loop) bool {
 		return !slices.Contains(analysis.Monitored(), l.Observable())

@@ -8,7 +8,7 @@ import (
 )
 
 // cpuOnly starts the names of the kernels that a GPU thread, which is one lane of U(1), SU(2) or SU(3), does not need.
-var cpuOnly = []string{"permute", "peak", "copy", "expScale", "expDouble"}
+var cpuOnly = []string{"permute", "peak", "copy", "expScale", "expDouble", "pull", "uniform8"}
 
 // cudaFunctions writes each kernel as a function on the arrays of one thread. It keeps
 // every operation and fused product of the assembly, so that both round alike.

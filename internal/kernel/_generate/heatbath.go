@@ -102,16 +102,30 @@ func describeHeatbath(l *library) {
 				k.store(0, hitDirection+i, k.mul(x, inverse))
 			}
 		})
-		l.add("reflect"+s.name, "replaces w in a0 by ŵ†², which keeps the action", func(k *kernel) {
-			w := k.loadAll(0, hitDirection, s.Reals())
+		// reflect stores ŵ†² = 2 ŵ_0 ŵ† - 1, and returns |w|².
+		reflect := func(k *kernel, w []value) value {
 			norm := k.modulus2(w)
-			// ŵ†² = 2 ŵ_0 ŵ† - 1
 			factor := k.div(k.add(w[0], w[0]), norm)
 			k.store(0, hitDirection, k.fma(factor, w[0], k.number(-1)))
 			minus := k.times(-1, factor)
 			for i, x := range w[1:] {
 				k.store(0, hitDirection+1+i, k.mul(minus, x))
 			}
+			return norm
+		}
+		l.add("reflect"+s.name, "replaces w in a0 by ŵ†², which keeps the action", func(k *kernel) {
+			reflect(k, k.loadAll(0, hitDirection, s.Reals()))
+		})
+		// With K0 w = ρx, the change takes x on its sphere to (x + ρ)/(1 + ρx). That is conformal, and -ρ undoes it.
+		l.add("pull"+s.name, "replaces w in a0 by v̂†² with v = 1 + K0 w, and adds the log of that move's Jacobian to a1", func(k *kernel) {
+			w, one := k.loadAll(0, hitDirection, s.Reals()), k.number(1)
+			for i, x := range w {
+				w[i] = k.mul(k.param(0), x)
+			}
+			room := k.sub(one, k.dot(w, w))
+			w[0] = k.add(w[0], one)
+			stretch := k.div(k.apply(opMax, room, room.negated()), reflect(k, w))
+			k.storeAt(place{arg: 1}, k.fma(k.number(float64(s.Reals()-1)), k.log(stretch), k.load(1, 0)))
 		})
 	}
 	l.add("draw2", "tries the uniform numbers a1 for x_0 with the density √(1 - x_0²) exp(α x_0)", func(k *kernel) {
