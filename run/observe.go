@@ -11,7 +11,6 @@ import (
 	"latflow/decomp/comm"
 	"latflow/io/runfolder"
 	"latflow/measure"
-	"latflow/measure/archive"
 	"latflow/sampler"
 )
 
@@ -53,7 +52,7 @@ func (e *ensemble) measureKept(indices []int, saving bool) (rows runfolder.Rows,
 		e.sampler.Visit(indices, func(member int, U action.Field, held []sampler.Held) {
 			for _, h := range held {
 				if saves(h.Index) && failures[member] == nil {
-					failures[member] = e.write(e.ports[member], U, h)
+					failures[member] = e.write(member, U, h)
 				}
 			}
 			if failures[member] == nil {
@@ -71,11 +70,15 @@ func (e *ensemble) measureKept(indices []int, saving bool) (rows runfolder.Rows,
 }
 
 // write saves one configuration. It is collective over the ranks that share it.
-func (e *ensemble) write(port *archive.Port, U action.Field, h sampler.Held) error {
+func (e *ensemble) write(member int, U action.Field, h sampler.Held) error {
+	port, options := e.ports[member], runfolder.ConfigOptions(e.job, h.Index)
+	if e.job.Tempering.Enabled {
+		options.Label = runfolder.WalkerLabel(e.job, e.team.First(member)+h.Sample)
+	}
 	if err := comm.Agree(port.Ranks, os.MkdirAll(e.folder.Path(runfolder.ConfigsDir), 0o777)); err != nil {
 		return err
 	}
-	return port.Write(runfolder.ConfigurationPath(e.folder.Dir, e.job, h.Index), runfolder.ConfigOptions(e.job, h.Index), U, h.Sample)
+	return port.Write(runfolder.ConfigurationPath(e.folder.Dir, e.job, h.Index), options, U, h.Sample)
 }
 
 // setting is what an observable has chosen so far.

@@ -28,10 +28,16 @@ func (s *session) sample() (summary *analysis.Summary, err error) {
 	if s.job.Tempering.Enabled { // its pilot trains a flow
 		s.clock.charge(&saved.Facts.Seconds.Train)
 	}
+	held := s.method.Held()
 	if err := s.method.Calibrate(s.newVigil(*s.clock.account), saved); err != nil {
 		return nil, err
 	}
 	s.clock.charge(&saved.Facts.Seconds.Thermalize)
+	if s.method.Held() > held {
+		if err := s.checkMemory(); err != nil {
+			return nil, err
+		}
+	}
 	if err := s.folder.WriteJob(s.job); err != nil {
 		return nil, err
 	}

@@ -57,6 +57,8 @@ type Host interface {
 	Progress
 	// Team is collective.
 	Team(action.Workload) (*action.Team, error)
+	// Fits refuses a key of the job if a rank has no room for so many bytes.
+	Fits(key string, bytes float64) error
 	// Halted tells any goroutine of this rank whether to give up its piece of work. MayGoOn then fails.
 	Halted() bool
 	// MayGoOn ends a piece of work, with ErrStopped if the run is to stop. Collective.

@@ -40,17 +40,31 @@ func label(job *params.Job) string {
 	return job.Theory.String()
 }
 
-var gaugeLabel = regexp.MustCompile(`^(weighted .*: )?(S?U\(\d+\), .* beta = [^;]+)(?:; (\d{1,4}) chains?)?$`)
+// WalkerLabel is the label with tempering, where the walker stands for the chain.
+func WalkerLabel(job *params.Job, walker int) string {
+	return fmt.Sprintf("%v; walker %d", job.Theory, walker)
+}
 
-// ParseLabel takes apart the label of a gauge field that a run has saved. The theory is "" for any other label,
-// and the chains are 0 if it leaves them out.
-func ParseLabel(label string) (theory string, chains int, weighted bool) {
-	parts := gaugeLabel.FindStringSubmatch(label)
+var gaugeLabel = regexp.MustCompile(`^(weighted .*: )?(S?U\(\d+\), .* beta = [^;]+)(?:; (\d{1,4}) chains?|; walker (\d{1,4}))?$`)
+
+// A Label is what a gauge field that a run has saved says of itself.
+type Label struct {
+	Theory   string // "" for any other label
+	Chains   int    // 0 if it leaves them out
+	Walker   params.Optional[int]
+	Weighted bool
+}
+
+// ParseLabel takes one apart.
+func ParseLabel(text string) (l Label) {
+	parts := gaugeLabel.FindStringSubmatch(text)
 	if parts == nil {
-		return "", 0, false
+		return l
 	}
-	chains, _ = strconv.Atoi(parts[3])
-	return parts[2], chains, parts[1] != ""
+	l.Chains, _ = strconv.Atoi(parts[3])
+	l.Walker.Value, _ = strconv.Atoi(parts[4])
+	l.Theory, l.Weighted, l.Walker.Set = parts[2], parts[1] != "", parts[4] != ""
+	return l
 }
 
 // ConfigurationPath is that of the file of an index, in the folder of a job's run.

@@ -36,7 +36,7 @@ func Analyze(tables runfolder.Tables, facts runfolder.Facts, choices Choices) (*
 		return nil, err
 	}
 	s := &Summary{Format: Format, Facts: cleaned(facts), Samples: history.Len(), Chains: history.Count(), Discard: choices.Discard}
-	discarded := facts.Thermalization.Steps + choices.Discard
+	whole, discarded := history, facts.Thermalization.Steps+choices.Discard
 	if s.Tempering != nil {
 		if err := s.addSwaps(history); err != nil {
 			return nil, err
@@ -55,7 +55,7 @@ func Analyze(tables runfolder.Tables, facts runfolder.Facts, choices Choices) (*
 	}
 	s.FlowTime, s.Notes = ensemble.FlowTime, ensemble.Notes
 	if facts.Prior == nil {
-		s.judgeChains(diagnoseAll(measured), history, checks)
+		s.judgeChains(diagnoseAll(measured), whole, checks)
 		return s, nil
 	}
 	prior, err := ensemble.PriorQuantities()

@@ -10,6 +10,7 @@ import (
 	"latflow/decomp/comm"
 	"latflow/io/config"
 	"latflow/io/runfolder"
+	"latflow/measure"
 	"latflow/measure/analysis"
 	"latflow/measure/interleaving"
 	"latflow/measure/results"
@@ -34,7 +35,7 @@ type Series struct {
 func Arrange(paths []string, hints config.Hints) (s Series, err error) {
 	paths = runfolder.SortNumerically(paths)
 	files, given := make([]origin, len(paths)), map[string]string{}
-	t := tracer{hints: hints, jobs: map[string]*params.Job{}}
+	t := tracer{hints: hints, jobs: map[string]*params.Job{}, walkers: map[string][]float64{}}
 	for i, path := range paths {
 		if files[i], err = t.trace(path); err != nil {
 			return s, err
@@ -55,7 +56,7 @@ func Arrange(paths []string, hints config.Hints) (s Series, err error) {
 		s.Theory = ""
 	}
 	s.Paths, s.Real, s.Chains = make([]string, len(files)), make([]string, len(files)), make([]int, len(files))
-	s.Fault, s.Settled = t.fault, !slices.ContainsFunc(files, func(o origin) bool { return o.chains == 0 })
+	s.Fault, s.Settled = t.fault, !slices.ContainsFunc(files, func(o origin) bool { return o.chains == 0 && !o.walker.Set })
 	seen, total := map[uint64]string{}, 0
 	for _, places := range groupByRun(files) {
 		var run []origin
@@ -118,8 +119,14 @@ func groupByRun(files []origin) (groups [][]int) {
 func chainsOf(run []origin) (chains []int, doubt string, err error) {
 	var indices []int
 	for _, o := range run {
-		indices = append(indices, o.index)
+		if indices = append(indices, o.index); o.walker.Set {
+			chains = append(chains, o.walker.Value)
+		}
 	}
+	if len(chains) == len(run) {
+		return chains, "", nil
+	}
+	chains = nil
 	n := cmp.Or(run[0].chains, chainsInGaps(indices))
 	if n == 0 {
 		if n, err = chainsInRepeats(run); err != nil {
@@ -203,17 +210,19 @@ func chainsInRepeats(run []origin) (int, error) {
 // An origin is what a file's folder, header and name say of the run that wrote it.
 type origin struct {
 	path, real string
-	theory     string // or ""
-	index      int    // of the step, or -1
-	chains     int    // of the run, or 0
-	signature  uint64 // of the links, or 0 if they cannot be read
+	theory     string               // or ""
+	index      int                  // of the step, or -1
+	chains     int                  // of the run, or 0
+	walker     params.Optional[int] // with tempering, it is the chain
+	signature  uint64               // of the links, or 0 if they cannot be read
 }
 
 // A tracer finds the origins of files. It reads each folder's job once.
 type tracer struct {
-	hints config.Hints
-	jobs  map[string]*params.Job // nil for a folder that is not the configs of a run
-	fault string                 // if one of those runs has no reliable result
+	hints   config.Hints
+	jobs    map[string]*params.Job // nil for a folder that is not the configs of a run
+	walkers map[string][]float64   // by run folder and index
+	fault   string                 // if one of those runs has no reliable result
 }
 
 // trace refuses a file that has a weight.
@@ -242,19 +251,39 @@ func (t *tracer) trace(path string) (o origin, err error) {
 		if signature, err := file.Signature(); err == nil {
 			o.signature = signature
 		}
-		if theory, chains, hasWeight := runfolder.ParseLabel(file.Label); theory != "" && file.Sequence > 0 {
-			if hasWeight {
+		if label := runfolder.ParseLabel(file.Label); label.Theory != "" && file.Sequence > 0 {
+			if label.Weighted {
 				return o, weighted("the " + runfolder.WeightsFile + " of the run that wrote it")
 			}
-			o.theory, o.index, o.chains = theory, int(file.Sequence)-1, chains
+			o.theory, o.index, o.chains, o.walker = label.Theory, int(file.Sequence)-1, label.Chains, label.Walker
 		}
 	}
 	if index, ok := runfolder.ConfigurationIndex(filepath.Base(o.real)); ok {
 		if job := t.jobOf(filepath.Dir(o.real)); job != nil {
 			o.theory, o.index, o.chains = job.Theory.String(), index, job.Sample.Chains
+			if job.Tempering.Enabled && !o.walker.Set {
+				o.walker.Value, err = t.walkerOf(filepath.Dir(filepath.Dir(o.real)), index)
+				o.walker.Set = true
+			}
 		}
 	}
-	return o, nil
+	return o, err
+}
+
+// walkerOf finds that of a step in the history of a run with tempering.
+func (t *tracer) walkerOf(dir string, index int) (int, error) {
+	path := filepath.Join(dir, runfolder.HistoryFile)
+	if t.walkers[dir] == nil {
+		history, err := runfolder.ReadTable(path, runfolder.AllRows)
+		if err != nil {
+			return 0, err
+		}
+		t.walkers[dir] = history.Column(measure.WalkerColumn(0))
+	}
+	if index >= len(t.walkers[dir]) {
+		return 0, fmt.Errorf("%s does not name the walker of step %d, which is that file's chain", path, index)
+	}
+	return int(t.walkers[dir][index]), nil
 }
 
 func (t *tracer) jobOf(configs string) *params.Job {

@@ -38,7 +38,9 @@ func (host) Advance(int)            {}
 func (host) Team(w action.Workload) (*action.Team, error) {
 	return must.Have(machine.New(comm.Self(), 2, 1, "")).Team(w)
 }
-func (host) Halted() bool   { return false }
+func (host) Halted() bool               { return false }
+func (host) Fits(string, float64) error { return nil }
+
 func (host) MayGoOn() error { return nil }
 
 const ladder = "lattice.size=[4,4] theory.group=su2 theory.beta=3 prior.beta=2 sample.count=2048 "

@@ -1,7 +1,7 @@
 package tempering
 
 import (
-	"slices"
+	"math"
 
 	"gonum.org/v1/gonum/interp"
 
@@ -25,38 +25,45 @@ type path struct {
 // evenPath is a guess, for want of a pilot.
 func evenPath() path { return path{Nodes: []float64{0, 1}, Spread: []float64{1, 1}} }
 
-// between is the function of c that is linear between the nodes, and constant outside them.
-func (p path) between(values []float64) func(c float64) float64 {
-	var line interp.PiecewiseLinear
-	_ = line.Fit(p.Nodes, values) // it returns no error
-	return line.Predict
+// line is the function that is linear between some points, and constant outside them.
+func line(x, y []float64) func(float64) float64 {
+	var f interp.PiecewiseLinear
+	_ = f.Fit(x, y) // it returns no error
+	return f.Predict
 }
 
-// lengths gives the length of the path from c = 0 to each of many evenly spaced weights, up to 1.
-func (p path) lengths() []float64 {
-	const parts = 1024
+// lengths gives the length of the path from c = 0 to each of many weights, which lie densest near 0.
+func (p path) lengths() (c, lengths []float64) {
+	const parts, power = 1024, 3
 	const leastSpread = 1e-12 // at β = 0 there is none
-	spread, lengths := p.between(p.Spread), make([]float64, parts+1)
-	for i := range parts {
-		lengths[i+1] = lengths[i] + max(spread((float64(i)+0.5)/parts), leastSpread)/parts
+	// The spread falls like 1/c where the defect's links are ordered, so its inverse is nearly straight.
+	inverses := make([]float64, len(p.Spread))
+	for i, spread := range p.Spread {
+		inverses[i] = 1 / max(spread, leastSpread)
 	}
-	return lengths
+	inverse := line(p.Nodes, inverses)
+	c, lengths = make([]float64, parts+1), make([]float64, parts+1)
+	for i := range parts {
+		c[i+1] = math.Pow(float64(i+1)/parts, power)
+		lengths[i+1] = lengths[i] + (c[i+1]-c[i])/inverse((c[i]+c[i+1])/2)
+	}
+	return c, lengths
 }
 
-func (p path) length() float64 { return slices.Max(p.lengths()) }
+func (p path) length() float64 {
+	_, lengths := p.lengths()
+	return lengths[len(lengths)-1]
+}
 
 // weights divides the path into parts of equal length, from c = 1 down.
-func (p path) weights(parts int) []float64 {
-	lengths, c := p.lengths(), make([]float64, parts+1)
-	last := len(lengths) - 1
-	for i := range c {
-		length := lengths[last] * float64(parts-i) / float64(parts)
-		k, _ := slices.BinarySearch(lengths, length)
-		k = min(max(k, 1), last)
-		c[i] = max(leastWeight, (float64(k)-(lengths[k]-length)/(lengths[k]-lengths[k-1]))/float64(last))
+func (p path) weights(parts int) (weights []float64) {
+	c, lengths := p.lengths()
+	at := line(lengths, c)
+	for i := range parts + 1 {
+		weights = append(weights, max(leastWeight, at(lengths[len(lengths)-1]*float64(parts-i)/float64(parts))))
 	}
-	c[0] = 1
-	return c
+	weights[0] = 1
+	return weights
 }
 
 // termScale is what a coefficient is multiplied by, for each unit of c. The staples that cross the defect vanish with c, and the flow must not.

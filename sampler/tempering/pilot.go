@@ -20,6 +20,8 @@ const (
 	pilotOverrelax = 2
 	// These many steps take a lattice from a cold start to equilibrium, and from one weight to another.
 	thermalizeSteps, settleSteps = 20, 4
+	// The nodes move at most this often, each time to under half of their least weight.
+	mostMoves = 12
 	// The first traces only place the nodes. The later ones give a variance to about a quarter at each node.
 	roughTraces, fineTraces = 4, 32
 )
@@ -79,6 +81,9 @@ func runPilot(job *params.Job, host sampler.Host, side int, fine bool) (s survey
 	for _, space := range team.Members {
 		p.updates = append(p.updates, sampler.NewHeatbath(action.GaugeOf(job.Theory).Bind(space.Weighted()), pilotOverrelax))
 	}
+	if err := host.Fits("tempering.defect", team.Bytes()); err != nil {
+		return s, d, err
+	}
 	team.Each(nodes, func(m int) { team.Members[m].Cold(p.lattices.U[m]) })
 	steps := thermalizeSteps + roughTraces
 	if fine {
@@ -86,7 +91,13 @@ func runPilot(job *params.Job, host sampler.Host, side int, fine bool) (s survey
 	}
 	host.Stage(fmt.Sprint("trying a defect of side ", side), 0, steps)
 	s.weights = midpoints(evenPath())
-	if s.traces, err = p.measure(s.weights, thermalizeSteps, roughTraces, 0); err == nil && fine {
+	s.traces, err = p.measure(s.weights, thermalizeSteps, roughTraces, 0)
+	// At weak coupling the work varies most near c = 1/β, which may lie far below the first nodes.
+	for moves := 0; err == nil && moves < mostMoves && midpoints(s.path(0))[0] < s.weights[0]/2; moves++ {
+		s.weights = midpoints(s.path(0))
+		s.traces, err = p.measure(s.weights, settleSteps, roughTraces, 0)
+	}
+	if err == nil && fine {
 		s.weights = midpoints(s.path(0))
 		s.traces, err = p.measure(s.weights, settleSteps, fineTraces, p.batches[0].FlowTerms())
 	}

@@ -25,7 +25,7 @@ type protocol struct {
 func newProtocol(p path, replicas, steps int) protocol {
 	s := protocol{steps: steps, weights: p.weights((replicas - 1) * (steps + 1))}
 	for _, values := range p.Flow {
-		s.flow = append(s.flow, p.between(values))
+		s.flow = append(s.flow, line(p.Nodes, values))
 	}
 	return s
 }

@@ -29,11 +29,12 @@ type host struct{ *machine.Machine }
 
 func newHost() host { return host{must.Have(machine.New(comm.Self(), 1, 1, ""))} }
 
-func (host) Note(string, ...any)    {}
-func (host) Stage(string, int, int) {}
-func (host) Advance(int)            {}
-func (host) Halted() bool           { return false }
-func (host) MayGoOn() error         { return nil }
+func (host) Note(string, ...any)        {}
+func (host) Stage(string, int, int)     {}
+func (host) Advance(int)                {}
+func (host) Halted() bool               { return false }
+func (host) Fits(string, float64) error { return nil }
+func (host) MayGoOn() error             { return nil }
 
 // warm returns the calibrated and thermalised sampler of a heatbath job.
 func warm(t testing.TB, keys string) *chains {
@@ -103,7 +104,11 @@ func TestWeightsDivideAnyPathEvenly(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := path{Nodes: midpoints(evenPath()), Spread: rapid.SliceOfN(rapid.Float64Range(1, 30), nodes, nodes).Draw(t, "spread")}
 		parts := rapid.IntRange(1, 40).Draw(t, "parts")
-		weights, spread := p.weights(parts), p.between(p.Spread)
+		var inverses []float64
+		for _, spread := range p.Spread {
+			inverses = append(inverses, 1/spread)
+		}
+		weights, inverse := p.weights(parts), line(p.Nodes, inverses)
 		if weights[0] != 1 || weights[parts] != leastWeight {
 			t.Fatalf("the weights are %v", weights)
 		}
@@ -111,7 +116,7 @@ func TestWeightsDivideAnyPathEvenly(t *testing.T) {
 			const points = 2000
 			length, width := 0.0, (weights[i]-weights[i+1])/points
 			for k := range points {
-				length += width * spread(weights[i+1]+(float64(k)+0.5)*width)
+				length += width / inverse(weights[i+1]+(float64(k)+0.5)*width)
 			}
 			if want := p.length() / float64(parts); math.Abs(length-want) > 0.01*want {
 				t.Fatalf("part %d has the length %v, not %v", i, length, want)
