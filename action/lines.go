@@ -40,8 +40,8 @@ func lineStaple(p *program.Builder, mu int, B, C, behind program.Value) program.
 	return p.Sum(fields.Matrix, program.Scaled(one, B), program.Product(C, p.Link(here.Move(step), step).Adjoint()), program.Product(p.Link(here, -step), behind))
 }
 
-// linePasses update the links of an action with rectangles.
-func (t *GaugeTheory) linePasses(update linkUpdate) (passes []*program.Program) {
+// lineStages update the links of an action with rectangles, one colour of lines in each stage.
+func (t *GaugeTheory) lineStages(update linkUpdate) (stages []stage) {
 	lattice := t.space.Lattice()
 	if t.stored == nil {
 		t.stored = t.space.NewField(fields.Shape{Kind: fields.Matrix, Components: 1})
@@ -54,13 +54,17 @@ func (t *GaugeTheory) linePasses(update linkUpdate) (passes []*program.Program) 
 		others.Member[leaders] = false
 		store, byLayer := t.linePrograms(update, mu, len(inTurn))
 		for _, lines := range colouring(lattice, mu, t.reach) {
-			passes = append(passes, store.On(within(others, lines)))
+			s := stage{passes: []*program.Program{store.On(within(others, lines))}}
 			for i, layer := range inTurn {
-				passes = append(passes, byLayer[i].On(within(layer, lines)))
+				s.passes = append(s.passes, byLayer[i].On(within(layer, lines)))
 			}
+			if mu < 2 { // these lines lie within sheets
+				s.fused = &SheetPasses{Sheets: []*program.Colour{nil}, Lines: lines, Passes: s.passes}
+			}
+			stages = append(stages, s)
 		}
 	}
-	return passes
+	return stages
 }
 
 // linePrograms compiles what stores C, for all but the leaders, and the update of each layer.

@@ -32,10 +32,12 @@ func reachOf(terms []loop.Term) (reach int) {
 // after the other, updates all the links that start in them. Passes over each
 // direction's checkerboards would read the lattice from memory eight times.
 
-// SheetPasses are programs on colours of the x-y plane, which run on one colour of sheets after the other.
+// SheetPasses are programs on colours, which run on one colour of sheets after the other.
 // No sheet reads what another of its colour writes, so each may take all the passes by itself.
 type SheetPasses struct {
+	// Sheets holds nil alone if all sheets are of one colour. Lines then has all sites that the passes write.
 	Sheets []*program.Colour
+	Lines  *program.Colour
 	Passes []*program.Program
 }
 
@@ -44,38 +46,58 @@ type sheetRunner interface {
 	RunSheets(s *SheetPasses, call Call) bool
 }
 
+// A stage of a sweep is some passes, and the same as SheetPasses if they can be.
+type stage struct {
+	passes []*program.Program
+	fused  *SheetPasses
+}
+
 // sweep compiles an update of every link, and returns what runs it.
 func (t *GaugeTheory) sweep(update linkUpdate) func(Call) {
+	stages := t.stages(update)
+	runner, fuses := t.space.Backend.(sheetRunner)
+	fuses = fuses && t.space.Lattice().Sheeted()
+	return func(call Call) {
+		call.Fields[program.Y] = t.stored
+		for _, s := range stages {
+			if !fuses || s.fused == nil || !runner.RunSheets(s.fused, t.space.weigh(call)) {
+				for _, pass := range s.passes {
+					t.space.Run(pass, call)
+				}
+			}
+		}
+	}
+}
+
+func (t *GaugeTheory) stages(update linkUpdate) []stage {
 	lattice := t.space.Lattice()
-	if t.reach > 1 || !lattice.Sheeted() {
-		passes := t.passes(update)
-		return func(call Call) { t.runPasses(passes, call) }
+	if t.reach > 1 {
+		return t.lineStages(update)
+	} else if !lattice.Sheeted() {
+		return []stage{{passes: t.plaquettePasses(lattice, update)}}
 	}
 	var across [decomp.MaxDims][]int
 	for mu := 2; mu < lattice.Dims; mu++ {
 		across[mu] = decomp.RingLabels(lattice.Size[mu], 1)
 	}
-	s := &SheetPasses{byLabel(across), t.plaquettePasses(decomp.NewLattice(lattice.Size[:2]...), update)}
-	var apart []*program.Program
-	for _, sheets := range s.Sheets {
-		for _, pass := range s.Passes {
-			apart = append(apart, pass.On(within(sheets, pass.Colour)))
+	s := stage{fused: &SheetPasses{Sheets: byLabel(across), Passes: t.plaquettePasses(decomp.NewLattice(lattice.Size[:2]...), update)}}
+	for _, sheets := range s.fused.Sheets {
+		for _, pass := range s.fused.Passes {
+			s.passes = append(s.passes, pass.On(within(sheets, pass.Colour)))
 		}
 	}
-	runner, fuses := t.space.Backend.(sheetRunner)
-	return func(call Call) {
-		if !fuses || !runner.RunSheets(s, t.space.weigh(call)) {
-			t.runPasses(apart, call)
-		}
-	}
+	return []stage{s}
 }
 
 // passes compiles an update of every link, on the colours of the whole lattice.
-func (t *GaugeTheory) passes(update linkUpdate) []*program.Program {
-	if t.reach > 1 {
-		return t.linePasses(update)
+func (t *GaugeTheory) passes(update linkUpdate) (passes []*program.Program) {
+	if t.reach == 1 {
+		return t.plaquettePasses(t.space.Lattice(), update)
 	}
-	return t.plaquettePasses(t.space.Lattice(), update)
+	for _, s := range t.lineStages(update) {
+		passes = append(passes, s.passes...)
+	}
+	return passes
 }
 
 // plaquettePasses update the links of the Wilson action, on the colours of the lattice or of its x-y plane.
@@ -87,11 +109,4 @@ func (t *GaugeTheory) plaquettePasses(coloured decomp.Lattice, update linkUpdate
 		}
 	}
 	return passes
-}
-
-func (t *GaugeTheory) runPasses(passes []*program.Program, call Call) {
-	call.Fields[program.Y] = t.stored
-	for _, pass := range passes {
-		t.space.Run(pass, call)
-	}
 }

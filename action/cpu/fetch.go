@@ -84,9 +84,9 @@ func (pl *plan) nextRun(index int) (list []fetch) {
 		x, y := places[a.place].Offset, places[b.place].Offset
 		return cmp.Or(y[pl.t]-x[pl.t], y[pl.z]-x[pl.z])
 	})
-	// A product of larger matrices needs all of one factor for its first row, so even the last cache is too far.
+	// The others follow, for any products that are left: even the last cache is too far.
 	for i, p := range places {
-		if pl.group.N > 3 && p.Space == program.InField && !slices.Contains(list, fetch{place: i}) {
+		if p.Space == program.InField && !slices.Contains(list, fetch{place: i}) {
 			list = append(list, fetch{place: i})
 		}
 	}

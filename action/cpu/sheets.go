@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"slices"
 
 	"latflow/action"
@@ -29,14 +30,14 @@ func (b *Backend) RunSheets(s *action.SheetPasses, call action.Call) bool {
 // planSheets returns a plan for each colour of sheets.
 func (b *Backend) planSheets(s *action.SheetPasses) (plans []*plan) {
 	for _, sheets := range s.Sheets {
-		merged := &program.Program{Colour: sheets}
+		merged := &program.Program{Colour: cmp.Or(sheets, s.Lines)}
 		var colours []*program.Colour
 		for _, p := range s.Passes {
 			merged.Phases, merged.Depth = append(merged.Phases, p.Phases[0]), max(merged.Depth, p.Depth)
 			colours = append(colours, p.Colour)
 		}
 		sweep := b.newSweep(merged)
-		sweep.sheets, sweep.colours = sheets, colours
+		sweep.fused, sweep.sheets, sweep.colours = true, sheets, colours
 		plans = append(plans, b.newPlan(sweep))
 	}
 	for w, share := range plans[0].shares {

@@ -22,6 +22,8 @@ const (
 	ringLimit = 256 << 20
 	// thinnestStrip is the least width of a cut box, in sites or in rims. A thinner one would be mostly surface.
 	thinnestStrip = 4
+	// thinnestInDepths is that width without temporaries, in distances at which the program reads.
+	thinnestInDepths = 3
 	// The colours of a sheet of fewer than runsInASheet runs would be too short. The sheet
 	// then spans the whole cell, unless its tables would cover more than largestSheet tiles.
 	runsInASheet, largestSheet = 4, 4096
@@ -41,13 +43,14 @@ type sweep struct {
 	colours   []*program.Colour // by phase
 	// inSheets says that temporaries, if any, are read only within their sheet, or in 2D their row. All phases then take each sheet in turn, and a ring is one sheet.
 	inSheets bool
-	// sheets, if not nil, is the colour of the sheets that take part. They are never cut.
+	// fused says that the phases are passes of an update, so that sheets are never cut. If sheets is not nil, only those of that colour take part.
+	fused  bool
 	sheets *program.Colour
 }
 
 // wholeAxes counts the first axes, along which boxes are not cut.
 func (s *sweep) wholeAxes() int {
-	if s.sheets == nil {
+	if !s.fused {
 		return 0
 	}
 	return s.sheetAxes
@@ -198,7 +201,7 @@ func (s *sweep) firstStrip(box decomp.Box) decomp.Box {
 		if s.inSheets {
 			plane := decomp.Volume(size) / max(1, size[s.t]) * s.layout.Dims * s.tileBytes(fields.Matrix)
 			// Sheets that take all passes at once would lose more at the edges of strips than they gain.
-			if plane <= planeTarget || half < thinnestStrip || s.sheets != nil {
+			if plane <= planeTarget || half < max(thinnestStrip, thinnestInDepths*s.Depth) || s.sheets != nil {
 				return box
 			}
 		} else {
