@@ -15,6 +15,7 @@ type Tempering struct {
 // The limits of that section.
 const (
 	MaxDefect      = 16
+	leastReplicas  = 2
 	MaxReplicas    = 1024
 	MaxSwitchSteps = 10_000
 	MaxRounds      = 1000
@@ -24,11 +25,11 @@ func (j *Job) temperingKeys() []key {
 	t := &j.Tempering
 	off := !t.Enabled
 	return []key{
-		{name: "tempering.enabled", field: optional(&t.Enabled, boolean), only: gauge, then: func(r *reader) {
+		{name: "tempering.enabled", field: defaulted(&t.Enabled, boolean, false), only: gauge, omitted: off, then: func(r *reader) {
 			t.Enabled = t.Enabled || r.hasTempering && !r.has("tempering.enabled")
 		}},
 		{name: "tempering.defect", field: optional(&t.Defect, some(integer(1, MaxDefect))), only: gauge, unused: off, chosen: true},
-		{name: "tempering.replicas", field: optional(&t.Replicas, some(integer(2, MaxReplicas))), only: gauge, unused: off, chosen: true},
+		{name: "tempering.replicas", field: optional(&t.Replicas, some(integer(leastReplicas, MaxReplicas))), only: gauge, unused: off, chosen: true},
 		{name: "tempering.switch_steps", field: optional(&t.SwitchSteps, some(integer(0, MaxSwitchSteps))), only: gauge, unused: off, chosen: true},
 		{name: "tempering.rounds", field: optional(&t.Rounds, some(integer(1, MaxRounds))), only: gauge, unused: off, chosen: true},
 		{name: "tempering.flow", field: optional(&t.Flow, some(boolean)), only: gauge, unused: off, chosen: true},
@@ -51,8 +52,8 @@ func (r *reader) checkTempering(j *Job) {
 		r.fail("lattice.size", "[tempering] with rectangles needs every extent above 2")
 	case t.Defect.Value > j.LargestDefect():
 		r.fail("tempering.defect", "a defect of side %d does not fit: the shortest spatial extent is %d", t.Defect.Value, j.LargestDefect())
-	case t.Replicas.Value*j.Sample.Chains > MaxChains:
-		r.fail("tempering.replicas", "%d replicas of %d chains are more than %d lattices", t.Replicas.Value, j.Sample.Chains, MaxChains)
+	case t.Replicas.Or(leastReplicas)*j.Sample.Chains > MaxChains:
+		r.fail("tempering.replicas", "%d replicas of %d chains are more than %d lattices", t.Replicas.Or(leastReplicas), j.Sample.Chains, MaxChains)
 	}
 }
 

@@ -36,6 +36,8 @@ type LocalOptions struct {
 	Least, Patience int
 	// Skip is the number of steps that pass unrecorded before each one that is kept.
 	Skip int
+	// WatchesCharge says that Q moves, so that the transient has not ended before that of Q².
+	WatchesCharge bool
 	// Exchange, if not nil, gives each chain several walkers.
 	Exchange Exchange
 }
@@ -186,7 +188,7 @@ func (s *Local) Warm() (done bool, err error) {
 // monitored lists the observables that show the transient.
 func (s *Local) monitored() (indices []int) {
 	for i, name := range s.names {
-		if slices.Contains(analysis.Monitored(), name) {
+		if slices.Contains(analysis.Monitored(), name) || s.WatchesCharge && name == measure.Charge {
 			indices = append(indices, i)
 		}
 	}
@@ -200,8 +202,12 @@ func (s *Local) thermalize() {
 		kept := len(st.History) < longestChecked || chosen
 		for _, row := range s.step("update", kept) {
 			for _, i := range monitored {
+				x := row[s.reported+i]
+				if s.names[i] == measure.Charge {
+					x *= x
+				}
 				if kept {
-					st.History = append(st.History, row[s.reported+i])
+					st.History = append(st.History, x)
 				}
 			}
 		}

@@ -72,6 +72,9 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 		cost := s.Cost()
 		name := cmp.Or(s.Name, fmt.Sprintf("run %d", i+1))
 		run := Run{name, s.Method, s.Samples, cost.Train, cost.Sample * float64(s.Samples) / float64(max(s.Drawn(), 1)), s.latticeUnlike(c.Size)}
+		if s.Tempering != nil {
+			run.Method = "tempered " + s.Method
+		}
 		c.Runs = append(c.Runs, run)
 		if s.Theory != c.Theory {
 			return nil, fmt.Errorf("the theories differ: %s has %q, and %s has %q", c.Runs[0].Name, c.Theory, run.Name, s.Theory)
@@ -107,7 +110,7 @@ func newEntry(run Run, s *Summary, o Observable) Entry {
 	case o.TauInt != nil:
 		e.Cost = number(2 * *o.TauInt * run.Sample / float64(cmp.Or(o.Samples, run.Samples)))
 	case o.frozen() && o.Mean != nil: // a chain that never moves gives one sample at most
-		e.Cost = number(run.Sample / float64(s.Chains))
+		e.Cost = number(run.Sample / float64(s.independentChains()))
 	}
 	// The noise of the clover charge within one sector has a short tau_int, but each change of sector gives one sample at most.
 	if o.frozen() && e.Cost != nil && measure.TraitsOf(o.Name).Topological {

@@ -69,7 +69,10 @@ func (m *Method) Bind(team *action.Team) sampler.Sampler {
 	// Runs that share random numbers are correlated, so each choice has its own.
 	key := sampler.Key(job).For(fmt.Sprint(job.Sample.Method, " tempering ", t.Defect.Value, e.replicas, e.steps, e.rounds, t.Flow.Value))
 	options := m.Options(team, key)
-	options.Exchange = e
+	// A walker takes about a dozen steps for each replica to go around, and needs two such trips to forget its start.
+	const stepsPerReplica = 25
+	options.Exchange, options.WatchesCharge, options.Least = e, true, max(options.Least, stepsPerReplica*e.replicas)
+	options.Patience = max(options.Patience, options.Least)
 	return &chains{sampler.NewChains(job, team, options), e}
 }
 
