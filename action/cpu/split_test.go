@@ -194,6 +194,7 @@ func TestLargeLatticesIgnoreTheSplit(t *testing.T) {
 	sameOnSplits(t, rig.Config(su3, 530, 6), loopWork(2, su3, luscherTerms(t, 2, su3, 2)), split{1, 1, nil}, split{1, 2, []int{2, 1}})
 	sameOnSplits(t, rig.Config(u1, 140, 262), loopWork(2, u1, luscherTerms(t, 2, u1, 1)), split{1, 2, []int{2, 2}}, split{3, 1, []int{1, 2}})
 	sameOnSplits(t, rig.Config(su3, 12, 11, 16, 2), localWork(0), split{1, 1, nil}, split{2, 2, []int{2, 1, 1, 1}})
+	sameOnSplits(t, rig.Config(u1, 6, 7, 12, 10), localWork(-0.331), split{1, 2, nil}, split{1, 1, []int{2, 1, 1, 1}}, split{2, 1, []int{1, 1, 2, 2}})
 	sameOnSplits(t, rig.Config(u1, 134, 70), scalarWork, split{1, 3, nil}, split{1, 1, []int{2, 2}})
 }
 
