@@ -9,8 +9,8 @@ import (
 // to replica, and walker k of chain c is sample c·Replicas + k of the team. Its methods are the same on all ranks.
 type Exchange interface {
 	Replicas() int
-	// On is the space on which the walkers are updated.
-	On(*action.Space) *action.Space
+	// Bind sets up the walkers' update on a space, from that of a plain chain.
+	Bind(space *action.Space, plain func(*action.Space) Update) Update
 	// Start puts the walkers at their first replicas.
 	Start()
 	// Swap comes before each update. Collective.
@@ -25,10 +25,11 @@ type Exchange interface {
 // alone is the Exchange of plain chains.
 type alone struct{}
 
-func (alone) Replicas() int                    { return 1 }
-func (alone) On(s *action.Space) *action.Space { return s }
-func (alone) Start()                           {}
-func (alone) Swap(Batches, fields.Draw)        {}
-func (alone) Shown(chain int) int              { return chain }
-func (alone) Report(int) []float64             { return nil }
-func (alone) Columns() []string                { return nil }
+func (alone) Bind(space *action.Space, plain func(*action.Space) Update) Update { return plain(space) }
+
+func (alone) Replicas() int             { return 1 }
+func (alone) Start()                    {}
+func (alone) Swap(Batches, fields.Draw) {}
+func (alone) Shown(chain int) int       { return chain }
+func (alone) Report(int) []float64      { return nil }
+func (alone) Columns() []string         { return nil }

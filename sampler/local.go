@@ -97,7 +97,7 @@ func NewChains(job *params.Job, team *action.Team, options LocalOptions) *Local 
 		s.Exchange = alone{}
 	}
 	for _, space := range team.Members {
-		s.members = append(s.members, localMember{s.recipe.bind(s.Exchange.On(space)), measure.MeterOf(space, job.Measure)})
+		s.members = append(s.members, localMember{s.Exchange.Bind(space, s.recipe.bind), measure.MeterOf(space, job.Measure)})
 	}
 	s.reported, s.names = 1+len(s.members[0].Update.Columns()), s.members[0].Meter.Names()
 	s.state = localState{Stage: thermalizing, Tuning: tuning{Setting: s.recipe.setting}, NextCheck: max(s.Least, leastChecked)}

@@ -17,7 +17,9 @@ type exchange struct {
 	*boxes
 	protocol
 	replicas, rounds int
-	state            exchangeState
+	// apart says that the walkers are updated one by one, so that some may take more steps than others.
+	apart bool
+	state exchangeState
 	// accepted counts the last step's swaps of each replica with the next, chain by chain.
 	accepted []float64
 }
@@ -29,9 +31,8 @@ type exchangeState struct {
 	Corner []decomp.Coord
 }
 
-func (e *exchange) Replicas() int                    { return e.replicas }
-func (e *exchange) On(s *action.Space) *action.Space { return s.Weighted() }
-func (e *exchange) Shown(chain int) int              { return e.state.Walker[chain*e.replicas] }
+func (e *exchange) Replicas() int       { return e.replicas }
+func (e *exchange) Shown(chain int) int { return e.state.Walker[chain*e.replicas] }
 
 func (e *exchange) Start() {
 	e.state = exchangeState{Corner: make([]decomp.Coord, e.walkers)}

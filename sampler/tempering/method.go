@@ -64,7 +64,7 @@ func (m *Method) protocol() protocol {
 // Bind starts all walkers as the job says.
 func (m *Method) Bind(team *action.Team) sampler.Sampler {
 	job, t := m.Job, m.Job.Tempering
-	e := &exchange{boxes: newBoxes(job, team, t.Defect.Or(1), m.Held()), protocol: m.protocol(), replicas: m.replicas(), rounds: t.Rounds.Value}
+	e := &exchange{boxes: newBoxes(job, team, t.Defect.Or(1), m.Held()), protocol: m.protocol(), replicas: m.replicas(), rounds: t.Rounds.Value, apart: m.Workload().Apart}
 	e.Start()
 	// Runs that share random numbers are correlated, so each choice has its own.
 	key := sampler.Key(job).For(fmt.Sprint(job.Sample.Method, " tempering ", t.Defect.Value, e.replicas, e.steps, e.rounds, t.Flow.Value))

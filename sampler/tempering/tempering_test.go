@@ -15,7 +15,9 @@ import (
 	"latflow/fields"
 	"latflow/internal/must"
 	"latflow/internal/testkit/jobtest"
+	"latflow/internal/testkit/plain"
 	"latflow/internal/testkit/property"
+	"latflow/internal/testkit/rig"
 	"latflow/io/runfolder"
 	"latflow/machine"
 	"latflow/measure/stats"
@@ -83,6 +85,29 @@ func TestTheWorkOfASwapObeysJarzynski(t *testing.T) {
 	}
 	if variances[1] > 0.6*variances[0] {
 		t.Errorf("the flow takes the variance of the work from %.3g to %.3g", variances[0], variances[1])
+	}
+}
+
+// The lanes of one batch then take different numbers of steps.
+func TestTurnsDoNotDependOnTheBatch(t *testing.T) {
+	e := &exchange{boxes: &boxes{walkers: 8}, replicas: 8, apart: true}
+	e.Start()
+	after := func(samples, walker int) *plain.Field {
+		config := rig.Config(rig.SU(2), 8, 8)
+		config.Samples = samples
+		space := action.Links(rig.Backend(t, config))
+		update := e.Bind(space, func(s *action.Space) sampler.Update { return sampler.NewHeatbath(action.Gauge{Beta: 2}.Bind(s), 0) })
+		U, place := space.NewConfiguration(), walker%space.Samples()
+		space.Cold(U)
+		update.Step(U, sampler.Move{Draw: fields.Draw{FirstChain: walker - place}}, slices.Repeat([][]float64{{0}}, space.Samples()))
+		return rig.Get(space, U, place)
+	}
+	for walker := range e.walkers {
+		alone, together := after(1, walker), after(8, walker)
+		moved := rig.Distance(alone.Links, plain.Cold(alone.Algebra, alone.Extents).Links) > 0
+		if rig.Distance(alone.Links, together.Links) != 0 || moved != (e.turns(walker, 0) > 0) {
+			t.Errorf("walker %d, with %d turns, differs in a batch, or has moved: %v", walker, e.turns(walker, 0), moved)
+		}
 	}
 }
 
