@@ -68,6 +68,7 @@ var examples = map[string]struct{ job, value string }{
 	"tempering.defect":          {job4D + "[tempering]", "3"},
 	"tempering.replicas":        {job4D + "[tempering]", "2"},
 	"tempering.switch_steps":    {job4D + "[tempering]", "0"},
+	"tempering.defect_count":    {job4D + "[tempering]", "2"},
 	"tempering.rounds":          {job4D + "[tempering]", "5"},
 	"tempering.flow":            {job4D + "[tempering]", "false"},
 	"measure.wilson_loops":      {flowJob, "[]"},

@@ -303,6 +303,7 @@ func TestRefusals(t *testing.T) {
 		{job4D, "output.configs=milc output.precision=64", "output.precision: the milc format cannot hold precision 64, only 32"},
 		{flowJob, "tempering.enabled=true", `sample.method: [tempering] takes "heatbath" or "hmc", not "flow"`},
 		{phi4Job + "[tempering]", "", `[tempering]: belongs to theory.kind = "gauge"`},
+		{job4D, "tempering.defect_count=5", "tempering.defect_count: 5 defects do not fit"},
 		{hmcJob, "tempering.defect=9", "tempering.defect: a defect of side 9 does not fit"},
 		{hmcJob, "tempering.replicas=1", "tempering.replicas: must be a whole number from 2"},
 		{hmcJob, "tempering.replicas=100 sample.chains=100", "tempering.replicas: 100 replicas of 100 chains are more than"},

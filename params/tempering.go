@@ -6,6 +6,7 @@ import "slices"
 type Tempering struct {
 	Enabled     bool
 	Defect      Optional[int] // the defect's side
+	DefectCount int           // in each lattice
 	Replicas    Optional[int]
 	SwitchSteps Optional[int] // local steps within a swap
 	Rounds      Optional[int] // of swaps, in each step
@@ -15,11 +16,15 @@ type Tempering struct {
 // The limits of that section.
 const (
 	MaxDefect      = 16
+	MaxDefectCount = 64
 	leastReplicas  = 2
 	MaxReplicas    = 1024
 	MaxSwitchSteps = 10_000
 	MaxRounds      = 1000
 )
+
+// slicesPerDefect are the two time slices whose links a swap changes, and two more, which no rectangle can span.
+const slicesPerDefect = 4
 
 func (j *Job) temperingKeys() []key {
 	t := &j.Tempering
@@ -29,6 +34,7 @@ func (j *Job) temperingKeys() []key {
 			t.Enabled = t.Enabled || r.hasTempering && !r.has("tempering.enabled")
 		}},
 		{name: "tempering.defect", field: optional(&t.Defect, some(integer(1, MaxDefect))), only: gauge, unused: off, chosen: true},
+		{name: "tempering.defect_count", field: defaulted(&t.DefectCount, integer(1, MaxDefectCount), 1), only: gauge, unused: off},
 		{name: "tempering.replicas", field: optional(&t.Replicas, some(integer(leastReplicas, MaxReplicas))), only: gauge, unused: off, chosen: true},
 		{name: "tempering.switch_steps", field: optional(&t.SwitchSteps, some(integer(0, MaxSwitchSteps))), only: gauge, unused: off, chosen: true},
 		{name: "tempering.rounds", field: optional(&t.Rounds, some(integer(1, MaxRounds))), only: gauge, unused: off, chosen: true},
@@ -52,6 +58,8 @@ func (r *reader) checkTempering(j *Job) {
 		r.fail("lattice.size", "[tempering] with rectangles needs every extent above 2")
 	case t.Defect.Value > j.LargestDefect():
 		r.fail("tempering.defect", "a defect of side %d does not fit: the shortest spatial extent is %d", t.Defect.Value, j.LargestDefect())
+	case t.DefectCount > max(1, size[len(size)-1]/slicesPerDefect):
+		r.fail("tempering.defect_count", "%d defects do not fit: each needs %d time slices of its own, and there are %d", t.DefectCount, slicesPerDefect, size[len(size)-1])
 	case t.Replicas.Or(leastReplicas)*j.Sample.Chains > MaxChains:
 		r.fail("tempering.replicas", "%d replicas of %d chains are more than %d lattices", t.Replicas.Or(leastReplicas), j.Sample.Chains, MaxChains)
 	}

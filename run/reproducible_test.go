@@ -42,7 +42,7 @@ func TestHistoryIsTheSameOnAnyMachine(t *testing.T) {
 		"open, hmc": {gaugeTrial("U(1)", 2, 4, 6).by("hmc", 16).with(short, "lattice.boundary=open sample.md_steps=3"), "", flat},
 		"open, 4D": {gaugeTrial("SU(3)", 4, 4, 3, 3, 6).by("heatbath", 2).with("sample.thermalize=1 sample.chains=1 sample.overrelax=1 lattice.boundary=open",
 			"theory.action=symanzik measure.flow_time=0.1 measure.flow_step=0.1 measure.every=1"), "", deep},
-		"tempering": {gaugeTrial("SU(2)", 2, 10, 4).by("hmc", 16).with(short, "theory.action=symanzik sample.md_steps=3 sample.chains=3 tempering.defect=2 tempering.replicas=4 tempering.switch_steps=1"), "", flat},
+		"tempering": {gaugeTrial("SU(2)", 2, 10, 8).by("hmc", 8).with(short, "theory.action=symanzik sample.md_steps=3 sample.chains=3 tempering.defect=2 tempering.defect_count=2 tempering.replicas=4 tempering.switch_steps=1"), "", flat},
 		"tempering, 4D": {gaugeTrial("U(1)", 1, 4, 2, 2, 6).by("heatbath", 3).with("sample.thermalize=1 sample.overrelax=1",
 			"tempering.defect=1 tempering.replicas=3 tempering.rounds=2 tempering.flow=true measure.flow_time=0.1 measure.flow_step=0.1 measure.every=1"), "", deep},
 		"metropolis":     {gaugeTrial("U(2)", 3, 6, 4).by("metropolis", 30).with(short, "sample.chains=11"), "", flat},

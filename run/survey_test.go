@@ -152,6 +152,9 @@ func (d dice) job(p surveyPoint, method string) (sets string, sweeps float64) {
 			sweeps = 10 + 6*math.Sqrt(p.beta)
 		}
 		swaps := pick(d, "tempering.enabled=true", plainSwaps, switchSwaps, flowSwaps)
+		if count := p.size[len(p.size)-1] / 4; count > 1 && swaps != plainSwaps {
+			swaps += fmt.Sprint(" tempering.defect_count=", min(count, 3))
+		}
 		const usualReplicas, withBoxes = 8, 4 // the boxes are as large as these lattices
 		return "measure.flow_time=0 sample.count=1024 sample.method=" + method + " " + swaps + pick(d, "", "", " sample.start=hot"), usualReplicas * (sweeps + withBoxes*7) / 4
 	case "none":

@@ -24,6 +24,7 @@ func TestTemperingGivesTheExactAnswersIn2D(t *testing.T) {
 	for _, tr := range []trial{
 		gaugeTrial("U(1)", 2.5, 4, 4).by("heatbath", 8000).with(two, plainSwaps),
 		gaugeTrial("U(1)", 4, 5, 4).by("heatbath", 8000).with(two, "tempering.switch_steps=3 tempering.flow=false"),
+		gaugeTrial("U(1)", 2, 3, 8).by("heatbath", 8000).with(two, "tempering.defect_count=2", flowSwaps),
 		gaugeTrial("SU(3)", 6, 3, 3).by("heatbath", 8000).with(two, "tempering.switch_steps=2 tempering.flow=true"),
 		gaugeTrial("U(2)", 5, 3, 3).by("hmc", 4000).with(two, "sample.md_steps=2 tempering.switch_steps=0 tempering.flow=true"),
 		gaugeTrial("U(1)", 7, 12, 12).by("heatbath", 1500).with("tempering.enabled=true"),

@@ -224,7 +224,7 @@ func (c census) tempering() float64 {
 	const flowSweeps = 2 // that a probe of all terms costs
 	pilot := tempering.PilotSteps*small.heatbath(2) + tempering.PilotSweeps*(1+flowSweeps)*box
 	steps, replicas := float64(s.Thermalize.Value*s.Chains+s.Count), float64(t.Replicas.Value)
-	return pilot + c.chains() + steps*((replicas-1)*c.step()+replicas*float64(t.Rounds.Value*sweeps)*box)
+	return pilot + c.chains() + steps*((replicas-1)*c.step()+replicas*float64(t.DefectCount*t.Rounds.Value*sweeps)*box)
 }
 
 // pilot tunes an update.

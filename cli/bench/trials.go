@@ -283,6 +283,7 @@ func (t *trial) tempering() {
 	t.chains(pick(t.Rand, "heatbath", "heatbath", "hmc"))
 	t.set("sample.md_steps", 4+t.IntN(12))
 	t.set("tempering.defect", 1+t.IntN(4))
+	t.sometimes("tempering.defect_count", 1+t.IntN(min(4, max(1, t.size[len(t.size)-1]/4))))
 	t.set("tempering.replicas", pick(t.Rand, 4, 8, 8, 16))
 	t.set("tempering.switch_steps", pick(t.Rand, 0, 2, 8))
 	t.set("tempering.rounds", 1+t.IntN(8))

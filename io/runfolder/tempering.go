@@ -10,6 +10,7 @@ import (
 type Tempering struct {
 	Replicas    int  `json:"replicas"`
 	Defect      int  `json:"defect"`
+	DefectCount int  `json:"defect_count"`
 	SwitchSteps int  `json:"switch_steps"`
 	Rounds      int  `json:"rounds"`
 	Flow        bool `json:"flow"`
@@ -30,5 +31,5 @@ func (t *Tempering) String() string {
 	} else if t.SwitchSteps == 0 {
 		swaps = "plain swaps"
 	}
-	return fmt.Sprintf("%d replicas, a defect of side %d, and %s of %s in each step", t.Replicas, t.Defect, phrase.Count(t.Rounds, "round"), swaps)
+	return fmt.Sprintf("%d replicas, %s of side %d, and %s of %s in each step", t.Replicas, phrase.Count(t.DefectCount, "defect"), t.Defect, phrase.Count(t.Rounds, "round"), swaps)
 }

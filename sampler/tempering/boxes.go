@@ -4,6 +4,8 @@ import (
 	"slices"
 	"unsafe"
 
+	"gonum.org/v1/gonum/floats"
+
 	"latflow/action"
 	"latflow/decomp"
 	"latflow/fields"
@@ -17,16 +19,18 @@ type boxes struct {
 	action.Defect
 	team, aside *action.Team
 	batches     []*action.DefectBox // by member of aside
-	// This rank has count of all the walkers, from the first.
-	walkers, first, count int
-	read, near            []decomp.Coord
-	siteReals             int
-	buffer                []float64
+	// Each walker has as many boxes as defects, which lie evenly along its diagonal.
+	walkers, defects int
+	// This rank has count of all the boxes, from the first.
+	first, count int
+	read, near   []decomp.Coord
+	siteReals    int
+	buffer       []float64
 }
 
-func newBoxes(job *params.Job, team *action.Team, side, walkers int) *boxes {
-	b := &boxes{Defect: action.NewDefect(team.Members[0].Lattice(), side, action.LocalReach(job.Theory)), team: team, walkers: walkers, first: team.First(0)}
-	b.count = max(0, min(walkers-b.first, len(team.Members)*team.Batch()))
+func newBoxes(job *params.Job, team *action.Team, side, walkers, defects int) *boxes {
+	b := &boxes{Defect: action.NewDefect(team.Members[0].Lattice(), side, action.LocalReach(job.Theory)), team: team, walkers: walkers, defects: defects}
+	b.first, b.count = defects*team.First(0), defects*max(0, min(walkers-team.First(0), len(team.Members)*team.Batch()))
 	shape := job.Shape()
 	shape.Size = b.Box.Extents()
 	b.aside, b.siteReals, b.read, b.near = team.Aside(shape, b.count), shape.SiteReals(), b.Sites(), slices.Collect(b.Near.Sites())
@@ -36,36 +40,37 @@ func newBoxes(job *params.Job, team *action.Team, side, walkers int) *boxes {
 	return b
 }
 
-// each works on all batches at once. It passes the number of the first walker in the batch.
+// each works on all batches at once. It passes the number of the first box in the batch.
 func (b *boxes) each(work func(box *action.DefectBox, first int)) {
 	b.aside.Each(b.count, func(m int) { work(b.batches[m], b.first+b.aside.First(m)) })
 }
 
-// collect is each, with a row for each walker to fill. It returns the rows of all walkers. Collective.
+// collect is each, with a row for each box to fill. It returns their sum for each of all the walkers. Collective.
 func (b *boxes) collect(width int, fill func(box *action.DefectBox, first int, rows [][]float64)) [][]float64 {
 	local := b.aside.Collect(b.count, width, func(m int, rows [][]float64) { fill(b.batches[m], b.first+b.aside.First(m), rows) })
 	return b.team.Collect(b.walkers, width, func(m int, rows [][]float64) {
-		for i, row := range rows[:min(len(rows), b.count-m*len(rows))] {
-			copy(row, local[m*len(rows)+i])
+		first := m * len(rows) * b.defects
+		for i, row := range local[first:min(first+len(rows)*b.defects, b.count)] {
+			floats.Add(rows[i/b.defects], row)
 		}
 	})
 }
 
-// ofBatch lists a value for each walker of a batch. Idle lanes repeat that of the last walker.
+// ofBatch lists its walker's value for each box of a batch. Idle lanes repeat that of the last box.
 func ofBatch[T any](b *boxes, first int, value func(walker int) T) []T {
 	list := make([]T, b.aside.Batch())
 	for i := range list {
-		list[i] = value(min(first+i, b.first+b.count-1))
+		list[i] = value(min(first+i, b.first+b.count-1) / b.defects)
 	}
 	return list
 }
 
-// values is the part of the buffer for one of some sites, in the box of one of this rank's walkers.
-func (b *boxes) values(sites []decomp.Coord, walker, site int) []float64 {
-	return b.buffer[(walker*len(sites)+site)*b.siteReals:][:b.siteReals]
+// values is the part of the buffer for one of some sites, in one of this rank's boxes.
+func (b *boxes) values(sites []decomp.Coord, box, site int) []float64 {
+	return b.buffer[(box*len(sites)+site)*b.siteReals:][:b.siteReals]
 }
 
-// load copies the boxes out of the lattices, from the given corners. Collective.
+// load copies the boxes out of the lattices, from the corner of each one's first box. Collective.
 func (b *boxes) load(walkers sampler.Batches, corners []decomp.Coord) {
 	if b.buffer == nil {
 		b.buffer = make([]float64, b.count*len(b.read)*b.siteReals)
@@ -109,16 +114,18 @@ func (b *boxes) inLattices(walkers sampler.Batches, corners, sites []decomp.Coor
 	b.team.Each(b.walkers, func(m int) {
 		space, global := b.team.Members[m], make([]int, b.Box.Dims)
 		l := space.Layout()
-		for first, i := b.team.First(m), 0; i < min(b.team.Batch(), b.walkers-first); i++ {
-			block := space.Host(walkers.U[m], i)
+		first := b.team.First(m)
+		for box := first * b.defects; box < min(first+b.team.Batch(), b.walkers)*b.defects; box++ {
+			walker, defect := box/b.defects, box%b.defects
+			block := space.Host(walkers.U[m], walker-first)
 			for k, site := range sites {
 				here := true
 				for mu := range global {
-					_, global[mu] = decomp.Wrap(corners[first+i][mu]+site[mu], l.Size[mu])
+					_, global[mu] = decomp.Wrap(corners[walker][mu]+defect*l.Size[mu]/b.defects+site[mu], l.Size[mu])
 					here = here && uint(global[mu]-l.Origin[mu]) < uint(l.Block[mu])
 				}
 				if here {
-					transfer(block, global, b.values(sites, first+i-b.first, k))
+					transfer(block, global, b.values(sites, box-b.first, k))
 				}
 			}
 		}

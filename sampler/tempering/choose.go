@@ -11,7 +11,7 @@ import (
 
 // A pilot is too short to see the charge tunnel. So a model weighs the work on the lattices, in which a walker near the open
 // defect changes its charge, against that on the boxes, which brings it to the periodic replica. It knows only a lattice
-// of a fixed size, so that the work near the defect is the same at any volume. Costs are in heatbath updates of a link.
+// of a fixed size for each defect, so that the work near it is the same at any volume. Costs are in heatbath updates of a link.
 const (
 	// A step of the lattices costs this many sweeps, with its measurements.
 	sweepsPerStep = 4.5
@@ -58,8 +58,8 @@ func (c *choice) estimate(job *params.Job, d action.Defect) {
 	if c.flow {
 		round += flowCost * float64(c.steps+2-c.steps%2)
 	}
-	replicas, walkers := float64(c.replicas), c.replicas*job.Sample.Chains
-	round *= boxOverhead * float64(d.Links()+callLinks) * float64(lanes*decomp.CeilDiv(walkers, lanes)) / float64(walkers)
+	replicas, count := float64(c.replicas), c.replicas*job.Sample.Chains*job.Tempering.DefectCount
+	round *= boxOverhead * float64(d.Links()+callLinks) * float64(lanes*decomp.CeilDiv(count, lanes)) / float64(count)
 	// The rounds between two arrivals from the open defect (arXiv:1905.02939).
 	trip := 2 + 2*(replicas-1)*(1-c.acceptance)/math.Pow(c.acceptance, stubbornness)
 	rounds := float64(c.rounds)
@@ -72,7 +72,7 @@ func choose(job *params.Job, d action.Defect, plain, flowed survey) (path, error
 	best, shortest := choice{cost: math.Inf(1)}, math.Inf(1)
 	for _, flow := range candidates(t.Flow, false, true) {
 		for _, steps := range candidates(t.SwitchSteps, 0, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128) {
-			length := surveys[flow].path(steps).length()
+			length := surveys[flow].path(steps).length() * math.Sqrt(float64(t.DefectCount)) // the variances of their works add
 			shortest = min(shortest, length)
 			for _, replicas := range candidates(t.Replicas, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 256) {
 				for _, rounds := range candidates(t.Rounds, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32) {

@@ -27,7 +27,7 @@ type exchange struct {
 type exchangeState struct {
 	// Walker lists those at the replicas, chain by chain.
 	Walker []int
-	// Corner is where each walker's box lies in its lattice.
+	// Corner is where each walker's first box lies in its lattice.
 	Corner []decomp.Coord
 }
 

@@ -47,7 +47,7 @@ func (m *Method) Calibrate(host sampler.Host, saved *runfolder.Checkpoint) (err 
 		return err
 	}
 	t := m.Job.Tempering
-	facts := &runfolder.Tempering{Replicas: t.Replicas.Value, Defect: t.Defect.Value, SwitchSteps: t.SwitchSteps.Value, Rounds: t.Rounds.Value, Flow: t.Flow.Value}
+	facts := &runfolder.Tempering{Replicas: t.Replicas.Value, Defect: t.Defect.Value, DefectCount: t.DefectCount, SwitchSteps: t.SwitchSteps.Value, Rounds: t.Rounds.Value, Flow: t.Flow.Value}
 	for k, p := 0, m.protocol(); k < facts.Replicas; k++ {
 		facts.Weights = append(facts.Weights, p.weight(k))
 	}
@@ -64,10 +64,10 @@ func (m *Method) protocol() protocol {
 // Bind starts all walkers as the job says.
 func (m *Method) Bind(team *action.Team) sampler.Sampler {
 	job, t := m.Job, m.Job.Tempering
-	e := &exchange{boxes: newBoxes(job, team, t.Defect.Or(1), m.Held()), protocol: m.protocol(), replicas: m.replicas(), rounds: t.Rounds.Value, apart: m.Workload().Apart}
+	e := &exchange{boxes: newBoxes(job, team, t.Defect.Or(1), m.Held(), t.DefectCount), protocol: m.protocol(), replicas: m.replicas(), rounds: t.Rounds.Value, apart: m.Workload().Apart}
 	e.Start()
 	// Runs that share random numbers are correlated, so each choice has its own.
-	key := sampler.Key(job).For(fmt.Sprint(job.Sample.Method, " tempering ", t.Defect.Value, e.replicas, e.steps, e.rounds, t.Flow.Value))
+	key := sampler.Key(job).For(fmt.Sprint(job.Sample.Method, " tempering ", t.Defect.Value, t.DefectCount, e.replicas, e.steps, e.rounds, t.Flow.Value))
 	options := m.Options(team, key)
 	// A walker takes about a dozen steps for each replica to go around, and needs two such trips to forget its start.
 	const stepsPerReplica = 25

@@ -77,7 +77,7 @@ func runPilot(job *params.Job, host sampler.Host, side int, fine bool) (s survey
 		return s, d, err
 	}
 	defer team.Close()
-	p := &pilot{boxes: newBoxes(job, team, side, nodes), host: host, lattices: sampler.NewBatches(team), key: sampler.Key(job).For("tempering pilot")}
+	p := &pilot{boxes: newBoxes(job, team, side, nodes, 1), host: host, lattices: sampler.NewBatches(team), key: sampler.Key(job).For("tempering pilot")}
 	for _, space := range team.Members {
 		p.updates = append(p.updates, sampler.NewHeatbath(action.GaugeOf(job.Theory).Bind(space.Weighted()), pilotOverrelax))
 	}
