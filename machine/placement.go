@@ -50,7 +50,7 @@ func (p *Placement) CheckFootprint() error {
 	// Nearer the limit, the exact figure of the job's team makes the better message.
 	const hopeless = 4
 	shape := p.job.Shape()
-	bytes := 8 * float64(shape.SiteReals()) * float64(shape.Volume()) * float64(p.job.Sample.Chains)
+	bytes := 8 * float64(shape.SiteReals()) * float64(shape.Volume()) * float64(p.job.Sample.Chains*p.job.Tempering.Replicas.Or(1))
 	if all := p.machine.Memory * float64(p.machine.World.Size()); bytes > hopeless*all {
 		return p.job.Refuse("lattice.size", "the configurations alone take %s, and the run has %s of memory: use a smaller lattice, or more nodes",
 			memory.Size(bytes), memory.Size(all))

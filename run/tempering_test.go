@@ -67,8 +67,20 @@ func TestLivelySwapsOfFrozenWalkersGetNoErrors(t *testing.T) {
 	}
 }
 
+// Above 4096 sites, the replicas take unequal numbers of steps.
+func TestPacedReplicasGiveTheExactAnswers(t *testing.T) {
+	gaugeTrial("U(1)", 1.5, 66, 64).by("heatbath", 1000).with("tempering.replicas=4 tempering.rounds=4 sample.overrelax=0", plainSwaps).
+		run(t).agreesWithExact("plaquette", "wilson_1x2", "wilson_2x2", "q2")
+}
+
+func TestTheDefectSuitsTheGivenReplicas(t *testing.T) {
+	if side := gaugeTrial("U(1)", 7, 16, 16).by("heatbath", 8).with("tempering.replicas=2 sample.thermalize=0", plainSwaps).run(t).Tempering.Defect; side != 1 {
+		t.Errorf("two replicas get a defect of side %d", side)
+	}
+}
+
 func TestTooFewReplicasAreRefused(t *testing.T) {
-	tr := gaugeTrial("SU(3)", 30, 8, 8).by("heatbath", 8).with("tempering.replicas=2", plainSwaps, "output.dir="+t.TempDir())
+	tr := gaugeTrial("SU(3)", 30, 8, 8).by("heatbath", 8).with("tempering.replicas=2 tempering.defect=4", plainSwaps, "output.dir="+t.TempDir())
 	_, err := must.Have(run.NewMachine(comm.Self(), 1, 1, "")).Run(must.Have(params.Parse("a.toml", nil, tr.sets)), run.Options{Train: true, Sample: true})
 	if err == nil || !strings.Contains(err.Error(), "tempering.replicas: too few") {
 		t.Errorf("got %v", err)

@@ -54,7 +54,7 @@ func (h *heatbath) Step(U action.Field, move Move, rows [][]float64) {
 	for range h.reflections {
 		h.overrelax(U)
 	}
-	if move.Step%UnitarizeEvery == 0 || h.reflections > UnitarizeEvery {
+	if move.Step%UnitarizeEvery == 0 || h.reflections > UnitarizeEvery { // weighted links are left to whoever weighs them
 		h.space.Unitarize(U)
 	}
 	for _, row := range rows {

@@ -2,6 +2,7 @@ package runfolder
 
 import (
 	"fmt"
+	"strings"
 
 	"latflow/internal/phrase"
 )
@@ -26,10 +27,11 @@ type Tempering struct {
 
 func (t *Tempering) String() string {
 	swaps := "switches of " + phrase.Count(t.SwitchSteps, "step")
-	if t.Flow {
-		swaps += " with a flow"
-	} else if t.SwitchSteps == 0 {
+	if t.SwitchSteps == 0 {
 		swaps = "plain swaps"
 	}
-	return fmt.Sprintf("%d replicas, %s of side %d, and %s of %s in each step", t.Replicas, phrase.Count(t.DefectCount, "defect"), t.Defect, phrase.Count(t.Rounds, "round"), swaps)
+	if t.Flow {
+		swaps = strings.TrimPrefix(swaps, "plain ") + " with a flow"
+	}
+	return fmt.Sprintf("%d replicas, %s of side %d, and %s of %s", t.Replicas, phrase.Count(t.DefectCount, "defect"), t.Defect, phrase.Count(t.Rounds, "round"), swaps)
 }

@@ -59,12 +59,14 @@ func (s *Summary) adviseOnTopology(q quantities, verdict string) {
 	}
 	switch s.QChanges = changes; {
 	case !params.Method(s.Method).Local():
+	case s.IsOpen():
+		s.Notes = append(s.Notes, "Q diffuses too slowly through the open ends: run for longer, or take a periodic lattice with a [tempering] section")
 	case t == nil:
 		s.Notes = append(s.Notes, "to unfreeze Q, run the heatbath or HMC with a [tempering] section, which may be empty")
 	case t.RoundTrips < minTunnellings:
 		s.Notes = append(s.Notes, fmt.Sprintf("the walkers made only %s: run for longer, or raise tempering.replicas or tempering.switch_steps", phrase.Count(t.RoundTrips, "round trip")))
 	default:
-		s.Notes = append(s.Notes, fmt.Sprintf("the walkers made %d round trips, but seldom changed Q: run for longer, or enlarge tempering.defect", t.RoundTrips))
+		s.Notes = append(s.Notes, fmt.Sprintf("the walkers made %d round trips, but changed Q too seldom: run for longer, or raise tempering.defect or, on a large lattice, tempering.defect_count", t.RoundTrips))
 	}
 }
 

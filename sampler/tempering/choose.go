@@ -5,6 +5,7 @@ import (
 
 	"latflow/action"
 	"latflow/decomp"
+	"latflow/internal/phrase"
 	"latflow/params"
 	"latflow/sampler"
 )
@@ -25,6 +26,10 @@ const (
 	stubbornness = 1.5
 	// Below this acceptance, a job's own choice is refused.
 	leastAcceptance = 0.01
+	// This one is fair.
+	fairAcceptance = 0.3
+	// The most replicas and steps that the pilot tries.
+	mostReplicas, mostSteps = 256, 128
 )
 
 // A choice is a way to swap, and what the model expects of it.
@@ -71,10 +76,10 @@ func choose(job *params.Job, d action.Defect, plain, flowed survey) (path, error
 	t, surveys := &job.Tempering, map[bool]survey{false: plain, true: flowed}
 	best, shortest := choice{cost: math.Inf(1)}, math.Inf(1)
 	for _, flow := range candidates(t.Flow, false, true) {
-		for _, steps := range candidates(t.SwitchSteps, 0, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128) {
+		for _, steps := range candidates(t.SwitchSteps, 0, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, mostSteps) {
 			length := surveys[flow].path(steps).length() * math.Sqrt(float64(t.DefectCount)) // the variances of their works add
 			shortest = min(shortest, length)
-			for _, replicas := range candidates(t.Replicas, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 256) {
+			for _, replicas := range candidates(t.Replicas, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, mostReplicas) {
 				for _, rounds := range candidates(t.Rounds, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32) {
 					c := choice{replicas: replicas, steps: steps, rounds: rounds, flow: flow, acceptance: acceptance(length, replicas)}
 					if c.estimate(job, d); c.cost < best.cost && c.acceptance >= leastAcceptance && replicas*job.Sample.Chains <= params.MaxChains {
@@ -85,9 +90,8 @@ func choose(job *params.Job, d action.Defect, plain, flowed survey) (path, error
 		}
 	}
 	if best.replicas == 0 {
-		const fair = 0.3
-		return path{}, job.Refuse("tempering.replicas", "too few for a defect of side %d: under %.0f%% of the swaps would be accepted; take about %.0f, or more tempering.switch_steps, or a smaller tempering.defect",
-			d.Side, 100*leastAcceptance, 1+math.Ceil(shortest/(2*math.Erfcinv(fair))))
+		return path{}, job.Refuse("tempering.replicas", "too few for %s of side %d: under %.0f%% of the swaps would be accepted; take about %.0f, or more tempering.switch_steps, or a smaller tempering.defect",
+			phrase.Count(t.DefectCount, "defect"), d.Side, 100*leastAcceptance, 1+math.Ceil(shortest/(2*math.Erfcinv(fairAcceptance))))
 	}
 	t.Replicas, t.SwitchSteps, t.Rounds, t.Flow = params.Some(best.replicas), params.Some(best.steps), params.Some(best.rounds), params.Some(best.flow)
 	return surveys[best.flow].path(best.steps), nil
@@ -101,9 +105,15 @@ const trialSide = 2
 func chooseSide(job *params.Job, trialLength float64) int {
 	// That gives SU(3) a side of 4, and SU(6) one of 3.
 	const longest = 45
-	side, most := trialSide, min(job.LargestDefect()/2, sampler.ByDims(job, 4, 4, 5))
-	for side < most && trialLength*math.Pow(float64(side+1)/trialSide, float64(job.Lattice.Dim()-1)/2) <= longest {
-		side++
+	t := job.Tempering
+	// The job's own replicas and steps may carry less.
+	carried := 2 * math.Erfcinv(fairAcceptance) * float64(t.Replicas.Or(mostReplicas)-1) * math.Sqrt(float64(t.SwitchSteps.Or(mostSteps)+1)/float64(t.DefectCount))
+	length := func(side int) float64 {
+		return trialLength * math.Pow(float64(side)/trialSide, float64(job.Lattice.Dim()-1)/2)
 	}
-	return min(side, job.LargestDefect())
+	side := min(max(trialSide, job.LargestDefect()/2), job.LargestDefect(), sampler.ByDims(job, 4, 4, 5))
+	for side > trialSide && length(side) > longest || side > 1 && length(side) > carried {
+		side--
+	}
+	return side
 }
