@@ -23,13 +23,14 @@ const (
 	// A run needs some independent charges for each walker, so this many replicas make it twice as long.
 	manyReplicas = 24
 	// Swaps that are seldom accepted fail again and again for the same reason, as if their rate were raised to this power.
-	stubbornness = 1.5
+	stubbornness = 2
 	// Below this acceptance, a job's own choice is refused.
 	leastAcceptance = 0.01
 	// This one is fair.
 	fairAcceptance = 0.3
-	// The most replicas and steps that the pilot tries.
-	mostReplicas, mostSteps = 256, 128
+	// The most replicas and steps that the pilot tries. The fixed rim of a box leaves a variance that no steps
+	// remove, so a switch that is longer than a trace would not give what it promises.
+	mostReplicas, mostSteps = 256, traceSteps
 )
 
 // A choice is a way to swap, and what the model expects of it.
@@ -76,7 +77,7 @@ func choose(job *params.Job, d action.Defect, plain, flowed survey) (path, error
 	t, surveys := &job.Tempering, map[bool]survey{false: plain, true: flowed}
 	best, shortest := choice{cost: math.Inf(1)}, math.Inf(1)
 	for _, flow := range candidates(t.Flow, false, true) {
-		for _, steps := range candidates(t.SwitchSteps, 0, 2, 4, 6, 8, 12, 16, 24, 32, 48, 64, mostSteps) {
+		for _, steps := range candidates(t.SwitchSteps, 0, 2, 4, 6, 8, 12, 16, 24, mostSteps) {
 			length := surveys[flow].path(steps).length() * math.Sqrt(float64(t.DefectCount)) // the variances of their works add
 			shortest = min(shortest, length)
 			for _, replicas := range candidates(t.Replicas, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, mostReplicas) {
@@ -103,8 +104,8 @@ const trialSide = 2
 // chooseSide takes the largest defect that swaps can afford, given the length of the plain path of the trial's.
 // Charge passes a larger one far more easily, while the work of a round trip grows like the square of its links.
 func chooseSide(job *params.Job, trialLength float64) int {
-	// That gives SU(3) a side of 4, and SU(6) one of 3.
-	const longest = 45
+	// That gives SU(3) a side of 4, and SU(6) one of 2, where a side of 3 has a sixth of the round trips.
+	const longest = 38
 	t := job.Tempering
 	// The job's own replicas and steps may carry less.
 	carried := 2 * math.Erfcinv(fairAcceptance) * float64(t.Replicas.Or(mostReplicas)-1) * math.Sqrt(float64(t.SwitchSteps.Or(mostSteps)+1)/float64(t.DefectCount))
