@@ -90,7 +90,7 @@ func TestTheWorkOfASwapObeysJarzynski(t *testing.T) {
 
 // The lanes of one batch then take different numbers of steps.
 func TestTurnsDoNotDependOnTheBatch(t *testing.T) {
-	e := &exchange{boxes: &boxes{walkers: 8}, replicas: 8, apart: true}
+	e := &exchange{boxes: &boxes{walkers: 8}, replicas: 8, rounds: 3, apart: true}
 	e.Start()
 	after := func(samples, walker int) *plain.Field {
 		config := rig.Config(rig.SU(2), 8, 8)

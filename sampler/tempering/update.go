@@ -10,11 +10,12 @@ import (
 
 // Charge passes only a defect that is nearly open. So one in openShare of the replicas, from that end, takes boost
 // steps in each step of the chain. Those between them and the periodic one only keep their boxes' rims fresh, with one in boost.
-const openShare, boost = 4, 3
+// The boost is the number of rounds, up to mostBoost: with few rounds, the way to the open end is the slow part.
+const openShare, mostBoost = 4, 3
 
 // turns is the number of steps that a replica takes in a step of the chain.
 func (e *exchange) turns(replica, step int) int {
-	switch {
+	switch boost := min(e.rounds, mostBoost); {
 	case !e.apart || replica == 0:
 		return 1
 	case e.replicas-replica <= max(1, e.replicas/openShare):
@@ -46,7 +47,7 @@ func (e *exchange) Bind(space *action.Space, plain func(*action.Space) sampler.U
 func (u *pacedUpdate) Step(U action.Field, move sampler.Move, rows [][]float64) {
 	places, key := u.exchange.places()[move.FirstChain:], move.Key
 	rests := make([]bool, min(len(places), len(rows)))
-	for turn := boost - 1; turn >= 0; turn-- {
+	for turn := mostBoost - 1; turn >= 0; turn-- {
 		for s := range rests {
 			rests[s] = turn >= u.exchange.turns(places[s], move.Step)
 		}
