@@ -53,8 +53,8 @@ func acceptance(length float64, replicas int) float64 {
 	return math.Erfc(length / (2 * float64(replicas-1)))
 }
 
-// estimate sets the cost of an independent charge.
-func (c *choice) estimate(job *params.Job, d action.Defect) {
+// estimate sets the cost of an independent charge, given the links that a sweep of a box updates.
+func (c *choice) estimate(job *params.Job, boxLinks int) {
 	const lanes = 8
 	links := float64(sampler.ByDims(job, 2*16*16, 3*12*12*12, 4*10*10*10*10))
 	// The steps that one walker would need for a new charge, if it spent its time evenly at all replicas. These are
@@ -65,7 +65,7 @@ func (c *choice) estimate(job *params.Job, d action.Defect) {
 		round += flowCost * float64(c.steps+2-c.steps%2)
 	}
 	replicas, count := float64(c.replicas), c.replicas*job.Sample.Chains*job.Tempering.DefectCount
-	round *= boxOverhead * float64(d.Links()+callLinks) * float64(lanes*decomp.CeilDiv(count, lanes)) / float64(count)
+	round *= boxOverhead * float64(boxLinks+callLinks) * float64(lanes*decomp.CeilDiv(count, lanes)) / float64(count)
 	// The rounds between two arrivals from the open defect (arXiv:1905.02939).
 	trip := 2 + 2*(replicas-1)*(1-c.acceptance)/math.Pow(c.acceptance, stubbornness)
 	rounds := float64(c.rounds)
@@ -75,7 +75,7 @@ func (c *choice) estimate(job *params.Job, d action.Defect) {
 // choose fills in what the job leaves open of its swaps, and returns their path.
 func choose(job *params.Job, d action.Defect, plain, flowed survey) (path, error) {
 	t, surveys := &job.Tempering, map[bool]survey{false: plain, true: flowed}
-	best, shortest := choice{cost: math.Inf(1)}, math.Inf(1)
+	best, shortest, boxLinks := choice{cost: math.Inf(1)}, math.Inf(1), d.Links()
 	for _, flow := range candidates(t.Flow, false, true) {
 		for _, steps := range candidates(t.SwitchSteps, 0, 2, 4, 6, 8, 12, 16, 24, mostSteps) {
 			length := surveys[flow].path(steps).length() * math.Sqrt(float64(t.DefectCount)) // the variances of their works add
@@ -83,7 +83,7 @@ func choose(job *params.Job, d action.Defect, plain, flowed survey) (path, error
 			for _, replicas := range candidates(t.Replicas, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, mostReplicas) {
 				for _, rounds := range candidates(t.Rounds, 1, 2, 3, 4, 6, 8, 12, 16, 24, 32) {
 					c := choice{replicas: replicas, steps: steps, rounds: rounds, flow: flow, acceptance: acceptance(length, replicas)}
-					if c.estimate(job, d); c.cost < best.cost && c.acceptance >= leastAcceptance && replicas*job.Sample.Chains <= params.MaxChains {
+					if c.estimate(job, boxLinks); c.cost < best.cost && c.acceptance >= leastAcceptance && replicas*job.Sample.Chains <= params.MaxChains {
 						best = c
 					}
 				}
