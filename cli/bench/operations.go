@@ -222,7 +222,7 @@ func (c census) tempering() float64 {
 	}
 	small := c.with(func(job *params.Job) { job.Lattice.Size = tempering.PilotShape(job, defect.Side).Size })
 	const flowSweeps = 2 // that a probe of all terms costs
-	pilot := tempering.PilotSteps*small.heatbath(2) + tempering.PilotSweeps*(1+flowSweeps)*box
+	pilot := tempering.PilotSteps*small.heatbath(tempering.PilotOverrelax) + tempering.PilotSweeps*(1+flowSweeps)*box
 	steps, replicas := float64(s.Thermalize.Value*s.Chains+s.Count), float64(t.Replicas.Value)
 	return pilot + c.chains() + steps*((replicas-1)*c.step()+replicas*float64(t.DefectCount*t.Rounds.Value*sweeps)*box)
 }

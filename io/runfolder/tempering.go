@@ -2,7 +2,6 @@ package runfolder
 
 import (
 	"fmt"
-	"strings"
 
 	"latflow/internal/phrase"
 )
@@ -27,11 +26,13 @@ type Tempering struct {
 
 func (t *Tempering) String() string {
 	swaps := "switches of " + phrase.Count(t.SwitchSteps, "step")
-	if t.SwitchSteps == 0 {
+	switch {
+	case t.SwitchSteps == 0 && t.Flow:
+		swaps = "swaps with a flow"
+	case t.SwitchSteps == 0:
 		swaps = "plain swaps"
-	}
-	if t.Flow {
-		swaps = strings.TrimPrefix(swaps, "plain ") + " with a flow"
+	case t.Flow:
+		swaps += " with a flow"
 	}
 	return fmt.Sprintf("%d replicas, %s of side %d, and %s of %s", t.Replicas, phrase.Count(t.DefectCount, "defect"), t.Defect, phrase.Count(t.Rounds, "round"), swaps)
 }

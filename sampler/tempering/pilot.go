@@ -16,8 +16,6 @@ const (
 	nodes = 8
 	// A trace is this many successive local steps in one box, and so shows the work of a switch with one step less.
 	traceSteps = 32
-	// The lattices take a step of their own, with this much overrelaxation, before each trace.
-	pilotOverrelax = 2
 	// These many steps take a lattice from a cold start to equilibrium, and from one weight to another.
 	thermalizeSteps, settleSteps = 20, 4
 	// The nodes move at most this often, each time to under half of their least weight.
@@ -26,10 +24,11 @@ const (
 	roughTraces, fineTraces = 4, 32
 )
 
-// A pilot takes so many steps of its lattices, and sweeps of their boxes, in all.
+// A pilot takes so many steps of its lattices, with so much overrelaxation in each, and sweeps of their boxes.
 const (
-	PilotSteps  = nodes * (thermalizeSteps + roughTraces + settleSteps + fineTraces)
-	PilotSweeps = nodes * (roughTraces + fineTraces) * traceSteps
+	PilotOverrelax = 2
+	PilotSteps     = nodes * (thermalizeSteps + roughTraces + settleSteps + fineTraces)
+	PilotSweeps    = nodes * (roughTraces + fineTraces) * traceSteps
 )
 
 // PilotShape is that of its lattices.
@@ -79,7 +78,7 @@ func runPilot(job *params.Job, host sampler.Host, side int, fine bool) (s survey
 	defer team.Close()
 	p := &pilot{boxes: newBoxes(job, team, side, nodes, 1), host: host, lattices: sampler.NewBatches(team), key: sampler.Key(job).For("tempering pilot")}
 	for _, space := range team.Members {
-		p.updates = append(p.updates, sampler.NewHeatbath(action.GaugeOf(job.Theory).Bind(space.Weighted()), pilotOverrelax))
+		p.updates = append(p.updates, sampler.NewHeatbath(action.GaugeOf(job.Theory).Bind(space.Weighted()), PilotOverrelax))
 	}
 	if err := host.Fits("tempering.defect", team.Bytes()); err != nil {
 		return s, d, err
