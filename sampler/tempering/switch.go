@@ -11,6 +11,7 @@ import (
 
 // A protocol takes a box from one replica's weight to the next, in steps + 1 changes of c with a heatbath sweep between
 // any two. A flow may go with each change. The work is the sum of ΔS - log det over the changes.
+// Overrelaxation in place of some of those sweeps does not lower its variance, for U(1), SU(3) or SU(6).
 //
 // A swap is exact if the way back is the way there in reverse. So the second half of a switch
 // mirrors the first, with each sweep and flow in the reverse order, and whatever lies in the middle takes both orders.
