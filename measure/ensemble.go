@@ -28,6 +28,8 @@ type Ensemble struct {
 	Discarded int
 	// FlowTime is the time of the Wilson flow nearest which Q is wanted, or 0. Quantities sets it to the time taken.
 	FlowTime float64
+	// FlowsLeftOut is the share of the Wilson flows that Quantities has found too near the start.
+	FlowsLeftOut float64
 	// Notes are what the observables have to tell the user.
 	Notes []string
 }

@@ -139,6 +139,7 @@ func (c curves) dropEarly(e *Ensemble) {
 			series[r] = chain[min(int(early), len(chain)):]
 		}
 	}
+	e.FlowsLeftOut = 1 - float64(len(slices.Concat(c.indices...)))/float64(energy.Samples)
 	e.Notes = append(e.Notes, fmt.Sprintf("the Wilson flow's observables relax slowly, and leave out the first %s of each chain", phrase.Count(int(early), "flow")))
 }
 

@@ -53,7 +53,7 @@ func Analyze(tables runfolder.Tables, facts runfolder.Facts, choices Choices) (*
 	if err != nil {
 		return nil, err
 	}
-	s.FlowTime, s.Notes = ensemble.FlowTime, ensemble.Notes
+	s.FlowTime, s.FlowsLeftOut, s.Notes = ensemble.FlowTime, ensemble.FlowsLeftOut, ensemble.Notes
 	if facts.Prior == nil {
 		s.judgeChains(diagnoseAll(measured), whole, checks)
 		return s, nil

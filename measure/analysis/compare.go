@@ -105,6 +105,9 @@ func Compare(summaries ...*Summary) (*Comparison, error) {
 
 func newEntry(run Run, s *Summary, o Observable) Entry {
 	e := Entry{Run: run.Name, Result: o.Result, LowerBound: o.Error == nil, run: run}
+	if o.Samples > 0 { // only the Wilson flow's observables have a count of their own
+		run.Sample *= 1 - s.FlowsLeftOut
+	}
 	switch {
 	case run.Sample <= 0: // not sampled here, but read from files
 	case o.TauInt != nil:

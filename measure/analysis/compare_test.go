@@ -29,6 +29,15 @@ func TestCompare(t *testing.T) {
 		"polyakov the runs DISAGREE (7.1 errors apart); run 1 is cheapest 1 0.100(10) 1 training pays off from 600 samples",
 		"q2 agreement is unknown; run 1 is cheapest", "2 0 >= 75 unreliable: Q is frozen")
 
+	// Steps whose flows are left out could have changed Q unseen, and so do not count.
+	late := *hmc
+	late.FlowsLeftOut, late.Observables = 0.4, []Observable{frozen}
+	late.Observables[0].Samples = 60
+	if c, err = Compare(flow, &late); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, render(t, c), "2 0 >= 45 unreliable: Q is frozen")
+
 	// Six threads that shared one core cost no more than that core.
 	flow.CoreSeconds = runfolder.CoreSeconds{Train: 100, Sample: 100}
 	if c, _ = Compare(flow, hmc); c.Runs[0].Train != 100 || c.Runs[0].Sample != 100 || c.Observables[0].Cheapest != flow.Name {

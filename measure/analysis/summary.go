@@ -41,6 +41,8 @@ type Summary struct {
 	Observables       Observables `json:"observables"`
 	// Discard is the number of steps that the analysis dropped from each chain. Samples does not count them.
 	Discard int `json:"discard,omitempty"`
+	// FlowsLeftOut is the share of the Wilson flows that lie too near the start, and count for nothing.
+	FlowsLeftOut float64 `json:"flows_left_out,omitempty"`
 	// QChanges counts the changes of sector, if Q is frozen.
 	QChanges int `json:"frozen_q_changes,omitempty"`
 	// FlowTime is the time of the Wilson flow at which Q is taken.

@@ -144,7 +144,7 @@ func (c *Comparison) WriteText(w io.Writer) error {
 			case e.Error == nil:
 				r.remarks = []string{"unreliable: " + e.Unreliable}
 			case e.PaysOffCount != nil:
-				r.remarks = []string{phrase.Optional("training pays off from %.0f samples", e.PaysOffCount)}
+				r.remarks = []string{"training pays off from " + phrase.Count(int(*e.PaysOffCount), "sample")}
 			case e.run.Train > 0 && o.Cheapest != "" && o.Cheapest != e.Run:
 				r.remarks = []string{"training never pays off"}
 			}
