@@ -18,8 +18,8 @@ type Workload struct {
 	Grid []int
 	// Alone keeps each lattice on one rank, even if that leaves ranks idle.
 	Alone bool
-	// Serial says that threads cannot share the work on a lattice, so that each needs its own.
-	Serial bool
+	// Serial, if not 0, says that threads cannot share the work on a lattice, and that each makes so many samples at a time.
+	Serial int
 	// Reach is LocalReach if most of the work is heatbath or Metropolis sweeps, and else 0.
 	Reach int
 	// Apart says that some work is on one sample alone, so that lanes should not hold others.
@@ -37,6 +37,9 @@ type Team struct {
 	// to those that hold the same block of the other groups' lattices.
 	Within, Across comm.Comm
 
+	// Turn is the number of consecutive members that one thread takes.
+	Turn int
+
 	// Cores counts the threads, over all ranks, that have work. It is 0 if that is not known.
 	Cores int
 
@@ -51,7 +54,7 @@ type Team struct {
 // NewTeam returns a team of which the given number of members work at once.
 // That must be 1 if ranks share the lattices.
 func NewTeam(members []*Space, concurrent int, within, across comm.Comm) *Team {
-	return &Team{Members: members, Within: within, Across: across, pool: decomp.NewPool(concurrent)}
+	return &Team{Members: members, Within: within, Across: across, Turn: 1, pool: decomp.NewPool(concurrent)}
 }
 
 // Batch is the number of samples of one member.
@@ -72,8 +75,10 @@ func (t *Team) Holder(sample int) (member, place int, here bool) {
 // Each does work for every member that holds one of the first count samples.
 func (t *Team) Each(count int, work func(member int)) {
 	t.pool.Run(func(worker int) {
-		for m := worker; m < len(t.Members) && t.First(m) < count; m += t.pool.Workers() {
-			work(m)
+		for m := 0; m < len(t.Members) && t.First(m) < count; m++ {
+			if m/t.Turn%t.pool.Workers() == worker {
+				work(m)
+			}
 		}
 	})
 }

@@ -16,12 +16,16 @@ import (
 const (
 	// Stripes is the gauge flow of arXiv:2008.05456.
 	Stripes = "stripes"
+	// Staples moves each link through each of its plaquettes in turn, again and again, with no network.
+	Staples = "staples"
 	// Sweep gives each plaquette of a 2D lattice its distribution in turn.
 	Sweep = "sweep"
 	// Affine is the φ⁴ flow of arXiv:1904.12072, made odd.
 	Affine = "affine"
 	// Fourier adds to it a first layer in momentum space, and splines.
 	Fourier = "fourier"
+	// Levels draws the sites of φ⁴ from a coarse grid to the finest, each given its nearest predecessors.
+	Levels = "levels"
 	// Spectral moves the eigenvalues of one matrix by independent splines.
 	Spectral = "spectral"
 	// Nested makes each of those splines depend on the coordinates before it,
@@ -37,42 +41,44 @@ type Architecture struct {
 	Hidden   []int  `json:"hidden,omitempty"`   // channels of the networks' hidden layers
 	Knots    int    `json:"knots,omitempty"`    // of a spline, both ends included
 	Polyakov bool   `json:"polyakov,omitempty"` // Stripes: the networks also see Polyakov loops
+	Cell     []int  `json:"cell,omitempty"`     // Levels: the lattice that it is made for, and whose multiples it fits
 }
 
 // Architectures returns the names that suit a theory, the default first.
 func Architectures(t Theory) []string {
 	switch {
 	case t.Kind == Phi4:
-		return []string{Fourier, Affine}
+		return []string{Fourier, Levels, Affine}
 	case t.Kind == Matrix:
 		return []string{Nested, Spectral}
 	case t.Dims > 2:
-		return []string{Stripes}
+		return []string{Staples, Stripes}
 	case !action.GaugeOf(t).PlaquetteOnly(): // plaquettes are not independent
-		return []string{Stripes, Sweep}
+		return []string{Staples, Stripes, Sweep}
 	}
-	return []string{Sweep, Stripes}
+	return []string{Sweep, Staples, Stripes}
 }
 
 func (a Architecture) withDefaults(t Theory) Architecture {
-	if a.Name == "" && a.Polyakov && t.Kind == Gauge {
+	if a.Name == "" && t.Kind == Gauge && (a.Polyakov || len(a.Hidden) > 0 && Architectures(t)[0] == Staples) {
 		a.Name = Stripes
 	}
 	a.Name = cmp.Or(strings.ToLower(a.Name), Architectures(t)[0])
-	defaults := map[string]Architecture{
-		Stripes:  {Layers: 48, Hidden: []int{32, 32}, Knots: 16},
+	d := map[string]Architecture{
+		Stripes:  {Layers: 48, Hidden: []int{32, 32}, Knots: 4},
+		Staples:  {Layers: 96, Knots: 4},
 		Sweep:    {Layers: 4, Hidden: []int{16}, Knots: 24},
 		Affine:   {Layers: 12, Hidden: []int{16}},
 		Fourier:  {Layers: 4, Hidden: []int{16, 16, 16}, Knots: 10},
+		Levels:   {Layers: 1, Hidden: []int{16, 16}, Knots: 10},
 		Spectral: {Layers: 1, Knots: 16},
 		Nested:   {Layers: 1, Knots: 24},
-	}
-	d := defaults[a.Name]
-	switch {
-	case a.Name == Stripes && t.Group.N == 2 && t.Group.Special:
-		d.Knots = 4
-	case a.Name == Sweep && t.Group.N == 1:
+	}[a.Name]
+	if a.Name == Sweep && t.Group.N == 1 {
 		d.Layers = 1
+	}
+	if a.Cell = slices.Clone(a.Cell); a.Name != Levels {
+		a.Cell = nil
 	}
 	a.Layers, a.Knots = cmp.Or(a.Layers, d.Layers), cmp.Or(a.Knots, d.Knots)
 	if a.Hidden = slices.Clone(a.Hidden); len(a.Hidden) == 0 {
@@ -93,8 +99,12 @@ func (a Architecture) validate(t Theory) error {
 		return fmt.Errorf("knots must be from 3 to %d, not %d", params.MaxKnots, a.Knots)
 	case a.Polyakov && a.Name != Stripes:
 		return fmt.Errorf("only %s takes Polyakov loops, and not %s", Stripes, a.Name)
-	case t.Kind == Matrix && len(a.Hidden) > 0:
-		return errors.New("the flow of one matrix has no network, and takes no hidden channels")
+	case (t.Kind == Matrix || a.Name == Staples) && len(a.Hidden) > 0:
+		return fmt.Errorf("%s has no network, and takes no hidden channels", a.Name)
+	case a.Name == Levels && a.Layers != 1:
+		return errors.New("levels moves each site once, and so has one layer")
+	case a.Name == Levels && (len(a.Cell) != t.Dims || !(params.Lattice{Size: a.Cell}).Within(maxCell)):
+		return fmt.Errorf("levels trains on a lattice of at most %d sites, not %v: give a train.size that divides it", maxCell, a.Cell)
 	case len(a.Hidden) > params.MaxHiddenLayers || slices.ContainsFunc(a.Hidden, func(c int) bool { return c < 1 || c > params.MaxChannels }):
 		return fmt.Errorf("hidden takes up to %d layers of 1 to %d channels", params.MaxHiddenLayers, params.MaxChannels)
 	}
@@ -137,8 +147,8 @@ func (m *Model) blocks() []block {
 	plain := func(knots int) stageShape { return stageShape{circle: !t.Group.Special, knots: knots, basis: 1} }
 	networks := func(count int, b block, dims, inputs int) []block {
 		outputs := b.values
-		if a.Name == Stripes && !m.conjugates() {
-			_, outputs = newSpectral(t.Group, b).mirror.fold()
+		if a.Name == Stripes && !m.conjugates() && t.Group.N == 3 {
+			outputs -= 2*((a.Knots-1)/2) + a.Knots/2 // the second spline is its own mirror image
 		}
 		b.Shape = nn.Shape{Taps: len(nn.Stencil(dims)), Channels: slices.Concat([]int{inputs}, a.Hidden, []int{outputs})}
 		return slices.Repeat([]block{b}, count)
@@ -152,6 +162,16 @@ func (m *Model) blocks() []block {
 		return []block{spectral(slices.Repeat([]stageShape{plain(a.Knots)}, a.Layers)...)}
 	case Nested:
 		return []block{spectral(slices.Repeat(m.nested(), a.Layers)...)}
+	case Staples:
+		return slices.Repeat([]block{spectral(plain(a.Knots))}, a.Layers)
+	case Levels:
+		var all []block
+		for _, c := range colours(a.Cell) {
+			b := networks(1, block{values: siteValues(a.Knots)}, 0, 1)[0]
+			b.Taps, b.Pointwise = len(c.before), true
+			all = append(all, b)
+		}
+		return all
 	case Fourier:
 		return append([]block{{values: spectrumValues + siteValues(zeroModeKnots)}}, networks(a.Layers, block{values: siteValues(a.Knots)}, t.Dims, 1)...)
 	}

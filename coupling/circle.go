@@ -1,10 +1,6 @@
 package coupling
 
-import (
-	"math"
-
-	"gonum.org/v1/gonum/floats"
-)
+import "math"
 
 // A circle applies one map f of the circle, a periodic spline and a rotation, to
 // every eigen-angle. If special, it then turns them all back to keep the determinant,
@@ -13,121 +9,157 @@ type circle struct {
 	special bool
 	spline
 	points  []point
-	spacing float64 // Σ 1/f'
-	image   []float64
+	spacing column // the mean of 1/f'
+
+	image                                     []column
+	turns, x, rotation, before, after, logBar column
 }
 
-func newCircle(n int, special bool, knots int) *circle {
-	return &circle{special: special, spline: newSpline(knots, true), points: make([]point, n), image: make([]float64, n)}
+func newCircle(v *vector, special bool, knots int) *circle {
+	c := &circle{special: special, spline: newSpline(v, knots, true), image: make([]column, v.N)}
+	for range v.N {
+		c.points = append(c.points, newPoint(v))
+	}
+	return c
 }
 
-// rotation is the index of the value that rotates.
-func (c *circle) rotation() int { return 3 * c.bins }
+// rotating is the index of the value that rotates.
+func (c *circle) rotating() int { return 3 * c.bins }
 
 func (c *circle) reflect(m mirror, offset int) {
 	c.spline.reflect(m, offset)
-	m[offset+c.rotation()].sign = -1
+	m[offset+c.rotating()].sign = -1
 }
 
-// wind splits an angle into 2π (turns + fraction - 1/2).
-func wind(theta float64) (turns, fraction float64) {
-	u := theta/(2*math.Pi) + 0.5
-	turns = math.Floor(u)
-	return turns, u - turns
+func (c *circle) set(p tiles) {
+	c.spline.set(p)
+	c.run(c.assign, c.of(&c.rotation), p.from(c.rotating()))
 }
 
-func (c *circle) forward(theta, p []float64) (logDet float64) {
+// wind splits theta - less into 2π (turns + x - 1/2).
+func (c *circle) wind(theta, less *column) {
+	for s, angle := range theta[:c.count] {
+		u := (angle-less[s])*(1/(2*math.Pi)) + 0.5
+		c.turns[s] = math.Floor(u)
+		c.x[s] = u - c.turns[s]
+	}
+}
+
+// unwind sets theta = 2π (turns + y - 1/2) + more.
+func (c *circle) unwind(theta, y, more *column) {
+	for s := range theta[:c.count] {
+		theta[s] = 2*math.Pi*(c.turns[s]+y[s]-0.5) + more[s]
+	}
+}
+
+func (c *circle) forward(theta []column, p tiles) {
 	c.set(p)
-	det, sum := 1.0, floats.Sum(theta)
-	c.spacing = 0
+	c.mean(&c.before, theta)
+	c.spacing = c.zero
 	for i := range theta {
 		at := &c.points[i]
-		turns, x := wind(theta[i])
-		c.spline.forward(at, x)
-		theta[i] = 2*math.Pi*(turns+at.y-0.5) + p[c.rotation()]
-		logDet, det = gather(logDet, det*at.slope)
-		c.spacing += 1 / at.slope
+		c.wind(&theta[i], &c.zero)
+		c.spline.forward(at, &c.x)
+		c.unwind(&theta[i], at.y, &c.rotation)
+		c.gain(at.slope)
+		for s := 0; c.special && s < c.count; s++ {
+			c.spacing[s] += 1 / (float64(len(theta)) * at.slope[s])
+		}
 	}
 	if c.special {
-		floats.AddConst((sum-floats.Sum(theta))/float64(len(theta)), theta)
-		det *= c.spacing / float64(len(theta))
+		c.mean(&c.after, theta)
+		c.runTimes(-1, c.add, c.of(&c.before), c.of(&c.after))
+		c.shift(theta, 1, &c.before)
+		c.gain(&c.spacing)
 	}
-	return logDet + math.Log(det)
 }
 
-func (c *circle) inverse(theta, p []float64) {
+func (c *circle) inverse(theta []column, p tiles) {
 	c.set(p)
 	copy(c.image, theta)
-	undo := func(rotation float64) (sum float64) {
-		for i, angle := range c.image {
-			turns, y := wind(angle - rotation)
-			theta[i] = 2 * math.Pi * (turns + c.spline.inverse(&c.points[i], y) - 0.5)
-			sum += theta[i] - angle
+	undo := func() {
+		for i := range theta {
+			c.wind(&c.image[i], &c.rotation)
+			c.spline.inverse(&c.points[i], &c.x, &c.x)
+			c.unwind(&theta[i], &c.x, &c.zero)
 		}
-		return sum
 	}
-	if c.special {
-		undo(root(undo, -2*math.Pi, 2*math.Pi, undo(-2*math.Pi), undo(2*math.Pi)))
-	} else {
-		undo(p[c.rotation()])
+	if !c.special {
+		undo()
+		return
 	}
-}
-
-func (c *circle) pull(bar, _, dp []float64) {
-	mean := 0.0
-	if c.special {
-		mean = floats.Sum(bar) / float64(len(bar))
-	}
-	for i := range bar {
-		c.gradient(dp, &c.points[i], 2*math.Pi*(bar[i]-mean), 0)
-		dp[c.rotation()] += bar[i] - mean
-		bar[i] = mean + (bar[i]-mean)*c.points[i].slope
+	// Bisection finds the rotation that keeps the mean angle, which falls as that grows.
+	const rounding = 1e-16
+	c.mean(&c.after, theta)
+	c.rotation = c.zero
+	for step := math.Pi; step > rounding; step /= 2 {
+		undo()
+		c.mean(&c.before, theta)
+		for s := range c.count {
+			c.rotation[s] += math.Copysign(step, c.before[s]-c.after[s])
+		}
 	}
 }
 
-// logBar is the derivative of log det with respect to log f' at one angle.
-func (c *circle) logBar(at *point) float64 {
-	if c.special {
-		return 1 - 1/(at.slope*c.spacing)
+// differentiate adds to dp what the cotangents of an angle's image and of log f' give.
+func (c *circle) differentiate(dp tiles, at *point, bar, logBar *column) {
+	for s, b := range bar[:c.count] {
+		c.x[s] = 2 * math.Pi * b
 	}
-	return 1
+	c.gradient(dp, at, &c.x, logBar)
+	c.runTimes(1, c.add, dp.from(c.rotating()), c.of(bar))
 }
 
-func (c *circle) push(bar, _, dp []float64) {
-	for i := range bar {
-		at := &c.points[i]
-		bar[i] = (bar[i] - c.logBar(at)*at.bend/(2*math.Pi)) / at.slope
-	}
-	mean := 0.0 // of the result
-	if c.special {
-		mean = floats.Sum(bar) / c.spacing
+func (c *circle) pull(bar []column, _, dp tiles) {
+	mean := &c.before
+	if *mean = c.zero; c.special {
+		c.mean(mean, bar)
+		c.shift(bar, -1, mean)
 	}
 	for i := range bar {
 		at := &c.points[i]
-		bar[i] -= mean / at.slope
-		if dp != nil {
-			c.gradient(dp, at, 2*math.Pi*bar[i], c.logBar(at))
-			dp[c.rotation()] += bar[i]
+		c.differentiate(dp, at, &bar[i], &c.zero)
+		for s, slope := range at.slope[:c.count] {
+			bar[i][s] = mean[s] + bar[i][s]*slope
 		}
-		bar[i] += mean
 	}
 }
 
-// root finds where f, whose values fa and fb at a and b differ in sign, is zero (the Illinois method).
-func root(f func(float64) float64, a, b, fa, fb float64) float64 {
-	const mostSteps, rounding = 200, 1e-15 // of an angle
-	for step := 0; step < mostSteps && fb != 0 && math.Abs(b-a) > rounding; step++ {
-		x := b - fb*(b-a)/(fb-fa)
-		if x == b {
-			break
-		}
-		fx := f(x)
-		if (fx < 0) != (fb < 0) {
-			a, fa = b, fb
-		} else {
-			fa /= 2
-		}
-		b, fb = x, fx
+// logBarAt is the derivative of log det with respect to log f' at one angle.
+func (c *circle) logBarAt(at *point) *column {
+	if !c.special {
+		return &c.one
 	}
-	return b
+	for s, slope := range at.slope[:c.count] {
+		c.logBar[s] = 1 - 1/(float64(c.N)*slope*c.spacing[s])
+	}
+	return &c.logBar
+}
+
+func (c *circle) push(bar []column, _, dp tiles) {
+	for i := range bar {
+		at := &c.points[i]
+		for s, logBar := range c.logBarAt(at)[:c.count] {
+			bar[i][s] = (bar[i][s] - logBar*at.bend[s]*(1/(2*math.Pi))) / at.slope[s]
+		}
+	}
+	mean := &c.before // of the result
+	if c.special {
+		c.mean(mean, bar)
+		for s, spacing := range c.spacing[:c.count] {
+			mean[s] /= spacing
+		}
+	}
+	for i := range bar {
+		at := &c.points[i]
+		for s := 0; c.special && s < c.count; s++ {
+			bar[i][s] -= mean[s] / at.slope[s]
+		}
+		if dp.numbers != nil {
+			c.differentiate(dp, at, &bar[i], c.logBarAt(at))
+		}
+	}
+	if c.special {
+		c.shift(bar, 1, mean)
+	}
 }

@@ -1,9 +1,8 @@
 package coupling
 
 import (
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
-	"latflow/internal/kernel/conv"
 	"latflow/internal/kernel/nn"
 )
 
@@ -18,35 +17,43 @@ type conditioner struct {
 	mirror
 	offset, count int // within the model's parameters
 	network       nn.Network
-	signs         []float64 // of each input channel under the reflection; nil if all are even
-	slots         []int     // if all are even, the output that each value takes
-	outputs       int
+	reflects      bool // the network also runs on the reflected input
 
-	in, dIn         []float64 // by site and channel
-	values, dValues []float64 // by active site and value
-	both, out       []float64 // the network's input and output, with the reflected ones after them
+	in              tiles     // the network's input, and later its cotangent
+	values, dValues tiles     // of a bundle
+	table, dTable   []float64 // a table's values, and what a layer adds to their cotangent in the same form
 }
 
-// at returns the values of the i-th active site.
-func (c *conditioner) at(i int) []float64 { return c.row(c.values, i) }
-
-func (c *conditioner) row(all []float64, i int) []float64 {
-	if c.network == nil {
-		return all
+// at sets and returns the values of a bundle.
+func (c *conditioner) at(first, rows int) tiles {
+	if c.network != nil {
+		c.network.Output(c.values.rows(0, rows).numbers, first)
 	}
-	return all[i*len(c.mirror):][:len(c.mirror)]
+	return c.values
 }
 
-// pushed returns where a push adds the cotangent of at(i): nil for a table, which depends on no field.
-func (c *conditioner) pushed(i int) []float64 {
+// pushed returns where a push adds the cotangent of those: nowhere for a table, which depends on no field.
+func (c *conditioner) pushed(rows int) tiles {
 	if c.network == nil {
-		return nil
+		return tiles{}
 	}
-	return c.pulled(i)
+	return c.pulled(rows)
 }
 
-// pulled returns where a pull adds the cotangent of at(i).
-func (c *conditioner) pulled(i int) []float64 { return c.row(c.dValues, i) }
+// pulled returns where a pull adds it.
+func (c *conditioner) pulled(rows int) tiles {
+	if c.network != nil {
+		clear(c.dValues.rows(0, rows).numbers)
+	}
+	return c.dValues
+}
+
+// hand passes that cotangent on to the network.
+func (c *conditioner) hand(first, rows int) {
+	if c.network != nil {
+		c.network.SetCotangent(c.dValues.rows(0, rows).numbers, first)
+	}
+}
 
 func (c *conditioner) load(parameters []float64) {
 	p := parameters[c.offset:][:c.count]
@@ -54,8 +61,10 @@ func (c *conditioner) load(parameters []float64) {
 		c.network.Load(p)
 		return
 	}
-	c.average(c.values, p, p)
-	floats.Scale(tableGain, c.values)
+	for i := range c.table {
+		c.table[i] = tableGain * c.average(p, i)
+	}
+	c.values.fill(c.table)
 }
 
 func (c *conditioner) drain(gradient []float64) {
@@ -64,77 +73,36 @@ func (c *conditioner) drain(gradient []float64) {
 		c.network.Drain(g)
 		return
 	}
-	for i, image := range c.mirror {
-		g[i] += 0.5 * tableGain * (c.dValues[i] + image.sign*c.dValues[image.from])
+	for sample := range Width {
+		c.dValues.each(sample, func(i int, x *float64) { c.dTable[i] += *x })
 	}
-	clear(c.dValues)
-}
-
-func (c *conditioner) forward() {
-	reflected := c.both[len(c.in):]
-	for start := 0; start < len(reflected); start += len(c.signs) {
-		for i, sign := range c.signs {
-			reflected[start+i] = sign * c.in[start+i]
-		}
+	for i := range g {
+		g[i] += tableGain * c.average(c.dTable, i)
 	}
-	c.network.Forward(c.out, c.both)
-	if c.signs != nil {
-		c.average(c.values, c.out, c.out[len(c.values):])
-		return
-	}
-	for row := range len(c.out) / c.outputs {
-		out, values := c.out[row*c.outputs:], c.at(row)[:len(c.slots)]
-		for i, slot := range c.slots {
-			values[i] = out[slot]
-		}
-	}
-}
-
-// backward computes dIn from dValues, which it clears.
-func (c *conditioner) backward(learn bool) {
-	clear(c.out)
-	if c.signs != nil {
-		reflected := c.out[len(c.values):]
-		floats.ScaleTo(c.out[:len(c.values)], 0.5, c.dValues)
-		c.average(reflected, reflected, c.dValues)
-	} else {
-		for row := range len(c.out) / c.outputs {
-			out, dValues := c.out[row*c.outputs:], c.pulled(row)[:len(c.slots)]
-			for i, slot := range c.slots {
-				out[slot] += dValues[i]
-			}
-		}
-	}
-	clear(c.dValues)
-	c.network.Backward(c.dIn, c.out, learn)
-	reflected := c.dIn[len(c.in):]
-	for start := 0; start < len(reflected); start += len(c.signs) {
-		for i, sign := range c.signs {
-			c.dIn[start+i] += sign * reflected[start+i]
-		}
-	}
+	clear(c.dValues.numbers)
+	clear(c.dTable)
 }
 
 // A builder makes the conditioners of one worker, in the order of the model's blocks.
 type builder struct {
-	newNetwork   func(nn.Shape, *nn.Plan) nn.Network
-	products     *conv.Products
+	*vector
+	newNetwork   func(nn.Shape, *nn.Plan, nn.Wiring) nn.Network
 	learner      bool
 	conditioners []*conditioner
 	offset       int
-	shared       map[buffer][]float64
+	shared       map[buffer]tiles
 }
 
 type buffer struct {
-	use    string
-	length int
+	use         string
+	reals, rows int
 }
 
 // scratch returns memory that layers share.
-func (b *builder) scratch(use string, length int) []float64 {
-	key := buffer{use, length}
-	if b.shared[key] == nil {
-		b.shared[key] = make([]float64, length)
+func (b *builder) scratch(use string, reals, rows int) tiles {
+	key := buffer{use, reals, rows}
+	if b.shared[key].numbers == nil {
+		b.shared[key] = b.newTiles(reals, rows)
 	}
 	return b.shared[key]
 }
@@ -146,29 +114,28 @@ func (b *builder) next(bl block, m mirror) *conditioner {
 	return c
 }
 
-func (b *builder) table(bl block, m mirror) *conditioner {
+func (b *builder) tabulated(bl block, m mirror) *conditioner {
 	c := b.next(bl, m)
-	c.values, c.dValues = make([]float64, bl.values), make([]float64, bl.values)
+	c.values, c.dValues = b.newShared(bl.values), b.newShared(bl.values)
+	c.table, c.dTable = make([]float64, bl.values), make([]float64, bl.values)
 	return c
 }
 
-// network's plan is doubled if there are signs.
-func (b *builder) network(bl block, m mirror, plan *nn.Plan, sites, active int, signs []float64) *conditioner {
-	c := b.next(bl, m)
-	c.network, c.signs = b.newNetwork(bl.Shape, plan), signs
-	inputs, values, copies := sites*bl.Channels[0], active*bl.values, 1
-	if signs != nil {
-		copies, c.outputs = 2, bl.values
+// network takes so many rows of input. Its plan is doubled if some of them are wired to a second copy.
+func (b *builder) network(bl block, m mirror, plan *nn.Plan, rows int, in []nn.Wire) *conditioner {
+	c, wiring := b.next(bl, m), nn.Wiring{Copies: 1, In: in}
+	if c.reflects = slices.ContainsFunc(in, func(w nn.Wire) bool { return w.Copy == 1 }); c.reflects {
+		wiring.Copies = 2
+		for i, image := range m {
+			wiring.Out = append(wiring.Out, nn.Wire{Real: i, Channel: i, Factor: 0.5}, nn.Wire{Real: i, Copy: 1, Channel: image.from, Factor: 0.5 * image.sign})
+		}
 	} else {
-		c.slots, c.outputs = m.fold()
+		for i, slot := range m.fold() {
+			wiring.Out = append(wiring.Out, nn.Wire{Real: i, Channel: slot, Factor: 1})
+		}
 	}
-	c.both, c.out = b.scratch("in", copies*inputs), b.scratch("out", copies*active*c.outputs)
-	c.in = c.both[:inputs]
-	if b.learner {
-		c.values, c.dValues, c.dIn = make([]float64, values), b.scratch("dValues", values), b.scratch("dIn", copies*inputs)
-	} else {
-		c.values = b.scratch("values", values)
-	}
+	c.network, c.in = b.newNetwork(bl.Shape, plan, wiring), b.scratch("in", bl.Channels[0], rows)
+	c.values, c.dValues = b.scratch("values", bl.values, bundleRows), b.scratch("dValues", bl.values, bundleRows)
 	return c
 }
 
@@ -193,18 +160,14 @@ func (m mirror) reverse(offset, count int) {
 	}
 }
 
-// average sets to = (a + mirrored b)/2, row by row.
-func (m mirror) average(to, a, b []float64) {
-	for start := 0; start < len(to); start += len(m) {
-		to, a, b := to[start:][:len(m)], a[start:][:len(m)], b[start:][:len(m)]
-		for i, image := range m {
-			to[i] = 0.5 * (a[i] + image.sign*b[image.from])
-		}
-	}
+// average gives entry i of the mean of some values and their mirror image.
+func (m mirror) average(values []float64, i int) float64 {
+	return 0.5 * (values[i] + m[i].sign*values[m[i].from])
 }
 
 // fold numbers the values that a kernel keeps if it is its own mirror image. No sign may be negative.
-func (m mirror) fold() (slots []int, count int) {
+func (m mirror) fold() (slots []int) {
+	count := 0
 	for i, image := range m {
 		if image.from < i {
 			slots = append(slots, slots[image.from])
@@ -213,5 +176,5 @@ func (m mirror) fold() (slots []int, count int) {
 			count++
 		}
 	}
-	return slots, count
+	return slots
 }

@@ -14,8 +14,10 @@ import (
 	"latflow/action"
 	"latflow/action/loop"
 	"latflow/internal/finite"
+	"latflow/internal/kernel"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/lie"
+	"latflow/internal/must"
 	"latflow/internal/testkit/plain"
 )
 
@@ -50,6 +52,7 @@ func eachTrial(t *testing.T, test func(trial)) {
 		if g.N < 4 {
 			theory.C1 = -0.331
 			run(theory, Architecture{Name: Stripes, Layers: 3, Hidden: []int{3, 2}, Knots: 4, Polyakov: g == su(2)}, 4, 4)
+			run(theory, Architecture{Layers: 10}, 2, 4)
 		}
 	}
 	for _, c1 := range []float64{1.0 / 8, 10 * rand.New(rand.NewPCG(1, 2)).Float64()} {
@@ -59,6 +62,7 @@ func eachTrial(t *testing.T, test func(trial)) {
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 5, 3)
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Name: Stripes, Layers: 9, Hidden: []int{2}, Knots: 4}, 8, 4)
 	run(Theory{Kind: Gauge, Group: u(1), Beta: 2}, Architecture{Layers: 13, Hidden: []int{2}, Knots: 3, Polyakov: true}, 4, 4, 4)
+	run(Theory{Kind: Gauge, Group: su(2), Beta: 2}, Architecture{Layers: 26}, 2, 4, 2)
 	run(Theory{Kind: Gauge, Group: su(3), Beta: 2}, Architecture{Layers: 2, Hidden: []int{2}, Knots: 4}, 4, 4, 4, 4)
 	for _, g := range []lie.Group{u(1), u(4), su(2), su(3), su(4), su(7), su(8), su(13)} {
 		for _, name := range []string{Nested, Spectral} {
@@ -68,12 +72,14 @@ func eachTrial(t *testing.T, test func(trial)) {
 	scalar := Theory{Kind: Phi4, M2: -4, Lambda: 6}
 	run(scalar, Architecture{Name: Affine, Layers: 3, Hidden: []int{3}}, 4, 6)
 	run(scalar, Architecture{Layers: 3, Hidden: []int{3, 2}}, 4, 6)
+	run(scalar, Architecture{Name: Levels, Hidden: []int{3, 2}, Knots: 5, Cell: []int{8, 4}}, 8, 8)
+	run(scalar, Architecture{Name: Levels, Hidden: []int{2}, Knots: 4, Cell: []int{2, 3, 2}}, 2, 3, 4)
 	run(scalar, Architecture{Layers: 2, Hidden: []int{3}}, 2, 4, 2, 2)
 }
 
 // engine runs its networks in float64.
-func (c trial) engine(learner bool) engine {
-	e, err := newEngine(c.Model, c.size, conv.Go[float64](), learner)
+func (c trial) engine(learner bool) *engine {
+	e, err := newEngine(c.Model, c.size, conv.Go[float64](kernel.Available()[0]), learner)
 	if err != nil {
 		c.Fatal(err)
 	}
@@ -95,30 +101,44 @@ func (c trial) logQ(w *Worker, config []float64) float64 {
 	return s.LogQ
 }
 
-// current returns a flow's configuration. One matrix keeps the eigenvectors that it had.
-func current(f flow) []float64 {
-	config := make([]float64, f.reals())
-	if one, ok := f.(*matrixFlow); ok {
-		for i, angle := range one.theta {
-			one.values[i] = cmplx.Rect(1, angle)
-		}
-		one.compose(one.u, one.rows, one.values[:one.N])
-		copy(lie.Complexes(config), one.u)
+// current returns one of a flow's configurations. One matrix keeps the eigenvectors that it had.
+func (e *engine) current(sample int) []float64 {
+	config := make([]float64, e.flow.reals())
+	if one, ok := e.flow.(*matrixFlow); ok {
+		rows := make([]float64, len(config))
+		one.rows.read(sample, rows)
+		one.group.compose(lie.Complexes(config), lie.Complexes(rows), one.angles(sample))
 	} else {
-		f.store(config, stream{})
+		e.flow.store(config, sample, stream{})
 	}
 	return config
 }
 
-func image(f flow, config []float64) ([]float64, float64) {
-	f.load(config)
-	logDet := f.forward()
-	return current(f), logDet
+// fill loads some configurations, again and again.
+func (e *engine) fill(configs ...[]float64) {
+	e.flow.load([Width][]float64(slices.Repeat(configs, Width)))
+}
+
+func (e *engine) images(configs ...[]float64) (images [][]float64) {
+	for some := range slices.Chunk(configs, Width) {
+		e.fill(some...)
+		clear(e.logDet)
+		e.flow.forward()
+		for sample := range some {
+			images = append(images, e.current(sample))
+		}
+	}
+	return images
+}
+
+func (e *engine) image(config []float64) (image []float64, logDet float64) {
+	return e.images(config)[0], e.logDet[0]
 }
 
 func (c trial) sample() (*Worker, []float64, Sample) {
-	w := &Worker{c.engine(false)}
+	w := &Worker{engine: c.engine(false)}
 	config := make([]float64, w.Reals())
+	w.Draw(6, 2, nil) // so that the sample is not the first of its batch
 	return w, config, w.Draw(6, 7, config)
 }
 
@@ -154,8 +174,8 @@ func TestInverse(t *testing.T) {
 		c.near("log q", back.LogQ, drawn.LogQ, 1e-9)
 		c.near("action", back.Action, drawn.Action, 1e-11)
 		c.near("trace", back.Trace, drawn.Trace, 1e-12)
-		base := current(w.flow)
-		again, _ := image(w.flow, base)
+		base := w.current(0)
+		again, _ := w.image(base)
 		c.near("round trip", distance(again, config), 0, 1e-9)
 		if distance(base, config) < 1e-3 {
 			c.Error("the flow moves nothing")
@@ -213,9 +233,9 @@ func TestAction(t *testing.T) {
 func TestSymmetries(t *testing.T) {
 	eachTrial(t, func(c trial) {
 		w, config, _ := c.sample()
-		moved, logDet := image(w.flow, config)
+		moved, logDet := w.image(config)
 		check := func(name string, transform func([]float64) []float64) {
-			got, gotLogDet := image(w.flow, transform(config))
+			got, gotLogDet := w.image(transform(config))
 			c.near(name, distance(got, transform(moved)), 0, 1e-10)
 			c.near(name+" log det", gotLogDet, logDet, 1e-10)
 		}
@@ -233,7 +253,7 @@ func TestSymmetries(t *testing.T) {
 			check("translation", func(x []float64) (y []float64) {
 				reals := len(x) / l.volume()
 				for site := range l.volume() {
-					for range c.period() {
+					for range c.period(mu) {
 						site = l.shift(site, mu, 1)
 					}
 					y = append(y, x[site*reals:][:reals]...)
@@ -259,7 +279,7 @@ func TestSymmetries(t *testing.T) {
 		}
 		if !c.Architecture.Polyakov {
 			check("centre", centre)
-		} else if _, other := image(w.flow, centre(config)); math.Abs(other-logDet) < 1e-6 {
+		} else if _, other := w.image(centre(config)); math.Abs(other-logDet) < 1e-6 {
 			c.Error("the networks do not see Polyakov loops")
 		}
 	})
@@ -307,9 +327,9 @@ func TestJacobian(t *testing.T) {
 		if g, ok := w.flow.(*gaugeFlow); ok && len(c.size) == 4 {
 			// The whole matrix is too large. Two crossing loops of two layers move
 			// only their own links, so that block holds the determinant.
-			links := []int{g.layers[0].loops[0][0].link(), g.layers[1].loops[0][0].link()}
-			for i, link := range links {
-				g.layers[i].loops = g.layers[i].loops[:1]
+			for link, layer := range g.layers {
+				layer.loops = layer.loops[:1]
+				layer.loops[0].rows = 1
 				for k := range g.Generators() {
 					coordinates = append(coordinates, link*g.Generators()+k)
 				}
@@ -322,46 +342,48 @@ func TestJacobian(t *testing.T) {
 			}
 		}
 		jacobian := mat.NewDense(len(coordinates), len(coordinates), nil)
-		for i, k := range coordinates {
-			plus, _ := image(w.flow, move(config, k, h))
-			minus, _ := image(w.flow, move(config, k, -h))
-			d := difference(plus, minus)
+		var moved [][]float64
+		for _, k := range coordinates {
+			moved = append(moved, move(config, k, h), move(config, k, -h))
+		}
+		moved = w.images(moved...)
+		for i := range coordinates {
+			d := difference(moved[2*i], moved[2*i+1])
 			for j, k := range coordinates {
 				jacobian.Set(i, j, d[k]/(2*h))
 			}
 		}
 		want, _ := mat.LogDet(jacobian)
-		_, got := image(w.flow, config)
+		_, got := w.image(config)
 		c.near("log det", got, want, 1e-6)
 	})
 }
 
 // heldLoops are the inputs of a sweep's fresh moves, by link.
-type heldLoops map[int]matrix
+type heldLoops map[int64]tiles
 
-// generate draws and flows, and gives each fresh move the input that it had the first time.
-func (held heldLoops) generate(e engine) {
+// forward gives each fresh move the input that it had the first time.
+func (held heldLoops) forward(e *engine) {
 	g, ok := e.flow.(*gaugeFlow)
 	if !ok {
-		e.generate()
+		e.flow.forward()
 		return
 	}
-	g.draw(e.random)
 	all := g.layers
 	for _, layer := range all {
 		if g.layers = []*gaugeLayer{layer}; !layer.fresh {
 			g.forward()
 			continue
 		}
-		for _, p := range layer.loops {
-			link, single := p[0].link(), *layer
-			if held[link] == nil {
-				held[link] = g.matrix()
-				g.product(held[link], p)
+		for _, b := range layer.loops {
+			link, single := b.legs[0].links, *layer
+			if held[*link].numbers == nil {
+				held[*link] = g.matrices()
+				g.product(held[*link], b)
 			}
-			g.product(g.staple, p[1:])
-			g.mulAdjoint(g.of(g.links, link), held[link], g.staple)
-			single.loops, g.layers[0] = []path{p}, &single
+			g.product(g.staple, bundle{rows: 1, legs: b.legs[1:]})
+			g.mul(g.links.picked(link), held[*link], false, g.staple, true)
+			single.loops, g.layers[0] = []bundle{b}, &single
 			g.forward()
 		}
 	}
@@ -371,33 +393,39 @@ func (held heldLoops) generate(e engine) {
 // The path gradient differentiates S(x) + log q(x) through x alone.
 func TestPathGradient(t *testing.T) {
 	const h, strength = 1e-7, 0.7
+	weights := [Width]float64{1: 1, 6: -0.3, 15: 0.5}
 	eachTrial(t, func(c trial) {
 		learner, gradient := &Learner{c.engine(true)}, make([]float64, len(c.Parameters))
-		learner.Add(9, 9, 9, 1)
+		learner.Draw(9, 9, 9, 1)
+		learner.Add(weights)
 		learner.Drain(make([]float64, len(gradient)))
-		learner.Add(1, 2, 3, strength)
+		learner.Draw(1, 2, 3, strength)
+		learner.Add(weights)
 		learner.Drain(gradient)
 
-		fixed, moving := &Worker{c.engine(false)}, c.engine(false)
-		config, random := make([]float64, fixed.Reals()), newStream()
+		fixed, moving := &Worker{engine: c.engine(false)}, c.engine(false)
+		configs, random := slices.Collect(slices.Chunk(make([]float64, Width*fixed.Reals()), fixed.Reals())), newStream()
 		held := heldLoops{}
-		moving.random.start(1, forTraining, 2, 3)
-		held.generate(moving)
-		for range 2 {
-			direction := make([]float64, len(gradient))
-			for i := range direction {
-				direction[i] = random.NormFloat64()
-			}
-			loss := func(by float64) float64 {
-				moving.load(floats.AddScaledTo(make([]float64, len(gradient)), c.Parameters, by, direction))
-				moving.random.start(1, forTraining, 2, 3)
-				held.generate(moving)
-				S := moving.flow.action(strength)
-				moving.flow.store(config, moving.random)
-				return S + c.logQ(fixed, config)
-			}
-			c.near("derivative", floats.Dot(gradient, direction), (loss(h)-loss(-h))/(2*h), 2e-5)
+		moving.seed(1, forTraining, 2, 3)
+		held.forward(moving)
+		direction := make([]float64, len(gradient))
+		for i := range direction {
+			direction[i] = random.NormFloat64()
 		}
+		loss := func(by float64) (sum float64) {
+			moving.load(floats.AddScaledTo(make([]float64, len(gradient)), c.Parameters, by, direction))
+			moving.seed(1, forTraining, 2, 3)
+			held.forward(moving)
+			for sample, config := range configs {
+				moving.flow.store(config, sample, moving.random[sample])
+			}
+			S := moving.flow.action(strength)
+			for sample, back := range must.Have(fixed.EvaluateAll(configs...)) {
+				sum += weights[sample] * (S[sample] + back.LogQ)
+			}
+			return sum
+		}
+		c.near("derivative", floats.Dot(gradient, direction), (loss(h)-loss(-h))/(2*h), 2e-5)
 	})
 }
 
@@ -405,7 +433,7 @@ func TestPathGradient(t *testing.T) {
 func TestDegenerateStarts(t *testing.T) {
 	eachTrial(t, func(c trial) {
 		for _, parameters := range [][]float64{c.Parameters, make([]float64, len(c.Parameters))} {
-			learner, worker := c.engine(true), &Worker{c.engine(false)}
+			learner, worker := c.engine(true), &Worker{engine: c.engine(false)}
 			learner.load(parameters)
 			worker.load(parameters)
 			n := c.Theory.Group.N
@@ -419,10 +447,10 @@ func TestDegenerateStarts(t *testing.T) {
 					config = slices.Repeat(flatten(plain.Identity(n)), len(config)/(2*n*n))
 					copy(config, flatten(first))
 				}
-				learner.flow.load(config)
-				learner.flow.base()
-				values := []float64{learner.flow.forward(), learner.flow.action(1), c.logQ(worker, config)}
-				learner.flow.pull()
+				learner.fill(config)
+				learner.generate(1)
+				values := []float64{learner.samples[0].LogWeight(), c.logQ(worker, config)}
+				learner.flow.pull([Width]float64{1})
 				gradient := make([]float64, len(parameters))
 				(&Learner{learner}).Drain(gradient)
 				if !finite.All(values...) || !finite.All(gradient...) {
@@ -451,11 +479,12 @@ func TestWorkersRepeatAndDoNotAllocate(t *testing.T) {
 		if count := testing.AllocsPerRun(10, func() {
 			w.Draw(6, 8, again)
 			c.logQ(w, again)
-			learner.Add(5, 0, 7, 1)
+			learner.Draw(5, 0, 7, 1)
+			learner.Add([Width]float64{1})
 		}); count > 0 {
 			c.Errorf("%g allocations", count)
 		}
-		if slices.Equal(first, again) || w.Draw(6, 7, again) != drawn || !slices.Equal(first, again) || w.Draw(6, 7, nil) != drawn {
+		if w.Draw(6, 1, nil); slices.Equal(first, again) || w.Draw(6, 7, again) != drawn || !slices.Equal(first, again) || w.Draw(6, 7, nil) != drawn {
 			c.Error("a sample depends on something else than its key and index")
 		}
 	})

@@ -9,144 +9,145 @@ const (
 	zeroModeKnots  = 12
 )
 
+// A node places a momentum between two of the spectrumNodes.
+type node struct {
+	below int
+	next  float64 // the weight of the one above
+}
+
+func (n node) of(spectrum []float64) float64 {
+	return (1-n.next)*spectrum[n.below] + n.next*spectrum[n.below+1]
+}
+
+// nodes are those of all modes, by |p̂|.
+func (l lattice) nodes() []node {
+	nodes := make([]node, l.volume())
+	for mode := range nodes {
+		square := 0.0
+		for mu, extent := range l {
+			sin := math.Sin(math.Pi * float64(l.coordinate(mode, mu)) / float64(extent))
+			square += sin * sin / float64(len(l))
+		}
+		place := math.Sqrt(square) * (spectrumNodes - 1)
+		below := min(spectrumNodes-2, int(place))
+		nodes[mode] = node{below, place - float64(below)}
+	}
+	return nodes
+}
+
 // A fourierLayer multiplies each momentum mode by a factor whose logarithm is
 // piecewise linear in |p̂|, and depends on the size of the zero mode: long waves
 // are stronger in a field with no magnetisation. The zero mode passes through a
-// siteMap, which can split it in two peaks.
+// siteMap, which can split it in two peaks. It is the first layer.
 type fourierLayer struct {
 	*conditioner
-	lattice lattice
-	hartley [][]float64 // by direction: (cos + sin)(2πj/L)/√L
-	node    []float64   // by mode: |p̂| in units of the nodes' spacing
-	zero    *siteMap
+	*scalarField
+	nodes []node
+	zero  *siteMap
 
-	blend, dBlend [spectra]float64 // of the tabulated spectra, and its derivative by the zero mode
-	modes, line   []float64        // modes is the last forward's image
+	x             column
+	blend, dBlend [spectra][Width]float64 // of the tabulated spectra, and its derivative by the zero mode
+	modes         scalars                 // a learner's image in the last forward
 }
 
-func newFourierLayer(l lattice, bl block, b *builder) *fourierLayer {
-	f := &fourierLayer{lattice: l, node: make([]float64, l.volume()), zero: newSiteMap(zeroModeKnots)}
-	f.modes, f.line = make([]float64, l.volume()), make([]float64, l.volume())
+func newFourierLayer(field *scalarField, l lattice, bl block, b *builder) *fourierLayer {
+	f := &fourierLayer{scalarField: field, nodes: l.nodes(), zero: newSiteMap(b.vector, zeroModeKnots, siteRange), modes: make(scalars, len(field.force))}
 	m := newMirror(bl.values)
 	f.zero.reflect(m, spectrumValues)
-	f.conditioner = b.table(bl, m)
-	for mu, extent := range l {
-		cas := make([]float64, extent)
-		for j := range cas {
-			sin, cos := math.Sincos(2 * math.Pi * float64(j) / float64(extent))
-			cas[j] = (cos + sin) / math.Sqrt(float64(extent))
-		}
-		f.hartley = append(f.hartley, cas)
-		for mode := range f.node {
-			sin := math.Sin(math.Pi * float64(l.coordinate(mode, mu)) / float64(extent))
-			f.node[mode] += sin * sin / float64(len(l))
-		}
-	}
-	for mode, square := range f.node {
-		f.node[mode] = math.Sqrt(square) * (spectrumNodes - 1)
-	}
+	f.conditioner = b.tabulated(bl, m)
 	return f
 }
 
-// transform is its own inverse. It diagonalises whatever is even in each p_μ.
-func (f *fourierLayer) transform(x []float64) {
-	for mu, cas := range f.hartley {
-		extent, stride := len(cas), f.lattice.stride(mu)
-		for start := 0; start < len(x); start += extent * stride {
-			for first := start; first < start+stride; first++ {
-				line := f.line[:extent]
-				for j := range line {
-					line[j] = x[first+j*stride]
-				}
-				for k := range line {
-					sum, jk := 0.0, 0
-					for _, value := range line {
-						sum += cas[jk] * value
-						if jk += k; jk >= extent {
-							jk -= extent
-						}
-					}
-					x[first+k*stride] = sum
-				}
+// condition sets the blend from the base's zero mode.
+func (f *fourierLayer) condition() {
+	onsets := [spectra - 1]float64{0.25, 4} // the x² at which each is half on; the base has ⟨x²⟩ = 1
+	for s, x := range f.phi.at(0) {
+		f.blend[0][s] = 1
+		for k, width := range onsets {
+			f.blend[k+1][s], f.dBlend[k+1][s] = x*x/(x*x+width)-0.5/(0.5+width), 2*x*width/((x*x+width)*(x*x+width))
+		}
+	}
+}
+
+func (f *fourierLayer) logFactors(mode int, blend *[spectra][Width]float64) (sums [Width]float64) {
+	for k := range blend {
+		spectrum := f.nodes[mode].of(f.table[k*spectrumNodes:])
+		for s, b := range &blend[k] {
+			sums[s] += b * spectrum
+		}
+	}
+	return sums
+}
+
+// stretch multiplies the other modes by their factors to the power ±1, and pushes the force.
+func (f *fourierLayer) stretch(power float64) {
+	for mode := 1; mode < len(f.nodes); mode++ {
+		phi, factors := f.phi.at(mode), f.logFactors(mode, &f.blend)
+		for s, logFactor := range &factors {
+			f.logDet.numbers[s] += logFactor
+			factors[s] = math.Exp(power * logFactor)
+		}
+		if f.force != nil {
+			force := f.force.at(mode)
+			for s, slope := range f.logFactors(mode, &f.dBlend) {
+				f.force[s] -= (force[s]*phi[s] + 1) * slope
+				force[s] /= factors[s]
 			}
 		}
-	}
-}
-
-// between returns the node below a mode, and the weight of the next.
-func (f *fourierLayer) between(mode int) (int, float64) {
-	below := min(spectrumNodes-2, int(f.node[mode]))
-	return below, f.node[mode] - float64(below)
-}
-
-// condition sets the blend from the base's zero mode.
-func (f *fourierLayer) condition(x float64) {
-	f.blend[0] = 1
-	onsets := [spectra - 1]float64{0.25, 4} // the x² at which each is half on; the base has ⟨x²⟩ = 1
-	for k, width := range onsets {
-		f.blend[k+1], f.dBlend[k+1] = x*x/(x*x+width)-0.5/(0.5+width), 2*x*width/((x*x+width)*(x*x+width))
-	}
-}
-
-func (f *fourierLayer) logFactor(mode int, blend *[spectra]float64) (sum float64) {
-	i, w := f.between(mode)
-	for k, b := range blend {
-		sum += b * ((1-w)*f.values[k*spectrumNodes+i] + w*f.values[k*spectrumNodes+i+1])
-	}
-	return sum
-}
-
-// apply maps phi and pushes the force, if there is one.
-func (f *fourierLayer) apply(phi, force []float64) float64 {
-	f.transform(phi)
-	if force != nil {
-		f.transform(force)
-	}
-	f.condition(phi[0])
-	phi[0] = f.zero.forward(phi[0], f.values[spectrumValues:])
-	logDet := math.Log(f.zero.slope)
-	for mode := 1; mode < len(phi); mode++ {
-		logFactor := f.logFactor(mode, &f.blend)
-		factor := math.Exp(logFactor)
-		logDet += logFactor
-		if force != nil {
-			force[0] -= (force[mode]*phi[mode] + 1) * f.logFactor(mode, &f.dBlend)
-			force[mode] /= factor
+		for s, factor := range &factors {
+			phi[s] *= factor
 		}
-		phi[mode] *= factor
 	}
-	copy(f.modes, phi)
-	f.transform(phi)
-	if force != nil {
-		force[0] = f.zero.push(force[0], nil)
-		f.transform(force)
-	}
-	return logDet
 }
 
-func (f *fourierLayer) undo(phi []float64) float64 {
-	f.transform(phi)
-	phi[0] = f.zero.inverse(phi[0], f.values[spectrumValues:])
-	f.condition(phi[0])
-	logDet := math.Log(f.zero.slope)
-	for mode := 1; mode < len(phi); mode++ {
-		logFactor := f.logFactor(mode, &f.blend)
-		logDet += logFactor
-		phi[mode] *= math.Exp(-logFactor)
+// onZeroMode applies a pass of the site map to the zero mode of x.
+func (f *fourierLayer) onZeroMode(x scalars, pass func(*column)) {
+	copy(f.x[:Width], x)
+	pass(&f.x)
+	copy(x, f.x[:Width])
+}
+
+func (f *fourierLayer) forward() {
+	f.transformAll()
+	f.condition()
+	f.stretch(1)
+	f.zero.set(f.values.from(spectrumValues))
+	f.onZeroMode(f.phi, f.zero.forward)
+	if f.gain(&f.zero.slope); f.force != nil {
+		f.onZeroMode(f.force, func(bar *column) { f.zero.push(bar, tiles{}) })
+		copy(f.modes, f.phi)
 	}
-	f.transform(phi)
-	return logDet
+	f.transformAll()
+}
+
+func (f *fourierLayer) inverse() {
+	f.transformAll()
+	f.zero.set(f.values.from(spectrumValues))
+	f.onZeroMode(f.phi, f.zero.inverse)
+	f.gain(&f.zero.slope)
+	f.condition()
+	f.stretch(-1)
+	f.transformAll()
 }
 
 // pull finds only the values' gradient, since no layer comes before this one.
-func (f *fourierLayer) pull(force []float64) {
-	f.transform(force)
-	f.zero.pull(force[0], f.dValues[spectrumValues:])
-	for mode := 1; mode < len(force); mode++ {
-		i, w := f.between(mode)
-		for k, b := range f.blend {
-			f.dValues[k*spectrumNodes+i] += (1 - w) * b * force[mode] * f.modes[mode]
-			f.dValues[k*spectrumNodes+i+1] += w * b * force[mode] * f.modes[mode]
+func (f *fourierLayer) pull() {
+	f.transform(&f.force)
+	f.onZeroMode(f.force, func(bar *column) { f.zero.pull(bar, f.dValues.from(spectrumValues)) })
+	for mode := 1; mode < len(f.nodes); mode++ {
+		n, force, image := f.nodes[mode], f.force.at(mode), f.modes.at(mode)
+		for k := range f.blend {
+			sum := 0.0
+			for s, b := range &f.blend[k] {
+				sum += b * force[s] * image[s]
+			}
+			n.spread(f.dTable[k*spectrumNodes:], sum)
 		}
 	}
+}
+
+// spread adds the cotangent of a value to those of its nodes.
+func (n node) spread(dSpectrum []float64, bar float64) {
+	dSpectrum[n.below] += (1 - n.next) * bar
+	dSpectrum[n.below+1] += n.next * bar
 }

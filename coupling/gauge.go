@@ -2,10 +2,11 @@ package coupling
 
 import (
 	"math"
-	"math/cmplx"
 	"slices"
 
 	"latflow/action"
+	"latflow/internal/kernel"
+	"latflow/internal/kernel/nn"
 	"latflow/internal/lie"
 )
 
@@ -15,7 +16,7 @@ import (
 type gaugeLayer struct {
 	*conditioner
 	kernel *spectral
-	loops  []path
+	loops  []bundle
 	probes []probe
 
 	// Fresh means that each loop is Haar-distributed, whatever came before. A pull
@@ -23,124 +24,137 @@ type gaugeLayer struct {
 	// and loses the noise that a long chain of passive changes would amplify.
 	fresh bool
 
-	// A learner keeps each loop's link and eigensystem before the move, and the probes' products.
-	links, rows, probed []complex128
-	theta               []float64
+	// A learner keeps each loop's eigensystem before the move. Theta goes by bundle and angle.
+	rows  tiles
+	theta []column
 }
 
-// A probe fills loopInputs inputs of a network, from the given one on.
+// A probe is some loops, each of which fills loopInputs inputs of a network.
 type probe struct {
-	loop  path
-	input int
+	bundle
+	inputs *int64
 }
 
 // actionLoops add weight·Re tr to the action, each.
 type actionLoops struct {
 	weight float64
-	loops  []path
+	loops  []bundle
 }
 
 // A gaugeFlow is a chain of layers on a Haar base.
 type gaugeFlow struct {
 	field
+	group  algebra
 	layers []*gaugeLayer
 	terms  []actionLoops
 
-	loop, rows, inner, staple matrix
-	theta, bar                []float64
-	phases                    []complex128
+	loop, staple    tiles
+	traces, sum     tiles
+	unit, normal    tiles // the complex 1, and the unit matrix over √N
+	addTrace, times kernel.Kernel
+	link            []float64
 }
 
 func newGaugeFlow(m *Model, l lattice, b *builder) *gaugeFlow {
-	t, n := m.Theory, m.Theory.Group.N
-	g := &gaugeFlow{field: field{algebra: newAlgebra(t.Group)}}
-	if n == 3 {
-		g.products = b.products
+	t := m.Theory
+	g := &gaugeFlow{field: newField(newEigensystem(b.vector, t.Group.Special, bundleRows), l.volume()*len(l), b.learner), group: newAlgebra(t.Group)}
+	g.loop, g.staple, g.traces, g.sum = g.matrices(), g.matrices(), g.newTiles(2, bundleRows), g.newShared(1)
+	g.addTrace, g.times, g.link = g.ReTrace(true, true), g.Dot(1, false), make([]float64, g.Reals())
+	for i := range g.N {
+		g.link[2*i*(g.N+1)] = 1 / math.Sqrt(float64(g.N))
 	}
-	g.links = make([]complex128, l.volume()*len(l)*n*n)
-	g.loop, g.rows, g.inner, g.staple = g.matrix(), g.matrix(), g.matrix(), g.matrix()
-	g.ahead, g.behind = g.matrix(), g.matrix()
-	g.theta, g.bar, g.phases = make([]float64, n), make([]float64, n), make([]complex128, n)
-
+	g.unit, g.normal = g.newShared(2), g.newShared(g.Reals())
+	g.unit.fill([]float64{1, 0})
+	g.normal.fill(g.link)
 	for _, loops := range action.GaugeOf(t).Loops(len(l)) {
-		term := actionLoops{weight: -t.Beta * loops.Weight / float64(n)}
-		for site := range l.volume() {
-			for _, p := range loops.Paths {
-				term.loops = append(term.loops, l.walk(site, p))
+		var all []path
+		for _, p := range loops.Paths {
+			for site := range l.volume() {
+				all = append(all, l.walk(site, p))
 			}
 		}
-		g.terms = append(g.terms, term)
+		g.terms = append(g.terms, actionLoops{-t.Beta * loops.Weight / float64(g.N), g.bundles(all, bundleRows)})
 	}
-	if m.Architecture.Name == Sweep {
-		g.layers = sweepLayers(m, l, b)
-	} else {
-		g.layers = stripeLayers(m, l, b, g.terms[0].loops)
+	switch m.Architecture.Name {
+	case Sweep:
+		g.layers = g.sweepLayers(m, l, b)
+	case Staples:
+		g.layers = g.stapleLayers(m, l, b)
+	default:
+		g.layers = g.stripeLayers(m, l, b)
 	}
-	if b.learner {
-		g.forces = make([]complex128, len(g.links))
-		for _, layer := range g.layers {
-			count := len(layer.loops) * n
-			layer.links, layer.rows, layer.theta = make([]complex128, count*n), make([]complex128, count*n), make([]float64, count)
-			layer.probed = make([]complex128, len(layer.probes)*n*n)
+	for _, layer := range g.layers {
+		if count := len(layer.loops); b.learner && count > 0 {
+			layer.rows, layer.theta = g.newTiles(g.Reals(), layer.loops[count-1].first+layer.loops[count-1].rows), make([]column, count*g.N)
 		}
 	}
 	return g
 }
 
-func (g *gaugeFlow) reals() int                       { return 2 * len(g.links) }
-func (g *gaugeFlow) angles() []float64                { return nil }
-func (g *gaugeFlow) store(config []float64, _ stream) { copy(lie.Complexes(config), g.links) }
-func (g *gaugeFlow) load(config []float64)            { copy(g.links, lie.Complexes(config)) }
-
-func (g *gaugeFlow) draw(random stream) {
-	for link := range len(g.links) / len(g.work) {
-		g.haar(g.of(g.links, link), random)
-	}
-}
-
-func (g *gaugeFlow) base() float64 {
-	clear(g.forces)
-	return 0
-}
-
-func (g *gaugeFlow) action(strength float64) (S float64) {
-	for _, term := range g.terms {
-		for _, p := range term.loops {
-			if g.forces == nil {
-				S += strength * term.weight * real(g.loopTrace(p, g.loop))
-				continue
-			}
-			g.product(g.loop, p)
-			S += strength * term.weight * real(g.trace(g.loop))
-			g.addTraceForce(p, g.loop, complex(strength*term.weight, 0))
+// traceWiring feeds a network with t = tr L / √N of some loops. Each gives Re t and Im t. A
+// network that does not also run on the conjugate field takes (Im t)² instead.
+func traceWiring(loops int, conjugates bool) (in []nn.Wire) {
+	for i := range loopInputs * loops {
+		if in = append(in, nn.Wire{Real: i, Channel: i, Factor: 1}); conjugates {
+			in = append(in, nn.Wire{Real: i, Copy: 1, Channel: i, Factor: float64(1 - 2*(i%2))})
 		}
 	}
-	return S
+	return in
 }
 
-// condition runs a layer's network. With t = tr L / √N, a probe gives Re t and
-// Im t, or (Im t)² to a network that takes only even inputs.
+func (g *gaugeFlow) reals() int                                   { return len(g.links.numbers) / Width }
+func (g *gaugeFlow) angles(int) []float64                         { return nil }
+func (g *gaugeFlow) check(config []float64) error                 { return g.group.check(config) }
+func (g *gaugeFlow) store(config []float64, sample int, _ stream) { g.links.read(sample, config) }
+
+func (g *gaugeFlow) load(configs [Width][]float64) {
+	for sample, config := range configs {
+		g.links.write(sample, config)
+	}
+}
+
+func (g *gaugeFlow) draw(random *[Width]stream) {
+	for link := range g.reals() / g.Reals() {
+		for sample := range random {
+			g.group.haar(lie.Complexes(g.link), random[sample])
+			g.links.rows(link, 1).write(sample, g.link)
+		}
+	}
+}
+
+func (g *gaugeFlow) base() (logQ [Width]float64) {
+	clear(g.forces.numbers)
+	return logQ
+}
+
+func (g *gaugeFlow) action(strength float64) [Width]float64 {
+	clear(g.sum.numbers)
+	for _, term := range g.terms {
+		for _, b := range term.loops {
+			g.product(g.loop, b)
+			g.runTimes(strength*term.weight*math.Sqrt(float64(g.N)), g.addTrace, g.sum, g.loop, g.normal)
+			if g.forces.numbers != nil {
+				g.addTraceForce(b, g.loop, strength*term.weight, g.unit)
+			}
+		}
+	}
+	return [Width]float64(g.sum.numbers)
+}
+
+// condition runs a layer's network.
 func (g *gaugeFlow) condition(layer *gaugeLayer) {
 	if layer.network == nil {
 		return
 	}
-	clear(layer.in)
-	norm := 1 / math.Sqrt(float64(g.N))
-	for i, p := range layer.probes {
-		var t complex128
-		if layer.probed == nil {
-			t = g.loopTrace(p.loop, g.loop)
-		} else {
-			g.product(g.of(layer.probed, i), p.loop)
-			t = g.trace(g.of(layer.probed, i))
-		}
-		t = scale(norm, t)
-		layer.in[p.input], layer.in[p.input+1] = real(t), imag(t)
-		if layer.signs == nil {
-			layer.in[p.input+1] *= imag(t)
+	clear(layer.in.numbers)
+	for _, p := range layer.probes {
+		in := layer.in.picked(p.inputs)
+		g.product(g.loop, p.bundle)
+		if g.run(g.trace, in, g.loop, g.normal); !layer.reflects {
+			g.runTimes(1, g.times, in.from(1), in.from(1), in.from(1))
 		}
 	}
-	layer.forward()
+	layer.network.Forward(layer.in.numbers)
 }
 
 // probeForces adds the forces that pass through a layer's network: those of a
@@ -149,118 +163,98 @@ func (g *gaugeFlow) probeForces(layer *gaugeLayer, pull bool) {
 	if layer.network == nil {
 		return
 	}
-	layer.backward(pull)
-	norm, sign := 1/math.Sqrt(float64(g.N)), -1.0
-	if pull {
-		sign = 1
+	layer.network.Backward(layer.in.numbers, pull)
+	factor := 1 / math.Sqrt(float64(g.N))
+	if !pull {
+		factor = -factor
 	}
-	for i, p := range layer.probes {
-		loop := g.of(layer.probed, i)
-		re, im := layer.dIn[p.input], layer.dIn[p.input+1]
-		if layer.signs == nil {
-			im *= 2 * norm * imag(g.trace(loop))
+	for _, p := range layer.probes {
+		dIn := layer.in.picked(p.inputs)
+		if g.product(g.loop, p.bundle); !layer.reflects {
+			g.run(g.trace, g.traces, g.loop, g.normal)
+			g.runTimes(2, g.times, dIn.from(1), dIn.from(1), g.traces.from(1))
 		}
-		g.addTraceForce(p.loop, loop, scale(sign*norm, complex(re, -im)))
+		g.addTraceForce(p.bundle, g.loop, factor, dIn)
 	}
 }
 
-// turn takes a link along as its loop's half phases change.
-func (g *gaugeFlow) turn(link matrix, from, to []complex128) {
-	for i := range g.phases {
-		z := to[i] * cmplx.Conj(from[i])
-		g.phases[i] = z * z
-	}
-	if g.N == 1 {
-		link[0] *= g.phases[0]
-		return
-	}
-	g.compose(g.inner, g.rows, g.phases)
-	copy(g.loop, link)
-	g.mul(link, g.inner, g.loop)
+// turn takes the active links along as their loops' half phases change.
+func (g *gaugeFlow) turn(b bundle, rows, from, to tiles) {
+	links := g.links.picked(b.legs[0].links)
+	g.mul(g.work, rows, false, links, false)
+	g.run(g.Rephase, g.work, g.work, from, to)
+	g.mul(links, rows, true, g.work, false)
 }
 
-func (g *gaugeFlow) forward() (logDet float64) {
+func (g *gaugeFlow) forward() {
+	learner := g.forces.numbers != nil
 	for _, layer := range g.layers {
 		g.condition(layer)
 		k := layer.kernel
-		for i, p := range layer.loops {
-			link := g.of(g.links, p[0].link())
-			g.product(g.loop, p)
-			g.eigen(g.theta, g.rows, g.loop)
-			logDet += k.forward(g.theta, layer.at(i))
-			if g.forces != nil {
-				copy(g.of(layer.links, i), link)
-				copy(g.of(layer.rows, i), g.rows)
+		for i, b := range layer.loops {
+			g.product(g.loop, b)
+			if g.diagonalize(g.loop); learner {
+				g.run(g.copyTo, layer.rows.rows(b.first, b.rows), g.rows)
 				copy(layer.theta[i*g.N:], g.theta)
-				g.transport(layer, i, false)
 			}
-			g.turn(link, k.before, k.after)
+			if k.forward(layer.at(b.first, b.rows)); learner {
+				g.transport(layer, b, false)
+			}
+			g.turn(b, g.rows, k.before, k.after)
 		}
-		if g.forces != nil {
+		if learner {
 			g.probeForces(layer, false)
 		}
 	}
-	return logDet
 }
 
-func (g *gaugeFlow) inverse() (logDet float64) {
+func (g *gaugeFlow) inverse() {
 	for _, layer := range slices.Backward(g.layers) {
 		g.condition(layer)
-		for i, p := range slices.Backward(layer.loops) {
-			g.product(g.loop, p)
-			g.eigen(g.theta, g.rows, g.loop)
-			logDet += layer.kernel.inverse(g.theta, layer.at(i))
-			g.turn(g.of(g.links, p[0].link()), layer.kernel.after, layer.kernel.before)
+		k := layer.kernel
+		for _, b := range slices.Backward(layer.loops) {
+			g.product(g.loop, b)
+			g.diagonalize(g.loop)
+			values := layer.at(b.first, b.rows)
+			k.inverse(values)
+			k.forward(values)
+			g.turn(b, g.rows, k.after, k.before)
 		}
 	}
-	return logDet
 }
 
-func (g *gaugeFlow) pull() {
+func (g *gaugeFlow) pull(weights [Width]float64) {
+	g.forces.weigh(weights)
 	for _, layer := range slices.Backward(g.layers) {
-		for i, p := range slices.Backward(layer.loops) {
-			copy(g.of(g.links, p[0].link()), g.of(layer.links, i))
-			layer.kernel.move(layer.theta[i*g.N:][:g.N], layer.at(i))
-			g.transport(layer, i, true)
+		k := layer.kernel
+		for i, b := range slices.Backward(layer.loops) {
+			g.take(b.rows)
+			copy(g.theta, layer.theta[i*g.N:])
+			k.move(layer.at(b.first, b.rows))
+			g.turn(b, layer.rows.rows(b.first, b.rows), k.after, k.before)
+			g.transport(layer, b, true)
 		}
 		g.probeForces(layer, true)
 	}
 }
 
-// transport pulls or pushes the forces through the i-th move of a layer, whose
-// kernel has just run. In the loop's eigenbasis, L → exp(X) L gives
-// δθ_i = Im X_ii and X'_ij = X_ij (λ'_i/λ'_j - 1)/(λ_i/λ_j - 1). The rest of the
-// loop feels the force L†FL - L'†F'L'.
-func (g *gaugeFlow) transport(layer *gaugeLayer, move int, pull bool) {
-	n, k, p := g.N, layer.kernel, layer.loops[move]
-	force, rows, staple := g.of(g.forces, p[0].link()), g.of(layer.rows, move), g.staple
-	g.rotate(force, rows)
-	for i := range n {
-		g.bar[i] = imag(force[i*(n+1)])
-	}
-	known, sought := k.before, k.after
+// transport pulls or pushes the forces through a bundle of moves, whose kernel has just run.
+func (g *gaugeFlow) transport(layer *gaugeLayer, b bundle, pull bool) {
+	k, force, rows, bar := layer.kernel, g.forces.picked(b.legs[0].links), layer.rows.rows(b.first, b.rows), g.of(&g.bar[0])
+	g.rotate(force, rows, false)
+	g.run(g.Diagonal, bar, force)
+	known, sought, keep := k.before, k.after, 1.0
 	if pull {
 		known, sought = sought, known
-		k.pull(g.bar, layer.at(move), layer.pulled(move))
+		k.pull(layer.values, layer.pulled(b.rows))
 	} else {
-		k.push(g.bar, layer.at(move), layer.pushed(move))
+		k.push(layer.values, layer.pushed(b.rows))
 	}
-	keep := 1.0
-	if pull && layer.fresh {
+	if layer.hand(b.first, b.rows); pull && layer.fresh {
 		keep = 0
 	}
-	for j := range n {
-		diagonal := complex(0, keep*g.bar[j])
-		staple[j*(n+1)], force[j*(n+1)] = diagonal-complex(0, imag(force[j*(n+1)])), diagonal
-		for i := range j {
-			a, b, old := apart(known, i, j), apart(sought, i, j), force[i*n+j]
-			now := scale(keep*imag(a)/imag(b), old*a*cmplx.Conj(b))
-			y := now*b*b - old*a*a
-			force[i*n+j], force[j*n+i] = now, -cmplx.Conj(now)
-			staple[i*n+j], staple[j*n+i] = y, -cmplx.Conj(y)
-		}
-	}
-	g.rotateBack(force, rows)
-	g.rotateBack(staple, rows)
-	g.scatter(p[1:], staple)
+	g.runTimes(keep, g.Transport, force, g.staple, known, sought, bar)
+	g.rotate(force, rows, true)
+	g.rotate(g.staple, rows, true)
+	g.scatter(b.legs[1:], 1, g.staple)
 }

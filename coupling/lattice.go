@@ -22,29 +22,55 @@ func (l lattice) stride(mu int) int {
 
 func (l lattice) coordinate(site, mu int) int { return site / l.stride(mu) % l[mu] }
 
-// shift moves a site by -1, 0 or 1 along mu.
+// points lists the coordinates of all sites.
+func (l lattice) points() [][]int {
+	all := make([][]int, l.volume())
+	for site := range all {
+		for mu := range l {
+			all[site] = append(all[site], l.coordinate(site, mu))
+		}
+	}
+	return all
+}
+
+// parity is that of the sum of a site's coordinates.
+func (l lattice) parity(site int) (parity int) {
+	for mu := range l {
+		parity ^= l.coordinate(site, mu) % 2
+	}
+	return parity
+}
+
+// moved shifts a site along each axis.
+func (l lattice) moved(site int, offset []int) int {
+	for mu, by := range offset {
+		site = l.shift(site, mu, by)
+	}
+	return site
+}
+
+// shift moves a site along mu, by at most the extent.
 func (l lattice) shift(site, mu, by int) int {
 	x := l.coordinate(site, mu)
 	return site + ((x+by+l[mu])%l[mu]-x)*l.stride(mu)
 }
 
-// plan lays out a network that is read at the wanted sites. If doubled, it runs
+// plan lays out a network that starts on the given sites, and is read at the wanted ones. If doubled, it runs
 // on two copies of the lattice.
-func (l lattice) plan(shape nn.Shape, wanted []int, doubled bool) *nn.Plan {
-	stencil, volume := nn.Stencil(len(l)), l.volume()
-	sites := volume
-	if doubled {
-		sites, wanted = 2*volume, slices.Clone(wanted)
-		for _, site := range wanted {
-			wanted = append(wanted, site+volume)
+func (l lattice) plan(shape nn.Shape, stencil [][]int, given, wanted []int, doubled bool) *nn.Plan {
+	sites := l.volume()
+	twice := func(first []int) []int {
+		both := slices.Clone(first)
+		for _, site := range first {
+			both = append(both, site+l.volume())
 		}
+		return both
 	}
-	return nn.NewPlan(shape, nn.Geometry{Sites: sites, Stencil: stencil, Neighbour: func(site, tap int) int {
-		for mu, by := range stencil[tap] {
-			site = l.shift(site, mu, by)
-		}
-		return site
-	}}, wanted)
+	if doubled {
+		sites, given, wanted = 2*sites, twice(given), twice(wanted)
+	}
+	neighbour := func(site, tap int) int { return l.moved(site, stencil[tap]) }
+	return nn.NewPlan(shape, nn.Geometry{Sites: sites, Stencil: stencil, Neighbour: neighbour}, given, wanted)
 }
 
 // A step is twice a link's number, site·D + μ, plus 1 if it runs backwards.

@@ -1,7 +1,7 @@
 // Package coupling implements coupling flows for φ⁴, for gauge theory
 // (arXiv:2003.06413, 2008.05456) and for one matrix.
 //
-// A Model is plain data. A Worker draws samples from it, one at a time, and a
+// A Model is plain data. A Worker draws samples from it, and a
 // Learner differentiates them.
 //
 // A configuration is a []float64 with sites in lexicographic order, x fastest.
@@ -42,6 +42,7 @@ const (
 const (
 	maxParameters = 1 << 25
 	maxVolume     = 1 << 20
+	maxCell       = 1 << 16
 	maxTail       = 512
 )
 
@@ -92,6 +93,32 @@ func (m *Model) Transfer(t Theory, key uint64) (*Model, error) {
 	copy(next.Parameters, m.Parameters) // only the length of a sweep's tail can differ
 	next.TrainedBeta = m.TrainedBeta
 	return next, nil
+}
+
+// A Tensor is an array of parameters. Its first axis runs over like layers, which lie a stride apart. A network's
+// weights have three more, for its taps, inputs and outputs, and a bias or a table has one.
+type Tensor struct {
+	Extents        []int
+	Offset, Stride int
+}
+
+// Tensors returns the arrays that make up the parameters.
+func (m *Model) Tensors() (all []Tensor) {
+	blocks, like, offset := m.blocks(), 1, 0
+	if name := m.Architecture.Name; name == Stripes || name == Staples {
+		blocks, like = blocks[:1], len(blocks)
+	}
+	for _, b := range blocks {
+		shapes := [][]int{{b.values}}
+		if b.Taps > 0 {
+			shapes = b.Tensors()
+		}
+		for _, extents := range shapes {
+			all = append(all, Tensor{append([]int{like}, extents...), offset, b.parameters()})
+			offset += lattice(extents).volume()
+		}
+	}
+	return all
 }
 
 // count checks all but the parameters, and returns their number.

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"latflow/internal/lie"
+	"latflow/internal/testkit/plain"
 )
 
 func mustNew(t testing.TB, theory Theory, a Architecture) *Model {
@@ -58,18 +59,21 @@ func TestRefusals(t *testing.T) {
 		Theory
 		Architecture
 	}{
-		"it has sweep, stripes": {gaugeTheory, Architecture{Name: "affine"}},
-		"it has stripes":        {Theory{Kind: Gauge, Dims: 3, Group: u(1)}, Architecture{Name: "Sweep"}},
-		"knots must":            {gaugeTheory, Architecture{Knots: 2}},
-		"no knots":              {scalarTheory, Architecture{Name: Affine, Knots: 4}},
-		"hidden takes":          {gaugeTheory, Architecture{Hidden: []int{0}}},
-		"no network":            {matrixTheory, Architecture{Hidden: []int{8}}},
-		"Polyakov":              {scalarTheory, Architecture{Polyakov: true}},
-		"would have over":       {gaugeTheory, Architecture{Name: Stripes, Layers: 512, Hidden: []int{256, 256}}},
-		"not SU(1)":             {Theory{Kind: Gauge, Dims: 2, Group: su(1)}, Architecture{}},
-		"not SU(101)":           {Theory{Kind: Matrix, Group: su(101), Coefficients: []float64{1}}, Architecture{}},
-		"m2 > 0":                {Theory{Kind: Phi4, Dims: 2}, Architecture{}},
-		"NaN":                   {Theory{Kind: Gauge, Dims: 2, Group: u(1), Beta: math.NaN()}, Architecture{}},
+		"it has sweep, staples":   {gaugeTheory, Architecture{Name: "affine"}},
+		"it has staples, stripes": {Theory{Kind: Gauge, Dims: 3, Group: u(1)}, Architecture{Name: "Sweep"}},
+		"knots must":              {gaugeTheory, Architecture{Knots: 2}},
+		"no knots":                {scalarTheory, Architecture{Name: Affine, Knots: 4}},
+		"hidden takes":            {gaugeTheory, Architecture{Hidden: []int{0}}},
+		"no network":              {matrixTheory, Architecture{Hidden: []int{8}}},
+		"staples has no":          {gaugeTheory, Architecture{Name: Staples, Hidden: []int{8}}},
+		"has one layer":           {scalarTheory, Architecture{Name: Levels, Layers: 2, Cell: []int{4, 4}}},
+		"give a train.size":       {scalarTheory, Architecture{Name: Levels, Cell: []int{1024, 1024}}},
+		"Polyakov":                {scalarTheory, Architecture{Polyakov: true}},
+		"would have over":         {gaugeTheory, Architecture{Name: Stripes, Layers: 512, Hidden: []int{256, 256}}},
+		"not SU(1)":               {Theory{Kind: Gauge, Dims: 2, Group: su(1)}, Architecture{}},
+		"not SU(101)":             {Theory{Kind: Matrix, Group: su(101), Coefficients: []float64{1}}, Architecture{}},
+		"m2 > 0":                  {Theory{Kind: Phi4, Dims: 2}, Architecture{}},
+		"NaN":                     {Theory{Kind: Gauge, Dims: 2, Group: u(1), Beta: math.NaN()}, Architecture{}},
 	} {
 		_, err := New(c.Theory, c.Architecture, 1)
 		wantError(t, err, text)
@@ -79,6 +83,7 @@ func TestRefusals(t *testing.T) {
 	wantError(t, stripes.Fits([]int{4, 4, 4}), "does not fit")
 	wantError(t, stripes.Fits([]int{1 << 40, 1 << 40}), "at most")
 	wantError(t, mustNew(t, scalarTheory, Architecture{}).Fits([]int{5, 6}), "multiple of 2")
+	wantError(t, mustNew(t, scalarTheory, Architecture{Name: Levels, Cell: []int{6, 4}}).Fits([]int{8, 8}), "take [6 8] or [12 8]")
 	w, err := NewWorker(stripes, []int{4, 4}, "go")
 	if err != nil {
 		t.Fatal(err)
@@ -124,7 +129,11 @@ func TestBytes(t *testing.T) {
 	}{
 		{mustNew(t, gaugeTheory, Architecture{}), []int{64, 64}},
 		{mustNew(t, gaugeTheory, Architecture{Name: Stripes, Layers: 16}), []int{32, 32}},
-		{mustNew(t, Theory{Kind: Gauge, Dims: 4, Group: u(1)}, Architecture{Layers: 16}), []int{4, 4, 4, 8}},
+		{mustNew(t, Theory{Kind: Gauge, Dims: 4, Group: u(1)}, Architecture{Name: Stripes, Layers: 16}), []int{4, 4, 4, 8}},
+		{mustNew(t, Theory{Kind: Gauge, Dims: 4, Group: su(3)}, Architecture{}), []int{4, 4, 4, 4}},
+		{mustNew(t, Theory{Kind: Gauge, Dims: 2, Group: u(1)}, Architecture{Name: Staples}), []int{32, 32}},
+		{mustNew(t, scalarTheory, Architecture{Name: Levels, Cell: []int{64, 64}}), []int{64, 64}},
+		{mustNew(t, scalarTheory, Architecture{Name: Levels, Cell: []int{15, 15}}), []int{15, 15}},
 		{mustNew(t, scalarTheory, Architecture{}), []int{64, 64}},
 		{mustNew(t, scalarTheory, Architecture{Layers: 1}), []int{64, 64}},
 	} {
@@ -155,14 +164,14 @@ func TestHaarMoments(t *testing.T) {
 				t.Fatal(err)
 			}
 			f, config := w.flow.(*matrixFlow), make([]float64, w.Reals())
-			for _, u := range []matrix{f.u, f.rows} { // from the angles, and from Gaussian rows
+			for _, u := range []matrix{lie.Complexes(config), f.vectors} { // from the angles, and from Gaussian rows
 				var first, second, baryon float64
 				for i := range uint32(count) {
 					w.Draw(3, i, config)
-					f.mul(f.work, u, u)
-					first += lie.Abs2(f.trace(u)) / count
-					second += lie.Abs2(f.trace(f.work)) / count
-					baryon += real(cmplx.Pow(f.trace(u), complex(float64(n), 0))) / count
+					m := plain.NewMatrix(n, func(i, j int) complex128 { return u[i*n+j] })
+					first += lie.Abs2(m.Trace()) / count
+					second += lie.Abs2(m.Mul(m).Trace()) / count
+					baryon += real(cmplx.Pow(m.Trace(), complex(float64(n), 0))) / count
 				}
 				if special {
 					baryon--

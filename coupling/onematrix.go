@@ -11,49 +11,64 @@ import (
 // A matrixFlow moves the eigen-angles of one matrix. Its eigenvectors are
 // Haar-distributed before and after, and are drawn only to store the matrix.
 type matrixFlow struct {
-	algebra
-	target action.OneMatrix
-	table  *conditioner
-	kernel *spectral
+	*spectral
+	group   algebra
+	target  action.OneMatrix
+	table   *conditioner
+	learner bool
 
-	theta, force       []float64 // force is nil but for a learner
+	single, force      []float64 // of one sample
 	polynomial, values []complex128
-	u, rows            matrix
+	vectors            matrix
+	loaded             tiles
+	preimage           []column
 }
 
 func newMatrixFlow(m *Model, b *builder) *matrixFlow {
 	g, bl := m.Theory.Group, m.blocks()[0]
-	f := &matrixFlow{algebra: newAlgebra(g), target: action.OneMatrixOf(m.Theory), kernel: newSpectral(g, bl), theta: make([]float64, g.N)}
-	f.table, f.u, f.rows = b.table(bl, f.kernel.mirror), f.matrix(), f.matrix()
-	f.polynomial, f.values = make([]complex128, g.N+1), make([]complex128, g.N+1)
-	if b.learner {
-		f.force = make([]float64, g.N)
-	}
+	f := &matrixFlow{spectral: newSpectral(newEigensystem(b.vector, g.Special, 1), bl), group: newAlgebra(g), target: action.OneMatrixOf(m.Theory), learner: b.learner}
+	f.table, f.vectors, f.loaded, f.preimage = b.tabulated(bl, f.mirror), make(matrix, g.N*g.N), f.newTiles(f.Reals(), 1), make([]column, g.N)
+	f.single, f.force, f.polynomial, f.values = make([]float64, g.N), make([]float64, g.N), make([]complex128, g.N+1), make([]complex128, g.N+1)
 	return f
 }
 
-func (f *matrixFlow) reals() int        { return 2 * len(f.u) }
-func (f *matrixFlow) angles() []float64 { return f.theta }
+func (f *matrixFlow) reals() int                   { return f.Reals() }
+func (f *matrixFlow) check(config []float64) error { return f.group.check(config) }
 
-func (f *matrixFlow) store(config []float64, random stream) {
-	f.haar(f.rows, random)
-	for i, angle := range f.theta {
-		f.values[i] = cmplx.Rect(1, angle)
+func (f *matrixFlow) angles(sample int) []float64 {
+	for i := range f.single {
+		f.single[i] = f.theta[i][sample]
 	}
-	f.compose(f.u, f.rows, f.values[:f.N])
-	copy(lie.Complexes(config), f.u)
+	return f.single
 }
 
-func (f *matrixFlow) load(config []float64) {
-	copy(f.u, lie.Complexes(config))
-	f.eigen(f.theta, f.rows, f.u)
+func (f *matrixFlow) store(config []float64, sample int, random stream) {
+	f.group.haar(f.vectors, random)
+	f.group.compose(lie.Complexes(config), f.vectors, f.angles(sample))
 }
 
-// draw takes the angles of a Haar matrix in O(N²) steps (Killip and Nenciu,
+func (f *matrixFlow) load(configs [Width][]float64) {
+	for sample, config := range configs {
+		f.loaded.write(sample, config)
+	}
+	f.diagonalize(f.loaded)
+}
+
+func (f *matrixFlow) draw(random *[Width]stream) {
+	for sample := range random {
+		f.drawAngles(random[sample])
+		for i, angle := range f.single {
+			f.theta[i][sample] = angle
+		}
+	}
+	f.canonical(f.Sort)
+}
+
+// drawAngles takes the angles of a Haar matrix in O(N²) steps (Killip and Nenciu,
 // arXiv:math/0410034). They are the roots of Φ_N, where Φ_{k+1}(z) = z Φ_k(z) +
 // a_k z^k Φ_k(1/z*)*, and the a_k are independent, with uniform phases and |a_k|²
 // from Beta(1, N-k-1). The last has modulus 1, and is (-1)^N det U.
-func (f *matrixFlow) draw(random stream) {
+func (f *matrixFlow) drawAngles(random stream) {
 	for found := false; !found; found = f.findRoots() {
 		phi := f.polynomial // highest power first
 		clear(phi)
@@ -62,7 +77,7 @@ func (f *matrixFlow) draw(random stream) {
 			a := cmplx.Rect(1, 2*math.Pi*random.Float64())
 			if k < f.N-1 {
 				a = scale(math.Sqrt(-math.Expm1(-random.ExpFloat64()/float64(f.N-k-1))), a)
-			} else if f.Special {
+			} else if f.special {
 				a = complex(float64(1-2*(f.N%2)), 0)
 			}
 			copy(f.values, phi)
@@ -71,13 +86,12 @@ func (f *matrixFlow) draw(random stream) {
 			}
 		}
 	}
-	f.canonical(f.theta, nil)
 }
 
 // findRoots looks for N changes of sign in the real function exp(-iNθ/2) Φ_N(exp iθ) / √Φ_N(0),
 // on finer and finer grids. Fewer than one draw in 10¹⁴ has roots closer than the finest.
 func (f *matrixFlow) findRoots() bool {
-	n, phase := f.N, axis(f.polynomial[f.N])
+	n, phase := f.N, cmplx.Conj(cmplx.Sqrt(f.polynomial[f.N]))
 	value := func(angle float64) float64 {
 		// The polynomial's second half is the mirror image of its first.
 		half := cmplx.Rect(1, angle/2)
@@ -96,15 +110,15 @@ func (f *matrixFlow) findRoots() bool {
 		for i, before := 0, value(-math.Pi); i < points && count < n; i++ {
 			after := value(float64(i+1)*spacing - math.Pi)
 			if (before < 0) != (after < 0) {
-				f.theta[count] = float64(i)
+				f.single[count] = float64(i)
 				count++
 			}
 			before = after
 		}
 		if count == n {
-			for k, i := range f.theta {
+			for k, i := range f.single {
 				a, b := i*spacing-math.Pi, (i+1)*spacing-math.Pi
-				f.theta[k] = root(value, a, b, value(a), value(b))
+				f.single[k] = root(value, a, b, value(a), value(b))
 			}
 			return true
 		}
@@ -112,24 +126,57 @@ func (f *matrixFlow) findRoots() bool {
 	return false
 }
 
-func (f *matrixFlow) base() float64 {
-	clear(f.force)
-	return 0
-}
-
-func (f *matrixFlow) forward() float64 {
-	logDet := f.kernel.forward(f.theta, f.table.values)
-	copy(f.theta, f.kernel.theta)
-	if f.force != nil {
-		f.kernel.push(f.force, f.table.values, nil)
+// root finds where f, whose values fa and fb at a and b differ in sign, is zero (the Illinois method).
+func root(f func(float64) float64, a, b, fa, fb float64) float64 {
+	const mostSteps, rounding = 200, 1e-15 // of an angle
+	for step := 0; step < mostSteps && fb != 0 && math.Abs(b-a) > rounding; step++ {
+		x := b - fb*(b-a)/(fb-fa)
+		if x == b {
+			break
+		}
+		fx := f(x)
+		if (fx < 0) != (fb < 0) {
+			a, fa = b, fb
+		} else {
+			fa /= 2
+		}
+		b, fb = x, fx
 	}
-	return logDet
+	return b
 }
 
-func (f *matrixFlow) inverse() float64 { return f.kernel.inverse(f.theta, f.table.values) }
+func (f *matrixFlow) base() (logQ [Width]float64) {
+	clear(f.bar)
+	return logQ
+}
 
-func (f *matrixFlow) pull() { f.kernel.pull(f.force, f.table.values, f.table.dValues) }
+func (f *matrixFlow) forward() {
+	if f.spectral.forward(f.table.values); f.learner {
+		f.push(f.table.values, tiles{})
+	}
+}
 
-func (f *matrixFlow) action(strength float64) float64 {
-	return f.target.Action(strength, f.theta, f.force)
+func (f *matrixFlow) inverse() {
+	f.spectral.inverse(f.table.values)
+	copy(f.preimage, f.theta)
+	f.spectral.forward(f.table.values)
+	copy(f.theta, f.preimage)
+}
+
+func (f *matrixFlow) pull(weights [Width]float64) {
+	for i := range f.bar {
+		f.of(&f.bar[i]).weigh(weights)
+	}
+	f.spectral.pull(f.table.values, f.table.dValues)
+}
+
+func (f *matrixFlow) action(strength float64) (S [Width]float64) {
+	for sample := range S {
+		clear(f.force)
+		S[sample] = f.target.Action(strength, f.angles(sample), f.force)
+		for i, force := range f.force {
+			f.bar[i][sample] += force
+		}
+	}
+	return S
 }

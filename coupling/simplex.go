@@ -3,7 +3,7 @@ package coupling
 import (
 	"math"
 
-	"gonum.org/v1/gonum/floats"
+	"latflow/internal/kernel"
 )
 
 // A simplex moves the eigen-angles of SU(N) within the canonical cell. Their N
@@ -12,11 +12,15 @@ import (
 // reversing the first N-1 gaps maps onto itself, so the map can commute with
 // complex conjugation.
 type simplex struct {
-	n      int
-	breaks []fracture // parents first
+	*vector
+	n, values int        // angles, and the values of a spline
+	breaks    []fracture // parents first
 	// By piece: the gaps, and then the stick of each break.
-	length, moved, bar []float64
-	dSpline            []float64
+	length, moved, bar []column
+
+	centre, work, lengthBar column
+	blend                   tiles
+	addScaled, dot          kernel.Kernel
 }
 
 // A fracture breaks a stick in two. If basis > 1 its spline's values are a
@@ -29,23 +33,21 @@ type fracture struct {
 
 	spline
 	point
-	x               float64
-	first           int // of the three B-splines that are not zero
-	weight, dWeight [3]float64
-	blend           []float64
-	yBar            float64
+	x, yBar         column
+	weight, dWeight []column // by B-spline
 }
 
-func newSimplex(n int, shape stageShape) *simplex {
-	values := splineValues(shape.knots)
-	s := &simplex{n: n, dSpline: make([]float64, values)}
-	s.length, s.moved, s.bar = make([]float64, 2*n-1), make([]float64, 2*n-1), make([]float64, 2*n-1)
+func newSimplex(v *vector, shape stageShape) *simplex {
+	n, values := v.N, splineValues(shape.knots)
+	s := &simplex{vector: v, n: n, values: values, blend: v.newTiles(values, bundleRows), addScaled: v.AddScaled(values), dot: v.Dot(values, false)}
+	s.length, s.moved, s.bar = make([]column, 2*n-1), make([]column, 2*n-1), make([]column, 2*n-1)
 	// A break takes its number before those of its pieces do, so that parents come first.
 	number := func() int {
 		j := len(s.breaks)
-		f := fracture{twin: j, basis: 1, spline: newSpline(shape.knots, false), blend: make([]float64, values)}
+		f := fracture{twin: j, basis: 1, spline: newSpline(v, shape.knots, false), point: newPoint(v)}
 		if j > 0 { // the first stick is always whole
 			f.offset, f.basis = values*(1+(j-1)*shape.basis), shape.basis
+			f.weight, f.dWeight = make([]column, f.basis), make([]column, f.basis)
 		}
 		s.breaks = append(s.breaks, f)
 		return j
@@ -87,7 +89,7 @@ func newSimplex(n int, shape stageShape) *simplex {
 }
 
 func (s *simplex) reflect(m mirror, offset int) {
-	values := len(s.dSpline)
+	values := s.values
 	for _, f := range s.breaks {
 		for i := range f.basis * values {
 			m[offset+f.offset+i].from = offset + s.breaks[f.twin].offset + i
@@ -98,148 +100,204 @@ func (s *simplex) reflect(m mirror, offset int) {
 	}
 }
 
-// row returns the values of the b-th B-spline that is not zero.
-func (f *fracture) row(p []float64, b int) []float64 {
-	return p[f.offset+(f.first+b)*len(f.blend):][:len(f.blend)]
-}
-
-// condition sets the spline for a stick's length.
-func (f *fracture) condition(p []float64, length float64) {
+// condition sets a break's spline for the length of its stick.
+func (s *simplex) condition(f *fracture, p tiles, stick *column) {
 	if f.basis == 1 {
-		f.set(f.row(p, 0))
+		f.set(p.from(f.offset))
 		return
 	}
+	clear(f.weight)
+	clear(f.dWeight)
 	spans := float64(f.basis - 2)
-	f.first = min(f.basis-3, max(0, int(length*spans)))
-	u := length*spans - float64(f.first)
-	f.weight = [3]float64{(1 - u) * (1 - u) / 2, 0.5 + u*(1-u), u * u / 2}
-	f.dWeight = [3]float64{(u - 1) * spans, (1 - 2*u) * spans, u * spans}
-	a, b, c := f.row(p, 0), f.row(p, 1), f.row(p, 2)
-	for i := range f.blend {
-		f.blend[i] = f.weight[0]*a[i] + f.weight[1]*b[i] + f.weight[2]*c[i]
+	for i, length := range stick[:s.count] {
+		b := min(f.basis-3, max(0, int(length*spans))) // the first of the three that are not zero
+		u := length*spans - float64(b)
+		f.weight[b][i], f.weight[b+1][i], f.weight[b+2][i] = (1-u)*(1-u)/2, 0.5+u*(1-u), u*u/2
+		f.dWeight[b][i], f.dWeight[b+1][i], f.dWeight[b+2][i] = (u-1)*spans, (1-2*u)*spans, u*spans
 	}
-	f.set(f.blend)
+	clear(s.blend.numbers[:s.count*s.values])
+	for b := range f.weight {
+		s.run(s.addScaled, s.blend, s.of(&f.weight[b]), p.from(f.offset+b*s.values))
+	}
+	f.set(s.blend)
 }
 
-// differentiate adds to dp, unless nil, the derivative of yBar y + logBar log
+// differentiate adds to dp, if there is one, the derivative of yBar y + logBar log
 // slope, and returns that with respect to the stick's length.
-func (s *simplex) differentiate(f *fracture, p, dp []float64, logBar float64) (lengthBar float64) {
+func (s *simplex) differentiate(f *fracture, p, dp tiles, logBar *column) (lengthBar *column) {
 	if f.basis == 1 {
-		if dp != nil {
-			f.gradient(f.row(dp, 0), &f.point, f.yBar, logBar)
+		if dp.numbers != nil {
+			f.gradient(dp.from(f.offset), &f.point, &f.yBar, logBar)
 		}
-		return 0
+		return &s.zero
 	}
-	clear(s.dSpline)
-	f.gradient(s.dSpline, &f.point, f.yBar, logBar)
-	for b, weight := range f.weight {
-		lengthBar += f.dWeight[b] * floats.Dot(s.dSpline, f.row(p, b))
-		if dp != nil {
-			floats.AddScaled(f.row(dp, b), weight, s.dSpline)
+	clear(s.blend.numbers[:s.count*s.values])
+	f.gradient(s.blend, &f.point, &f.yBar, logBar)
+	s.lengthBar = s.zero
+	for b := range f.weight {
+		s.runTimes(1, s.dot, s.of(&s.work), s.blend, p.from(f.offset+b*s.values))
+		for i, slope := range f.dWeight[b][:s.count] {
+			s.lengthBar[i] += slope * s.work[i]
+		}
+		if dp.numbers != nil {
+			s.run(s.addScaled, dp.from(f.offset+b*s.values), s.of(&f.weight[b]), s.blend)
 		}
 	}
-	return lengthBar
+	return &s.lengthBar
+}
+
+// tiny stands in for a gap that has rounded to zero.
+const tiny = 1e-18
+
+// atLeastTiny keeps a NaN, and is faster than max.
+func atLeastTiny(x float64) float64 {
+	if x < tiny {
+		return tiny
+	}
+	return x
+}
+
+// pieces gives the columns of a break's stick and of its two pieces.
+func (s *simplex) pieces(all []column, j int) (stick, left, right *column) {
+	return &all[s.n+j], &all[s.breaks[j].left], &all[s.breaks[j].right]
 }
 
 // measure sets the length of every piece.
-func (s *simplex) measure(length, theta []float64) {
-	for i := range s.n - 1 {
-		length[i] = max(tiny, (theta[i+1]-theta[i])/(2*math.Pi))
+func (s *simplex) measure(length, theta []column) {
+	for k := range theta {
+		gap, from, to, closing := &length[k], &theta[k], &theta[(k+1)%s.n], float64((k+1)/s.n)
+		for i := range gap[:s.count] {
+			gap[i] = atLeastTiny(closing + (to[i]-from[i])*(1/(2*math.Pi)))
+		}
 	}
-	length[s.n-1] = max(tiny, 1-(theta[s.n-1]-theta[0])/(2*math.Pi))
 	for j := len(s.breaks) - 1; j >= 0; j-- {
-		length[s.n+j] = length[s.breaks[j].left] + length[s.breaks[j].right]
+		stick, left, right := s.pieces(length, j)
+		for i := range stick[:s.count] {
+			stick[i] = left[i] + right[i]
+		}
 	}
 }
 
-func (s *simplex) cut(length []float64, j int, fraction float64) {
-	f := &s.breaks[j]
-	length[f.left], length[f.right] = max(tiny, length[s.n+j]*fraction), max(tiny, length[s.n+j]*(1-fraction))
-}
-
-func (s *simplex) angles(theta, length []float64) {
-	theta[0] = 0
-	for i := range s.n - 1 {
-		theta[i+1] = theta[i] + 2*math.Pi*length[i]
+// fraction sets x to the share that a break gives to the left.
+func (s *simplex) fraction(x *column, length []column, j int) {
+	stick, left, _ := s.pieces(length, j)
+	for i := range x[:s.count] {
+		x[i] = left[i] / stick[i]
 	}
-	centre(theta)
 }
 
-func (s *simplex) forward(theta, p []float64) (logDet float64) {
+func (s *simplex) cut(length []column, j int, fraction *column) {
+	stick, left, right := s.pieces(length, j)
+	for i, x := range fraction[:s.count] {
+		left[i], right[i] = atLeastTiny(stick[i]*x), atLeastTiny(stick[i]*(1-x))
+	}
+}
+
+func (s *simplex) angles(theta, length []column) {
+	theta[0] = s.zero
+	for k := range s.n - 1 {
+		theta[k+1] = theta[k]
+		s.shift(theta[k+1:k+2], 2*math.Pi, &length[k])
+	}
+	s.mean(&s.work, theta)
+	s.shift(theta, -1, &s.work)
+}
+
+func (s *simplex) forward(theta []column, p tiles) {
 	s.measure(s.length, theta)
-	s.moved[s.n] = 1
-	det := 1.0
+	s.moved[s.n] = s.one
 	for j := range s.breaks {
-		f, stick := &s.breaks[j], s.length[s.n+j]
-		f.x = s.length[f.left] / stick
-		f.condition(p, stick)
-		f.forward(&f.point, f.x)
+		f, stick, moved := &s.breaks[j], &s.length[s.n+j], &s.moved[s.n+j]
+		s.fraction(&f.x, s.length, j)
+		s.condition(f, p, stick)
+		f.forward(&f.point, &f.x)
 		s.cut(s.moved, j, f.y)
-		logDet, det = gather(logDet, det*f.slope*s.moved[s.n+j]/stick)
+		for i, slope := range f.slope[:s.count] {
+			s.work[i] = slope * moved[i] / stick[i]
+		}
+		s.gain(&s.work)
 	}
 	s.angles(theta, s.moved)
-	return logDet + math.Log(det)
 }
 
-func (s *simplex) inverse(theta, p []float64) {
+func (s *simplex) inverse(theta []column, p tiles) {
 	s.measure(s.moved, theta)
-	s.length[s.n] = 1
+	s.length[s.n] = s.one
 	for j := range s.breaks {
 		f := &s.breaks[j]
-		f.condition(p, s.length[s.n+j])
-		s.cut(s.length, j, f.inverse(&f.point, s.moved[f.left]/s.moved[s.n+j]))
+		s.condition(f, p, &s.length[s.n+j])
+		s.fraction(&f.x, s.moved, j)
+		f.inverse(&f.point, &f.x, &f.x)
+		s.cut(s.length, j, &f.x)
 	}
 	s.angles(theta, s.length)
 }
 
-// toGaps turns a cotangent of the angles into one of the gaps, up to a constant.
-func (s *simplex) toGaps(thetaBar []float64) {
-	centre(thetaBar)
-	sum := 0.0
-	for i, bar := range thetaBar {
-		sum -= 2 * math.Pi * bar
-		s.bar[i] = sum
+// toGaps turns a cotangent of the angles into one of the gaps, up to a constant. Its mean has no meaning for SU(N), and is set aside.
+func (s *simplex) toGaps(thetaBar []column) {
+	s.mean(&s.centre, thetaBar)
+	sum := &s.zero
+	for k := range thetaBar {
+		for i, bar := range thetaBar[k][:s.count] {
+			s.bar[k][i] = sum[i] - 2*math.Pi*(bar-s.centre[i])
+		}
+		sum = &s.bar[k]
 	}
 }
 
-func (s *simplex) fromGaps(thetaBar []float64) {
-	before := s.bar[s.n-1]
-	for i := range thetaBar {
-		thetaBar[i], before = (before-s.bar[i])/(2*math.Pi), s.bar[i]
+func (s *simplex) fromGaps(thetaBar []column) {
+	for k := range thetaBar {
+		before, after := &s.bar[(k+s.n-1)%s.n], &s.bar[k]
+		for i := range thetaBar[k][:s.count] {
+			thetaBar[k][i] = s.centre[i] + (before[i]-after[i])*(1/(2*math.Pi))
+		}
 	}
 }
 
-// spread hands the cotangents of a stick and its fraction down to its pieces.
-func (s *simplex) spread(f *fracture, stickBar, fractionBar, stick, fraction float64) {
-	s.bar[f.left], s.bar[f.right] = stickBar+fractionBar*(1-fraction)/stick, stickBar-fractionBar*fraction/stick
-}
-
-func (s *simplex) pull(bar, p, dp []float64) {
+func (s *simplex) pull(bar []column, p, dp tiles) {
 	s.toGaps(bar)
 	for j := len(s.breaks) - 1; j >= 0; j-- {
 		f := &s.breaks[j]
-		f.yBar = s.moved[s.n+j] * (s.bar[f.left] - s.bar[f.right])
-		s.bar[s.n+j] = f.y*s.bar[f.left] + (1-f.y)*s.bar[f.right]
+		stickBar, left, right := s.pieces(s.bar, j)
+		for i, stick := range s.moved[s.n+j][:s.count] {
+			f.yBar[i], stickBar[i] = stick*(left[i]-right[i]), right[i]+f.y[i]*(left[i]-right[i])
+		}
 	}
-	s.bar[s.n] = 0
+	s.bar[s.n] = s.zero
 	for j := range s.breaks {
 		f := &s.breaks[j]
-		s.spread(f, s.bar[s.n+j]+s.differentiate(f, p, dp, 0), f.yBar*f.slope, s.length[s.n+j], f.x)
+		stickBar, left, right := s.pieces(s.bar, j)
+		lengthBar := s.differentiate(f, p, dp, &s.zero)
+		for i, stick := range s.length[s.n+j][:s.count] {
+			step := f.yBar[i] * f.slope[i] / stick
+			right[i] = stickBar[i] + lengthBar[i] - step*f.x[i]
+			left[i] = right[i] + step
+		}
 	}
 	s.fromGaps(bar)
 }
 
-func (s *simplex) push(bar, p, dp []float64) {
+func (s *simplex) push(bar []column, p, dp tiles) {
 	s.toGaps(bar)
 	for j := len(s.breaks) - 1; j >= 0; j-- {
-		f, stick := &s.breaks[j], s.length[s.n+j]
-		f.yBar = (stick*(s.bar[f.left]-s.bar[f.right]) - f.bend) / f.slope
-		s.bar[s.n+j] = f.x*s.bar[f.left] + (1-f.x)*s.bar[f.right] + 1/stick - s.differentiate(f, p, dp, 1)
+		f, stick := &s.breaks[j], &s.length[s.n+j]
+		stickBar, left, right := s.pieces(s.bar, j)
+		for i := range stick[:s.count] {
+			f.yBar[i] = (stick[i]*(left[i]-right[i]) - f.bend[i]) / f.slope[i]
+		}
+		for i, lengthBar := range s.differentiate(f, p, dp, &s.one)[:s.count] {
+			stickBar[i] = right[i] + f.x[i]*(left[i]-right[i]) + 1/stick[i] - lengthBar
+		}
 	}
-	s.bar[s.n] = 0
+	s.bar[s.n] = s.zero
 	for j := range s.breaks {
-		f, stick := &s.breaks[j], s.moved[s.n+j]
-		s.spread(f, s.bar[s.n+j]-1/stick, f.yBar, stick, f.y)
+		f := &s.breaks[j]
+		stickBar, left, right := s.pieces(s.bar, j)
+		for i, stick := range s.moved[s.n+j][:s.count] {
+			over := 1 / stick
+			right[i] = stickBar[i] - over*(1+f.yBar[i]*f.y[i])
+			left[i] = right[i] + over*f.yBar[i]
+		}
 	}
 	s.fromGaps(bar)
 }

@@ -3,6 +3,7 @@ package coupling
 import (
 	"slices"
 
+	"latflow/action"
 	"latflow/action/loop"
 	"latflow/internal/kernel/nn"
 )
@@ -32,59 +33,59 @@ func (m *Model) stripeLoops() int {
 // conjugate field too. SU(2) has none, and SU(3) does without.
 func (m *Model) conjugates() bool { return !m.Theory.Group.Special || m.Theory.Group.N > 3 }
 
-// loopSigns are those of Re tr and Im tr under conjugation.
-func loopSigns(loops int) []float64 { return slices.Repeat([]float64{1, -1}, loops) }
-
-// stripeLayers takes the plaquettes by site and then plane.
-func stripeLayers(m *Model, l lattice, b *builder, plaquettes []path) (layers []*gaugeLayer) {
-	blocks, dims, group := m.blocks(), len(l), m.Theory.Group
-	k := newSpectral(group, blocks[0])
-	var signs []float64
-	if m.conjugates() {
-		signs = loopSigns(m.stripeLoops())
-	}
-	var all []path
-	lines := map[[2]int]path{} // by first site and direction
-	for site := range l.volume() {
-		all = append(all, plaquettes[site*dims*(dims-1)/2:][:dims*(dims-1)/2]...)
-		for mu := 0; m.Architecture.Polyakov && mu < dims; mu++ {
-			line := [2]int{site - l.coordinate(site, mu)*l.stride(mu), mu}
-			if lines[line] == nil {
-				lines[line] = l.walk(site, loop.NewPath(slices.Repeat([]loop.Step{loop.Forward(mu)}, l[mu])...))
-			}
-			all = append(all, lines[line])
-		}
+func (g *gaugeFlow) stripeLayers(m *Model, l lattice, b *builder) (layers []*gaugeLayer) {
+	blocks, dims := m.blocks(), len(l)
+	k, wiring := newSpectral(g.eigensystem, blocks[0]), traceWiring(m.stripeLoops(), m.conjugates())
+	shapes := slices.Clone(action.GaugeOf(m.Theory).Loops(dims)[0].Paths)
+	for mu := 0; m.Architecture.Polyakov && mu < dims; mu++ {
+		shapes = append(shapes, loop.NewPath(slices.Repeat([]loop.Step{loop.Forward(mu)}, l[mu])...))
 	}
 	type mask struct {
-		loops  []path
+		loops  []bundle
 		probes []probe
+		rows   int
 		plan   *nn.Plan
 	}
-	masks := map[stripe]*mask{}
+	masks := map[stripe]mask{}
 	for index, bl := range blocks {
 		s := stripeOf(index, dims)
-		if masks[s] == nil {
-			active := func(at step) bool {
-				return at.link()%dims == s.mu && l.coordinate(at.link()/dims, s.nu)%stripePeriod == s.offset
-			}
-			made := new(mask)
+		if masks[s].plan == nil {
 			var sites []int
+			var loops []path
 			for site := range l.volume() {
 				if l.coordinate(site, s.nu)%stripePeriod == s.offset {
-					sites, made.loops = append(sites, site), append(made.loops, l.plaquette(site, s.mu, s.nu))
+					sites, loops = append(sites, site), append(loops, l.plaquette(site, s.mu, s.nu))
 				}
 			}
-			for i, p := range all {
-				if !slices.ContainsFunc(p, active) {
-					made.probes = append(made.probes, probe{p, loopInputs * i})
-				}
-			}
-			made.plan = l.plan(bl.Shape, sites, signs != nil)
-			masks[s] = made
+			probes, given := g.probes(l, shapes, func(at step) bool {
+				return at.link()%dims == s.mu && l.coordinate(at.link()/dims, s.nu)%stripePeriod == s.offset
+			})
+			masks[s] = mask{g.bundles(loops, bundleRows), probes, len(given), l.plan(bl.Shape, nn.Stencil(dims), given, sites, m.conjugates())}
 		}
 		mask := masks[s]
-		c := b.network(bl, k.mirror, mask.plan, l.volume(), len(mask.loops), signs)
-		layers = append(layers, &gaugeLayer{conditioner: c, kernel: k, loops: mask.loops, probes: mask.probes})
+		layers = append(layers, &gaugeLayer{conditioner: b.network(bl, k.mirror, mask.plan, mask.rows, wiring), kernel: k, loops: mask.loops, probes: mask.probes})
 	}
 	return layers
+}
+
+// probes places some shapes at every site at which they hold no active link, and lists the sites that have any.
+func (g *gaugeFlow) probes(l lattice, shapes []loop.Path, active func(step) bool) (probes []probe, sites []int) {
+	loops, rows := make([][]path, len(shapes)), make([][]int, len(shapes))
+	for site := range l.volume() {
+		frozen := false
+		for i, shape := range shapes {
+			if p := l.walk(site, shape); !slices.ContainsFunc(p, active) {
+				loops[i], rows[i], frozen = append(loops[i], p), append(rows[i], len(sites)), true
+			}
+		}
+		if frozen {
+			sites = append(sites, site)
+		}
+	}
+	for i := range shapes {
+		for _, b := range g.bundles(loops[i], bundleRows) {
+			probes = append(probes, probe{b, g.pick(loopInputs*len(shapes), rows[i][b.first:][:b.rows], loopInputs*i)})
+		}
+	}
+	return probes, sites
 }

@@ -3,6 +3,8 @@ package coupling
 import (
 	"math"
 	"slices"
+
+	"latflow/internal/kernel/nn"
 )
 
 // tail is the number of plaquettes over which a sweep feels the torus close. A
@@ -25,8 +27,9 @@ func tail(t Theory) int {
 // That is exact while the loop W around the plaquettes that remain is as good as
 // Haar. In the tail it is not: there a link splits W into its plaquette P and the
 // loop Q around the rest, and further kernels, which see tr W, move Q and P in turn.
-func sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
-	blocks, group, volume := m.blocks(), m.Theory.Group, l.volume()
+func (g *gaugeFlow) sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
+	blocks, volume := m.blocks(), l.volume()
+	inTurn := func(loops ...path) []bundle { return g.bundles(loops, 1) }
 	site := func(i int) int {
 		if y := i / l[0]; y%2 == 1 {
 			return (2*y+1)*l[0] - 1 - i
@@ -43,30 +46,31 @@ func sweepLayers(m *Model, l lattice, b *builder) []*gaugeLayer {
 		plaquettes[i] = l.plaquette(here, 0, 1).from(link)
 	}
 
-	plain := newSpectral(group, blocks[0])
-	table := b.table(blocks[0], plain.mirror)
+	plain := newSpectral(g.eigensystem, blocks[0])
+	table := b.tabulated(blocks[0], plain.mirror)
 	tail := min(m.Tail, len(plaquettes))
 	bulk := len(plaquettes) - tail
 	steps := [][]*gaugeLayer{}
 	if tail > 0 {
-		k, plan := newSpectral(group, blocks[1]), lattice{}.plan(blocks[1].Shape, []int{0}, true)
+		k, plan := newSpectral(g.eigensystem, blocks[1]), lattice{}.plan(blocks[1].Shape, nn.Stencil(0), []int{0}, []int{0}, true)
 		rest, count := l.plaquette(site(volume-1), 0, 1), m.Architecture.Layers
 		for _, p := range slices.Backward(plaquettes[bulk:]) {
 			q := rest.from(p[0].link())
 			rest = slices.Concat(p[1:].reversed(), q[1:]).reduced()
-			layers := []*gaugeLayer{{conditioner: table, kernel: plain, loops: []path{p}, fresh: true}}
+			layers := []*gaugeLayer{{conditioner: table, kernel: plain, loops: inTurn(p), fresh: true}}
+			probes := []probe{{inTurn(rest)[0], g.pick(loopInputs, []int{0}, 0)}}
 			for j := range count {
-				c := b.network(blocks[1], k.mirror, plan, 1, 1, loopSigns(1))
+				c := b.network(blocks[1], k.mirror, plan, 1, traceWiring(1, true))
 				moved := q
 				if (count-j)%2 == 1 { // the last layer moves P
 					moved = p
 				}
-				layers = append(layers, &gaugeLayer{conditioner: c, kernel: k, loops: []path{moved}, probes: []probe{{rest, 0}}})
+				layers = append(layers, &gaugeLayer{conditioner: c, kernel: k, loops: inTurn(moved), probes: probes})
 			}
 			steps = append(steps, layers)
 		}
 	}
-	steps = append(steps, []*gaugeLayer{{conditioner: table, kernel: plain, loops: plaquettes[:bulk], fresh: true}})
+	steps = append(steps, []*gaugeLayer{{conditioner: table, kernel: plain, loops: inTurn(plaquettes[:bulk]...), fresh: true}})
 	slices.Reverse(steps)
 	return slices.Concat(steps...)
 }

@@ -6,28 +6,28 @@ import (
 	"math"
 	"slices"
 
-	"latflow/action"
 	"latflow/internal/finite"
 	"latflow/internal/kernel/conv"
 	"latflow/internal/kernel/nn"
 )
 
-// A flow holds one configuration and moves it. A learner's also holds a force:
-// base sets it to ∂ log q, forward pushes it, action adds to it, and pull turns
-// it into the parameters' gradient.
+// A flow holds Width configurations and moves them. A learner's also holds their forces:
+// base sets those to ∂ log q, forward pushes them, action adds to them, and pull turns
+// them into the parameters' gradient.
 type flow interface {
 	reals() int
-	draw(random stream)
+	draw(random *[Width]stream)
 	check(config []float64) error // that it lies on the group
-	load(config []float64)
-	store(config []float64, random stream)
-	angles() []float64 // of one matrix, and else nil
+	load(configs [Width][]float64)
+	store(config []float64, sample int, random stream)
+	angles(sample int) []float64 // of one matrix, and else nil
 
-	base() (logQ float64)
-	forward() (logDet float64)
-	inverse() (logDet float64) // of forward
-	action(strength float64) float64
-	pull()
+	base() (logQ [Width]float64)
+	// Both add the log det of forward to that of the vector.
+	forward()
+	inverse()
+	action(strength float64) [Width]float64
+	pull(weights [Width]float64)
 }
 
 // A Sample is what is known of a configuration.
@@ -43,19 +43,24 @@ func (s Sample) LogWeight() float64 { return -s.Action - s.LogQ }
 // An engine is a model laid out on a lattice.
 type engine struct {
 	flow         flow
+	logDet       []float64
 	conditioners []*conditioner
-	random       stream
+	random       [Width]stream
+	samples      [Width]Sample
 }
 
-func newEngine[T conv.Real](m *Model, size []int, kernels conv.Kernels[T], learner bool) (engine, error) {
+func newEngine[T conv.Real](m *Model, size []int, kernels conv.Kernels[T], learner bool) (*engine, error) {
 	if err := m.Validate(); err != nil {
-		return engine{}, err
+		return nil, err
 	}
 	if err := m.Fits(size); err != nil {
-		return engine{}, err
+		return nil, err
 	}
-	b := &builder{newNetwork: nn.NewFactory(kernels, learner).New, products: kernels.Products, learner: learner, shared: map[buffer][]float64{}}
-	e := engine{random: newStream()}
+	b := &builder{vector: newVector(kernels.Tiles, m.Theory.Group.N), newNetwork: nn.NewFactory(kernels, learner).New, learner: learner, shared: map[buffer]tiles{}}
+	e := &engine{logDet: b.logDet.numbers}
+	for i := range e.random {
+		e.random[i] = newStream()
+	}
 	switch m.Theory.Kind {
 	case Gauge:
 		e.flow = newGaugeFlow(m, size, b)
@@ -69,10 +74,10 @@ func newEngine[T conv.Real](m *Model, size []int, kernels conv.Kernels[T], learn
 	return e, nil
 }
 
-func newEngine32(m *Model, size []int, kernels string, learner bool) (engine, error) {
+func newEngine32(m *Model, size []int, kernels string, learner bool) (*engine, error) {
 	set, err := conv.Choose(kernels)
 	if err != nil {
-		return engine{}, err
+		return nil, err
 	}
 	return newEngine(m, size, set, learner)
 }
@@ -83,26 +88,48 @@ func (e *engine) load(parameters []float64) {
 	}
 }
 
-// generate draws from the base and flows, and returns log q.
-func (e *engine) generate() float64 {
-	e.flow.draw(e.random)
-	base := e.flow.base()
-	return base - e.flow.forward()
+// seed draws the base.
+func (e *engine) seed(key uint64, purpose, step, first uint32) {
+	for i := range e.random {
+		e.random[i].start(key, purpose, step, first+uint32(i))
+	}
+	e.flow.draw(&e.random)
 }
 
-func (e *engine) measure(logQ, strength float64) Sample {
-	s := Sample{LogQ: logQ, Action: e.flow.action(strength)}
-	if angles := e.flow.angles(); angles != nil {
-		for _, angle := range angles {
-			s.Trace += math.Cos(angle)
-		}
-		s.Trace /= float64(len(angles))
+// generate flows from the base, and measures the samples.
+func (e *engine) generate(strength float64) {
+	clear(e.logDet)
+	base := e.flow.base()
+	e.flow.forward()
+	e.measure(strength)
+	e.setLogQ(base)
+}
+
+func (e *engine) setLogQ(base [Width]float64) {
+	for i := range e.samples {
+		e.samples[i].LogQ = base[i] - e.logDet[i]
 	}
-	return s
+}
+
+func (e *engine) measure(strength float64) {
+	for i, S := range e.flow.action(strength) {
+		e.samples[i] = Sample{Action: S}
+		angles := e.flow.angles(i)
+		for _, angle := range angles {
+			e.samples[i].Trace += math.Cos(angle) / float64(len(angles))
+		}
+	}
 }
 
 // A Worker samples a model on one lattice. It serves one goroutine, and allocates nothing.
-type Worker struct{ engine }
+type Worker struct {
+	*engine
+	// If it holds any samples, they are those of a key from the first on.
+	holds bool
+	key   uint64
+	first uint32
+	last  int // the one that Draw gave last
+}
 
 // NewWorker copies the model's parameters. Kernels is "avx512", "avx2", "go", or
 // empty for the fastest.
@@ -111,48 +138,71 @@ func NewWorker(m *Model, size []int, kernels string) (*Worker, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Worker{e}, nil
+	return &Worker{engine: e}, nil
 }
 
 // Reals is the length of a configuration.
 func (w *Worker) Reals() int { return w.flow.reals() }
 
-// Draw makes the sample of a key and index, on which alone it depends. It fills
-// config, which is nil or Reals long; nil saves most of the work for a large matrix.
+// Draw gives the sample of a key and index, on which alone it depends. It makes Width samples at a time, so consecutive indices
+// cost least. It fills config, which is nil or Reals long; nil saves most of the work for a large matrix.
 func (w *Worker) Draw(key uint64, index uint32, config []float64) Sample {
-	w.random.start(key, forSampling, 0, index)
-	s := w.measure(w.generate(), 1)
-	if config != nil {
-		w.flow.store(config, w.random)
+	if !w.holds || key != w.key || index-w.first >= Width {
+		w.holds, w.key, w.first = true, key, index
+		w.seed(key, forSampling, 0, index)
+		w.generate(1)
 	}
-	return s
+	if w.last = int(index - w.first); config != nil {
+		random := w.random[w.last]
+		unused := *random.philox
+		w.flow.store(config, w.last, random)
+		*random.philox = unused
+	}
+	return w.samples[w.last]
 }
 
 // Angles returns the eigen-angles of the one matrix that was drawn last, until
 // the next is. It is nil for a lattice.
-func (w *Worker) Angles() []float64 { return w.flow.angles() }
+func (w *Worker) Angles() []float64 { return w.flow.angles(w.last) }
 
 // Evaluate finds log q of a configuration by the inverse flow.
 func (w *Worker) Evaluate(config []float64) (Sample, error) {
-	if len(config) != w.Reals() {
-		return Sample{}, fmt.Errorf("the configuration has %d numbers, and the model takes %d", len(config), w.Reals())
-	}
-	if !finite.All(config...) {
-		return Sample{}, errors.New("the configuration holds a number that is not finite")
-	}
-	if err := w.flow.check(config); err != nil {
+	samples, err := w.EvaluateAll(config)
+	if err != nil {
 		return Sample{}, err
 	}
-	w.flow.load(config)
-	s := w.measure(0, 1)
-	logDet := w.flow.inverse()
-	s.LogQ = w.flow.base() - logDet
-	return s, nil
+	return samples[0], nil
+}
+
+// EvaluateAll does that for 1 to Width configurations, at the cost of one. The result lasts until the next call.
+func (w *Worker) EvaluateAll(configs ...[]float64) ([]Sample, error) {
+	for _, config := range configs {
+		if len(config) != w.Reals() {
+			return nil, fmt.Errorf("the configuration has %d numbers, and the model takes %d", len(config), w.Reals())
+		}
+		if !finite.All(config...) {
+			return nil, errors.New("the configuration holds a number that is not finite")
+		}
+		if err := w.flow.check(config); err != nil {
+			return nil, err
+		}
+	}
+	var all [Width][]float64
+	for i := range all {
+		all[i] = configs[i%len(configs)]
+	}
+	w.holds = false
+	w.flow.load(all)
+	w.measure(1)
+	clear(w.logDet)
+	w.flow.inverse()
+	w.setLogQ(w.flow.base())
+	return w.samples[:len(configs)], nil
 }
 
 // A Learner sums path gradients of S + log q over samples. It serves one
 // goroutine, and allocates nothing.
-type Learner struct{ engine }
+type Learner struct{ *engine }
 
 // NewLearner takes the arguments of NewWorker.
 func NewLearner(m *Model, size []int, kernels string) (*Learner, error) {
@@ -166,53 +216,19 @@ func NewLearner(m *Model, size []int, kernels string) (*Learner, error) {
 // Load replaces the parameters.
 func (l *Learner) Load(parameters []float64) { l.load(parameters) }
 
-// Add draws a sample, which no Worker draws, and adds its gradient to the sum.
-// Strength multiplies the action.
-func (l *Learner) Add(key uint64, iteration, index uint32, strength float64) Sample {
-	l.random.start(key, forTraining, iteration, index)
-	s := l.measure(l.generate(), strength)
-	l.flow.pull()
-	return s
+// Draw makes the samples from the first on, which no Worker draws. Strength multiplies the action.
+func (l *Learner) Draw(key uint64, iteration, first uint32, strength float64) [Width]Sample {
+	l.seed(key, forTraining, iteration, first)
+	l.generate(strength)
+	return l.samples
 }
+
+// Add adds their gradients to the sum, each with its weight. It may follow each Draw once.
+func (l *Learner) Add(weights [Width]float64) { l.flow.pull(weights) }
 
 // Drain adds the sum to gradient, and starts a new one.
 func (l *Learner) Drain(gradient []float64) {
 	for _, c := range l.conditioners {
 		c.drain(gradient)
 	}
-}
-
-// Bytes estimates, from above, the memory of one Worker or Learner on a lattice that the model Fits.
-func (m *Model) Bytes(size []int, learner bool) int64 {
-	t, a := m.Theory, m.Architecture
-	const loop, small = 64, 1 << 16 // the bytes of a short path, and of all that does not grow
-	matrix, planes := 16*t.Group.N*t.Group.N, t.Dims*(t.Dims-1)/2
-	site, fixed := t.Dims*matrix+loop, 8*len(m.Parameters)+8*matrix+small
-	for _, loops := range action.GaugeOf(t).Loops(t.Dims) {
-		site += len(loops.Paths) * loop
-	}
-	if learner {
-		site, fixed = site+(t.Dims+3)*matrix, 3*fixed
-	}
-	if a.Name != Sweep && t.Dims > 0 {
-		blocks := m.blocks()
-		last := blocks[len(blocks)-1]
-		const single, perValue = 4, 12 // the bytes of a float32 or an index; and of an output, in single and in double precision
-		network := single*(last.Taps*last.Channels[0]+conv.Width) + perValue*last.values/m.period()
-		for _, channels := range a.Hidden {
-			network += single * (channels + conv.Width)
-		}
-		masks, mask := min(a.Layers, 2), single*last.Taps*(len(last.Channels)+last.Channels[0])
-		if a.Name == Stripes {
-			masks, mask = min(a.Layers, 2*stripePeriod*planes), mask+loop*m.stripeLoops()
-		}
-		if t.Kind == Phi4 || m.conjugates() {
-			network, mask = 2*network, 2*mask
-		}
-		site += 2*network + masks*mask
-		if learner {
-			site += a.Layers * (network + (planes+1)*matrix)
-		}
-	}
-	return int64(site)*int64(lattice(size).volume()) + int64(fixed)
 }

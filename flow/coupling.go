@@ -3,12 +3,14 @@ package flow
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 
 	"latflow/action"
 	"latflow/coupling"
 	"latflow/fields"
+	"latflow/internal/must"
 	"latflow/io/model"
 	"latflow/io/runfolder"
 	"latflow/params"
@@ -38,7 +40,10 @@ func (b *Builder) newCoupling(key fields.Key) (*couplingFlow, error) {
 	if names := coupling.Architectures(job.Theory); job.Flow.Mask != "" && !slices.Contains(names, job.Flow.Mask) {
 		return nil, job.Refuse("flow.mask", "this theory takes one of %q, not %q", names, job.Flow.Mask)
 	}
-	wanted := coupling.Architecture{Name: job.Flow.Mask, Layers: job.Flow.Layers.Value, Hidden: job.Flow.Hidden, Knots: job.Flow.Knots.Value, Polyakov: job.Flow.Polyakov}
+	wanted := coupling.Architecture{Name: job.Flow.Mask, Layers: job.Flow.Layers.Value, Hidden: job.Flow.Hidden, Knots: job.Flow.Knots.Value, Polyakov: job.Flow.Polyakov, Cell: job.Train.Size}
+	if wanted.Cell == nil {
+		wanted.Cell = job.Lattice.Size
+	}
 	var flow *coupling.Model
 	var err error
 	if job.Train.Init == "" {
@@ -84,7 +89,7 @@ func (f *couplingFlow) Calibrated() bool                                    { re
 func (f *couplingFlow) Segments() *anneal.Flow                              { return nil }
 
 func (f *couplingFlow) Workload(shape params.Shape, samples int) action.Workload {
-	return action.Workload{Shape: shape, Samples: samples, Alone: true, Serial: true}
+	return action.Workload{Shape: shape, Samples: samples, Alone: true, Serial: coupling.Width}
 }
 
 // Density is nil for one matrix, which has no local chain.
@@ -92,29 +97,51 @@ func (f *couplingFlow) Density() crosscheck.Density {
 	if f.Job.Theory.Kind == params.Matrix {
 		return nil
 	}
-	return func(space *action.Space) func(action.Field) float64 {
-		weigh := couplingModel{f.flow}.Weigher(space)
-		return func(U action.Field) float64 {
-			if w, err := weigh(U); err == nil {
-				return w.LogQ
+	return func(space *action.Space) func(iter.Seq[action.Field]) []float64 {
+		worker := f.newWorker()
+		return func(fields iter.Seq[action.Field]) (logQ []float64) {
+			var configs [][]float64
+			for U := range fields {
+				configs = append(configs, make([]float64, worker.Reals()))
+				eachRow(space.Lattice(), configs[len(configs)-1], space.Host(U, 0).ReadRow)
 			}
-			return math.Inf(-1)
+			samples, err := worker.EvaluateAll(configs...)
+			if err != nil {
+				return slices.Repeat([]float64{math.Inf(-1)}, len(configs))
+			}
+			for _, sample := range samples {
+				logQ = append(logQ, sample.LogQ)
+			}
+			return logQ
 		}
 	}
 }
 
-// A couplingProposer draws a batch, sample by sample.
+// newWorker serves a model that is known to be sound, and to fit.
+func (f *couplingFlow) newWorker() *coupling.Worker {
+	return must.Have(coupling.NewWorker(f.flow, f.Job.Lattice.Size, f.Kernels))
+}
+
+// A drawer is the worker of one thread, which is made at the first proposal.
+type drawer struct {
+	*coupling.Worker
+	values []float64
+}
+
+// A couplingProposer fills a batch from its thread's drawer.
 type couplingProposer struct {
 	*couplingFlow
+	*drawer
 	space   *action.Space
-	worker  *coupling.Worker // made at the first proposal
-	values  []float64
 	samples []coupling.Sample
 	numbers []float64
 }
 
-func (f *couplingFlow) Member(space *action.Space) sampler.FlowMember {
-	p := &couplingProposer{couplingFlow: f, space: space, samples: make([]coupling.Sample, space.Samples()), numbers: make([]float64, space.Samples())}
+func (f *couplingFlow) Member(space *action.Space, before sampler.Proposer) sampler.FlowMember {
+	p := &couplingProposer{f, new(drawer), space, make([]coupling.Sample, space.Samples()), make([]float64, space.Samples())}
+	if before, ok := before.(*couplingProposer); ok {
+		p.drawer = before.drawer
+	}
 	if f.Job.Theory.Kind == params.Matrix {
 		return sampler.FlowMember{Theory: oneMatrix{p}, Proposer: p, Meter: oneMatrix{p}}
 	}
@@ -122,18 +149,14 @@ func (f *couplingFlow) Member(space *action.Space) sampler.FlowMember {
 }
 
 func (p *couplingProposer) Propose(U action.Field, draw fields.Draw) []float64 {
-	if p.worker == nil {
-		var err error
-		if p.worker, err = coupling.NewWorker(p.flow, p.Job.Lattice.Size, p.Kernels); err != nil {
-			panic(err) // the model is known to be sound, and to fit
-		}
+	if p.Worker == nil {
 		// One matrix is measured by its eigenvalues. Its eigenvectors cost far more, and only files need them.
-		if p.Job.Theory.Kind != params.Matrix || p.Job.Output.Configs != params.NoConfigs {
-			p.values = make([]float64, p.worker.Reals())
+		if p.Worker = p.newWorker(); p.Job.Theory.Kind != params.Matrix || p.Job.Output.Configs != params.NoConfigs {
+			p.values = make([]float64, p.Reals())
 		}
 	}
 	for s := range p.samples {
-		p.samples[s] = p.worker.Draw(uint64(draw.Key), uint32(draw.FirstChain+s), p.values)
+		p.samples[s] = p.Draw(uint64(draw.Key), uint32(draw.FirstChain+s), p.values)
 		if p.numbers[s] = p.samples[s].LogQ; p.values != nil {
 			eachRow(p.space.Lattice(), p.values, p.space.Host(U, s).WriteRow)
 		}

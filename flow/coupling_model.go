@@ -17,14 +17,14 @@ type couplingModel struct{ *coupling.Model }
 
 func decodeCoupling(theory params.Theory, f model.Flow) (couplingModel, error) {
 	m := &coupling.Model{Theory: theory, Tail: f.Tail, TrainedBeta: f.TrainedBeta, Parameters: f.Parameters,
-		Architecture: coupling.Architecture{Name: f.Mask, Layers: f.Layers, Hidden: f.Hidden, Knots: f.Knots, Polyakov: f.Polyakov}}
+		Architecture: coupling.Architecture{Name: f.Mask, Layers: f.Layers, Hidden: f.Hidden, Knots: f.Knots, Polyakov: f.Polyakov, Cell: f.Cell}}
 	return couplingModel{m}, m.Validate()
 }
 
 func encodeCoupling(m *coupling.Model) model.Flow {
 	a := m.Architecture
 	return model.Flow{Kind: string(params.Coupling), Mask: a.Name, Layers: a.Layers, Hidden: a.Hidden, Knots: a.Knots, Polyakov: a.Polyakov,
-		Tail: m.Tail, TrainedBeta: m.TrainedBeta, Parameters: m.Parameters}
+		Cell: a.Cell, Tail: m.Tail, TrainedBeta: m.TrainedBeta, Parameters: m.Parameters}
 }
 
 // aim gives a flow of one matrix the theory of a run, since its workers also give the action.

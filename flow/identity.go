@@ -18,7 +18,7 @@ func (identity) Workload(shape params.Shape, samples int) action.Workload {
 	return action.Workload{Shape: shape, Samples: samples}
 }
 
-func (f identity) Member(space *action.Space) sampler.FlowMember {
+func (f identity) Member(space *action.Space, _ sampler.Proposer) sampler.FlowMember {
 	return sampler.NewFlowMember(f.job, space, haar{space, make([]float64, space.Samples())})
 }
 

@@ -82,7 +82,7 @@ func (f *luscherFlow) Workload(shape params.Shape, samples int) action.Workload 
 		Bulky: len(shape.Size) == 2 && slices.Min(shape.Size) >= bulkyExtent && len(f.flow.Program.Temps) > bulkyTemps}
 }
 
-func (f *luscherFlow) Member(space *action.Space) sampler.FlowMember {
+func (f *luscherFlow) Member(space *action.Space, _ sampler.Proposer) sampler.FlowMember {
 	return sampler.NewFlowMember(f.Job, space, f.flow.Bind(space, f.scheme, f.Job.Flow.Steps.Value))
 }
 

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/gob"
+	"fmt"
+	"math"
 	"strings"
 	"time"
 
 	"latflow/action"
 	"latflow/coupling"
+	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/io/model"
 	"latflow/params"
@@ -176,5 +179,29 @@ func (f *couplingFlow) descend(host TrainingHost, o reversekl.Options) (*couplin
 	if result.Stopped { // within an iteration
 		return nil, cmp.Or(host.Tick(false, result.State.MarshalBinary), sampler.ErrStopped)
 	}
+	if result.Share < enoughSchedule {
+		host.Note("%s", f.hurried(o, result))
+	}
 	return result.Model, nil
+}
+
+// With this share of its iterations, a model is nearly as good as with all.
+const enoughSchedule = 0.8
+
+// hurried says that the clock ended a training, and what the whole schedule would give.
+func (f *couplingFlow) hurried(o reversekl.Options, r reversekl.Result) string {
+	const (
+		learning = 0.2  // Var log w falls like the time to this power for stripes, and faster for the others
+		tooFew   = 0.01 // of the iterations, to foresee anything
+	)
+	if r.Share < tooFew || math.IsNaN(r.Variance) {
+		return fmt.Sprintf("train.minutes ended the training after under %g%% of its iterations: raise it, or lower train.size", 100*tooFew)
+	}
+	// ESS ≈ exp(-Var log w), and that grows with the volume. A sweep's comes from its tail.
+	variance := r.Variance
+	if f.flow.Architecture.Name != coupling.Sweep {
+		variance *= float64(decomp.Volume(decomp.Extents(f.Job.Lattice.Size))) / float64(decomp.Volume(decomp.Extents(o.Size)))
+	}
+	return fmt.Sprintf("train.minutes ended the training after %.0f%% of its iterations, at an ESS of about %.2g; all would take about %.0f minutes, and give roughly %.2g or more",
+		100*r.Share, math.Exp(-variance), math.Ceil(o.Limit.Minutes()/r.Share), math.Exp(-variance*math.Pow(r.Share, learning)))
 }

@@ -72,14 +72,14 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 	blocks, samples := within.Size(), decomp.CeilDiv(w.Samples, across.Size())
 	// Lanes and threads take different samples of a small lattice. Of a large one they take
 	// parts, if the samples need not all be held, so that memory stays that of one.
-	large := lattice.Volume() > params.SmallVolume
-	if large && w.Serial || !large && w.Bulky && !w.Resident {
+	large := lattice.Volume() > params.SmallVolume && w.Serial == 0
+	if !large && w.Bulky && !w.Resident {
 		samples = min(samples, m.Threads)
 	} else if large && !w.Resident {
 		samples = 1
 	}
-	concurrent := min(m.Threads, samples)
-	if blocks > 1 || large && !w.Serial {
+	concurrent := min(m.Threads, decomp.CeilDiv(samples, max(1, w.Serial)))
+	if blocks > 1 || large {
 		concurrent = 1 // only the main thread may call MPI
 	}
 	// Where further samples could use the free lanes, that beats cells with ghosts. Work that is never split does not announce its programs.
@@ -93,16 +93,16 @@ func (m *Machine) Team(w action.Workload) (*action.Team, error) {
 		config.Comm, config.Grid = within, grid
 	}
 	members := []*action.Space{action.NewSpace(cpu.New(config), w.Shape)}
-	count := decomp.CeilDiv(samples, members[0].Samples())
+	count, turn := decomp.CeilDiv(samples, members[0].Samples()), max(1, w.Serial/members[0].Samples())
 	if !w.Resident {
-		count = min(count, concurrent)
+		count = min(count, concurrent*turn)
 	}
 	for len(members) < count {
 		members = append(members, action.NewSpace(cpu.New(config), w.Shape))
 	}
 	team := action.NewTeam(members, min(concurrent, count), within, across)
 	groups := min(across.Size(), decomp.CeilDiv(w.Samples, count*team.Batch()))
-	team.Cores = groups * blocks * min(concurrent, count) * config.Threads
+	team.Turn, team.Cores = turn, groups*blocks*min(concurrent, count)*config.Threads
 	team.Aside = func(shape params.Shape, samples int) *action.Team {
 		team.Asides = append(team.Asides, m.aside(shape, samples))
 		return team.Asides[len(team.Asides)-1]

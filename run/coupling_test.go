@@ -28,7 +28,7 @@ func TestReadyModelsAreExactAndEfficient(t *testing.T) {
 			for line := range strings.Lines(string(job)) {
 				if line = strings.NewReplacer(" ", "", "\n", "").Replace(line); strings.HasPrefix(line, "[") {
 					section = strings.Trim(line, "[]")
-				} else if line != "" && (section == "lattice" || section == "theory") {
+				} else if line != "" && (section == "lattice" || section == "theory" || section == "output") {
 					tr = tr.with(section + "." + line)
 				}
 			}
@@ -36,12 +36,15 @@ func TestReadyModelsAreExactAndEfficient(t *testing.T) {
 			if *r.ESS < 0.8 {
 				t.Errorf("ESS %.3f", *r.ESS)
 			}
-			if r.ExactLogZ == nil {
-				r.agreesWith(newTrial(tr.sets[4:]...).by("hmc", 8000).run(t), "phi2", "abs_phi")
-				return
+			switch local := newTrial(tr.sets[4:]...); {
+			case strings.HasPrefix(name, "phi4"):
+				r.agreesWith(local.by("hmc", 8000).run(t), "phi2", "abs_phi")
+			case r.ExactLogZ == nil:
+				r.agreesWith(local.by("heatbath", 1000).run(t), "plaquette", "wilson_1x2")
+			default:
+				r.agrees("log_z", *r.ExactLogZ, 0)
+				r.agreesWithExact("plaquette", "wilson_2x2")
 			}
-			r.agrees("log_z", *r.ExactLogZ, 0)
-			r.agreesWithExact("plaquette", "wilson_2x2")
 		})
 	}
 	if total > 10e6 {

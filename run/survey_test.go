@@ -147,6 +147,9 @@ func (d dice) job(p surveyPoint, method string) (sets string, sweeps float64) {
 	case "metropolis":
 		return "sample.method=metropolis" + chains, 12
 	case "tempering":
+		if p.kind != params.Gauge {
+			return "", math.Inf(1)
+		}
 		method, sweeps := pick(d, "heatbath", "heatbath", "hmc"), 7.0
 		if method == "hmc" {
 			sweeps = 10 + 6*math.Sqrt(p.beta)
@@ -162,8 +165,16 @@ func (d dice) job(p surveyPoint, method string) (sets string, sweeps float64) {
 	case "luscher":
 		return "flow.kind=luscher", only(p.takesLuscher() && p.beta < 12*unit && p.beta < 2*float64(p.group.N*p.group.N), 600)
 	case "coupling":
-		return "flow.kind=coupling", only(len(p.size) <= 2 && p.action == "wilson" && (p.kind != params.Phi4 || p.size[0]%2+p.size[1]%2 == 0),
-			max(3000, 30_000/max(p.sweep(), 1))) // no lattice trains much faster
+		sweeps := max(3000, 30_000/max(p.sweep(), 1)) // no lattice trains much faster
+		even := !slices.ContainsFunc(p.size, func(extent int) bool { return extent%2 == 1 })
+		switch {
+		case p.kind == params.Phi4:
+			mask := pick(d, "fourier", "levels")
+			return "flow.kind=coupling flow.mask=" + mask, only(len(p.size) == 2 && (even || mask == "levels"), sweeps)
+		case len(p.size) <= 2 && p.action == "wilson":
+			return "flow.kind=coupling", sweeps
+		}
+		return "flow.kind=coupling train.iterations=400", only(even && p.beta < 12*unit && p.beta < float64(p.group.N*p.group.N), sweeps)
 	}
 	stages := pick(d, 0, 1, 2+d.IntN(7))
 	step := min(d.scale(0.3, 1.5)*unit*math.Sqrt(float64(max(stages, 1))), p.beta)

@@ -173,8 +173,8 @@ func (s *independence) UnmarshalJSON(text []byte) error { return json.Unmarshal(
 type Flow interface {
 	// Workload is that of so many samples of the given shape.
 	Workload(shape params.Shape, samples int) action.Workload
-	// Member sets up the proposals, and what weighs and measures them.
-	Member(space *action.Space) FlowMember
+	// Member sets up the proposals, and what weighs and measures them. Before is the member that the same thread takes just before, or nil.
+	Member(space *action.Space, before Proposer) FlowMember
 	// Forces is a low estimate of the cost of a proposal, in forces of the action.
 	Forces() int
 	// Calibrate does what depends on the lattice and the count, such as choosing the number of steps. Collective.
@@ -239,8 +239,12 @@ func (p Proposals) chain(team *action.Team) *independence {
 	const cheapSteps, cheapSites = 64, 1 << 16
 	job := p.Job
 	var members []FlowMember
-	for _, space := range team.Members {
-		members = append(members, p.Member(space))
+	for m, space := range team.Members {
+		var before Proposer
+		if m%team.Turn > 0 {
+			before = members[m-1].Proposer
+		}
+		members = append(members, p.Member(space, before))
 	}
 	return &independence{Batches: NewBatches(team), members: members, names: members[0].Meter.Names(), key: Key(job).For(string(job.Sample.Method)),
 		discard: job.Sample.Thermalize.Or(automatic), patience: max(decomp.CeilDiv(job.Sample.Count, parts), min(cheapSteps, cheapSites/job.Lattice.Volume()))}

@@ -263,15 +263,20 @@ func (c census) luscher() float64 {
 // coupling has networks in float32, whose every weight meets every site, and in each layer a spline for each
 // angle that moves, after the eigenvalues of its loop. A gradient takes four samples.
 func (c census) coupling() float64 {
-	const gradient, usualBatch, eigenProducts = 4, 32, 16
+	const gradient, usualBatch, eigenProducts, siteWeights = 4, 32, 16, 1200
 	f := c.Flow
-	model := must.Have(coupling.New(c.Theory, coupling.Architecture{Name: f.Mask}, 0))
+	model := must.Have(coupling.New(c.Theory, coupling.Architecture{Name: f.Mask, Cell: c.Lattice.Size}, 0))
 	a, weights := model.Architecture, float64(len(model.Parameters))
 	kernel := max(1, c.n())*float64(2*a.Knots+4)*perFunction + eigenProducts*c.product()
 	sample := func(size []int) float64 {
 		sites := float64(params.Lattice{Size: size}.Volume())
-		if a.Name == coupling.Sweep { // only its tail has networks, and each serves one plaquette
+		switch a.Name {
+		case coupling.Sweep: // only its tail has networks, and each serves one plaquette
 			return weights + (sites+min(sites, float64(model.Tail))*float64(a.Layers))*kernel
+		case coupling.Staples:
+			return sites * float64(a.Layers) * kernel / 2
+		case coupling.Levels: // a site has one network
+			return sites * (siteWeights + kernel)
 		}
 		return sites * (weights + float64(a.Layers)*kernel/4)
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 
 	"latflow/action"
 	"latflow/action/cpu"
@@ -282,6 +283,13 @@ func couplingFlow(s *Setup) *Table {
 	worker, learner := must.Have(coupling.NewWorker(m, size, s.Kernels.Name)), must.Have(coupling.NewLearner(m, size, s.Kernels.Name))
 	sample := make([]float64, worker.Reals())
 	return s.table("The published SU(3) coupling flow on 16×16, on one core, per sample",
-		&Line{Name: "sample", Kernels: s.Kernels.Name, items: 1, work: func() { worker.Draw(1, random.Uint32(), sample) }},
-		&Line{Name: "sample and gradient", Kernels: s.Kernels.Name, items: 1, work: func() { learner.Add(1, 0, random.Uint32(), 1) }})
+		&Line{Name: "sample", Kernels: s.Kernels.Name, items: coupling.Width, work: func() {
+			for first, i := random.Uint32(), uint32(0); i < coupling.Width; i++ {
+				worker.Draw(1, first+i, sample)
+			}
+		}},
+		&Line{Name: "sample and gradient", Kernels: s.Kernels.Name, items: coupling.Width, work: func() {
+			learner.Draw(1, 0, random.Uint32(), 1)
+			learner.Add([coupling.Width]float64(slices.Repeat([]float64{1}, coupling.Width)))
+		}})
 }

@@ -329,10 +329,10 @@ func (t *trial) coupling() {
 	t.lattice(2, 4, sites)
 	if t.seldom() {
 		t.phi4()
-		t.set("flow.mask", pick(t.Rand, "fourier", "affine"))
+		t.set("flow.mask", pick(t.Rand, "fourier", "affine", "levels"))
 	} else {
 		t.links(usualCoupling, "u1", "u2", "su2", "su3")
-		t.set("flow.mask", pick(t.Rand, "sweep", "stripes"))
+		t.set("flow.mask", pick(t.Rand, "sweep", "stripes", "staples"))
 	}
 	t.set("flow.kind", "coupling")
 	t.samples("train.iterations", 2)

@@ -327,6 +327,28 @@ func kernelsAVX2() map[string]Kernel {
 		"expPower8":         expPower8AVX2,
 		"expSeries8":        expSeries8AVX2,
 		"expSum8":           expSum8AVX2,
+		"splineTable":       splineTableAVX2,
+		"splineLocateX":     splineLocateXAVX2,
+		"splineLocateY":     splineLocateYAVX2,
+		"splineForward":     splineForwardAVX2,
+		"splineInverse":     splineInverseAVX2,
+		"splineSeeds":       splineSeedsAVX2,
+		"splineSpread":      splineSpreadAVX2,
+		"jacobi":            jacobiAVX2,
+		"rotateLinesN":      rotateLinesNAVX2,
+		"rotateLinesA":      rotateLinesAAVX2,
+		"isolate":           isolateAVX2,
+		"sortPair":          sortPairAVX2,
+		"swapLines":         swapLinesAVX2,
+		"addLog":            addLogAVX2,
+		"addScaled":         addScaledAVX2,
+		"imaginary":         imaginaryAVX2,
+		"halfPhase":         halfPhaseAVX2,
+		"haarRatio":         haarRatioAVX2,
+		"haarForce":         haarForceAVX2,
+		"rephase":           rephaseAVX2,
+		"transport":         transportAVX2,
+		"transportDiagonal": transportDiagonalAVX2,
 	}
 }
 
@@ -1299,6 +1321,72 @@ func expSeries8AVX2(op *Op, n int)
 //go:noescape
 func expSum8AVX2(op *Op, n int)
 
+//go:noescape
+func splineTableAVX2(op *Op, n int)
+
+//go:noescape
+func splineLocateXAVX2(op *Op, n int)
+
+//go:noescape
+func splineLocateYAVX2(op *Op, n int)
+
+//go:noescape
+func splineForwardAVX2(op *Op, n int)
+
+//go:noescape
+func splineInverseAVX2(op *Op, n int)
+
+//go:noescape
+func splineSeedsAVX2(op *Op, n int)
+
+//go:noescape
+func splineSpreadAVX2(op *Op, n int)
+
+//go:noescape
+func jacobiAVX2(op *Op, n int)
+
+//go:noescape
+func rotateLinesNAVX2(op *Op, n int)
+
+//go:noescape
+func rotateLinesAAVX2(op *Op, n int)
+
+//go:noescape
+func isolateAVX2(op *Op, n int)
+
+//go:noescape
+func sortPairAVX2(op *Op, n int)
+
+//go:noescape
+func swapLinesAVX2(op *Op, n int)
+
+//go:noescape
+func addLogAVX2(op *Op, n int)
+
+//go:noescape
+func addScaledAVX2(op *Op, n int)
+
+//go:noescape
+func imaginaryAVX2(op *Op, n int)
+
+//go:noescape
+func halfPhaseAVX2(op *Op, n int)
+
+//go:noescape
+func haarRatioAVX2(op *Op, n int)
+
+//go:noescape
+func haarForceAVX2(op *Op, n int)
+
+//go:noescape
+func rephaseAVX2(op *Op, n int)
+
+//go:noescape
+func transportAVX2(op *Op, n int)
+
+//go:noescape
+func transportDiagonalAVX2(op *Op, n int)
+
 func kernelsAVX512() map[string]Kernel {
 	return map[string]Kernel{
 		"copy1":             copy1AVX512,
@@ -1624,6 +1712,28 @@ func kernelsAVX512() map[string]Kernel {
 		"expPower8":         expPower8AVX512,
 		"expSeries8":        expSeries8AVX512,
 		"expSum8":           expSum8AVX512,
+		"splineTable":       splineTableAVX512,
+		"splineLocateX":     splineLocateXAVX512,
+		"splineLocateY":     splineLocateYAVX512,
+		"splineForward":     splineForwardAVX512,
+		"splineInverse":     splineInverseAVX512,
+		"splineSeeds":       splineSeedsAVX512,
+		"splineSpread":      splineSpreadAVX512,
+		"jacobi":            jacobiAVX512,
+		"rotateLinesN":      rotateLinesNAVX512,
+		"rotateLinesA":      rotateLinesAAVX512,
+		"isolate":           isolateAVX512,
+		"sortPair":          sortPairAVX512,
+		"swapLines":         swapLinesAVX512,
+		"addLog":            addLogAVX512,
+		"addScaled":         addScaledAVX512,
+		"imaginary":         imaginaryAVX512,
+		"halfPhase":         halfPhaseAVX512,
+		"haarRatio":         haarRatioAVX512,
+		"haarForce":         haarForceAVX512,
+		"rephase":           rephaseAVX512,
+		"transport":         transportAVX512,
+		"transportDiagonal": transportDiagonalAVX512,
 	}
 }
 
@@ -2595,3 +2705,69 @@ func expSeries8AVX512(op *Op, n int)
 
 //go:noescape
 func expSum8AVX512(op *Op, n int)
+
+//go:noescape
+func splineTableAVX512(op *Op, n int)
+
+//go:noescape
+func splineLocateXAVX512(op *Op, n int)
+
+//go:noescape
+func splineLocateYAVX512(op *Op, n int)
+
+//go:noescape
+func splineForwardAVX512(op *Op, n int)
+
+//go:noescape
+func splineInverseAVX512(op *Op, n int)
+
+//go:noescape
+func splineSeedsAVX512(op *Op, n int)
+
+//go:noescape
+func splineSpreadAVX512(op *Op, n int)
+
+//go:noescape
+func jacobiAVX512(op *Op, n int)
+
+//go:noescape
+func rotateLinesNAVX512(op *Op, n int)
+
+//go:noescape
+func rotateLinesAAVX512(op *Op, n int)
+
+//go:noescape
+func isolateAVX512(op *Op, n int)
+
+//go:noescape
+func sortPairAVX512(op *Op, n int)
+
+//go:noescape
+func swapLinesAVX512(op *Op, n int)
+
+//go:noescape
+func addLogAVX512(op *Op, n int)
+
+//go:noescape
+func addScaledAVX512(op *Op, n int)
+
+//go:noescape
+func imaginaryAVX512(op *Op, n int)
+
+//go:noescape
+func halfPhaseAVX512(op *Op, n int)
+
+//go:noescape
+func haarRatioAVX512(op *Op, n int)
+
+//go:noescape
+func haarForceAVX512(op *Op, n int)
+
+//go:noescape
+func rephaseAVX512(op *Op, n int)
+
+//go:noescape
+func transportAVX512(op *Op, n int)
+
+//go:noescape
+func transportDiagonalAVX512(op *Op, n int)

@@ -45792,6 +45792,2329 @@ tile:
 	VZEROUPPER
 	RET
 
+// func splineTableAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineTableAVX2(SB), $16-16
+	// a0 = the table of the values a1, which is periodic if K0 > 0
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	MOVQ 104(AX), DI
+	LEAQ (DI)(DI*2), R8
+	LEAQ literals<>+63(SB), R10
+	ANDQ $-64, R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), R12
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R13
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R12)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (R13)(BX*8), SI
+	ADDQ    R15, SI
+	VMOVUPD (R10), Y0
+	VMOVUPD Y0, Y1
+	MOVQ    280(AX), R9
+	MOVQ    R9, R11
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop3:
+	VMOVUPD      (SI), Y2
+	VMOVUPD      4864(R10), Y3
+	VANDPD       Y3, Y2, Y4
+	VMOVUPD      384(R10), Y5
+	VADDPD       Y4, Y5, Y4
+	VMOVUPD      640(R10), Y6
+	VMULPD       Y4, Y6, Y7
+	VFMADD213PD  Y6, Y4, Y7
+	VMOVUPD      (SI)(DI*1), Y8
+	VANDPD       Y3, Y8, Y3
+	VADDPD       Y3, Y5, Y3
+	VMULPD       Y3, Y6, Y9
+	VFMADD231PD  Y3, Y9, Y6
+	VMULPD       Y6, Y7, Y9
+	VDIVPD       Y9, Y5, Y9
+	VMULPD       Y6, Y9, Y10
+	VMOVUPD      (R10), Y11
+	VCMPPD       $0x11, Y11, Y2, Y2
+	VXORPD       Y7, Y10, Y12
+	VANDPD       Y12, Y2, Y2
+	VXORPD       Y2, Y7, Y2
+	VMULPD       Y10, Y4, Y4
+	VMULPD       Y7, Y9, Y7
+	VCMPPD       $0x11, Y11, Y8, Y8
+	VXORPD       Y6, Y7, Y9
+	VANDPD       Y9, Y8, Y8
+	VXORPD       Y8, Y6, Y6
+	VMULPD       Y7, Y3, Y3
+	VMOVUPD      Y2, 224(CX)
+	VMOVUPD      Y6, 256(CX)
+	VMOVUPD      Y1, 288(CX)
+	VMOVUPD      Y0, 320(CX)
+	VMOVUPD      (SI)(DI*2), Y7
+	VMOVUPD      Y7, 352(CX)
+	VMOVUPD      Y4, 384(CX)
+	VMOVUPD      Y3, 416(CX)
+	VFMADD231PD  Y5, Y2, Y1
+	VFMADD231PD  Y5, Y6, Y0
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R11
+	JG           loop3
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	VMOVUPD      (R10), Y2
+	VBROADCASTSD 144(AX), Y3
+	VCMPPD       $0x11, Y3, Y2, Y2
+	VMOVUPD      (CX)(DX*1), Y3
+	VMOVUPD      224(CX), Y4
+	VXORPD       Y4, Y3, Y5
+	VANDPD       Y5, Y2, Y5
+	VXORPD       Y5, Y4, Y5
+	VMOVUPD      Y5, (CX)
+	VXORPD       Y3, Y4, Y4
+	VANDPD       Y4, Y2, Y4
+	VXORPD       Y4, Y3, Y3
+	VMOVUPD      Y3, 224(CX)(DX*1)
+	VMOVUPD      Y1, 288(CX)(DX*1)
+	VMOVUPD      32(CX)(DX*1), Y1
+	VMOVUPD      256(CX), Y3
+	VXORPD       Y3, Y1, Y4
+	VANDPD       Y4, Y2, Y4
+	VXORPD       Y4, Y3, Y4
+	VMOVUPD      Y4, 32(CX)
+	VXORPD       Y1, Y3, Y3
+	VANDPD       Y3, Y2, Y3
+	VXORPD       Y3, Y1, Y1
+	VMOVUPD      Y1, 256(CX)(DX*1)
+	VMOVUPD      Y0, 320(CX)(DX*1)
+	VMOVUPD      (SI)(R8*1), Y0
+	VXORPD       (SI)(DI*2), Y0, Y1
+	VANDPD       Y1, Y2, Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPD      Y0, 352(CX)(DX*1)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func splineLocateXAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineLocateXAVX2(SB), $16-16
+	// a0 = the point of the table a1 at a2
+	MOVQ op+0(FP), AX
+	MOVQ 104(AX), SI
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), R11
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R12
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R15
+	MOVQ 16(AX), DI
+	MOVQ 8(DI), R13
+	MOVQ (DI), DI
+	ADDQ 64(AX), DI
+	MOVQ DI, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R11)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (R12)(BX*8), DX
+	ADDQ    R15, DX
+	MOVQ    (R13)(BX*8), DI
+	ADDQ    8(SP), DI
+	VMOVUPD 288(DX)(SI*1), Y0
+	VMOVUPD Y0, 384(CX)
+	VMOVUPD 320(DX)(SI*1), Y1
+	VMOVUPD Y1, 416(CX)
+	VMOVUPD (R9), Y1
+	VMAXPD  (DI), Y1, Y2
+	VMOVUPD 14336(R9), Y3
+	VMINPD  Y2, Y3, Y2
+	VMULPD  Y0, Y2, Y0
+	VMOVUPD Y0, 352(CX)
+	VMOVUPD Y1, Y0
+	VMOVUPD Y1, Y2
+	VMOVUPD Y1, Y3
+	VMOVUPD Y1, Y4
+	VMOVUPD Y1, Y5
+	VMOVUPD Y1, Y6
+	VMOVUPD Y1, Y7
+	VMOVUPD Y1, Y8
+	VMOVUPD Y1, Y9
+	VMOVUPD Y1, Y10
+	MOVQ    280(AX), R8
+	MOVQ    R8, R10
+	MOVQ    DX, (SP)
+
+loop18:
+	VMOVUPD     352(CX), Y11
+	VCMPPD      $0x11, 512(DX), Y11, Y12
+	VMOVUPD     384(R9), Y13
+	VANDPD      Y13, Y12, Y12
+	VFMADD231PD Y13, Y12, Y1
+	VMOVUPD     288(DX), Y14
+	VCMPPD      $0x11, Y14, Y11, Y11
+	VANDPD      Y13, Y11, Y11
+	VSUBPD      Y11, Y12, Y11
+	VFMADD231PD 224(DX), Y11, Y0
+	VFMADD231PD 256(DX), Y11, Y2
+	VFMADD231PD Y14, Y11, Y3
+	VFMADD231PD 320(DX), Y11, Y4
+	VFMADD231PD 352(DX), Y11, Y5
+	VFMADD231PD 576(DX), Y11, Y6
+	VFMADD231PD (DX), Y11, Y7
+	VFMADD231PD 32(DX), Y11, Y8
+	VFMADD231PD 448(DX), Y11, Y9
+	VFMADD231PD 480(DX), Y11, Y10
+	ADDQ        296(AX), DX
+	DECQ        R10
+	JG          loop18
+	MOVQ        (SP), DX
+	VMOVUPD     Y0, (CX)
+	VMOVUPD     Y2, 32(CX)
+	VMOVUPD     Y3, 64(CX)
+	VMOVUPD     Y4, 96(CX)
+	VMOVUPD     Y5, 128(CX)
+	VMOVUPD     Y6, 160(CX)
+	VMOVUPD     Y7, 192(CX)
+	VMOVUPD     Y8, 224(CX)
+	VMOVUPD     Y9, 256(CX)
+	VMOVUPD     Y10, 288(CX)
+	VMOVUPD     Y1, 320(CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func splineLocateYAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineLocateYAVX2(SB), $16-16
+	// a0 = the point of the table a1 at a2
+	MOVQ op+0(FP), AX
+	MOVQ 104(AX), SI
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), R11
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R12
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R15
+	MOVQ 16(AX), DI
+	MOVQ 8(DI), R13
+	MOVQ (DI), DI
+	ADDQ 64(AX), DI
+	MOVQ DI, 8(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R11)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (R12)(BX*8), DX
+	ADDQ    R15, DX
+	MOVQ    (R13)(BX*8), DI
+	ADDQ    8(SP), DI
+	VMOVUPD 288(DX)(SI*1), Y0
+	VMOVUPD Y0, 384(CX)
+	VMOVUPD 320(DX)(SI*1), Y0
+	VMOVUPD Y0, 416(CX)
+	VMOVUPD (R9), Y1
+	VMAXPD  (DI), Y1, Y2
+	VMOVUPD 14336(R9), Y3
+	VMINPD  Y2, Y3, Y2
+	VMULPD  Y0, Y2, Y0
+	VMOVUPD Y0, 352(CX)
+	VMOVUPD Y1, Y0
+	VMOVUPD Y1, Y2
+	VMOVUPD Y1, Y3
+	VMOVUPD Y1, Y4
+	VMOVUPD Y1, Y5
+	VMOVUPD Y1, Y6
+	VMOVUPD Y1, Y7
+	VMOVUPD Y1, Y8
+	VMOVUPD Y1, Y9
+	VMOVUPD Y1, Y10
+	MOVQ    280(AX), R8
+	MOVQ    R8, R10
+	MOVQ    DX, (SP)
+
+loop18:
+	VMOVUPD     352(CX), Y11
+	VCMPPD      $0x11, 544(DX), Y11, Y12
+	VMOVUPD     384(R9), Y13
+	VANDPD      Y13, Y12, Y12
+	VFMADD231PD Y13, Y12, Y1
+	VMOVUPD     320(DX), Y14
+	VCMPPD      $0x11, Y14, Y11, Y11
+	VANDPD      Y13, Y11, Y11
+	VSUBPD      Y11, Y12, Y11
+	VFMADD231PD 224(DX), Y11, Y0
+	VFMADD231PD 256(DX), Y11, Y2
+	VFMADD231PD 288(DX), Y11, Y3
+	VFMADD231PD Y14, Y11, Y4
+	VFMADD231PD 352(DX), Y11, Y5
+	VFMADD231PD 576(DX), Y11, Y6
+	VFMADD231PD (DX), Y11, Y7
+	VFMADD231PD 32(DX), Y11, Y8
+	VFMADD231PD 448(DX), Y11, Y9
+	VFMADD231PD 480(DX), Y11, Y10
+	ADDQ        296(AX), DX
+	DECQ        R10
+	JG          loop18
+	MOVQ        (SP), DX
+	VMOVUPD     Y0, (CX)
+	VMOVUPD     Y2, 32(CX)
+	VMOVUPD     Y3, 64(CX)
+	VMOVUPD     Y4, 96(CX)
+	VMOVUPD     Y5, 128(CX)
+	VMOVUPD     Y6, 160(CX)
+	VMOVUPD     Y7, 192(CX)
+	VMOVUPD     Y8, 224(CX)
+	VMOVUPD     Y9, 256(CX)
+	VMOVUPD     Y10, 288(CX)
+	VMOVUPD     Y1, 320(CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func splineForwardAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineForwardAVX2(SB), $0-16
+	// a0 = y, and a stride apart its slope and d log slope / dx, at the point a1
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	LEAQ literals<>+63(SB), R8
+	ANDQ $-64, R8
+	MOVQ (AX), CX
+	MOVQ 8(CX), R9
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R10
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R9)(BX*8), CX
+	ADDQ         R11, CX
+	MOVQ         (R10)(BX*8), SI
+	ADDQ         R12, SI
+	VMOVUPD      352(SI), Y0
+	VSUBPD       64(SI), Y0, Y0
+	VMOVUPD      (SI), Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPD      (R8), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMOVUPD      384(R8), Y3
+	VMINPD       Y0, Y3, Y0
+	VDIVPD       384(SI), Y3, Y4
+	VMULPD       Y4, Y1, Y1
+	VDIVPD       416(SI), Y3, Y5
+	VMULPD       32(SI), Y5, Y6
+	VMULPD       96(SI), Y5, Y7
+	VDIVPD       Y1, Y6, Y8
+	VMOVUPD      128(SI), Y9
+	VMOVUPD      4864(R8), Y10
+	VANDPD       Y10, Y9, Y11
+	VADDPD       Y11, Y3, Y11
+	VMOVUPD      640(R8), Y12
+	VMULPD       Y11, Y12, Y13
+	VFMADD213PD  Y12, Y13, Y11
+	VMOVUPD      160(SI), Y13
+	VANDPD       Y10, Y13, Y10
+	VADDPD       Y10, Y3, Y10
+	VMULPD       Y10, Y12, Y14
+	VFMADD213PD  Y12, Y14, Y10
+	VMULPD       Y10, Y11, Y14
+	VDIVPD       Y14, Y3, Y14
+	VMULPD       Y10, Y14, Y15
+	VCMPPD       $0x11, Y2, Y9, Y9
+	VXORPD       Y11, Y15, Y15
+	VANDPD       Y15, Y9, Y9
+	VXORPD       Y9, Y11, Y9
+	VMULPD       Y11, Y14, Y11
+	VCMPPD       $0x11, Y2, Y13, Y13
+	VXORPD       Y10, Y11, Y11
+	VANDPD       Y11, Y13, Y11
+	VXORPD       Y11, Y10, Y10
+	VMULPD       224(SI), Y5, Y11
+	VMULPD       192(SI), Y4, Y13
+	VDIVPD       Y13, Y11, Y11
+	VMULPD       Y8, Y11, Y11
+	VSQRTPD      Y11, Y11
+	VMULPD       Y11, Y9, Y9
+	VMULPD       288(SI), Y5, Y5
+	VMULPD       256(SI), Y4, Y4
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y8, Y4, Y4
+	VSQRTPD      Y4, Y4
+	VMULPD       Y4, Y10, Y4
+	VADDPD       Y8, Y8, Y5
+	VSUBPD       Y0, Y3, Y10
+	VADDPD       Y4, Y9, Y11
+	VSUBPD       Y5, Y11, Y11
+	VMULPD       Y10, Y0, Y13
+	VMULPD       Y0, Y0, Y14
+	VSUBPD       Y0, Y10, Y15
+	VMULPD       Y10, Y10, Y2
+	VMULPD       Y14, Y4, Y12
+	VFMADD231PD  Y13, Y5, Y12
+	VFMADD231PD  Y2, Y9, Y12
+	VDIVPD       Y12, Y3, Y2
+	VMOVUPD      Y8, Y5
+	VFMADD231PD  Y13, Y11, Y5
+	VDIVPD       Y5, Y3, Y5
+	VMULPD       Y13, Y9, Y13
+	VFMADD231PD  Y14, Y8, Y13
+	VMULPD       Y5, Y13, Y13
+	VMULPD       Y5, Y8, Y14
+	VMULPD       Y14, Y14, Y14
+	VMULPD       Y12, Y14, Y12
+	VMULPD       Y0, Y4, Y0
+	VFMADD231PD  Y15, Y8, Y0
+	VFNMADD231PD Y10, Y9, Y0
+	VMULPD       Y15, Y11, Y4
+	VMULPD       Y5, Y4, Y4
+	VFMSUB231PD  Y2, Y0, Y4
+	VMULPD       640(R8), Y1, Y0
+	VDIVPD       Y0, Y4, Y0
+	VFMADD231PD  Y13, Y6, Y7
+	VMOVUPD      (R8), Y1
+	VMAXPD       Y7, Y1, Y1
+	VMINPD       Y1, Y3, Y1
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y12, (CX)(DX*1)
+	VMOVUPD      Y0, (CX)(DX*2)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func splineInverseAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineInverseAVX2(SB), $0-16
+	// a0 = x at the point a1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), R8
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R9
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R8)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (R9)(BX*8), DX
+	ADDQ         R11, DX
+	VMOVUPD      352(DX), Y0
+	VSUBPD       96(DX), Y0, Y0
+	VMOVUPD      32(DX), Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVUPD      (DI), Y2
+	VMAXPD       Y0, Y2, Y0
+	VMOVUPD      384(DI), Y3
+	VMINPD       Y0, Y3, Y0
+	VDIVPD       384(DX), Y3, Y4
+	VMULPD       (DX), Y4, Y5
+	VMULPD       64(DX), Y4, Y6
+	VDIVPD       416(DX), Y3, Y7
+	VMULPD       Y7, Y1, Y1
+	VDIVPD       Y5, Y1, Y1
+	VMOVUPD      128(DX), Y8
+	VMOVUPD      4864(DI), Y9
+	VANDPD       Y9, Y8, Y10
+	VADDPD       Y10, Y3, Y10
+	VMOVUPD      640(DI), Y11
+	VMULPD       Y10, Y11, Y12
+	VFMADD213PD  Y11, Y12, Y10
+	VMOVUPD      160(DX), Y12
+	VANDPD       Y9, Y12, Y9
+	VADDPD       Y9, Y3, Y9
+	VMULPD       Y9, Y11, Y13
+	VFMADD231PD  Y9, Y13, Y11
+	VMULPD       Y11, Y10, Y9
+	VDIVPD       Y9, Y3, Y9
+	VMULPD       Y11, Y9, Y13
+	VCMPPD       $0x11, Y2, Y8, Y8
+	VXORPD       Y10, Y13, Y13
+	VANDPD       Y13, Y8, Y8
+	VXORPD       Y8, Y10, Y8
+	VMULPD       Y10, Y9, Y9
+	VCMPPD       $0x11, Y2, Y12, Y10
+	VXORPD       Y11, Y9, Y9
+	VANDPD       Y9, Y10, Y9
+	VXORPD       Y9, Y11, Y9
+	VMULPD       224(DX), Y7, Y10
+	VMULPD       192(DX), Y4, Y11
+	VDIVPD       Y11, Y10, Y10
+	VMULPD       Y1, Y10, Y10
+	VSQRTPD      Y10, Y10
+	VMULPD       Y10, Y8, Y8
+	VMULPD       288(DX), Y7, Y7
+	VMULPD       256(DX), Y4, Y4
+	VDIVPD       Y4, Y7, Y4
+	VMULPD       Y1, Y4, Y4
+	VSQRTPD      Y4, Y4
+	VMULPD       Y4, Y9, Y4
+	VADDPD       Y4, Y8, Y4
+	VFMADD231PD  9344(DI), Y1, Y4
+	VFNMADD231PD Y4, Y0, Y8
+	VMULPD       Y0, Y1, Y0
+	VMOVUPD      9088(DI), Y4
+	VMULPD       Y0, Y4, Y0
+	VSUBPD       Y8, Y1, Y1
+	VMULPD       Y0, Y1, Y1
+	VMULPD       Y1, Y4, Y1
+	VFMADD231PD  Y8, Y8, Y1
+	VMAXPD       Y1, Y2, Y1
+	VSQRTPD      Y1, Y1
+	VADDPD       Y1, Y8, Y1
+	VDIVPD       Y1, Y0, Y0
+	VMAXPD       Y0, Y2, Y0
+	VMINPD       Y0, Y3, Y0
+	VFMADD231PD  Y0, Y5, Y6
+	VMOVUPD      Y6, (CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func splineSeedsAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineSeedsAVX2(SB), $440-16
+	// a0 = the seeds of a2 y + a3 log slope at the point a1, for K1 bins; a4 takes that of the last value
+	MOVQ op+0(FP), AX
+	MOVQ 128(AX), R9
+	LEAQ (R9)(R9*2), R10
+	LEAQ literals<>+63(SB), R12
+	ANDQ $-64, R12
+	MOVQ (AX), CX
+	MOVQ 8(CX), R13
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R14
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 16(AX), SI
+	MOVQ 8(SI), R15
+	MOVQ (SI), SI
+	ADDQ 64(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 24(AX), DI
+	MOVQ 8(DI), BX
+	MOVQ BX, (SP)
+	MOVQ (DI), DI
+	ADDQ 72(AX), DI
+	MOVQ DI, 40(SP)
+	MOVQ 32(AX), R8
+	MOVQ 8(R8), BX
+	MOVQ BX, 8(SP)
+	MOVQ (R8), R8
+	ADDQ 80(AX), R8
+	MOVQ R8, 48(SP)
+	LEAQ 119(SP), R11
+	ANDQ $-64, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R13)(BX*8), CX
+	ADDQ         16(SP), CX
+	MOVQ         (R14)(BX*8), DX
+	ADDQ         24(SP), DX
+	MOVQ         (R15)(BX*8), SI
+	ADDQ         32(SP), SI
+	MOVQ         (SP), DI
+	MOVQ         (DI)(BX*8), DI
+	ADDQ         40(SP), DI
+	MOVQ         8(SP), R8
+	MOVQ         (R8)(BX*8), R8
+	ADDQ         48(SP), R8
+	VMOVUPD      352(DX), Y0
+	VMOVUPD      64(DX), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVUPD      (DX), Y2
+	VDIVPD       Y2, Y0, Y0
+	VMOVUPD      (R12), Y3
+	VMAXPD       Y0, Y3, Y0
+	VMOVUPD      384(R12), Y4
+	VMINPD       Y0, Y4, Y0
+	VDIVPD       384(DX), Y4, Y5
+	VMULPD       Y5, Y2, Y2
+	VMULPD       Y5, Y1, Y1
+	VDIVPD       416(DX), Y4, Y6
+	VMULPD       32(DX), Y6, Y7
+	VMULPD       96(DX), Y6, Y8
+	VDIVPD       Y2, Y7, Y9
+	VMOVUPD      128(DX), Y10
+	VMOVUPD      4864(R12), Y11
+	VANDPD       Y11, Y10, Y12
+	VADDPD       Y12, Y4, Y12
+	VMOVUPD      640(R12), Y13
+	VMULPD       Y12, Y13, Y14
+	VFMADD213PD  Y13, Y12, Y14
+	VMOVUPD      160(DX), Y15
+	VANDPD       Y11, Y15, Y11
+	VADDPD       Y11, Y4, Y11
+	VMOVUPD      Y8, (R11)
+	VMULPD       Y11, Y13, Y8
+	VFMADD213PD  Y13, Y11, Y8
+	VMULPD       Y8, Y14, Y13
+	VDIVPD       Y13, Y4, Y13
+	VMOVUPD      Y1, 32(R11)
+	VMULPD       Y8, Y13, Y1
+	VCMPPD       $0x11, Y3, Y10, Y10
+	VXORPD       Y14, Y1, Y4
+	VANDPD       Y4, Y10, Y4
+	VXORPD       Y4, Y14, Y4
+	VMULPD       Y1, Y12, Y1
+	VMULPD       Y14, Y13, Y10
+	VCMPPD       $0x11, Y3, Y15, Y12
+	VXORPD       Y8, Y10, Y13
+	VANDPD       Y13, Y12, Y12
+	VXORPD       Y12, Y8, Y8
+	VMULPD       Y10, Y11, Y10
+	VMULPD       224(DX), Y6, Y11
+	VMULPD       192(DX), Y5, Y12
+	VDIVPD       Y12, Y11, Y11
+	VMULPD       Y9, Y11, Y11
+	VSQRTPD      Y11, Y11
+	VMULPD       Y11, Y4, Y4
+	VMULPD       288(DX), Y6, Y11
+	VMULPD       256(DX), Y5, Y12
+	VDIVPD       Y12, Y11, Y11
+	VMULPD       Y9, Y11, Y11
+	VSQRTPD      Y11, Y11
+	VMULPD       Y11, Y8, Y8
+	VADDPD       Y9, Y9, Y11
+	VMOVUPD      384(R12), Y12
+	VSUBPD       Y0, Y12, Y13
+	VADDPD       Y8, Y4, Y14
+	VSUBPD       Y11, Y14, Y14
+	VMULPD       Y13, Y0, Y15
+	VMULPD       Y0, Y0, Y3
+	VMOVUPD      Y6, 64(R11)
+	VSUBPD       Y0, Y13, Y6
+	VMOVUPD      Y5, 96(R11)
+	VMULPD       Y13, Y13, Y5
+	VMOVUPD      Y10, 128(R11)
+	VMULPD       Y3, Y8, Y10
+	VFMADD231PD  Y15, Y11, Y10
+	VFMADD231PD  Y5, Y4, Y10
+	VDIVPD       Y10, Y12, Y5
+	VMOVUPD      Y9, Y11
+	VFMADD231PD  Y15, Y14, Y11
+	VDIVPD       Y11, Y12, Y11
+	VMULPD       Y15, Y4, Y12
+	VFMADD231PD  Y3, Y9, Y12
+	VMULPD       Y11, Y12, Y3
+	VMULPD       Y11, Y9, Y12
+	VMULPD       Y12, Y12, Y12
+	VMULPD       Y10, Y12, Y10
+	VMULPD       Y0, Y8, Y12
+	VFMADD231PD  Y6, Y9, Y12
+	VFNMADD231PD Y13, Y4, Y12
+	VMULPD       Y6, Y14, Y6
+	VMULPD       Y11, Y6, Y6
+	VFMSUB231PD  Y5, Y12, Y6
+	VMULPD       640(R12), Y2, Y12
+	VDIVPD       Y12, Y6, Y6
+	VMOVUPD      (SI), Y12
+	VMULPD       Y7, Y12, Y14
+	VMULPD       Y11, Y14, Y14
+	VMOVUPD      Y7, 160(R11)
+	VMOVUPD      (DI), Y7
+	VMULPD       Y6, Y7, Y6
+	VFMADD231PD  Y10, Y12, Y6
+	VMULPD       Y0, Y0, Y10
+	VMOVUPD      9344(R12), Y12
+	VMOVUPD      Y2, 192(R11)
+	VMOVUPD      384(R12), Y2
+	VMOVUPD      Y0, 224(R11)
+	VMOVUPD      Y2, Y0
+	VFMADD231PD  Y15, Y12, Y0
+	VMULPD       Y15, Y12, Y12
+	VMULPD       Y11, Y12, Y12
+	VMOVUPD      Y6, 256(R11)
+	VMULPD       Y14, Y9, Y6
+	VMOVUPD      Y8, 288(R11)
+	VMOVUPD      Y10, Y8
+	VFNMADD231PD Y0, Y3, Y8
+	VMULPD       9088(R12), Y7, Y7
+	VMULPD       Y11, Y0, Y0
+	VFMSUB231PD  Y5, Y15, Y0
+	VFMADD213PD  Y2, Y9, Y0
+	VMULPD       Y0, Y7, Y0
+	VFMADD231PD  Y8, Y6, Y0
+	VSUBPD       Y3, Y2, Y6
+	VMULPD       Y13, Y13, Y7
+	VMULPD       Y15, Y14, Y8
+	VFMADD213PD  Y12, Y5, Y7
+	VMOVUPD      (DI), Y9
+	VMULPD       Y7, Y9, Y7
+	VFMADD231PD  Y6, Y8, Y7
+	VMULPD       Y7, Y4, Y4
+	VMOVUPD      640(R12), Y6
+	VMULPD       Y4, Y6, Y7
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y15, Y14, Y4
+	VFMADD231PD  Y5, Y10, Y12
+	VMULPD       Y12, Y9, Y5
+	VFNMADD231PD Y3, Y4, Y5
+	VMULPD       288(R11), Y5, Y4
+	VMULPD       Y4, Y6, Y5
+	VMULPD       128(R11), Y4, Y4
+	VADDPD       Y5, Y7, Y6
+	VMOVUPD      256(R11), Y8
+	VMULPD       224(R11), Y8, Y9
+	VADDPD       Y6, Y0, Y10
+	VFNMSUB231PD 192(R11), Y9, Y10
+	VMOVUPD      Y10, 96(CX)
+	VMOVUPD      96(R11), Y9
+	VMULPD       Y9, Y8, Y11
+	VXORPD       128(R12), Y11, Y11
+	VMOVUPD      Y11, 288(CX)
+	VSUBPD       Y6, Y10, Y10
+	VFNMADD231PD 32(R11), Y8, Y10
+	VMULPD       Y9, Y10, Y8
+	VMOVUPD      Y8, 352(CX)
+	VMOVUPD      (SI), Y8
+	VMULPD       Y3, Y8, Y3
+	VADDPD       Y6, Y0, Y0
+	VFMADD231PD  160(R11), Y3, Y0
+	VMOVUPD      Y0, 128(CX)
+	VMOVUPD      64(R11), Y3
+	VMULPD       Y3, Y8, Y9
+	VMOVUPD      Y9, 320(CX)
+	VADDPD       Y6, Y0, Y0
+	VFMADD231PD  (R11), Y8, Y0
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      Y0, 384(CX)
+	VMOVUPD      (R12), Y0
+	VBROADCASTSD 144(AX), Y3
+	VCMPPD       $0x11, Y3, Y0, Y3
+	VBROADCASTSD 152(AX), Y6
+	VMOVUPD      320(DX), Y8
+	VSUBPD       Y8, Y6, Y9
+	VSUBPD       Y2, Y6, Y6
+	VCMPPD       $0x11, Y2, Y9, Y10
+	VCMPPD       $0x11, 9088(R12), Y8, Y8
+	VANDPD       Y6, Y3, Y11
+	VSUBPD       Y2, Y9, Y12
+	VXORPD       Y12, Y11, Y11
+	VANDPD       Y11, Y10, Y10
+	VXORPD       Y10, Y12, Y10
+	VXORPD       Y6, Y0, Y11
+	VANDPD       Y11, Y3, Y11
+	VXORPD       Y11, Y6, Y6
+	VADDPD       Y2, Y9, Y2
+	VXORPD       Y2, Y6, Y6
+	VANDPD       Y6, Y8, Y6
+	VXORPD       Y6, Y2, Y2
+	VMOVUPD      Y9, (CX)
+	VMOVUPD      Y10, 32(CX)
+	VMOVUPD      Y2, 64(CX)
+	VXORPD       Y4, Y0, Y0
+	VANDPD       Y0, Y3, Y0
+	VXORPD       Y0, Y4, Y0
+	VANDPD       Y0, Y8, Y0
+	VSUBPD       Y0, Y4, Y2
+	VMOVUPD      Y7, 160(CX)
+	VMOVUPD      Y5, 192(CX)
+	VMOVUPD      Y1, 224(CX)
+	VMOVUPD      Y2, 256(CX)
+	VADDPD       (R8)(R10*1), Y0, Y0
+	VMOVUPD      Y0, (R8)(R10*1)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func splineSpreadAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·splineSpreadAVX2(SB), $24-16
+	// a0 += the gradient that the seeds a2 give the values of the table a1
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), R11
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R12
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R15
+	MOVQ 16(AX), DI
+	MOVQ 8(DI), R13
+	MOVQ (DI), DI
+	ADDQ 64(AX), DI
+	MOVQ DI, 16(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R11)(BX*8), CX
+	ADDQ    R14, CX
+	MOVQ    (R12)(BX*8), SI
+	ADDQ    R15, SI
+	MOVQ    (R13)(BX*8), DI
+	ADDQ    16(SP), DI
+	VMOVUPD (R9), Y0
+	MOVQ    280(AX), R8
+	MOVQ    R8, R10
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop2:
+	VMOVUPD      (DI), Y1
+	VSUBPD       Y1, Y0, Y2
+	VMOVUPD      384(R9), Y3
+	VFNMADD213PD Y3, Y2, Y2
+	VMOVUPD      (R9), Y4
+	VMAXPD       Y4, Y2, Y2
+	VSUBPD       32(DI), Y0, Y5
+	VFNMADD213PD Y3, Y5, Y5
+	VMAXPD       Y4, Y5, Y5
+	VSUBPD       64(DI), Y0, Y6
+	VFNMADD213PD Y3, Y6, Y6
+	VMAXPD       Y4, Y6, Y4
+	VMULPD       192(DI), Y4, Y6
+	VFMADD231PD  160(DI), Y5, Y6
+	VCMPPD       $0x11, Y1, Y0, Y1
+	VANDPD       288(DI), Y1, Y5
+	VSUBPD       352(DI), Y5, Y5
+	VMOVUPD      Y6, Y7
+	VFMSUB231PD  96(DI), Y2, Y7
+	VFMADD231PD  224(SI), Y5, Y7
+	VMOVUPD      384(SI), Y5
+	VFMADD213PD  (CX), Y5, Y7
+	VMOVUPD      Y7, (CX)
+	VANDPD       320(DI), Y1, Y1
+	VSUBPD       384(DI), Y1, Y1
+	VFMADD231PD  128(DI), Y2, Y6
+	VFMADD231PD  256(SI), Y1, Y6
+	VMOVUPD      416(SI), Y1
+	VFMADD213PD  (CX)(DX*1), Y1, Y6
+	VMOVUPD      Y6, (CX)(DX*1)
+	VMOVUPD      256(DI), Y1
+	VFMADD213PD  (CX)(DX*2), Y1, Y4
+	VFMADD231PD  224(DI), Y2, Y4
+	VMOVUPD      Y4, (CX)(DX*2)
+	VFMADD231PD  Y3, Y3, Y0
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), SI
+	DECQ         R10
+	JG           loop2
+	MOVQ         (SP), CX
+	MOVQ         8(SP), SI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func jacobiAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·jacobiAVX2(SB), $64-16
+	// a0 = the rotation for the block [[a1, a2], [a3, a4]], or none if |a2|² + |a3|² < K0; a5 = max(a5, its sine²)
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R11
+	ANDQ $-64, R11
+	MOVQ (AX), CX
+	MOVQ 8(CX), R12
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R13
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, 24(SP)
+	MOVQ 16(AX), SI
+	MOVQ 8(SI), R14
+	MOVQ (SI), SI
+	ADDQ 64(AX), SI
+	MOVQ SI, 32(SP)
+	MOVQ 24(AX), DI
+	MOVQ 8(DI), R15
+	MOVQ (DI), DI
+	ADDQ 72(AX), DI
+	MOVQ DI, 40(SP)
+	MOVQ 32(AX), R8
+	MOVQ 8(R8), BX
+	MOVQ BX, (SP)
+	MOVQ (R8), R8
+	ADDQ 80(AX), R8
+	MOVQ R8, 48(SP)
+	MOVQ 40(AX), R9
+	MOVQ 8(R9), BX
+	MOVQ BX, 8(SP)
+	MOVQ (R9), R9
+	ADDQ 88(AX), R9
+	MOVQ R9, 56(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R12)(BX*8), CX
+	ADDQ         16(SP), CX
+	MOVQ         (R13)(BX*8), DX
+	ADDQ         24(SP), DX
+	MOVQ         (R14)(BX*8), SI
+	ADDQ         32(SP), SI
+	MOVQ         (R15)(BX*8), DI
+	ADDQ         40(SP), DI
+	MOVQ         (SP), R8
+	MOVQ         (R8)(BX*8), R8
+	ADDQ         48(SP), R8
+	MOVQ         8(SP), R9
+	MOVQ         (R9)(BX*8), R9
+	ADDQ         56(SP), R9
+	VMOVUPD      (DX), Y0
+	VSUBPD       (R8), Y0, Y0
+	VMOVUPD      32(DX), Y1
+	VSUBPD       32(R8), Y1, Y1
+	VMOVUPD      640(R11), Y2
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y0, Y0, Y3
+	VFNMADD231PD Y1, Y1, Y3
+	VADDPD       Y0, Y0, Y4
+	VMULPD       Y1, Y4, Y4
+	VMOVUPD      (SI), Y5
+	VMOVUPD      (DI), Y6
+	VFMADD231PD  Y6, Y5, Y3
+	VMOVUPD      32(DI), Y7
+	VFMADD231PD  Y7, Y5, Y4
+	VMOVUPD      32(SI), Y8
+	VFNMADD231PD Y7, Y8, Y3
+	VFMADD231PD  Y6, Y8, Y4
+	VMULPD       Y3, Y3, Y9
+	VFMADD231PD  Y4, Y4, Y9
+	VSQRTPD      Y9, Y9
+	VANDPD       4864(R11), Y3, Y10
+	VADDPD       Y10, Y9, Y10
+	VCMPPD       $0x11, (R11), Y3, Y3
+	VMOVUPD      128(R11), Y11
+	VXORPD       Y11, Y4, Y12
+	VXORPD       Y10, Y12, Y12
+	VANDPD       Y12, Y3, Y12
+	VXORPD       Y12, Y10, Y12
+	VXORPD       Y11, Y4, Y13
+	VXORPD       Y13, Y10, Y10
+	VANDPD       Y10, Y3, Y3
+	VXORPD       Y11, Y4, Y4
+	VXORPD       Y3, Y4, Y3
+	VCMPPD       $0x11, 9856(R11), Y9, Y4
+	VMULPD       Y12, Y12, Y9
+	VMULPD       Y3, Y3, Y10
+	VADDPD       Y10, Y9, Y9
+	VSQRTPD      Y9, Y9
+	VMOVUPD      384(R11), Y10
+	VDIVPD       Y9, Y10, Y9
+	VMULPD       Y12, Y9, Y12
+	VMULPD       Y3, Y9, Y3
+	VXORPD       Y12, Y10, Y9
+	VANDPD       Y9, Y4, Y9
+	VXORPD       Y9, Y12, Y9
+	VXORPD       (R11), Y3, Y12
+	VANDPD       Y12, Y4, Y4
+	VXORPD       Y4, Y3, Y3
+	VMULPD       Y0, Y9, Y0
+	VFNMADD231PD Y1, Y3, Y0
+	VMULPD       Y5, Y9, Y1
+	VMULPD       Y8, Y9, Y4
+	VFNMADD231PD Y8, Y3, Y1
+	VFMADD231PD  Y5, Y3, Y4
+	VMULPD       Y6, Y9, Y12
+	VMULPD       Y7, Y9, Y9
+	VFNMADD231PD Y7, Y3, Y12
+	VFMADD231PD  Y6, Y3, Y9
+	VADDPD       Y12, Y1, Y1
+	VSUBPD       Y9, Y4, Y3
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y3, Y2, Y2
+	VMULPD       Y1, Y1, Y3
+	VFMADD231PD  Y2, Y2, Y3
+	VCMPPD       $0x11, 9856(R11), Y3, Y4
+	VMULPD       Y5, Y5, Y5
+	VFMADD231PD  Y8, Y8, Y5
+	VMULPD       Y6, Y6, Y6
+	VFMADD231PD  Y7, Y7, Y6
+	VADDPD       Y6, Y5, Y5
+	VBROADCASTSD 144(AX), Y6
+	VCMPPD       $0x11, Y6, Y5, Y5
+	VORPD        Y5, Y4, Y4
+	VFMADD231PD  Y0, Y0, Y3
+	VSQRTPD      Y3, Y3
+	VANDPD       Y11, Y0, Y5
+	VORPD        Y5, Y3, Y3
+	VADDPD       Y3, Y0, Y0
+	VDIVPD       Y0, Y10, Y0
+	VMULPD       Y1, Y0, Y1
+	VMULPD       Y2, Y0, Y0
+	VMOVUPD      (R11), Y2
+	VXORPD       Y1, Y2, Y3
+	VANDPD       Y3, Y4, Y3
+	VXORPD       Y3, Y1, Y1
+	VXORPD       Y0, Y2, Y2
+	VANDPD       Y2, Y4, Y2
+	VXORPD       Y2, Y0, Y0
+	VMULPD       Y1, Y1, Y2
+	VFMADD231PD  Y0, Y0, Y2
+	VADDPD       Y2, Y10, Y2
+	VSQRTPD      Y2, Y2
+	VDIVPD       Y2, Y10, Y2
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y0, Y2, Y0
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y1, 32(CX)
+	VMOVUPD      Y0, 64(CX)
+	VMULPD       Y1, Y1, Y1
+	VFMADD231PD  Y0, Y0, Y1
+	VMAXPD       (R9), Y1, Y0
+	VMOVUPD      Y0, (R9)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func rotateLinesNAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·rotateLinesNAVX2(SB), $8-16
+	// turns two lines of a0, a stride apart, by the rotation a1 or its conjugate
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	MOVQ (AX), CX
+	MOVQ 8(CX), R9
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R10
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R9)(BX*8), CX
+	ADDQ    R11, CX
+	MOVQ    (R10)(BX*8), SI
+	ADDQ    R12, SI
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+	MOVQ    280(AX), DI
+	MOVQ    DI, R8
+	MOVQ    CX, (SP)
+
+loop4:
+	VMOVUPD      (CX), Y3
+	VMULPD       Y3, Y0, Y4
+	VMOVUPD      32(CX), Y5
+	VMULPD       Y5, Y0, Y6
+	VMOVUPD      (CX)(DX*1), Y7
+	VFMADD231PD  Y7, Y1, Y4
+	VMOVUPD      32(CX)(DX*1), Y8
+	VFMADD231PD  Y8, Y1, Y6
+	VFNMADD231PD Y8, Y2, Y4
+	VFMADD231PD  Y7, Y2, Y6
+	VMULPD       Y7, Y0, Y7
+	VMULPD       Y8, Y0, Y8
+	VFNMADD231PD Y3, Y1, Y7
+	VFNMADD231PD Y5, Y1, Y8
+	VFNMADD231PD Y5, Y2, Y7
+	VFMADD231PD  Y3, Y2, Y8
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      Y6, 32(CX)
+	VMOVUPD      Y7, (CX)(DX*1)
+	VMOVUPD      Y8, 32(CX)(DX*1)
+	ADDQ         288(AX), CX
+	DECQ         R8
+	JG           loop4
+	MOVQ         (SP), CX
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func rotateLinesAAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·rotateLinesAAVX2(SB), $8-16
+	// turns two lines of a0, a stride apart, by the rotation a1 or its conjugate
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	MOVQ (AX), CX
+	MOVQ 8(CX), R9
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R10
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R9)(BX*8), CX
+	ADDQ    R11, CX
+	MOVQ    (R10)(BX*8), SI
+	ADDQ    R12, SI
+	VMOVUPD (SI), Y0
+	VMOVUPD 32(SI), Y1
+	VMOVUPD 64(SI), Y2
+	MOVQ    280(AX), DI
+	MOVQ    DI, R8
+	MOVQ    CX, (SP)
+
+loop4:
+	VMOVUPD      (CX), Y3
+	VMULPD       Y3, Y0, Y4
+	VMOVUPD      32(CX), Y5
+	VMULPD       Y5, Y0, Y6
+	VMOVUPD      (CX)(DX*1), Y7
+	VFMADD231PD  Y7, Y1, Y4
+	VMOVUPD      32(CX)(DX*1), Y8
+	VFMADD231PD  Y8, Y1, Y6
+	VFMADD231PD  Y8, Y2, Y4
+	VFNMADD231PD Y7, Y2, Y6
+	VMULPD       Y7, Y0, Y7
+	VMULPD       Y8, Y0, Y8
+	VFNMADD231PD Y3, Y1, Y7
+	VFNMADD231PD Y5, Y1, Y8
+	VFMADD231PD  Y5, Y2, Y7
+	VFNMADD231PD Y3, Y2, Y8
+	VMOVUPD      Y4, (CX)
+	VMOVUPD      Y6, 32(CX)
+	VMOVUPD      Y7, (CX)(DX*1)
+	VMOVUPD      Y8, 32(CX)(DX*1)
+	ADDQ         288(AX), CX
+	DECQ         R8
+	JG           loop4
+	MOVQ         (SP), CX
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func isolateAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·isolateAVX2(SB), $416-16
+	// a0 = a unitary 3×3 matrix whose first row is a left eigenvector of the normal a1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), R8
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R9
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R11
+	LEAQ 63(SP), SI
+	ANDQ $-64, SI
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R8)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (R9)(BX*8), DX
+	ADDQ         R11, DX
+	VMOVUPD      (DX), Y0
+	VADDPD       256(DX), Y0, Y1
+	VMOVUPD      32(DX), Y2
+	VADDPD       288(DX), Y2, Y3
+	VADDPD       512(DX), Y1, Y1
+	VADDPD       544(DX), Y3, Y3
+	VMOVUPD      3712(DI), Y4
+	VMULPD       Y1, Y4, Y1
+	VMULPD       Y3, Y4, Y3
+	VSUBPD       Y1, Y0, Y0
+	VSUBPD       Y3, Y2, Y2
+	VMULPD       Y0, Y0, Y5
+	VMULPD       Y2, Y0, Y6
+	VFNMADD231PD Y2, Y2, Y5
+	VFMADD231PD  Y0, Y2, Y6
+	VMOVUPD      64(DX), Y7
+	VMOVUPD      192(DX), Y8
+	VMULPD       Y8, Y7, Y9
+	VMOVUPD      224(DX), Y10
+	VMULPD       Y10, Y7, Y11
+	VMOVUPD      96(DX), Y12
+	VFNMADD231PD Y10, Y12, Y9
+	VFMADD231PD  Y8, Y12, Y11
+	VMOVUPD      256(DX), Y13
+	VSUBPD       Y1, Y13, Y13
+	VMOVUPD      288(DX), Y14
+	VSUBPD       Y3, Y14, Y14
+	VFMADD231PD  Y13, Y13, Y5
+	VFMADD231PD  Y14, Y13, Y6
+	VFNMADD231PD Y14, Y14, Y5
+	VFMADD231PD  Y13, Y14, Y6
+	VMOVUPD      320(DX), Y15
+	VMOVUPD      448(DX), Y4
+	VFMADD231PD  Y4, Y15, Y9
+	VMOVUPD      480(DX), Y10
+	VFMADD231PD  Y10, Y15, Y11
+	VMOVUPD      352(DX), Y15
+	VFNMADD231PD Y10, Y15, Y9
+	VFMADD231PD  Y4, Y15, Y11
+	VMOVUPD      512(DX), Y10
+	VSUBPD       Y1, Y10, Y1
+	VMOVUPD      544(DX), Y10
+	VSUBPD       Y3, Y10, Y3
+	VFMADD231PD  Y1, Y1, Y5
+	VFMADD231PD  Y3, Y1, Y6
+	VFNMADD231PD Y3, Y3, Y5
+	VFMADD231PD  Y1, Y3, Y6
+	VMOVUPD      384(DX), Y1
+	VMOVUPD      128(DX), Y3
+	VFMADD231PD  Y3, Y1, Y9
+	VMOVUPD      160(DX), Y10
+	VFMADD231PD  Y10, Y1, Y11
+	VMOVUPD      416(DX), Y4
+	VFNMADD231PD Y10, Y4, Y9
+	VFMADD231PD  Y3, Y4, Y11
+	VADDPD       Y9, Y9, Y9
+	VADDPD       Y11, Y11, Y11
+	VADDPD       Y9, Y5, Y5
+	VADDPD       Y11, Y6, Y6
+	VMULPD       Y5, Y5, Y9
+	VFMADD231PD  Y6, Y6, Y9
+	VSQRTPD      Y9, Y9
+	VANDPD       4864(DI), Y5, Y11
+	VADDPD       Y11, Y9, Y11
+	VCMPPD       $0x11, (DI), Y5, Y5
+	VMOVUPD      128(DI), Y15
+	VXORPD       Y15, Y6, Y4
+	VXORPD       Y11, Y4, Y4
+	VANDPD       Y4, Y5, Y4
+	VXORPD       Y4, Y11, Y4
+	VXORPD       Y15, Y6, Y1
+	VXORPD       Y1, Y11, Y1
+	VANDPD       Y1, Y5, Y1
+	VXORPD       Y15, Y6, Y5
+	VXORPD       Y1, Y5, Y1
+	VCMPPD       $0x11, 9856(DI), Y9, Y5
+	VMULPD       Y4, Y4, Y6
+	VMULPD       Y1, Y1, Y9
+	VADDPD       Y9, Y6, Y6
+	VSQRTPD      Y6, Y6
+	VMOVUPD      384(DI), Y9
+	VDIVPD       Y6, Y9, Y6
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y1, Y6, Y1
+	VXORPD       Y4, Y9, Y6
+	VANDPD       Y6, Y5, Y6
+	VXORPD       Y6, Y4, Y4
+	VXORPD       (DI), Y1, Y6
+	VANDPD       Y6, Y5, Y5
+	VXORPD       Y5, Y1, Y1
+	VMULPD       Y0, Y4, Y0
+	VFNMADD231PD Y2, Y1, Y0
+	VMULPD       Y13, Y4, Y2
+	VFNMADD231PD Y14, Y1, Y2
+	VADDPD       Y2, Y0, Y5
+	VMULPD       Y7, Y4, Y6
+	VMULPD       Y12, Y4, Y11
+	VFNMADD231PD Y12, Y1, Y6
+	VFMADD231PD  Y7, Y1, Y11
+	VMULPD       Y8, Y4, Y7
+	VMOVUPD      224(DX), Y12
+	VMULPD       Y12, Y4, Y13
+	VFNMADD231PD Y12, Y1, Y7
+	VFMADD231PD  Y8, Y1, Y13
+	VADDPD       Y7, Y6, Y6
+	VSUBPD       Y13, Y11, Y7
+	VMOVUPD      640(DI), Y8
+	VMULPD       Y6, Y8, Y6
+	VMULPD       Y7, Y8, Y7
+	VMULPD       Y3, Y4, Y11
+	VMULPD       Y10, Y4, Y12
+	VFNMADD231PD Y10, Y1, Y11
+	VFMADD231PD  Y3, Y1, Y12
+	VMOVUPD      384(DX), Y3
+	VMULPD       Y3, Y4, Y10
+	VMOVUPD      416(DX), Y13
+	VMULPD       Y13, Y4, Y14
+	VFNMADD231PD Y13, Y1, Y10
+	VFMADD231PD  Y3, Y1, Y14
+	VADDPD       Y10, Y11, Y3
+	VSUBPD       Y14, Y12, Y10
+	VMULPD       Y3, Y8, Y3
+	VMULPD       Y10, Y8, Y10
+	VMOVUPD      320(DX), Y11
+	VMULPD       Y11, Y4, Y12
+	VMOVUPD      352(DX), Y13
+	VMULPD       Y13, Y4, Y14
+	VFNMADD231PD Y13, Y1, Y12
+	VFMADD231PD  Y11, Y1, Y14
+	VMOVUPD      448(DX), Y11
+	VMULPD       Y11, Y4, Y13
+	VMOVUPD      480(DX), Y9
+	VMULPD       Y9, Y4, Y4
+	VFNMADD231PD Y9, Y1, Y13
+	VFMADD231PD  Y11, Y1, Y4
+	VADDPD       Y13, Y12, Y1
+	VSUBPD       Y4, Y14, Y4
+	VMULPD       Y1, Y8, Y1
+	VMULPD       Y4, Y8, Y4
+	VMULPD       Y1, Y1, Y8
+	VFMADD231PD  Y4, Y4, Y8
+	VMULPD       Y3, Y3, Y9
+	VFMADD231PD  Y10, Y10, Y9
+	VMULPD       Y6, Y6, Y11
+	VFMADD231PD  Y7, Y7, Y11
+	VMULPD       Y0, Y0, Y12
+	VFMADD231PD  Y2, Y2, Y12
+	VFMADD231PD  Y5, Y5, Y12
+	VADDPD       Y9, Y8, Y13
+	VADDPD       Y11, Y13, Y13
+	VMULPD       3712(DI), Y13, Y13
+	VFMADD231PD  4736(DI), Y12, Y13
+	VMULPD       Y2, Y0, Y12
+	VMULPD       Y1, Y6, Y14
+	VMULPD       Y4, Y6, Y15
+	VFNMADD231PD Y4, Y7, Y14
+	VFMADD231PD  Y1, Y7, Y15
+	VMULPD       Y3, Y14, Y14
+	VFMADD231PD  Y10, Y15, Y14
+	VMULPD       Y8, Y0, Y15
+	VFMADD231PD  Y9, Y2, Y15
+	VFNMADD231PD Y11, Y5, Y15
+	VMOVUPD      Y4, (SI)
+	VMOVUPD      9088(DI), Y4
+	VFMSUB231PD  Y14, Y4, Y15
+	VFNMADD231PD Y5, Y12, Y15
+	VSQRTPD      Y13, Y12
+	VMULPD       Y12, Y4, Y4
+	VANDPD       4864(DI), Y15, Y12
+	VMULPD       Y4, Y13, Y14
+	VDIVPD       Y14, Y12, Y12
+	VMULPD       Y12, Y12, Y14
+	VMOVUPD      Y13, 32(SI)
+	VMOVUPD      14464(DI), Y13
+	VFMADD213PD  14720(DI), Y13, Y14
+	VFMADD231PD  14592(DI), Y12, Y14
+	VMULPD       Y14, Y14, Y13
+	VMOVUPD      Y1, 64(SI)
+	VMOVUPD      6272(DI), Y1
+	VMULPD       Y14, Y1, Y14
+	VFMADD213PD  Y12, Y13, Y14
+	VMOVUPD      Y10, 96(SI)
+	VMOVUPD      14848(DI), Y10
+	VMOVUPD      Y3, 128(SI)
+	VMOVUPD      14976(DI), Y3
+	VFMADD213PD  Y3, Y10, Y13
+	VDIVPD       Y13, Y14, Y13
+	VMULPD       Y13, Y13, Y14
+	VMULPD       Y13, Y1, Y13
+	VFMADD213PD  Y12, Y14, Y13
+	VFMADD213PD  Y3, Y10, Y14
+	VDIVPD       Y14, Y13, Y13
+	VMULPD       Y13, Y13, Y14
+	VMULPD       Y13, Y1, Y1
+	VFMADD231PD  Y14, Y1, Y12
+	VFMADD231PD  Y14, Y10, Y3
+	VDIVPD       Y3, Y12, Y1
+	VMULPD       Y1, Y4, Y1
+	VMOVUPD      128(DI), Y3
+	VANDPD       Y3, Y15, Y4
+	VORPD        Y4, Y1, Y1
+	VSUBPD       Y1, Y0, Y0
+	VSUBPD       Y1, Y2, Y2
+	VADDPD       Y1, Y5, Y1
+	VFNMSUB231PD Y1, Y2, Y8
+	VFNMSUB231PD Y0, Y1, Y9
+	VFMSUB231PD  Y2, Y0, Y11
+	VMAXPD       Y11, Y8, Y4
+	VCMPPD       $0x11, Y9, Y4, Y4
+	VCMPPD       $0x11, Y11, Y8, Y5
+	VXORPD       Y6, Y0, Y8
+	VANDPD       Y8, Y4, Y8
+	VXORPD       Y8, Y6, Y8
+	VXORPD       Y3, Y7, Y9
+	VMOVUPD      (DI), Y10
+	VXORPD       Y9, Y10, Y9
+	VANDPD       Y9, Y4, Y9
+	VXORPD       Y3, Y7, Y11
+	VXORPD       Y9, Y11, Y9
+	VMOVUPD      128(SI), Y11
+	VXORPD       Y11, Y0, Y0
+	VANDPD       Y0, Y5, Y0
+	VXORPD       Y0, Y11, Y0
+	VMOVUPD      96(SI), Y12
+	VXORPD       Y3, Y12, Y13
+	VXORPD       Y13, Y10, Y13
+	VANDPD       Y13, Y5, Y13
+	VXORPD       Y3, Y12, Y14
+	VXORPD       Y13, Y14, Y13
+	VXORPD       Y0, Y11, Y14
+	VANDPD       Y14, Y4, Y14
+	VXORPD       Y14, Y0, Y0
+	VXORPD       Y3, Y12, Y14
+	VXORPD       Y13, Y14, Y14
+	VANDPD       Y14, Y4, Y14
+	VXORPD       Y14, Y13, Y13
+	VXORPD       Y2, Y6, Y14
+	VANDPD       Y14, Y4, Y14
+	VXORPD       Y14, Y2, Y2
+	VXORPD       Y10, Y7, Y14
+	VANDPD       Y14, Y4, Y14
+	VXORPD       Y14, Y10, Y14
+	VMOVUPD      64(SI), Y15
+	VXORPD       Y15, Y6, Y6
+	VANDPD       Y6, Y5, Y6
+	VXORPD       Y6, Y15, Y6
+	VMOVUPD      (SI), Y10
+	VMOVUPD      Y13, 160(SI)
+	VXORPD       Y3, Y10, Y13
+	VXORPD       Y13, Y7, Y7
+	VANDPD       Y7, Y5, Y7
+	VXORPD       Y3, Y10, Y13
+	VXORPD       Y7, Y13, Y7
+	VXORPD       Y6, Y15, Y13
+	VANDPD       Y13, Y4, Y13
+	VXORPD       Y13, Y6, Y6
+	VXORPD       Y3, Y10, Y13
+	VXORPD       Y7, Y13, Y13
+	VANDPD       Y13, Y4, Y13
+	VXORPD       Y13, Y7, Y7
+	VXORPD       Y15, Y11, Y13
+	VANDPD       Y13, Y4, Y13
+	VXORPD       Y13, Y15, Y13
+	VXORPD       Y10, Y12, Y15
+	VANDPD       Y15, Y4, Y15
+	VXORPD       Y15, Y10, Y10
+	VXORPD       Y3, Y1, Y15
+	VXORPD       Y15, Y11, Y11
+	VANDPD       Y11, Y5, Y11
+	VXORPD       Y3, Y1, Y15
+	VXORPD       Y11, Y15, Y11
+	VMOVUPD      (DI), Y15
+	VXORPD       Y15, Y12, Y12
+	VANDPD       Y12, Y5, Y5
+	VXORPD       Y5, Y15, Y5
+	VXORPD       Y3, Y1, Y1
+	VXORPD       Y11, Y1, Y1
+	VANDPD       Y1, Y4, Y1
+	VXORPD       Y1, Y11, Y1
+	VXORPD       Y5, Y15, Y3
+	VANDPD       Y3, Y4, Y3
+	VXORPD       Y3, Y5, Y3
+	VMULPD       Y6, Y13, Y4
+	VMULPD       Y7, Y13, Y5
+	VFMSUB231PD  Y7, Y10, Y4
+	VFMADD231PD  Y6, Y10, Y5
+	VFMADD231PD  Y1, Y2, Y4
+	VFNMADD231PD Y3, Y2, Y5
+	VFNMADD231PD Y3, Y14, Y4
+	VFNMADD231PD Y1, Y14, Y5
+	VMULPD       Y1, Y8, Y11
+	VMULPD       Y3, Y8, Y12
+	VFMSUB231PD  Y3, Y9, Y11
+	VFMADD231PD  Y1, Y9, Y12
+	VFMADD231PD  Y0, Y13, Y11
+	VMOVUPD      160(SI), Y1
+	VFNMADD231PD Y1, Y13, Y12
+	VFNMADD231PD Y1, Y10, Y11
+	VFNMADD231PD Y0, Y10, Y12
+	VMULPD       Y0, Y2, Y3
+	VMULPD       Y1, Y2, Y15
+	VFMSUB231PD  Y1, Y14, Y3
+	VFMADD231PD  Y0, Y14, Y15
+	VFMADD231PD  Y6, Y8, Y3
+	VFNMADD231PD Y7, Y8, Y15
+	VFNMADD231PD Y7, Y9, Y3
+	VFNMADD231PD Y6, Y9, Y15
+	VMULPD       Y4, Y4, Y0
+	VMULPD       Y5, Y5, Y1
+	VFMADD231PD  Y11, Y11, Y0
+	VFMADD231PD  Y12, Y12, Y1
+	VFMADD231PD  Y3, Y3, Y0
+	VFMADD231PD  Y15, Y15, Y1
+	VADDPD       Y1, Y0, Y0
+	VSQRTPD      Y0, Y0
+	VMOVUPD      384(DI), Y1
+	VDIVPD       Y0, Y1, Y0
+	VMULPD       Y4, Y0, Y4
+	VMULPD       Y5, Y0, Y5
+	VMULPD       Y11, Y0, Y6
+	VMULPD       Y12, Y0, Y7
+	VMULPD       Y3, Y0, Y3
+	VMULPD       Y15, Y0, Y0
+	VMOVUPD      32(SI), Y11
+	VCMPPD       $0x11, 15104(DI), Y11, Y11
+	VMULPD       Y8, Y8, Y12
+	VMULPD       Y9, Y9, Y15
+	VFMADD231PD  Y2, Y2, Y12
+	VFMADD231PD  Y14, Y14, Y15
+	VFMADD231PD  Y13, Y13, Y12
+	VFMADD231PD  Y10, Y10, Y15
+	VADDPD       Y15, Y12, Y12
+	VSQRTPD      Y12, Y12
+	VDIVPD       Y12, Y1, Y12
+	VMULPD       Y8, Y12, Y8
+	VMULPD       Y9, Y12, Y9
+	VMULPD       Y2, Y12, Y2
+	VMULPD       Y14, Y12, Y14
+	VMULPD       Y13, Y12, Y13
+	VMULPD       Y10, Y12, Y10
+	VMULPD       Y2, Y3, Y12
+	VMULPD       Y14, Y3, Y15
+	VFMSUB231PD  Y14, Y0, Y12
+	VFMADD231PD  Y2, Y0, Y15
+	VFMADD231PD  Y13, Y6, Y12
+	VFNMADD231PD Y10, Y6, Y15
+	VFNMADD231PD Y10, Y7, Y12
+	VFNMADD231PD Y13, Y7, Y15
+	VMOVUPD      Y15, 192(SI)
+	VMULPD       Y13, Y4, Y15
+	VMOVUPD      Y12, 224(SI)
+	VMULPD       Y10, Y4, Y12
+	VFMSUB231PD  Y10, Y5, Y15
+	VFMADD231PD  Y13, Y5, Y12
+	VFMADD231PD  Y8, Y3, Y15
+	VFNMADD231PD Y9, Y3, Y12
+	VFNMADD231PD Y9, Y0, Y15
+	VFNMADD231PD Y8, Y0, Y12
+	VMOVUPD      Y12, 256(SI)
+	VMULPD       Y8, Y6, Y12
+	VMOVUPD      Y15, 288(SI)
+	VMULPD       Y9, Y6, Y15
+	VFMSUB231PD  Y9, Y7, Y12
+	VFMADD231PD  Y8, Y7, Y15
+	VFMADD231PD  Y2, Y4, Y12
+	VFNMADD231PD Y14, Y4, Y15
+	VFNMADD231PD Y14, Y5, Y12
+	VFNMADD231PD Y2, Y5, Y15
+	VXORPD       Y4, Y1, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y4, Y1
+	VMOVUPD      (DI), Y4
+	VMOVUPD      Y15, 320(SI)
+	VXORPD       Y5, Y4, Y15
+	VANDPD       Y15, Y11, Y15
+	VXORPD       Y15, Y5, Y5
+	VMOVUPD      Y1, (CX)
+	VMOVUPD      Y5, 32(CX)
+	VXORPD       Y6, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y6, Y1
+	VXORPD       Y7, Y4, Y5
+	VANDPD       Y5, Y11, Y5
+	VXORPD       Y5, Y7, Y5
+	VMOVUPD      Y1, 64(CX)
+	VMOVUPD      Y5, 96(CX)
+	VXORPD       Y3, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y3, Y1
+	VXORPD       Y0, Y4, Y3
+	VANDPD       Y3, Y11, Y3
+	VXORPD       Y3, Y0, Y0
+	VMOVUPD      Y1, 128(CX)
+	VMOVUPD      Y0, 160(CX)
+	VXORPD       Y8, Y4, Y0
+	VANDPD       Y0, Y11, Y0
+	VXORPD       Y0, Y8, Y0
+	VXORPD       Y9, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y9, Y1
+	VMOVUPD      Y0, 192(CX)
+	VMOVUPD      Y1, 224(CX)
+	VXORPD       384(DI), Y2, Y0
+	VANDPD       Y0, Y11, Y0
+	VXORPD       Y0, Y2, Y0
+	VXORPD       Y14, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y14, Y1
+	VMOVUPD      Y0, 256(CX)
+	VMOVUPD      Y1, 288(CX)
+	VXORPD       Y13, Y4, Y0
+	VANDPD       Y0, Y11, Y0
+	VXORPD       Y0, Y13, Y0
+	VXORPD       Y10, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y10, Y1
+	VMOVUPD      Y0, 320(CX)
+	VMOVUPD      Y1, 352(CX)
+	VMOVUPD      224(SI), Y0
+	VXORPD       Y0, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPD      192(SI), Y1
+	VXORPD       Y1, Y4, Y2
+	VANDPD       Y2, Y11, Y2
+	VXORPD       Y2, Y1, Y1
+	VMOVUPD      Y0, 384(CX)
+	VMOVUPD      Y1, 416(CX)
+	VMOVUPD      288(SI), Y0
+	VXORPD       Y0, Y4, Y1
+	VANDPD       Y1, Y11, Y1
+	VXORPD       Y1, Y0, Y0
+	VMOVUPD      256(SI), Y1
+	VXORPD       Y1, Y4, Y2
+	VANDPD       Y2, Y11, Y2
+	VXORPD       Y2, Y1, Y1
+	VMOVUPD      Y0, 448(CX)
+	VMOVUPD      Y1, 480(CX)
+	VXORPD       384(DI), Y12, Y0
+	VANDPD       Y0, Y11, Y0
+	VXORPD       Y0, Y12, Y0
+	VMOVUPD      320(SI), Y1
+	VXORPD       Y1, Y4, Y2
+	VANDPD       Y2, Y11, Y2
+	VXORPD       Y2, Y1, Y1
+	VMOVUPD      Y0, 512(CX)
+	VMOVUPD      Y1, 544(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func sortPairAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·sortPairAVX2(SB), $0-16
+	// orders a0 and the real a stride on; a1 = 1 if that swaps them, else 0
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	LEAQ literals<>+63(SB), R8
+	ANDQ $-64, R8
+	MOVQ (AX), CX
+	MOVQ 8(CX), R9
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R11
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R10
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R12
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R9)(BX*8), CX
+	ADDQ    R11, CX
+	MOVQ    (R10)(BX*8), SI
+	ADDQ    R12, SI
+	VMOVUPD (CX)(DX*1), Y0
+	VMOVUPD (CX), Y1
+	VCMPPD  $0x11, Y1, Y0, Y2
+	VANDPD  384(R8), Y2, Y3
+	VMOVUPD Y3, (SI)
+	VXORPD  Y0, Y1, Y3
+	VANDPD  Y3, Y2, Y2
+	VXORPD  Y2, Y1, Y1
+	VXORPD  Y2, Y0, Y0
+	VMOVUPD Y1, (CX)
+	VMOVUPD Y0, (CX)(DX*1)
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func swapLinesAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·swapLinesAVX2(SB), $8-16
+	// swaps two lines of a0, a stride apart, where a1 > 0
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	LEAQ literals<>+63(SB), R8
+	ANDQ $-64, R8
+	MOVQ (AX), CX
+	MOVQ 8(CX), R10
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R11
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R10)(BX*8), CX
+	ADDQ    R12, CX
+	MOVQ    (R11)(BX*8), SI
+	ADDQ    R13, SI
+	VMOVUPD (R8), Y0
+	VCMPPD  $0x11, (SI), Y0, Y0
+	MOVQ    280(AX), DI
+	MOVQ    DI, R9
+	MOVQ    CX, (SP)
+
+loop3:
+	VMOVUPD (CX), Y1
+	VMOVUPD (CX)(DX*1), Y2
+	VXORPD  Y2, Y1, Y3
+	VANDPD  Y3, Y0, Y3
+	VXORPD  Y3, Y1, Y1
+	VXORPD  Y3, Y2, Y2
+	VMOVUPD Y1, (CX)
+	VMOVUPD Y2, (CX)(DX*1)
+	ADDQ    288(AX), CX
+	DECQ    R9
+	JG      loop3
+	MOVQ    (SP), CX
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func addLogAVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addLogAVX2(SB), $0-16
+	// a0 += log a1
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), R8
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R9
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ        (R8)(BX*8), CX
+	ADDQ        R10, CX
+	MOVQ        (R9)(BX*8), DX
+	ADDQ        R11, DX
+	VMOVUPD     7424(DI), Y0
+	VPADDQ      (DX), Y0, Y0
+	VPSRLQ      $0x34, Y0, Y1
+	VORPD       7552(DI), Y1, Y1
+	VSUBPD      7680(DI), Y1, Y1
+	VANDPD      7808(DI), Y0, Y0
+	VPADDQ      512(DI), Y0, Y0
+	VMOVUPD     384(DI), Y2
+	VSUBPD      Y2, Y0, Y3
+	VADDPD      Y2, Y0, Y0
+	VDIVPD      Y0, Y3, Y0
+	VMULPD      Y0, Y0, Y2
+	VMULPD      Y2, Y2, Y3
+	VMOVUPD     8192(DI), Y4
+	VFMADD231PD 7936(DI), Y3, Y4
+	VMOVUPD     8320(DI), Y5
+	VFMADD231PD 8064(DI), Y3, Y5
+	VFMADD213PD 8448(DI), Y3, Y4
+	VFMADD213PD 8576(DI), Y3, Y5
+	VFMADD213PD 8704(DI), Y3, Y4
+	VFMADD213PD 8832(DI), Y3, Y5
+	VFMADD213PD 8960(DI), Y3, Y4
+	VFMADD213PD 9088(DI), Y5, Y3
+	VFMADD231PD Y2, Y4, Y3
+	VMULPD      9216(DI), Y1, Y1
+	VFMADD231PD Y3, Y0, Y1
+	VADDPD      (CX), Y1, Y0
+	VMOVUPD     Y0, (CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func addScaledAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·addScaledAVX2(SB), $16-16
+	// a0 += a1·a2 for a real a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), R9
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R10
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R13
+	MOVQ 16(AX), SI
+	MOVQ 8(SI), R11
+	MOVQ (SI), SI
+	ADDQ 64(AX), SI
+	MOVQ SI, R14
+	XORQ BX, BX
+
+tile:
+	MOVQ    (R9)(BX*8), CX
+	ADDQ    R12, CX
+	MOVQ    (R10)(BX*8), DX
+	ADDQ    R13, DX
+	MOVQ    (R11)(BX*8), SI
+	ADDQ    R14, SI
+	VMOVUPD (DX), Y0
+	MOVQ    280(AX), DI
+	MOVQ    DI, R8
+	MOVQ    CX, (SP)
+	MOVQ    SI, 8(SP)
+
+loop2:
+	VMOVUPD     (CX), Y1
+	VFMADD231PD (SI), Y0, Y1
+	VMOVUPD     Y1, (CX)
+	ADDQ        288(AX), CX
+	ADDQ        304(AX), SI
+	DECQ        R8
+	JG          loop2
+	MOVQ        (SP), CX
+	MOVQ        8(SP), SI
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func imaginaryAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·imaginaryAVX2(SB), $0-16
+	// a0 = Im a1
+	MOVQ op+0(FP), AX
+	MOVQ (AX), CX
+	MOVQ 8(CX), DI
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R9
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R8
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R10
+	XORQ BX, BX
+
+tile:
+	MOVQ    (DI)(BX*8), CX
+	ADDQ    R9, CX
+	MOVQ    (R8)(BX*8), DX
+	ADDQ    R10, DX
+	VMOVUPD 32(DX), Y0
+	VMOVUPD Y0, (CX)
+	INCQ    BX
+	CMPQ    BX, n+8(FP)
+	JL      tile
+	VZEROUPPER
+	RET
+
+// func halfPhaseAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·halfPhaseAVX2(SB), $0-16
+	// a0 = exp(i a1/2)
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), DI
+	ANDQ $-64, DI
+	MOVQ (AX), CX
+	MOVQ 8(CX), R8
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R10
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R9
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R11
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R8)(BX*8), CX
+	ADDQ         R10, CX
+	MOVQ         (R9)(BX*8), DX
+	ADDQ         R11, DX
+	VMOVUPD      (DX), Y0
+	VMOVUPD      15360(DI), Y1
+	VFMADD231PD  15232(DI), Y0, Y1
+	VADDPD       15488(DI), Y1, Y1
+	VFMADD231PD  15616(DI), Y1, Y0
+	VMULPD       14208(DI), Y0, Y0
+	VMULPD       Y0, Y0, Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPD      2048(DI), Y3
+	VFMADD231PD  1792(DI), Y2, Y3
+	VMOVUPD      2176(DI), Y4
+	VFMADD231PD  1920(DI), Y2, Y4
+	VFMADD213PD  2304(DI), Y2, Y3
+	VFMADD213PD  2432(DI), Y2, Y4
+	VFMADD213PD  2560(DI), Y2, Y3
+	VFMADD213PD  768(DI), Y2, Y4
+	VMOVUPD      384(DI), Y5
+	VFMADD213PD  Y5, Y3, Y2
+	VFMADD231PD  Y1, Y4, Y2
+	VMULPD       Y1, Y1, Y3
+	VMOVUPD      2944(DI), Y4
+	VFMADD231PD  2688(DI), Y3, Y4
+	VMOVUPD      3072(DI), Y6
+	VFMADD231PD  2816(DI), Y3, Y6
+	VFMADD213PD  3200(DI), Y3, Y4
+	VFMADD213PD  3328(DI), Y3, Y6
+	VFMADD213PD  3456(DI), Y3, Y4
+	VFMADD231PD  Y3, Y6, Y5
+	VFMADD231PD  Y1, Y4, Y5
+	VMULPD       Y5, Y0, Y0
+	VMULPD       Y2, Y2, Y1
+	VFNMADD231PD Y0, Y0, Y1
+	VADDPD       Y2, Y2, Y2
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y1, Y1, Y2
+	VFNMADD231PD Y0, Y0, Y2
+	VADDPD       Y1, Y1, Y1
+	VMULPD       Y0, Y1, Y0
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y0, 32(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func haarRatioAVX2(op *byte, n int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·haarRatioAVX2(SB), $8-16
+	// a0 += log sin²((θ_j - θ_i)/2) at a2, minus that at a1
+	MOVQ op+0(FP), AX
+	MOVQ 104(AX), SI
+	MOVQ 112(AX), R8
+	LEAQ literals<>+63(SB), R10
+	ANDQ $-64, R10
+	MOVQ (AX), CX
+	MOVQ 8(CX), R11
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R14
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R12
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R15
+	MOVQ 16(AX), DI
+	MOVQ 8(DI), R13
+	MOVQ (DI), DI
+	ADDQ 64(AX), DI
+	MOVQ DI, (SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ        (R11)(BX*8), CX
+	ADDQ        R14, CX
+	MOVQ        (R12)(BX*8), DX
+	ADDQ        R15, DX
+	MOVQ        (R13)(BX*8), DI
+	ADDQ        (SP), DI
+	VMOVUPD     32(DI), Y0
+	VMULPD      (DI)(R8*1), Y0, Y0
+	VMOVUPD     (DI), Y1
+	VFMSUB231PD 32(DI)(R8*1), Y1, Y0
+	VMOVUPD     15744(R10), Y1
+	VMAXPD      Y0, Y1, Y0
+	VMOVUPD     32(DX), Y2
+	VMULPD      (DX)(SI*1), Y2, Y2
+	VMOVUPD     (DX), Y3
+	VFMSUB231PD 32(DX)(SI*1), Y3, Y2
+	VMAXPD      Y2, Y1, Y1
+	VDIVPD      Y1, Y0, Y0
+	VPADDQ      7424(R10), Y0, Y0
+	VPSRLQ      $0x34, Y0, Y1
+	VORPD       7552(R10), Y1, Y1
+	VSUBPD      7680(R10), Y1, Y1
+	VANDPD      7808(R10), Y0, Y0
+	VPADDQ      512(R10), Y0, Y0
+	VMOVUPD     384(R10), Y2
+	VSUBPD      Y2, Y0, Y3
+	VADDPD      Y2, Y0, Y0
+	VDIVPD      Y0, Y3, Y0
+	VMULPD      Y0, Y0, Y2
+	VMULPD      Y2, Y2, Y3
+	VMOVUPD     8192(R10), Y4
+	VFMADD231PD 7936(R10), Y3, Y4
+	VMOVUPD     8320(R10), Y5
+	VFMADD231PD 8064(R10), Y3, Y5
+	VFMADD213PD 8448(R10), Y3, Y4
+	VFMADD213PD 8576(R10), Y3, Y5
+	VFMADD213PD 8704(R10), Y3, Y4
+	VFMADD213PD 8832(R10), Y3, Y5
+	VFMADD213PD 8960(R10), Y3, Y4
+	VMOVUPD     9088(R10), Y6
+	VFMADD213PD Y6, Y5, Y3
+	VFMADD231PD Y2, Y4, Y3
+	VMULPD      9216(R10), Y1, Y1
+	VFMADD231PD Y3, Y0, Y1
+	VMULPD      Y1, Y6, Y0
+	VADDPD      (CX), Y0, Y0
+	VMOVUPD     Y0, (CX)
+	INCQ        BX
+	CMPQ        BX, n+8(FP)
+	JL          tile
+	VZEROUPPER
+	RET
+
+// func haarForceAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·haarForceAVX2(SB), $0-16
+	// a0 += K0 times the gradient of log sin²((θ_j - θ_i)/2) at a1
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	MOVQ 104(AX), DI
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), R10
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R11
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, R13
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R10)(BX*8), CX
+	ADDQ         R12, CX
+	MOVQ         (R11)(BX*8), SI
+	ADDQ         R13, SI
+	VMOVUPD      (SI)(DI*1), Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMOVUPD      32(SI), Y3
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      32(SI)(DI*1), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	VFMSUB231PD  Y1, Y4, Y0
+	VMOVUPD      15744(R9), Y1
+	VMAXPD       Y0, Y1, Y0
+	VDIVPD       Y0, Y2, Y0
+	VBROADCASTSD 144(AX), Y1
+	VMULPD       Y0, Y1, Y0
+	VMOVUPD      (CX), Y1
+	VSUBPD       Y0, Y1, Y1
+	VMOVUPD      Y1, (CX)
+	VADDPD       (CX)(DX*1), Y0, Y0
+	VMOVUPD      Y0, (CX)(DX*1)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func rephaseAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·rephaseAVX2(SB), $80-16
+	// a0 = a1, with each row times its phase (a3/a2)²
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R9
+	ANDQ $-64, R9
+	MOVQ (AX), CX
+	MOVQ 8(CX), R12
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 48(SP)
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R13
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, 56(SP)
+	MOVQ 16(AX), SI
+	MOVQ 8(SI), R14
+	MOVQ (SI), SI
+	ADDQ 64(AX), SI
+	MOVQ SI, 64(SP)
+	MOVQ 24(AX), DI
+	MOVQ 8(DI), R15
+	MOVQ (DI), DI
+	ADDQ 72(AX), DI
+	MOVQ DI, 72(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ (R12)(BX*8), CX
+	ADDQ 48(SP), CX
+	MOVQ (R13)(BX*8), DX
+	ADDQ 56(SP), DX
+	MOVQ (R14)(BX*8), SI
+	ADDQ 64(SP), SI
+	MOVQ (R15)(BX*8), DI
+	ADDQ 72(SP), DI
+	MOVQ 224(AX), R8
+	MOVQ R8, R11
+	MOVQ CX, 16(SP)
+	MOVQ DX, 24(SP)
+	MOVQ SI, 32(SP)
+	MOVQ DI, 40(SP)
+
+loop1:
+	VMOVUPD      (DI), Y0
+	VMOVUPD      (SI), Y1
+	VMULPD       Y1, Y0, Y2
+	VMOVUPD      32(SI), Y3
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      32(DI), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	VFMSUB231PD  Y1, Y4, Y0
+	VMULPD       Y2, Y2, Y1
+	VFNMADD231PD Y0, Y0, Y1
+	VADDPD       Y2, Y2, Y2
+	VMULPD       Y0, Y2, Y0
+	VMULPD       Y1, Y1, Y2
+	VFMADD231PD  Y0, Y0, Y2
+	VMOVUPD      768(R9), Y3
+	VFMADD213PD  15872(R9), Y3, Y2
+	VMULPD       Y1, Y2, Y1
+	VMULPD       Y0, Y2, Y0
+	MOVQ         280(AX), R8
+	MOVQ         R8, R10
+	MOVQ         CX, (SP)
+	MOVQ         DX, 8(SP)
+
+loop17:
+	VMOVUPD      (DX), Y2
+	VMULPD       Y2, Y1, Y3
+	VMOVUPD      32(DX), Y4
+	VMULPD       Y4, Y1, Y5
+	VFNMADD231PD Y4, Y0, Y3
+	VFMADD231PD  Y2, Y0, Y5
+	VMOVUPD      Y3, (CX)
+	VMOVUPD      Y5, 32(CX)
+	ADDQ         288(AX), CX
+	ADDQ         296(AX), DX
+	DECQ         R10
+	JG           loop17
+	MOVQ         (SP), CX
+	MOVQ         8(SP), DX
+	ADDQ         232(AX), CX
+	ADDQ         240(AX), DX
+	ADDQ         248(AX), SI
+	ADDQ         256(AX), DI
+	DECQ         R11
+	JG           loop1
+	MOVQ         16(SP), CX
+	MOVQ         24(SP), DX
+	MOVQ         32(SP), SI
+	MOVQ         40(SP), DI
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func transportAVX2(op *byte, n int)
+// Requires: AVX, FMA3
+TEXT ·transportAVX2(SB), $48-16
+	// a0 = K0 times the force a0 at the phases a2, moved to a3; a1 = what the rest of the loop feels
+	MOVQ op+0(FP), AX
+	MOVQ 96(AX), DX
+	MOVQ 104(AX), DI
+	MOVQ 112(AX), R9
+	MOVQ 120(AX), R11
+	LEAQ literals<>+63(SB), R13
+	ANDQ $-64, R13
+	MOVQ (AX), CX
+	MOVQ 8(CX), R14
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, 16(SP)
+	MOVQ 8(AX), SI
+	MOVQ 8(SI), R15
+	MOVQ (SI), SI
+	ADDQ 56(AX), SI
+	MOVQ SI, 24(SP)
+	MOVQ 16(AX), R8
+	MOVQ 8(R8), BX
+	MOVQ BX, (SP)
+	MOVQ (R8), R8
+	ADDQ 64(AX), R8
+	MOVQ R8, 32(SP)
+	MOVQ 24(AX), R10
+	MOVQ 8(R10), BX
+	MOVQ BX, 8(SP)
+	MOVQ (R10), R10
+	ADDQ 72(AX), R10
+	MOVQ R10, 40(SP)
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R14)(BX*8), CX
+	ADDQ         16(SP), CX
+	MOVQ         (R15)(BX*8), SI
+	ADDQ         24(SP), SI
+	MOVQ         (SP), R8
+	MOVQ         (R8)(BX*8), R8
+	ADDQ         32(SP), R8
+	MOVQ         8(SP), R10
+	MOVQ         (R10)(BX*8), R10
+	ADDQ         40(SP), R10
+	VMOVUPD      (R8)(R9*1), Y0
+	VMOVUPD      (R8), Y1
+	VMULPD       Y1, Y0, Y2
+	VMOVUPD      32(R8), Y3
+	VMULPD       Y3, Y0, Y0
+	VMOVUPD      32(R8)(R9*1), Y4
+	VFMADD231PD  Y3, Y4, Y2
+	VFMSUB231PD  Y1, Y4, Y0
+	VMOVUPD      15744(R13), Y1
+	VMAXPD       Y0, Y1, Y0
+	VMOVUPD      (R10)(R11*1), Y3
+	VMOVUPD      (R10), Y4
+	VMULPD       Y4, Y3, Y5
+	VMOVUPD      32(R10), Y6
+	VMULPD       Y6, Y3, Y3
+	VMOVUPD      32(R10)(R11*1), Y7
+	VFMADD231PD  Y6, Y7, Y5
+	VFMSUB231PD  Y4, Y7, Y3
+	VMAXPD       Y3, Y1, Y1
+	VMOVUPD      (CX), Y3
+	VSUBPD       (CX)(DX*1), Y3, Y3
+	VMOVUPD      32(CX)(DX*1), Y4
+	VADDPD       32(CX), Y4, Y4
+	VMOVUPD      640(R13), Y6
+	VMULPD       Y3, Y6, Y3
+	VMULPD       Y4, Y6, Y4
+	VMULPD       Y2, Y3, Y6
+	VMULPD       Y0, Y3, Y3
+	VFNMADD231PD Y0, Y4, Y6
+	VFMADD231PD  Y2, Y4, Y3
+	VBROADCASTSD 144(AX), Y4
+	VMULPD       Y0, Y4, Y4
+	VDIVPD       Y1, Y4, Y4
+	VMULPD       Y5, Y6, Y7
+	VMULPD       Y1, Y6, Y8
+	VFMADD231PD  Y1, Y3, Y7
+	VFMSUB231PD  Y5, Y3, Y8
+	VMULPD       Y7, Y4, Y7
+	VMULPD       Y8, Y4, Y4
+	VMULPD       Y5, Y5, Y8
+	VFNMADD231PD Y1, Y1, Y8
+	VADDPD       Y5, Y5, Y5
+	VMULPD       Y1, Y5, Y1
+	VMULPD       Y8, Y7, Y5
+	VMULPD       Y1, Y7, Y9
+	VFNMADD231PD Y1, Y4, Y5
+	VFMADD231PD  Y8, Y4, Y9
+	VMULPD       Y2, Y6, Y1
+	VMULPD       Y0, Y6, Y6
+	VFNMADD231PD Y0, Y3, Y1
+	VFMADD231PD  Y2, Y3, Y6
+	VSUBPD       Y1, Y5, Y0
+	VSUBPD       Y6, Y9, Y1
+	VMOVUPD      Y7, (CX)
+	VMOVUPD      Y4, 32(CX)
+	VMOVUPD      128(R13), Y2
+	VXORPD       Y2, Y7, Y3
+	VMOVUPD      Y3, (CX)(DX*1)
+	VMOVUPD      Y4, 32(CX)(DX*1)
+	VMOVUPD      Y0, (SI)
+	VMOVUPD      Y1, 32(SI)
+	VXORPD       Y2, Y0, Y0
+	VMOVUPD      Y0, (SI)(DI*1)
+	VMOVUPD      Y1, 32(SI)(DI*1)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
+// func transportDiagonalAVX2(op *byte, n int)
+// Requires: AVX
+TEXT ·transportDiagonalAVX2(SB), $0-16
+	// a0 = i K0 a2, and a1 = that minus the imaginary part of the old a0
+	MOVQ op+0(FP), AX
+	LEAQ literals<>+63(SB), R8
+	ANDQ $-64, R8
+	MOVQ (AX), CX
+	MOVQ 8(CX), R9
+	MOVQ (CX), CX
+	ADDQ 48(AX), CX
+	MOVQ CX, R12
+	MOVQ 8(AX), DX
+	MOVQ 8(DX), R10
+	MOVQ (DX), DX
+	ADDQ 56(AX), DX
+	MOVQ DX, R13
+	MOVQ 16(AX), SI
+	MOVQ 8(SI), R11
+	MOVQ (SI), SI
+	ADDQ 64(AX), SI
+	MOVQ SI, R14
+	XORQ BX, BX
+
+tile:
+	MOVQ         (R9)(BX*8), CX
+	ADDQ         R12, CX
+	MOVQ         (R10)(BX*8), DX
+	ADDQ         R13, DX
+	MOVQ         (R11)(BX*8), SI
+	ADDQ         R14, SI
+	VBROADCASTSD 144(AX), Y0
+	VMULPD       (SI), Y0, Y0
+	VSUBPD       32(CX), Y0, Y1
+	VMOVUPD      (R8), Y2
+	VMOVUPD      Y2, (DX)
+	VMOVUPD      Y1, 32(DX)
+	VMOVUPD      Y2, (CX)
+	VMOVUPD      Y0, 32(CX)
+	INCQ         BX
+	CMPQ         BX, n+8(FP)
+	JL           tile
+	VZEROUPPER
+	RET
+
 DATA literals<>+0(SB)/8, $0x0000000000000000
 DATA literals<>+8(SB)/8, $0x0000000000000000
 DATA literals<>+16(SB)/8, $0x0000000000000000
@@ -47584,4 +49907,212 @@ DATA literals<>+14304(SB)/8, $0x3fc0000000000000
 DATA literals<>+14312(SB)/8, $0x3fc0000000000000
 DATA literals<>+14320(SB)/8, $0x3fc0000000000000
 DATA literals<>+14328(SB)/8, $0x3fc0000000000000
-GLOBL literals<>(SB), RODATA|NOPTR, $14336
+DATA literals<>+14336(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14344(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14352(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14360(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14368(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14376(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14384(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14392(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14400(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14408(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14416(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14424(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14432(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14440(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14448(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14456(SB)/8, $0x3feffffffffffffe
+DATA literals<>+14464(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14472(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14480(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14488(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14496(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14504(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14512(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14520(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14528(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14536(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14544(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14552(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14560(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14568(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14576(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14584(SB)/8, $0xbf9c779a6b50b0f2
+DATA literals<>+14592(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14600(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14608(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14616(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14624(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14632(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14640(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14648(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14656(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14664(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14672(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14680(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14688(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14696(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14704(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14712(SB)/8, $0x3fc4b5dcc63f1412
+DATA literals<>+14720(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14728(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14736(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14744(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14752(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14760(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14768(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14776(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14784(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14792(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14800(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14808(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14816(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14824(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14832(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14840(SB)/8, $0x3febb67ae6502b91
+DATA literals<>+14848(SB)/8, $0x4028000000000000
+DATA literals<>+14856(SB)/8, $0x4028000000000000
+DATA literals<>+14864(SB)/8, $0x4028000000000000
+DATA literals<>+14872(SB)/8, $0x4028000000000000
+DATA literals<>+14880(SB)/8, $0x4028000000000000
+DATA literals<>+14888(SB)/8, $0x4028000000000000
+DATA literals<>+14896(SB)/8, $0x4028000000000000
+DATA literals<>+14904(SB)/8, $0x4028000000000000
+DATA literals<>+14912(SB)/8, $0x4028000000000000
+DATA literals<>+14920(SB)/8, $0x4028000000000000
+DATA literals<>+14928(SB)/8, $0x4028000000000000
+DATA literals<>+14936(SB)/8, $0x4028000000000000
+DATA literals<>+14944(SB)/8, $0x4028000000000000
+DATA literals<>+14952(SB)/8, $0x4028000000000000
+DATA literals<>+14960(SB)/8, $0x4028000000000000
+DATA literals<>+14968(SB)/8, $0x4028000000000000
+DATA literals<>+14976(SB)/8, $0xc008000000000000
+DATA literals<>+14984(SB)/8, $0xc008000000000000
+DATA literals<>+14992(SB)/8, $0xc008000000000000
+DATA literals<>+15000(SB)/8, $0xc008000000000000
+DATA literals<>+15008(SB)/8, $0xc008000000000000
+DATA literals<>+15016(SB)/8, $0xc008000000000000
+DATA literals<>+15024(SB)/8, $0xc008000000000000
+DATA literals<>+15032(SB)/8, $0xc008000000000000
+DATA literals<>+15040(SB)/8, $0xc008000000000000
+DATA literals<>+15048(SB)/8, $0xc008000000000000
+DATA literals<>+15056(SB)/8, $0xc008000000000000
+DATA literals<>+15064(SB)/8, $0xc008000000000000
+DATA literals<>+15072(SB)/8, $0xc008000000000000
+DATA literals<>+15080(SB)/8, $0xc008000000000000
+DATA literals<>+15088(SB)/8, $0xc008000000000000
+DATA literals<>+15096(SB)/8, $0xc008000000000000
+DATA literals<>+15104(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15112(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15120(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15128(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15136(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15144(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15152(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15160(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15168(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15176(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15184(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15192(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15200(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15208(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15216(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15224(SB)/8, $0x3379b604aaaca626
+DATA literals<>+15232(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15240(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15248(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15256(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15264(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15272(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15280(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15288(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15296(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15304(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15312(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15320(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15328(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15336(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15344(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15352(SB)/8, $0x3fb45f306dc9c883
+DATA literals<>+15360(SB)/8, $0x4338000000000000
+DATA literals<>+15368(SB)/8, $0x4338000000000000
+DATA literals<>+15376(SB)/8, $0x4338000000000000
+DATA literals<>+15384(SB)/8, $0x4338000000000000
+DATA literals<>+15392(SB)/8, $0x4338000000000000
+DATA literals<>+15400(SB)/8, $0x4338000000000000
+DATA literals<>+15408(SB)/8, $0x4338000000000000
+DATA literals<>+15416(SB)/8, $0x4338000000000000
+DATA literals<>+15424(SB)/8, $0x4338000000000000
+DATA literals<>+15432(SB)/8, $0x4338000000000000
+DATA literals<>+15440(SB)/8, $0x4338000000000000
+DATA literals<>+15448(SB)/8, $0x4338000000000000
+DATA literals<>+15456(SB)/8, $0x4338000000000000
+DATA literals<>+15464(SB)/8, $0x4338000000000000
+DATA literals<>+15472(SB)/8, $0x4338000000000000
+DATA literals<>+15480(SB)/8, $0x4338000000000000
+DATA literals<>+15488(SB)/8, $0xc338000000000000
+DATA literals<>+15496(SB)/8, $0xc338000000000000
+DATA literals<>+15504(SB)/8, $0xc338000000000000
+DATA literals<>+15512(SB)/8, $0xc338000000000000
+DATA literals<>+15520(SB)/8, $0xc338000000000000
+DATA literals<>+15528(SB)/8, $0xc338000000000000
+DATA literals<>+15536(SB)/8, $0xc338000000000000
+DATA literals<>+15544(SB)/8, $0xc338000000000000
+DATA literals<>+15552(SB)/8, $0xc338000000000000
+DATA literals<>+15560(SB)/8, $0xc338000000000000
+DATA literals<>+15568(SB)/8, $0xc338000000000000
+DATA literals<>+15576(SB)/8, $0xc338000000000000
+DATA literals<>+15584(SB)/8, $0xc338000000000000
+DATA literals<>+15592(SB)/8, $0xc338000000000000
+DATA literals<>+15600(SB)/8, $0xc338000000000000
+DATA literals<>+15608(SB)/8, $0xc338000000000000
+DATA literals<>+15616(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15624(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15632(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15640(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15648(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15656(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15664(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15672(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15680(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15688(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15696(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15704(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15712(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15720(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15728(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15736(SB)/8, $0xc02921fb54442d18
+DATA literals<>+15744(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15752(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15760(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15768(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15776(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15784(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15792(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15800(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15808(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15816(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15824(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15832(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15840(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15848(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15856(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15864(SB)/8, $0x3c32725dd1d243ac
+DATA literals<>+15872(SB)/8, $0x3ff8000000000000
+DATA literals<>+15880(SB)/8, $0x3ff8000000000000
+DATA literals<>+15888(SB)/8, $0x3ff8000000000000
+DATA literals<>+15896(SB)/8, $0x3ff8000000000000
+DATA literals<>+15904(SB)/8, $0x3ff8000000000000
+DATA literals<>+15912(SB)/8, $0x3ff8000000000000
+DATA literals<>+15920(SB)/8, $0x3ff8000000000000
+DATA literals<>+15928(SB)/8, $0x3ff8000000000000
+DATA literals<>+15936(SB)/8, $0x3ff8000000000000
+DATA literals<>+15944(SB)/8, $0x3ff8000000000000
+DATA literals<>+15952(SB)/8, $0x3ff8000000000000
+DATA literals<>+15960(SB)/8, $0x3ff8000000000000
+DATA literals<>+15968(SB)/8, $0x3ff8000000000000
+DATA literals<>+15976(SB)/8, $0x3ff8000000000000
+DATA literals<>+15984(SB)/8, $0x3ff8000000000000
+DATA literals<>+15992(SB)/8, $0x3ff8000000000000
+GLOBL literals<>(SB), RODATA|NOPTR, $16000

@@ -34,6 +34,9 @@ const (
 	loopWidth    = 8  // reals in a turn of an elementwise loop
 	mostColumns  = 6  // of a product, in one call
 	largestN     = 8  // with kernels for its algebra
+	binReals     = 7  // in a spline's table, for each bin
+	pointReals   = 14 // in one of its points
+	seedReals    = 13 // in the work tile of its gradient
 )
 
 // widths are the tile sizes, in reals, that have elementwise kernels.
@@ -365,5 +368,27 @@ func flops() map[string]int {
 		"expPower8":         1744,
 		"expSeries8":        632,
 		"expSum8":           1792,
+		"splineTable":       18,
+		"splineLocateX":     24,
+		"splineLocateY":     24,
+		"splineForward":     69,
+		"splineInverse":     49,
+		"splineSeeds":       137,
+		"splineSpread":      32,
+		"jacobi":            76,
+		"rotateLinesN":      20,
+		"rotateLinesA":      20,
+		"isolate":           327,
+		"sortPair":          0,
+		"swapLines":         0,
+		"addLog":            28,
+		"addScaled":         2,
+		"imaginary":         0,
+		"halfPhase":         50,
+		"haarRatio":         36,
+		"haarForce":         10,
+		"rephase":           24,
+		"transport":         51,
+		"transportDiagonal": 2,
 	}
 }

@@ -29,6 +29,11 @@ type Operand struct {
 	Offsets *int64
 }
 
+// Over returns the run with the given table that lies within some numbers.
+func Over(numbers []float64, offsets *int64) Operand {
+	return Operand{unsafe.Pointer(&numbers[0]), offsets}
+}
+
 func (o *Operand) offset(i int) int64 {
 	return *(*int64)(unsafe.Add(unsafe.Pointer(o.Offsets), 8*i))
 }
@@ -104,9 +109,14 @@ func Permutation(from []int) []float64 {
 }
 
 // Aligned returns zeros that start on a cache line.
-func Aligned(length int) []float64 {
-	memory := make([]float64, length+8)
-	skip := int(-uintptr(unsafe.Pointer(&memory[0])) % 64 / 8)
+func Aligned(length int) []float64 { return AlignedOf[float64](length) }
+
+// AlignedOf is Aligned for either precision.
+func AlignedOf[T float32 | float64](length int) []T {
+	const line = 64
+	size := unsafe.Sizeof(T(0))
+	memory := make([]T, length+int(line/size))
+	skip := int(-uintptr(unsafe.Pointer(&memory[0])) % line / size)
 	return memory[skip : skip+length]
 }
 

@@ -62,6 +62,7 @@ type Flow struct {
 	Hidden      []int   `toml:"hidden,omitempty"`
 	Knots       int     `toml:"knots,omitzero"`
 	Polyakov    bool    `toml:"polyakov,omitempty"`
+	Cell        []int   `toml:"cell,omitempty"`
 	Tail        int     `toml:"tail,omitzero"`
 	TrainedBeta float64 `toml:"trained_beta,omitzero"`
 	Parameters  Floats  `toml:"parameters,omitempty"`

@@ -9,6 +9,7 @@ package crosscheck
 
 import (
 	"encoding/json"
+	"iter"
 	"slices"
 
 	"latflow/action"
@@ -30,9 +31,9 @@ type Check struct {
 	Density Density
 }
 
-// A Density sets up the function that gives a flow's log q of the first sample of U, on a rank that holds the whole lattice.
-// It is -∞ where the flow cannot reach.
-type Density func(space *action.Space) func(U action.Field) (logQ float64)
+// A Density sets up the function that gives a flow's log q of the first sample of up to WitnessBatch fields, on a rank
+// that holds the whole lattice. It is -∞ where the flow cannot reach.
+type Density func(space *action.Space) func(iter.Seq[action.Field]) (logQ []float64)
 
 // A Host runs the chains of a check.
 type Host interface {
@@ -49,8 +50,8 @@ type Host interface {
 type Chain struct {
 	*sampler.Local
 	trace map[string]sampler.Numbers
-	// record adds to the trace after a step, which has the given row.
-	record func(row []float64)
+	// record takes one step or more, and adds to the trace.
+	record func()
 	over   func() bool
 }
 
@@ -58,12 +59,11 @@ func newChain(job *params.Job, team *action.Team, options sampler.LocalOptions) 
 	return &Chain{Local: sampler.NewChains(job, team, options), trace: map[string]sampler.Numbers{}}
 }
 
-// Advance takes a step unless the chain is over, and reports whether it is.
+// Advance moves on unless the chain is over, and reports whether it is.
 func (c *Chain) Advance() (done bool) {
 	warm, _ := c.Warm() // only a start from a file can fail
 	if warm && !c.over() {
-		rows, _ := c.Next(1)
-		c.record(rows[0])
+		c.record()
 	}
 	return warm && c.over()
 }

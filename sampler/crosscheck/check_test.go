@@ -1,6 +1,7 @@
 package crosscheck_test
 
 import (
+	"iter"
 	"math"
 	"path/filepath"
 	"slices"
@@ -65,13 +66,12 @@ func TestRivalsJoinOnlyTheTrueDistribution(t *testing.T) {
 func TestAWitnessFindsWhatAFlowMisses(t *testing.T) {
 	check, host := finished(t, "lattice.size=[2,2,2] theory.group=su2 theory.beta=0.3 flow.kind=none sample.count=8192")
 	for logQ, misses := range map[float64]bool{0: false, math.Inf(-1): true} {
-		calls := 0
-		check.Density = func(*action.Space) func(action.Field) float64 {
-			return func(action.Field) float64 {
-				if calls++; calls%2 == 0 {
-					return logQ
+		check.Density = func(*action.Space) func(iter.Seq[action.Field]) []float64 {
+			return func(fields iter.Seq[action.Field]) (all []float64) {
+				for range fields {
+					all = append(all, [2]float64{0, logQ}[len(all)%2])
 				}
-				return 0
+				return all
 			}
 		}
 		if fault := must.Have(check.Run(host, new(runfolder.Contest))); (fault != "") != misses {

@@ -112,10 +112,11 @@ func (c Check) race(host Host, from start, levels map[string]stats.Estimate, nam
 	defer team.Close()
 	fill := sampler.BindStarts(job, team, func(theory action.Runnable) []action.Start { return from.bind(theory, levels[measure.Plaquette].Mean) })
 	r, budget := newChain(job, team, sampler.LocalOptions{Key: sampler.Key(job).For(name), Start: fill}), c.budget(from, levels)
-	r.record = func(row []float64) {
+	r.record = func() {
+		rows, _ := r.Next(1)
 		for i, column := range r.Columns().Names {
 			if _, watched := levels[column]; watched {
-				r.trace[column] = append(r.trace[column], row[i])
+				r.trace[column] = append(r.trace[column], rows[0][i])
 			}
 		}
 	}

@@ -1,7 +1,10 @@
 package crosscheck
 
 import (
+	"gonum.org/v1/gonum/floats"
+
 	"latflow/action"
+	"latflow/decomp/comm"
 	"latflow/io/table"
 	"latflow/measure"
 	"latflow/measure/analysis"
@@ -10,6 +13,8 @@ import (
 )
 
 const (
+	// WitnessBatch is the number of configurations that a flow weighs at the cost of one.
+	WitnessBatch = 16
 	// The witness passes over this many steps between two weights, which cost more than steps do.
 	witnessSkip = 4
 	// It discards at most this many.
@@ -28,12 +33,24 @@ func (c Check) testify(host Host) (fault string, err error) {
 	cold := sampler.BindStarts(job, team, func(theory action.Runnable) []action.Start { return []action.Start{theory.Cold()} })
 	w := newChain(job, team, sampler.LocalOptions{Key: sampler.Key(job).For("witness"), Cold: true, Skip: witnessSkip, Patience: witnessPatience, Start: cold})
 	// The theory is the job's, whose couplings may not be the model's.
-	theory, logQ := action.Bind(job.Theory, team.Members[0]), c.Density(team.Members[0])
-	w.record = func([]float64) {
-		logW := team.Collect(1, 1, func(m int, rows [][]float64) { rows[0][0] = -logQ(w.U[m]) - theory.Action(w.U[m])[0] })[0]
-		w.trace[measure.LogWeight] = append(w.trace[measure.LogWeight], logW...)
+	theory, density, wanted := action.Bind(job.Theory, team.Members[0]), c.Density(team.Members[0]), analysis.TargetSamples(c.Saved.Rows())
+	w.record = func() {
+		logW := make([]float64, min(WitnessBatch, wanted-len(w.trace[measure.LogWeight])))
+		steps := func(yield func(action.Field) bool) {
+			for i := range logW {
+				_, _ = w.Next(1)
+				logW[i] = -theory.Action(w.U[0])[0]
+				yield(w.U[0])
+			}
+		}
+		if team.First(0) == 0 {
+			floats.Sub(logW, density(steps))
+		} else {
+			steps(func(action.Field) bool { return true })
+		}
+		w.trace[measure.LogWeight] = append(w.trace[measure.LogWeight], comm.Gather(team.Across, logW)[0]...)
 	}
-	w.over = func() bool { return len(w.trace[measure.LogWeight]) == analysis.TargetSamples(c.Saved.Rows()) }
+	w.over = func() bool { return len(w.trace[measure.LogWeight]) == wanted }
 	if err := host.Finish(w); err != nil {
 		return "", err
 	}

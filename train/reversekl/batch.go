@@ -10,11 +10,12 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"latflow/coupling"
+	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/internal/finite"
 )
 
-// A batch is cut into at most maxParts parts, whatever the ranks and threads. Their gradients
+// A batch is cut into at most maxParts parts of whole draws, whatever the ranks and threads. Their gradients
 // are added in fixed point, so that the model does not depend on who took which.
 const (
 	maxParts = 32
@@ -41,7 +42,7 @@ type hand struct {
 }
 
 func newTeam(c comm.Comm, threads int, m *coupling.Model, o Options) (*team, error) {
-	parts := min(o.Batch, maxParts)
+	parts := min(decomp.CeilDiv(o.Batch, coupling.Width), maxParts)
 	t := &team{comm: c, Options: o, parts: parts, first: parts * c.Rank() / c.Size(), last: parts * (c.Rank() + 1) / c.Size()}
 	t.logWeights = make([]float64, t.start(t.last)-t.start(t.first))
 	for range max(1, min(threads, t.last-t.first)) {
@@ -55,7 +56,9 @@ func newTeam(c comm.Comm, threads int, m *coupling.Model, o Options) (*team, err
 }
 
 // start is the first sample of a part.
-func (t *team) start(part int) int { return t.Batch * part / t.parts }
+func (t *team) start(part int) int {
+	return min(t.Batch, decomp.CeilDiv(t.Batch, coupling.Width)*part/t.parts*coupling.Width)
+}
 
 // drain moves the learner's gradient to the fixed-point sum, and reports whether it was finite.
 func (h *hand) drain() bool {
@@ -81,12 +84,17 @@ func (t *team) run(parameters []float64, iteration int, strength float64, stop f
 		h.Load(parameters)
 		clear(h.fixed)
 		for part := t.first + thread; part < t.last; part += len(t.hands) {
-			for i := t.start(part); i < t.start(part+1); i++ {
+			for i := t.start(part); i < t.start(part+1); i += coupling.Width {
 				if stop() {
 					stopped.Store(true)
 					return
 				}
-				t.logWeights[i-t.start(t.first)] = h.Add(t.Key, uint32(iteration), uint32(i), strength).LogWeight()
+				var weights [coupling.Width]float64
+				samples := h.Draw(t.Key, uint32(iteration), uint32(i), strength)
+				for s, sample := range samples[:min(len(samples), t.Batch-i)] {
+					t.logWeights[i+s-t.start(t.first)], weights[s] = sample.LogWeight(), 1
+				}
+				h.Add(weights)
 			}
 			if !h.drain() {
 				broken.Store(true)

@@ -14,7 +14,8 @@ import (
 	"latflow/internal/finite"
 )
 
-const stateVersion = 1
+// A state of version 1 has no bases.
+const stateVersion = 2
 
 // A State is all that training has to remember. It is the same on every rank.
 type State struct{ s state }
@@ -24,11 +25,13 @@ type state struct {
 	Iteration int
 	Seconds   float64
 	Done      float64 // the share of the schedule that has passed
+	Skipped   float64 // the part of that which the clock has cut out
 	Pace      float64 // by which it is hurried
 	Caution   float64 // multiplies the learning rate
 	Failures  int     // batches in a row that were not finite
 
-	Parameters, Mean, Square []float64 // and Adam's moments
+	Parameters, Mean, Square []float64 // and Adam's moments, by tensor and in its bases
+	Grams, Bases             []float32 // see stepper
 	Updates                  int
 	Norm                     float64 // running mean of the gradient's norm
 	Strength                 float64 // of the action, in the last batch
@@ -75,8 +78,8 @@ func (s *State) UnmarshalBinary(data []byte) error {
 	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&read); err != nil {
 		return fmt.Errorf("the training state is damaged: %w", err)
 	}
-	if read.Version != stateVersion {
-		return fmt.Errorf("the training state has version %d, and this program reads %d", read.Version, stateVersion)
+	if read.Version < 1 || read.Version > stateVersion {
+		return fmt.Errorf("the training state has version %d, and this program reads up to %d", read.Version, stateVersion)
 	}
 	whole := finite.All(read.Seconds, read.Norm, read.Pace, read.Caution, read.Done, read.Strength, read.KeptStrength) &&
 		min(read.Seconds, read.Norm, read.Pace-1, read.Caution, read.Done, read.KeptStrength) >= 0 && min(read.Iteration, read.Updates) >= 0
@@ -86,7 +89,7 @@ func (s *State) UnmarshalBinary(data []byte) error {
 	if !whole {
 		return errors.New("the training state is damaged")
 	}
-	s.s = read
+	s.s, s.s.Version = read, stateVersion
 	return nil
 }
 
@@ -96,10 +99,16 @@ func (s *state) advance(o Options, seconds float64) {
 	s.Done += step
 	s.Seconds = seconds
 	if o.Limit > 0 {
-		s.Done = max(s.Done, seconds/o.Limit.Seconds())
+		s.skipTo(seconds / o.Limit.Seconds())
 	}
 	if s.Done > 1-step/2 {
 		s.Done = 1
+	}
+}
+
+func (s *state) skipTo(done float64) {
+	if done = min(1, done); done > s.Done {
+		s.Done, s.Skipped = done, s.Skipped+done-s.Done
 	}
 }
 
@@ -156,28 +165,20 @@ func (s *state) judge(p Progress, o Options, patience int) {
 	}
 }
 
-// update takes a step of Adam with a clipped gradient. The rate warms up, and
+// update takes a step with a clipped gradient, which it overwrites. The rate warms up, and
 // then falls along a cosine.
-func (s *state) update(gradient []float64, rate float64) {
-	const beta1, beta2, epsilon = 0.9, 0.99, 1e-8
-	const warmUp = 0.02  // of the schedule
+func (s *state) update(steps *stepper, gradient []float64, rate, opened float64) {
+	const warmUp = 0.02  // of the opening
 	const clipping = 3   // times the running mean of the gradient's norm
 	const normRate = 0.1 // that mean spans about ten iterations
-	norm, scale := floats.Norm(gradient, 2), 1.0
+	norm, scale := math.Sqrt(floats.Dot(gradient, gradient)), 1.0
 	if s.Norm == 0 {
 		s.Norm = norm
 	} else if norm > clipping*s.Norm {
 		scale = clipping * s.Norm / norm
+		floats.Scale(scale, gradient)
 	}
 	s.Norm += normRate * (scale*norm - s.Norm)
 	s.Updates++
-	rate *= s.Caution * min(1, s.Done/warmUp) * (1 + math.Cos(math.Pi*s.Done)) / 2
-	rate /= 1 - math.Pow(beta1, float64(s.Updates))
-	unbias := 1 / (1 - math.Pow(beta2, float64(s.Updates)))
-	for i, g := range gradient {
-		g *= scale
-		s.Mean[i] += (1 - beta1) * (g - s.Mean[i])
-		s.Square[i] += (1 - beta2) * (g*g - s.Square[i])
-		s.Parameters[i] -= rate * s.Mean[i] / (math.Sqrt(unbias*s.Square[i]) + epsilon)
-	}
+	steps.step(s, gradient, rate*s.Caution*min(1, opened/warmUp)*(1+math.Cos(math.Pi*s.Done))/2)
 }

@@ -1,4 +1,4 @@
-// Package reversekl trains coupling flows on their own samples: Adam on path
+// Package reversekl trains coupling flows on their own samples: Adam, in bases that it learns, on path
 // gradients of the reverse Kullback-Leibler divergence.
 package reversekl
 
@@ -11,6 +11,8 @@ import (
 	"latflow/coupling"
 	"latflow/decomp/comm"
 	"latflow/internal/finite"
+	"latflow/internal/kernel/conv"
+	"latflow/internal/must"
 )
 
 // Options direct a training. Zero fields take their defaults.
@@ -35,42 +37,11 @@ type Options struct {
 	Resume *State
 }
 
-// WithDefaults fills in Iterations, Batch and LearningRate. The first two trade time for ESS. A higher rate
-// learns sooner but is less stable, so it is low for deep networks and high for small tables.
+// WithDefaults fills in Iterations, Batch and LearningRate.
 func (o Options) WithDefaults(m *coupling.Model) Options {
-	var d Options
-	switch m.Architecture.Name {
-	case coupling.Sweep:
-		d = Options{Iterations: 1500, Batch: 32, LearningRate: 5e-3}
-		if m.Theory.Group.N == 1 { // its tail is long, and cheap
-			d = Options{Iterations: 3000, Batch: 32, LearningRate: 1e-2}
-		}
-	case coupling.Stripes:
-		d = Options{Iterations: 4000, Batch: 32, LearningRate: 5e-4}
-	case coupling.Affine:
-		d = Options{Iterations: 8000, Batch: 16, LearningRate: 3e-3}
-	case coupling.Fourier:
-		d = Options{Iterations: 8000, Batch: 16, LearningRate: 5e-3}
-	default:
-		d = Options{Iterations: 3000, Batch: 256, LearningRate: 1e-2}
-		if n := m.Theory.Group.N; n > coupling.LargeN { // the action feels each parameter N² times
-			d = Options{Iterations: 500, Batch: 32, LearningRate: 0.1 / float64(n)}
-		}
-	}
-	o.Iterations, o.Batch, o.LearningRate = cmp.Or(o.Iterations, d.Iterations), cmp.Or(o.Batch, d.Batch), cmp.Or(o.LearningRate, d.LearningRate)
+	r := recipeOf(m)
+	o.Iterations, o.Batch, o.LearningRate = cmp.Or(o.Iterations, r.iterations), cmp.Or(o.Batch, r.batch), cmp.Or(o.LearningRate, r.rate)
 	return o
-}
-
-// patience is the number of windows without a gain after which the schedule's
-// pace doubles, or 0 for never. The loss of φ⁴ falls slowly, under much noise.
-func (o Options) patience(m *coupling.Model) int {
-	switch {
-	case o.Iterations > 0:
-		return 0
-	case m.Theory.Kind == coupling.Phi4:
-		return 10
-	}
-	return 4
 }
 
 func (o Options) validate(m *coupling.Model) error {
@@ -104,10 +75,14 @@ type Result struct {
 	Model   *coupling.Model // the best so far
 	State   *State
 	Stopped bool // by the callback or Options.Stop, with part of the schedule left
+	// Share is that of the schedule's iterations for which Options.Limit left time.
+	Share float64
+	// Variance is that of log w, as the best model trained.
+	Variance float64
 }
 
 const (
-	annealing   = 0.15 // the share of the schedule in which the action reaches its full strength
+	annealing   = 0.15 // the share of the opening in which the action reaches its full strength
 	maxFailures = 20
 	overtime    = time.Second // that the last iteration has past the limit, before it is dropped
 )
@@ -116,7 +91,10 @@ const (
 // calls report, if not nil, on the calling goroutine; true from any rank stops all.
 // Collective: every rank passes the same model and options, and gets the same result.
 func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(Progress) (stop bool)) (Result, error) {
-	begin, patience := time.Now(), o.patience(m)
+	begin, r := time.Now(), recipeOf(m)
+	if o.Iterations > 0 {
+		r.patience = 0
+	}
 	o = o.WithDefaults(m)
 	var workers *team
 	err := o.validate(m)
@@ -135,15 +113,17 @@ func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(P
 		whole = newState(m, start)
 	}
 	s := &whole.s
+	steps := newStepper(m, s, threads, must.Have(conv.Choose(o.Kernels)))
 	earlier, stopped := s.Seconds, false
 	late := func() bool { return o.Limit > 0 && earlier+time.Since(begin).Seconds() > (o.Limit+overtime).Seconds() }
 	giveUp := func() bool { return o.Stop != nil && o.Stop() || late() }
 	for s.Done < 1 && !stopped {
-		strength := 1 + (start-1)*max(0, 1-(s.Done+1/float64(o.Iterations))/annealing)
+		opened := r.opened(s.Done+1/float64(o.Iterations), s.Iteration+1)
+		strength := 1 + (start-1)*max(0, 1-opened/annealing)
 		p, gradient, complete := workers.run(s.Parameters, s.Iteration, strength, giveUp)
 		if !complete {
 			if s.Seconds = comm.Max(c, earlier+time.Since(begin).Seconds()); comm.Any(c, late()) {
-				s.Done = 1
+				s.skipTo(1)
 			}
 			break
 		}
@@ -156,12 +136,12 @@ func Train(c comm.Comm, threads int, m *coupling.Model, o Options, report func(P
 			continue
 		}
 		s.Failures, s.Strength = 0, strength
-		s.judge(p, o, patience)
-		s.update(gradient, o.LearningRate)
+		s.judge(p, o, r.patience)
+		s.update(steps, gradient, o.LearningRate, opened)
 		p.Iteration, p.Done, p.State = s.Iteration, s.Done, whole
 		stopped = comm.Any(c, report != nil && report(p))
 	}
 	best := *m
 	best.Parameters, best.TrainedBeta = slices.Clone(s.Kept), s.KeptStrength*m.Theory.Beta
-	return Result{&best, whole, s.Done < 1}, nil
+	return Result{&best, whole, s.Done < 1, 1 - s.Skipped, s.Best.variance()}, nil
 }

@@ -2,9 +2,9 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/format"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -51,12 +51,15 @@ const (
 	loopWidth = %[13]d // reals in a turn of an elementwise loop
 	mostColumns = %[14]d // of a product, in one call
 	largestN = %[15]d // with kernels for its algebra
+	binReals = %[16]d // in a spline's table, for each bin
+	pointReals = %[17]d // in one of its points
+	seedReals = %[18]d // in the work tile of its gradient
 )
 
 // widths are the tile sizes, in reals, that have elementwise kernels.
 var widths = %#[9]v
 `, maxArgs, maxConstants, maxTerms, goLanes, workScale, workStep, hitPending, hitDirection, widths, expWork, hitWork,
-		loopLevels, loopWidth, mostColumns, largestN)
+		loopLevels, loopWidth, mostColumns, largestN, binReals, pointReals, seedReals)
 	w.WriteString("\n// flops counts the arithmetic of each kernel, per lane and with one turn of each loop. An FMA is two.\nfunc flops() map[string]int {\nreturn map[string]int{\n")
 	flops := map[opcode]int{opAdd: 1, opSub: 1, opMul: 1, opDiv: 1, opSqrt: 1, opFMA: 2}
 	for _, k := range l.kernels {
@@ -97,11 +100,8 @@ func goTwin(l *library) ([]byte, error) {
 	writeTable(&w, "Go", l)
 	for _, k := range l.kernels {
 		fmt.Fprintf(&w, "// %s\nfunc %sGo(op *Op, n int) {\nfor i := range n {\n", k.doc, k.name)
-		reach := k.reach()
-		for _, arg := range slices.Sorted(maps.Keys(reach)) {
-			for hops := range reach[arg] + 1 {
-				fmt.Fprintf(&w, "a%d%d := op.vectors(%d, %d, i)\n", arg, hops, arg, hops)
-			}
+		for _, p := range touched(k.nodes) {
+			fmt.Fprintf(&w, "a%[1]d%[2]d := op.vectors(%[1]d, %[2]d, i)\n", p.arg, p.hops)
 		}
 		w.WriteString("for l := range goLanes {\n")
 		names := map[*node]string{}
@@ -112,10 +112,10 @@ func goTwin(l *library) ([]byte, error) {
 				fmt.Fprintf(&w, "%s = %s\n", goVector(n.at)+"[l]", names[n.in[0]])
 			case n.op == opLoop:
 				fmt.Fprintf(&w, "for turn := range op.Loop[%d].Count {\n", n.loop.level)
-				for _, arg := range n.loop.moving {
-					most, read := reach[arg] // and not just prefetched
-					for hops := 0; read && hops <= most; hops++ {
-						fmt.Fprintf(&w, "a%[1]d%[2]d := a%[1]d%[2]d.moved(turn * op.Loop[%[3]d].Step[%[1]d])\n", arg, hops, n.loop.level)
+				body := k.nodes[i+1:]
+				for _, p := range touched(body[:slices.IndexFunc(body, func(end *node) bool { return end.loop == n.loop })]) {
+					if slices.Contains(n.loop.moving, p.arg) {
+						fmt.Fprintf(&w, "a%[1]d%[2]d := a%[1]d%[2]d.moved(turn * op.Loop[%[3]d].Step[%[1]d])\n", p.arg, p.hops, n.loop.level)
 					}
 				}
 			case n.op == opRepeat:
@@ -133,6 +133,17 @@ func goTwin(l *library) ([]byte, error) {
 		w.WriteString("}\n}\n}\n\n")
 	}
 	return format.Source(w.Bytes())
+}
+
+// touched lists, in order, the tiles that some nodes load from or store to.
+func touched(nodes []*node) (tiles []place) {
+	for _, n := range nodes {
+		if n.op == opLoad || n.op == opStore {
+			tiles = append(tiles, place{arg: n.at.arg, hops: n.at.hops})
+		}
+	}
+	slices.SortFunc(tiles, func(a, b place) int { return cmp.Or(a.arg-b.arg, a.hops-b.hops) })
+	return slices.Compact(tiles)
 }
 
 // goReads reports whether user takes its own lane of n. A permutation reads another lane from memory.

@@ -28,6 +28,9 @@ func main() {
 	describeStaples(l, "stapleFetch", []span{{4, 0, shape3.Reals()}})
 	describeGeneral(l)
 	describeLarge(l)
+	describeSplines(l)
+	describeEigen(l)
+	describeSpectral(l)
 
 	write := func(name string) func([]byte, error) {
 		return func(text []byte, err error) {

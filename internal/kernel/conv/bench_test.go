@@ -2,27 +2,31 @@ package conv
 
 import "testing"
 
-// BenchmarkTap times one tap of 32 × 32 channels on 192 sites, from cache.
-func BenchmarkTap(b *testing.B) {
-	const sites, channels = 192, 32
+// BenchmarkProducts times three taps of 32 × 32 channels on 96 rows, from cache.
+func BenchmarkProducts(b *testing.B) {
+	const rows, channels, taps = 96, 32, 3
 	k, err := Choose("")
 	if err != nil {
 		b.Fatal(err)
 	}
-	x, y, w := NewMatrix[float32](sites, channels), NewMatrix[float32](sites, channels), NewMatrix[float32](channels, channels)
-	rows := make([]int32, sites)
-	for r := range rows {
-		rows[r] = int32(r)
+	x, y, w := NewField[float32](rows, channels), NewField[float32](rows, channels), NewWeights[float32](taps, channels, channels)
+	product, pairs := Product{Slots: []int32{0, 1, 2}}, []Pair{}
+	for r := range int32(rows) {
+		product.To, product.From, pairs = append(product.To, r), append(product.From, r, (r+1)%rows, (r+2)%rows), append(pairs, Pair{r, r})
 	}
 	for name, run := range map[string]func(){
-		"Multiply": func() { k.Multiply(y, x, w, rows, rows, channels) },
-		"Outer":    func() { k.Outer(w, x, y, rows, channels) },
+		"Convolve": func() { k.Convolve(y, x, w, w.Data, &product) },
+		"Outer": func() {
+			for tap := range taps {
+				k.Outer(w, tap, x, y, pairs)
+			}
+		},
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
 				run()
 			}
-			b.ReportMetric(2*sites*channels*channels*float64(b.N)/float64(b.Elapsed()), "GFlop/s")
+			b.ReportMetric(2*Width*taps*rows*channels*channels*float64(b.N)/float64(b.Elapsed()), "GFlop/s")
 		})
 	}
 }

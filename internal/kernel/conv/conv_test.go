@@ -2,7 +2,6 @@ package conv
 
 import (
 	"math"
-	"math/cmplx"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -10,64 +9,83 @@ import (
 	"latflow/internal/kernel"
 )
 
-func TestVectorKernelsMatchGo(t *testing.T) {
-	rng := rand.New(rand.NewPCG(1, 2))
-	random := func(rows, columns int) Matrix[float32] {
-		m := NewMatrix[float32](rows, columns)
-		for i := range m.Data {
-			m.Data[i] = float32(rng.NormFloat64())
+// trials runs every operation on random sizes and tables, and returns the results by name. They do not depend on the lanes of a tile.
+func trials(k Kernels[float32], seed uint64) map[string][]float32 {
+	const rows, slots = 40, 5
+	rng := rand.New(rand.NewPCG(seed, 2))
+	fill := func(x []float32) []float32 {
+		for i := range x {
+			x[i] = float32(0.3 * rng.NormFloat64())
 		}
-		return m
+		return x
 	}
-	const rows = 40
-	for _, set := range vectorSets() {
-		for range 30 {
-			depth, columns, count := 1+rng.IntN(33), 1+rng.IntN(50), Block*(1+rng.IntN(5))
-			a, b, c := random(rows, depth), random(rows, columns), random(rows, columns)
-			cRows, aRows := make([]int32, count), make([]int32, count)
-			for r := range count {
-				cRows[r], aRows[r] = rng.Int32N(rows), rng.Int32N(rows)
-			}
-			terms := make([]Term, 2*count-2*count%4)
-			for i := range terms {
-				terms[i] = Term{rng.Int32N(rows), rng.Float32()}
-			}
-			for name, run := range map[string]func(Kernels[float32], Matrix[float32]){
-				"Multiply":  func(k Kernels[float32], c Matrix[float32]) { k.Multiply(c, a, b, cRows, aRows, depth) },
-				"Outer":     func(k Kernels[float32], c Matrix[float32]) { k.Outer(c, a, b, aRows[1:], depth) },
-				"Combine 2": func(k Kernels[float32], c Matrix[float32]) { k.Combine(c, b, terms, 2) },
-				"Combine 4": func(k Kernels[float32], c Matrix[float32]) { k.Combine(c, b, terms, 4) },
-				"Activate":  func(k Kernels[float32], c Matrix[float32]) { k.Activate(c.Row(3)) },
-				"Slope":     func(k Kernels[float32], c Matrix[float32]) { k.Slope(c.Row(3), b.Row(1)) },
-			} {
-				got, want := slices.Clone(c.Data), slices.Clone(c.Data)
-				run(set.kernels, Matrix[float32]{got, c.Stride})
-				run(Go[float32](), Matrix[float32]{want, c.Stride})
-				for i := range want {
-					if !(math.Abs(float64(got[i]-want[i])) < 5e-5) {
-						t.Fatalf("%s %s: entry %d is %g, want %g", set.name, name, i, got[i], want[i])
-					}
+	field := func(channels int) Matrix[float32] {
+		m := NewField[float32](rows, channels)
+		return Matrix[float32]{fill(m.Data), m.Stride}
+	}
+	picks := func(count, below int) (some []int32) {
+		for range count {
+			some = append(some, rng.Int32N(int32(below)))
+		}
+		return some
+	}
+	terms := func(count, below int) (some []Term) {
+		for _, index := range picks(count, below) {
+			some = append(some, Term{index, rng.Float32()})
+		}
+		return some
+	}
+	in, out, count, taps := 1+rng.IntN(33), 1+rng.IntN(50), Block*(1+rng.IntN(5)), rng.IntN(4)
+	a, b, w, results := field(in), field(out), NewWeights[float32](slots, in, out), map[string][]float32{}
+	fill(w.Data)
+
+	c, to := field(out), []int32{}
+	for _, row := range rng.Perm(rows)[:count] {
+		to = append(to, int32(row))
+	}
+	k.Convolve(c, a, w, fill(make([]float32, Pad(out))), &Product{to, picks(taps, slots), picks(count*taps, rows), seed%2 == 0})
+	for r := range rows {
+		results["Convolve"] = append(results["Convolve"], c.Row(r)[:out*Width]...)
+	}
+	var pairs []Pair
+	for _, to := range picks(count-1, rows) {
+		pairs = append(pairs, Pair{to, rng.Int32N(rows)})
+	}
+	k.Outer(w, 3, a, b, pairs)
+	for r := range in {
+		results["Outer"] = append(results["Outer"], w.Slot(3).Row(r)[:out]...)
+	}
+	for i, name := range []string{"Combine 2", "Combine 4"} {
+		c = field(out)
+		k.Combine(c, b, terms(count*(2+2*i), rows), 2+2*i)
+		results[name] = c.Data
+	}
+	results["Activate"], results["Slope"] = field(out).Data, field(out).Data
+	k.Activate(results["Activate"])
+	k.Slope(results["Slope"], b.Data)
+	tiles := make([]float64, count*Width)
+	k.Widen(tiles, a.Data, terms(2*count, in))
+	results["Widen and Narrow"] = make([]float32, out*Width)
+	k.Narrow(results["Widen and Narrow"], tiles, terms(2*out, count))
+	return results
+}
+
+func TestVectorKernelsMatchGoAndOneAnother(t *testing.T) {
+	sets := kernel.Available()
+	for seed := range uint64(30) {
+		want, first := trials(Go[float32](sets[0]), seed), trials(kernelsFor(sets[0]), seed)
+		for name, got := range first {
+			for i, x := range got {
+				if !(math.Abs(float64(x-want[name][i])) < 5e-5) {
+					t.Fatalf("%s %s: entry %d is %g, want %g", sets[0].Name, name, i, x, want[name][i])
 				}
 			}
 		}
-	}
-}
-
-func TestProducts(t *testing.T) {
-	var a, b, got [9]complex128
-	for i := range a {
-		a[i], b[i] = complex(float64(i*i), float64(3-i)), complex(float64(7*i%5), float64(i*i%7-2))
-	}
-	for _, set := range vectorSets() {
-		p := set.kernels.Products
-		for kind, product := range []func(c, a, b *[9]complex128){p.Product, p.AdjointProduct, p.ProductAdjoint} {
-			var want [9]complex128
-			for n := range 27 {
-				i, j, k := n/9, n/3%3, n%3
-				want[3*i+j] += [3]complex128{a[3*i+k] * b[3*k+j], cmplx.Conj(a[3*k+i]) * b[3*k+j], a[3*i+k] * cmplx.Conj(b[3*j+k])}[kind]
-			}
-			if product(&got, &a, &b); got != want {
-				t.Errorf("%s product %d is %v, want %v", set.name, kind, got, want)
+		for _, set := range sets[:len(sets)-1] {
+			for name, got := range trials(kernelsFor(set), seed) {
+				if !slices.Equal(got, first[name]) {
+					t.Fatalf("%s differs between %s and %s", name, set.Name, sets[0].Name)
+				}
 			}
 		}
 	}
@@ -79,19 +97,4 @@ func TestChoose(t *testing.T) {
 			t.Errorf("Choose(%q): %v", name, err)
 		}
 	}
-}
-
-type namedSet struct {
-	name    string
-	kernels Kernels[float32]
-}
-
-// vectorSets are those that this processor runs, apart from Go's.
-func vectorSets() (sets []namedSet) {
-	for _, set := range kernel.Available() {
-		if set.Name != "go" {
-			sets = append(sets, namedSet{set.Name, kernelsNamed(set.Name)})
-		}
-	}
-	return sets
 }

@@ -3,10 +3,13 @@
 package conv
 
 //go:noescape
-func multiplyAVX2(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+func convolve6AVX2(c, a, weights, bias *float32, to, from, slots *int32, rows, groups, taps, depth, cBytes, aBytes, weightBytes, slotBytes int, apart bool)
 
 //go:noescape
-func outerAVX2(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+func convolve2AVX2(c, a, weights, bias *float32, to, from, slots *int32, rows, groups, taps, depth, cBytes, aBytes, weightBytes, slotBytes int, apart bool)
+
+//go:noescape
+func outerAVX2(c, a, b *float32, pairs *int32, count, groups, cBytes, aBytes, bBytes int)
 
 //go:noescape
 func combine2AVX2(c, a *float32, terms *int32, rows, aBytes int)
@@ -21,19 +24,19 @@ func activateAVX2(x *float32, groups int)
 func slopeAVX2(d, y *float32, groups int)
 
 //go:noescape
-func productAVX2(c, a, b *[9]complex128)
+func widenAVX2(to *float64, from *float32, terms *int32, count, tileBytes int)
 
 //go:noescape
-func adjointProductAVX2(c, a, b *[9]complex128)
+func narrowAVX2(to *float32, from *float64, terms *int32, count, tileBytes int)
 
 //go:noescape
-func productAdjointAVX2(c, a, b *[9]complex128)
+func convolve8AVX512(c, a, weights, bias *float32, to, from, slots *int32, rows, groups, taps, depth, cBytes, aBytes, weightBytes, slotBytes int, apart bool)
 
 //go:noescape
-func multiplyAVX512(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+func convolve2AVX512(c, a, weights, bias *float32, to, from, slots *int32, rows, groups, taps, depth, cBytes, aBytes, weightBytes, slotBytes int, apart bool)
 
 //go:noescape
-func outerAVX512(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+func outerAVX512(c, a, b *float32, pairs *int32, count, groups, cBytes, aBytes, bBytes int)
 
 //go:noescape
 func combine2AVX512(c, a *float32, terms *int32, rows, aBytes int)
@@ -48,7 +51,7 @@ func activateAVX512(x *float32, groups int)
 func slopeAVX512(d, y *float32, groups int)
 
 //go:noescape
-func multiplyWideAVX512(c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int)
+func widenAVX512(to *float64, from *float32, terms *int32, count, tileBytes int)
 
 //go:noescape
-func outerWideAVX512(c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int)
+func narrowAVX512(to *float32, from *float64, terms *int32, count, tileBytes int)

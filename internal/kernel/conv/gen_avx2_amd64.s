@@ -2,194 +2,521 @@
 
 #include "textflag.h"
 
-// func multiplyAVX2(c *float32, a *float32, b *float32, cRows *int32, aRows *int32, blocks int, depth int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, FMA3, MMX+
-TEXT ·multiplyAVX2(SB), NOSPLIT, $0-80
-	MOVQ  cRows+24(FP), AX
-	MOVQ  aRows+32(FP), CX
-	MOVQ  blocks+40(FP), DX
-	MOVQ  bBytes+72(FP), BX
-	MOVQ  depth+48(FP), SI
-	IMULQ BX, SI
+// func convolve6AVX2(c *float32, a *float32, weights *float32, bias *float32, to *int32, from *int32, slots *int32, rows int, groups int, taps int, depth int, cBytes int, aBytes int, weightBytes int, slotBytes int, apart bool)
+// Requires: AVX, FMA3
+TEXT ·convolve6AVX2(SB), NOSPLIT, $0-121
+	MOVQ to+32(FP), AX
+	MOVQ from+40(FP), CX
 
-block:
-	MOVLQSX (CX), DI
-	IMULQ   aBytes+64(FP), DI
-	ADDQ    a+8(FP), DI
-	MOVLQSX 4(CX), R8
-	IMULQ   aBytes+64(FP), R8
+rows:
+	XORQ DX, DX
+
+group:
+	MOVQ         bias+24(FP), BX
+	VBROADCASTSS (BX)(DX*1), Y0
+	VBROADCASTSS (BX)(DX*1), Y1
+	VBROADCASTSS 4(BX)(DX*1), Y2
+	VBROADCASTSS 4(BX)(DX*1), Y3
+	VBROADCASTSS 8(BX)(DX*1), Y4
+	VBROADCASTSS 8(BX)(DX*1), Y5
+	VBROADCASTSS 12(BX)(DX*1), Y6
+	VBROADCASTSS 12(BX)(DX*1), Y7
+	VBROADCASTSS 16(BX)(DX*1), Y8
+	VBROADCASTSS 16(BX)(DX*1), Y9
+	VBROADCASTSS 20(BX)(DX*1), Y10
+	VBROADCASTSS 20(BX)(DX*1), Y11
+	IMUL3Q       $0x10, DX, BX
+	MOVLQSX      (AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Y0, (SI)
+	VXORPS       Y0, Y0, Y0
+	VMOVUPS      Y1, 32(SI)
+	VXORPS       Y1, Y1, Y1
+	VMOVUPS      Y2, 64(SI)
+	VXORPS       Y2, Y2, Y2
+	VMOVUPS      Y3, 96(SI)
+	VXORPS       Y3, Y3, Y3
+	VMOVUPS      Y4, 128(SI)
+	VXORPS       Y4, Y4, Y4
+	VMOVUPS      Y5, 160(SI)
+	VXORPS       Y5, Y5, Y5
+	VMOVUPS      Y6, 192(SI)
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      Y7, 224(SI)
+	VXORPS       Y7, Y7, Y7
+	VMOVUPS      Y8, 256(SI)
+	VXORPS       Y8, Y8, Y8
+	VMOVUPS      Y9, 288(SI)
+	VXORPS       Y9, Y9, Y9
+	VMOVUPS      Y10, 320(SI)
+	VXORPS       Y10, Y10, Y10
+	VMOVUPS      Y11, 352(SI)
+	VXORPS       Y11, Y11, Y11
+	XORQ         BX, BX
+	JMP          anyTaps
+
+tap:
+	MOVQ    slots+48(FP), SI
+	MOVLQSX (SI)(BX*4), SI
+	IMULQ   slotBytes+112(FP), SI
+	ADDQ    weights+16(FP), SI
+	ADDQ    DX, SI
+	MOVQ    BX, DI
+	MOVLQSX (CX)(DI*4), R8
+	IMULQ   aBytes+96(FP), R8
 	ADDQ    a+8(FP), R8
-	MOVLQSX 8(CX), R9
-	IMULQ   aBytes+64(FP), R9
-	ADDQ    a+8(FP), R9
-	MOVLQSX 12(CX), R10
-	IMULQ   aBytes+64(FP), R10
-	ADDQ    a+8(FP), R10
-	MOVLQSX 16(CX), R11
-	IMULQ   aBytes+64(FP), R11
-	ADDQ    a+8(FP), R11
-	MOVLQSX 20(CX), R12
-	IMULQ   aBytes+64(FP), R12
-	ADDQ    a+8(FP), R12
-	VXORPS  Y0, Y0, Y0
-	VXORPS  Y1, Y1, Y1
-	VXORPS  Y2, Y2, Y2
-	VXORPS  Y3, Y3, Y3
-	VXORPS  Y4, Y4, Y4
-	VXORPS  Y5, Y5, Y5
-	VXORPS  Y6, Y6, Y6
-	VXORPS  Y7, Y7, Y7
-	VXORPS  Y8, Y8, Y8
-	VXORPS  Y9, Y9, Y9
-	VXORPS  Y10, Y10, Y10
-	VXORPS  Y11, Y11, Y11
-	MOVQ    b+16(FP), R13
-	XORQ    R14, R14
+	ADDQ    taps+72(FP), DI
+	MOVQ    weightBytes+104(FP), R9
+	MOVQ    depth+80(FP), R10
+	IMUL3Q  $0x40, R10, R10
+	XORQ    DI, DI
 
 term:
-	VMOVUPS      (R13), Y12
-	VMOVUPS      32(R13), Y13
-	VBROADCASTSS (DI)(R14*4), Y14
+	VMOVUPS      (R8)(DI*1), Y12
+	VMOVUPS      32(R8)(DI*1), Y13
+	VBROADCASTSS (SI), Y14
 	VFMADD231PS  Y14, Y12, Y0
 	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS (R8)(R14*4), Y15
+	VBROADCASTSS 4(SI), Y15
 	VFMADD231PS  Y15, Y12, Y2
 	VFMADD231PS  Y15, Y13, Y3
-	VBROADCASTSS (R9)(R14*4), Y14
+	VBROADCASTSS 8(SI), Y14
 	VFMADD231PS  Y14, Y12, Y4
 	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS (R10)(R14*4), Y15
+	VBROADCASTSS 12(SI), Y15
 	VFMADD231PS  Y15, Y12, Y6
 	VFMADD231PS  Y15, Y13, Y7
-	VBROADCASTSS (R11)(R14*4), Y14
+	VBROADCASTSS 16(SI), Y14
 	VFMADD231PS  Y14, Y12, Y8
 	VFMADD231PS  Y14, Y13, Y9
-	VBROADCASTSS (R12)(R14*4), Y15
+	VBROADCASTSS 20(SI), Y15
 	VFMADD231PS  Y15, Y12, Y10
 	VFMADD231PS  Y15, Y13, Y11
-	PREFETCHT1   (R13)(SI*1)
-	ADDQ         BX, R13
-	INCQ         R14
-	CMPQ         R14, depth+48(FP)
+	ADDQ         R9, SI
+	ADDQ         $0x40, DI
+	CMPQ         DI, R10
 	JNE          term
-	MOVLQSX      (AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Y0, Y0
-	VMOVUPS      Y0, (DI)
-	VADDPS       32(DI), Y1, Y1
-	VMOVUPS      Y1, 32(DI)
-	MOVLQSX      4(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Y2, Y2
-	VMOVUPS      Y2, (DI)
-	VADDPS       32(DI), Y3, Y3
-	VMOVUPS      Y3, 32(DI)
-	MOVLQSX      8(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Y4, Y4
-	VMOVUPS      Y4, (DI)
-	VADDPS       32(DI), Y5, Y5
-	VMOVUPS      Y5, 32(DI)
-	MOVLQSX      12(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Y6, Y6
-	VMOVUPS      Y6, (DI)
-	VADDPS       32(DI), Y7, Y7
-	VMOVUPS      Y7, 32(DI)
-	MOVLQSX      16(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Y8, Y8
-	VMOVUPS      Y8, (DI)
-	VADDPS       32(DI), Y9, Y9
-	VMOVUPS      Y9, 32(DI)
-	MOVLQSX      20(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Y10, Y10
-	VMOVUPS      Y10, (DI)
-	VADDPS       32(DI), Y11, Y11
-	VMOVUPS      Y11, 32(DI)
-	ADDQ         $0x18, CX
-	ADDQ         $0x18, AX
-	DECQ         DX
-	JNZ          block
+	INCQ         BX
+	CMPB         apart+120(FP), $0x00
+	JNE          add
+	CMPQ         BX, taps+72(FP)
+	JNE          tap
+
+add:
+	IMUL3Q  $0x10, DX, SI
+	MOVLQSX (AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	VXORPS  Y0, Y0, Y0
+	VADDPS  32(DI), Y1, Y1
+	VMOVUPS Y1, 32(DI)
+	VXORPS  Y1, Y1, Y1
+	VADDPS  64(DI), Y2, Y2
+	VMOVUPS Y2, 64(DI)
+	VXORPS  Y2, Y2, Y2
+	VADDPS  96(DI), Y3, Y3
+	VMOVUPS Y3, 96(DI)
+	VXORPS  Y3, Y3, Y3
+	VADDPS  128(DI), Y4, Y4
+	VMOVUPS Y4, 128(DI)
+	VXORPS  Y4, Y4, Y4
+	VADDPS  160(DI), Y5, Y5
+	VMOVUPS Y5, 160(DI)
+	VXORPS  Y5, Y5, Y5
+	VADDPS  192(DI), Y6, Y6
+	VMOVUPS Y6, 192(DI)
+	VXORPS  Y6, Y6, Y6
+	VADDPS  224(DI), Y7, Y7
+	VMOVUPS Y7, 224(DI)
+	VXORPS  Y7, Y7, Y7
+	VADDPS  256(DI), Y8, Y8
+	VMOVUPS Y8, 256(DI)
+	VXORPS  Y8, Y8, Y8
+	VADDPS  288(DI), Y9, Y9
+	VMOVUPS Y9, 288(DI)
+	VXORPS  Y9, Y9, Y9
+	VADDPS  320(DI), Y10, Y10
+	VMOVUPS Y10, 320(DI)
+	VXORPS  Y10, Y10, Y10
+	VADDPS  352(DI), Y11, Y11
+	VMOVUPS Y11, 352(DI)
+	VXORPS  Y11, Y11, Y11
+
+anyTaps:
+	CMPQ   BX, taps+72(FP)
+	JNE    tap
+	ADDQ   $0x18, DX
+	IMUL3Q $0x18, groups+64(FP), BX
+	CMPQ   DX, BX
+	JNE    group
+	ADDQ   $0x04, AX
+	IMUL3Q $0x04, taps+72(FP), BX
+	ADDQ   BX, CX
+	SUBQ   $0x01, rows+56(FP)
+	JNZ    rows
 	VZEROUPPER
 	RET
 
-// func outerAVX2(c *float32, a *float32, b *float32, aRows *int32, rows int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, FMA3, MMX+
-TEXT ·outerAVX2(SB), NOSPLIT, $0-64
-	MOVQ       c+0(FP), AX
-	MOVQ       b+16(FP), CX
-	MOVQ       aRows+24(FP), DX
-	MOVQ       rows+32(FP), BX
-	MOVQ       bBytes+56(FP), SI
-	MOVQ       c+0(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	VXORPS     Y0, Y0, Y0
-	VXORPS     Y1, Y1, Y1
-	VXORPS     Y2, Y2, Y2
-	VXORPS     Y3, Y3, Y3
-	VXORPS     Y4, Y4, Y4
-	VXORPS     Y5, Y5, Y5
-	VXORPS     Y6, Y6, Y6
-	VXORPS     Y7, Y7, Y7
-	MOVQ       a+8(FP), DI
-	MOVQ       aBytes+48(FP), R8
+// func convolve2AVX2(c *float32, a *float32, weights *float32, bias *float32, to *int32, from *int32, slots *int32, rows int, groups int, taps int, depth int, cBytes int, aBytes int, weightBytes int, slotBytes int, apart bool)
+// Requires: AVX, FMA3
+TEXT ·convolve2AVX2(SB), NOSPLIT, $0-121
+	MOVQ to+32(FP), AX
+	MOVQ from+40(FP), CX
+
+rows:
+	XORQ DX, DX
+
+group:
+	MOVQ         bias+24(FP), BX
+	VBROADCASTSS (BX)(DX*1), Y0
+	VBROADCASTSS (BX)(DX*1), Y1
+	VBROADCASTSS (BX)(DX*1), Y2
+	VBROADCASTSS (BX)(DX*1), Y3
+	VBROADCASTSS 4(BX)(DX*1), Y4
+	VBROADCASTSS 4(BX)(DX*1), Y5
+	VBROADCASTSS 4(BX)(DX*1), Y6
+	VBROADCASTSS 4(BX)(DX*1), Y7
+	IMUL3Q       $0x10, DX, BX
+	MOVLQSX      (AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Y0, (SI)
+	VXORPS       Y0, Y0, Y0
+	VMOVUPS      Y1, 32(SI)
+	VXORPS       Y1, Y1, Y1
+	VMOVUPS      Y4, 64(SI)
+	VXORPS       Y4, Y4, Y4
+	VMOVUPS      Y5, 96(SI)
+	VXORPS       Y5, Y5, Y5
+	MOVLQSX      4(AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Y2, (SI)
+	VXORPS       Y2, Y2, Y2
+	VMOVUPS      Y3, 32(SI)
+	VXORPS       Y3, Y3, Y3
+	VMOVUPS      Y6, 64(SI)
+	VXORPS       Y6, Y6, Y6
+	VMOVUPS      Y7, 96(SI)
+	VXORPS       Y7, Y7, Y7
+	XORQ         BX, BX
+	JMP          anyTaps
+
+tap:
+	MOVQ    slots+48(FP), SI
+	MOVLQSX (SI)(BX*4), SI
+	IMULQ   slotBytes+112(FP), SI
+	ADDQ    weights+16(FP), SI
+	ADDQ    DX, SI
+	MOVQ    BX, DI
+	MOVLQSX (CX)(DI*4), R8
+	IMULQ   aBytes+96(FP), R8
+	ADDQ    a+8(FP), R8
+	ADDQ    taps+72(FP), DI
+	MOVLQSX (CX)(DI*4), R9
+	IMULQ   aBytes+96(FP), R9
+	ADDQ    a+8(FP), R9
+	ADDQ    taps+72(FP), DI
+	MOVQ    weightBytes+104(FP), R10
+	MOVQ    depth+80(FP), R11
+	IMUL3Q  $0x40, R11, R11
+	XORQ    DI, DI
 
 term:
-	MOVLQSX      (DX), R9
-	IMULQ        R8, R9
-	VMOVUPS      (CX), Y12
-	VMOVUPS      32(CX), Y13
-	VBROADCASTSS (DI)(R9*1), Y14
-	VFMADD231PS  Y14, Y12, Y0
-	VFMADD231PS  Y14, Y13, Y1
-	VBROADCASTSS 4(DI)(R9*1), Y15
-	VFMADD231PS  Y15, Y12, Y2
-	VFMADD231PS  Y15, Y13, Y3
-	VBROADCASTSS 8(DI)(R9*1), Y14
-	VFMADD231PS  Y14, Y12, Y4
-	VFMADD231PS  Y14, Y13, Y5
-	VBROADCASTSS 12(DI)(R9*1), Y15
-	VFMADD231PS  Y15, Y12, Y6
-	VFMADD231PS  Y15, Y13, Y7
-	ADDQ         SI, CX
-	ADDQ         $0x04, DX
-	DECQ         BX
-	JNZ          term
-	VADDPS       (AX), Y0, Y0
-	VMOVUPS      Y0, (AX)
-	VADDPS       32(AX), Y1, Y1
-	VMOVUPS      Y1, 32(AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Y2, Y2
-	VMOVUPS      Y2, (AX)
-	VADDPS       32(AX), Y3, Y3
-	VMOVUPS      Y3, 32(AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Y4, Y4
-	VMOVUPS      Y4, (AX)
-	VADDPS       32(AX), Y5, Y5
-	VMOVUPS      Y5, 32(AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Y6, Y6
-	VMOVUPS      Y6, (AX)
-	VADDPS       32(AX), Y7, Y7
-	VMOVUPS      Y7, 32(AX)
-	ADDQ         cBytes+40(FP), AX
+	VMOVUPS      (R8)(DI*1), Y8
+	VMOVUPS      32(R8)(DI*1), Y9
+	VMOVUPS      (R9)(DI*1), Y10
+	VMOVUPS      32(R9)(DI*1), Y11
+	VBROADCASTSS (SI), Y12
+	VFMADD231PS  Y12, Y8, Y0
+	VFMADD231PS  Y12, Y9, Y1
+	VFMADD231PS  Y12, Y10, Y2
+	VFMADD231PS  Y12, Y11, Y3
+	VBROADCASTSS 4(SI), Y13
+	VFMADD231PS  Y13, Y8, Y4
+	VFMADD231PS  Y13, Y9, Y5
+	VFMADD231PS  Y13, Y10, Y6
+	VFMADD231PS  Y13, Y11, Y7
+	ADDQ         R10, SI
+	ADDQ         $0x40, DI
+	CMPQ         DI, R11
+	JNE          term
+	INCQ         BX
+	CMPB         apart+120(FP), $0x00
+	JNE          add
+	CMPQ         BX, taps+72(FP)
+	JNE          tap
+
+add:
+	IMUL3Q  $0x10, DX, SI
+	MOVLQSX (AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Y0, Y0
+	VMOVUPS Y0, (DI)
+	VXORPS  Y0, Y0, Y0
+	VADDPS  32(DI), Y1, Y1
+	VMOVUPS Y1, 32(DI)
+	VXORPS  Y1, Y1, Y1
+	VADDPS  64(DI), Y4, Y4
+	VMOVUPS Y4, 64(DI)
+	VXORPS  Y4, Y4, Y4
+	VADDPS  96(DI), Y5, Y5
+	VMOVUPS Y5, 96(DI)
+	VXORPS  Y5, Y5, Y5
+	MOVLQSX 4(AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Y2, Y2
+	VMOVUPS Y2, (DI)
+	VXORPS  Y2, Y2, Y2
+	VADDPS  32(DI), Y3, Y3
+	VMOVUPS Y3, 32(DI)
+	VXORPS  Y3, Y3, Y3
+	VADDPS  64(DI), Y6, Y6
+	VMOVUPS Y6, 64(DI)
+	VXORPS  Y6, Y6, Y6
+	VADDPS  96(DI), Y7, Y7
+	VMOVUPS Y7, 96(DI)
+	VXORPS  Y7, Y7, Y7
+
+anyTaps:
+	CMPQ   BX, taps+72(FP)
+	JNE    tap
+	ADDQ   $0x08, DX
+	IMUL3Q $0x08, groups+64(FP), BX
+	CMPQ   DX, BX
+	JNE    group
+	ADDQ   $0x08, AX
+	IMUL3Q $0x08, taps+72(FP), BX
+	ADDQ   BX, CX
+	SUBQ   $0x02, rows+56(FP)
+	JNZ    rows
+	VZEROUPPER
+	RET
+
+// func outerAVX2(c *float32, a *float32, b *float32, pairs *int32, count int, groups int, cBytes int, aBytes int, bBytes int)
+// Requires: AVX, FMA3
+TEXT ·outerAVX2(SB), NOSPLIT, $256-72
+group:
+	MOVQ   c+0(FP), AX
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ   pairs+24(FP), CX
+	MOVQ   count+32(FP), DX
+
+pair0_0:
+	MOVLQSX     (CX), BX
+	IMULQ       bBytes+64(FP), BX
+	ADDQ        b+16(FP), BX
+	MOVLQSX     4(CX), SI
+	IMULQ       aBytes+56(FP), SI
+	ADDQ        a+8(FP), SI
+	VMOVUPS     (BX), Y8
+	VMOVUPS     64(BX), Y9
+	VMOVUPS     128(BX), Y10
+	VMOVUPS     192(BX), Y11
+	VMOVUPS     (SI), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y3
+	VMOVUPS     64(SI), Y13
+	VFMADD231PS Y8, Y13, Y4
+	VFMADD231PS Y9, Y13, Y5
+	VFMADD231PS Y10, Y13, Y6
+	VFMADD231PS Y11, Y13, Y7
+	ADDQ        $0x08, CX
+	DECQ        DX
+	JNZ         pair0_0
+	VMOVUPS     Y0, (SP)
+	VXORPS      Y0, Y0, Y0
+	VMOVUPS     Y1, 32(SP)
+	VXORPS      Y1, Y1, Y1
+	VMOVUPS     Y2, 64(SP)
+	VXORPS      Y2, Y2, Y2
+	VMOVUPS     Y3, 96(SP)
+	VXORPS      Y3, Y3, Y3
+	VMOVUPS     Y4, 128(SP)
+	VXORPS      Y4, Y4, Y4
+	VMOVUPS     Y5, 160(SP)
+	VXORPS      Y5, Y5, Y5
+	VMOVUPS     Y6, 192(SP)
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     Y7, 224(SP)
+	VXORPS      Y7, Y7, Y7
+	MOVQ        pairs+24(FP), CX
+	MOVQ        count+32(FP), DX
+
+pair0_1:
+	MOVLQSX      (CX), BX
+	IMULQ        bBytes+64(FP), BX
+	ADDQ         b+16(FP), BX
+	MOVLQSX      4(CX), SI
+	IMULQ        aBytes+56(FP), SI
+	ADDQ         a+8(FP), SI
+	VMOVUPS      32(BX), Y8
+	VMOVUPS      96(BX), Y9
+	VMOVUPS      160(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VMOVUPS      32(SI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      96(SI), Y13
+	VFMADD231PS  Y8, Y13, Y4
+	VFMADD231PS  Y9, Y13, Y5
+	VFMADD231PS  Y10, Y13, Y6
+	VFMADD231PS  Y11, Y13, Y7
+	ADDQ         $0x08, CX
+	DECQ         DX
+	JNZ          pair0_1
+	VADDPS       (SP), Y0, Y0
+	VADDPS       32(SP), Y1, Y1
+	VADDPS       64(SP), Y2, Y2
+	VADDPS       96(SP), Y3, Y3
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDPS       (AX), X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         cBytes+48(FP), AX
+	VADDPS       128(SP), Y4, Y4
+	VADDPS       160(SP), Y5, Y5
+	VADDPS       192(SP), Y6, Y6
+	VADDPS       224(SP), Y7, Y7
+	VHADDPS      Y5, Y4, Y4
+	VHADDPS      Y7, Y6, Y6
+	VHADDPS      Y6, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPS       X5, X4, X4
+	VADDPS       (AX), X4, X4
+	VMOVUPS      X4, (AX)
+	ADDQ         cBytes+48(FP), AX
+	VXORPS       Y0, Y0, Y0
+	VXORPS       Y1, Y1, Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	VXORPS       Y5, Y5, Y5
+	VXORPS       Y6, Y6, Y6
+	VXORPS       Y7, Y7, Y7
+	MOVQ         pairs+24(FP), CX
+	MOVQ         count+32(FP), DX
+
+pair2_0:
+	MOVLQSX     (CX), BX
+	IMULQ       bBytes+64(FP), BX
+	ADDQ        b+16(FP), BX
+	MOVLQSX     4(CX), SI
+	IMULQ       aBytes+56(FP), SI
+	ADDQ        a+8(FP), SI
+	VMOVUPS     (BX), Y8
+	VMOVUPS     64(BX), Y9
+	VMOVUPS     128(BX), Y10
+	VMOVUPS     192(BX), Y11
+	VMOVUPS     128(SI), Y12
+	VFMADD231PS Y8, Y12, Y0
+	VFMADD231PS Y9, Y12, Y1
+	VFMADD231PS Y10, Y12, Y2
+	VFMADD231PS Y11, Y12, Y3
+	VMOVUPS     192(SI), Y13
+	VFMADD231PS Y8, Y13, Y4
+	VFMADD231PS Y9, Y13, Y5
+	VFMADD231PS Y10, Y13, Y6
+	VFMADD231PS Y11, Y13, Y7
+	ADDQ        $0x08, CX
+	DECQ        DX
+	JNZ         pair2_0
+	VMOVUPS     Y0, (SP)
+	VXORPS      Y0, Y0, Y0
+	VMOVUPS     Y1, 32(SP)
+	VXORPS      Y1, Y1, Y1
+	VMOVUPS     Y2, 64(SP)
+	VXORPS      Y2, Y2, Y2
+	VMOVUPS     Y3, 96(SP)
+	VXORPS      Y3, Y3, Y3
+	VMOVUPS     Y4, 128(SP)
+	VXORPS      Y4, Y4, Y4
+	VMOVUPS     Y5, 160(SP)
+	VXORPS      Y5, Y5, Y5
+	VMOVUPS     Y6, 192(SP)
+	VXORPS      Y6, Y6, Y6
+	VMOVUPS     Y7, 224(SP)
+	VXORPS      Y7, Y7, Y7
+	MOVQ        pairs+24(FP), CX
+	MOVQ        count+32(FP), DX
+
+pair2_1:
+	MOVLQSX      (CX), BX
+	IMULQ        bBytes+64(FP), BX
+	ADDQ         b+16(FP), BX
+	MOVLQSX      4(CX), SI
+	IMULQ        aBytes+56(FP), SI
+	ADDQ         a+8(FP), SI
+	VMOVUPS      32(BX), Y8
+	VMOVUPS      96(BX), Y9
+	VMOVUPS      160(BX), Y10
+	VMOVUPS      224(BX), Y11
+	VMOVUPS      160(SI), Y12
+	VFMADD231PS  Y8, Y12, Y0
+	VFMADD231PS  Y9, Y12, Y1
+	VFMADD231PS  Y10, Y12, Y2
+	VFMADD231PS  Y11, Y12, Y3
+	VMOVUPS      224(SI), Y13
+	VFMADD231PS  Y8, Y13, Y4
+	VFMADD231PS  Y9, Y13, Y5
+	VFMADD231PS  Y10, Y13, Y6
+	VFMADD231PS  Y11, Y13, Y7
+	ADDQ         $0x08, CX
+	DECQ         DX
+	JNZ          pair2_1
+	VADDPS       (SP), Y0, Y0
+	VADDPS       32(SP), Y1, Y1
+	VADDPS       64(SP), Y2, Y2
+	VADDPS       96(SP), Y3, Y3
+	VHADDPS      Y1, Y0, Y0
+	VHADDPS      Y3, Y2, Y2
+	VHADDPS      Y2, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VADDPS       (AX), X0, X0
+	VMOVUPS      X0, (AX)
+	ADDQ         cBytes+48(FP), AX
+	VADDPS       128(SP), Y4, Y4
+	VADDPS       160(SP), Y5, Y5
+	VADDPS       192(SP), Y6, Y6
+	VADDPS       224(SP), Y7, Y7
+	VHADDPS      Y5, Y4, Y4
+	VHADDPS      Y7, Y6, Y6
+	VHADDPS      Y6, Y4, Y4
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPS       X5, X4, X4
+	VADDPS       (AX), X4, X4
+	VMOVUPS      X4, (AX)
+	ADDQ         cBytes+48(FP), AX
+	ADDQ         $0x10, c+0(FP)
+	ADDQ         $0x00000100, b+16(FP)
+	DECQ         groups+40(FP)
+	JNZ          group
 	VZEROUPPER
 	RET
 
@@ -337,281 +664,108 @@ group:
 	VZEROUPPER
 	RET
 
-// func productAVX2(c *[9]complex128, a *[9]complex128, b *[9]complex128)
+// func widenAVX2(to *float64, from *float32, terms *int32, count int, tileBytes int)
 // Requires: AVX, FMA3
-TEXT ·productAVX2(SB), NOSPLIT, $0-24
-	MOVQ         c+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      (DX), Y0
-	VMOVUPD      32(DX), X1
-	VMOVUPD      48(DX), Y2
-	VMOVUPD      80(DX), X3
-	VMOVUPD      96(DX), Y4
-	VMOVUPD      128(DX), X5
-	VBROADCASTSD (CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 8(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 16(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 24(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 32(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 40(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VADDSUBPD    Y8, Y6, Y6
-	VMOVUPD      Y6, (AX)
-	VPERMILPD    $0x05, X9, X9
-	VADDSUBPD    X9, X7, X7
-	VMOVUPD      X7, 32(AX)
-	VBROADCASTSD 48(CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 56(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 64(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 72(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 80(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 88(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VADDSUBPD    Y8, Y6, Y6
-	VMOVUPD      Y6, 48(AX)
-	VPERMILPD    $0x05, X9, X9
-	VADDSUBPD    X9, X7, X7
-	VMOVUPD      X7, 80(AX)
-	VBROADCASTSD 96(CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 104(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 112(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 120(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 128(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 136(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VADDSUBPD    Y8, Y6, Y6
-	VMOVUPD      Y6, 96(AX)
-	VPERMILPD    $0x05, X9, X9
-	VADDSUBPD    X9, X7, X7
-	VMOVUPD      X7, 128(AX)
+TEXT ·widenAVX2(SB), NOSPLIT, $0-40
+	MOVQ to+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ count+24(FP), DX
+	MOVQ tileBytes+32(FP), BX
+
+channel:
+	MOVLQSX      (CX), SI
+	IMUL3Q       $0x40, SI, SI
+	ADDQ         from+8(FP), SI
+	VBROADCASTSS 4(CX), X0
+	VCVTPS2PD    X0, Y0
+	MOVLQSX      8(CX), DI
+	IMUL3Q       $0x40, DI, DI
+	ADDQ         from+8(FP), DI
+	VBROADCASTSS 12(CX), X1
+	VCVTPS2PD    X1, Y1
+	XORQ         R8, R8
+	VCVTPS2PD    (SI), Y2
+	VCVTPS2PD    (DI), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VMOVUPD      Y2, (AX)(R8*1)
+	ADDQ         BX, R8
+	VCVTPS2PD    16(SI), Y2
+	VCVTPS2PD    16(DI), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VMOVUPD      Y2, (AX)(R8*1)
+	ADDQ         BX, R8
+	VCVTPS2PD    32(SI), Y2
+	VCVTPS2PD    32(DI), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VMOVUPD      Y2, (AX)(R8*1)
+	ADDQ         BX, R8
+	VCVTPS2PD    48(SI), Y2
+	VCVTPS2PD    48(DI), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VMOVUPD      Y2, (AX)(R8*1)
+	ADDQ         BX, R8
+	ADDQ         $0x20, AX
+	ADDQ         $0x10, CX
+	DECQ         DX
+	JNZ          channel
 	VZEROUPPER
 	RET
 
-// func adjointProductAVX2(c *[9]complex128, a *[9]complex128, b *[9]complex128)
+// func narrowAVX2(to *float32, from *float64, terms *int32, count int, tileBytes int)
 // Requires: AVX, FMA3
-TEXT ·adjointProductAVX2(SB), NOSPLIT, $0-24
-	MOVQ         c+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      (DX), Y0
-	VMOVUPD      32(DX), X1
-	VMOVUPD      48(DX), Y2
-	VMOVUPD      80(DX), X3
-	VMOVUPD      96(DX), Y4
-	VMOVUPD      128(DX), X5
-	VBROADCASTSD (CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 8(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 48(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 56(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 96(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 104(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VSUBPD       Y8, Y11, Y8
-	VADDSUBPD    Y8, Y6, Y6
-	VMOVUPD      Y6, (AX)
-	VPERMILPD    $0x05, X9, X9
-	VSUBPD       X9, X11, X9
-	VADDSUBPD    X9, X7, X7
-	VMOVUPD      X7, 32(AX)
-	VBROADCASTSD 16(CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 24(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 64(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 72(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 112(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 120(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VSUBPD       Y8, Y11, Y8
-	VADDSUBPD    Y8, Y6, Y6
-	VMOVUPD      Y6, 48(AX)
-	VPERMILPD    $0x05, X9, X9
-	VSUBPD       X9, X11, X9
-	VADDSUBPD    X9, X7, X7
-	VMOVUPD      X7, 80(AX)
-	VBROADCASTSD 32(CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 40(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 80(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 88(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 128(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 136(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VSUBPD       Y8, Y11, Y8
-	VADDSUBPD    Y8, Y6, Y6
-	VMOVUPD      Y6, 96(AX)
-	VPERMILPD    $0x05, X9, X9
-	VSUBPD       X9, X11, X9
-	VADDSUBPD    X9, X7, X7
-	VMOVUPD      X7, 128(AX)
-	VZEROUPPER
-	RET
+TEXT ·narrowAVX2(SB), NOSPLIT, $0-40
+	MOVQ to+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ count+24(FP), DX
+	MOVQ tileBytes+32(FP), BX
 
-// func productAdjointAVX2(c *[9]complex128, a *[9]complex128, b *[9]complex128)
-// Requires: AVX, FMA3
-TEXT ·productAdjointAVX2(SB), NOSPLIT, $0-24
-	MOVQ         c+0(FP), AX
-	MOVQ         a+8(FP), CX
-	MOVQ         b+16(FP), DX
-	VXORPD       Y11, Y11, Y11
-	VMOVUPD      (DX), X0
-	VINSERTF128  $0x01, 48(DX), Y0, Y0
-	VMOVUPD      96(DX), X1
-	VMOVUPD      16(DX), X2
-	VINSERTF128  $0x01, 64(DX), Y2, Y2
-	VMOVUPD      112(DX), X3
-	VMOVUPD      32(DX), X4
-	VINSERTF128  $0x01, 80(DX), Y4, Y4
-	VMOVUPD      128(DX), X5
-	VBROADCASTSD (CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 8(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 16(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 24(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 32(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 40(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VSUBPD       Y6, Y11, Y6
-	VADDSUBPD    Y6, Y8, Y8
-	VMOVUPD      Y8, (AX)
-	VPERMILPD    $0x05, X9, X9
-	VSUBPD       X7, X11, X7
-	VADDSUBPD    X7, X9, X9
-	VMOVUPD      X9, 32(AX)
-	VBROADCASTSD 48(CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 56(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 64(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 72(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 80(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 88(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VSUBPD       Y6, Y11, Y6
-	VADDSUBPD    Y6, Y8, Y8
-	VMOVUPD      Y8, 48(AX)
-	VPERMILPD    $0x05, X9, X9
-	VSUBPD       X7, X11, X7
-	VADDSUBPD    X7, X9, X9
-	VMOVUPD      X9, 80(AX)
-	VBROADCASTSD 96(CX), Y10
-	VMULPD       Y10, Y0, Y6
-	VMULPD       X10, X1, X7
-	VBROADCASTSD 104(CX), Y10
-	VMULPD       Y10, Y0, Y8
-	VMULPD       X10, X1, X9
-	VBROADCASTSD 112(CX), Y10
-	VFMADD231PD  Y10, Y2, Y6
-	VFMADD231PD  X10, X3, X7
-	VBROADCASTSD 120(CX), Y10
-	VFMADD231PD  Y10, Y2, Y8
-	VFMADD231PD  X10, X3, X9
-	VBROADCASTSD 128(CX), Y10
-	VFMADD231PD  Y10, Y4, Y6
-	VFMADD231PD  X10, X5, X7
-	VBROADCASTSD 136(CX), Y10
-	VFMADD231PD  Y10, Y4, Y8
-	VFMADD231PD  X10, X5, X9
-	VPERMILPD    $0x05, Y8, Y8
-	VSUBPD       Y6, Y11, Y6
-	VADDSUBPD    Y6, Y8, Y8
-	VMOVUPD      Y8, 96(AX)
-	VPERMILPD    $0x05, X9, X9
-	VSUBPD       X7, X11, X7
-	VADDSUBPD    X7, X9, X9
-	VMOVUPD      X9, 128(AX)
+channel:
+	MOVLQSX      (CX), SI
+	IMUL3Q       $0x20, SI, SI
+	ADDQ         from+8(FP), SI
+	VBROADCASTSS 4(CX), X0
+	VCVTPS2PD    X0, Y0
+	MOVLQSX      8(CX), DI
+	IMUL3Q       $0x20, DI, DI
+	ADDQ         from+8(FP), DI
+	VBROADCASTSS 12(CX), X1
+	VCVTPS2PD    X1, Y1
+	XORQ         R8, R8
+	VMOVUPD      (SI)(R8*1), Y2
+	VMOVUPD      (DI)(R8*1), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VCVTPD2PSY   Y2, X2
+	VMOVUPS      X2, (AX)
+	ADDQ         BX, R8
+	VMOVUPD      (SI)(R8*1), Y2
+	VMOVUPD      (DI)(R8*1), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VCVTPD2PSY   Y2, X2
+	VMOVUPS      X2, 16(AX)
+	ADDQ         BX, R8
+	VMOVUPD      (SI)(R8*1), Y2
+	VMOVUPD      (DI)(R8*1), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VCVTPD2PSY   Y2, X2
+	VMOVUPS      X2, 32(AX)
+	ADDQ         BX, R8
+	VMOVUPD      (SI)(R8*1), Y2
+	VMOVUPD      (DI)(R8*1), Y3
+	VMULPD       Y0, Y2, Y2
+	VFMADD231PD  Y1, Y3, Y2
+	VCVTPD2PSY   Y2, X2
+	VMOVUPS      X2, 48(AX)
+	ADDQ         BX, R8
+	ADDQ         $0x40, AX
+	ADDQ         $0x10, CX
+	DECQ         DX
+	JNZ          channel
 	VZEROUPPER
 	RET

@@ -2,152 +2,500 @@
 
 #include "textflag.h"
 
-// func multiplyAVX512(c *float32, a *float32, b *float32, cRows *int32, aRows *int32, blocks int, depth int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·multiplyAVX512(SB), NOSPLIT, $0-80
-	MOVQ  cRows+24(FP), AX
-	MOVQ  aRows+32(FP), CX
-	MOVQ  blocks+40(FP), DX
-	MOVQ  bBytes+72(FP), BX
-	MOVQ  depth+48(FP), SI
-	IMULQ BX, SI
+// func convolve8AVX512(c *float32, a *float32, weights *float32, bias *float32, to *int32, from *int32, slots *int32, rows int, groups int, taps int, depth int, cBytes int, aBytes int, weightBytes int, slotBytes int, apart bool)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·convolve8AVX512(SB), NOSPLIT, $0-121
+	MOVQ to+32(FP), AX
+	MOVQ from+40(FP), CX
 
-block:
-	MOVLQSX (CX), DI
-	IMULQ   aBytes+64(FP), DI
-	ADDQ    a+8(FP), DI
-	MOVLQSX 4(CX), R8
-	IMULQ   aBytes+64(FP), R8
+rows:
+	XORQ DX, DX
+
+group:
+	MOVQ         bias+24(FP), BX
+	VBROADCASTSS (BX)(DX*1), Z0
+	VBROADCASTSS (BX)(DX*1), Z1
+	VBROADCASTSS 4(BX)(DX*1), Z2
+	VBROADCASTSS 4(BX)(DX*1), Z3
+	VBROADCASTSS 8(BX)(DX*1), Z4
+	VBROADCASTSS 8(BX)(DX*1), Z5
+	VBROADCASTSS 12(BX)(DX*1), Z6
+	VBROADCASTSS 12(BX)(DX*1), Z7
+	VBROADCASTSS 16(BX)(DX*1), Z8
+	VBROADCASTSS 16(BX)(DX*1), Z9
+	VBROADCASTSS 20(BX)(DX*1), Z10
+	VBROADCASTSS 20(BX)(DX*1), Z11
+	VBROADCASTSS 24(BX)(DX*1), Z12
+	VBROADCASTSS 24(BX)(DX*1), Z13
+	VBROADCASTSS 28(BX)(DX*1), Z14
+	VBROADCASTSS 28(BX)(DX*1), Z15
+	IMUL3Q       $0x10, DX, BX
+	MOVLQSX      (AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Z0, (SI)
+	VXORPS       Z0, Z0, Z0
+	VMOVUPS      Z2, 64(SI)
+	VXORPS       Z2, Z2, Z2
+	VMOVUPS      Z4, 128(SI)
+	VXORPS       Z4, Z4, Z4
+	VMOVUPS      Z6, 192(SI)
+	VXORPS       Z6, Z6, Z6
+	VMOVUPS      Z8, 256(SI)
+	VXORPS       Z8, Z8, Z8
+	VMOVUPS      Z10, 320(SI)
+	VXORPS       Z10, Z10, Z10
+	VMOVUPS      Z12, 384(SI)
+	VXORPS       Z12, Z12, Z12
+	VMOVUPS      Z14, 448(SI)
+	VXORPS       Z14, Z14, Z14
+	MOVLQSX      4(AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Z1, (SI)
+	VXORPS       Z1, Z1, Z1
+	VMOVUPS      Z3, 64(SI)
+	VXORPS       Z3, Z3, Z3
+	VMOVUPS      Z5, 128(SI)
+	VXORPS       Z5, Z5, Z5
+	VMOVUPS      Z7, 192(SI)
+	VXORPS       Z7, Z7, Z7
+	VMOVUPS      Z9, 256(SI)
+	VXORPS       Z9, Z9, Z9
+	VMOVUPS      Z11, 320(SI)
+	VXORPS       Z11, Z11, Z11
+	VMOVUPS      Z13, 384(SI)
+	VXORPS       Z13, Z13, Z13
+	VMOVUPS      Z15, 448(SI)
+	VXORPS       Z15, Z15, Z15
+	XORQ         BX, BX
+	JMP          anyTaps
+
+tap:
+	MOVQ    slots+48(FP), SI
+	MOVLQSX (SI)(BX*4), SI
+	IMULQ   slotBytes+112(FP), SI
+	ADDQ    weights+16(FP), SI
+	ADDQ    DX, SI
+	MOVQ    BX, DI
+	MOVLQSX (CX)(DI*4), R8
+	IMULQ   aBytes+96(FP), R8
 	ADDQ    a+8(FP), R8
-	MOVLQSX 8(CX), R9
-	IMULQ   aBytes+64(FP), R9
+	ADDQ    taps+72(FP), DI
+	MOVLQSX (CX)(DI*4), R9
+	IMULQ   aBytes+96(FP), R9
 	ADDQ    a+8(FP), R9
-	MOVLQSX 12(CX), R10
-	IMULQ   aBytes+64(FP), R10
-	ADDQ    a+8(FP), R10
-	MOVLQSX 16(CX), R11
-	IMULQ   aBytes+64(FP), R11
-	ADDQ    a+8(FP), R11
-	MOVLQSX 20(CX), R12
-	IMULQ   aBytes+64(FP), R12
-	ADDQ    a+8(FP), R12
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	MOVQ    b+16(FP), R13
-	XORQ    R14, R14
+	ADDQ    taps+72(FP), DI
+	MOVQ    weightBytes+104(FP), R10
+	MOVQ    depth+80(FP), R11
+	IMUL3Q  $0x40, R11, R11
+	XORQ    DI, DI
 
 term:
-	VMOVUPS      (R13), Z12
-	VBROADCASTSS (DI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VBROADCASTSS (R8)(R14*4), Z15
-	VFMADD231PS  Z15, Z12, Z1
-	VBROADCASTSS (R9)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VBROADCASTSS (R10)(R14*4), Z15
-	VFMADD231PS  Z15, Z12, Z3
-	VBROADCASTSS (R11)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VBROADCASTSS (R12)(R14*4), Z15
-	VFMADD231PS  Z15, Z12, Z5
-	PREFETCHT1   (R13)(SI*1)
-	ADDQ         BX, R13
-	INCQ         R14
-	CMPQ         R14, depth+48(FP)
+	VMOVUPS      (R8)(DI*1), Z16
+	VMOVUPS      (R9)(DI*1), Z17
+	VBROADCASTSS (SI), Z18
+	VFMADD231PS  Z18, Z16, Z0
+	VFMADD231PS  Z18, Z17, Z1
+	VBROADCASTSS 4(SI), Z19
+	VFMADD231PS  Z19, Z16, Z2
+	VFMADD231PS  Z19, Z17, Z3
+	VBROADCASTSS 8(SI), Z18
+	VFMADD231PS  Z18, Z16, Z4
+	VFMADD231PS  Z18, Z17, Z5
+	VBROADCASTSS 12(SI), Z19
+	VFMADD231PS  Z19, Z16, Z6
+	VFMADD231PS  Z19, Z17, Z7
+	VBROADCASTSS 16(SI), Z18
+	VFMADD231PS  Z18, Z16, Z8
+	VFMADD231PS  Z18, Z17, Z9
+	VBROADCASTSS 20(SI), Z19
+	VFMADD231PS  Z19, Z16, Z10
+	VFMADD231PS  Z19, Z17, Z11
+	VBROADCASTSS 24(SI), Z18
+	VFMADD231PS  Z18, Z16, Z12
+	VFMADD231PS  Z18, Z17, Z13
+	VBROADCASTSS 28(SI), Z19
+	VFMADD231PS  Z19, Z16, Z14
+	VFMADD231PS  Z19, Z17, Z15
+	ADDQ         R10, SI
+	ADDQ         $0x40, DI
+	CMPQ         DI, R11
 	JNE          term
-	MOVLQSX      (AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z0, Z0
-	VMOVUPS      Z0, (DI)
-	MOVLQSX      4(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z1, Z1
-	VMOVUPS      Z1, (DI)
-	MOVLQSX      8(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z2, Z2
-	VMOVUPS      Z2, (DI)
-	MOVLQSX      12(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z3, Z3
-	VMOVUPS      Z3, (DI)
-	MOVLQSX      16(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z4, Z4
-	VMOVUPS      Z4, (DI)
-	MOVLQSX      20(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z5, Z5
-	VMOVUPS      Z5, (DI)
-	ADDQ         $0x18, CX
-	ADDQ         $0x18, AX
-	DECQ         DX
-	JNZ          block
+	INCQ         BX
+	CMPB         apart+120(FP), $0x00
+	JNE          add
+	CMPQ         BX, taps+72(FP)
+	JNE          tap
+
+add:
+	IMUL3Q  $0x10, DX, SI
+	MOVLQSX (AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Z0, Z0
+	VMOVUPS Z0, (DI)
+	VXORPS  Z0, Z0, Z0
+	VADDPS  64(DI), Z2, Z2
+	VMOVUPS Z2, 64(DI)
+	VXORPS  Z2, Z2, Z2
+	VADDPS  128(DI), Z4, Z4
+	VMOVUPS Z4, 128(DI)
+	VXORPS  Z4, Z4, Z4
+	VADDPS  192(DI), Z6, Z6
+	VMOVUPS Z6, 192(DI)
+	VXORPS  Z6, Z6, Z6
+	VADDPS  256(DI), Z8, Z8
+	VMOVUPS Z8, 256(DI)
+	VXORPS  Z8, Z8, Z8
+	VADDPS  320(DI), Z10, Z10
+	VMOVUPS Z10, 320(DI)
+	VXORPS  Z10, Z10, Z10
+	VADDPS  384(DI), Z12, Z12
+	VMOVUPS Z12, 384(DI)
+	VXORPS  Z12, Z12, Z12
+	VADDPS  448(DI), Z14, Z14
+	VMOVUPS Z14, 448(DI)
+	VXORPS  Z14, Z14, Z14
+	MOVLQSX 4(AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Z1, Z1
+	VMOVUPS Z1, (DI)
+	VXORPS  Z1, Z1, Z1
+	VADDPS  64(DI), Z3, Z3
+	VMOVUPS Z3, 64(DI)
+	VXORPS  Z3, Z3, Z3
+	VADDPS  128(DI), Z5, Z5
+	VMOVUPS Z5, 128(DI)
+	VXORPS  Z5, Z5, Z5
+	VADDPS  192(DI), Z7, Z7
+	VMOVUPS Z7, 192(DI)
+	VXORPS  Z7, Z7, Z7
+	VADDPS  256(DI), Z9, Z9
+	VMOVUPS Z9, 256(DI)
+	VXORPS  Z9, Z9, Z9
+	VADDPS  320(DI), Z11, Z11
+	VMOVUPS Z11, 320(DI)
+	VXORPS  Z11, Z11, Z11
+	VADDPS  384(DI), Z13, Z13
+	VMOVUPS Z13, 384(DI)
+	VXORPS  Z13, Z13, Z13
+	VADDPS  448(DI), Z15, Z15
+	VMOVUPS Z15, 448(DI)
+	VXORPS  Z15, Z15, Z15
+
+anyTaps:
+	CMPQ   BX, taps+72(FP)
+	JNE    tap
+	ADDQ   $0x20, DX
+	IMUL3Q $0x20, groups+64(FP), BX
+	CMPQ   DX, BX
+	JNE    group
+	ADDQ   $0x08, AX
+	IMUL3Q $0x08, taps+72(FP), BX
+	ADDQ   BX, CX
+	SUBQ   $0x02, rows+56(FP)
+	JNZ    rows
 	VZEROUPPER
 	RET
 
-// func outerAVX512(c *float32, a *float32, b *float32, aRows *int32, rows int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·outerAVX512(SB), NOSPLIT, $0-64
-	MOVQ       c+0(FP), AX
-	MOVQ       b+16(FP), CX
-	MOVQ       aRows+24(FP), DX
-	MOVQ       rows+32(FP), BX
-	MOVQ       bBytes+56(FP), SI
-	MOVQ       c+0(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	ADDQ       cBytes+40(FP), DI
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	MOVQ       a+8(FP), DI
-	MOVQ       aBytes+48(FP), R8
+// func convolve2AVX512(c *float32, a *float32, weights *float32, bias *float32, to *int32, from *int32, slots *int32, rows int, groups int, taps int, depth int, cBytes int, aBytes int, weightBytes int, slotBytes int, apart bool)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·convolve2AVX512(SB), NOSPLIT, $0-121
+	MOVQ to+32(FP), AX
+	MOVQ from+40(FP), CX
+
+rows:
+	XORQ DX, DX
+
+group:
+	MOVQ         bias+24(FP), BX
+	VBROADCASTSS (BX)(DX*1), Z0
+	VBROADCASTSS (BX)(DX*1), Z1
+	VBROADCASTSS (BX)(DX*1), Z2
+	VBROADCASTSS (BX)(DX*1), Z3
+	VBROADCASTSS 4(BX)(DX*1), Z4
+	VBROADCASTSS 4(BX)(DX*1), Z5
+	VBROADCASTSS 4(BX)(DX*1), Z6
+	VBROADCASTSS 4(BX)(DX*1), Z7
+	IMUL3Q       $0x10, DX, BX
+	MOVLQSX      (AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Z0, (SI)
+	VXORPS       Z0, Z0, Z0
+	VMOVUPS      Z4, 64(SI)
+	VXORPS       Z4, Z4, Z4
+	MOVLQSX      4(AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Z1, (SI)
+	VXORPS       Z1, Z1, Z1
+	VMOVUPS      Z5, 64(SI)
+	VXORPS       Z5, Z5, Z5
+	MOVLQSX      8(AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Z2, (SI)
+	VXORPS       Z2, Z2, Z2
+	VMOVUPS      Z6, 64(SI)
+	VXORPS       Z6, Z6, Z6
+	MOVLQSX      12(AX), SI
+	IMULQ        cBytes+88(FP), SI
+	ADDQ         c+0(FP), SI
+	ADDQ         BX, SI
+	VMOVUPS      Z3, (SI)
+	VXORPS       Z3, Z3, Z3
+	VMOVUPS      Z7, 64(SI)
+	VXORPS       Z7, Z7, Z7
+	XORQ         BX, BX
+	JMP          anyTaps
+
+tap:
+	MOVQ    slots+48(FP), SI
+	MOVLQSX (SI)(BX*4), SI
+	IMULQ   slotBytes+112(FP), SI
+	ADDQ    weights+16(FP), SI
+	ADDQ    DX, SI
+	MOVQ    BX, DI
+	MOVLQSX (CX)(DI*4), R8
+	IMULQ   aBytes+96(FP), R8
+	ADDQ    a+8(FP), R8
+	ADDQ    taps+72(FP), DI
+	MOVLQSX (CX)(DI*4), R9
+	IMULQ   aBytes+96(FP), R9
+	ADDQ    a+8(FP), R9
+	ADDQ    taps+72(FP), DI
+	MOVLQSX (CX)(DI*4), R10
+	IMULQ   aBytes+96(FP), R10
+	ADDQ    a+8(FP), R10
+	ADDQ    taps+72(FP), DI
+	MOVLQSX (CX)(DI*4), R11
+	IMULQ   aBytes+96(FP), R11
+	ADDQ    a+8(FP), R11
+	ADDQ    taps+72(FP), DI
+	MOVQ    weightBytes+104(FP), R12
+	MOVQ    depth+80(FP), R13
+	IMUL3Q  $0x40, R13, R13
+	XORQ    DI, DI
 
 term:
-	MOVLQSX      (DX), R9
-	IMULQ        R8, R9
-	VMOVUPS      (CX), Z12
-	VBROADCASTSS (DI)(R9*1), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VBROADCASTSS 4(DI)(R9*1), Z15
-	VFMADD231PS  Z15, Z12, Z1
-	VBROADCASTSS 8(DI)(R9*1), Z14
-	VFMADD231PS  Z14, Z12, Z2
-	VBROADCASTSS 12(DI)(R9*1), Z15
-	VFMADD231PS  Z15, Z12, Z3
-	ADDQ         SI, CX
-	ADDQ         $0x04, DX
-	DECQ         BX
-	JNZ          term
-	VADDPS       (AX), Z0, Z0
-	VMOVUPS      Z0, (AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Z1, Z1
-	VMOVUPS      Z1, (AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Z2, Z2
-	VMOVUPS      Z2, (AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Z3, Z3
-	VMOVUPS      Z3, (AX)
-	ADDQ         cBytes+40(FP), AX
+	VMOVUPS      (R8)(DI*1), Z8
+	VMOVUPS      (R9)(DI*1), Z9
+	VMOVUPS      (R10)(DI*1), Z10
+	VMOVUPS      (R11)(DI*1), Z11
+	VBROADCASTSS (SI), Z12
+	VFMADD231PS  Z12, Z8, Z0
+	VFMADD231PS  Z12, Z9, Z1
+	VFMADD231PS  Z12, Z10, Z2
+	VFMADD231PS  Z12, Z11, Z3
+	VBROADCASTSS 4(SI), Z13
+	VFMADD231PS  Z13, Z8, Z4
+	VFMADD231PS  Z13, Z9, Z5
+	VFMADD231PS  Z13, Z10, Z6
+	VFMADD231PS  Z13, Z11, Z7
+	ADDQ         R12, SI
+	ADDQ         $0x40, DI
+	CMPQ         DI, R13
+	JNE          term
+	INCQ         BX
+	CMPB         apart+120(FP), $0x00
+	JNE          add
+	CMPQ         BX, taps+72(FP)
+	JNE          tap
+
+add:
+	IMUL3Q  $0x10, DX, SI
+	MOVLQSX (AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Z0, Z0
+	VMOVUPS Z0, (DI)
+	VXORPS  Z0, Z0, Z0
+	VADDPS  64(DI), Z4, Z4
+	VMOVUPS Z4, 64(DI)
+	VXORPS  Z4, Z4, Z4
+	MOVLQSX 4(AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Z1, Z1
+	VMOVUPS Z1, (DI)
+	VXORPS  Z1, Z1, Z1
+	VADDPS  64(DI), Z5, Z5
+	VMOVUPS Z5, 64(DI)
+	VXORPS  Z5, Z5, Z5
+	MOVLQSX 8(AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Z2, Z2
+	VMOVUPS Z2, (DI)
+	VXORPS  Z2, Z2, Z2
+	VADDPS  64(DI), Z6, Z6
+	VMOVUPS Z6, 64(DI)
+	VXORPS  Z6, Z6, Z6
+	MOVLQSX 12(AX), DI
+	IMULQ   cBytes+88(FP), DI
+	ADDQ    c+0(FP), DI
+	ADDQ    SI, DI
+	VADDPS  (DI), Z3, Z3
+	VMOVUPS Z3, (DI)
+	VXORPS  Z3, Z3, Z3
+	VADDPS  64(DI), Z7, Z7
+	VMOVUPS Z7, 64(DI)
+	VXORPS  Z7, Z7, Z7
+
+anyTaps:
+	CMPQ   BX, taps+72(FP)
+	JNE    tap
+	ADDQ   $0x08, DX
+	IMUL3Q $0x08, groups+64(FP), BX
+	CMPQ   DX, BX
+	JNE    group
+	ADDQ   $0x10, AX
+	IMUL3Q $0x10, taps+72(FP), BX
+	ADDQ   BX, CX
+	SUBQ   $0x04, rows+56(FP)
+	JNZ    rows
+	VZEROUPPER
+	RET
+
+// func outerAVX512(c *float32, a *float32, b *float32, pairs *int32, count int, groups int, cBytes int, aBytes int, bBytes int)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·outerAVX512(SB), NOSPLIT, $0-72
+group:
+	MOVQ   c+0(FP), AX
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	MOVQ   pairs+24(FP), CX
+	MOVQ   count+32(FP), DX
+
+pair0_0:
+	MOVLQSX       (CX), BX
+	IMULQ         bBytes+64(FP), BX
+	ADDQ          b+16(FP), BX
+	MOVLQSX       4(CX), SI
+	IMULQ         aBytes+56(FP), SI
+	ADDQ          a+8(FP), SI
+	VMOVUPS       (BX), Z16
+	VMOVUPS       64(BX), Z17
+	VMOVUPS       128(BX), Z18
+	VMOVUPS       192(BX), Z19
+	VMOVUPS       (SI), Z20
+	VFMADD231PS   Z16, Z20, Z0
+	VFMADD231PS   Z17, Z20, Z1
+	VFMADD231PS   Z18, Z20, Z2
+	VFMADD231PS   Z19, Z20, Z3
+	VMOVUPS       64(SI), Z21
+	VFMADD231PS   Z16, Z21, Z4
+	VFMADD231PS   Z17, Z21, Z5
+	VFMADD231PS   Z18, Z21, Z6
+	VFMADD231PS   Z19, Z21, Z7
+	VMOVUPS       128(SI), Z22
+	VFMADD231PS   Z16, Z22, Z8
+	VFMADD231PS   Z17, Z22, Z9
+	VFMADD231PS   Z18, Z22, Z10
+	VFMADD231PS   Z19, Z22, Z11
+	VMOVUPS       192(SI), Z23
+	VFMADD231PS   Z16, Z23, Z12
+	VFMADD231PS   Z17, Z23, Z13
+	VFMADD231PS   Z18, Z23, Z14
+	VFMADD231PS   Z19, Z23, Z15
+	ADDQ          $0x08, CX
+	DECQ          DX
+	JNZ           pair0_0
+	VEXTRACTF64X4 $0x01, Z0, Y16
+	VADDPS        Y16, Y0, Y0
+	VEXTRACTF64X4 $0x01, Z1, Y17
+	VADDPS        Y17, Y1, Y1
+	VEXTRACTF64X4 $0x01, Z2, Y18
+	VADDPS        Y18, Y2, Y2
+	VEXTRACTF64X4 $0x01, Z3, Y19
+	VADDPS        Y19, Y3, Y3
+	VHADDPS       Y1, Y0, Y0
+	VHADDPS       Y3, Y2, Y2
+	VHADDPS       Y2, Y0, Y0
+	VEXTRACTF128  $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VADDPS        (AX), X0, X0
+	VMOVUPS       X0, (AX)
+	ADDQ          cBytes+48(FP), AX
+	VEXTRACTF64X4 $0x01, Z4, Y16
+	VADDPS        Y16, Y4, Y4
+	VEXTRACTF64X4 $0x01, Z5, Y17
+	VADDPS        Y17, Y5, Y5
+	VEXTRACTF64X4 $0x01, Z6, Y18
+	VADDPS        Y18, Y6, Y6
+	VEXTRACTF64X4 $0x01, Z7, Y19
+	VADDPS        Y19, Y7, Y7
+	VHADDPS       Y5, Y4, Y4
+	VHADDPS       Y7, Y6, Y6
+	VHADDPS       Y6, Y4, Y4
+	VEXTRACTF128  $0x01, Y4, X5
+	VADDPS        X5, X4, X4
+	VADDPS        (AX), X4, X4
+	VMOVUPS       X4, (AX)
+	ADDQ          cBytes+48(FP), AX
+	VEXTRACTF64X4 $0x01, Z8, Y16
+	VADDPS        Y16, Y8, Y8
+	VEXTRACTF64X4 $0x01, Z9, Y17
+	VADDPS        Y17, Y9, Y9
+	VEXTRACTF64X4 $0x01, Z10, Y18
+	VADDPS        Y18, Y10, Y10
+	VEXTRACTF64X4 $0x01, Z11, Y19
+	VADDPS        Y19, Y11, Y11
+	VHADDPS       Y9, Y8, Y8
+	VHADDPS       Y11, Y10, Y10
+	VHADDPS       Y10, Y8, Y8
+	VEXTRACTF128  $0x01, Y8, X9
+	VADDPS        X9, X8, X8
+	VADDPS        (AX), X8, X8
+	VMOVUPS       X8, (AX)
+	ADDQ          cBytes+48(FP), AX
+	VEXTRACTF64X4 $0x01, Z12, Y16
+	VADDPS        Y16, Y12, Y12
+	VEXTRACTF64X4 $0x01, Z13, Y17
+	VADDPS        Y17, Y13, Y13
+	VEXTRACTF64X4 $0x01, Z14, Y18
+	VADDPS        Y18, Y14, Y14
+	VEXTRACTF64X4 $0x01, Z15, Y19
+	VADDPS        Y19, Y15, Y15
+	VHADDPS       Y13, Y12, Y12
+	VHADDPS       Y15, Y14, Y14
+	VHADDPS       Y14, Y12, Y12
+	VEXTRACTF128  $0x01, Y12, X13
+	VADDPS        X13, X12, X12
+	VADDPS        (AX), X12, X12
+	VMOVUPS       X12, (AX)
+	ADDQ          cBytes+48(FP), AX
+	ADDQ          $0x10, c+0(FP)
+	ADDQ          $0x00000100, b+16(FP)
+	DECQ          groups+40(FP)
+	JNZ           group
 	VZEROUPPER
 	RET
 
@@ -273,198 +621,82 @@ group:
 	VZEROUPPER
 	RET
 
-// func multiplyWideAVX512(c *float32, a *float32, b *float32, cRows *int32, aRows *int32, blocks int, depth int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·multiplyWideAVX512(SB), NOSPLIT, $0-80
-	MOVQ  cRows+24(FP), AX
-	MOVQ  aRows+32(FP), CX
-	MOVQ  blocks+40(FP), DX
-	MOVQ  bBytes+72(FP), BX
-	MOVQ  depth+48(FP), SI
-	IMULQ BX, SI
+// func widenAVX512(to *float64, from *float32, terms *int32, count int, tileBytes int)
+// Requires: AVX, AVX512F
+TEXT ·widenAVX512(SB), NOSPLIT, $0-40
+	MOVQ to+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ count+24(FP), DX
+	MOVQ tileBytes+32(FP), BX
 
-block:
-	MOVLQSX (CX), DI
-	IMULQ   aBytes+64(FP), DI
-	ADDQ    a+8(FP), DI
-	MOVLQSX 4(CX), R8
-	IMULQ   aBytes+64(FP), R8
-	ADDQ    a+8(FP), R8
-	MOVLQSX 8(CX), R9
-	IMULQ   aBytes+64(FP), R9
-	ADDQ    a+8(FP), R9
-	MOVLQSX 12(CX), R10
-	IMULQ   aBytes+64(FP), R10
-	ADDQ    a+8(FP), R10
-	MOVLQSX 16(CX), R11
-	IMULQ   aBytes+64(FP), R11
-	ADDQ    a+8(FP), R11
-	MOVLQSX 20(CX), R12
-	IMULQ   aBytes+64(FP), R12
-	ADDQ    a+8(FP), R12
-	VXORPS  Z0, Z0, Z0
-	VXORPS  Z1, Z1, Z1
-	VXORPS  Z2, Z2, Z2
-	VXORPS  Z3, Z3, Z3
-	VXORPS  Z4, Z4, Z4
-	VXORPS  Z5, Z5, Z5
-	VXORPS  Z6, Z6, Z6
-	VXORPS  Z7, Z7, Z7
-	VXORPS  Z8, Z8, Z8
-	VXORPS  Z9, Z9, Z9
-	VXORPS  Z10, Z10, Z10
-	VXORPS  Z11, Z11, Z11
-	MOVQ    b+16(FP), R13
-	XORQ    R14, R14
-
-term:
-	VMOVUPS      (R13), Z12
-	VMOVUPS      64(R13), Z13
-	VBROADCASTSS (DI)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS (R8)(R14*4), Z15
-	VFMADD231PS  Z15, Z12, Z2
-	VFMADD231PS  Z15, Z13, Z3
-	VBROADCASTSS (R9)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS (R10)(R14*4), Z15
-	VFMADD231PS  Z15, Z12, Z6
-	VFMADD231PS  Z15, Z13, Z7
-	VBROADCASTSS (R11)(R14*4), Z14
-	VFMADD231PS  Z14, Z12, Z8
-	VFMADD231PS  Z14, Z13, Z9
-	VBROADCASTSS (R12)(R14*4), Z15
-	VFMADD231PS  Z15, Z12, Z10
-	VFMADD231PS  Z15, Z13, Z11
-	PREFETCHT1   (R13)(SI*1)
-	PREFETCHT1   64(R13)(SI*1)
-	ADDQ         BX, R13
-	INCQ         R14
-	CMPQ         R14, depth+48(FP)
-	JNE          term
-	MOVLQSX      (AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z0, Z0
-	VMOVUPS      Z0, (DI)
-	VADDPS       64(DI), Z1, Z1
-	VMOVUPS      Z1, 64(DI)
-	MOVLQSX      4(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z2, Z2
-	VMOVUPS      Z2, (DI)
-	VADDPS       64(DI), Z3, Z3
-	VMOVUPS      Z3, 64(DI)
-	MOVLQSX      8(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z4, Z4
-	VMOVUPS      Z4, (DI)
-	VADDPS       64(DI), Z5, Z5
-	VMOVUPS      Z5, 64(DI)
-	MOVLQSX      12(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z6, Z6
-	VMOVUPS      Z6, (DI)
-	VADDPS       64(DI), Z7, Z7
-	VMOVUPS      Z7, 64(DI)
-	MOVLQSX      16(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z8, Z8
-	VMOVUPS      Z8, (DI)
-	VADDPS       64(DI), Z9, Z9
-	VMOVUPS      Z9, 64(DI)
-	MOVLQSX      20(AX), DI
-	IMULQ        cBytes+56(FP), DI
-	ADDQ         c+0(FP), DI
-	VADDPS       (DI), Z10, Z10
-	VMOVUPS      Z10, (DI)
-	VADDPS       64(DI), Z11, Z11
-	VMOVUPS      Z11, 64(DI)
-	ADDQ         $0x18, CX
-	ADDQ         $0x18, AX
+channel:
+	MOVLQSX      (CX), SI
+	IMUL3Q       $0x40, SI, SI
+	ADDQ         from+8(FP), SI
+	VBROADCASTSS 4(CX), Y0
+	VCVTPS2PD    Y0, Z0
+	MOVLQSX      8(CX), DI
+	IMUL3Q       $0x40, DI, DI
+	ADDQ         from+8(FP), DI
+	VBROADCASTSS 12(CX), Y1
+	VCVTPS2PD    Y1, Z1
+	XORQ         R8, R8
+	VCVTPS2PD    (SI), Z2
+	VCVTPS2PD    (DI), Z3
+	VMULPD       Z0, Z2, Z2
+	VFMADD231PD  Z1, Z3, Z2
+	VMOVUPD      Z2, (AX)(R8*1)
+	ADDQ         BX, R8
+	VCVTPS2PD    32(SI), Z2
+	VCVTPS2PD    32(DI), Z3
+	VMULPD       Z0, Z2, Z2
+	VFMADD231PD  Z1, Z3, Z2
+	VMOVUPD      Z2, (AX)(R8*1)
+	ADDQ         BX, R8
+	ADDQ         $0x40, AX
+	ADDQ         $0x10, CX
 	DECQ         DX
-	JNZ          block
+	JNZ          channel
 	VZEROUPPER
 	RET
 
-// func outerWideAVX512(c *float32, a *float32, b *float32, aRows *int32, rows int, cBytes int, aBytes int, bBytes int)
-// Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·outerWideAVX512(SB), NOSPLIT, $0-64
-	MOVQ       c+0(FP), AX
-	MOVQ       b+16(FP), CX
-	MOVQ       aRows+24(FP), DX
-	MOVQ       rows+32(FP), BX
-	MOVQ       bBytes+56(FP), SI
-	MOVQ       c+0(FP), DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	ADDQ       cBytes+40(FP), DI
-	PREFETCHT0 (DI)
-	PREFETCHT0 64(DI)
-	ADDQ       cBytes+40(FP), DI
-	VXORPS     Z0, Z0, Z0
-	VXORPS     Z1, Z1, Z1
-	VXORPS     Z2, Z2, Z2
-	VXORPS     Z3, Z3, Z3
-	VXORPS     Z4, Z4, Z4
-	VXORPS     Z5, Z5, Z5
-	VXORPS     Z6, Z6, Z6
-	VXORPS     Z7, Z7, Z7
-	MOVQ       a+8(FP), DI
-	MOVQ       aBytes+48(FP), R8
+// func narrowAVX512(to *float32, from *float64, terms *int32, count int, tileBytes int)
+// Requires: AVX, AVX512F
+TEXT ·narrowAVX512(SB), NOSPLIT, $0-40
+	MOVQ to+0(FP), AX
+	MOVQ terms+16(FP), CX
+	MOVQ count+24(FP), DX
+	MOVQ tileBytes+32(FP), BX
 
-term:
-	MOVLQSX      (DX), R9
-	IMULQ        R8, R9
-	VMOVUPS      (CX), Z12
-	VMOVUPS      64(CX), Z13
-	VBROADCASTSS (DI)(R9*1), Z14
-	VFMADD231PS  Z14, Z12, Z0
-	VFMADD231PS  Z14, Z13, Z1
-	VBROADCASTSS 4(DI)(R9*1), Z15
-	VFMADD231PS  Z15, Z12, Z2
-	VFMADD231PS  Z15, Z13, Z3
-	VBROADCASTSS 8(DI)(R9*1), Z14
-	VFMADD231PS  Z14, Z12, Z4
-	VFMADD231PS  Z14, Z13, Z5
-	VBROADCASTSS 12(DI)(R9*1), Z15
-	VFMADD231PS  Z15, Z12, Z6
-	VFMADD231PS  Z15, Z13, Z7
-	ADDQ         SI, CX
-	ADDQ         $0x04, DX
-	DECQ         BX
-	JNZ          term
-	VADDPS       (AX), Z0, Z0
-	VMOVUPS      Z0, (AX)
-	VADDPS       64(AX), Z1, Z1
-	VMOVUPS      Z1, 64(AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Z2, Z2
-	VMOVUPS      Z2, (AX)
-	VADDPS       64(AX), Z3, Z3
-	VMOVUPS      Z3, 64(AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Z4, Z4
-	VMOVUPS      Z4, (AX)
-	VADDPS       64(AX), Z5, Z5
-	VMOVUPS      Z5, 64(AX)
-	ADDQ         cBytes+40(FP), AX
-	VADDPS       (AX), Z6, Z6
-	VMOVUPS      Z6, (AX)
-	VADDPS       64(AX), Z7, Z7
-	VMOVUPS      Z7, 64(AX)
-	ADDQ         cBytes+40(FP), AX
+channel:
+	MOVLQSX      (CX), SI
+	IMUL3Q       $0x40, SI, SI
+	ADDQ         from+8(FP), SI
+	VBROADCASTSS 4(CX), Y0
+	VCVTPS2PD    Y0, Z0
+	MOVLQSX      8(CX), DI
+	IMUL3Q       $0x40, DI, DI
+	ADDQ         from+8(FP), DI
+	VBROADCASTSS 12(CX), Y1
+	VCVTPS2PD    Y1, Z1
+	XORQ         R8, R8
+	VMOVUPD      (SI)(R8*1), Z2
+	VMOVUPD      (DI)(R8*1), Z3
+	VMULPD       Z0, Z2, Z2
+	VFMADD231PD  Z1, Z3, Z2
+	VCVTPD2PS    Z2, Y2
+	VMOVUPS      Y2, (AX)
+	ADDQ         BX, R8
+	VMOVUPD      (SI)(R8*1), Z2
+	VMOVUPD      (DI)(R8*1), Z3
+	VMULPD       Z0, Z2, Z2
+	VFMADD231PD  Z1, Z3, Z2
+	VCVTPD2PS    Z2, Y2
+	VMOVUPS      Y2, 32(AX)
+	ADDQ         BX, R8
+	ADDQ         $0x40, AX
+	ADDQ         $0x10, CX
+	DECQ         DX
+	JNZ          channel
 	VZEROUPPER
 	RET

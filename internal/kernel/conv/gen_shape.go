@@ -3,10 +3,10 @@
 package conv
 
 const (
-	// Width divides the length of every row.
+	// Width is the number of samples that each channel holds.
 	Width = 16
 	// Block divides the number of rows of a product.
-	Block = 6
+	Block = 4
 
-	outerRows = 4
+	outerBlock = 4
 )

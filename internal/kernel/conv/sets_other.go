@@ -2,4 +2,6 @@
 
 package conv
 
-func kernelsNamed(string) Kernels[float32] { return Go[float32]() }
+import "latflow/internal/kernel"
+
+func kernelsFor(set *kernel.Set) Kernels[float32] { return Go[float32](set) }

@@ -3,6 +3,7 @@
 package nn
 
 import (
+	"fmt"
 	"math"
 
 	"latflow/internal/kernel/conv"
@@ -14,21 +15,39 @@ import (
 type Shape struct {
 	Taps     int
 	Channels []int // input, hidden ones, output
+	// Pointwise gives all convolutions but the first one tap, on the site itself.
+	Pointwise bool
+}
+
+// taps is their number in convolution l.
+func (s Shape) taps(l int) int {
+	if s.Pointwise && l > 0 {
+		return 1
+	}
+	return s.Taps
 }
 
 // Parameters returns their number.
 func (s Shape) Parameters() (count int) {
 	for l, out := range s.Channels[1:] {
-		count += (s.Taps*s.Channels[l] + 1) * out
+		count += (s.taps(l)*s.Channels[l] + 1) * out
 	}
 	return count
+}
+
+// Tensors returns the extents of the parameters' arrays, in order.
+func (s Shape) Tensors() (all [][]int) {
+	for l, out := range s.Channels[1:] {
+		all = append(all, []int{s.taps(l), s.Channels[l], out}, []int{out})
+	}
+	return all
 }
 
 // Initialize fills zeroed parameters so that the output is zero, given a source
 // of numbers that are uniform in (0, 1).
 func (s Shape) Initialize(p []float64, uniform func() float64) {
 	for l, out := range s.Channels[1 : len(s.Channels)-1] {
-		fan := s.Taps * s.Channels[l]
+		fan := s.taps(l) * s.Channels[l]
 		for i := range (fan + 1) * out {
 			p[i] = (2*uniform() - 1) * math.Sqrt(2/float64(fan))
 		}
@@ -61,29 +80,28 @@ type Geometry struct {
 }
 
 // A Plan says which rows each convolution reads. The input has a row for each
-// site, and the output one for each wanted site.
+// given site and is 0 at the others, and the output has one for each wanted site.
 type Plan struct {
-	steps    []step
-	unfolded []int32 // the inputs that the first convolution reads, by row, tap and channel
-	zeros    []int32 // as many as sites
+	inputs int // rows
+	steps  []step
 }
 
-// A step is one convolution, as matrix products. If spread has rows, the products
-// read what it makes of the input, and collect makes the output of what they write.
+// A step is one convolution. If spread has rows, the products read what it
+// makes of the input, and collect makes the output of what they write.
 type step struct {
-	rows     int
-	products []product
-	biased   [2]int // the range of the products' rows that start from the bias
+	rows   int
+	slots  []slot
+	biased []conv.Pair // the rows that start from the bias
 
+	forward, backward       []product
 	spread, collect         transform
 	spreadBack, collectBack transform // their transposes
 }
 
-// A product writes count consecutive rows. Its weights are a mix of the taps'.
-type product struct {
-	to, from []int32
-	count    int
-	mix      []share
+// A slot is a matrix of weights, which is a mix of the taps', and the rows that it joins.
+type slot struct {
+	mix   []share
+	pairs []conv.Pair
 }
 
 type share struct {
@@ -91,65 +109,108 @@ type share struct {
 	factor float64
 }
 
-// NewPlan plans a network that ends on the wanted sites.
-func NewPlan(shape Shape, g Geometry, wanted []int) *Plan {
-	p := &Plan{steps: make([]step, len(shape.Channels)-1), zeros: make([]int32, g.Sites)}
-	for l := len(p.steps) - 1; l > 0; l-- {
-		needed := make([]bool, g.Sites)
-		for _, site := range wanted {
-			for tap := range g.Stencil {
-				needed[g.Neighbour(site, tap)] = true
-			}
+type product struct {
+	conv.Product
+	biased bool
+}
+
+// NewPlan plans a network that starts on the given sites, and ends on the wanted ones.
+func NewPlan(shape Shape, g Geometry, given, wanted []int) *Plan {
+	p := &Plan{inputs: len(given), steps: make([]step, len(shape.Channels)-1)}
+	for l := len(p.steps) - 1; l >= 0; l-- {
+		g, below := g, given
+		if shape.Pointwise && l > 0 {
+			g.Stencil, g.Neighbour, below = Stencil(0), func(site, _ int) int { return site }, wanted
+		} else if l > 0 {
+			below = g.around(wanted)
 		}
-		var below []int
-		row := make([]int32, g.Sites)
-		for site := range g.Sites {
-			if needed[site] {
-				row[site], below = int32(len(below)), append(below, site)
-			}
+		row := make(map[int]int32, len(below))
+		for r, site := range below {
+			row[site] = int32(r)
 		}
-		p.steps[l] = g.convolution(wanted, row, len(below))
-		p.steps[l].rows, wanted = len(wanted), below
-	}
-	self := consecutive(len(wanted))
-	p.steps[0] = step{rows: len(wanted), biased: [2]int{0, len(wanted)}, products: []product{{self, self, len(wanted), []share{{0, 1}}}}}
-	for _, site := range wanted {
-		for tap := range g.Stencil {
-			for j := range shape.Channels[0] {
-				p.unfolded = append(p.unfolded, int32(g.Neighbour(site, tap)*shape.Channels[0]+j))
-			}
+		s, paired := step{}, false
+		for axis := 0; l > 0 && !paired && axis < 2 && len(g.Stencil[0]) == 2; axis++ {
+			s, paired = g.paired(axis, wanted, row)
 		}
+		if paired {
+			s.schedule(s.collectBack.rows, s.spread.rows)
+		} else {
+			s = g.direct(wanted, row)
+			s.schedule(len(wanted), len(below))
+		}
+		for i := range s.forward { // stored models rebuild their samples with this order of rounding
+			s.forward[i].Apart = l > 0
+		}
+		s.rows, wanted = len(wanted), below
+		p.steps[l] = s
 	}
 	return p
 }
 
-func (g Geometry) convolution(wanted []int, row []int32, rows int) (s step) {
-	for axis := 0; axis < 2 && len(g.Stencil[0]) == 2; axis++ {
-		if paired, ok := g.paired(axis, wanted, row, rows); ok {
-			return paired
+// around lists the sites that a convolution reads.
+func (g Geometry) around(wanted []int) (sites []int) {
+	needed := make([]bool, g.Sites)
+	for _, site := range wanted {
+		for tap := range g.Stencil {
+			needed[g.Neighbour(site, tap)] = true
 		}
 	}
-	to := consecutive(len(wanted))
-	s.biased[1] = len(wanted)
-	for tap := range g.Stencil {
-		from := table(len(wanted), rows, func(r int) int32 { return row[g.Neighbour(wanted[r], tap)] })
-		s.products = append(s.products, product{to, from, len(wanted), []share{{tap, 1}}})
+	for site := range g.Sites {
+		if needed[site] {
+			sites = append(sites, site)
+		}
+	}
+	return sites
+}
+
+// direct has a slot for each tap. Row gives the input's row of a site.
+func (g Geometry) direct(wanted []int, row map[int]int32) step {
+	s := step{slots: make([]slot, len(g.Stencil))}
+	for tap := range s.slots {
+		s.slots[tap].mix = []share{{tap, 1}}
+	}
+	for r, site := range wanted {
+		s.biased = append(s.biased, conv.Pair{To: int32(r)})
+		for tap := range s.slots {
+			if from, ok := row[g.Neighbour(site, tap)]; ok {
+				s.slots[tap].pairs = append(s.slots[tap].pairs, conv.Pair{To: int32(r), From: from})
+			}
+		}
 	}
 	return s
 }
 
-func consecutive(count int) []int32 {
-	return table(count, count, func(r int) int32 { return int32(r) })
-}
-
-// table fills whole blocks. The padding names the spare row that ends each matrix.
-func table(count, spare int, entry func(r int) int32) []int32 {
-	t := make([]int32, (count+conv.Block-1)/conv.Block*conv.Block)
-	for r := range t {
-		t[r] = int32(spare)
-		if r < count {
-			t[r] = entry(r)
+// schedule turns the slots into products, which write so many rows going forward and backward.
+func (s *step) schedule(outputs, inputs int) {
+	forward, backward := make([]product, outputs), make([]product, inputs)
+	for _, pair := range s.biased {
+		forward[pair.To].biased = true
+	}
+	for i, slot := range s.slots {
+		for _, pair := range slot.pairs {
+			f, b := &forward[pair.To], &backward[pair.From]
+			f.Slots, f.From = append(f.Slots, int32(i)), append(f.From, pair.From)
+			b.Slots, b.From = append(b.Slots, int32(i)), append(b.From, pair.To)
 		}
 	}
-	return t
+	s.forward, s.backward = merged(forward), merged(backward)
+}
+
+// merged joins the products of single rows that take the same slots. It fills up their blocks with the spare row that ends each matrix.
+func merged(rows []product) (products []product) {
+	index := map[string]int{}
+	for r, row := range rows {
+		kind := fmt.Sprint(row.biased, row.Slots)
+		if _, known := index[kind]; !known {
+			index[kind], products = len(products), append(products, product{conv.Product{Slots: row.Slots}, row.biased})
+		}
+		p := &products[index[kind]]
+		p.To, p.From = append(p.To, int32(r)), append(p.From, row.From...)
+	}
+	for i := range products {
+		for p := &products[i]; len(p.To)%conv.Block != 0; {
+			p.To, p.From = append(p.To, int32(len(rows))), append(p.From, p.From[:len(p.Slots)]...)
+		}
+	}
+	return products
 }

@@ -34,7 +34,7 @@ func pairUp(sites []int, next func(int) int) (firsts []int) {
 
 // paired plans a 3×3 convolution by Winograd's method along one axis, if the
 // wanted sites pair up along it. Row gives the input's row of a site.
-func (g Geometry) paired(axis int, wanted []int, row []int32, rows int) (s step, ok bool) {
+func (g Geometry) paired(axis int, wanted []int, row map[int]int32) (s step, ok bool) {
 	tapAt := func(along, across int) int {
 		return slices.IndexFunc(g.Stencil, func(d []int) bool { return d[axis] == along && d[1-axis] == across })
 	}
@@ -59,7 +59,9 @@ func (g Geometry) paired(axis int, wanted []int, row []int32, rows int) (s step,
 	}
 	a, weights, b := winograd()
 	spread, collect, sums := make(sparse, len(b)*len(tiles)), make(sparse, len(wanted)), len(b)*len(firsts)
-	s.biased = [2]int{len(firsts), 2 * len(firsts)} // both outputs add the second product
+	for p := range firsts { // both outputs add the second product
+		s.biased = append(s.biased, conv.Pair{To: int32(len(firsts) + p)})
+	}
 	for m := range b {
 		for t, site := range tiles {
 			site = g.Neighbour(site, tapAt(-1, 0))
@@ -72,59 +74,22 @@ func (g Geometry) paired(axis int, wanted []int, row []int32, rows int) (s step,
 			collect.add(output[site], m*len(firsts)+p, a[0][m])
 			collect.add(output[next(site)], m*len(firsts)+p, a[1][m])
 		}
-		to := table(len(firsts), sums, func(p int) int32 { return int32(m*len(firsts) + p) })
 		for across := -1; across <= 1; across++ {
-			p := product{to: to, count: len(firsts), from: table(len(firsts), len(spread), func(p int) int32 {
-				return int32(m*len(tiles) + tile[g.Neighbour(firsts[p], tapAt(0, across))])
-			})}
+			var line slot
+			for p, site := range firsts {
+				line.pairs = append(line.pairs, conv.Pair{To: int32(m*len(firsts) + p), From: int32(m*len(tiles) + tile[g.Neighbour(site, tapAt(0, across))])})
+			}
 			for i, factor := range weights[m] {
 				if factor != 0 {
-					p.mix = append(p.mix, share{tapAt(i-1, across), factor})
+					line.mix = append(line.mix, share{tapAt(i-1, across), factor})
 				}
 			}
-			s.products = append(s.products, p)
+			s.slots = append(s.slots, line)
 		}
 	}
 	s.spread, _ = spread.transform()
 	s.collect, _ = collect.transform()
 	s.collectBack, _ = collect.transposed(sums).transform()
-	s.spreadBack, ok = spread.transposed(rows).transform() // tiles of lines that pair out of step overlap too much
+	s.spreadBack, ok = spread.transposed(len(row)).transform() // tiles of lines that pair out of step overlap too much
 	return s, ok
-}
-
-// A transform makes each of its rows from count rows of another matrix.
-type transform struct {
-	terms       []conv.Term
-	rows, count int
-}
-
-// A sparse matrix lists the terms of each row.
-type sparse [][]conv.Term
-
-func (m sparse) add(to, from int, factor float64) {
-	if factor != 0 {
-		m[to] = append(m[to], conv.Term{Row: int32(from), Factor: float32(factor)})
-	}
-}
-
-func (m sparse) transposed(columns int) sparse {
-	t := make(sparse, columns)
-	for r, terms := range m {
-		for _, term := range terms {
-			t.add(int(term.Row), r, float64(term.Factor))
-		}
-	}
-	return t
-}
-
-// transform pads the rows to one length. It fails if one is too long.
-func (m sparse) transform() (t transform, ok bool) {
-	t.rows, t.count = len(m), 2
-	for _, terms := range m {
-		t.count = max(t.count, (len(terms)+1)/2*2)
-	}
-	for _, terms := range m {
-		t.terms = append(append(t.terms, terms...), make([]conv.Term, t.count-len(terms))...)
-	}
-	return t, t.count <= 4
 }

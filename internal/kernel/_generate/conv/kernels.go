@@ -8,17 +8,11 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-// A block of sums stays in registers: width columns of blockRows or outerRows.
 const (
-	width     = 16
-	blockRows = 6
-	outerRows = 4
-)
-
-// Registers beside the block's.
-const (
-	firstColumn = 12
-	firstFactor = 14
+	// width is the number of samples in a channel, and channelBytes their size.
+	width, channelBytes = 16, 4 * width
+	// A convolution takes at most blockRows rows at a time, and the gradient of its weights outerBlock channels on either side.
+	blockRows, outerBlock = 4, 4
 )
 
 func shape() []byte {
@@ -27,112 +21,26 @@ func shape() []byte {
 package conv
 
 const (
-	// Width divides the length of every row.
+	// Width is the number of samples that each channel holds.
 	Width = %d
 	// Block divides the number of rows of a product.
 	Block = %d
 
-	outerRows = %d
+	outerBlock = %d
 )
-`, width, blockRows, outerRows)
+`, width, blockRows, outerBlock)
 }
 
-func (w *writer) vectors() int { return w.columns / w.lanes }
+// vectors is the number of registers that a channel takes.
+func (w *writer) vectors() int { return width / w.lanes }
 
-func (w *writer) clearBlock(rows int) {
-	for i := range rows * w.vectors() {
-		w.VXORPS(w.vector(i), w.vector(i), w.vector(i))
-	}
-}
-
-// accumulate adds factor(r) times the numbers at b to each row r of the block.
-func (w *writer) accumulate(rows int, b reg.Register, factor func(r int) operand.Mem) {
-	for v := range w.vectors() {
-		w.VMOVUPS(operand.Mem{Base: b, Disp: 4 * w.lanes * v}, w.vector(firstColumn+v))
-	}
-	for r := range rows {
-		f := w.vector(firstFactor + r%2)
-		w.VBROADCASTSS(factor(r), f)
-		for v := range w.vectors() {
-			w.VFMADD231PS(f, w.vector(firstColumn+v), w.vector(r*w.vectors()+v))
-		}
-	}
-}
-
-// addRow adds row r of the block to the numbers at c.
-func (w *writer) addRow(r int, c reg.Register) {
-	for v := range w.vectors() {
-		at, sum := operand.Mem{Base: c, Disp: 4 * w.lanes * v}, w.vector(r*w.vectors()+v)
-		w.VADDPS(at, sum, sum)
-		w.VMOVUPS(sum, at)
-	}
-}
-
-// row returns the address of the row of a matrix that entry r of a table names.
-func (w *writer) row(matrix string, table reg.Register, r int) reg.Register {
+// row returns the address of the row of a matrix that an entry of a table names.
+func (w *writer) row(matrix string, entry operand.Mem) reg.Register {
 	at := w.GP64()
-	w.MOVLQSX(operand.Mem{Base: table, Disp: 4 * r}, at)
+	w.MOVLQSX(entry, at)
 	w.IMULQ(w.argument(matrix+"Bytes"), at)
 	w.ADDQ(w.argument(matrix), at)
 	return at
-}
-
-func (w *writer) multiply(name string) {
-	w.begin(name, "c, a, b *float32, cRows, aRows *int32, blocks, depth, cBytes, aBytes, bBytes int")
-	cRows, aRows, blocks, bBytes := w.load("cRows"), w.load("aRows"), w.load("blocks"), w.load("bBytes")
-	// A model's weights outgrow the cache, so fetch those that the next tap will need.
-	ahead := w.load("depth")
-	w.IMULQ(bBytes, ahead)
-	w.Label("block")
-	var a [blockRows]reg.Register
-	for r := range a {
-		a[r] = w.row("a", aRows, r)
-	}
-	w.clearBlock(blockRows)
-	b, k := w.load("b"), w.GP64()
-	w.XORQ(k, k)
-	w.Label("term")
-	w.accumulate(blockRows, b, func(r int) operand.Mem { return operand.Mem{Base: a[r], Index: k, Scale: 4} })
-	for column := 0; column < w.columns; column += width {
-		w.PREFETCHT1(operand.Mem{Base: b, Index: ahead, Scale: 1, Disp: 4 * column})
-	}
-	w.ADDQ(bBytes, b)
-	w.INCQ(k)
-	w.CMPQ(k, w.argument("depth"))
-	w.JNE(operand.LabelRef("term"))
-	for r := range blockRows {
-		w.addRow(r, w.row("c", cRows, r))
-	}
-	w.ADDQ(operand.U8(4*blockRows), aRows)
-	w.ADDQ(operand.U8(4*blockRows), cRows)
-	w.repeat("block", blocks)
-	w.end()
-}
-
-func (w *writer) outer(name string) {
-	w.begin(name, "c, a, b *float32, aRows *int32, rows, cBytes, aBytes, bBytes int")
-	c, b, aRows, rows, bBytes := w.load("c"), w.load("b"), w.load("aRows"), w.load("rows"), w.load("bBytes")
-	next := w.load("c")
-	for range outerRows {
-		for column := 0; column < w.columns; column += width {
-			w.PREFETCHT0(operand.Mem{Base: next, Disp: 4 * column})
-		}
-		w.ADDQ(w.argument("cBytes"), next)
-	}
-	w.clearBlock(outerRows)
-	a, aBytes, row := w.load("a"), w.load("aBytes"), w.GP64()
-	w.Label("term")
-	w.MOVLQSX(operand.Mem{Base: aRows}, row)
-	w.IMULQ(aBytes, row)
-	w.accumulate(outerRows, b, func(r int) operand.Mem { return operand.Mem{Base: a, Index: row, Scale: 1, Disp: 4 * r} })
-	w.ADDQ(bBytes, b)
-	w.ADDQ(operand.U8(4), aRows)
-	w.repeat("term", rows)
-	for r := range outerRows {
-		w.addRow(r, c)
-		w.ADDQ(w.argument("cBytes"), c)
-	}
-	w.end()
 }
 
 // combine reads terms that are a 32-bit row and a 32-bit factor.
@@ -142,7 +50,7 @@ func (w *writer) combine(count int) {
 	w.Label("row")
 	a, column := make([]reg.Register, count), w.GP64()
 	for t := range a {
-		a[t] = w.row("a", terms, 2*t)
+		a[t] = w.row("a", operand.Mem{Base: terms, Disp: 8 * t})
 		w.VBROADCASTSS(operand.Mem{Base: terms, Disp: 8*t + 4}, w.vector(t))
 	}
 	w.XORQ(column, column)
@@ -214,57 +122,55 @@ func (w *writer) slope() {
 	w.end()
 }
 
-// product writes c = a b for 3×3 complex128 matrices, with the adjoint of a or
-// b if asked. A row is a 256-bit and a 128-bit register.
-func (w *writer) product(name string, adjointA, adjointB bool) {
-	w.begin(name, "c, a, b *[9]complex128")
-	c, a, b := w.load("c"), w.load("a"), w.load("b")
-	entry := func(base reg.Register, i, j int) operand.Mem { return operand.Mem{Base: base, Disp: 16 * (3*i + j)} }
-	parts := func(i int) [2]reg.Register { return [2]reg.Register{w.vector(i), w.vector(i + 1).AsX()} }
-	factor, zero := w.vector(10), w.vector(11)
-	w.VXORPD(zero, zero, zero)
-	for k := range 3 {
-		row := parts(2 * k)
-		if adjointB {
-			w.VMOVUPD(entry(b, 0, k), w.vector(2*k).AsX())
-			w.VINSERTF128(operand.U8(1), entry(b, 1, k), row[0], row[0])
-			w.VMOVUPD(entry(b, 2, k), row[1])
-		} else {
-			w.VMOVUPD(entry(b, k, 0), row[0])
-			w.VMOVUPD(entry(b, k, 2), row[1])
-		}
+// convert mixes two channels into each of count others, between this precision and the tiles of
+// package kernel. Those are half as many samples wide, and lie tileBytes apart.
+func (w *writer) convert(widen bool) {
+	if widen {
+		w.begin("widen", "to *float64, from *float32, terms *int32, count, tileBytes int")
+	} else {
+		w.begin("narrow", "to *float32, from *float64, terms *int32, count, tileBytes int")
 	}
-	sums := [2][2]reg.Register{parts(6), parts(8)} // of Re a b and of Im a b
-	for i := range 3 {
-		for k := range 3 {
-			for im, sum := range sums {
-				at := entry(a, i, k)
-				if adjointA {
-					at = entry(a, k, i)
-				}
-				w.VBROADCASTSD(at.Offset(8*im), factor)
-				for p, f := range [2]reg.Register{factor, factor.AsX()} {
-					if k == 0 {
-						w.VMULPD(f, parts(0)[p], sum[p])
-					} else {
-						w.VFMADD231PD(f, parts(2 * k)[p], sum[p])
-					}
-				}
+	to, terms, count, tileBytes, sum, x := w.load("to"), w.load("terms"), w.load("count"), w.load("tileBytes"), w.vector(2), w.vector(3)
+	single, double := 2*w.lanes, 4*w.lanes // the bytes of a tile's samples
+	fromStep, toStep := double, channelBytes
+	if widen {
+		fromStep, toStep = channelBytes, double
+	}
+	w.Label("channel")
+	from, tile := [2]reg.Register{w.GP64(), w.GP64()}, w.GP64()
+	for t := range from {
+		w.MOVLQSX(operand.Mem{Base: terms, Disp: 8 * t}, from[t])
+		w.IMUL3Q(operand.U8(fromStep), from[t], from[t])
+		w.ADDQ(w.argument("from"), from[t])
+		w.VBROADCASTSS(operand.Mem{Base: terms, Disp: 8*t + 4}, w.half(t))
+		w.VCVTPS2PD(w.half(t), w.vector(t))
+	}
+	w.XORQ(tile, tile)
+	for part := range channelBytes / single {
+		for t, into := range []reg.VecPhysical{sum, x} {
+			if widen {
+				w.VCVTPS2PD(operand.Mem{Base: from[t], Disp: part * single}, into)
+			} else {
+				w.VMOVUPD(operand.Mem{Base: from[t], Index: tile, Scale: 1}, into)
 			}
 		}
-		for p, z := range [2]reg.Register{zero, zero.AsX()} {
-			re, im := sums[0][p], sums[1][p]
-			w.VPERMILPD(operand.U8(5), im, im)
-			switch {
-			case adjointA: // (re + im, re - im)
-				w.VSUBPD(im, z, im)
-			case adjointB: // (im + re, im - re)
-				w.VSUBPD(re, z, re)
-				re, im = im, re
-			}
-			w.VADDSUBPD(im, re, re)
-			w.VMOVUPD(re, entry(c, i, 2*p))
+		w.VMULPD(w.vector(0), sum, sum)
+		w.VFMADD231PD(w.vector(1), x, sum)
+		switch {
+		case widen:
+			w.VMOVUPD(sum, operand.Mem{Base: to, Index: tile, Scale: 1})
+		case w.size == reg.S256:
+			w.VCVTPD2PSY(sum, w.half(2))
+		default:
+			w.VCVTPD2PS(sum, w.half(2))
 		}
+		if !widen {
+			w.VMOVUPS(w.half(2), operand.Mem{Base: to, Disp: part * single})
+		}
+		w.ADDQ(tileBytes, tile)
 	}
+	w.ADDQ(operand.U8(toStep), to)
+	w.ADDQ(operand.U8(16), terms)
+	w.repeat("channel", count)
 	w.end()
 }
