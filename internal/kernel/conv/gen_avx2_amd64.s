@@ -151,11 +151,13 @@ anyTaps:
 	CMPQ   BX, taps+72(FP)
 	JNE    tap
 	ADDQ   $0x18, DX
-	IMUL3Q $0x18, groups+64(FP), BX
+	MOVQ   groups+64(FP), BX
+	IMUL3Q $0x18, BX, BX
 	CMPQ   DX, BX
 	JNE    group
 	ADDQ   $0x04, AX
-	IMUL3Q $0x04, taps+72(FP), BX
+	MOVQ   taps+72(FP), BX
+	IMUL3Q $0x04, BX, BX
 	ADDQ   BX, CX
 	SUBQ   $0x01, rows+56(FP)
 	JNZ    rows
@@ -293,11 +295,13 @@ anyTaps:
 	CMPQ   BX, taps+72(FP)
 	JNE    tap
 	ADDQ   $0x08, DX
-	IMUL3Q $0x08, groups+64(FP), BX
+	MOVQ   groups+64(FP), BX
+	IMUL3Q $0x08, BX, BX
 	CMPQ   DX, BX
 	JNE    group
 	ADDQ   $0x08, AX
-	IMUL3Q $0x08, taps+72(FP), BX
+	MOVQ   taps+72(FP), BX
+	IMUL3Q $0x08, BX, BX
 	ADDQ   BX, CX
 	SUBQ   $0x02, rows+56(FP)
 	JNZ    rows

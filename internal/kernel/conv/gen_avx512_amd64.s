@@ -193,11 +193,13 @@ anyTaps:
 	CMPQ   BX, taps+72(FP)
 	JNE    tap
 	ADDQ   $0x20, DX
-	IMUL3Q $0x20, groups+64(FP), BX
+	MOVQ   groups+64(FP), BX
+	IMUL3Q $0x20, BX, BX
 	CMPQ   DX, BX
 	JNE    group
 	ADDQ   $0x08, AX
-	IMUL3Q $0x08, taps+72(FP), BX
+	MOVQ   taps+72(FP), BX
+	IMUL3Q $0x08, BX, BX
 	ADDQ   BX, CX
 	SUBQ   $0x02, rows+56(FP)
 	JNZ    rows
@@ -359,11 +361,13 @@ anyTaps:
 	CMPQ   BX, taps+72(FP)
 	JNE    tap
 	ADDQ   $0x08, DX
-	IMUL3Q $0x08, groups+64(FP), BX
+	MOVQ   groups+64(FP), BX
+	IMUL3Q $0x08, BX, BX
 	CMPQ   DX, BX
 	JNE    group
 	ADDQ   $0x10, AX
-	IMUL3Q $0x10, taps+72(FP), BX
+	MOVQ   taps+72(FP), BX
+	IMUL3Q $0x10, BX, BX
 	ADDQ   BX, CX
 	SUBQ   $0x04, rows+56(FP)
 	JNZ    rows
