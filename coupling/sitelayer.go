@@ -44,11 +44,15 @@ func (l *siteLayer) condition() {
 }
 
 // passOn adds the force that passes through the network: that of a pull, or minus that of a push.
-func (l *siteLayer) passOn(pull bool, sign float64) {
+func (l *siteLayer) passOn(pull bool) {
 	if l.network == nil {
 		return
 	}
 	l.network.Backward(l.in.numbers, pull)
+	sign := 1.0
+	if !pull {
+		sign = -1
+	}
 	for i, site := range l.frozen {
 		force := l.force.at(site)
 		for s, d := range scalars(l.in.numbers).at(i) {
@@ -69,7 +73,7 @@ func (l *siteLayer) forward() {
 		}
 	})
 	if l.force != nil {
-		l.passOn(false, -1)
+		l.passOn(false)
 	}
 }
 
@@ -88,5 +92,5 @@ func (l *siteLayer) pull() {
 		l.update(l.force, sites, func(bar *column) { l.site.pull(bar, l.pulled(len(sites))) })
 		l.hand(first, len(sites))
 	})
-	l.passOn(true, 1)
+	l.passOn(true)
 }

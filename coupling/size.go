@@ -62,10 +62,12 @@ func (m *Model) TrainingSize(size []int) []int {
 	case Stripes, Staples:
 		// Their layers are local. Above 2D they reach only strong couplings, with shorter correlations.
 		const side2D, sideAbove2D = 8, 4
+		side := side2D
+		if len(size) > 2 {
+			side = sideAbove2D
+		}
 		for mu := range size {
-			if size[mu] = min(size[mu], side2D); len(size) > 2 {
-				size[mu] = min(size[mu], sideAbove2D)
-			}
+			size[mu] = min(size[mu], side)
 		}
 	case Levels:
 		copy(size, m.Architecture.Cell)

@@ -11,7 +11,6 @@ import (
 
 	"latflow/action"
 	"latflow/coupling"
-	"latflow/decomp"
 	"latflow/decomp/comm"
 	"latflow/io/model"
 	"latflow/params"
@@ -200,7 +199,7 @@ func (f *couplingFlow) hurried(o reversekl.Options, r reversekl.Result) string {
 	// ESS ≈ exp(-Var log w), and that grows with the volume. A sweep's comes from its tail.
 	variance := r.Variance
 	if f.flow.Architecture.Name != coupling.Sweep {
-		variance *= float64(decomp.Volume(decomp.Extents(f.Job.Lattice.Size))) / float64(decomp.Volume(decomp.Extents(o.Size)))
+		variance *= float64(f.Job.Lattice.Volume()) / float64(params.Lattice{Size: o.Size}.Volume())
 	}
 	return fmt.Sprintf("train.minutes ended the training after %.0f%% of its iterations, at an ESS of about %.2g; all would take about %.0f minutes, and give roughly %.2g or more",
 		100*r.Share, math.Exp(-variance), math.Ceil(o.Limit.Minutes()/r.Share), math.Exp(-variance*math.Pow(r.Share, learning)))
